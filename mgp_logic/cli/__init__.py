@@ -1,0 +1,1 @@
+"""The `mgp` command, a thin layer over the public API."""

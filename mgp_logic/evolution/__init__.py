@@ -1,0 +1,1 @@
+"""Populations, selection, credit, the graph, set-ups, the generation loop and checkpoints."""

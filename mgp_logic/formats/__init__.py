@@ -1,0 +1,1 @@
+"""Problem files in; formulas and proofs out."""

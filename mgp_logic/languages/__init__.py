@@ -1,0 +1,1 @@
+"""From a Lark file to a weighted tree grammar: parse, print, sample, membership, analysis."""

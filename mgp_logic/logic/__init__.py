@@ -1,0 +1,1 @@
+"""Formulas, unification, rule files, soundness checks and proofs."""

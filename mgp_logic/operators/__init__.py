@@ -1,0 +1,1 @@
+"""The primitives, and the one machine that runs operators made of them."""

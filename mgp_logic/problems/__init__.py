@@ -1,0 +1,1 @@
+"""What a tree means and how good it is."""

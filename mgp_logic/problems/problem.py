@@ -1,0 +1,137 @@
+"""What the engine needs of a problem."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mgp_logic.compiled.arrays import FloatTable, Ints, Layout, WordTable
+from mgp_logic.compiled.random import Stream
+from mgp_logic.errors import InputError
+from mgp_logic.languages.language import Language
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Term
+
+MEMBER = np.dtype(
+    [
+        ("fitness", "f8"),  # higher is better; -inf for the worst, and never NaN
+        ("error", "f8"),  # what the result is judged by: lower is better, and 0 is a solution
+        ("behaviour", "u8"),  # equal for trees that do the same
+        ("id", "i8"),  # lasting, and ascending within a population
+        ("maker", "i8"),  # id of the operator that made it behave unlike its parents, or -1
+        ("root", "i4"),
+        ("size", "i4"),
+    ],
+    align=True,
+)
+Members = Annotated[NDArray[np.void], Layout(MEMBER)]
+Arrays = dict[str, NDArray[Any]]
+
+
+class Limits(NamedTuple):
+    """The largest trees that a domain will be asked about, and the bytes that it may cache."""
+
+    max_depth: int
+    max_size: int
+    memory: int
+
+
+class Champion(NamedTuple):
+    """A tree that no other of the run beats on both size and error."""
+
+    term: Term
+    error: float
+    fitness: float
+
+
+class Answer(NamedTuple):
+    """What a run found for one output."""
+
+    best: Term
+    error: float
+    solved: bool
+    front: Sequence[Champion]
+    details: Mapping[str, Any] = {}  # plain data for the result's JSON
+
+
+class Domain(ABC):
+    """A problem at work in one run: the values that it caches beside a store, and the scores from them."""
+
+    # Set for the error to be judged against, where an exact 0 is out of reach.
+    tolerance: float = 0.0
+    # How many children to score between looks at the clock and at Ctrl-C.
+    batch: int = 16384
+
+    @abstractmethod
+    def score(self, members: Members, output: int) -> None:
+        """Fill in `fitness`, `error` and `behaviour` from `root`. A NaN fitness rejects the tree."""
+
+    def cases(self, members: Members, output: int, stream: Stream) -> WordTable | FloatTable:
+        """For lexicase, a row per member: bits set for the cases that it fails, or an error per case."""
+        raise InputError("lexicase selection needs a fitness per case; give one, or use tournament selection")
+
+    @property
+    def crowded(self) -> bool:
+        """Whether the domain wants dead nodes reclaimed."""
+        return False
+
+    def roots(self) -> list[Ints]:
+        """Arrays of nodes that the domain itself keeps alive. Reclamation renumbers them in place."""
+        return []
+
+    def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
+        """See the members of each output's populations before they breed."""
+        return
+
+    def progress(self, output: int) -> tuple[bool, float] | None:
+        """Whether the output is solved, and a number that changes while it improves.
+
+        None leaves that to the engine, which watches the least error and its size.
+        """
+        return None
+
+    def answer(self, output: int, front: Sequence[Champion]) -> Answer:
+        """Choose the result from the run's front, which runs from the smallest tree to the least error."""
+        return Answer(front[-1].term, front[-1].error, front[-1].error <= self.tolerance, front)
+
+    def snapshot(self) -> Arrays:
+        """State that cannot be recomputed from the store, for a checkpoint."""
+        return {}
+
+    def restore(self, arrays: Arrays) -> None:
+        return
+
+
+class Problem(ABC):
+    """What trees mean and how good they are. Each output gets a population, and they share one domain."""
+
+    # Names the class in checkpoints, and picks the problem's variant of a shipped set-up.
+    kind: ClassVar[str]
+    name: str
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...]
+    language: Language
+
+    @abstractmethod
+    def domain(self, store: Store, limits: Limits) -> Domain: ...
+
+    @abstractmethod
+    def to_data(self) -> tuple[dict[str, Any], Arrays]:
+        """JSON data and arrays from which `from_data` makes this problem again, with no file."""
+
+    @classmethod
+    @abstractmethod
+    def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self: ...
+
+    def parse(self, formula: Any) -> Term:
+        """The tree of a formula given as text or as a term."""
+        return formula if isinstance(formula, Term) else self.language.parse(formula)
+
+    def format(self, term: Term) -> str:
+        return self.language.format(term)
+
+    def with_functions(self, functions: Sequence[str]) -> Self:
+        """The same problem, with trees made of these functions."""
+        raise InputError(f"the functions of {self.name} cannot be chosen; edit its grammar instead")

@@ -1,0 +1,1 @@
+"""Census, sweeps, training, statistics, plots and reports."""

@@ -1,0 +1,257 @@
+"""The store of immutable, shared trees that kernels work on.
+
+Invariants:
+- A node never changes, and only `_seal` makes one. Its children have smaller numbers than it has.
+- Node 0 is `NONE`, of size 0 and depth -1. It fills unused child places, so loops need not know arities.
+- Size and depth saturate. The digest depends on the tree alone, not on the store or on node numbers, and
+  equal digests stand for equal trees. Equal trees may be different nodes: interning them costs a cache
+  miss per node.
+- Kernels never grow the store. Python calls `reserve` first.
+- `reclaim` renumbers the nodes, so no choice may depend on their numbers.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mgp_logic.compiled.arrays import Floats, Ints, IntTable, Layout, Word, Words
+from mgp_logic.compiled.bits import float_bits, mix
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.terms.term import Symbol, Term
+
+NONE = 0
+SIZE_CEILING = 2**30
+DEPTH_CEILING = 2**15 - 1
+NODE = np.dtype([("digest", "u8"), ("size", "i4"), ("depth", "i2"), ("symbol", "u2")], align=True)
+Nodes = Annotated[NDArray[np.void], Layout(NODE)]
+
+
+class NodeData(Protocol):
+    """Something kept per node, outside the store."""
+
+    def grown(self, capacity: int) -> None:
+        """Make room for this many nodes."""
+
+    def renumbered(self, survivors: Ints, old_count: int) -> None:
+        """Node `survivors[n]` is now node `n`, and the rest are gone. `survivors` is ascending."""
+
+
+class Store(Struct):
+    nodes: Nodes
+    children: IntTable
+    payloads: Floats  # empty unless some symbol is valued
+    arities: Ints
+    salts: Words
+    count: int
+
+    def __init__(self, symbols: Iterable[Symbol]):
+        self.symbols = tuple(sorted(set(symbols)))
+        self.numbers = {symbol: number for number, symbol in enumerate(self.symbols)}
+        self.arities = np.array([symbol.arity for symbol in self.symbols], np.int32)
+        digests = b"".join(hashlib.sha256(repr(tuple(each)).encode()).digest()[:8] for each in self.symbols)
+        self.salts = np.frombuffer(digests, "<u8").copy()
+        self.nodes = np.array([(0, 0, -1, 0)], NODE)
+        self.children = np.zeros((1, self.arities.max(initial=2)), np.int32)
+        self.payloads = np.zeros(int(any(symbol.valued for symbol in self.symbols)))
+        self.count = 1
+        self._attached: list[NodeData] = []
+
+    def attach(self, data: NodeData) -> None:
+        self._attached.append(data)
+        data.grown(len(self.nodes))
+
+    def reserve(self, room: int) -> None:
+        """Make sure that this many more nodes fit."""
+        if self.count + room <= len(self.nodes):
+            return
+        capacity = (self.count + room) * 3 // 2
+        for name in ("nodes", "children", "payloads"):
+            old = getattr(self, name)
+            if len(old):
+                new = np.empty((capacity, *old.shape[1:]), old.dtype)
+                new[: self.count] = old[: self.count]
+                setattr(self, name, new)
+        for data in self._attached:
+            data.grown(capacity)
+
+    def reclaim(self, roots: Ints) -> Ints:
+        """Drop every node that the roots do not reach, and return the roots' new numbers."""
+        old_count, moved = self.count, roots.copy()
+        scratch = np.zeros((2, old_count), np.int32)
+        _compact(self, moved, scratch[0], scratch[1])
+        for data in self._attached:
+            data.renumbered(scratch[1, : self.count], old_count)
+        return moved
+
+    def add(self, term: Term) -> int:
+        """Copy a term in. Its symbols must be the store's."""
+        rows = term.to_rows()
+        width, first = self.children.shape[1], self.count
+        children = [[first + row for row in below] + [NONE] * (width - len(below)) for _, below, _ in rows]
+        symbols = [self.numbers[Symbol(name, len(below), value is not None)] for name, below, value in rows]
+        payloads = [value or 0.0 for _, _, value in rows]
+        self.extend(np.array(symbols, np.int32), np.array(children, np.int32), np.array(payloads, np.float64))
+        return self.count - 1
+
+    def extend(self, symbols: Ints, children: IntTable, payloads: Floats) -> None:
+        """Append nodes, whose children are given by their numbers in the store."""
+        self.reserve(len(symbols))
+        _extend(self, symbols, children, payloads)
+
+    def terms(self, roots: Sequence[int] | Ints, known: dict[int, Term] | None = None) -> list[Term]:
+        """Copy trees out. `known` maps nodes to terms made earlier, and gains the new ones."""
+        made = {} if known is None else known
+        wanted = np.asarray(roots).tolist()
+        missing: set[int] = set()
+        frontier = wanted
+        while frontier := [
+            node for node in set(frontier) if node and node not in made and node not in missing
+        ]:
+            missing.update(frontier)
+            frontier = self.children[frontier].ravel().tolist()
+        order = sorted(missing)
+        symbols = self.nodes["symbol"][order].tolist()
+        for node, number, children in zip(order, symbols, self.children[order].tolist(), strict=True):
+            name, arity, valued = self.symbols[number]
+            value = self.payloads.item(node) if valued else None
+            made[node] = Term(name, [made[child] for child in children[:arity]], value)
+        return [made[root] for root in wanted]
+
+    def term(self, root: int) -> Term:
+        return self.terms([root])[0]
+
+
+# Unsigned indices spare numba's check for negative ones, which shows in pointer chasing.
+@inlined
+def symbol_of(store: Store, node: int) -> int:
+    return int(store.nodes[np.uint64(node)]["symbol"])
+
+
+@inlined
+def size_of(store: Store, node: int) -> int:
+    return int(store.nodes[np.uint64(node)]["size"])
+
+
+@inlined
+def depth_of(store: Store, node: int) -> int:
+    return int(store.nodes[np.uint64(node)]["depth"])
+
+
+@inlined
+def digest_of(store: Store, node: int) -> Word:
+    return store.nodes[np.uint64(node)]["digest"]
+
+
+@inlined
+def arity_of(store: Store, node: int) -> int:
+    return int(store.arities[symbol_of(store, node)])
+
+
+@inlined
+def child_of(store: Store, node: int, place: int) -> int:
+    """`NONE` for a place that the node does not use. Places run up to `width_of(store)`, at least 2."""
+    return int(store.children[np.uint64(node), np.uint64(place)])
+
+
+@inlined
+def width_of(store: Store) -> int:
+    return int(store.children.shape[1])
+
+
+@inlined
+def room_in(store: Store) -> int:
+    return len(store.nodes) - store.count
+
+
+@inlined
+def _seal(store: Store, symbol: int, salt: Word) -> int:
+    """Finish the next node, whose children are already written."""
+    node, size, depth, digest = store.count, 1, -1, salt
+    factor = np.uint64(0x9E3779B97F4A7C15)
+    for place in range(width_of(store)):
+        child = child_of(store, node, place)
+        size += size_of(store, child)
+        depth = max(depth, depth_of(store, child))
+        digest += digest_of(store, child) * factor
+        factor *= np.uint64(0xD1342543DE82EF95)
+    record = store.nodes[np.uint64(node)]
+    record["digest"] = mix(digest)
+    record["size"] = min(size, SIZE_CEILING)
+    record["depth"] = min(depth + 1, DEPTH_CEILING)
+    record["symbol"] = symbol
+    store.count = node + 1
+    return node
+
+
+@inlined
+def make_leaf(store: Store, symbol: int, payload: float) -> int:
+    """The payload is 0 unless the symbol is valued."""
+    for place in range(width_of(store)):
+        store.children[store.count, place] = NONE
+    if len(store.payloads):
+        store.payloads[store.count] = payload
+    return _seal(store, symbol, store.salts[symbol] ^ mix(float_bits(payload)))
+
+
+@inlined
+def make_node(store: Store, symbol: int, children: Ints) -> int:
+    """A node over the first of these children, as many as the symbol takes: at least one."""
+    for place in range(width_of(store)):
+        store.children[store.count, place] = children[place] if place < store.arities[symbol] else NONE
+    return _seal(store, symbol, store.salts[symbol])
+
+
+@inlined
+def make_pair(store: Store, symbol: int, first: int, second: int) -> int:
+    """A binary node, or a unary one if `second` is `NONE`."""
+    for place in range(width_of(store)):
+        store.children[store.count, place] = first if place == 0 else second if place == 1 else NONE
+    return _seal(store, symbol, store.salts[symbol])
+
+
+@inlined
+def with_child(store: Store, parent: int, place: int, child: int) -> int:
+    """A copy of the parent with one child replaced."""
+    row, symbol = np.uint64(store.count), symbol_of(store, parent)
+    for other in range(width_of(store)):
+        kept = child_of(store, parent, other)
+        store.children[row, other] = child if other == place else kept
+    return _seal(store, symbol, store.salts[symbol])
+
+
+@kernel
+def _extend(store: Store, symbols: Ints, children: IntTable, payloads: Floats) -> None:
+    for row in range(len(symbols)):
+        if store.arities[symbols[row]]:
+            make_node(store, symbols[row], children[row])
+        else:
+            make_leaf(store, symbols[row], payloads[row])
+
+
+@kernel
+def _compact(store: Store, roots: Ints, moved_to: Ints, survivors: Ints) -> None:
+    """Mark, then slide. Children precede parents, so each is one sweep and needs no stack."""
+    for root in roots:
+        moved_to[root] = 1
+    for node in range(store.count - 1, 0, -1):
+        if moved_to[node]:
+            for place in range(width_of(store)):
+                moved_to[child_of(store, node, place)] = 1
+    moved_to[NONE] = NONE
+    count = 1
+    for node in range(1, store.count):
+        if moved_to[node]:
+            moved_to[node], survivors[count] = count, node
+            store.nodes[count] = store.nodes[node]
+            for place in range(width_of(store)):
+                store.children[count, place] = moved_to[child_of(store, node, place)]
+            if len(store.payloads):
+                store.payloads[count] = store.payloads[node]
+            count += 1
+    store.count = count
+    for index in range(len(roots)):
+        roots[index] = moved_to[roots[index]]

@@ -1,0 +1,137 @@
+"""Which row of a domain's table holds each node's value, within a budget.
+
+The domain owns the rows and computes them. This module hands out rows and says what to compute next:
+
+    node = first_to_compute(cache, root)
+    while node:
+        ...  # fill row_of(cache, node) from row_of(cache, child) of each child
+        node = next_to_compute(cache, node)
+    row = row_of(cache, root)
+
+Once the table is nearly full, rows are only lent: each returns to the pool once its parent is done.
+A lent root's row lasts until the next `first_to_compute`, so copy a value that must outlive that. The
+budget changes what is recomputed, never a value.
+"""
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.kernel import inlined
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.terms.store import NONE, Store, child_of, width_of
+
+
+class ValueCache(Struct):
+    store: Store
+    rows: Ints  # per node; 0 if it has no value, and row 0 is for NONE
+    borrowers: Ints  # per row: 0 if it is kept, else the node whose computation ends the loan
+    free: Ints
+    free_count: int
+    used: int  # rows from here on have never been touched
+    reserve: int
+    path: Ints
+    height: int
+    lent_root: int
+
+    def __init__(self, store: Store, row_count: int, max_depth: int):
+        """Keep about `row_count` values, of trees up to `max_depth`. The domain allocates `capacity` rows."""
+        self.store = store
+        self.reserve = (max_depth + 2) * store.children.shape[1]
+        self.capacity = row_count + self.reserve + 1
+        self.rows = np.zeros(0, np.int32)
+        self.free = np.empty(self.capacity, np.int32)
+        self.borrowers = np.zeros(self.capacity, np.int32)
+        self.path = np.empty(max_depth + 2, np.int32)
+        self.used = 1
+        store.attach(self)
+
+    @property
+    def crowded(self) -> bool:
+        """Whether reclaiming dead nodes is worth it for the rows that it frees."""
+        return 4 * (self.used - self.free_count) > 3 * (self.capacity - self.reserve)
+
+    def grown(self, capacity: int) -> None:
+        rows = np.zeros(capacity, np.int32)
+        known = min(len(self.rows), self.store.count)
+        rows[:known] = self.rows[:known]
+        self.rows = rows
+
+    def renumbered(self, survivors: Ints, old_count: int) -> None:
+        self.rows[self.lent_root], self.lent_root = 0, NONE
+        kept = self.rows[survivors]
+        holders = np.flatnonzero(kept)
+        if (excess := len(holders) - (self.capacity - self.reserve) // 2) > 0:
+            # Small trees are the cheapest to compute again.
+            kept[holders[np.argsort(self.store.nodes["size"][holders])[:excess]]] = 0
+        self.rows[:old_count] = 0
+        self.rows[: len(kept)] = kept
+        unused = np.ones(self.used, np.bool_)
+        unused[kept] = False
+        free = np.flatnonzero(unused)[::-1]
+        self.free[: len(free)], self.free_count = free, len(free)
+        self.borrowers[: self.used] = 0
+
+
+@inlined
+def row_of(cache: ValueCache, node: int) -> int:
+    return int(cache.rows[np.uint64(node)])
+
+
+@inlined
+def _give_back(cache: ValueCache, node: int) -> None:
+    row = row_of(cache, node)
+    cache.free[cache.free_count] = row
+    cache.free_count += 1
+    cache.borrowers[row] = cache.rows[node] = 0
+
+
+@inlined
+def _descend(cache: ValueCache, node: int) -> int:
+    """Go from `node` to a node whose children all have values, and give it a row."""
+    store, height = cache.store, cache.height
+    while True:
+        waiting = NONE
+        for place in range(width_of(store)):
+            child = child_of(store, node, place)
+            waiting = max(waiting, child * (row_of(cache, child) == 0))
+        if not waiting:
+            break
+        cache.path[height] = node
+        height += 1
+        node = waiting
+    cache.height = height
+    if cache.free_count:
+        cache.free_count -= 1
+        row = cache.free[cache.free_count]
+    else:
+        row = cache.used
+        cache.used += 1
+    cache.rows[np.uint64(node)] = row
+    if cache.free_count + len(cache.free) - cache.used < cache.reserve:
+        cache.borrowers[row] = cache.path[height - 1] if height else node
+        cache.lent_root = cache.path[0] if height else node
+    return node
+
+
+@inlined
+def first_to_compute(cache: ValueCache, root: int) -> int:
+    """The first node to compute on the way to the root's value, or `NONE` if the root has one."""
+    if cache.lent_root:
+        if cache.borrowers[row_of(cache, cache.lent_root)]:
+            _give_back(cache, cache.lent_root)
+        cache.lent_root = NONE
+    cache.height = 0
+    return NONE if row_of(cache, root) else _descend(cache, root)
+
+
+@inlined
+def next_to_compute(cache: ValueCache, done: int) -> int:
+    if cache.lent_root:
+        for place in range(width_of(cache.store)):
+            child = child_of(cache.store, done, place)
+            if cache.borrowers[row_of(cache, child)] == done:
+                _give_back(cache, child)
+    if not cache.height:
+        return NONE
+    cache.height -= 1
+    return _descend(cache, cache.path[cache.height])
