@@ -1,0 +1,131 @@
+"""A discrimination tree: finds the theorem of fewest steps that subsumes a formula, or unifies with it."""
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints, IntTable
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.logic.unification import IMPLIES, NOT, Formulas, code_at, length_of, unifiable, variables_in
+
+MISSING = -1
+# A branch's columns. Below a formula's last code, `_BELOW` holds the number of its entry.
+_CODE, _BELOW, _BESIDE, _FEWEST = range(4)
+_ANYTHING = -1
+# A goal with many variables would otherwise visit the whole tree.
+_MOST_VISITS = 600
+
+
+class Index(Struct):
+    branches: IntTable  # row 0 is the root, so 0 also ends a list of branches
+    used: int
+    ends: Ints  # where each subformula of the query ends
+    bindings: Ints
+    stack: IntTable
+
+    def __init__(self, longest: int):
+        self.branches = np.zeros((1, 4), np.int32)
+        self.used = 1
+        self.ends = np.zeros(longest + 1, np.int32)
+        self.bindings = np.zeros(longest + 1, np.int32)
+        self.stack = np.zeros((longest + 2, 4), np.int32)
+
+    def reserve(self, codes: int) -> None:
+        """Make sure that formulas of this total length fit."""
+        if self.used + codes > len(self.branches):
+            branches = np.empty(((self.used + codes) * 3 // 2, 4), np.int32)
+            branches[: self.used] = self.branches[: self.used]
+            self.branches = branches
+
+
+@kernel
+def insert(index: Index, formulas: Formulas, formula: int, steps: int, entry: int) -> None:
+    """File a formula under an entry's number, in place of an equal one of no fewer steps."""
+    branches, parent = index.branches, 0
+    for position in range(formula, formula + length_of(formulas, formula)):
+        code, branch, last = max(code_at(formulas, position), IMPLIES), branches[parent, _BELOW], 0
+        while branch and branches[branch, _CODE] != code:
+            last, branch = branch, branches[branch, _BESIDE]
+        if not branch:
+            branch = index.used
+            index.used += 1
+            branches[branch, _CODE], branches[branch, _FEWEST] = code, steps
+            branches[branch, _BELOW] = branches[branch, _BESIDE] = 0
+            branches[last if last else parent, _BESIDE if last else _BELOW] = branch
+        branches[branch, _FEWEST] = min(branches[branch, _FEWEST], steps)
+        parent = branch
+    if branches[parent, _FEWEST] == steps:
+        branches[parent, _BELOW] = entry
+
+
+@inlined
+def _agree(index: Index, formulas: Formulas, query: int, first: int, second: int, flexible: bool) -> bool:
+    """Whether two subformulas of the query are equal or, if flexible, equal outside their variables."""
+    end = index.ends[first]
+    if not flexible and end - first != index.ends[second] - second:
+        return False
+    while first < end:
+        one, other = code_at(formulas, query + first), code_at(formulas, query + second)
+        if flexible and (one >= 0 or other >= 0):
+            first, second = index.ends[first], index.ends[second]
+        elif max(one, IMPLIES) == max(other, IMPLIES):
+            first, second = first + 1, second + 1
+        else:
+            return False
+    return True
+
+
+@kernel
+def find(
+    index: Index, formulas: Formulas, nodes: Ints, theorems: Ints, query: int, below: int, as_goal: bool
+) -> int:
+    """An entry of fewer than `below` steps that subsumes the query, or `MISSING`.
+
+    A goal's variables may be bound too, and it gets the entry of fewest steps. An entry's formula is
+    `theorems[nodes[entry]]`.
+    """
+    branches, ends, stack, length = index.branches, index.ends, index.stack, length_of(formulas, query)
+    for at in range(length - 1, -1, -1):
+        code = code_at(formulas, query + at)
+        ends[at] = ends[at + IMPLIES - code] if code <= IMPLIES else ends[at + 1] if code == NOT else at + 1
+    flexible = as_goal and variables_in(formulas, query) > 0
+    found, top, visits = MISSING, 0, 0
+    # `skipping` counts the subformulas still to pass over for a variable of the goal.
+    branch, at, bound, skipping = int(branches[0, _BELOW]), 0, 0, 0
+    while True:
+        if not branch:
+            if not top or (flexible and visits > _MOST_VISITS):
+                return found
+            top -= 1
+            branch, at, bound, skipping = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
+        visits += 1
+        row = np.uint64(branch)
+        code, wanted, branch = branches[row, _CODE], code_at(formulas, query + at), branches[row, _BESIDE]
+        if branches[row, _FEWEST] >= below:
+            continue
+        left = 0
+        if flexible and wanted >= 0:
+            left = max(skipping, 1) + (1 if code == IMPLIES else 0 if code == NOT else -1)
+            after = at + (left == 0)
+            if code == bound:
+                index.bindings[code] = _ANYTHING
+        elif code >= 0:
+            after = ends[at]
+            if code == bound:
+                index.bindings[code] = at
+            elif index.bindings[code] != _ANYTHING and not _agree(
+                index, formulas, query, index.bindings[code], at, flexible
+            ):
+                continue
+        elif code == max(wanted, IMPLIES):
+            after = at + 1
+        else:
+            continue
+        if after < length:
+            if branch:
+                stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = branch, at, bound, skipping
+                top += 1
+            branch, at, bound, skipping = branches[row, _BELOW], after, bound + (code == bound), left
+        elif not flexible or unifiable(formulas, theorems[nodes[branches[row, _BELOW]]], query):
+            found, below = branches[row, _BELOW], branches[row, _FEWEST]
+            if not as_goal:
+                return int(found)

@@ -1,0 +1,73 @@
+"""Rows of a truth table that rule out subgoals which cannot be proved."""
+
+import random
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Word, Words, WordTable
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.logic.theory import Theory
+from mgp_logic.logic.unification import FIRST_ATOM, IMPLIES, NOT, Formulas, code_at, length_of, variables_in
+from mgp_logic.logic.validity import columns, rows_where
+
+# The table is whole for this many atoms. Later ones get arbitrary columns, which rule out less, never more.
+_WHOLE_ATOMS = 11
+_WORDS = 2**_WHOLE_ATOMS // 64
+
+
+class Rows(Struct):
+    atoms: WordTable
+    counted: Words  # where the premises hold; nowhere, unless the axioms are tautologies
+    fixed: int
+    stack: Words
+
+    def __init__(self, theory: Theory, atoms: int, longest: int, sound: bool):
+        arbitrary = random.Random(0)
+        table = columns(_WHOLE_ATOMS) + [arbitrary.getrandbits(64 * _WORDS) for _ in range(atoms)]
+        counted = (1 << 64 * _WORDS) - 1 if sound else 0
+        for premise in theory.premises:
+            counted &= rows_where(premise.core, dict(zip(theory.fixed_atoms, table, strict=False)))
+        packed = b"".join(column.to_bytes(8 * _WORDS, "little") for column in [counted, *table])
+        words = np.frombuffer(packed, "<u8").reshape(-1, _WORDS).copy()
+        self.counted, self.atoms = words[0], words[1:]
+        self.fixed = len(theory.fixed_atoms)
+        self.stack = np.zeros(longest + 1, np.uint64)
+
+
+@inlined
+def _value(rows: Rows, formulas: Formulas, formula: int, word: int, choice: int) -> Word:
+    stack, top, value = rows.stack, np.uint64(0), np.uint64(0)
+    for position in range(formula + length_of(formulas, formula) - 1, formula - 1, -1):
+        code = code_at(formulas, position)
+        if code <= IMPLIES:
+            top -= np.uint64(1)
+            value = ~value | stack[top]
+        elif code == NOT:
+            value = ~value
+        else:
+            stack[top] = value
+            top += np.uint64(1)
+            value = np.uint64(-(choice >> code & 1)) if code >= 0 else rows.atoms[FIRST_ATOM - code, word]
+    return value
+
+
+@kernel
+def may_hold(rows: Rows, formulas: Formulas, subgoal: int) -> bool:
+    """False if on some counted row no truth values for the subgoal's variables make it true."""
+    words, word = 1, 0
+    while word < words:
+        open_rows, choice = rows.counted[word], 0
+        while open_rows and choice < 1 << variables_in(formulas, subgoal):
+            open_rows &= ~_value(rows, formulas, subgoal, word, choice)
+            choice += 1
+        if open_rows:
+            return False
+        if word == 0:
+            atoms = rows.fixed
+            for position in range(subgoal, subgoal + length_of(formulas, subgoal)):
+                if code_at(formulas, position) > IMPLIES:
+                    atoms = max(atoms, FIRST_ATOM + 1 - code_at(formulas, position))
+            words = 1 << max(0, min(atoms, _WHOLE_ATOMS) - 6)
+        word += 1
+    return True

@@ -1,0 +1,186 @@
+"""The kernels and the checker against a slow, obvious unifier."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+from mgp_logic.logic import unification
+from mgp_logic.logic.checker import Unifier, to_formula, to_schema
+from mgp_logic.logic.formulas import atoms_of, parse_formula
+from mgp_logic.logic.index import MISSING, Index, find, insert
+from mgp_logic.logic.pruning import Rows, may_hold
+from mgp_logic.logic.theory import Statement, Theory
+from mgp_logic.logic.unification import FAILED, Formulas
+from mgp_logic.logic.validity import counterexample
+from mgp_logic.terms.term import Term
+
+ATOMS = {"a": 0, "b": 1}
+
+
+def random_formula(rng, depth, leaves):
+    if depth == 0 or rng.random() < 0.25:
+        return Term(rng.choice(leaves))
+    arity = rng.choice([1, 2, 2, 2])
+    return Term(["not", "implies"][arity - 1], [random_formula(rng, depth - 1, leaves) for _ in range(arity)])
+
+
+def substitute(term, values):
+    if not term.children:
+        return values.get(term.name, term)
+    return Term(term.name, [substitute(child, values) for child in term.children])
+
+
+def unify(pairs, fixed=ATOMS):
+    values = {}
+    while pairs:
+        one, other = (substitute(side, values) for side in pairs.pop())
+        if one.children or one.name in fixed:
+            one, other = other, one
+        if one == other:
+            continue
+        if not one.children and one.name not in fixed:
+            if one.name in atoms_of(other):
+                return None
+            values = {name: substitute(value, {one.name: other}) for name, value in values.items()}
+            values[one.name] = other
+        elif one.name == other.name:
+            pairs += zip(one.children, other.children, strict=True)
+        else:
+            return None
+    return values
+
+
+def holds(term, values):
+    parts = [holds(child, values) for child in term.children]
+    return (not parts[0] or any(parts[1:])) if parts else values[term.name]
+
+
+def codes(formulas, at):
+    return None if at == FAILED else formulas.codes[at - 2 : at + formulas.codes.item(at - 1)].tolist()
+
+
+def implies(*parts):
+    return Term("implies", parts)
+
+
+def test_every_step_matches_the_obvious_unifier():
+    rng, formulas, fitted = random.Random(1), Formulas(2000), 0
+
+    def expected(term, values):
+        return None if values is None else codes(formulas, formulas.add(substitute(term, values), ATOMS))
+
+    for _ in range(1500):
+        first, second, third = (random_formula(rng, 2, "pqrpqra") for _ in range(3))
+        other = random_formula(rng, 3, "xyzxyzab")
+        major = implies(first, implies(second, third))
+        one, two = formulas.add(major, ATOMS), formulas.add(other, ATOMS)
+        formulas.reserve(20)
+        forward = unify([(first, other)])
+        fitted += forward is not None
+        assert codes(formulas, unification.detach(formulas, one, two)) == expected(major.children[1], forward)
+        backward = unify([(major.children[1], other)])
+        assert codes(formulas, unification.minor_needed(formulas, two, one)) == expected(first, backward)
+        assert codes(formulas, unification.major_needed(formulas, two, one)) == expected(
+            implies(major, other), {}
+        )
+        both = [codes(formulas, at) for at in unification.both_needed(formulas, two, one)]
+        assert both == [expected(part, unify([(third, other)])) for part in (first, second)]
+
+        checker = Unifier()
+        conclusion = checker.detach(
+            checker.add(to_schema(major, ATOMS)), checker.add(to_schema(other, ATOMS))
+        )
+        assert (conclusion is None) == (forward is None)
+        if forward is not None:
+            assert checker.instance(conclusion) == to_schema(substitute(major.children[1], forward), ATOMS)
+    assert 400 < fitted < 1200
+
+
+@pytest.mark.parametrize(
+    ("major", "minor"),
+    [("(p -> p) -> q", "x -> ~x"), ("((p -> q) -> (q -> p)) -> r", "(x -> y) -> (~x -> y)")],
+)
+def test_the_occurs_check_holds_even_where_the_conclusion_does_not_show_the_cycle(major, minor):
+    major, minor, formulas, checker = parse_formula(major), parse_formula(minor), Formulas(100), Unifier()
+    assert unification.detach(formulas, formulas.add(major, {}), formulas.add(minor, {})) == FAILED
+    assert checker.detach(checker.add(to_schema(major)), checker.add(to_schema(minor))) is None
+
+
+def test_a_conclusion_of_exponential_length_fails_at_once():
+    left = " -> ".join(f"p{at + 1}" for at in range(60)) + " -> " + " -> ".join(f"p{at}" for at in range(60))
+    right = (
+        " -> ".join(f"(x{at} -> x{at})" for at in range(60))
+        + " -> "
+        + " -> ".join(f"x{at}" for at in range(60))
+    )
+    formulas = Formulas(500)
+    major, minor = formulas.add(parse_formula(f"({left}) -> p60"), {}), formulas.add(parse_formula(right), {})
+    formulas.reserve(1)
+    assert unification.unifiable(formulas, minor, formulas.add(parse_formula(left), {}))
+    assert unification.detach(formulas, major, minor) == FAILED
+
+
+def test_the_index_finds_what_a_scan_finds():
+    rng, formulas, index = random.Random(2), Formulas(100), Index(100)
+    filed = [implies(*(random_formula(rng, 2, "pqra") for _ in range(2))) for _ in range(60)]
+    steps = rng.sample(range(1, 200), len(filed))
+    places = np.array([formulas.add(formula, ATOMS) for formula in filed], np.int32)
+    entries, hits = np.arange(len(filed), dtype=np.int32), 0
+    index.reserve(2000)
+    for entry, place in enumerate(places):
+        insert(index, formulas, place, steps[entry], entry)
+    for _ in range(150):
+        query, below = random_formula(rng, 4, "xyabab"), rng.randrange(200)
+        for as_goal, fixed in ((True, "ab"), (False, "abxy")):
+            fits = [
+                at for at in entries if steps[at] < below and unify([(filed[at], query)], fixed) is not None
+            ]
+            found = find(index, formulas, entries, places, formulas.add(query, ATOMS), below, as_goal)
+            assert found in (fits or [MISSING])
+            if fits and as_goal:
+                assert steps[found] == min(steps[at] for at in fits)
+                hits += 1
+    assert hits > 50
+
+
+def test_subgoals_are_ruled_out_exactly_when_no_instance_follows_from_the_premises():
+    rng, formulas, names = random.Random(3), Formulas(200), "abcdefgh"
+    premise = parse_formula("a -> b")
+    rows = Rows(Theory([], [Statement("given", premise)]), 8, 200, sound=True)
+    verdicts = []
+    for _ in range(60):
+        subgoal = random_formula(rng, 4, "abghxy")
+        cases = [dict(zip("abgh", row, strict=True)) for row in itertools.product([0, 1], repeat=4)]
+        verdicts.append(
+            all(
+                any(holds(subgoal, case | {"x": x, "y": y}) for x in (0, 1) for y in (0, 1))
+                for case in cases
+                if holds(premise, case)
+            )
+        )
+        place = formulas.add(subgoal, {name: at for at, name in enumerate(names)})
+        assert may_hold(rows, formulas, place) == verdicts[-1]
+    assert 10 < sum(verdicts) < 50
+
+
+@pytest.mark.parametrize("padding", [0, 25])
+def test_counterexamples_are_real_and_none_is_missed(padding):
+    rng, found = random.Random(4), 0
+    idle = [parse_formula(f"z{at} -> z{at}") for at in range(padding)]
+    for _ in range(150):
+        goal, premise = random_formula(rng, 4, "pqr"), random_formula(rng, 2, "pqr")
+        cases = [dict(zip("pqr", row, strict=True)) for row in itertools.product([0, 1], repeat=3)]
+        assignment = counterexample(goal, [premise, *idle])
+        assert (assignment is None) == all(holds(goal, case) for case in cases if holds(premise, case))
+        if assignment:
+            found += 1
+            assert holds(premise, assignment)
+            assert not holds(goal, assignment)
+    assert 30 < found < 140
+
+
+def test_schemas_turn_back_into_formulas():
+    formula = parse_formula("(p -> ~a) -> (q -> p)")
+    assert to_formula(to_schema(formula, ATOMS), "pq".__getitem__) == formula
