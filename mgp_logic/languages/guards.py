@@ -1,0 +1,86 @@
+"""Refusing, before Lark compiles them, the rules that would take it too long or that hide an arity."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from lark import Tree
+
+MAX_VARIANTS = 512
+MAX_ALTERNATIVES = 20_000
+MAX_REPEATS = 32
+MAX_TERMINAL_PARTS = 5_000
+MAX_TEMPLATE_DEPTH = 4
+Definition = Tree[Any]
+
+
+class RuleError(Exception):
+    """A fault in one rule or terminal, to which the loader adds the file and line."""
+
+    def __init__(self, rule: str, complaint: str):
+        self.rule, self.complaint = rule, complaint
+
+
+def _variants(rule: str, tree: Any) -> int:
+    """How many plain alternatives Lark makes of this part of a rule."""
+    if not isinstance(tree, Tree):
+        return 1
+    counts = [_variants(rule, child) for child in tree.children]
+    if tree.data == "expansions":
+        return sum(counts)
+    if tree.data == "maybe":
+        count = counts[0] + 1
+    elif tree.data != "expr":
+        count = math.prod(counts)
+    elif tree.children[1] == "?":
+        count = counts[0] + 1
+    elif tree.children[1] == "~" and int(tree.children[-1]) <= MAX_REPEATS:
+        count = sum(counts[0] ** n for n in range(max(0, int(tree.children[2])), int(tree.children[-1]) + 1))
+    else:
+        raise RuleError(
+            rule,
+            f"repeats with {tree.children[1]}, which hides how many children a primitive has; "
+            'write each arity out, as in: "f" "(" op "," op ")" -> f',
+        )
+    if count > MAX_VARIANTS:
+        raise RuleError(
+            rule, f"has optional parts that combine in over {MAX_VARIANTS} ways; write out the ones you need"
+        )
+    return count
+
+
+def _expanded(rule: str, definitions: Mapping[str, tuple[Any, Definition]], path: tuple[str, ...]) -> int:
+    """At most how many alternatives a rule and the templates that it uses come to."""
+    parameters, tree = definitions[rule]
+    count = _variants(rule, tree)
+    for usage in tree.find_data("template_usage"):
+        template = usage.children[0].name
+        if template in (*path, rule, *parameters) or len(path) >= MAX_TEMPLATE_DEPTH:
+            raise RuleError(
+                rule, f"uses templates recursively or over {MAX_TEMPLATE_DEPTH} deep; write the rules out"
+            )
+        count += _expanded(template, definitions, (*path, rule))
+        if count > MAX_ALTERNATIVES:
+            break
+    return count
+
+
+def check_size(grammar: Any) -> None:
+    """Check what `lark.load_grammar` returned."""
+    definitions = {name: (parameters, tree) for name, parameters, tree, _ in grammar.rule_defs}
+    total = 0
+    for name, (_, tree) in definitions.items():
+        if tree is None:
+            raise RuleError(name, "is only declared; define it")
+        total += _expanded(name, definitions, ())
+        if total > MAX_ALTERNATIVES:
+            raise RuleError(name, f"takes the grammar past {MAX_ALTERNATIVES:,} alternatives; use fewer")
+    for name, (tree, _) in grammar.term_defs:
+        if tree is None:
+            raise RuleError(name, "is only declared; define it")
+        # Terminals share their parts, which Lark then copies out.
+        parts = [tree]
+        for part in parts:
+            parts.extend(child for child in part.children if isinstance(child, Tree))
+            if len(parts) > MAX_TERMINAL_PARTS:
+                raise RuleError(name, f"has over {MAX_TERMINAL_PARTS:,} parts; write a regular expression")

@@ -1,0 +1,131 @@
+"""Trees to text that parses back to the same tree."""
+
+import itertools
+import re
+from collections.abc import Callable, Sequence
+
+from mgp_logic.errors import InputError
+from mgp_logic.languages.guards import RuleError
+from mgp_logic.languages.parsing import Parser
+from mgp_logic.languages.syntax import CONSTANT, INPUT, Pieces, Production, Syntax, Word, input_text
+from mgp_logic.languages.weights import Closure
+from mgp_logic.terms.term import MAX_WRITTEN_SIZE, Symbol, Term
+
+MAX_CHECKED_SIZE = 60
+
+
+def _is_open(pieces: Pieces) -> bool:
+    return isinstance(pieces[0], str) or isinstance(pieces[-1], str)
+
+
+def _brackets(closure: Closure) -> Pieces | None:
+    """Brackets that may go round any tree of the closure's sort."""
+    for place in closure.brackets:
+        each = closure.alternative(place)
+        if not closure.routes[place[0]].before and each.children == (closure.sort,):
+            return each.pieces
+    return None
+
+
+def check_printable(syntax: Syntax) -> None:
+    """Refuse the commonest ways in which two trees come to have one text."""
+    for rule, alternatives in syntax.rules.items():
+        meanings: dict[Pieces, Symbol | None] = {}
+        for each in alternatives:
+            if (other := meanings.setdefault(each.pieces, each.symbol)) != each.symbol:
+                names = " and ".join(symbol.name if symbol else "brackets" for symbol in (other, each.symbol))
+                raise RuleError(rule, f"writes {names} alike; give each its own text")
+    heads = {each.pieces[0] for rule in syntax.rules.values() for each in rule if each.symbol}
+    for sort in filter(heads.__contains__, syntax.rules):
+        closure = Closure(syntax, sort)
+        spellings = [(shape[0].name, closure.spellings(shape)[0]) for shape in closure.places]
+        left = [name for name, pieces in spellings if pieces[0] == sort]
+        right = [name for name, pieces in spellings if pieces[-1] == sort]
+        if left and right and not closure.brackets:
+            raise RuleError(
+                sort,
+                f"is ambiguous: text cannot show whether {left[0]} is inside {right[0]} or round it; "
+                f'add the alternative "(" {sort} ")"',
+            )
+
+
+class Printer:
+    def __init__(self, syntax: Syntax, productions: Sequence[Production], parser: Parser):
+        self.syntax, self.parser = syntax, parser
+        self.keywords = parser.keywords
+        self.layouts: dict[tuple[str, Symbol], list[tuple[tuple[str, ...], Pieces]]] = {}
+        self.brackets: dict[str, Pieces | None] = {}
+        for sort, own in itertools.groupby(productions, lambda each: each.sort):
+            closure = Closure(syntax, sort)
+            inner = [each.pieces for each in map(closure.alternative, closure.brackets)]
+            self.brackets[sort] = _brackets(closure) or next(iter(inner), None)
+            # Of the productions that fit, the one with the fewest brackets is printed.
+            for each in sorted(own, key=lambda p: len(closure.routes[closure.places[p[1:3]][0][0]].before)):
+                pieces = closure.spellings((each.symbol, each.children))[0]
+                self.layouts.setdefault((sort, each.symbol), []).append((each.children, pieces))
+        spellings = {pieces: key[1] for key, options in self.layouts.items() for _, pieces in options}
+        openings = {pieces[0] for pieces in spellings}
+        # Where each primitive opens with its own word and closes with another, no parser need be asked.
+        evident = len(openings) == len(set(spellings.values())) and not any(map(_is_open, spellings))
+        self.doubtful = not (evident and syntax.spaced) and parser.lalr is None
+        self._texts = {pieces: self._spaced(pieces) for pieces in spellings}
+
+    def _spaced(self, pieces: Pieces) -> list[str | int]:
+        """The pieces as text and children's places, with spaces where they help."""
+        places = itertools.count()
+        parts: list[str | int] = []
+        for number, piece in enumerate(pieces):
+            if number and self.syntax.spaced and self._apart(pieces[number - 1], piece, number == 1):
+                parts.append(" ")
+            parts.append(piece.text if isinstance(piece, Word) else next(places))
+        return parts
+
+    def _apart(self, left: Word | str, right: Word | str, at_start: bool) -> bool:
+        first, second = (piece.text if isinstance(piece, Word) else "" for piece in (left, right))
+        if first and any(word != first and word.startswith(first + second[:1]) for word in self.keywords):
+            return True
+        if re.search(r"[([{\s]$", first) or re.match(r"[])},;\s]", second):
+            return False
+        is_call = second.startswith(("(", "[", "{"))
+        return not (at_start and first and (is_call or re.fullmatch(r"[^\w+.-]+", first)))
+
+    def write(self, root: Term, read: Callable[[Term], Symbol], sorts: dict[int, frozenset[str]]) -> str:
+        """`sorts` holds the sorts of each subterm, by its id, and `read` gives a subterm's symbol."""
+        if root.size > MAX_WRITTEN_SIZE:
+            raise InputError(
+                f"a tree of {root.size:,} nodes is past the {MAX_WRITTEN_SIZE:,} that can be written"
+            )
+        written: list[str] = []
+        pending: list[str | tuple[Term, str, bool]] = [(root, self.syntax.start, False)]
+        while pending:
+            if isinstance(item := pending.pop(), str):
+                written.append(item)
+                continue
+            term, sort, exposed = item
+            symbol = read(term)
+            if symbol in (CONSTANT, INPUT):
+                written.append(self._leaf(term, self.layouts[sort, symbol][0][1]))
+                continue
+            below, pieces = next(
+                layout
+                for layout in self.layouts[sort, symbol]
+                if all(want in sorts[id(child)] for want, child in zip(layout[0], term.children, strict=True))
+            )
+            parts = self._texts[pieces]
+            if exposed and _is_open(pieces) and (around := self.brackets[sort]):
+                parts = [p for part in self._spaced(around) for p in (parts if part == 0 else [part])]
+            for part in reversed(parts):
+                if isinstance(part, str):
+                    pending.append(part)
+                else:
+                    edge = isinstance(pieces[0], str) and part == 0
+                    edge |= isinstance(pieces[-1], str) and part == len(below) - 1
+                    pending.append((term.children[part], below[part], self.doubtful and edge))
+        text = "".join(written)
+        if self.doubtful and root.size <= MAX_CHECKED_SIZE:
+            self.parser.parse(text)
+        return text
+
+    def _leaf(self, term: Term, pieces: Pieces) -> str:
+        text = input_text(term.name, self.keywords) if term.value is None else repr(float(term.value))
+        return "".join(p.text if p.notation.startswith('"') else text for p in pieces if isinstance(p, Word))

@@ -1,0 +1,193 @@
+"""Drawing trees by a language's weights: one at a time in kernels, or a population from Python."""
+
+import numbers
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.random import Stream, draw_below, draw_fraction, draw_weighted
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.languages.compiled import RECENT_NODES, START, Grammar
+from mgp_logic.terms.store import NONE, Store, digest_of, make_leaf, make_node, room_in, size_of
+from mgp_logic.terms.term import Term
+
+if TYPE_CHECKING:
+    from mgp_logic.languages.language import Language
+
+METHODS = ("grow", "full", "ramped", "size")
+GROW, FULL, RAMPED = range(3)
+MAX_DRAWN_SIZE = 1 << 20
+MAX_SHARED_SIZE = 7
+MAX_SAMPLE_DEPTH = 10_000
+MAX_SAMPLE_COUNT = 1_000_000
+MAX_SAMPLE_NODES = 5_000_000
+TRIES_PER_DEPTH = 4
+LAST_TRIES = 200
+BATCH_NODES = 1 << 18
+
+
+@inlined
+def finish(grammar: Grammar, stream: Stream, production: int, children: Ints) -> int:
+    """Make a production's node, or find a small one that is equal to it among those made lately."""
+    store, symbol = grammar.store, grammar.symbols[production]
+    if store.arities[symbol]:
+        node = make_node(store, symbol, children)
+    else:
+        node = make_leaf(store, symbol, 2 * draw_fraction(stream) - 1 if grammar.valued[production] else 0.0)
+    if size_of(store, node) <= MAX_SHARED_SIZE:
+        digest = digest_of(store, node)
+        slot = digest & np.uint64(RECENT_NODES - 1)
+        # An entry may date from before the nodes were renumbered, so only its digest is trusted.
+        twin = grammar.recent[slot]
+        if NONE < twin < node and digest_of(store, twin) == digest:
+            store.count = node
+            return int(twin)
+        grammar.recent[slot] = node
+    return node
+
+
+@kernel
+def draw_tree(grammar: Grammar, stream: Stream, sort: int, depth: int, full: bool, max_nodes: int) -> int:
+    """A tree of the sort within the depth, or `NONE` if there is none or this one outgrew `max_nodes`.
+
+    The store must have room for `max_nodes`. A full tree is as deep as the grammar allows.
+    """
+    store, frames, firsts = grammar.store, grammar.frames, grammar.firsts
+    depth = min(depth, grammar.max_draw_depth)
+    if depth < 0 or sort < 0 or not grammar.odds[2 * depth, firsts[sort + 1] - 1]:
+        return NONE
+    first_new, level = store.count, 0
+    for _ in range(max_nodes):
+        odds = grammar.odds[2 * (depth - level) + full, firsts[sort] : firsts[sort + 1]]
+        frames[level, 0], frames[level, 1] = firsts[sort] + draw_weighted(stream, odds), 0
+        while frames[level, 1] == store.arities[grammar.symbols[frames[level, 0]]]:
+            node = finish(grammar, stream, frames[level, 0], frames[level, 2:])
+            if not level:
+                return node
+            level -= 1
+            frames[level, 2 + frames[level, 1]] = node
+            frames[level, 1] += 1
+        sort = grammar.below[frames[level, 0], frames[level, 1]]
+        level += 1
+    store.count = first_new
+    return NONE
+
+
+@kernel
+def _fill(
+    grammar: Grammar,
+    stream: Stream,
+    roots: Ints,
+    method: int,
+    least: int,
+    low: int,
+    high: int,
+    max_nodes: int,
+) -> int:
+    """Draw roots while there is room, and return how many, or -1 if trees keep outgrowing `max_nodes`."""
+    for index in range(len(roots)):
+        if room_in(grammar.store) < max_nodes:
+            return index
+        depth = max(least, low + draw_below(stream, high - low + 1))
+        full = draw_below(stream, 2) == 1 if method == RAMPED else method == FULL
+        root = NONE
+        for attempt in range((depth - least) * TRIES_PER_DEPTH + LAST_TRIES):
+            lowered = max(least, depth - attempt // TRIES_PER_DEPTH)
+            root = draw_tree(grammar, stream, START, lowered, full, max_nodes)
+            if root:
+                break
+        if not root:
+            return -1
+        roots[index] = root
+    return len(roots)
+
+
+def populate(
+    grammar: Grammar,
+    stream: Stream,
+    count: int,
+    *,
+    method: str,
+    depth: tuple[int, int],
+    size: int | None = None,
+    max_depth: int,
+    max_size: int,
+) -> Ints:
+    """The roots of new trees within the limits. A tree that comes out too large is drawn again, shallower.
+
+    Each tree's depth is drawn evenly from the range. `ramped` makes it full or grown by the toss of a coin.
+    """
+    if method not in METHODS:
+        raise InputError(unknown("method", method, METHODS))
+    name, store = grammar.language.name, grammar.store
+    max_depth = min(max_depth, grammar.max_draw_depth)
+    fitting = grammar.odds[: 2 * max_depth + 1 : 2, grammar.firsts[START + 1] - 1] > 0
+    if not fitting[-1]:
+        raise InputError(
+            f"{name} has no tree to draw within depth {max_depth}; allow more, or weight a leaf above 0"
+        )
+    if method == "size":
+        from mgp_logic.languages.sized import populate_sized
+
+        return populate_sized(grammar, stream, count, size, max_depth, max_size)
+    least, low, high = int(fitting.argmax()), min(depth[0], max_depth), min(depth[1], max_depth)
+    width, levels = grammar.below.shape[1], max(least, high) + 1
+    max_nodes = min(max_size, MAX_DRAWN_SIZE, levels if width == 1 else width ** min(levels, 20))
+    roots, done = np.empty(count, np.int32), 0
+    while done < count:
+        store.reserve(max_nodes + min(BATCH_NODES, (count - done) * min(max_nodes, 16)))
+        batch = roots[done : done + max(1, 64 * BATCH_NODES // max_nodes)]
+        made = _fill(grammar, stream, batch, METHODS.index(method), least, low, high, max_nodes)
+        if made < 0:
+            raise InputError(f"the trees of {name} do not fit in {max_size} nodes; raise the size limit")
+        done += made
+    return roots
+
+
+def sample(
+    language: "Language",
+    count: int,
+    seed: int,
+    method: str,
+    depth: int | tuple[int, int] | None,
+    size: int | None,
+) -> list[Term]:
+    """`Language.sample`."""
+    if size is not None and method != "size":
+        raise InputError(f"the method {method!r} takes no size; use method='size'")
+    if depth is None:
+        depth = (2, 6) if method == "ramped" else min(size or 5, MAX_SAMPLE_DEPTH)
+    low, high = depth if isinstance(depth, tuple | list) else (depth, depth)
+    if method == "ramped" and not isinstance(depth, tuple | list):
+        low = min(2, high)
+    for label, value, top in (
+        ("count", count, MAX_SAMPLE_COUNT),
+        ("depth", high, MAX_SAMPLE_DEPTH),
+        ("depth", low, high),
+    ):
+        if not isinstance(value, numbers.Integral) or not 0 <= value <= top:
+            raise InputError(f"the {label} is {value!r}; give a whole number from 0 to {top:,}")
+    # A language whose shallowest trees are deeper than was asked for gives those.
+    max_depth = high if method == "size" else max(high, len(language.sorts))
+    store, stream = Store(language.symbols), Stream(seed, "sample")
+    grammar = Grammar(language, store, max_depth)
+    roots: list[int] = []
+    while len(roots) < count:
+        batch = min(count - len(roots), 1 + len(roots))
+        roots += populate(
+            grammar,
+            stream,
+            batch,
+            method=method,
+            depth=(low, high),
+            size=size,
+            max_depth=max_depth,
+            max_size=MAX_DRAWN_SIZE,
+        ).tolist()
+        if store.count * count > MAX_SAMPLE_NODES * len(roots) and store.count > MAX_SAMPLE_NODES // 10:
+            raise InputError(
+                f"the sample would pass {MAX_SAMPLE_NODES:,} nodes; ask for fewer or smaller trees"
+            )
+    return store.terms(roots)

@@ -1,0 +1,68 @@
+"""Writing a language as a Lark file that stands alone."""
+
+import itertools
+import math
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+
+from mgp_logic.languages.syntax import Pieces, Production, Syntax, Word
+from mgp_logic.languages.weights import Closure
+
+
+def whole_numbers(weights: Sequence[float]) -> list[int]:
+    """Integers in the same proportions, small ones where they exist.
+
+    >>> whole_numbers([0.5, 1 / 3, 0.0, 2.0])
+    [3, 2, 0, 12]
+    """
+    unit = Fraction(min(filter(None, weights), default=1.0))
+    exact = [Fraction(weight) / unit for weight in weights]
+    ratios = [ratio.limit_denominator(10**6) for ratio in exact]
+    scale = math.lcm(*(ratio.denominator for ratio in ratios))
+    if scale > 10**15 or any(abs(a - b) * 10**14 > a for a, b in zip(exact, ratios, strict=True)):
+        ratios, scale = exact, 10**15
+    return [round(ratio * scale) for ratio in ratios]
+
+
+def _text(pieces: Pieces) -> str:
+    return " ".join(piece.notation if isinstance(piece, Word) else piece for piece in pieces)
+
+
+def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
+    """Each sort lists its productions. One whose weight is not 1 gets a rule of its own to carry it."""
+    taken = {"start", *syntax.rules}
+    inputs = set(syntax.inputs)
+
+    def fresh(stem: str) -> str:
+        names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+        taken.add(name := next(name for name in names if name not in taken))
+        return name
+
+    weights = {sort: list(own) for sort, own in itertools.groupby(productions, lambda each: each.sort)}
+    lines = [] if syntax.start == "start" else [f"?start: {syntax.start}"]
+    pending = list(weights)
+    for sort in pending:
+        closure = Closure(syntax, sort)
+        own = weights.get(sort) or closure.productions()
+        alternatives: list[str] = []
+        helpers: list[str] = []
+        for each, weight in zip(own, whole_numbers([each.weight for each in own]), strict=True):
+            alias = "input" if not each.children and each.symbol.name in inputs else each.symbol.name
+            texts = [f"{_text(pieces)} -> {alias}" for pieces in closure.spellings(each[1:3])]
+            if weight != 1:
+                tail = re.sub(r"[^a-z0-9]+", "_", each.symbol.name.lower())
+                helper = fresh(f"{sort}_{tail}")
+                helpers.append(f"{helper}.{weight}: " + "\n    | ".join(texts))
+                texts = [helper]
+            alternatives += texts
+        outermost = [closure.alternative(at) for at in closure.brackets if not any(closure.routes[at[0]])]
+        # Text round the whole tree is in every spelling already.
+        if brackets := [each for each in outermost if sort != "start" or len(syntax.rules[sort]) > 1]:
+            helper = fresh(f"{sort}_brackets")
+            alternatives.append(helper)
+            texts = list(dict.fromkeys(_text(each.pieces) for each in brackets))
+            helpers.append(f"?{helper}.0: " + "\n    | ".join(texts))
+            pending.extend(dict.fromkeys(e.children[0] for e in brackets if e.children[0] not in pending))
+        lines += ["", f"?{sort}: " + "\n    | ".join(alternatives), *helpers]
+    return "\n".join([*lines, "", *(f"%ignore {notation}" for notation in syntax.ignored)]).strip() + "\n"
