@@ -49,7 +49,7 @@ class _Tables:
             reach = np.where(fitting, np.where(leaves, 0, children.max(axis=1) + 1), -1)
             deepest[:-1] = np.maximum.reduceat(reach, starts)
             allowed[depth] = fitting, fitting & (reach == deepest[self.sorts])
-        odds = allowed.reshape(-1, len(self.sorts)) * self.weights
+        odds: FloatTable = allowed.reshape(-1, len(self.sorts)) * self.weights
         for first, end in zip(starts, self.firsts[1:], strict=True):
             np.cumsum(odds[:, first:end], axis=1, out=odds[:, first:end])
         return odds
@@ -111,7 +111,7 @@ class Grammar(Struct):
             general = universal[self.below].all(axis=1)
             covered = np.zeros((len(universal), len(self.store.symbols)), np.bool_)
             covered[self.sorts[general], self.symbols[general]] = covered[-1] = True
-            left = covered.all(axis=1)
+            left = np.asarray(covered.all(axis=1))
             if not left[START] or (left == universal).all():
                 return bool(left[START])
             universal = left

@@ -11,7 +11,6 @@ MAX_ALTERNATIVES = 20_000
 MAX_REPEATS = 32
 MAX_TERMINAL_PARTS = 5_000
 MAX_TEMPLATE_DEPTH = 4
-Definition = Tree[Any]
 
 
 class RuleError(Exception):
@@ -28,18 +27,17 @@ def _variants(rule: str, tree: Any) -> int:
     counts = [_variants(rule, child) for child in tree.children]
     if tree.data == "expansions":
         return sum(counts)
-    if tree.data == "maybe":
+    parts: list[Any] = tree.children
+    if tree.data == "maybe" or (tree.data == "expr" and parts[1] == "?"):
         count = counts[0] + 1
     elif tree.data != "expr":
         count = math.prod(counts)
-    elif tree.children[1] == "?":
-        count = counts[0] + 1
-    elif tree.children[1] == "~" and int(tree.children[-1]) <= MAX_REPEATS:
-        count = sum(counts[0] ** n for n in range(max(0, int(tree.children[2])), int(tree.children[-1]) + 1))
+    elif parts[1] == "~" and int(parts[-1]) <= MAX_REPEATS:
+        count = sum(counts[0] ** n for n in range(max(0, int(parts[2])), int(parts[-1]) + 1))
     else:
         raise RuleError(
             rule,
-            f"repeats with {tree.children[1]}, which hides how many children a primitive has; "
+            f"repeats with {parts[1]}, which hides how many children a primitive has; "
             'write each arity out, as in: "f" "(" op "," op ")" -> f',
         )
     if count > MAX_VARIANTS:
@@ -49,7 +47,7 @@ def _variants(rule: str, tree: Any) -> int:
     return count
 
 
-def _expanded(rule: str, definitions: Mapping[str, tuple[Any, Definition]], path: tuple[str, ...]) -> int:
+def _expanded(rule: str, definitions: Mapping[str, tuple[Any, Any]], path: tuple[str, ...]) -> int:
     """At most how many alternatives a rule and the templates that it uses come to."""
     parameters, tree = definitions[rule]
     count = _variants(rule, tree)

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+import lark.load_grammar
 from lark import LarkError, UnexpectedInput
 from lark.grammar import Rule
 from lark.lexer import Pattern, PatternStr
-from lark.load_grammar import _parse_grammar, load_grammar
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, read_text
@@ -33,6 +33,7 @@ from mgp_logic.terms.term import Symbol
 MAX_MEGABYTES = 0.25
 MAX_IMPORTS = 32
 MAX_WEIGHT = 10**300
+_LOADER: Any = lark.load_grammar  # semi-internal, and without types
 Rules = dict[str, list[Alternative]]
 
 
@@ -106,7 +107,9 @@ class _Reader:
 
     def _check_extensions(self) -> None:
         for file, text in self.files.items():
-            for extension in _parse_grammar(text, file).find_data("extend") if "%extend" in text else ():
+            for extension in (
+                _LOADER._parse_grammar(text, file).find_data("extend") if "%extend" in text else ()
+            ):
                 definition = extension.children[0]
                 if definition.data == "rule" and definition.children[3].children:
                     name = definition.children[1]
@@ -118,7 +121,7 @@ class _Reader:
                     )
 
     def read(self) -> tuple[Syntax, tuple[str, ...]]:
-        grammar, _ = load_grammar(self.text, self.source, [self._import], False)
+        grammar, _ = _LOADER.load_grammar(self.text, self.source, [self._import], False)
         self._check_extensions()
         check_size(grammar)
         defined = [name for name, parameters, _, _ in grammar.rule_defs if not parameters]

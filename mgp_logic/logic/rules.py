@@ -1,0 +1,223 @@
+"""Rule files: macros, rewrites and inference rules, which become primitives that grammars can name."""
+
+import functools
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lark import Lark, UnexpectedInput
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.files import SHIPPED, read_text
+from mgp_logic.logic.formulas import FORMULA_GRAMMAR, FormulaBuilder, atoms_of
+from mgp_logic.logic.soundness import check_equivalent, check_follows
+from mgp_logic.terms.term import Term
+
+MAX_MEGABYTES = 0.1
+MAX_RULES = 1000
+MAX_RULE_SIZE = 200
+MAX_VARIABLES = 12
+_STATEMENT = r"""
+?statement: (macro | rewrite | inference) ";"?
+macro: NAME ("(" (NAME ("," NAME)*)? ")")? "=" operator
+operator: (NAME | QUOTED) ("(" (operator ("," operator)*)? ")")?
+rewrite: NAME ":" formula (SOUND | BOTH_WAYS | UNCHECKED) formula
+inference: NAME ":" (formula ("," formula)*)? ("|-" | "⊢") formula
+SOUND: "=>" | "⇒"
+BOTH_WAYS: "<=>" | "⇔"
+UNCHECKED: "~>"
+%ignore /\s+/
+%ignore /(#|\/\/).*/
+"""
+_HEAD = re.compile(r"\S|\s*\w+\s*(:|(\([\w\s,]*\))?\s*=(?!>))")
+_FORMS = "write 'name: A & A => A', 'name: A, A -> B |- B' or 'name(x, y) = subs(top(x), y)'"
+
+
+class Macro(NamedTuple):
+    """An operator with holes. The parameters are leaves of the body."""
+
+    name: str
+    parameters: tuple[str, ...]
+    body: Term
+
+
+class Rewrite(NamedTuple):
+    """Every atom is a variable. A sound rewrite's sides are equivalent."""
+
+    name: str
+    left: Term
+    right: Term
+    sound: bool = True
+
+
+class Inference(NamedTuple):
+    name: str
+    premises: tuple[Term, ...]
+    conclusion: Term
+
+
+Rule = Macro | Rewrite | Inference
+
+
+@dataclass(frozen=True, repr=False)
+class Rules:
+    """What some rule files define. `Rules()` is empty.
+
+    >>> Rules.from_text("twice: ~~A => A\\ngraft(site, donor) = subs(top(donor), site)")
+    <Rules: graft twice>
+    """
+
+    macros: tuple[Macro, ...] = ()
+    rewrites: tuple[Rewrite, ...] = ()
+    inferences: tuple[Inference, ...] = ()
+    texts: tuple[str, ...] = ()  # a text per file, from which `load` makes these rules again
+
+    @staticmethod
+    def load(*sources: Any) -> "Rules":
+        """Merge shipped files' names, paths, texts that have a line end, `Rules`, and lists of these."""
+        merged = Rules()
+        for source in sources:
+            if isinstance(source, Rules):
+                merged += source
+            elif isinstance(source, list | tuple):
+                merged += Rules.load(*source)
+            elif isinstance(source, str) and "\n" in source:
+                merged += Rules.from_text(source)
+            elif isinstance(source, str) and source in _shipped():
+                merged += Rules.from_text(_shipped()[source], source)
+            elif isinstance(source, str) and source == Path(source).stem and not os.path.exists(source):
+                raise InputError(f"{unknown('rule file', source, _shipped())} (or give a file's path)")
+            elif isinstance(source, str | os.PathLike):
+                merged += Rules.from_text(read_text(source, MAX_MEGABYTES), str(source))
+            elif source is not None:
+                raise InputError(f"rules are a file's name or path, or Rules, not {source!r}")
+        return merged
+
+    @staticmethod
+    @functools.lru_cache(64)
+    def from_text(text: str, name: str = "rules") -> "Rules":
+        """Read and check rules. `name` only serves error messages."""
+        if len(text) > MAX_MEGABYTES * 1e6:
+            raise InputError(f"it is larger than the limit of {MAX_MEGABYTES:g} MB", name)
+        text = text if text.endswith("\n") else text + "\n"
+        found: dict[str, tuple[Rule, int]] = {}
+        for line, statement in _statements(text):
+            for rule in _located(_parse, statement, name, line):
+                if rule.name in found:
+                    first = found[rule.name][1]
+                    raise InputError(f"{rule.name!r} is defined on line {first} too; rename one", name, line)
+                found[rule.name] = rule, line
+            if len(found) > MAX_RULES:
+                raise InputError(f"it has more than the limit of {MAX_RULES:,} rules", name, line)
+        # The tests check the shipped files, which spares every run the import of sympy.
+        if text not in _shipped().values():
+            for rule, line in found.values():
+                _located(check, rule, name, line)
+        return _gathered((rule for rule, _ in found.values()), (text,))
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter((*self.macros, *self.rewrites, *self.inferences))
+
+    def __add__(self, other: "Rules") -> "Rules":
+        rules = {rule.name: rule for rule in self}
+        for rule in other:
+            if rules.setdefault(rule.name, rule) != rule:
+                raise InputError(f"two rule files define {rule.name!r} differently; rename one")
+        return _gathered(rules.values(), tuple(dict.fromkeys(self.texts + other.texts)))
+
+    def __repr__(self) -> str:
+        return f"<Rules: {' '.join(rule.name for rule in self) or 'none'}>"
+
+
+def check(rule: Rule) -> None:
+    """Refuse an unsound rule, with a counterexample."""
+    if isinstance(rule, Inference):
+        check_follows(rule.name, rule.premises, rule.conclusion)
+    elif isinstance(rule, Rewrite) and rule.sound:
+        check_equivalent(rule.name, rule.left, rule.right)
+
+
+def _gathered(rules: Iterable[Rule], texts: tuple[str, ...]) -> Rules:
+    listed = list(rules)
+    return Rules(
+        tuple(rule for rule in listed if isinstance(rule, Macro)),
+        tuple(rule for rule in listed if isinstance(rule, Rewrite)),
+        tuple(rule for rule in listed if isinstance(rule, Inference)),
+        texts,
+    )
+
+
+@functools.cache
+def _shipped() -> dict[str, str]:
+    return {path.stem: read_text(path, MAX_MEGABYTES) for path in sorted(SHIPPED.glob("*.rules"))}
+
+
+def _located(step: Any, argument: Any, file: str, line: int) -> Any:
+    try:
+        return step(argument)
+    except InputError as error:
+        raise InputError(str(error), file, line) from None
+
+
+def _statements(text: str) -> list[tuple[int, str]]:
+    """Each statement with its first line. An indented line that starts no rule goes on with the last."""
+    statements: list[tuple[int, str]] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip() or line.lstrip().startswith(("#", "//")):
+            continue
+        if statements and not _HEAD.match(line):
+            statements[-1] = statements[-1][0], f"{statements[-1][1]}\n{line}"
+        else:
+            statements.append((number, line))
+    return statements
+
+
+class _RuleBuilder(FormulaBuilder):
+    def operator(self, parts: list[Any]) -> Term:
+        return Term(json.loads(parts[0]) if parts[0].type == "QUOTED" else str(parts[0]), parts[1:])
+
+    def macro(self, parts: list[Any]) -> list[Rule]:
+        name, parameters, body = str(parts[0]), tuple(map(str, parts[1:-1])), parts[-1]
+        if len(set(parameters)) < len(parameters):
+            raise InputError(f"{name} has two parameters of one name; rename one")
+        if called := [term.name for term in body.subterms() if term.children and term.name in parameters]:
+            raise InputError(f"{name} gives arguments to its parameter {called[0]}; rename the parameter")
+        return [Macro(name, parameters, body)]
+
+    def rewrite(self, parts: list[Any]) -> list[Rule]:
+        name, left, arrow, right = str(parts[0]), parts[1], parts[2].type, parts[3]
+        _check_size(name, [left, right])
+        if unbound := [atom for atom in atoms_of(right) if atom not in atoms_of(left)]:
+            raise InputError(f"{name} has {unbound[0]} only on its right; remove it, or swap the sides")
+        rules: list[Rule] = [Rewrite(name, left, right, arrow != "UNCHECKED")]
+        if arrow == "BOTH_WAYS" and len(atoms_of(left)) == len(atoms_of(right)):
+            rules.append(Rewrite(f"{name}_back", right, left))
+        return rules
+
+    def inference(self, parts: list[Any]) -> list[Rule]:
+        _check_size(parts[0], parts[1:])
+        return [Inference(str(parts[0]), tuple(parts[1:-1]), parts[-1])]
+
+
+def _check_size(name: str, formulas: list[Term]) -> None:
+    if sum(formula.size for formula in formulas) > MAX_RULE_SIZE or len(atoms_of(*formulas)) > MAX_VARIABLES:
+        raise InputError(f"{name} has over {MAX_RULE_SIZE} symbols or {MAX_VARIABLES} variables; split it up")
+
+
+@functools.cache
+def _parser() -> Lark:
+    return Lark(FORMULA_GRAMMAR + _STATEMENT, start="statement", parser="lalr", transformer=_RuleBuilder())
+
+
+def _parse(statement: str) -> Any:
+    try:
+        return _parser().parse(statement)
+    except UnexpectedInput as error:
+        ended = getattr(getattr(error, "token", None), "type", None) == "$END"
+        at = error.pos_in_stream or 0
+        fault = "it ends too soon" if ended else f"{statement[at : at + 12]!r} is unexpected"
+        raise InputError(f"cannot read {statement.strip()[:80]!r}: {fault}; {_FORMS}") from None
