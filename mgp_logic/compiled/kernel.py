@@ -17,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
     preparing = 0
-    seconds_preparing = 0.0
+    wall_preparing = cpu_preparing = 0.0
 
     def prepare(self) -> None:
         if not self._can_compile:
@@ -26,14 +26,15 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         kinds = {name: numba_type(hint) for name, hint in hints.items()}
         if unusable := [name for name, kind in kinds.items() if kind is None]:
             raise TypeError(f"{self.__name__}: a kernel cannot take the annotation of {unusable[0]}")
-        begun = time.process_time()
+        wall, cpu = time.perf_counter(), time.process_time()
         _Kernel.preparing += 1
         try:
             self.compile(kinds.pop("return")(*kinds.values()))
         finally:
             _Kernel.preparing -= 1
             if not _Kernel.preparing:
-                _Kernel.seconds_preparing += time.process_time() - begun
+                _Kernel.wall_preparing += time.perf_counter() - wall
+                _Kernel.cpu_preparing += time.process_time() - cpu
         self.disable_compile()
 
     def _compile_for_args(self, *_: Any, **__: Any) -> Any:
@@ -94,6 +95,10 @@ def _call(_: Any, address: Any, arguments: Any) -> Any:
 call: Callable[[int, tuple[Any, ...]], int] = intrinsic(_call)
 
 
-def search_clock() -> float:
-    """This process's CPU seconds, less those spent compiling and loading kernels."""
-    return time.process_time() - _Kernel.seconds_preparing
+def search_clocks() -> tuple[float, float]:
+    """Seconds on the wall and on the CPU, less those spent compiling and loading kernels."""
+    return time.perf_counter() - _Kernel.wall_preparing, time.process_time() - _Kernel.cpu_preparing
+
+
+def is_compiling() -> bool:
+    return _Kernel.preparing > 0

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import FloatTable, Ints, Layout, WordTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.errors import InputError
+from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.language import Language
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
@@ -131,6 +131,21 @@ class Problem(ABC):
 
     def format(self, term: Term) -> str:
         return self.language.format(term)
+
+    def error_of(self, formula: Any, output: str | None = None) -> float:
+        """The error that a run would give this formula. Name the output if there are several."""
+        term = self.parse(formula)
+        if output not in self.outputs and (output is not None or len(self.outputs) > 1):
+            raise InputError(unknown("output", str(output), self.outputs))
+        if term not in self.language or term.depth > 10_000 or term.size > 1_000_000:
+            raise InputError(
+                f"{term!r} is outside the language of {self.name}, or too large; check its functions"
+            )
+        store, member = Store(self.language.symbols), np.zeros(1, MEMBER)
+        domain = self.domain(store, Limits(term.depth, term.size, 100_000_000))
+        member["root"], member["size"] = store.add(term), term.size
+        domain.score(member, 0 if output is None else self.outputs.index(output))
+        return np.inf if np.isnan(member["fitness"][0]) else float(member["error"][0])
 
     def with_functions(self, functions: Sequence[str]) -> Self:
         """The same problem, with trees made of these functions."""

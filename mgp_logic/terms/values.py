@@ -37,7 +37,7 @@ class ValueCache(Struct):
         """Keep about `row_count` values, of trees up to `max_depth`. The domain allocates `capacity` rows."""
         self.store = store
         self.reserve = (max_depth + 2) * store.children.shape[1]
-        self.capacity = row_count + self.reserve + 1
+        self.capacity: int = row_count + self.reserve + 1
         self.rows = np.zeros(0, np.int32)
         self.free = np.empty(self.capacity, np.int32)
         self.borrowers = np.zeros(self.capacity, np.int32)
