@@ -1,0 +1,30 @@
+"""Python functions as operators. Their children are judged by the machine, like any other."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.errors import InputError
+from mgp_logic.operators.interpreter import judge
+from mgp_logic.operators.machine import Applications, Machine
+from mgp_logic.operators.outcomes import FAILED, OUTSIDE_GRAMMAR, UNCHANGED
+from mgp_logic.terms.term import Term
+
+
+def apply_function(
+    machine: Machine, function: Any, places: Iterable[int], firsts: Ints, seconds: Ints, made: Applications
+) -> None:
+    """Fill these places of `made` from `function(first, second, generator)`, which may return None to fail."""
+    store, generator = machine.target.store, machine.state.stream.generator()
+    known: dict[int, Term] = {}
+    for place in places:
+        child = function(*store.terms([firsts[place], seconds[place]], known), generator)
+        if child is not None and not isinstance(child, Term):
+            raise InputError(f"an operator function must return a Term or None, not {child!r}")
+        if child is None or any(part.symbol not in store.numbers for part in child.subterms()):
+            made.outcomes[place] = FAILED if child is None else OUTSIDE_GRAMMAR
+            continue
+        root = store.add(child)
+        made.outcomes[place] = judge(machine.state, root, firsts[place], seconds[place])
+        if made.outcomes[place] <= UNCHANGED:
+            made.children[place], made.sources[place] = root, 3

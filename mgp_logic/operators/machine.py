@@ -1,0 +1,85 @@
+"""The one machine that runs every operator, bound to an operator language and a target."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Bytes, Ints
+from mgp_logic.compiled.kernel import address_of
+from mgp_logic.compiled.random import Stream
+from mgp_logic.operators.cursors import FRAME, PAIR, MachineState
+from mgp_logic.operators.interpreter import PLUGIN, ROOM_IN_BUDGETS, apply_each
+from mgp_logic.operators.vocabulary import Target, Vocabulary
+from mgp_logic.terms.store import DEPTH_CEILING, Store
+from mgp_logic.terms.term import Symbol
+
+STEP_BUDGET = 4096
+
+
+class Applications(NamedTuple):
+    """Per application: the child (the first parent, if rejected), its outcome, and the parents it uses."""
+
+    children: Ints
+    outcomes: Bytes
+    sources: Bytes
+
+
+class Machine:
+    def __init__(
+        self,
+        operator_store: Store,
+        symbols: Iterable[Symbol],
+        vocabulary: Vocabulary,
+        target: Target,
+        stream: Stream,
+    ):
+        """Bind the operators' `symbols`. `InputError` says which of them cannot act on the target, and why."""
+        self.target = target
+        code = {symbol: vocabulary.instructions(symbol, target) for symbol in symbols}
+        snippets = [code.get(symbol, ()) for symbol in operator_store.symbols]
+        instructions = [instruction for snippet in snippets for instruction in snippet]
+        self._plugins = [instruction for instruction in instructions if instruction.opcode == PLUGIN]
+        self._linked = False
+        numbers = iter(range(len(self._plugins)))
+        rows = [
+            (opcode, next(numbers) if opcode == PLUGIN else argument) for opcode, argument, *_ in instructions
+        ]
+
+        self.state = state = MachineState()
+        state.store, state.grammar, state.stream = target.store, target.grammar, stream
+        state.max_depth, state.max_size = target.max_depth, target.max_size
+        state.fresh_depth, state.output = target.fresh_depth, target.output
+        state.budget = STEP_BUDGET + 2 * target.max_depth
+        state.operator_store = operator_store
+        state.snippets = np.array(rows, np.int32).reshape(-1, 2)
+        state.starts = np.cumsum([0, *map(len, snippets)], dtype=np.int32)
+        state.program = np.empty((state.budget, 2), np.int32)
+        state.parents = np.empty(2, np.int32)
+        state.drawn = np.empty(2, PAIR)
+        state.stack = np.empty(state.budget + 1, PAIR)
+        state.frames = np.empty(2 * state.budget + DEPTH_CEILING, FRAME)
+        state.frames[0] = 0
+        state.scratch = np.empty(2 * state.budget * target.store.children.shape[1], np.int32)
+
+    def prepare(self, applications: int) -> None:
+        """Make room in the store. Plugins compile here, so that bad input is refused before any compiling."""
+        if not self._linked:
+            self.state.plugins = np.array(
+                [
+                    (address_of(each.callback), each.state._address if each.state else 0, each.argument)
+                    for each in self._plugins
+                ],
+                np.int64,
+            ).reshape(-1, 3)
+            self._linked = True
+        self.target.store.reserve(ROOM_IN_BUDGETS * self.state.budget + 8 * applications)
+
+    def apply(self, operators: Ints, firsts: Ints, seconds: Ints) -> Applications:
+        """Apply each operator to its pair of parents. It is fastest when equal operators are adjacent."""
+        count, done = len(operators), 0
+        made = Applications(np.empty(count, np.int32), np.empty(count, np.uint8), np.empty(count, np.uint8))
+        while done < count:
+            self.prepare(count - done)
+            done = apply_each(self.state, operators, firsts, seconds, *made, done)
+        return made

@@ -1,0 +1,75 @@
+"""Primitives that ask the target's grammar what may stand at the cursor."""
+
+from collections.abc import Iterator
+
+from mgp_logic.compiled.kernel import callback, kernel
+from mgp_logic.compiled.random import draw_below
+from mgp_logic.languages.compiled import draw_wanted_sort, enter_child, enter_root, fits
+from mgp_logic.languages.sampling import draw_tree
+from mgp_logic.logic.rules import Rules
+from mgp_logic.operators.cursors import (
+    MachineState,
+    focus_of,
+    frame_of,
+    give,
+    level_of,
+    sources_of,
+    trace_path,
+    whole_tree,
+)
+from mgp_logic.operators.outcomes import FAILED, OVER_BUDGET
+from mgp_logic.operators.vocabulary import Primitive, family, plugin
+from mgp_logic.terms.store import NONE, arity_of, child_of, depth_of, size_of
+
+
+@kernel
+def want_sorts_at(machine: MachineState, frame: int) -> None:
+    """Set the grammar's wanted sorts to those that may stand at this cursor."""
+    enter_root(machine.grammar)
+    for index in range(trace_path(machine, frame, machine.scratch)):
+        record = machine.frames[machine.scratch[index]]
+        enter_child(machine.grammar, record["parent"], record["place"])
+
+
+@callback
+def _fresh(machine: MachineState, _state: int, is_tree: int) -> int:
+    frame = frame_of(machine, 0)
+    want_sorts_at(machine, frame)
+    sort = draw_wanted_sort(machine.grammar, machine.stream)
+    depth = min(machine.fresh_depth * is_tree, machine.max_depth - level_of(machine, frame))
+    if sort < 0 or depth < 0:
+        return FAILED
+    tree = draw_tree(machine.grammar, machine.stream, sort, depth, False, machine.budget)
+    give(machine, 1, tree, frame, 0)
+    return 0 if tree else FAILED
+
+
+@callback
+def _graft_sorted(machine: MachineState, _state: int, _argument: int) -> int:
+    store, donor, sources = machine.store, focus_of(machine, 1), sources_of(machine, 1)
+    want_sorts_at(machine, frame_of(machine, 0))
+    if not fits(machine.grammar, donor):
+        tree, sources = whole_tree(machine, 1)
+        if size_of(store, tree) > machine.max_size or depth_of(store, tree) > machine.budget:
+            return OVER_BUDGET
+        pending, height, seen, donor = machine.scratch, 1, 0, NONE
+        pending[0] = tree
+        while height:
+            height -= 1
+            node = pending[height]
+            if fits(machine.grammar, node):
+                seen += 1
+                if draw_below(machine.stream, seen) == 0:
+                    donor = node
+            for place in range(arity_of(store, node)):
+                pending[height] = child_of(store, node, place)
+                height += 1
+    give(machine, 2, donor, frame_of(machine, 0), sources)
+    return 0 if donor else FAILED
+
+
+@family
+def _sorted_primitives(_: Rules) -> Iterator[Primitive]:
+    yield Primitive("fresh_leaf", 1, lambda _: plugin(_fresh, argument=0))
+    yield Primitive("fresh_tree", 1, lambda _: plugin(_fresh, argument=1))
+    yield Primitive("subs_sorted", 2, lambda _: plugin(_graft_sorted))

@@ -1,0 +1,140 @@
+"""What the names in an operator mean. Each file in `primitives/` adds its own here."""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.languages.compiled import Grammar
+from mgp_logic.languages.language import Language
+from mgp_logic.logic.rules import Rules
+from mgp_logic.operators.interpreter import BUILD, COLLAPSE, COPY, PLUGIN
+from mgp_logic.problems.problem import Domain
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Symbol, Term
+
+MAX_EXPANSION = 4096
+
+
+@dataclass(frozen=True)
+class Target:
+    """The trees that an operator acts on. Operators themselves have no domain."""
+
+    language: Language
+    grammar: Grammar
+    max_depth: int
+    max_size: int
+    fresh_depth: int = 4
+    domain: Domain | None = None
+    output: int = 0
+
+    @property
+    def store(self) -> Store:
+        return self.grammar.store
+
+
+class Instruction(NamedTuple):
+    opcode: int
+    argument: int = 0
+    callback: Any = None
+    state: Struct | None = None
+
+
+def plugin(callback: Any, state: Struct | None = None, argument: int = 0) -> list[Instruction]:
+    """The instruction that runs a `@callback` of `(machine, state, argument)`.
+
+    It replaces its arguments with `give` and returns 0, or returns the outcome that rejects the child.
+    Without a state, annotate that parameter as `int`.
+    """
+    return [Instruction(PLUGIN, argument, callback, state)]
+
+
+class Expansion(NamedTuple):
+    """A meaning given as another operator. Arguments are evaluated once, and then stand for the parameters."""
+
+    parameters: Sequence[str]
+    body: Term
+
+
+class Primitive(NamedTuple):
+    """`bind` gives the meaning for a target, or raises `InputError` to say what that target lacks."""
+
+    name: str
+    arity: int
+    bind: Callable[[Target], Sequence[Instruction] | Expansion]
+
+
+Family = Callable[[Rules], Iterable[Primitive]]
+_FAMILIES: list[Family] = []
+
+
+def family(primitives: Family) -> Family:
+    """Register a function that lists primitives, given the rule files in force."""
+    _FAMILIES.append(primitives)
+    return primitives
+
+
+@functools.cache
+def _discover() -> None:
+    package = importlib.import_module("mgp_logic.operators.primitives")
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+
+
+class Vocabulary:
+    def __init__(self, rules: Rules):
+        _discover()
+        self.primitives: dict[str, Primitive] = {}
+        for listed in _FAMILIES:
+            for primitive in listed(rules):
+                if self.primitives.setdefault(primitive.name, primitive) is not primitive:
+                    raise InputError(f"{primitive.name!r} is already a primitive; give the rule another name")
+
+    def instructions(
+        self, symbol: Symbol, target: Target, within: tuple[str, ...] = ()
+    ) -> Sequence[Instruction]:
+        """What the machine does for a symbol. One of the target's own symbols builds that node."""
+        primitive = self.primitives.get(symbol.name)
+        if primitive is None or primitive.arity != symbol.arity:
+            if symbol in target.language.symbols and not symbol.valued:
+                return [Instruction(BUILD, target.store.numbers[symbol])]
+            raise InputError(self._misuse(symbol, target))
+        if symbol.name in within:
+            raise InputError(f"the macro {symbol.name!r} is defined in terms of itself")
+        meaning = primitive.bind(target)
+        return (
+            self._expand(meaning, target, (*within, symbol.name))
+            if isinstance(meaning, Expansion)
+            else meaning
+        )
+
+    def _misuse(self, symbol: Symbol, target: Target) -> str:
+        arities = {other.name: other.arity for other in target.language.symbols if not other.valued}
+        arities |= {name: primitive.arity for name, primitive in self.primitives.items()}
+        if symbol.name in arities:
+            return f"the primitive {symbol.name!r} takes {arities[symbol.name]} arguments, not {symbol.arity}"
+        return unknown("primitive", symbol.name, arities)
+
+    def _expand(self, macro: Expansion, target: Target, within: tuple[str, ...]) -> list[Instruction]:
+        code: list[Instruction] = []
+        height = len(macro.parameters)
+        pending = [(macro.body, False)]
+        while pending:
+            term, ready = pending.pop()
+            if not ready:
+                pending += [(term, True), *((child, False) for child in reversed(term.children))]
+                continue
+            if not term.children and term.name in macro.parameters:
+                code.append(Instruction(COPY, height - 1 - macro.parameters.index(term.name)))
+            else:
+                code += self.instructions(term.symbol, target, within)
+            height += 1 - len(term.children)
+            if len(code) > MAX_EXPANSION:
+                raise InputError(
+                    f"{within[-1]!r} expands to more than {MAX_EXPANSION:,} steps; make it smaller"
+                )
+        return [*code, Instruction(COLLAPSE, len(macro.parameters))]
