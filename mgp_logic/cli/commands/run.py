@@ -1,0 +1,61 @@
+"""`mgp run`."""
+
+from typing import Any
+
+import click
+
+from mgp_logic.cli.output import json_option, print_result, rules_option, seed_option
+
+
+@click.command("run")
+@click.argument("source", metavar="PROBLEM")
+@click.option(
+    "--setup",
+    metavar="NAME|FILE",
+    help="default, gp, edmonds, edmonds-gp, stacked, reflexive, or a TOML file.",
+)
+@click.option(
+    "--grammar", metavar="NAME|FILE", help="The language of the operators that act on the formulas."
+)
+@rules_option
+@click.option("--functions", metavar="LIST", help="What formulas are made of, such as and,or,not.")
+@click.option("--target", metavar="COLUMN", help="The column of a table to predict.")
+@click.option("--selection", metavar="NAME", help="tournament, rank, proportionate or lexicase.")
+@click.option("--population", type=int, metavar="N", help="Formulas per output.")
+@seed_option
+@click.option("--generations", type=int, metavar="N", help="Stop after this many generations.")
+@click.option("--offspring", type=int, metavar="N", help="Stop after this many offspring.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after searching for this long.")
+@click.option(
+    "--stop",
+    type=click.Choice(["first", "stall", "budget"]),
+    help="End at the first solution, when it no longer shrinks, or with the budget.",
+)
+@click.option("--export", metavar="FILE", help="Write the formulas as .blif, .v or .txt.")
+@json_option
+def command(
+    source: str,
+    functions: str | None,
+    target: str | None,
+    export: str | None,
+    rules: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Evolve a formula for a problem.
+
+    PROBLEM is parity:N, multiplexer:N, majority:N, or a .pla, .truth or .csv file.
+    """
+    from mgp_logic.evolution.evolve import evolve
+    from mgp_logic.evolution.result import check_export
+    from mgp_logic.formats.problem_files import load_problem
+
+    problem = load_problem(
+        source, target=target, functions=None if functions is None else functions.split(",")
+    )
+    if export:
+        check_export(export, [problem])
+    result = evolve(problem, rules=rules or None, **options)
+    print_result(result, as_json)
+    if export:
+        result.export(export)

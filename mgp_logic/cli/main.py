@@ -1,0 +1,46 @@
+"""The `mgp` command: finds its subcommands, and turns bad input into one message and exit status 2."""
+
+import gc
+import importlib
+import pkgutil
+import sys
+
+import click
+
+from mgp_logic.cli import commands
+from mgp_logic.errors import InputError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+@click.group("mgp", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mgp-logic")
+def mgp() -> None:
+    """Meta-Genetic Programming: small formulas and short proofs, from operators that evolve."""
+
+
+def main() -> None:
+    # Imports make many objects and no garbage, and looking for some would take a tenth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        status = mgp.main(prog_name="mgp", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = 2
+    except (InputError, click.ClickException) as error:
+        message = error.format_message() if isinstance(error, click.ClickException) else error
+        click.echo(f"mgp: error: {message}", err=True)
+        status = 2
+    except click.Abort:
+        status = 130
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,40 @@
+"""Options and output that several commands share."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from mgp_logic.evolution.result import Result
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+seed_option = click.option("--seed", type=int, help="The same seed gives the same result.")
+rules_option = click.option(
+    "--rules", metavar="FILE", multiple=True, help="A file of macros and rules. Repeatable."
+)
+
+
+def print_json(data: Any) -> None:
+    """NaN and infinity, which JSON lacks, become null."""
+    click.echo(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None)))
+
+
+def print_result(result: "Result", as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_data())
+        return
+    for name, formula in result.formulas.items():
+        answer = result.answers[name]
+        click.echo(f"{name} = {formula}")
+        facts = {"size": answer.best.size, "error": answer.error, **answer.details}
+        shown = [
+            f"{key.replace('_', ' ')} {value:.6g}"
+            for key, value in facts.items()
+            if isinstance(value, int | float)
+        ]
+        click.echo(f"  {'solved' if answer.solved else 'not solved'}: {', '.join(shown)}")
+    click.echo(
+        f"{result.generations:,} generations, {result.offspring:,} offspring, {result.cpu_seconds:.2f} CPU seconds; "
+        f"seed {result.seed}; stopped: {result.stop_reason.replace('_', ' ')}"
+    )

@@ -1,0 +1,122 @@
+"""From a checked graph to the stores, domains, populations and edges that a run works with."""
+
+from collections.abc import Callable
+
+import networkx as nx
+
+from mgp_logic.compiled.random import Stream
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.demes import Deme, Ids, ProblemDeme
+from mgp_logic.evolution.edges import Edge
+from mgp_logic.evolution.front import Front
+from mgp_logic.evolution.graph import Graph, budget_of, check_graph, mates_of, share_of
+from mgp_logic.evolution.operator_demes import FixedDeme, OperatorDeme
+from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
+from mgp_logic.operators.text import parse_operator
+from mgp_logic.problems.problem import Domain, Limits, Problem
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Symbol, Term
+
+
+class Assembly:
+    """Its lists are in an order that depends on names alone, with each population before those acting on it."""
+
+    def __init__(self, graph: Graph, seed: int, must_stop: Callable[[], bool]):
+        check_graph(graph)
+        self._graph, self._seed, self._must_stop = graph, seed, must_stop
+        self.ids = Ids()
+        self.domains: dict[Problem, Domain] = {}
+        self.fronts: list[Front] = []
+        self.bases: list[ProblemDeme] = []
+        self.evolving: list[OperatorDeme] = []
+        self.fixed: list[FixedDeme] = []
+        self._stores: dict[frozenset[Symbol], Store] = {}
+        self._demes: dict[Node, list[Deme]] = {}
+        self._acting: dict[Node, OperatorDeme | FixedDeme] = {}
+        specs = sorted((node for node in graph if isinstance(node, Population)), key=str)
+        for number, spec in enumerate(specs):
+            self._add_base(spec, number, specs)
+        self.operator_store = self._add_operators(specs)
+        self.stores = [*self._stores.values(), self.operator_store]
+        self.edges = [edge for target in self._demes for edge in self._edges_into(target)]
+
+    def _add_base(self, spec: Population, number: int, specs: list[Population]) -> None:
+        problem = spec.problem
+        if problem is None:
+            raise InputError(
+                f"{spec.name!r} has no problem; give it one, or pass a problem and this as the set-up"
+            )
+        if spec.output is not None and spec.output not in problem.outputs:
+            raise InputError(f"{spec.name}: {unknown('output', spec.output, problem.outputs)}")
+        # Problems over the same symbols share a store, so that one can supply the other's second parents.
+        symbols = frozenset(problem.language.symbols)
+        store = self._stores.get(symbols) or self._stores.setdefault(symbols, Store(symbols))
+        problems = {other.problem for other in specs}
+        if problem not in self.domains:
+            sharing = [other for other in specs if other.problem is problem]
+            memory = int(budget_of(self._graph).memory * 1e6) // len(problems)
+            limits = Limits(
+                max(each.max_depth for each in sharing), max(each.max_size for each in sharing), memory
+            )
+            self.domains[problem] = problem.domain(store, limits)
+        outputs = problem.outputs if spec.output is None else [spec.output]
+        self._demes[spec] = []
+        for output in outputs:
+            name, index = (
+                spec.name if len(outputs) == 1 else f"{spec.name}:{output}",
+                problem.outputs.index(output),
+            )
+            front = next(
+                (each for each in self.fronts if (each.problem, each.output) == (problem, index)), None
+            )
+            if front is None:
+                front = Front(
+                    output if len(problems) == 1 else name, problem, index, self.domains[problem], store
+                )
+                self.fronts.append(front)
+            # Not keyed by name: one seed gives every set-up the same first members.
+            stream = Stream(self._seed, f"base {number} {index}")
+            self.bases.append(ProblemDeme(name, spec, front, stream, self.ids, self._must_stop))
+            self._demes[spec].append(self.bases[-1])
+
+    def _add_operators(self, bases: list[Population]) -> Store:
+        layers = nx.bfs_layers(self._graph.reverse(copy=False), bases)
+        specs = [spec for layer in list(layers)[1:] for spec in sorted(layer, key=str)]
+        terms = {spec: _fixed_terms(spec) for spec in specs if isinstance(spec, FixedOperators)}
+        symbols = {
+            part.symbol for listed in terms.values() for term in listed if term for part in term.subterms()
+        }
+        store = Store(symbols.union(*(spec.grammar.symbols for spec in specs if isinstance(spec, Operators))))
+        for spec in specs:
+            stream = Stream(self._seed, f"operators {spec.name}")
+            if isinstance(spec, Operators):
+                self.evolving.append(OperatorDeme(spec, store, stream, self.ids))
+                self._acting[spec], self._demes[spec] = self.evolving[-1], [self.evolving[-1]]
+            else:
+                self.fixed.append(FixedDeme(spec, terms[spec], store, stream, self.ids))
+                self._acting[spec] = self.fixed[-1]
+        return store
+
+    def _edges_into(self, target: Node) -> list[Edge]:
+        edges = []
+        for source in sorted(self._graph.predecessors(target), key=str):
+            share = float(share_of(self._graph.edges[source, target]))
+            suppliers = self._demes[mates_of(self._graph, source, target)]
+            for deme in self._demes[target]:
+                mates = next((other for other in suppliers if other.output == deme.output), suppliers[0])
+                if mates.store is not deme.store:
+                    raise InputError(
+                        f"{mates.name!r} cannot supply second parents to {deme.name!r}; "
+                        "give their problems the same inputs and functions"
+                    )
+                edges.append(Edge(self._acting[source], deme, mates, share))
+                if isinstance(deme, OperatorDeme):
+                    deme.makers.append(self._acting[source])
+        return edges
+
+
+def _fixed_terms(spec: FixedOperators) -> list[Term | None]:
+    try:
+        return [None if callable(each) else parse_operator(each, spec.grammar) for each in spec.operators]
+    except InputError as error:
+        raise InputError(f"{spec.name}: {error}") from None

@@ -1,0 +1,55 @@
+"""When a run ends."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+
+from mgp_logic.evolution.settings import Count, Positive, Settings
+
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
+LIMITS = ("generations", "offspring", "evaluations", "time_limit", "cpu_limit")
+DEFAULT_GENERATIONS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget(Settings):
+    """A run ends with the generation that reaches any limit; with no limit set, after 200 generations.
+
+    `evaluations` are offspring plus probes. `time_limit` is in seconds on the clock, and `cpu_limit` in CPU
+    seconds. With `stop="first"` an output rests once solved, and with `"stall"` once its solution has not
+    shrunk for `patience` generations. An unsolved output rests after `give_up` generations without progress.
+    `memory` is the megabytes for cached values, and never changes a result.
+    """
+
+    generations: Count | None = None
+    offspring: Count | None = None
+    evaluations: Count | None = None
+    time_limit: Seconds | None = None
+    cpu_limit: Seconds | None = None
+    stop: Literal["first", "stall", "budget"] = "first"
+    patience: Positive = 50
+    give_up: Positive | None = None
+    memory: Annotated[float, msgspec.Meta(ge=0, le=16_000)] = 400
+
+    def overridden(self, **given: Any) -> Self:
+        """These settings over the set-up's. Any limit among them replaces all of the set-up's limits."""
+        changes = {key: value for key, value in given.items() if value is not None}
+        return self.replace(**(dict.fromkeys(LIMITS) if changes.keys() & LIMITS else {}) | changes)
+
+    def reached(self, *spent: float) -> str | None:
+        """The first limit that is reached, given what was spent in the order of `LIMITS`."""
+        limits = self.generations, self.offspring, self.evaluations, self.time_limit, self.cpu_limit
+        if limits == (None,) * len(LIMITS):
+            limits = DEFAULT_GENERATIONS, None, None, None, None
+        for name, limit, amount in zip(LIMITS, limits, spent, strict=True):
+            if limit is not None and amount >= limit:
+                return name
+        return None
+
+    def rests(self, solved: bool, idle_generations: int) -> bool:
+        if self.stop == "budget":
+            return False
+        if solved:
+            return self.stop == "first" or idle_generations >= self.patience
+        return self.give_up is not None and idle_generations >= self.give_up

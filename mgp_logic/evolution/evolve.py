@@ -1,0 +1,110 @@
+"""The generation loop, and what surrounds it: the choice of set-up, Ctrl-C, progress and checkpoints."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import networkx as nx
+
+from mgp_logic.compiled.kernel import is_compiling
+from mgp_logic.errors import InputError
+from mgp_logic.evolution.demes import Interrupted
+from mgp_logic.evolution.graph import Graph, budget_of, check_graph, configure, with_nodes
+from mgp_logic.evolution.populations import Population
+from mgp_logic.evolution.progress import progress_bar
+from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.run import Run
+from mgp_logic.evolution.setup_files import load_setup
+from mgp_logic.files import AnyPath
+from mgp_logic.formats.problem_files import load_problem
+from mgp_logic.problems.problem import Problem
+
+Callback = Callable[[Run], object]
+
+
+def evolve(
+    problem: "Problem | AnyPath | Graph",
+    setup: "AnyPath | Graph | None" = None,
+    *,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    callback: Callback | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Result:
+    """Run a set-up on a problem, or run a graph whose populations have their problems.
+
+    `options` are `population`, `selection`, `grammar`, `rules` and the fields of `Budget`; `settings` reaches
+    any other, as in `configure`. `callback(run)` follows every generation, and ends the run by returning
+    True. `progress` forces the bar on or off. Ctrl-C ends the run and returns the best so far.
+
+    >>> from mgp_logic import majority
+    >>> evolve(majority(3), "gp", seed=1).solved
+    True
+    """
+    run = Run(prepare(problem, setup, settings, **options), seed)
+    return finish(run, [callback] if callback else [], progress)
+
+
+def prepare(
+    problem: "Problem | AnyPath | Graph",
+    setup: "AnyPath | Graph | None" = None,
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Graph:
+    """The graph that `evolve` would run, with its problem and budget."""
+    if isinstance(problem, nx.Graph):
+        if setup is not None:
+            raise InputError("a graph is a set-up already; pass a problem and a set-up, or the graph alone")
+        graph: Any = problem
+        check_graph(graph)
+    else:
+        problem = problem if isinstance(problem, Problem) else load_problem(problem)
+        graph = setup if isinstance(setup, nx.Graph) else load_setup(setup or "default", problem.kind)
+        check_graph(graph)
+        vacant = [node for node in graph if isinstance(node, Population) and node.problem is None]
+        if not vacant:
+            raise InputError(
+                f"every population of the set-up has its own problem, so none is left for {problem.name}"
+            )
+        graph = with_nodes(graph, {node: node.replace(problem=problem) for node in vacant})
+    flags = {key: options.pop(key, None) for key in ("rules", "grammar", "population", "selection")}
+    graph = configure(
+        graph, {key: value for key, value in flags.items() if value is not None} | dict(settings or {})
+    )
+    graph.graph["budget"] = budget_of(graph).overridden(**options)
+    return graph
+
+
+def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None = None) -> Result:
+    """Take a new or restored run to its end."""
+    with _noting_interrupts(run), progress_bar(run, progress) as show:
+        try:
+            while run.generation < 0 or not run.stop_reason:
+                run.step() if run.generation >= 0 else run.found()
+                show()
+                if True in [callback(run) for callback in callbacks]:
+                    return run.result(run.stop_reason or "callback")
+        except Interrupted:
+            pass
+    return run.result()
+
+
+@contextmanager
+def _noting_interrupts(run: Run) -> Iterator[None]:
+    """An exception inside a kernel call would surface as a SystemError, so the first Ctrl-C only sets a flag."""
+
+    def note(*_: object) -> None:
+        if run.interrupted or (is_compiling() and run.generation <= 0):
+            raise KeyboardInterrupt
+        run.interrupted = True
+
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = signal.signal(signal.SIGINT, note) if is_main else None
+    try:
+        yield
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,97 @@
+"""The best of a whole run for one output: every tree that no other beats on both size and error."""
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.kernel import kernel
+from mgp_logic.problems.problem import MEMBER, Answer, Arrays, Champion, Domain, Members, Problem
+from mgp_logic.terms.store import Store
+
+
+class Front:
+    def __init__(self, name: str, problem: Problem, output: int, domain: Domain, store: Store):
+        self.name, self.problem, self.output, self.domain, self.store = name, problem, output, domain, store
+        self._members: Members = np.zeros(0, MEMBER)
+        self.count = 0
+        self.improved_at = 0  # the generation
+        self.solved_at = -1  # the number of offspring
+        self._mark: tuple[float, float] = (np.inf, 0.0)
+
+    @property
+    def members(self) -> Members:
+        """From the smallest tree to the least error."""
+        return self._members[: self.count]
+
+    def consider(self, candidates: Members) -> None:
+        if len(self._members) < self.count + len(candidates):
+            self._members = np.resize(self._members, 2 * self.count + len(candidates))
+        self.count = _merge(self._members, self.count, candidates)
+
+    def review(self, children: Members, generation: int, offspring_before: int) -> None:
+        """Note whether these children, made after so many others, brought an improvement or a solution."""
+        if progress := self.domain.progress(self.output):
+            solved, mark, position = progress[0], (progress[1], 0.0), len(children)
+        elif self.count:
+            best = self._members[self.count - 1]
+            mark = float(best["error"]), float(best["size"])
+            solved, position = mark[0] <= self.domain.tolerance, 0
+            if solved:
+                mark = 0.0, float(self.members["size"][self.members["error"] <= self.domain.tolerance][0])
+                if self.solved_at < 0 < len(children):
+                    position = int(np.argmax(children["error"] <= self.domain.tolerance)) + 1
+        else:
+            return
+        if mark != self._mark:
+            self._mark, self.improved_at = mark, generation
+        if solved and self.solved_at < 0:
+            self.solved_at = offspring_before + position
+
+    def answer(self) -> Answer | None:
+        """None if no tree could be scored."""
+        if not self.count:
+            return None
+        members = self.members
+        scores = zip(
+            self.store.terms(members["root"]),
+            members["error"].tolist(),
+            members["fitness"].tolist(),
+            strict=True,
+        )
+        return self.domain.answer(self.output, [Champion(*each) for each in scores])
+
+    def roots(self) -> list[Ints]:
+        return [self.members["root"]]
+
+    def snapshot(self) -> Arrays:
+        counters = np.array([self.improved_at, self.solved_at])
+        return {"members": self.members, "counters": counters, "mark": np.array(self._mark)}
+
+    def restore(self, arrays: Arrays) -> None:
+        self._members, self.count = arrays["members"], len(arrays["members"])
+        self.improved_at, self.solved_at = arrays["counters"].tolist()
+        self._mark = tuple(arrays["mark"].tolist())
+
+
+@kernel
+def _merge(front: Members, count: int, candidates: Members) -> int:
+    for index in range(len(candidates)):
+        error, size = candidates[index]["error"], candidates[index]["size"]
+        if np.isnan(candidates[index]["fitness"]) or not error < np.inf:
+            continue
+        start = 0
+        for place in range(count):
+            start += front[place]["size"] <= size
+        if start and front[start - 1]["error"] <= error:
+            continue
+        start -= start > 0 and front[start - 1]["size"] == size
+        end = start
+        while end < count and front[end]["error"] >= error:
+            end += 1
+        # The candidate takes the place of those from `start` to `end`, which may be none.
+        shift = start + 1 - end
+        for place in range(end, count):
+            moved = count - 1 - (place - end) if shift > 0 else place
+            front[moved + shift] = front[moved]
+        front[start] = candidates[index]
+        count += shift
+    return count

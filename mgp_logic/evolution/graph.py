@@ -1,0 +1,154 @@
+"""Checks that a graph of populations can run, and changes to one."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import networkx as nx
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.budget import Budget
+from mgp_logic.evolution.populations import Evolving, FixedOperators, Node, Operators, Population
+from mgp_logic.evolution.settings import Settings, Strategy
+
+Graph: TypeAlias = "nx.DiGraph[Any]"
+_EDGE_KEYS = ("share", "weight", "mates")
+
+
+def budget_of(graph: Graph) -> Budget:
+    given = graph.graph.get("budget", {})
+    return given if isinstance(given, Budget) else Budget(**given)
+
+
+def share_of(attributes: Mapping[str, Any]) -> Any:
+    """`weight` is networkx's usual name for it."""
+    return attributes.get("share", attributes.get("weight", 1.0))
+
+
+def mates_of(graph: Graph, source: Node, target: Node) -> Any:
+    """The population that supplies an edge's second parents."""
+    name = str(graph.edges[source, target].get("mates", target))
+    nodes = {node.name: node for node in graph}
+    if name not in nodes:
+        raise InputError(
+            f"the edge from {source.name!r} to {target.name!r}: {unknown('population', name, nodes)}"
+        )
+    return nodes[name]
+
+
+def check_graph(graph: Graph) -> None:
+    """Raise an `InputError` that names the population, if the graph cannot run."""
+    if not isinstance(graph, nx.DiGraph) or graph.is_multigraph():
+        raise InputError(f"a set-up is a networkx DiGraph, not {type(graph).__name__}")
+    names: set[str] = set()
+    for node in graph:
+        if not isinstance(node, Population | Operators | FixedOperators):
+            raise InputError(f"the node {node!r} must be a Population, Operators or FixedOperators")
+        if node.name in names:
+            raise InputError(f"two populations are named {node.name!r}; rename one")
+        names.add(node.name)
+    for source, target in graph.edges:
+        _check_edge(graph, source, target)
+    bases = [node for node in graph if isinstance(node, Population)]
+    if not bases:
+        raise InputError(f"none of the populations {sorted(names)} is scored by a problem; add a Population")
+    useful = set(bases).union(*(nx.ancestors(graph, base) for base in bases))
+    mates = {mates_of(graph, *edge) for edge in graph.edges}
+    for node in sorted(graph, key=str):
+        if node not in useful:
+            raise InputError(
+                f"{node.name!r} can earn no credit: add an edge that leads from it to a Population"
+            )
+        if isinstance(node, Evolving) and not any(
+            share_of(each) for _, _, each in graph.in_edges(node, data=True)
+        ):
+            if isinstance(node, Operators) and not node.frozen and node.immigrants < 1:
+                fix = "add an edge into it from FixedOperators or from itself, or set frozen"
+                raise InputError(f"nothing acts on {node.name!r}; {fix}")
+            if isinstance(node, Population) and node.immigrants < 1 and node not in mates:
+                raise InputError(f"nothing acts on {node.name!r}; add an edge into it from some operators")
+
+
+def _check_edge(graph: Graph, source: Node, target: Node) -> None:
+    edge, attributes = f"the edge from {source.name!r} to {target.name!r}", graph.edges[source, target]
+    if isinstance(source, Population):
+        raise InputError(
+            f"{edge}: {source.name!r} holds no operators; an edge runs from operators to what they vary"
+        )
+    if isinstance(target, FixedOperators):
+        raise InputError(f"{edge}: {target.name!r} is fixed; make it Operators, or drop the edge")
+    for key in attributes.keys() - _EDGE_KEYS:
+        raise InputError(f"{edge}: {unknown('setting', str(key), _EDGE_KEYS)}")
+    share = share_of(attributes)
+    if isinstance(share, bool | str) or not hasattr(share, "__float__") or not 0 <= share < math.inf:
+        raise InputError(f"{edge}: its share must be a number from 0 up, not {share!r}")
+    if type(mates := mates_of(graph, source, target)) is not type(target):
+        raise InputError(
+            f"{edge}: {mates.name!r} holds another kind of tree, so it cannot supply second parents"
+        )
+
+
+def with_nodes(graph: Graph, replacements: Mapping[Node, Node]) -> Graph:
+    changed: Graph = nx.relabel_nodes(graph, replacements, copy=True)
+    return changed
+
+
+def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
+    """A copy with settings changed, such as `{"base.size": 100, "operators.credit.window": 5}`.
+
+    A key starts with a population's name or with `budget`. Four keys stand alone: `population` and
+    `selection` apply to every `Population`, `grammar` to the evolving operators that act on one, and `rules`
+    adds rule files to all operators.
+    """
+    graph = graph.copy()
+    for key, value in settings.items():
+        owner, _, path = key.partition(".")
+        if owner == "budget" and path:
+            graph.graph["budget"] = budget_of(graph).overridden(**{path: value})
+        elif key == "rules":
+            acting = [node for node in graph if not isinstance(node, Population)]
+            graph = with_nodes(graph, {node: node.replace(rules=[node.rules, value]) for node in acting})
+        else:
+            nodes, path = _addressed(graph, owner, path)
+            graph = with_nodes(graph, {node: _changed(node, path, value) for node in nodes})
+    return graph
+
+
+def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:
+    bases = [node for node in graph if isinstance(node, Population)]
+    if path and (named := [node for node in graph if node.name == owner]):
+        return named, path
+    if owner == "population" and not path:
+        return bases, "size"
+    if owner == "selection":
+        return bases, f"selection.{path}" if path else "selection"
+    if owner == "grammar" and not path:
+        acting = {node for base in bases for node in graph.predecessors(base) if isinstance(node, Operators)}
+        if not acting:
+            raise InputError(
+                "this set-up has no evolving operators to take a grammar; use one that has, like edmonds"
+            )
+        return list(acting), "grammar"
+    known = (
+        [node.name for node in graph] + ["budget"]
+        if path
+        else ["population", "selection", "grammar", "rules"]
+    )
+    raise InputError(unknown("population" if path else "setting", owner, known))
+
+
+def _changed(settings: Any, path: str, value: Any) -> Any:
+    key, _, rest = path.partition(".")
+    if not rest:
+        current = getattr(settings, key, None)
+        # Naming the strategy that is already there keeps its settings.
+        same = (
+            isinstance(current, Strategy)
+            and isinstance(value, str)
+            and getattr(current, "name", None) == value
+        )
+        return settings.replace(**{key: current if same else value})
+    inner = getattr(settings, key, None)
+    return settings.replace(
+        **{key: _changed(inner, rest, value) if isinstance(inner, Settings) else {rest: value}}
+    )

@@ -1,0 +1,141 @@
+"""What each population and edge did in each generation."""
+
+from array import array
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, FloatTable, Word, Words
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.operators.outcomes import OUTCOMES, REJECTIONS
+from mgp_logic.problems.problem import Arrays, Members
+from mgp_logic.terms.store import Store, depth_of, digest_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SUMMARY = (
+    "best",
+    "mean",
+    "deviation",
+    "error",
+    "size",
+    "depth",
+    "structural_variety",
+    "behavioural_variety",
+)
+_RUN_COLUMNS = ("offspring", "probes", "cpu_seconds")
+_EDGE_COLUMNS = (*OUTCOMES, "probes")
+
+
+class History:
+    """Flat logs of numbers, which become tables on request. Edges log running totals."""
+
+    def __init__(self, populations: Sequence[str], edges: Sequence[tuple[str, str]]):
+        self.populations, self.edges = populations, edges
+        self._logs: dict[str, array[Any]] = {
+            "run": array("d"),
+            "populations": array("d"),
+            "edges": array("q"),
+        }
+
+    def record_run(self, offspring: int, probes: int, cpu_seconds: float) -> None:
+        self._logs["run"].extend((offspring, probes, cpu_seconds))
+
+    def record_population(self, generation: int, population: int, store: Store, members: Members) -> None:
+        row = np.empty(2 + len(_SUMMARY))
+        row[0], row[1] = generation, population
+        _summarise(store, members, row[2:])
+        self._logs["populations"].frombytes(row.tobytes())
+
+    def record_edge(self, generation: int, edge: int, counts: Sequence[int], probes: int) -> None:
+        self._logs["edges"].extend((generation, edge, *counts, probes))
+
+    def snapshot(self) -> Arrays:
+        return {name: np.array(log) for name, log in self._logs.items()}
+
+    def restore(self, arrays: Mapping[str, FloatTable]) -> None:
+        self._logs = {name: array(log.typecode, arrays[name].tobytes()) for name, log in self._logs.items()}
+
+    def copy(self) -> "History":
+        copied = History(self.populations, self.edges)
+        copied.restore(self.snapshot())
+        return copied
+
+    def _table(self, log: str, columns: Sequence[str]) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(np.array(self._logs[log]).reshape(-1, len(columns)), columns=list(columns))
+
+    def edge_table(self) -> "pd.DataFrame":
+        table = self._table("edges", ("generation", "edge", *_EDGE_COLUMNS))
+        counts = list(_EDGE_COLUMNS)
+        table[counts] -= table.groupby("edge")[counts].shift(fill_value=0)
+        ends = np.array(self.edges, object).reshape(-1, 2)[table.pop("edge")]
+        table.insert(1, "source", ends[:, 0])
+        table.insert(2, "target", ends[:, 1])
+        table["rejected"] = table[list(REJECTIONS)].sum(axis=1)
+        return table
+
+    def population_table(self) -> "pd.DataFrame":
+        table = self._table("populations", ("generation", "population", *_SUMMARY)).astype(
+            {"generation": int}
+        )
+        table["population"] = np.array(self.populations, object)[table["population"].astype(int)]
+        counts = [*OUTCOMES, "rejected"]
+        incoming = self.edge_table().groupby(["generation", "target"])[counts].sum()
+        table = table.join(incoming, on=["generation", "population"])
+        table[counts] = table[counts].fillna(0).astype(int)
+        totals = self._table("run", _RUN_COLUMNS).astype({"offspring": int, "probes": int})
+        return table.join(totals, on="generation")
+
+
+@inlined
+def _is_new(seen: Words, key: Word) -> bool:
+    """Enter a well-mixed key in an open-addressed set."""
+    mask, key = np.uint64(len(seen) - 1), key | np.uint64(1)
+    place = key >> np.uint64(32) & mask
+    while seen[place] != 0 and seen[place] != key:
+        place = (place + np.uint64(1)) & mask
+    new = seen[place] == 0
+    seen[place] = key
+    return bool(new)
+
+
+@kernel
+def _summarise(store: Store, members: Members, row: Floats) -> None:
+    places = 4
+    while places < 3 * len(members):
+        places *= 2
+    trees, behaviours = np.zeros(places, np.uint64), np.zeros(places, np.uint64)
+    best, least, total, squares = -np.inf, np.inf, 0.0, 0.0
+    finite = sizes = depths = tree_count = behaviour_count = 0
+    for index in range(len(members)):
+        member = members[index]
+        best, least = max(best, member["fitness"]), min(least, member["error"])
+        if np.isfinite(member["fitness"]):
+            finite += 1
+            total += member["fitness"]
+        sizes += member["size"]
+        depths += depth_of(store, member["root"])
+        tree_count += _is_new(trees, digest_of(store, member["root"]))
+        behaviour_count += _is_new(
+            behaviours, member["behaviour"] * np.uint64(0x9E3779B97F4A7C15) << np.uint64(1)
+        )
+    mean, count = total / finite, len(members)
+    for index in range(count):
+        if np.isfinite(members[index]["fitness"]):
+            squares += (members[index]["fitness"] - mean) ** 2
+    row[0], row[1], row[2], row[3] = (
+        best,
+        mean,
+        np.sqrt(squares / finite),
+        least if least < np.inf else np.nan,
+    )
+    row[4], row[5], row[6], row[7] = (
+        sizes / count,
+        depths / count,
+        tree_count / count,
+        behaviour_count / count,
+    )

@@ -1,0 +1,203 @@
+"""The nodes of the graph: what each population is and how it breeds. They hold no run's state."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats
+from mgp_logic.errors import InputError
+from mgp_logic.evolution.settings import Amount, Count, Settings, Share
+from mgp_logic.evolution.strategies import Admission, Credit, Selection
+from mgp_logic.formats.problem_files import load_problem
+from mgp_logic.languages.language import Language
+from mgp_logic.logic.rules import Rules
+from mgp_logic.problems.problem import Problem
+from mgp_logic.terms.term import Term
+
+MAX_POPULATION = 2_000_000
+Depth = Annotated[int, msgspec.Meta(ge=0, le=10_000)]
+Size = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+OperatorFunction = Callable[[Term, Term, "np.random.Generator"], Term]
+
+
+def _setting(
+    default: Any, read: Callable[[Any], Any], write: Callable[[Any], Any] = msgspec.to_builtins
+) -> Any:
+    return field(default=default, metadata={"read": read, "write": write})
+
+
+def _read_language(given: Any) -> Language | None:
+    if isinstance(given, str) and "\n" in given:
+        return Language.from_text(given)
+    return None if given is None else Language.load(given)
+
+
+def _read_problem(given: Any) -> Problem | None:
+    return given if given is None or isinstance(given, Problem) else load_problem(given)
+
+
+def _read_depths(given: Any) -> tuple[int, int]:
+    return msgspec.convert(given if isinstance(given, list | tuple) else (given, given), tuple[Depth, Depth])
+
+
+def _read_seeds(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, list | tuple) else (given,)
+
+
+def _write_seeds(seeds: Sequence[Any]) -> list[str]:
+    if not all(isinstance(seed, str) for seed in seeds):
+        raise InputError("only seeds given as text can be saved in a set-up")
+    return list(seeds)
+
+
+def _read_weights(given: Any) -> dict[Any, float]:
+    listed = given if isinstance(given, Mapping | list | tuple) else [given]
+    weights = dict(listed) if isinstance(listed, Mapping) else {each: listed.count(each) for each in listed}
+    for operator, weight in weights.items():
+        if not isinstance(operator, str | Term) and not callable(operator):
+            raise InputError(f"an operator is text, a term or a function, not {operator!r}")
+        if not isinstance(weight, int | float | np.number) or not 0 <= weight < math.inf:
+            raise InputError(f"the weight of {operator} must be a number from 0 up, not {weight!r}")
+    if not any(weights.values()):
+        raise InputError("it needs at least one operator with a weight above 0")
+    return {operator: float(weight) for operator, weight in weights.items()}
+
+
+def _write_weights(weights: Mapping[Any, float]) -> dict[str, float]:
+    if any(callable(operator) for operator in weights):
+        raise InputError("a Python function cannot be saved in a set-up")
+    return {str(operator): weight for operator, weight in weights.items()}
+
+
+@dataclass(frozen=True)
+class Penalty(Settings):
+    """What a tree's fitness loses for its depth or size m: at most `weight`.
+
+    `linear` is weight * min(m / scale, 1), and `saturating` is weight * m / (m + scale).
+    """
+
+    measure: Literal["depth", "size"] = "depth"
+    form: Literal["linear", "saturating"] = "saturating"
+    weight: Amount = 1.0
+    scale: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 10.0
+
+    def of(self, measures: Any) -> Floats:
+        part = (
+            np.minimum(measures / self.scale, 1)
+            if self.form == "linear"
+            else measures / (measures + self.scale)
+        )
+        return np.asarray(self.weight * part)
+
+
+def _read_penalty(given: Any) -> Penalty | None:
+    if isinstance(given, Mapping):
+        return Penalty(**given)
+    if given is None or isinstance(given, Penalty):
+        return given
+    raise InputError(f"a penalty is a table of settings or a Penalty, not {given!r}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node(Settings):
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evolving(Node):
+    """The settings that formulas and evolving operators have in common. docs/setups.md describes each."""
+
+    _: KW_ONLY
+    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 600
+    init: Literal["ramped", "full", "grow", "size"] = "ramped"
+    init_depth: Any = _setting((1, 5), _read_depths)
+    init_size: Size | None = None
+    seeds: Sequence[Any] = _setting((), _read_seeds, _write_seeds)
+    max_depth: Depth = 17
+    max_size: Size = 10_000
+    fresh_depth: Annotated[int, msgspec.Meta(ge=0, le=30)] = 4
+    selection: Any = _setting("tournament", Selection.read)
+    admission: Any = _setting("generational", Admission.read)
+    elitism: Count = 0
+    immigrants: Share = 0.0
+    penalty: Penalty | None = _setting(None, _read_penalty)
+
+    @property
+    def depth_range(self) -> tuple[int, int]:
+        """The depths of the first members, as far as `max_depth` allows."""
+        low, high = self.init_depth
+        return min(low, self.max_depth), min(high, self.max_depth)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        faults = {
+            "elitism must be less than size": self.elitism >= self.size,
+            "there are more seeds than members; raise size": len(self.seeds) > self.size,
+            "init_depth is [least, greatest]; swap them": self.depth_range[0] > self.depth_range[1],
+            "init = 'size' and init_size go together; set both": (self.init == "size")
+            == (self.init_size is None),
+        }
+        for fault in filter(faults.get, faults):
+            raise InputError(f"{self.name}: {fault}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Population(Evolving):
+    """Trees scored by a problem. It stands for a population per output, unless `output` names one."""
+
+    problem: Any = _setting(None, _read_problem, lambda problem: problem.name)
+    _: KW_ONLY
+    output: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Operators(Evolving):
+    """Operators of one language, scored by `credit` for what they do, and varied by those that act on them."""
+
+    grammar: Any = _setting("edmonds", _read_language, lambda language: language.to_lark())
+    _: KW_ONLY
+    rules: Any = _setting((), Rules.load, lambda rules: list(rules.texts))
+    credit: Any = _setting("fitness-change", Credit.read)
+    trials: Any = _setting("even", Selection.read)
+    frozen: bool = False
+    shuffle_credit: bool = False
+
+    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 200
+    init_depth: Any = _setting((2, 6), _read_depths)
+    max_depth: Depth = 15
+    max_size: Size = 200
+    selection: Any = _setting("rank", Selection.read)
+    admission: Any = _setting("replace-worst", Admission.read)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.grammar is None:
+            raise InputError(f"{self.name}: evolving operators need a grammar")
+        if self.selection.needs_cases or self.trials.needs_cases:
+            raise InputError(
+                f"{self.name}: operators have one score and no cases; use rank or tournament selection"
+            )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FixedOperators(Node):
+    """Operators that never change, each used in proportion to its weight.
+
+    Text is in prefix form, or in the syntax of `grammar` if that is given. A Python function takes two terms
+    and a numpy generator, and returns the child.
+    """
+
+    operators: Any = _setting((), _read_weights, _write_weights)
+    _: KW_ONLY
+    grammar: Any = _setting(None, _read_language, lambda language: language.to_lark())
+    rules: Any = _setting((), Rules.load, lambda rules: list(rules.texts))

@@ -1,0 +1,176 @@
+"""What a run found. A result is plain data: it holds none of the run's memory, and can be pickled."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mgp_logic.errors import InputError
+from mgp_logic.evolution.brood import TALLIES
+from mgp_logic.evolution.history import History
+from mgp_logic.evolution.operator_demes import FixedDeme, OperatorDeme
+from mgp_logic.files import AnyPath, write_whole
+from mgp_logic.formats.netlists import to_blif, to_verilog
+from mgp_logic.problems.problem import Answer, Problem
+from mgp_logic.terms.term import Term
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CIRCUIT_FORMATS = {".blif": to_blif, ".v": to_verilog}
+
+
+def check_export(path: AnyPath, problems: Sequence[Problem]) -> None:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*CIRCUIT_FORMATS, ".txt"):
+        raise InputError("cannot tell the format to write; end the name in .blif, .v or .txt", path)
+    if suffix in CIRCUIT_FORMATS and any(problem.kind != "boolean" for problem in problems):
+        raise InputError("only Boolean formulas make a circuit; end the name in .txt", path)
+    if not Path(path).parent.is_dir() or Path(path).is_dir():
+        raise InputError("cannot write there; name a file in a folder that exists", path)
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """`answers`, `terms`, `formulas` and `errors` have an entry per output, for the best of the whole run."""
+
+    answers: Mapping[str, Answer]
+    problems: Mapping[str, Problem]
+    stop_reason: str
+    seed: int
+    generations: int
+    offspring: int
+    probes: int
+    offspring_to_solution: int | None
+    cpu_seconds: float
+    cpu_to_solution: float | None
+    operator_records: Sequence[dict[str, Any]]
+    log: History
+
+    @property
+    def solved(self) -> bool:
+        return len(self.answers) == len(self.problems) and all(
+            answer.solved for answer in self.answers.values()
+        )
+
+    @property
+    def terms(self) -> dict[str, Term]:
+        return {name: answer.best for name, answer in self.answers.items()}
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        return {name: self.problems[name].format(term) for name, term in self.terms.items()}
+
+    @property
+    def errors(self) -> dict[str, float]:
+        return {name: answer.error for name, answer in self.answers.items()}
+
+    @property
+    def best(self) -> Term:
+        """The best tree, where there is one output."""
+        if len(self.problems) > 1:
+            raise InputError(
+                f"there are {len(self.problems)} outputs; use result.terms[{next(iter(self.problems))!r}]"
+            )
+        if not self.answers:
+            raise InputError("no tree had a finite fitness, so there is no best one")
+        return next(iter(self.terms.values()))
+
+    @functools.cached_property
+    def front(self) -> "pd.DataFrame":
+        """For each output, the trees that no other beats on both size and error."""
+        import pandas as pd
+
+        rows = [
+            (name, each.term.size, each.error, self.problems[name].format(each.term), each.term)
+            for name, answer in self.answers.items()
+            for each in answer.front
+        ]
+        return pd.DataFrame(rows, columns=["output", "size", "error", "formula", "term"])
+
+    @functools.cached_property
+    def history(self) -> "pd.DataFrame":
+        """A row per generation and evolving population."""
+        return self.log.population_table()
+
+    @functools.cached_property
+    def edge_history(self) -> "pd.DataFrame":
+        """A row per generation and edge: changed and unchanged children, and rejections by cause."""
+        return self.log.edge_table()
+
+    @functools.cached_property
+    def operators(self) -> "pd.DataFrame":
+        """The distinct operators of each population, the best first."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self.operator_records))
+
+    def to_sympy(self) -> dict[str, Any]:
+        return {name: term.to_sympy() for name, term in self.terms.items()}
+
+    def to_blif(self) -> str:
+        return to_blif(self._inputs(), self.terms)
+
+    def _inputs(self) -> list[str]:
+        return list(dict.fromkeys(name for problem in self.problems.values() for name in problem.inputs))
+
+    def export(self, path: AnyPath) -> None:
+        """Write the formulas as BLIF (.blif), Verilog (.v) or text (.txt)."""
+        check_export(path, list(self.problems.values()))
+        if write := CIRCUIT_FORMATS.get(Path(path).suffix.lower()):
+            write_whole(path, write(self._inputs(), self.terms))
+        else:
+            write_whole(path, "".join(f"{name} = {formula}\n" for name, formula in self.formulas.items()))
+
+    def to_data(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        counts = (
+            "generations offspring probes offspring_to_solution cpu_seconds cpu_to_solution stop_reason seed"
+        )
+        return {
+            "solved": self.solved,
+            "formulas": self.formulas,
+            "errors": self.errors,
+            "sizes": {name: term.size for name, term in self.terms.items()},
+            "details": {
+                name: dict(answer.details) for name, answer in self.answers.items() if answer.details
+            },
+            **{name: getattr(self, name) for name in counts.split()},
+            "operators": [
+                {key: record[key] for key in record if key != "term"} for record in self.operator_records
+            ],
+        }
+
+    def __repr__(self) -> str:
+        state = "solved" if self.solved else f"not solved, error {sum(self.errors.values()):g}"
+        return f"<Result: {state}; {self.generations} generations, {self.offspring:,} offspring; {self.stop_reason}>"
+
+
+def summarise_operators(evolving: Sequence[OperatorDeme], fixed: Sequence[FixedDeme]) -> list[dict[str, Any]]:
+    """A record per distinct operator. Of several copies, the most tried one speaks for all."""
+    records = []
+    for deme in evolving:
+        members, tallies = deme.scored, deme.scored_tallies
+        order = np.argsort(-tallies[:, 0], kind="stable")
+        _, firsts, copies = np.unique(members["behaviour"][order], return_index=True, return_counts=True)
+        ranked = np.lexsort((order[firsts], -members["fitness"][order[firsts]]))
+        places = order[firsts[ranked]]
+        terms = deme.store.terms(members["root"][places])
+        for term, place, count in zip(terms, places, copies[ranked].tolist(), strict=True):
+            score = members["fitness"].item(place)
+            record = {"population": deme.name, "operator": deme.language.format(term), "term": term}
+            record |= {"score": score if math.isfinite(score) else None, "share": count / len(members)}
+            records.append(record | dict(zip(TALLIES, tallies[place].tolist(), strict=True)))
+    for each in fixed:
+        shares = (each.weights / each.weights.sum()).tolist()
+        for operator, given, share, row in zip(
+            each.spec.operators, each.terms, shares, each.tallies.tolist(), strict=True
+        ):
+            text = str(getattr(operator, "__name__", operator))
+            record = {"population": each.name, "operator": text, "term": given, "score": None, "share": share}
+            records.append(record | dict(zip(TALLIES, row, strict=True)))
+    return records

@@ -1,0 +1,214 @@
+"""A run's state, and the step from one generation to the next."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.kernel import search_clocks
+from mgp_logic.compiled.random import Stream
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.assembly import Assembly
+from mgp_logic.evolution.demes import Deme, join
+from mgp_logic.evolution.front import Front
+from mgp_logic.evolution.graph import Graph, budget_of
+from mgp_logic.evolution.history import History
+from mgp_logic.evolution.operator_demes import Debt, OperatorDeme
+from mgp_logic.evolution.result import Result, summarise_operators
+from mgp_logic.evolution.selections.by_fitness import apportion
+from mgp_logic.problems.problem import Members
+from mgp_logic.terms.store import Store
+
+# Dead nodes are reclaimed once they outnumber the live ones by this many.
+RECLAIM_MARGIN = 30_000
+Litter = tuple[Members, list[Debt]]
+
+
+class Run:
+    """`found` makes generation 0, and `step` each one after it. `evolve` does both until the budget ends."""
+
+    def __init__(self, graph: Graph, seed: int | None = None):
+        if seed is not None and (isinstance(seed, bool) or not isinstance(seed, int | np.integer)):
+            raise InputError(f"the seed must be a whole number, not {seed!r}")
+        self.seed = secrets.randbelow(2**31) if seed is None else int(seed)
+        self.parts = parts = Assembly(graph, self.seed, self._must_stop)
+        self.graph, self.budget = graph, budget_of(graph)
+        self.demes: list[Deme] = [*parts.bases, *parts.evolving]
+        self.stream = Stream(self.seed, "domains")
+        edge_names = [(edge.source.name, edge.target.name) for edge in parts.edges]
+        self.log = History([deme.name for deme in self.demes], edge_names)
+        self.generation, self.offspring = -1, 0
+        self.seconds = self.cpu_seconds = 0.0
+        self.cpu_to_solution: float | None = None
+        self.interrupted = False
+        self.reclaim_margin = RECLAIM_MARGIN
+        self._live = dict.fromkeys(parts.stores, 0)
+        self._incoming = {deme: [edge for edge in parts.edges if edge.target is deme] for deme in self.demes}
+        self._parenthood = [deme for deme in parts.evolving if deme.credit.pays_for_parenthood]
+        self._begun = search_clocks()
+
+    def found(self) -> None:
+        with self._timed():
+            for deme in (*self.demes, *self.parts.fixed):
+                deme.found()
+            for front in self.parts.fronts:
+                front.review(front.members[:0], 0, 0)
+        self._end_generation(self.demes)
+
+    def step(self) -> None:
+        """Select, vary, evaluate, credit, admit. All act on this generation's members, as admission is last."""
+        with self._timed():
+            for problem, domain in self.parts.domains.items():
+                members = {deme.output: deme.members for deme in self.parts.bases if deme.problem is problem}
+                domain.begin_generation(members, self.stream)
+            litters: dict[Deme, Litter] = {}
+            for base in self.parts.bases:
+                if not self.rests(base.front):
+                    children, broods = litters[base] = self._breed(base)
+                    for operators, brood in broods:
+                        operators.pay(brood)
+                    base.front.review(children, self.generation + 1, self.offspring)
+                    self.offspring += len(children)
+            for deme in self.parts.evolving:
+                if deme.assess():
+                    litters[deme] = self._breed(deme)
+            for parent, litter in litters.items():
+                parent.admit(*litter, self.generation)
+            self._reclaim_where_due()
+        self._end_generation(
+            [deme for deme in self.demes if deme in litters or isinstance(deme, OperatorDeme)]
+        )
+
+    def _breed(self, deme: Deme) -> Litter:
+        edges = [
+            edge
+            for edge in self._incoming[deme]
+            if edge.share and len(deme.members) and len(edge.mates.members)
+        ]
+        births, immigrants = deme.spec.admission.births(deme), deme.spec.immigrants
+        if len(edges) == 1 and not immigrants:
+            counts = [births, 0]
+        elif edges or immigrants:
+            shares = np.array([edge.share for edge in edges] + [0.0])
+            shares = shares / (shares.sum() or 1) * (1 - immigrants)
+            shares[-1] = immigrants
+            counts = np.bincount(apportion(deme.stream, shares, births), minlength=len(shares)).tolist()
+        else:
+            counts = [0]
+        # One call for all of its own parents, since selection has a cost for setting up.
+        wanted = sum(count * (1 + (edge.mates is deme)) for edge, count in zip(edges, counts, strict=False))
+        parents, broods = self._select(deme, wanted) if wanted else np.empty(0, np.int32), []
+        for edge, count in zip(edges, counts, strict=False):
+            if count:
+                firsts, parents = parents[:count], parents[count:]
+                if edge.mates is deme:
+                    seconds, parents = parents[:count], parents[count:]
+                else:
+                    seconds = self._select(edge.mates, count)
+                broods.append(Debt(edge.source, edge.breed(firsts, seconds, self.generation)))
+        strangers = [deme.strangers(counts[-1])] if counts[-1] else []
+        return join([brood.children for _, brood in broods] + strangers), broods
+
+    def _select(self, deme: Deme, count: int) -> Ints:
+        chosen = deme.select(count)
+        for operators in self._parenthood:
+            if any(edge.source is operators for edge in self._incoming[deme]):
+                operators.pay_for_parenthood(deme.members["maker"].take(chosen))
+        return chosen
+
+    def _end_generation(self, changed: list[Deme]) -> None:
+        with self._timed():
+            self.generation += 1
+            for number, deme in enumerate(self.demes):
+                if deme in changed:
+                    members = deme.scored if isinstance(deme, OperatorDeme) else deme.members
+                    self.log.record_population(self.generation, number, deme.store, members)
+            for number, edge in enumerate(self.parts.edges):
+                if self.generation and edge.target in changed:
+                    self.log.record_edge(
+                        self.generation, number, edge.counts.tolist(), edge.machine.state.probes
+                    )
+        self.log.record_run(self.offspring, self.probes, self.cpu_seconds)
+        if self.cpu_to_solution is None and self.solved:
+            self.cpu_to_solution = self.cpu_seconds
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        self._begun = search_clocks()
+        try:
+            yield
+        finally:
+            self.seconds, self.cpu_seconds = self._spent()
+
+    def _spent(self) -> tuple[float, float]:
+        wall, cpu = search_clocks()
+        return self.seconds + wall - self._begun[0], self.cpu_seconds + cpu - self._begun[1]
+
+    def _must_stop(self) -> bool:
+        return self.interrupted or self.budget.reached(-1, -1, -1, *self._spent()) is not None
+
+    def _reclaim_where_due(self) -> None:
+        crowded = {front.store for front in self.parts.fronts if front.domain.crowded}
+        for store, live in self._live.items():
+            if store.count > 2 * live + self.reclaim_margin or store in crowded:
+                self.reclaim(store)
+
+    def reclaim(self, store: Store) -> None:
+        """Drop the store's dead nodes. This never changes what a run does."""
+        holders: list[Any] = [
+            each for each in (*self.demes, *self.parts.fixed, *self.parts.fronts) if each.store is store
+        ]
+        holders += {front.domain: None for front in self.parts.fronts if front.store is store}
+        held = [roots for holder in holders for roots in holder.roots()]
+        moved, start = store.reclaim(np.concatenate([np.empty(0, np.int32), *held])), 0
+        for roots in held:
+            roots[:] = moved[start : start + len(roots)]
+            start += len(roots)
+        self._live[store] = store.count
+
+    def rests(self, front: Front) -> bool:
+        return self.budget.rests(front.solved_at >= 0, self.generation - front.improved_at)
+
+    @property
+    def probes(self) -> int:
+        return sum(edge.machine.state.probes for edge in self.parts.edges)
+
+    @property
+    def solved(self) -> bool:
+        return all(front.solved_at >= 0 for front in self.parts.fronts)
+
+    @property
+    def stop_reason(self) -> str | None:
+        """Why the run should end here, if it should."""
+        if all(self.rests(front) for front in self.parts.fronts):
+            return "solved" if self.solved and self.budget.stop == "first" else "stalled"
+        spent = self.generation, self.offspring, self.offspring + self.probes, self.seconds, self.cpu_seconds
+        return self.budget.reached(*spent) or ("interrupted" if self.interrupted else None)
+
+    def population(self, name: str) -> Deme:
+        """An evolving population as it is now: `members` has their scores, and `terms()` their trees."""
+        demes = {deme.name: deme for deme in self.demes}
+        if name not in demes:
+            raise InputError(unknown("population", name, demes))
+        return demes[name]
+
+    def result(self, stop_reason: str | None = None) -> Result:
+        """The best so far, and how it came about."""
+        fronts = self.parts.fronts
+        return Result(
+            answers={front.name: answer for front in fronts if (answer := front.answer())},
+            problems={front.name: front.problem for front in fronts},
+            stop_reason=stop_reason or self.stop_reason or "running",
+            seed=self.seed,
+            generations=max(self.generation, 0),
+            offspring=self.offspring,
+            probes=self.probes,
+            offspring_to_solution=max(front.solved_at for front in fronts) if self.solved else None,
+            cpu_seconds=self.cpu_seconds,
+            cpu_to_solution=self.cpu_to_solution,
+            operator_records=summarise_operators(self.parts.evolving, self.parts.fixed),
+            log=self.log.copy(),
+        )

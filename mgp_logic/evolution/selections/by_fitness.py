@@ -1,0 +1,167 @@
+"""Selection by a single fitness: tournament, rank and shifted proportionate, and two that ignore it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, Ints
+from mgp_logic.compiled.kernel import kernel
+from mgp_logic.compiled.random import Stream, draw_below, draw_fraction, draw_weighted
+from mgp_logic.evolution.settings import Share
+from mgp_logic.evolution.strategies import Selection
+from mgp_logic.problems.problem import Members
+
+if TYPE_CHECKING:
+    from mgp_logic.evolution.demes import Deme
+
+
+def standing(members: Members, prefer_small: bool) -> Floats:
+    """Numbers in the order of fitness. With `prefer_small`, size breaks ties."""
+    if not prefer_small:
+        return members["fitness"].copy()
+    levels = np.unique(members["fitness"], return_inverse=True)[1]
+    return np.asarray(levels * 2.0**31 - members["size"])
+
+
+@kernel
+def _tournaments(stream: Stream, fitness: Floats, size: int, winners: Ints) -> None:
+    for index in range(len(winners)):
+        winner = draw_below(stream, len(fitness))
+        best = fitness[np.uint64(winner)]
+        for _ in range(size - 1):
+            rival = draw_below(stream, len(fitness))
+            score = fitness[np.uint64(rival)]
+            winner += (rival - winner) * (score > best)
+            best = score if score > best else best
+        winners[index] = winner
+
+
+@kernel
+def _spin(stream: Stream, cumulative: Floats, chosen: Ints) -> None:
+    for index in range(len(chosen)):
+        chosen[index] = draw_weighted(stream, cumulative)
+
+
+def spin(stream: Stream, weights: Floats, count: int) -> Ints:
+    """Independent draws by weight, or uniform ones if every weight is zero."""
+    chosen, cumulative = np.empty(count, np.int32), weights.cumsum()
+    _spin(stream, cumulative if cumulative[-1] > 0 else np.arange(1.0, len(weights) + 1), chosen)
+    return chosen
+
+
+@kernel
+def apportion(stream: Stream, weights: Floats, count: int) -> Ints:
+    """`count` ascending positions, each as often as its weight says to within one, and exactly so on average."""
+    chosen = np.empty(count, np.int32)
+    total = 0.0
+    for weight in weights:
+        total += weight
+    offset, position, reached = draw_fraction(stream), 0, weights[0]
+    for index in range(count):
+        while reached * count <= (index + offset) * total and position + 1 < len(weights):
+            position += 1
+            reached += weights[position]
+        chosen[index] = position
+    return chosen
+
+
+@dataclass(frozen=True)
+class Tournament(Selection):
+    """The best of `size` members, drawn with replacement."""
+
+    name = "tournament"
+    size: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 7
+    prefer_small: bool = False
+
+    def select(self, population: "Deme", count: int) -> Ints:
+        winners = np.empty(count, np.int32)
+        _tournaments(population.stream, standing(population.members, self.prefer_small), self.size, winners)
+        return winners
+
+
+@dataclass(frozen=True)
+class Rank(Selection):
+    """Chances that depend on rank alone; equal members share theirs.
+
+    With `linear`, the best has `pressure` times the mean chance, and the line stops at zero. With `power`,
+    the chance of the r-th best goes as r ** -pressure.
+    """
+
+    name = "rank"
+    curve: Literal["linear", "power"] = "linear"
+    pressure: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 2.0
+    prefer_small: bool = False
+
+    def select(self, population: "Deme", count: int) -> Ints:
+        scores = standing(population.members, self.prefer_small)
+        order = np.argsort(-scores)
+        ranks = np.arange(len(scores), dtype=np.float64)
+        if self.curve == "power":
+            curve = (ranks + 1) ** -self.pressure
+        else:
+            slope = 2 * (self.pressure - 1) if self.pressure <= 2 else self.pressure**2 / 2
+            curve = np.maximum(self.pressure - slope * ranks / max(len(ranks) - 1, 1), 0)
+        return spin(population.stream, _share_among_ties(scores, order.astype(np.int32), curve), count)
+
+
+@kernel
+def _share_among_ties(scores: Floats, order: Ints, curve: Floats) -> Floats:
+    weights = np.empty(len(scores))
+    start, total = 0, 0.0
+    for rank in range(len(order)):
+        total += curve[rank]
+        if rank + 1 == len(order) or scores[order[rank + 1]] != scores[order[rank]]:
+            for tied in range(start, rank + 1):
+                weights[order[tied]] = total / (rank + 1 - start) if scores[order[tied]] > -np.inf else 0.0
+            start, total = rank + 1, 0.0
+    return weights
+
+
+@dataclass(frozen=True)
+class Proportionate(Selection):
+    """Chances in proportion to fitness above the worst member's, plus `floor` times the range of fitness."""
+
+    name = "proportionate"
+    floor: Share = 0.01
+
+    def select(self, population: "Deme", count: int) -> Ints:
+        fitness = population.members["fitness"]
+        weights, finite = np.zeros(len(fitness)), np.isfinite(fitness)
+        if (fitness == np.inf).any():
+            weights[fitness == np.inf] = 1
+        elif finite.any():
+            # Halving first keeps the difference of huge values finite.
+            shifted = fitness[finite] / 2 - fitness[finite].min() / 2
+            weights[finite] = shifted / shifted.max() + self.floor if shifted.any() else 1
+        return spin(population.stream, weights, count)
+
+
+@dataclass(frozen=True)
+class Uniform(Selection):
+    """Independent draws that ignore fitness: the control for any other selection."""
+
+    name = "uniform"
+
+    def select(self, population: "Deme", count: int) -> Ints:
+        return Tournament(1).select(population, count)
+
+
+@dataclass(frozen=True)
+class Even(Selection):
+    """Every member equally often, to within one, in random order."""
+
+    name = "even"
+
+    def select(self, population: "Deme", count: int) -> Ints:
+        chosen = apportion(population.stream, np.ones(len(population.members)), count)
+        shuffle(population.stream, chosen)
+        return chosen
+
+
+@kernel
+def shuffle(stream: Stream, items: Ints) -> None:
+    for index in range(len(items) - 1, 0, -1):
+        other = draw_below(stream, index + 1)
+        items[index], items[other] = items[other], items[index]

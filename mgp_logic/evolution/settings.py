@@ -1,0 +1,115 @@
+"""Frozen dataclasses that check their own fields, and that convert to and from TOML's plain data."""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self, get_type_hints
+
+import msgspec
+import numpy as np
+
+from mgp_logic.errors import InputError, unknown
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Amount = Annotated[float, msgspec.Meta(ge=0, le=1e300)]
+
+
+@functools.cache
+def _hints(kind: type) -> dict[str, Any]:
+    return get_type_hints(kind, include_extras=True)
+
+
+class Settings:
+    """A field is checked against its annotation, or by the `read` function in its metadata."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __new__(cls, *_: Any, **given: Any) -> Self:
+        if "__dataclass_fields__" in vars(cls):
+            accepted = [field.name for field in dataclasses.fields(cls)]
+            for key in given.keys() - accepted:
+                raise InputError(f"{given.get('name', cls.__name__)}: {unknown('setting', key, accepted)}")
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            value = value.item() if isinstance(value, np.generic) else value
+            try:
+                if "read" in field.metadata:
+                    value = field.metadata["read"](value)
+                elif type(self).__module__.startswith("mgp_logic."):
+                    value = msgspec.convert(value, _hints(type(self))[field.name])
+            except (msgspec.ValidationError, InputError) as error:
+                raise InputError(f"{self._label()}: {self._fault(field.name, value, error)}") from None
+            object.__setattr__(self, field.name, value)
+
+    def _label(self) -> str:
+        return str(getattr(self, "name", type(self).__name__))
+
+    def _fault(self, key: str, value: Any, error: Exception) -> str:
+        if isinstance(error, InputError):
+            return str(error)
+        if "enum" in str(error):
+            return unknown(key, str(value), _hints(type(self))[key].__args__)
+        return f"{key} cannot be {value!r} ({str(error).replace('`', '').lower()})"
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some settings changed."""
+        return dataclasses.replace(self, **changes)
+
+    def to_data(self) -> dict[str, Any]:
+        """Every setting, so that what was saved keeps its meaning if a default changes. TOML has no None."""
+        data = {}
+        for field in dataclasses.fields(self):
+            if (value := getattr(self, field.name)) is not None:
+                write = value.to_data if isinstance(value, Settings) else None
+                data[field.name] = (
+                    write() if write else field.metadata.get("write", msgspec.to_builtins)(value)
+                )
+        return data
+
+
+class Strategy(Settings):
+    """A replaceable part of evolution. A subclass that sets `name` can be named in set-ups and flags."""
+
+    name: ClassVar[str]
+    _folder: ClassVar[str]
+    _named: ClassVar[dict[str, type[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        if "_folder" in vars(cls):
+            cls._named = {}
+        elif "name" in vars(cls):
+            cls._named[cls.name] = cls
+
+    @classmethod
+    def read(cls, given: Any) -> Self:
+        """From an instance, a name, or a table of `name` and settings."""
+        if isinstance(given, cls):
+            return given
+        kind = cls.__name__.lower()
+        if inspect.isclass(given) and issubclass(given, cls):
+            return given()
+        if not isinstance(given, str | Mapping):
+            raise InputError(f"a {kind} is a name, a table or an instance of {cls.__name__}, not {given!r}")
+        settings = {"name": given} if isinstance(given, str) else dict(given)
+        name = str(settings.pop("name", "")).lower()
+        if name not in cls._named:
+            package = importlib.import_module(f"mgp_logic.evolution.{cls._folder}")
+            for module in pkgutil.iter_modules(package.__path__):
+                importlib.import_module(f"{package.__name__}.{module.name}")
+        if name not in cls._named:
+            raise InputError(unknown(kind, name, cls._named))
+        strategy: Self = cls._named[name](**settings)
+        return strategy
+
+    def to_data(self) -> dict[str, Any]:
+        if "name" not in vars(type(self)) or not dataclasses.is_dataclass(self):
+            raise InputError(f"{type(self).__name__} cannot be saved; make it a dataclass with a `name`")
+        return {"name": self.name} | super().to_data()

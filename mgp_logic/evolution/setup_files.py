@@ -1,0 +1,120 @@
+"""Set-ups: a graph and its budget as a TOML file."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.budget import Budget
+from mgp_logic.evolution.graph import Graph, budget_of, check_graph, mates_of, share_of
+from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
+from mgp_logic.files import AnyPath, read_text, write_whole
+
+VERSION = 1
+MAX_MEGABYTES = 5
+_SHIPPED = Path(__file__).parent / "setups"
+_SECTIONS: dict[str, type[Node]] = {
+    "populations": Population,
+    "operators": Operators,
+    "fixed": FixedOperators,
+}
+_KEYS = ("version", "budget", "edges", *_SECTIONS)
+
+
+def load_setup(source: AnyPath, kind: str = "") -> Graph:
+    """A shipped set-up by name, or a TOML file. A shipped one may have a variant for a `kind` of problem."""
+    shipped = {file.stem: file for file in _SHIPPED.glob("*.toml")}
+    name, path = str(source).lower(), Path(source)
+    if name in shipped or f"{name}.{kind}" in shipped:
+        path = shipped.get(f"{name}.{kind}") or shipped[name]
+    elif not path.suffix and not path.is_file():
+        raise InputError(unknown("set-up", name, {stem.partition(".")[0] for stem in shipped}))
+    data = read_toml(path)
+    try:
+        graph = setup_from_data(data, path.parent)
+    except InputError as error:
+        raise InputError(str(error), path) from None
+    graph.name = path.name.partition(".")[0]
+    return graph
+
+
+def read_toml(path: AnyPath) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_MEGABYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"it is not valid TOML: {error}", path) from None
+
+
+def save_setup(graph: Graph, path: AnyPath) -> None:
+    """Write a set-up that stands alone, with its grammars and rules inside it. It leaves the problem out."""
+    import tomli_w
+
+    data = setup_to_data(graph)
+    if len({node.problem for node in graph if isinstance(node, Population)}) == 1:
+        for settings in data["populations"].values():
+            settings.pop("problem", None)
+    write_whole(path, tomli_w.dumps(data, multiline_strings=True))
+
+
+def setup_to_data(graph: Graph) -> dict[str, Any]:
+    check_graph(graph)
+    data: dict[str, Any] = {"version": VERSION, "budget": budget_of(graph).to_data()}
+    for section, kind in _SECTIONS.items():
+        for node in sorted((node for node in graph if isinstance(node, kind)), key=str):
+            settings = node.to_data()
+            data.setdefault(section, {})[settings.pop("name")] = settings
+    data["edges"] = [
+        {"from": source.name, "to": target.name, "share": float(share_of(attributes))}
+        | ({"mates": mates_of(graph, source, target).name} if "mates" in attributes else {})
+        for source, target, attributes in sorted(
+            graph.edges(data=True), key=lambda edge: tuple(map(str, edge[:2]))
+        )
+    ]
+    return data
+
+
+def setup_from_data(data: Mapping[str, Any], folder: Path = Path()) -> Graph:
+    """Paths in `data` are relative to `folder`."""
+    for key in data.keys() - _KEYS:
+        raise InputError(unknown("section", key, _KEYS))
+    if data.get("version", VERSION) != VERSION:
+        raise InputError(
+            f"its version is {data['version']!r}, and this release reads {VERSION}; upgrade mgp-logic"
+        )
+    graph: Graph = nx.DiGraph(budget=Budget(**_table(data.get("budget", {}), "[budget]")))
+    for section, kind in _SECTIONS.items():
+        for name, given in _table(data.get(section, {}), f"[{section}.NAME]").items():
+            settings = _table(given, f"[{section}.NAME]")
+            for key in settings.keys() & {"grammar", "rules", "problem"}:
+                settings[key] = _beside(folder, settings[key])
+            graph.add_node(kind(**settings | {"name": name}))
+    nodes = {node.name: node for node in graph}
+    edges = data.get("edges", [])
+    for given in edges if isinstance(edges, list) else [edges]:
+        attributes = _table(given, "[[edges]]")
+        ends = [str(attributes.pop(key, "")) for key in ("from", "to")]
+        for name in ends:
+            if name not in nodes:
+                raise InputError(f"an edge needs `from` and `to`: {unknown('population', name, nodes)}")
+        if graph.has_edge(nodes[ends[0]], nodes[ends[1]]):
+            raise InputError(f"the edge from {ends[0]!r} to {ends[1]!r} is given twice; keep one")
+        graph.add_edges_from([(nodes[ends[0]], nodes[ends[1]], attributes)])
+    check_graph(graph)
+    return graph
+
+
+def _table(given: Any, header: str) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"expected a table under {header}, not {given!r}")
+    return dict(given)
+
+
+def _beside(folder: Path, source: Any) -> Any:
+    if isinstance(source, list):
+        return [_beside(folder, each) for each in source]
+    if not isinstance(source, str):
+        raise InputError(f"a grammar, rule file or problem is a name or a path, not {source!r}")
+    return str(folder / source) if "\n" not in source and Path(source).suffix else source
