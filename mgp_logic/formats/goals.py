@@ -10,7 +10,8 @@ from typing import Any
 from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath, read_text
 from mgp_logic.logic.formulas import from_sympy, parse_formula
-from mgp_logic.logic.theory import MAX_SYMBOLS, Statement
+from mgp_logic.logic.theory import MAX_SYMBOLS, Statement, Theory, standard_axioms
+from mgp_logic.problems.proofs.problem import ProofProblem
 from mgp_logic.terms.term import Term
 
 MAX_MEGABYTES = 1
@@ -22,9 +23,24 @@ _LINE = re.compile(r'(?:(?P<name>[^:"#]*):)?(?P<formula>(?:"(?:[^"\\]|\\.)*+"|[^
 Entry = tuple[str, Any, int | None]
 
 
+def proof_problem(goals: Any, *, axioms: Any = None, premises: Any = None) -> ProofProblem:
+    """Goals as a problem for `evolve`, with the outputs `theorems` and `subgoals`."""
+    name = Path(goals).stem if _is_file(goals) else "goals"
+    return ProofProblem(read_statements(goals, "goal"), read_theory(axioms, premises), name)
+
+
+def read_theory(axioms: Any, premises: Any) -> Theory:
+    return Theory(
+        standard_axioms() if axioms is None else read_statements(axioms, "axiom"),
+        () if premises is None else read_statements(premises, "premise"),
+    )
+
+
 def read_statements(source: Any, kind: str) -> tuple[Statement, ...]:
     """One formula, several, a mapping from names to formulas, or a file. `kind` is goal, axiom or premise."""
-    file = source if _is_file(source) else None
+    # A lone atom as the only axiom would prove everything, so it is a file's name.
+    names_axioms = kind == "axiom" and isinstance(source, str) and source.isidentifier()
+    file = source if names_axioms or _is_file(source) else None
     entries: list[Entry]
     if file is not None:
         entries = list(_entries(read_text(file, MAX_MEGABYTES), file))
@@ -53,10 +69,6 @@ def _is_file(source: Any) -> bool:
     if isinstance(source, str) and "\n" not in source:
         return os.path.isfile(source) or (": " not in source and bool(_LOOKS_LIKE_PATH.match(source)))
     return isinstance(source, os.PathLike)
-
-
-def source_name(source: Any) -> str:
-    return Path(source).stem if _is_file(source) else "goals"
 
 
 def _term(formula: Any, file: AnyPath | None, line: int | None) -> Term:

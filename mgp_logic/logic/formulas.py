@@ -9,6 +9,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import AnyPath
+from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Term
 
 CONNECTIVES = {"not": 1, "and": 2, "or": 2, "xor": 2, "implies": 2, "iff": 2, "nand": 2, "nor": 2, "if": 3}
@@ -62,10 +63,10 @@ class FormulaBuilder(Transformer[Token, Any]):
         return Term("not", parts)
 
     def atom(self, parts: list[Token]) -> Term:
-        return Term(str(parts[0]))
+        return Term(str(parts[0]) if parts[0] in CONSTANTS else leaf_name(str(parts[0])))
 
     def quoted(self, parts: list[Token]) -> Term:
-        return Term(json.loads(parts[0]))
+        return Term(leaf_name(json.loads(parts[0])))
 
     def call(self, parts: list[Any]) -> Term:
         name, arguments = parts[0].lower(), parts[1:]
@@ -129,8 +130,9 @@ def _spell_out(term: Term, parts: list[Term]) -> Term:
 
 def _lay_out(term: Term) -> list[str | Term]:
     if not term.children:
-        plain = term.name.replace("_", "a").isalnum() and term.name.isidentifier() and term.name != "not"
-        return [term.name if plain else json.dumps(term.name, ensure_ascii=False)]
+        name = input_name(term.name)
+        plain = name.replace("_", "a").isalnum() and name.isidentifier() and name not in ("not", *CONSTANTS)
+        return [name if plain or term.name in CONSTANTS else json.dumps(name, ensure_ascii=False)]
     if term.name == "not":
         return ["~", *_bracket(term.children[0])]
     left, right = term.children
@@ -182,7 +184,7 @@ def from_sympy(expression: Any) -> Term:
 def _from_sympy_node(node: Any, parts: list[Term]) -> Term:
     kind = type(node).__name__
     if node.is_Symbol:
-        return Term(node.name)
+        return Term(leaf_name(node.name))
     match kind:
         case "BooleanTrue" | "BooleanFalse":
             return Term(CONSTANTS[bool(node)])

@@ -3,7 +3,7 @@
 import itertools
 import re
 import string
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from mgp_logic.logic.checker import InvalidProof, Unifier, replay, to_formula, to_schema
@@ -18,13 +18,19 @@ if TYPE_CHECKING:
 class Proof:
     """A tree of `mp` over a theory's leaves. Making one replays it, and raises `InvalidProof` if it fails.
 
-    `operators` names the operator behind each distinct step, in the order of `term.to_rows()`.
+    `maker_of` names the operator behind a step. Of equal steps, the first speaks for all.
     """
 
-    def __init__(self, term: Term, goal: Statement, theory: Theory, operators: Sequence[str | None] = ()):
+    def __init__(
+        self,
+        term: Term,
+        goal: Statement,
+        theory: Theory,
+        maker_of: Callable[[Term], str | None] = lambda _: None,
+    ):
         self.term, self.goal, self.theory = term, goal, theory
         self.lines = replay(term, goal.core, theory)
-        self.operators = list(operators) or [None] * len(self.lines)
+        self.operators = [maker_of(step) if step.children else None for step in _distinct_steps(term)]
 
     @property
     def steps(self) -> int:
@@ -87,6 +93,13 @@ class Proof:
 
     def __repr__(self) -> str:
         return f"<Proof of {self.goal.name} in {self.steps} steps>"
+
+
+def _distinct_steps(proof: Term) -> list[Term]:
+    """In the order of `to_rows`."""
+    firsts: dict[tuple[object, ...], tuple[int, Term]] = {}
+    proof.fold(lambda step, uses: firsts.setdefault((step.name, *uses), (len(firsts), step))[0])
+    return [step for _, step in firsts.values()]
 
 
 def parse_notation(text: str, theory: Theory) -> Term:

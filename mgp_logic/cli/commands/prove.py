@@ -1,0 +1,68 @@
+"""`mgp prove`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mgp_logic.cli.output import json_option, print_json, rules_option, seed_option
+
+if TYPE_CHECKING:
+    from mgp_logic.evolution.proving import Proofs
+
+_RULES_SHOWN = 5
+
+
+@click.command("prove")
+@click.argument("goals", metavar="GOAL|FILE")
+@click.option("--axioms", metavar="FILE", help="Axiom schemas, one per line, in place of the standard three.")
+@click.option(
+    "--premises", metavar="FILE", help="Formulas taken as true, one per line. Their atoms are fixed."
+)
+@click.option("--setup", metavar="NAME|FILE", help="default, forward, or a TOML file.")
+@click.option(
+    "--grammar", metavar="NAME|FILE", help="The language of the operators that act on the theorems."
+)
+@rules_option
+@seed_option
+@click.option(
+    "--time-limit", type=float, metavar="SECONDS", help="Stop after searching this long. Default: 60."
+)
+@click.option("--generations", type=int, metavar="N", help="Stop after this many generations.")
+@click.option(
+    "--stop",
+    type=click.Choice(["first", "stall", "budget"]),
+    help="End at the first proofs, when they no longer shrink (the default), or with the budget.",
+)
+@click.option("--export", metavar="FILE", help="Write a Metamath database (.mm) or the derivations (.txt).")
+@json_option
+def command(goals: str, export: str | None, rules: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Search for short proofs by Modus Ponens.
+
+    GOAL is a formula such as "~~p -> p". FILE has one per line, or the columns name and formula.
+    """
+    from mgp_logic.evolution.proving import check_proof_export, prove
+
+    if export:
+        check_proof_export(export)
+    proofs = prove(goals, rules=rules or None, **options)
+    print_proofs(proofs, as_json)
+    if export:
+        proofs.export(export)
+
+
+def print_proofs(proofs: "Proofs", as_json: bool) -> None:
+    if as_json:
+        print_json(proofs.to_data())
+        return
+    run = proofs.run
+    click.echo(f"{proofs}\n")
+    scored = [record for record in run.operator_records if record["score"] and "|-" in record.get("rule", "")]
+    if scored and len(proofs) > 1:
+        click.echo("The best evolved operators, as inference rules:")
+        for record in scored[:_RULES_SHOWN]:
+            click.echo(f"  {record['rule']}    {record['operator']}")
+    click.echo(
+        f"{sum(outcome.proved for outcome in proofs)} of {len(proofs)} proved; {run.generations:,} generations, "
+        f"{proofs.detachments:,} detachments, {run.cpu_seconds:.2f} CPU seconds; seed {run.seed}; "
+        f"stopped: {run.stop_reason.replace('_', ' ')}"
+    )

@@ -1,0 +1,49 @@
+"""Inference rules as primitives. They are in this layer because deriving one takes a run of its own."""
+
+import functools
+from collections.abc import Iterator
+
+from mgp_logic.logic.rules import Inference, Rules
+from mgp_logic.logic.theory import Statement, Theory
+from mgp_logic.operators.primitives.proofs import search_of
+from mgp_logic.operators.vocabulary import Expansion, Primitive, Target, family
+from mgp_logic.problems.proofs.problem import ProofProblem
+from mgp_logic.terms.term import Term
+
+# A count, not a time, so that a rule has the same expansion on every machine.
+DERIVATION_GENERATIONS = 120
+MAX_DERIVED_STEPS = 1000
+
+
+@functools.lru_cache(256)
+def _derive(rule: Inference, axioms: tuple[Statement, ...]) -> Term | None:
+    """A proof of the conclusion whose leaves `premise1`, `premise2` and so on are the rule's premises."""
+    from mgp_logic.evolution.evolve import evolve
+
+    premises = [Statement.checked(rule.name, premise) for premise in rule.premises]
+    problem = ProofProblem([Statement.checked(rule.name, rule.conclusion)], Theory(axioms, premises))
+    result = evolve(problem, seed=0, generations=DERIVATION_GENERATIONS, progress=False)
+    if result.stop_reason == "interrupted":
+        raise KeyboardInterrupt
+    answer = result.answers["theorems"]
+    return answer.best if answer.solved and answer.best.size <= MAX_DERIVED_STEPS else None
+
+
+def _expand(rule: Inference, target: Target) -> Expansion:
+    search = search_of(target, rule.name)
+    parameters = [f"premise{number + 1}" for number in range(len(rule.premises))]
+    body = _derive(rule, tuple(search.theory.axioms))
+    if body is None:
+        implication = rule.conclusion
+        for premise in reversed(rule.premises):
+            implication = Term("implies", [premise, implication])
+        body = search.assume(Statement.checked(rule.name, implication))
+        for parameter in parameters:
+            body = Term("mp", [body, Term(parameter)])
+    return Expansion(parameters, body)
+
+
+@family
+def _inference_primitives(rules: Rules) -> Iterator[Primitive]:
+    for rule in rules.inferences:
+        yield Primitive(rule.name, len(rule.premises), functools.partial(_expand, rule))

@@ -1,0 +1,190 @@
+"""A proof search at work: its library of theorems, and each goal's shortest proof."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.random import Stream
+from mgp_logic.errors import InputError
+from mgp_logic.logic.outcome import Outcome
+from mgp_logic.logic.proof import Proof
+from mgp_logic.logic.theory import Statement
+from mgp_logic.problems.problem import Answer, Arrays, Champion, Domain, Members
+from mgp_logic.problems.proofs.agenda import MAX_ASSUMPTIONS, Agenda
+from mgp_logic.problems.proofs.explanation import explain_operator
+from mgp_logic.problems.proofs.lemmas import look_up_goals, promote
+from mgp_logic.problems.proofs.scoring import refile, score_each
+from mgp_logic.problems.proofs.state import UNKNOWN, Search, evaluate_each
+from mgp_logic.problems.proofs.weights import add_hints
+from mgp_logic.terms.store import NONE, Store
+from mgp_logic.terms.term import Term
+
+THEOREMS, SUBGOALS = range(2)
+# The library starts small, since filing a theorem costs more than deriving ten, and grows by the generation.
+LIBRARY_START, LIBRARY_GROWTH, LIBRARY_LIMIT = 5_000, 1_000, 200_000
+
+
+class Report(dict[str, Any]):
+    """An answer's plain details, with the checked outcomes that they describe."""
+
+    outcomes: Sequence[Outcome]
+
+
+class ProofSearch(Domain):
+    maker_names: dict[int, str]
+
+    def __init__(self, agenda: Agenda, store: Store):
+        self.agenda, self.theory, self.store = agenda, agenda.theory, store
+        self.search = Search(
+            store, agenda.theory, dict(zip(agenda.leaves, agenda.formulas, strict=True)), agenda.sound
+        )
+        self.maker_names = {}
+        self.generation = self.improved_at = 0
+        self.offered = 0  # how many of the library's entries a population has been offered
+        self._promoted = np.zeros(len(agenda.formulas), np.int32)
+
+    @property
+    def detachments(self) -> int:
+        """Every attempt at Modus Ponens, forward or backward, whether or not it applied."""
+        return self.search.formulas.detachments
+
+    def steps(self) -> Ints:
+        """The fewest steps so far for each of the agenda's formulas, or 0."""
+        return self.store.nodes["size"][self.search.best]
+
+    def assume(self, rule: Statement) -> Term:
+        """The leaf that stands for an implication which is granted without proof."""
+        if rule not in (granted := self.theory.assumptions):
+            if len(granted) == MAX_ASSUMPTIONS:
+                raise InputError(f"more than {MAX_ASSUMPTIONS} rules would be assumed; name fewer")
+            self.theory = dataclasses.replace(self.theory, assumptions=(*granted, rule))
+            self.search.define(f"assumed{len(granted) + 1}", rule.core, {})
+        return Term(f"assumed{self.theory.assumptions.index(rule) + 1}")
+
+    def score(self, members: Members, output: int) -> None:
+        if not self.search.filed:
+            self._start_library()
+        done = 0
+        while done < len(members):
+            self.search.reserve(256 + 4 * self.store.nodes["depth"].item(members["root"][done]))
+            done = score_each(self.search, members, output == SUBGOALS, done)
+        look_up_goals(self.search)
+        steps = self.steps()
+        if (improved := steps != self._promoted).any():
+            self._promote(self._lemmas_of(self.search.best[improved]))
+            self._promoted, self.improved_at = steps, self.generation
+
+    def _start_library(self) -> None:
+        for symbol in self.search.goal_symbols:
+            add_hints(self.search, self.search.leaf_formulas[symbol])
+        self._promote(np.array([self.store.add(Term(leaf)) for leaf in self.agenda.theory.starts], np.int32))
+
+    def _promote(self, lemmas: Ints) -> None:
+        self.search.reserve(len(lemmas))
+        promote(self.search, lemmas)
+
+    def _lemmas_of(self, proofs: Ints) -> Ints:
+        """The steps of these proofs, the first ones first, in an order that does not depend on node numbers."""
+        levels = []
+        while len(proofs := proofs[proofs != NONE]):
+            levels.append(proofs[np.unique(self.store.nodes["digest"][proofs], return_index=True)[1]])
+            proofs = self.store.children[levels[-1]].ravel()
+        return np.concatenate(levels[::-1])
+
+    def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
+        """Drop the heaviest third of a full library, and file nothing as heavy until there is room."""
+        search = self.search
+        self.generation += 1
+        size = min(LIBRARY_LIMIT, LIBRARY_START + LIBRARY_GROWTH * self.generation)
+        if search.filed > size:
+            kept = np.argsort(search.weights[: search.filed], kind="stable")[: size * 2 // 3]
+            search.ceiling = search.weights[kept[-1]]
+            kept = kept[np.argsort(self.store.nodes["size"][search.entries[kept]], kind="stable")]
+            refile(search, search.entries[kept], search.weights[kept])
+            self.offered = search.filed
+            in_use = set(np.unique(search.makers[: self.store.count]).tolist())
+            self.maker_names = {maker: name for maker, name in self.maker_names.items() if maker in in_use}
+        elif search.filed < size * 2 // 3:
+            search.ceiling += 0.1
+
+    def roots(self) -> list[Ints]:
+        return [self.search.entries[: self.search.filed], self.search.best]
+
+    def progress(self, output: int) -> tuple[bool, float]:
+        """A long proof takes longer to shorten, so each of its steps adds a generation of patience."""
+        steps = self.steps()[: self.agenda.wanted]
+        return bool(steps.all()), min(self.generation, self.improved_at + int(steps.max(initial=0)))
+
+    def answer(self, output: int, front: Sequence[Champion]) -> Answer:
+        """The error is the number of goals without a proof. It is counted once, for the theorems."""
+        steps = self.steps()
+        missing = len(self.agenda.goals) - sum(bool(steps[place]) for place in self.agenda.places.values())
+        if output == SUBGOALS:
+            return Answer(front[0].term, 0, not missing, ())
+        outcomes = self._outcomes()
+        proofs = [outcome.proof.term for outcome in outcomes if outcome.proof]
+        report = Report(
+            proved=len(proofs),
+            steps=sum(proof.size for proof in proofs),
+            detachments=self.detachments,
+            goals=[outcome.to_data() for outcome in outcomes],
+        )
+        report.outcomes = outcomes
+        return Answer(proofs[0] if proofs else front[0].term, missing, not missing, (), report)
+
+    def _outcomes(self) -> list[Outcome]:
+        terms: dict[int, Term] = {}
+        self.store.terms([root for root in self.search.best.tolist() if root != NONE], terms)
+        makers = {id(term): self.search.makers.item(node) for node, term in terms.items()}
+        outcomes = []
+        for number, goal in enumerate(self.agenda.goals):
+            proof = None
+            if number in self.agenda.places and (root := self.search.best.item(self.agenda.places[number])):
+                proof = Proof(
+                    terms[root], goal, self.theory, lambda step: self.maker_names.get(makers[id(step)])
+                )
+            outcomes.append(Outcome(goal, proof, self.agenda.refutations.get(number)))
+        return outcomes
+
+    def explain(self, apply: Callable[[Ints, Ints], Ints], output: int) -> dict[str, Any]:
+        return {"rule": explain_operator(apply, self.search, self.theory, output == SUBGOALS)}
+
+    def snapshot(self) -> Arrays:
+        search, nodes = self.search, self.store.count
+        return {
+            "evaluated": np.packbits(search.theorems[:nodes] != UNKNOWN),
+            "makers": search.makers[:nodes],
+            "maker_names": np.frombuffer(json.dumps(self.maker_names).encode(), np.uint8),
+            "entries": search.entries[: search.filed],
+            "weights": search.weights[: search.filed],
+            "best": search.best,
+            "ceilings": np.append(search.ceilings, search.ceiling),
+            "counters": np.array([self.generation, self.improved_at, self.offered, self.detachments]),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        search = self.search
+        evaluated = np.flatnonzero(np.unpackbits(arrays["evaluated"])).astype(np.int32)
+        done = 0
+        while done < len(evaluated):
+            search.formulas.reserve(256)
+            done = evaluate_each(search, evaluated, done)
+        search.makers[: len(arrays["makers"])] = arrays["makers"]
+        self.maker_names = {
+            int(key): name for key, name in json.loads(arrays["maker_names"].tobytes()).items()
+        }
+        for symbol in search.goal_symbols:
+            add_hints(search, search.leaf_formulas[symbol])
+        entries = arrays["entries"]
+        search.reserve(len(entries), int(search.formulas.codes[search.theorems[entries] - 1].sum(dtype=int)))
+        refile(search, entries.copy(), arrays["weights"].copy())
+        search.best[:] = arrays["best"]
+        search.ceilings[:], search.ceiling = arrays["ceilings"][:-1], arrays["ceilings"][-1]
+        self.generation, self.improved_at, self.offered, search.formulas.detachments = arrays[
+            "counters"
+        ].tolist()
+        self._promoted = self.steps()

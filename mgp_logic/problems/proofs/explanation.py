@@ -1,0 +1,68 @@
+"""The inference rule that an operator amounts to, found by applying it to proofs that stand for any."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.logic.proof import rule_of
+from mgp_logic.logic.theory import Theory
+from mgp_logic.problems.proofs.state import Search
+from mgp_logic.terms.store import NONE, Store
+from mgp_logic.terms.term import Symbol, Term
+
+_PARENT_DEPTH = 7
+_TRIES = 12
+_MOST_STEPS = 500
+
+
+def explain_operator(
+    apply: Callable[[Ints, Ints], Ints], search: Search, theory: Theory, backward: bool
+) -> str:
+    """Each part of a parent that the child holds is a premise, as is a lemma drawn from the search."""
+    store = search.store
+    first = store.count
+    parents = [store.add(Term("weakening_goal")) if backward else _any_proof(store), _any_proof(store)]
+    last = store.count
+    children = apply(*(np.full(_TRIES, parent, np.int32) for parent in parents))
+    rules = set()
+    for child in children[children != NONE].tolist():
+        outline = _outline(search, child, range(first, last), backward)
+        rules.add(rule_of(outline, theory) if outline and outline.size <= _MOST_STEPS else "")
+    if len(rules) > 1 or "" in rules:
+        return "depends on what it draws"
+    return (rules.pop() if rules else None) or "never applies"
+
+
+def _any_proof(store: Store) -> int:
+    """A full tree in which no node is shared, so that a node's number tells which part it is."""
+    leaves, first = 2**_PARENT_DEPTH, store.count
+    symbols = [store.numbers[Symbol("ax1", 0)]] * leaves + [store.numbers[Symbol("mp", 2)]] * (leaves - 1)
+    children = np.zeros((len(symbols), 2), np.int32)
+    children[leaves:] = np.arange(first, first + 2 * (leaves - 1)).reshape(-1, 2)
+    store.extend(np.array(symbols, np.int32), children, np.zeros(len(symbols)))
+    return store.count - 1
+
+
+def _outline(search: Search, child: int, parents: range, backward: bool) -> Term | None:
+    """The child as a proof with gaps. None if it is made of parts of a goal's proof."""
+    store = search.store
+    known = {node: Term(f"part {node:012}") for node in parents}
+    for aid in search.best[-2:].tolist():
+        if aid != NONE:
+            known[aid] = store.term(aid)
+    given = set(known)
+    (term,) = store.terms([child], known)
+    if any(node < parents.start and node not in given for node in known):
+        return None
+    if not backward:
+        return term if all(part.name == "mp" for part in term.subterms() if part.children) else None
+    outline = Term("gap")
+    while term.children:
+        known_part = term.children[1]
+        if term.name == "split":
+            outline = Term("mp", [Term("mp", [known_part, outline]), Term("gap later")])
+        else:
+            outline = Term("mp", [known_part, outline] if term.name == "reduce" else [outline, known_part])
+        term = term.children[0]
+    return outline if term.name.startswith("part") else None

@@ -1,0 +1,68 @@
+"""Kernels that put the library and the goals' best proofs to use."""
+
+import math
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.kernel import kernel
+from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.problems.problem import Members
+from mgp_logic.problems.proofs.scoring import file_theorem, look_up
+from mgp_logic.problems.proofs.state import NO_MAKER, Search, evaluate
+from mgp_logic.problems.proofs.weights import MOST_STEPS, theorem_weight
+from mgp_logic.terms.store import NONE, child_of, make_leaf, make_pair, size_of
+
+
+@kernel
+def look_up_goals(search: Search) -> None:
+    for goal in range(len(search.best)):
+        below = MOST_STEPS if search.best[goal] == NONE else size_of(search.store, search.best[goal])
+        proof = look_up(search, search.leaf_formulas[search.goal_symbols[goal]], below, True)
+        if proof != NONE:
+            search.best[goal] = proof
+
+
+@kernel
+def goal_leaves(search: Search) -> Ints:
+    leaves = np.empty(len(search.best), np.int32)
+    for goal in range(len(leaves)):
+        leaves[goal] = make_leaf(search.store, search.goal_symbols[goal], 0.0)
+    return leaves
+
+
+@kernel
+def promote(search: Search, lemmas: Ints) -> None:
+    """File lemmas, whatever their weight."""
+    for lemma in lemmas:
+        evaluate(search, lemma, NO_MAKER)
+        file_theorem(search, lemma, theorem_weight(search, lemma) * search.tune[11])
+
+
+@kernel
+def strike_superseded(search: Search, members: Members, places: Ints) -> None:
+    """Give the worst fitness to those of these members whose theorems now have shorter proofs."""
+    for place in places:
+        member = members[place]
+        if look_up(search, search.theorems[member["root"]], member["size"], False) != NONE:
+            member["fitness"] = -math.inf
+
+
+@kernel
+def draw_step(search: Search, stream: Stream, goal: int, as_gap: bool) -> int:
+    """A step drawn from the goal's best proof: its proof or, as a gap, the subgoal that it fills."""
+    store, proof = search.store, int(search.best[goal])
+    subgoal = make_leaf(store, search.goal_symbols[goal], 0.0) if as_gap else NONE
+    # A tree of N nodes has N // 2 inner ones.
+    remaining = draw_below(stream, size_of(store, proof) // 2)
+    while remaining:
+        major, minor = child_of(store, proof, 0), child_of(store, proof, 1)
+        within_major = remaining <= size_of(store, major) // 2
+        remaining -= 1 if within_major else 1 + size_of(store, major) // 2
+        inner, other = (major, minor) if within_major else (minor, major)
+        if size_of(store, inner) < search.tune[12]:
+            break
+        proof = inner
+        if as_gap:
+            subgoal = make_pair(store, search.given if within_major else search.reduce, subgoal, other)
+    return subgoal if as_gap else proof

@@ -1,0 +1,48 @@
+"""Goals to prove from axioms and premises."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+from mgp_logic.languages.language import Language
+from mgp_logic.logic.theory import Statement, Theory
+from mgp_logic.problems.problem import Arrays, Limits, Problem
+from mgp_logic.problems.proofs.agenda import MAX_ASSUMPTIONS, Agenda
+from mgp_logic.problems.proofs.domain import ProofSearch
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Term
+
+
+class ProofProblem(Problem):
+    """Its two outputs are the populations of a search: proofs, and subgoals that lead back from the goals."""
+
+    kind = "proof"
+    outputs = ("theorems", "subgoals")
+
+    def __init__(self, goals: Sequence[Statement], theory: Theory, name: str = "goals"):
+        self.goals, self.theory, self.name = tuple(goals), theory, name
+        self.agenda = Agenda(self.goals, theory)
+
+    @cached_property
+    def language(self) -> Language:  # type: ignore[override]
+        # Every system has three axioms' leaves, so that one grammar of operators serves them all.
+        undrawn = [f"ax{number}" for number in range(len(self.theory.axioms) + 1, 4)]
+        undrawn += [f"assumed{number + 1}" for number in range(MAX_ASSUMPTIONS)] + self.agenda.leaves
+        language = Language.load("proof").with_inputs([*self.theory.starts, *undrawn])
+        return language.reweighted(dict.fromkeys(undrawn, 0)).renamed("proof")
+
+    def domain(self, store: Store, limits: Limits) -> ProofSearch:
+        return ProofSearch(self.agenda, store)
+
+    def to_data(self) -> tuple[dict[str, Any], Arrays]:
+        parts = {"goals": self.goals, "axioms": self.theory.axioms, "premises": self.theory.premises}
+        data = {key: [[each.name, each.formula.to_rows()] for each in parts[key]] for key in parts}
+        return {"name": self.name, **data}, {}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self:
+        goals, axioms, premises = (
+            tuple(Statement(name, Term.from_rows(rows)) for name, rows in data[key])
+            for key in ("goals", "axioms", "premises")
+        )
+        return cls(goals, Theory(axioms, premises), data["name"])

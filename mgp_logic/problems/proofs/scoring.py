@@ -1,0 +1,148 @@
+"""Kernels that weigh theorems, file the new ones, and close subgoals with them."""
+
+import math
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, Ints
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.logic.index import MISSING, find, insert
+from mgp_logic.logic.pruning import may_hold
+from mgp_logic.logic.unification import (
+    FAILED,
+    HEADER,
+    hash_of,
+    variables_in,
+)
+from mgp_logic.problems.problem import Members
+from mgp_logic.problems.proofs.state import NO_GOAL, UNKNOWN, Search, evaluate
+from mgp_logic.problems.proofs.weights import MOST_STEPS, subgoal_weight, theorem_weight
+from mgp_logic.terms.store import (
+    NONE,
+    child_of,
+    depth_of,
+    make_pair,
+    room_in,
+    size_of,
+    symbol_of,
+)
+
+MOST_SUBGOAL_VARIABLES = 3
+
+
+@inlined
+def look_up(search: Search, formula: int, below: int, as_goal: bool) -> int:
+    entry = find(search.index, search.formulas, search.entries, search.theorems, formula, below, as_goal)
+    return NONE if entry == MISSING else int(search.entries[entry])
+
+
+@kernel
+def file_theorem(search: Search, node: int, weight: float) -> bool:
+    """Add a proof to the library, unless one of no more steps subsumes its theorem."""
+    steps = size_of(search.store, node)
+    if look_up(search, search.theorems[node], steps + 1, False) != NONE:
+        return False
+    insert(search.index, search.formulas, search.theorems[node], steps, search.filed)
+    search.entries[search.filed], search.weights[search.filed] = node, weight
+    search.filed += 1
+    return True
+
+
+@inlined
+def _has_room(search: Search, steps: int) -> bool:
+    formulas = search.formulas
+    return (
+        room_in(search.store) > steps
+        and search.filed + steps < len(search.entries)
+        and search.index.used + steps * formulas.longest < len(search.index.branches)
+        and formulas.used + (steps + 2) * (formulas.longest + HEADER) < len(formulas.codes)
+    )
+
+
+@kernel
+def _advance(search: Search, subgoal: int) -> int:
+    """Fill gaps from the library, perhaps to a better proof of the goal. Return the last subgoal reached."""
+    store, goal = search.store, search.goals[subgoal]
+    while True:
+        bound = MOST_STEPS if search.best[goal] == NONE else size_of(store, search.best[goal])
+        below = bound + 1 - size_of(store, subgoal) - (search.waiting[subgoal] > 0)
+        proof = look_up(search, search.theorems[subgoal], below, True)
+        if proof == NONE:
+            return subgoal
+        step = subgoal
+        while child_of(store, step, 0) != NONE and symbol_of(store, step) != search.split:
+            known = child_of(store, step, 1)
+            major, minor = (known, proof) if symbol_of(store, step) == search.reduce else (proof, known)
+            proof = make_pair(store, search.mp, major, minor)
+            if evaluate(search, proof, search.makers[step]) == FAILED:
+                return subgoal
+            step = child_of(store, step, 0)
+        if child_of(store, step, 0) == NONE:
+            search.best[goal] = proof
+            return subgoal
+        file_theorem(search, proof, theorem_weight(search, proof))
+        half = make_pair(store, search.mp, child_of(store, step, 1), proof)
+        rest = make_pair(store, search.reduce, child_of(store, step, 0), half)
+        if evaluate(search, rest, search.makers[step]) == FAILED:
+            return subgoal
+        subgoal = rest
+
+
+@inlined
+def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
+    """What is left of it once the library has filled what it can, its weight, and whether to pursue it.
+
+    A subgoal that cannot be proved is `NONE`.
+    """
+    formula, goal = search.theorems[subgoal], search.goals[subgoal]
+    weight = subgoal_weight(search, subgoal)
+    light = weight < search.ceilings[goal] + search.tune[21]
+    if not light and search.best[goal] == NONE:
+        return subgoal, weight, False
+    usable = variables_in(search.formulas, formula) <= MOST_SUBGOAL_VARIABLES
+    if usable and not may_hold(search.rows, search.formulas, formula):
+        return NONE, weight, False
+    rest = _advance(search, subgoal)
+    if rest != subgoal:
+        weight = subgoal_weight(search, rest)
+    spare = (
+        search.best[goal] == NONE
+        or size_of(search.store, search.best[goal]) - size_of(search.store, rest) > search.tune[8]
+    )
+    return rest, weight, usable and spare and weight < search.ceilings[goal] + search.tune[21]
+
+
+@kernel
+def score_each(search: Search, members: Members, as_subgoals: bool, start: int) -> int:
+    """Score members from `start` on, and return where it stopped for lack of room."""
+    store, formulas = search.store, search.formulas
+    for at in range(start, len(members)):
+        member = members[at]
+        root = int(member["root"])
+        formula = evaluate(search, root, member["maker"])
+        if formula == UNKNOWN or not _has_room(search, 3 * depth_of(store, root) + 3):
+            return at
+        member["fitness"], member["error"] = math.nan, math.inf
+        if formula == FAILED or (search.goals[root] != NO_GOAL) != as_subgoals:
+            continue
+        if as_subgoals:
+            root, weight, useful = _judge_subgoal(search, root)
+            if root == NONE:
+                continue
+            member["root"], member["size"] = root, size_of(store, root)
+        else:
+            weight = theorem_weight(search, root)
+            useful = weight < search.ceiling and file_theorem(search, root, weight)
+        member["fitness"], member["error"] = -weight if useful else -math.inf, weight
+        if useful:
+            member["behaviour"] = hash_of(formulas, search.theorems[root]) + np.uint64(search.goals[root] + 1)
+    return len(members)
+
+
+@kernel
+def refile(search: Search, nodes: Ints, weights: Floats) -> None:
+    """Empty the library, and file these again."""
+    search.index.branches[0] = 0
+    search.index.used, search.filed = 1, 0
+    for at in range(len(nodes)):
+        file_theorem(search, nodes[at], weights[at])
