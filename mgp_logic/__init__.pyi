@@ -4,6 +4,7 @@ from .evolution.admissions.replacement import ReplaceWorst as ReplaceWorst
 from .evolution.budget import Budget as Budget
 from .evolution.credits.fitness_change import FitnessChange as FitnessChange
 from .evolution.evolve import evolve as evolve
+from .evolution.evolve import resume as resume
 from .evolution.graph import configure as configure
 from .evolution.populations import FixedOperators as FixedOperators
 from .evolution.populations import Operators as Operators

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import json
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +14,25 @@ seed_option = click.option("--seed", type=int, help="The same seed gives the sam
 rules_option = click.option(
     "--rules", metavar="FILE", multiple=True, help="A file of macros and rules. Repeatable."
 )
+
+out_option = click.option("--out", metavar="DIR", help="Save the run there as it goes, for mgp resume.")
+export_option = click.option("--export", metavar="FILE", help="Write the formulas as .blif, .v or .txt.")
+_BUDGET_OPTIONS = (
+    click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),
+    click.option("--offspring", type=int, metavar="N", help="Stop after this many offspring."),
+    click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after searching for this long."),
+    click.option(
+        "--stop",
+        type=click.Choice(["first", "stall", "budget"]),
+        help="End at the first solution, when it no longer shrinks, or with the budget.",
+    ),
+)
+
+
+def budget_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_BUDGET_OPTIONS):
+        command = option(command)
+    return command
 
 
 def print_json(data: Any) -> None:

@@ -11,7 +11,7 @@ from mgp_logic.operators.functions import apply_function
 from mgp_logic.operators.machine import Machine
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, UNCHANGED
 from mgp_logic.operators.vocabulary import Vocabulary
-from mgp_logic.problems.problem import MEMBER
+from mgp_logic.problems.problem import MEMBER, Arrays
 
 
 class Edge:
@@ -50,3 +50,9 @@ class Edge:
             store, members, mates, source.members, choices, made[:], scored, *brood[:2], self.counts
         )
         return brood
+
+    def snapshot(self) -> Arrays:
+        return {"counts": self.counts, "probes": np.array(self.machine.state.probes)}
+
+    def restore(self, arrays: Arrays) -> None:
+        self.counts, self.machine.state.probes = arrays["counts"], int(arrays["probes"])

@@ -4,12 +4,14 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
 from mgp_logic.compiled.kernel import is_compiling
 from mgp_logic.errors import InputError
+from mgp_logic.evolution.checkpoints import FILE, Checkpoints, holding, load_run
 from mgp_logic.evolution.demes import Interrupted
 from mgp_logic.evolution.graph import Graph, budget_of, check_graph, configure, with_nodes
 from mgp_logic.evolution.populations import Population
@@ -32,20 +34,53 @@ def evolve(
     settings: Mapping[str, Any] | None = None,
     callback: Callback | None = None,
     progress: bool | None = None,
+    out: AnyPath | None = None,
     **options: Any,
 ) -> Result:
     """Run a set-up on a problem, or run a graph whose populations have their problems.
 
     `options` are `population`, `selection`, `grammar`, `rules` and the fields of `Budget`; `settings` reaches
     any other, as in `configure`. `callback(run)` follows every generation, and ends the run by returning
-    True. `progress` forces the bar on or off. Ctrl-C ends the run and returns the best so far.
+    True. `progress` forces the bar on or off. `out` is a folder to save the run in as it goes, for `resume`.
+    Ctrl-C ends the run and returns the best so far.
 
     >>> from mgp_logic import majority
     >>> evolve(majority(3), "gp", seed=1).solved
     True
     """
     run = Run(prepare(problem, setup, settings, **options), seed)
-    return finish(run, [callback] if callback else [], progress)
+    if out is None:
+        return finish(run, [callback] if callback else [], progress)
+    with holding(out) as folder:
+        checkpoints = Checkpoints(folder)
+        checkpoints.start(run)
+        return _finish_saving(run, checkpoints, callback, progress)
+
+
+def resume(
+    folder: AnyPath,
+    problem: "Problem | Graph | None" = None,
+    *,
+    callback: Callback | None = None,
+    progress: bool | None = None,
+    **budget: Any,
+) -> Result:
+    """Continue the run that `out` saved, exactly as if it had never stopped. Limits in `budget` are totals.
+
+    Python code is never saved, so pass the problem or the graph again if it holds any.
+    """
+    if not Path(folder, FILE).is_file():
+        raise InputError(f"there is no {FILE} here; name a folder that a run made with --out", folder)
+    with holding(folder) as path:
+        return _finish_saving(load_run(path / FILE, problem, **budget), Checkpoints(path), callback, progress)
+
+
+def _finish_saving(
+    run: Run, checkpoints: Checkpoints, callback: Callback | None, progress: bool | None
+) -> Result:
+    result = finish(run, [checkpoints, callback] if callback else [checkpoints], progress)
+    checkpoints.end(run, result)
+    return result
 
 
 def prepare(
@@ -58,7 +93,7 @@ def prepare(
     if isinstance(problem, nx.Graph):
         if setup is not None:
             raise InputError("a graph is a set-up already; pass a problem and a set-up, or the graph alone")
-        graph: Any = problem
+        graph: Graph = problem
         check_graph(graph)
     else:
         problem = problem if isinstance(problem, Problem) else load_problem(problem)

@@ -70,7 +70,7 @@ def _read_weights(given: Any) -> dict[Any, float]:
 def _write_weights(weights: Mapping[Any, float]) -> dict[str, float]:
     if any(callable(operator) for operator in weights):
         raise InputError("a Python function cannot be saved in a set-up")
-    return {str(operator): weight for operator, weight in weights.items()}
+    return dict(weights)
 
 
 @dataclass(frozen=True)
@@ -201,3 +201,11 @@ class FixedOperators(Node):
     _: KW_ONLY
     grammar: Any = _setting(None, _read_language, lambda language: language.to_lark())
     rules: Any = _setting((), Rules.load, lambda rules: list(rules.texts))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        write = self.grammar.format if self.grammar else str
+        texts = {
+            write(each) if isinstance(each, Term) else each: weight for each, weight in self.operators.items()
+        }
+        object.__setattr__(self, "operators", texts)

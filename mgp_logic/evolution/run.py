@@ -16,7 +16,7 @@ from mgp_logic.evolution.demes import Deme, join
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
-from mgp_logic.evolution.operator_demes import Debt, OperatorDeme
+from mgp_logic.evolution.operator_demes import Debt, FixedDeme, OperatorDeme
 from mgp_logic.evolution.result import Result, summarise_operators
 from mgp_logic.evolution.selections.by_fitness import apportion
 from mgp_logic.problems.problem import Members
@@ -37,6 +37,7 @@ class Run:
         self.parts = parts = Assembly(graph, self.seed, self._must_stop)
         self.graph, self.budget = graph, budget_of(graph)
         self.demes: list[Deme] = [*parts.bases, *parts.evolving]
+        self.populations: list[Deme | FixedDeme] = [*self.demes, *parts.fixed]
         self.stream = Stream(self.seed, "domains")
         edge_names = [(edge.source.name, edge.target.name) for edge in parts.edges]
         self.log = History([deme.name for deme in self.demes], edge_names)
@@ -44,6 +45,7 @@ class Run:
         self.seconds = self.cpu_seconds = 0.0
         self.cpu_to_solution: float | None = None
         self.interrupted = False
+        self.torn = False  # a generation was cut short, so this state cannot be saved
         self.reclaim_margin = RECLAIM_MARGIN
         self._live = dict.fromkeys(parts.stores, 0)
         self._incoming = {deme: [edge for edge in parts.edges if edge.target is deme] for deme in self.demes}
@@ -52,7 +54,7 @@ class Run:
 
     def found(self) -> None:
         with self._timed():
-            for deme in (*self.demes, *self.parts.fixed):
+            for deme in self.populations:
                 deme.found()
             for front in self.parts.fronts:
                 front.review(front.members[:0], 0, 0)
@@ -140,6 +142,9 @@ class Run:
         self._begun = search_clocks()
         try:
             yield
+        except BaseException:
+            self.torn = True
+            raise
         finally:
             self.seconds, self.cpu_seconds = self._spent()
 
@@ -158,10 +163,9 @@ class Run:
 
     def reclaim(self, store: Store) -> None:
         """Drop the store's dead nodes. This never changes what a run does."""
-        holders: list[Any] = [
-            each for each in (*self.demes, *self.parts.fixed, *self.parts.fronts) if each.store is store
-        ]
-        holders += {front.domain: None for front in self.parts.fronts if front.store is store}
+        fronts = [front for front in self.parts.fronts if front.store is store]
+        holders: list[Any] = [deme for deme in self.populations if deme.store is store]
+        holders += *fronts, *dict.fromkeys(front.domain for front in fronts)
         held = [roots for holder in holders for roots in holder.roots()]
         moved, start = store.reclaim(np.concatenate([np.empty(0, np.int32), *held])), 0
         for roots in held:

@@ -12,7 +12,7 @@ Invariants:
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,6 +120,19 @@ class Store(Struct):
             value = self.payloads.item(node) if valued else None
             made[node] = Term(name, [made[child] for child in children[:arity]], value)
         return [made[root] for root in wanted]
+
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        used = slice(1, self.count)
+        return {
+            "symbols": self.nodes["symbol"][used],
+            "children": self.children[used],
+            "payloads": self.payloads[used],
+        }
+
+    def restore(self, arrays: dict[str, NDArray[Any]]) -> None:
+        """Fill an empty store from a snapshot, with the same node numbers."""
+        symbols, payloads = arrays["symbols"].astype(np.int32), arrays["payloads"]
+        self.extend(symbols, arrays["children"], payloads if len(payloads) else np.zeros(len(symbols)))
 
     def term(self, root: int) -> Term:
         return self.terms([root])[0]

@@ -4,7 +4,15 @@ from typing import Any
 
 import click
 
-from mgp_logic.cli.output import json_option, print_result, rules_option, seed_option
+from mgp_logic.cli.output import (
+    budget_options,
+    export_option,
+    json_option,
+    out_option,
+    print_result,
+    rules_option,
+    seed_option,
+)
 
 
 @click.command("run")
@@ -23,15 +31,9 @@ from mgp_logic.cli.output import json_option, print_result, rules_option, seed_o
 @click.option("--selection", metavar="NAME", help="tournament, rank, proportionate or lexicase.")
 @click.option("--population", type=int, metavar="N", help="Formulas per output.")
 @seed_option
-@click.option("--generations", type=int, metavar="N", help="Stop after this many generations.")
-@click.option("--offspring", type=int, metavar="N", help="Stop after this many offspring.")
-@click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after searching for this long.")
-@click.option(
-    "--stop",
-    type=click.Choice(["first", "stall", "budget"]),
-    help="End at the first solution, when it no longer shrinks, or with the budget.",
-)
-@click.option("--export", metavar="FILE", help="Write the formulas as .blif, .v or .txt.")
+@budget_options
+@export_option
+@out_option
 @json_option
 def command(
     source: str,

@@ -1,0 +1,212 @@
+"""A run saved in a folder as it goes, and restored from it. docs/checkpoints.md describes the format."""
+
+import importlib
+import json
+import logging
+import pkgutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import networkx as nx
+import numpy as np
+
+from mgp_logic import problems
+from mgp_logic.errors import InputError
+from mgp_logic.evolution.archives import read_archive, write_archive
+from mgp_logic.evolution.budget import Budget
+from mgp_logic.evolution.graph import Graph, with_nodes
+from mgp_logic.evolution.populations import Population
+from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.run import Run
+from mgp_logic.evolution.setup_files import setup_from_data, setup_to_data
+from mgp_logic.files import AnyPath, write_whole
+from mgp_logic.problems.problem import Arrays, Problem
+
+VERSION = 1
+FILE = "checkpoint.npz"
+# Saves are this many seconds apart, or further if they would take more than a twentieth of the time.
+INTERVAL = 2.0
+_COUNTERS = ("generation", "offspring", "seconds", "cpu_seconds", "cpu_to_solution")
+
+
+@contextmanager
+def holding(folder: AnyPath) -> Iterator[Path]:
+    """Make the folder if need be, and keep other processes out of it. A killed one's hold ends with it."""
+    import filelock
+
+    path, lock = Path(folder), filelock.FileLock(Path(folder, ".lock"), timeout=0)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(
+            "another process is using this folder; wait for it, or choose another", folder
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot write there ({error.strerror}); choose another folder", folder) from None
+    try:
+        for draft in path.glob(".*.part"):
+            draft.unlink()
+        yield path
+    finally:
+        lock.release()
+
+
+class Checkpoints:
+    """Call it after each generation; it saves when that is due."""
+
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self._due = 0.0
+        self._failed = False
+
+    def start(self, run: Run) -> None:
+        if taken := [name for name in (FILE, "result.json") if (self.folder / name).exists()]:
+            fix = f"continue it with `mgp resume {self.folder}`, or choose another folder"
+            raise InputError(f"it already holds a run ({taken[0]}); {fix}", self.folder)
+        save_run(run, self.folder / FILE)
+
+    def __call__(self, run: Run) -> None:
+        if time.monotonic() >= self._due:
+            begun = time.monotonic()
+            with self._surviving_failure():
+                save_run(run, self.folder / FILE)
+            self._due = time.monotonic() + max(INTERVAL, 20 * (time.monotonic() - begun))
+
+    def end(self, run: Run, result: Result) -> None:
+        with self._surviving_failure():
+            if not run.torn:
+                save_run(run, self.folder / FILE)
+            write_whole(self.folder / "result.json", json.dumps(result.to_data(), indent=1))
+
+    @contextmanager
+    def _surviving_failure(self) -> Iterator[None]:
+        """A full disk must not cost the search too."""
+        try:
+            yield
+        except InputError as error:
+            if not self._failed:
+                logging.getLogger("mgp_logic").warning("mgp: %s. The last checkpoint stands.", error)
+            self._failed = True
+
+
+def _holders(run: Run) -> dict[str, Any]:
+    """Everything that has `snapshot` and `restore`."""
+    return {
+        "history": run.log,
+        **{f"store {number}": store for number, store in enumerate(run.parts.stores)},
+        **{f"domain {number}": domain for number, domain in enumerate(run.parts.domains.values())},
+        **{f"front {front.name}": front for front in run.parts.fronts},
+        **{f"population {deme.name}": deme for deme in run.populations},
+        **{f"edge {edge.source.name} to {edge.target.name}": edge for edge in run.parts.edges},
+    }
+
+
+def _layout(run: Run) -> Any:
+    """What a graph must match, to take over a saved state."""
+    return [sorted(_holders(run)), [[list(symbol) for symbol in store.symbols] for store in run.parts.stores]]
+
+
+def _describe_setup(run: Run) -> dict[str, Any] | None:
+    """None if it holds Python code."""
+    graph = run.graph
+    if run.generation >= 0:
+        graph = with_nodes(
+            graph, {node: node.replace(seeds=()) for node in graph if getattr(node, "seeds", ())}
+        )
+    try:
+        setup = setup_to_data(graph)
+    except InputError:
+        return None
+    for settings in setup["populations"].values():
+        del settings["problem"]
+    return setup
+
+
+def save_run(run: Run, path: AnyPath) -> None:
+    """Write the run's whole state, between generations."""
+    listed = list(run.parts.domains)
+    saved = [problem.to_data() for problem in listed]
+    groups: dict[str, Arrays] = {f"problem {number}": arrays for number, (_, arrays) in enumerate(saved)}
+    if run.generation >= 0:
+        for store in run.parts.stores:
+            run.reclaim(store)
+        groups |= {name: holder.snapshot() for name, holder in _holders(run).items()}
+    data = {
+        "version": VERSION,
+        "seed": run.seed,
+        "name": run.graph.name,
+        "setup": _describe_setup(run),
+        "budget": run.budget.to_data(),
+        "problems": [
+            {"kind": each.kind, "data": data} for each, (data, _) in zip(listed, saved, strict=True)
+        ],
+        "problem_of": {deme.spec.name: listed.index(deme.problem) for deme in run.parts.bases},
+        "layout": _layout(run),
+        "counters": {name: getattr(run, name) for name in _COUNTERS},
+        "ids": run.parts.ids.issued,
+        "stream": run.stream.state,
+    }
+    write_archive(path, data, groups)
+
+
+def load_run(path: AnyPath, given: "Problem | Graph | None" = None, **budget: Any) -> Run:
+    """`given` stands in for a problem or graph that holds Python code, which is never saved."""
+    data, groups = read_archive(path, VERSION)
+    graph: Graph = given.copy() if isinstance(given, nx.DiGraph) else _saved_graph(path, data, groups, given)
+    graph.graph["budget"] = Budget(**data["budget"]).overridden(**budget)
+    run = Run(graph, data["seed"])
+    if _layout(run) != data["layout"] or (given is not None and not _same_problems(run, groups)):
+        raise InputError(
+            "it was saved with another problem or graph; pass the one that the run began with", path
+        )
+    if data["counters"]["generation"] >= 0:
+        for name, holder in _holders(run).items():
+            holder.restore(groups[name])
+        for name in _COUNTERS:
+            setattr(run, name, data["counters"][name])
+        run.parts.ids.issued, run.stream.state = data["ids"], data["stream"]
+    return run
+
+
+def _same_problems(run: Run, groups: dict[str, Arrays]) -> bool:
+    return all(
+        np.array_equal(array, groups[f"problem {number}"].get(name, ()))
+        for number, problem in enumerate(run.parts.domains)
+        for name, array in problem.to_data()[1].items()
+    )
+
+
+def _saved_graph(
+    path: AnyPath, data: dict[str, Any], groups: dict[str, Arrays], given: Problem | None
+) -> Graph:
+    if data["setup"] is None or (given is not None and len(data["problems"]) > 1):
+        raise InputError(
+            "its set-up holds Python code; pass the graph again, as mgp.resume(folder, graph)", path
+        )
+    listed = [
+        given or _problem_class(saved["kind"], path).from_data(saved["data"], groups[f"problem {number}"])
+        for number, saved in enumerate(data["problems"])
+    ]
+    graph = setup_from_data(data["setup"])
+    graph.name = data["name"]
+    bases = [node for node in graph if isinstance(node, Population)]
+    return with_nodes(
+        graph, {node: node.replace(problem=listed[data["problem_of"][node.name]]) for node in bases}
+    )
+
+
+def _problem_class(kind: str, path: AnyPath) -> type[Problem]:
+    for module in pkgutil.walk_packages(problems.__path__, "mgp_logic.problems."):
+        importlib.import_module(module.name)
+    classes: list[Any] = Problem.__subclasses__()
+    for each in classes:
+        classes += each.__subclasses__()
+        if vars(each).get("kind") == kind:
+            return cast(type[Problem], each)
+    raise InputError(
+        f"its problem is of the kind {kind!r}; pass it again, as mgp.resume(folder, problem)", path
+    )

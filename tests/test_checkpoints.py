@@ -1,0 +1,199 @@
+import errno
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import mgp_logic as mgp
+from mgp_logic.evolution import checkpoints
+from tests.command import MGP, REPOSITORY, environment, mgp_json, mgp_process, mgp_refusal, untimed
+
+SETUPS = ["gp", "edmonds", "edmonds-gp", "stacked", "reflexive"]
+
+
+def assert_same(one, other):
+    assert untimed(one.to_data()) == untimed(other.to_data())
+    assert one.history.drop(columns="cpu_seconds").equals(other.history.drop(columns="cpu_seconds"))
+    assert one.edge_history.equals(other.edge_history)
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize("pause", [0, 7, 10])
+def test_a_resumed_run_equals_a_straight_one(tmp_path, setup, pause):
+    rows = mgp.parity(5).rows
+    problem = mgp.TruthTable(rows, np.c_[rows.sum(axis=1) % 2, rows.sum(axis=1) > 2])
+    options = {"seed": 4, "population": 120, "stop": "budget"}
+    mgp.evolve(problem, setup, generations=pause, out=tmp_path, **options)
+    assert_same(mgp.resume(tmp_path, generations=20), mgp.evolve(problem, setup, generations=20, **options))
+
+
+def test_the_folder_opens_after_its_sources_are_gone(tmp_path):
+    sources = tmp_path / "sources"
+    sources.mkdir()
+    (sources / "f.truth").write_text("0110100110010110\n")
+    mgp.Language.load("edmonds_full").without("down1").save(sources / "g.lark")
+    run = ["run", sources / "f.truth", "--setup", "edmonds", "--grammar", sources / "g.lark", "--seed", 2]
+    straight = mgp_json(*run, "--generations", 12)
+    mgp_json(*run, "--generations", 5, "--out", tmp_path / "out")
+    shutil.rmtree(sources)
+    (tmp_path / "out").rename(tmp_path / "moved")
+    assert untimed(mgp_json("resume", tmp_path / "moved", "--generations", 12)) == untimed(straight)
+
+
+def test_a_saved_run_is_never_overwritten(tmp_path):
+    mgp.evolve(mgp.parity(3), "gp", generations=1, out=tmp_path)
+    saved = (tmp_path / checkpoints.FILE).read_bytes()
+    assert "mgp resume" in mgp_refusal("run", "parity:4", "--setup", "gp", "--out", tmp_path)
+    assert (tmp_path / checkpoints.FILE).read_bytes() == saved
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    messages = []
+    mgp.evolve(
+        mgp.parity(4), "gp", generations=0, out=tmp_path,
+        callback=lambda _: messages.append(mgp_refusal("resume", tmp_path)),
+    )  # fmt: skip
+    assert "another process" in messages[0]
+
+
+def test_python_code_is_passed_again(tmp_path):
+    def graph():
+        base = mgp.Population(
+            "base", mgp.parity(4), size=50, selection=lambda f, n, rng: rng.integers(len(f), size=n)
+        )
+        return nx.DiGraph([(mgp.FixedOperators("fixed", "subs(rand1, rand2)"), base)])
+
+    mgp.evolve(graph(), seed=1, generations=3, out=tmp_path)
+    with pytest.raises(mgp.InputError, match="pass the graph again"):
+        mgp.resume(tmp_path, generations=6)
+    assert_same(mgp.resume(tmp_path, graph(), generations=6), mgp.evolve(graph(), seed=1, generations=6))
+
+
+def test_another_problem_cannot_take_over_a_run(tmp_path):
+    mgp.evolve(mgp.parity(4), "gp", generations=1, out=tmp_path)
+    with pytest.raises(mgp.InputError, match="another problem"):
+        mgp.resume(tmp_path, mgp.majority(4))
+
+
+def test_damage_is_reported_or_harmless(tmp_path):
+    whole = mgp.evolve(mgp.parity(4), "gp", seed=1, population=20, generations=2, out=tmp_path)
+    saved, rng, refused = (tmp_path / checkpoints.FILE).read_bytes(), random.Random(1), 0
+    for _ in range(60):
+        place = rng.randrange(len(saved))
+        rest = saved[place + 1 :] if rng.random() < 0.8 else b""
+        (tmp_path / checkpoints.FILE).write_bytes(saved[:place] + bytes([saved[place] ^ 4]) + rest)
+        try:
+            assert_same(mgp.resume(tmp_path), whole)
+        except mgp.InputError:
+            refused += 1
+    assert refused > 30
+    assert "no checkpoint" in mgp_refusal("resume", tmp_path / "elsewhere")
+
+
+def test_a_full_disk_costs_neither_the_run_nor_the_last_checkpoint(tmp_path, monkeypatch, caplog):
+    def no_space(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    options = {"seed": 3, "stop": "budget", "population": 60}
+    straight = mgp.evolve(mgp.parity(4), "edmonds", generations=9, **options)
+    mgp.evolve(mgp.parity(4), "edmonds", generations=4, out=tmp_path, **options)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", no_space)
+        assert_same(mgp.resume(tmp_path, generations=9), straight)
+    assert "No space left" in caplog.text
+    assert mgp.resume(tmp_path).generations == 4
+    assert_same(mgp.resume(tmp_path, generations=9), straight)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_fifty_kills_lose_nothing(tmp_path):
+    # Forked children start at once, and they save after every generation, so most kills land in a save.
+    script = """
+import os, random, signal, sys, time
+import mgp_logic as mgp
+from mgp_logic.evolution import checkpoints
+
+checkpoints.Checkpoints.__call__ = lambda self, run: checkpoints.save_run(run, self.folder / checkpoints.FILE)
+mgp.evolve(mgp.parity(5), "stacked", seed=5, population=80, stop="budget", generations=3, out=sys.argv[1])
+rng = random.Random(0)
+for _ in range(50):
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        mgp.resume(sys.argv[1], generations=10**6, callback=lambda _: os.write(writer, b".") < 0)
+    os.close(writer)
+    assert os.read(reader, 1)
+    time.sleep(rng.uniform(0, 0.03))
+    os.kill(child, signal.SIGKILL)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+"""
+    subprocess.run([MGP[0], "-c", script, tmp_path], env=environment(), check=True, timeout=300)
+    total = checkpoints.load_run(tmp_path / checkpoints.FILE).generation + 5
+    assert total > 55
+    straight = mgp.evolve(mgp.parity(5), "stacked", seed=5, population=80, stop="budget", generations=total)
+    assert_same(mgp.resume(tmp_path, generations=total), straight)
+    assert not list(tmp_path.glob("*.part"))
+
+
+def test_ctrl_c_returns_the_best_so_far_and_saves_it(tmp_path):
+    arguments = ["run", "parity:7", "--setup", "gp", "--seed", "1", "--generations", "100000000"]
+    process = subprocess.Popen(
+        [*MGP, *arguments, "--out", tmp_path], stdout=subprocess.PIPE, env=environment()
+    )
+    try:
+        file = tmp_path / checkpoints.FILE
+        while process.poll() is None and not (file.exists() and checkpoints.load_run(file).generation > 0):
+            time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        printed = process.communicate(timeout=60)[0].decode()
+    finally:
+        process.kill()
+    assert process.returncode == 0
+    assert "y0 = " in printed
+    assert "stopped: interrupted" in printed
+    assert f"\n{checkpoints.load_run(file).generation:,} generations" in printed
+
+
+def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
+    script = "from mgp_logic.compiled.random import *; print(draw_word(Stream(1)))"
+
+    def run():
+        command = [MGP[0], "-c", script]
+        return subprocess.run(
+            command, env=environment(MGP_CACHE_DIR=str(tmp_path)), capture_output=True, text=True
+        )
+
+    cold, warm = run(), run()
+    for file in tmp_path.iterdir():
+        content = file.read_bytes()
+        file.write_bytes(content[:200] + bytes(300) + content[500:])
+    damaged, mended = run(), run()
+    assert len({each.stdout for each in (cold, warm, damaged, mended)} - {""}) == 1
+    assert ["compiling" in each.stderr for each in (cold, warm, damaged, mended)] == [
+        True,
+        False,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    "sample", sorted((REPOSITORY / "tests/samples").glob("checkpoint-*")), ids=lambda p: p.name
+)
+def test_stored_checkpoints_open_whole(tmp_path, sample):
+    folder = shutil.copytree(sample, tmp_path / "run")
+    stored = json.loads((folder / "result.json").read_text())
+    opened = mgp.resume(folder).to_data()
+    assert all(
+        opened[key] == stored[key] for key in ("formulas", "errors", "generations", "offspring", "seed")
+    )
+    assert [each["operator"] for each in opened["operators"]] == [
+        each["operator"] for each in stored["operators"]
+    ]
+    assert mgp_process("resume", folder, "--generations", stored["generations"] + 2).returncode == 0
