@@ -41,6 +41,12 @@ def print_json(data: Any) -> None:
 
 
 def print_result(result: "Result", as_json: bool) -> None:
+    if {problem.kind for problem in result.problems.values()} == {"proof"}:
+        from mgp_logic.cli.commands.prove import print_proofs
+        from mgp_logic.evolution.proving import Proofs
+
+        print_proofs(Proofs(result), as_json)
+        return
     if as_json:
         print_json(result.to_data())
         return

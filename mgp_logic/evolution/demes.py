@@ -146,6 +146,8 @@ class Deme:
         self, children: Members, broods: Sequence[Any], generation: int
     ) -> tuple[Ints | slice, Ints | slice]:
         """Make the next generation. `children` are those of `broods`, in order, and then any immigrants."""
+        if len(recruits := self.spec.admission.recruit(self, children)):
+            children = join([children, recruits])
         self.ids.stamp(children)
         staying, entering = self.spec.admission.admit(self, children)
         kept = self.members[staying]

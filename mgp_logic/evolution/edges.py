@@ -1,8 +1,12 @@
 """An edge at work: one population's operators make some of another's children."""
 
+from typing import Any
+
 import numpy as np
 
+import mgp_logic.evolution.derived_rules  # noqa: F401  (adds the inference rules to the vocabulary)
 from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.brood import TRIAL, Brood, newcomers, record_trials
 from mgp_logic.evolution.demes import Deme
@@ -12,6 +16,8 @@ from mgp_logic.operators.machine import Machine
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, UNCHANGED
 from mgp_logic.operators.vocabulary import Vocabulary
 from mgp_logic.problems.problem import MEMBER, Arrays
+from mgp_logic.terms.store import NONE
+from mgp_logic.terms.term import Term
 
 
 class Edge:
@@ -43,6 +49,9 @@ class Edge:
             )
         scored = np.empty(count, MEMBER)
         scored = scored[: newcomers(store, made.children, made.outcomes, scored)]
+        if target.domain and target.domain.maker_names is not None:
+            scored["maker"] = source.members["id"][chosen[made.outcomes == CHANGED]]
+            self._name_operators(target.domain.maker_names)
         target.score(scored)
         brood = Brood(np.empty(count, TRIAL), np.empty(count, MEMBER), generation)
         choices = chosen, firsts, seconds
@@ -56,3 +65,23 @@ class Edge:
 
     def restore(self, arrays: Arrays) -> None:
         self.counts, self.machine.state.probes = arrays["counts"], int(arrays["probes"])
+
+    def _name_operators(self, names: dict[int, str]) -> None:
+        source = self.source
+        for place, (maker, root) in enumerate(source.members[["id", "root"]].tolist()):
+            if maker not in names:
+                function = source.functions.get(place)
+                text = getattr(function, "__name__", function) if function else source.store.term(root)
+                names[maker] = f"{source.name}: {text}"
+
+    def explain(self, operator: Term) -> dict[str, Any]:
+        """What the target's domain can say about an operator. It does not disturb the run."""
+
+        def apply(firsts: Ints, seconds: Ints) -> Ints:
+            operators = np.full(len(firsts), self.source.store.add(operator), np.int32)
+            self.machine.state.stream = Stream(0)
+            made = self.machine.apply(operators, firsts, seconds)
+            self.machine.state.stream = self.target.stream
+            return np.where(made.outcomes <= UNCHANGED, made.children, NONE)
+
+        return self.target.domain.explain(apply, self.target.output) if self.target.domain else {}

@@ -202,6 +202,11 @@ class Run:
     def result(self, stop_reason: str | None = None) -> Result:
         """The best so far, and how it came about."""
         fronts = self.parts.fronts
+        records = summarise_operators(self.parts.evolving, self.parts.fixed)
+        first_edges = {edge.source.name: edge for edge in reversed(self.parts.edges)}
+        for record in records:
+            if record["term"]:
+                record |= first_edges[record["population"]].explain(record["term"])
         return Result(
             answers={front.name: answer for front in fronts if (answer := front.answer())},
             problems={front.name: front.problem for front in fronts},
@@ -213,6 +218,6 @@ class Run:
             offspring_to_solution=max(front.solved_at for front in fronts) if self.solved else None,
             cpu_seconds=self.cpu_seconds,
             cpu_to_solution=self.cpu_to_solution,
-            operator_records=summarise_operators(self.parts.evolving, self.parts.fixed),
+            operator_records=records,
             log=self.log.copy(),
         )

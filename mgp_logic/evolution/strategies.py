@@ -86,6 +86,10 @@ class Admission(Strategy):
     def births(self, population: "Deme") -> int:
         raise NotImplementedError
 
+    def recruit(self, population: "Deme", children: Members) -> Members:
+        """Scored members that no operator made, to stand for admission after the children."""
+        return children[:0]
+
     def admit(self, population: "Deme", children: Members) -> tuple[Ints | slice, Ints | slice]:
         """The ascending positions of the members that stay, and of the children that enter.
 

@@ -30,8 +30,8 @@ def _definition(connective: str, arity: int) -> list[list[tuple[int, int]]]:
     ]
 
 
-def _satisfying(formulas: Sequence[Term]) -> str | None:
-    """An assignment that makes all the formulas true, in words.
+def satisfying(formulas: Sequence[Term]) -> dict[str, bool] | None:
+    """An assignment that makes all the formulas true.
 
     Each subformula gets a variable, since sympy's own conversion to clauses is exponential.
     """
@@ -54,16 +54,22 @@ def _satisfying(formulas: Sequence[Term]) -> str | None:
     clauses += [{formula.fold(variable)} for formula in formulas]
     if (model := dpll_satisfiable(EncodedCNF(clauses, numbers))) is False:
         return None
-    return ", ".join(f"{atom} = {CONSTANTS[model.get(atom, False)]}" for atom in atoms) or "no variables"
+    return {atom: model.get(atom, False) for atom in atoms}
+
+
+def _case(formulas: Sequence[Term]) -> str | None:
+    if (values := satisfying(formulas)) is None:
+        return None
+    return ", ".join(f"{atom} = {CONSTANTS[value]}" for atom, value in values.items()) or "no variables"
 
 
 def check_follows(name: str, premises: Sequence[Term], conclusion: Term) -> None:
-    if case := _satisfying([*premises, Term("not", [conclusion])]):
+    if case := _case([*premises, Term("not", [conclusion])]):
         raise InputError(f"{name} is unsound: with {case}, its premises hold and its conclusion fails")
 
 
 def check_equivalent(name: str, left: Term, right: Term) -> None:
-    if case := _satisfying([Term("xor", [left, right])]):
+    if case := _case([Term("xor", [left, right])]):
         raise InputError(
             f"{name} is unsound: with {case}, its two sides differ; mend it, or write ~> if it is meant to "
             "change what a formula means"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from mgp_logic.logic.formulas import atoms_of
+from mgp_logic.logic.soundness import satisfying
 from mgp_logic.terms.term import Term
 
 # Up to here a whole truth table is quicker than importing a solver.
@@ -35,29 +36,8 @@ def counterexample(goal: Term, premises: Sequence[Term] = ()) -> dict[str, bool]
     """
     atoms, wanted = atoms_of(goal, *premises), [Term("not", [goal]), *premises]
     if len(atoms) > _MOST_TABLE_ATOMS:
-        return _solve(wanted, atoms)
+        return satisfying(wanted)
     table, rows = dict(zip(atoms, columns(len(atoms)), strict=True)), (1 << 2 ** len(atoms)) - 1
     for formula in wanted:
         rows &= rows_where(formula, table)
     return {atom: bool(column & rows & -rows) for atom, column in table.items()} if rows else None
-
-
-def _solve(formulas: Sequence[Term], atoms: Sequence[str]) -> dict[str, bool] | None:
-    """Gives each implication a variable of its own, since sympy's conversion to clauses is exponential."""
-    from sympy.assumptions.cnf import EncodedCNF
-    from sympy.logic.algorithms.dpll2 import dpll_satisfiable
-
-    numbers: dict[object, int] = {atom: number for number, atom in enumerate(atoms, 1)}
-    clauses: list[set[int]] = []
-
-    def literal(term: Term, parts: list[int]) -> int:
-        if len(parts) < 2:
-            return -parts[0] if parts else numbers[term.name]
-        whole = numbers.setdefault(tuple(parts), len(numbers) + 1)
-        clauses.extend([{-whole, -parts[0], parts[1]}, {whole, parts[0]}, {whole, -parts[1]}])
-        return whole
-
-    for formula in formulas:
-        clauses.append({formula.fold(literal)})
-    model = dpll_satisfiable(EncodedCNF(clauses, numbers))
-    return {atom: model.get(atom, False) for atom in atoms} if model else None

@@ -1,7 +1,7 @@
 """What the engine needs of a problem."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -63,6 +63,8 @@ class Domain(ABC):
     tolerance: float = 0.0
     # How many children to score between looks at the clock and at Ctrl-C.
     batch: int = 16384
+    # Set to a dict to have children come to `score` with `maker` filled in, and each operator's text by its id.
+    maker_names: dict[int, str] | None = None
 
     @abstractmethod
     def score(self, members: Members, output: int) -> None:
@@ -95,6 +97,10 @@ class Domain(ABC):
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         """Choose the result from the run's front, which runs from the smallest tree to the least error."""
         return Answer(front[-1].term, front[-1].error, front[-1].error <= self.tolerance, front)
+
+    def explain(self, apply: Callable[[Ints, Ints], Ints], output: int) -> dict[str, Any]:
+        """Facts for an operator's record. `apply` gives its child of each pair of parents, or `NONE`."""
+        return {}
 
     def snapshot(self) -> Arrays:
         """State that cannot be recomputed from the store, for a checkpoint."""
