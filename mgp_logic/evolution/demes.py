@@ -62,7 +62,7 @@ class Deme:
         self._seeds = [self._checked(seed) for seed in spec.seeds]
 
     def parse(self, seed: Any) -> Term:
-        return seed if isinstance(seed, Term) else self.language.parse(seed)
+        return seed if isinstance(seed, Term) else self.language.parse(str(seed))
 
     def _checked(self, seed: Any) -> Term:
         term, spec = self.parse(seed), self.spec

@@ -53,7 +53,7 @@ def check_graph(graph: Graph) -> None:
     if not bases:
         raise InputError(f"none of the populations {sorted(names)} is scored by a problem; add a Population")
     useful = set(bases).union(*(nx.ancestors(graph, base) for base in bases))
-    mates = {mates_of(graph, *edge) for edge in graph.edges}
+    mates = {mates_of(graph, *edge) for edge in graph.edges if "mates" in graph.edges[edge]}
     for node in sorted(graph, key=str):
         if node not in useful:
             raise InputError(

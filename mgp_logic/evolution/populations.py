@@ -45,7 +45,11 @@ def _read_depths(given: Any) -> tuple[int, int]:
 
 
 def _read_seeds(given: Any) -> tuple[Any, ...]:
-    return tuple(given) if isinstance(given, list | tuple) else (given,)
+    seeds = tuple(given) if isinstance(given, list | tuple) else (given,)
+    for seed in seeds:
+        if not isinstance(seed, str | Term) and not hasattr(seed, "free_symbols"):
+            raise InputError(f"a seed is text, a term or a sympy expression, not {seed!r}")
+    return seeds
 
 
 def _write_seeds(seeds: Sequence[Any]) -> list[str]:

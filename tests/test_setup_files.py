@@ -1,0 +1,131 @@
+import contextlib
+import random
+
+import pytest
+
+import mgp_logic as mgp
+from tests.command import REPOSITORY, untimed
+
+SMALL = """
+[budget]
+generations = 3
+[populations.base]
+size = 30
+selection = { name = "tournament", size = 3 }
+[operators.evolving]
+grammar = "mine.lark"
+size = 10
+[fixed.standard]
+operators = { "subs(top(rand1), rand2)" = 1 }
+[[edges]]
+from = "standard"
+to = "evolving"
+[[edges]]
+from = "evolving"
+to = "base"
+share = 2
+"""
+
+
+def outcome(setup):
+    return untimed(mgp.evolve("parity:5", setup, seed=1, generations=4, population=40).to_data())
+
+
+@pytest.fixture
+def write(tmp_path):
+    mgp.Language.load("edmonds").without("down1").save(tmp_path / "mine.lark")
+
+    def write(text):
+        (tmp_path / "mine.toml").write_bytes(text.encode())
+        return tmp_path / "mine.toml"
+
+    return write
+
+
+@pytest.mark.parametrize("name", ["gp", "edmonds", "edmonds-gp", "stacked", "reflexive", "default"])
+def test_a_saved_set_up_runs_as_the_original(tmp_path, name):
+    mgp.save_setup(mgp.load_setup(name), tmp_path / "saved.toml")
+    assert outcome(tmp_path / "saved.toml") == outcome(name)
+
+
+def test_grammars_are_found_beside_the_file(write):
+    plain = outcome(write(SMALL))
+    assert not any("down1" in each["operator"] for each in plain["operators"])
+    assert outcome(write("\ufeff" + SMALL.replace("\n", "\r\n"))) == plain
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("size = 30", "sise = 30", "base: unknown setting 'sise'; did you mean 'size'"),
+        ("size = 30", 'size = "many"', "base: size cannot be 'many'"),
+        ("size = 30", "size = 30_000_000", "size cannot be"),
+        ("size = 30", "size = ", "not valid TOML.*line 5"),
+        ("size = 3 }", "k = 3 }", "unknown setting 'k'"),
+        ("generations", "generation", "did you mean 'generations'"),
+        ("[populations.", "[population.", "did you mean 'populations'"),
+        ('to = "base"', 'to = "bass"', "did you mean 'base'"),
+        ("mine.lark", "yours.lark", r"yours\.lark"),
+        ("[budget]", "version = 9\n[budget]", "upgrade"),
+    ],
+)
+def test_a_bad_set_up_names_the_file_and_the_fix(write, old, new, message):
+    with pytest.raises(mgp.InputError, match=rf"mine\.toml.*{message}"):
+        mgp.load_setup(write(SMALL.replace(old, new)))
+
+
+def test_any_value_for_any_setting_runs_or_is_refused(write):
+    rng, ran = random.Random(0), 0
+    values = [
+        "0",
+        "-1",
+        "1",
+        "0.5",
+        "nan",
+        "inf",
+        "true",
+        '""',
+        '"rank"',
+        "[]",
+        "[1, 2]",
+        '["a"]',
+        "{}",
+        "{ name = 1 }",
+    ]
+    values += ["1979-05-27", "[[1]]", "{ a = 1 }"]
+    keys = {
+        "[budget]": [*mgp.Budget.__dataclass_fields__],
+        "[populations.base]": [*mgp.Population.__dataclass_fields__],
+        "[operators.evolving]": [*mgp.Operators.__dataclass_fields__],
+        "[fixed.standard]": [*mgp.FixedOperators.__dataclass_fields__],
+        "[[edges]]": ["share", "mates", "from"],
+    }
+    cases = [(section, key, value) for section in keys for key in keys[section] for value in values]
+    for section, key, value in rng.sample(cases, 300):
+        head, tail = SMALL.split(section, 1)
+        body, bracket, rest = tail.partition("\n[")
+        kept = [line for line in body.split("\n") if not line.startswith(f"{key} =")]
+        path = write("\n".join([head + section, f"{key} = {value}", *kept]) + bracket + rest)
+        with contextlib.suppress(mgp.InputError):
+            ran += bool(mgp.evolve("parity:4", path, seed=1, generations=2).formulas)
+    assert 10 < ran < 200
+
+
+@pytest.mark.parametrize(
+    "sample", sorted((REPOSITORY / "tests/samples").glob("setup-*.toml")), ids=lambda p: p.name
+)
+def test_stored_set_ups_open_whole(tmp_path, sample):
+    import tomllib
+
+    def within(stored, saved):
+        if isinstance(stored, dict):
+            return all(
+                within(value, saved[key])
+                for key, value in stored.items()
+                if key not in ("version", "grammar")
+            )
+        return stored == saved
+
+    mgp.save_setup(mgp.load_setup(sample), tmp_path / "again.toml")
+    assert within(tomllib.loads(sample.read_text()), tomllib.loads((tmp_path / "again.toml").read_text()))
+    assert outcome(sample)["generations"] > 0
