@@ -153,7 +153,7 @@ def test_formulas_and_predicates_give_the_same_table():
 
 @pytest.mark.parametrize("suffix", [".blif", ".v"])
 def test_abc_accepts_the_exports_and_rejects_a_wrong_one(tmp_path, suffix):
-    header = ".i 4\n.o 3\n.ilb N lambda CWP+1<2> n0\n.ob n1 wire copy\n"
+    header = ".i 4\n.o 3\n.ilb N lambda CWP+1<2> n0\n.ob n1 E copy\n"
     rows = itertools.product((0, 1), repeat=4)
     cubes = [f"{a}{b}{c}{d} {a ^ b ^ c}{int(a + b + d > 1)}{c}\n" for a, b, c, d in rows]
     problem = load(tmp_path, header + "".join(cubes))
