@@ -27,6 +27,11 @@ _SUMMARY = (
 )
 _RUN_COLUMNS = ("offspring", "probes", "cpu_seconds")
 _EDGE_COLUMNS = (*OUTCOMES, "probes")
+_COLUMNS = {
+    "run": _RUN_COLUMNS,
+    "populations": ("generation", "population", *_SUMMARY),
+    "edges": ("generation", "edge", *_EDGE_COLUMNS),
+}
 
 
 class History:
@@ -63,13 +68,18 @@ class History:
         copied.restore(self.snapshot())
         return copied
 
-    def _table(self, log: str, columns: Sequence[str]) -> "pd.DataFrame":
+    def columns(self, log: str) -> Arrays:
+        """The log `run`, `populations` or `edges` by column, for callers that cannot wait for pandas."""
+        names = _COLUMNS[log]
+        return dict(zip(names, np.array(self._logs[log]).reshape(-1, len(names)).T, strict=True))
+
+    def _table(self, log: str) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(np.array(self._logs[log]).reshape(-1, len(columns)), columns=list(columns))
+        return pd.DataFrame(self.columns(log))
 
     def edge_table(self) -> "pd.DataFrame":
-        table = self._table("edges", ("generation", "edge", *_EDGE_COLUMNS))
+        table = self._table("edges")
         counts = list(_EDGE_COLUMNS)
         table[counts] -= table.groupby("edge")[counts].shift(fill_value=0)
         ends = np.array(self.edges, object).reshape(-1, 2)[table.pop("edge")]
@@ -79,15 +89,13 @@ class History:
         return table
 
     def population_table(self) -> "pd.DataFrame":
-        table = self._table("populations", ("generation", "population", *_SUMMARY)).astype(
-            {"generation": int}
-        )
+        table = self._table("populations").astype({"generation": int})
         table["population"] = np.array(self.populations, object)[table["population"].astype(int)]
         counts = [*OUTCOMES, "rejected"]
         incoming = self.edge_table().groupby(["generation", "target"])[counts].sum()
         table = table.join(incoming, on=["generation", "population"])
         table[counts] = table[counts].fillna(0).astype(int)
-        totals = self._table("run", _RUN_COLUMNS).astype({"offspring": int, "probes": int})
+        totals = self._table("run").astype({"offspring": int, "probes": int})
         return table.join(totals, on="generation")
 
 
