@@ -143,17 +143,28 @@ def _slot(builder: Any, block: Any, offset: int, kind: Any) -> Any:
     return builder.bitcast(word, kind.as_pointer())
 
 
+def _load_fixed(builder: Any, slot: Any) -> Any:
+    """Kernels cannot change this slot, and saying so lets LLVM keep it in a register across their stores."""
+    value = builder.load(slot)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
 def _read(context: Any, builder: Any, struct: _StructType, block: Any, name: str) -> Any:
     offset, kind = struct.fields[name]
+    if isinstance(kind, _StructType):
+        return _load_fixed(builder, _slot(builder, block, offset, context.get_data_type(kind)))
     if not isinstance(kind, types.Array):
         return context.unpack_value(builder, kind, _slot(builder, block, offset, context.get_data_type(kind)))
     item = context.get_data_type(kind.dtype)
-    shape = [builder.load(_slot(builder, block, offset + 1 + axis, _WORD)) for axis in range(kind.ndim)]
+    shape = [
+        _load_fixed(builder, _slot(builder, block, offset + 1 + axis, _WORD)) for axis in range(kind.ndim)
+    ]
     strides = [_WORD(context.get_abi_sizeof(item))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)
-    data = builder.load(_slot(builder, block, offset, item.as_pointer()))
+    data = _load_fixed(builder, _slot(builder, block, offset, item.as_pointer()))
     context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
     return array._getvalue()
 

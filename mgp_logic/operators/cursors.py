@@ -118,15 +118,17 @@ def draw_node(machine: MachineState, root: int, sources: int) -> tuple[int, int]
     remaining = draw_below(machine.stream, size_of(store, root))
     while remaining:
         remaining -= 1
-        place = 0
+        first, second = child_of(store, focus, 0), child_of(store, focus, 1)
         # Arithmetic in place of a branch, which the processor would mispredict half the time.
-        for _ in range(width_of(store) - 1):
-            size = size_of(store, child_of(store, focus, place))
-            beyond = remaining >= size
-            remaining -= size * beyond
-            place += beyond
+        place = int(remaining >= size_of(store, first))
+        remaining -= size_of(store, first) * place
+        child = first + (second - first) * place
+        while width_of(store) > 2 and remaining >= size_of(store, child):
+            remaining -= size_of(store, child)
+            place += 1
+            child = child_of(store, focus, place)
         frame = enter(machine, focus, frame, place, sources)
-        focus = child_of(store, focus, place)
+        focus = child
     return focus, frame
 
 

@@ -39,29 +39,38 @@ class BooleanValues(Struct):
     cares: WordTable  # per output; 0 for don't-cares and for the last word's spare bits
 
 
+@inlined
+def gate(masks: tuple[Word, Word, Word, Word, Word, Word], a: Word, b: Word, c: Word) -> Word:
+    one, only_a, only_b, with_b, only_c, with_c = masks
+    return one ^ (b & only_b) ^ (c & only_c) ^ (a & (only_a ^ (b & with_b) ^ (c & with_c)))
+
+
+@inlined
+def masks_of(values: BooleanValues, symbol: int) -> tuple[Word, Word, Word, Word, Word, Word]:
+    masks, row = values.masks, np.uint64(symbol)
+    return masks[row, 0], masks[row, 1], masks[row, 2], masks[row, 3], masks[row, 4], masks[row, 5]
+
+
 @kernel
 def value_of(values: BooleanValues, root: int) -> int:
     """The row of `values.table` that holds a tree's value. The tree is within the domain's limits."""
     store, cache, table = values.store, values.cache, values.table
     node = first_to_compute(cache, root)
     while node:
-        symbol, row = np.uint64(symbol_of(store, node)), np.uint64(row_of(cache, node))
-        column = values.column_of[symbol]
+        symbol, row = symbol_of(store, node), np.uint64(row_of(cache, node))
+        first = np.uint64(row_of(cache, child_of(store, node, 0)))
+        second = np.uint64(row_of(cache, child_of(store, node, 1)))
+        third = np.uint64(row_of(cache, child_of(store, node, min(2, width_of(store) - 1))))
+        column, masks = values.column_of[symbol], masks_of(values, symbol)
         if column >= 0:
             for word in range(table.shape[1]):
                 table[row, word] = values.columns[column, word]
+        elif table.shape[1] == 1:
+            # Setting up the vectorised loop would cost more than this one word.
+            table[row, 0] = gate(masks, table[first, 0], table[second, 0], table[third, 0])
         else:
-            first = np.uint64(row_of(cache, child_of(store, node, 0)))
-            second = np.uint64(row_of(cache, child_of(store, node, 1)))
-            third = np.uint64(row_of(cache, child_of(store, node, min(2, width_of(store) - 1))))
-            masks = values.masks
-            one, only_a, only_b = masks[symbol, 0], masks[symbol, 1], masks[symbol, 2]
-            with_b, only_c, with_c = masks[symbol, 3], masks[symbol, 4], masks[symbol, 5]
             for word in range(table.shape[1]):
-                a, b, c = table[first, word], table[second, word], table[third, word]
-                table[row, word] = (
-                    one ^ (b & only_b) ^ (c & only_c) ^ (a & (only_a ^ (b & with_b) ^ (c & with_c)))
-                )
+                table[row, word] = gate(masks, table[first, word], table[second, word], table[third, word])
         node = next_to_compute(cache, node)
     return row_of(cache, root)
 

@@ -28,6 +28,7 @@ SIZE_CEILING = 2**30
 DEPTH_CEILING = 2**15 - 1
 NODE = np.dtype([("digest", "u8"), ("size", "i4"), ("depth", "i2"), ("symbol", "u2")], align=True)
 Nodes = Annotated[NDArray[np.void], Layout(NODE)]
+_FIRST_FACTOR, _SECOND_FACTOR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
 
 
 class NodeData(Protocol):
@@ -181,16 +182,23 @@ def room_in(store: Store) -> int:
 
 
 @inlined
-def _seal(store: Store, symbol: int, salt: Word) -> int:
-    """Finish the next node, whose children are already written."""
-    node, size, depth, digest = store.count, 1, -1, salt
-    factor = np.uint64(0x9E3779B97F4A7C15)
-    for place in range(width_of(store)):
+def _seal(store: Store, symbol: int, salt: Word, first: int, second: int) -> int:
+    """Finish the next node, whose children after the second are already written.
+
+    Here and in other hot loops the first two places are spelt out: a loop of two turns costs more to set up
+    than to run.
+    """
+    node = store.count
+    store.children[np.uint64(node), 0], store.children[np.uint64(node), 1] = first, second
+    size = 1 + size_of(store, first) + size_of(store, second)
+    depth = max(depth_of(store, first), depth_of(store, second))
+    digest = salt + digest_of(store, first) * _FIRST_FACTOR + digest_of(store, second) * _SECOND_FACTOR
+    for place in range(2, width_of(store)):
         child = child_of(store, node, place)
         size += size_of(store, child)
         depth = max(depth, depth_of(store, child))
-        digest += digest_of(store, child) * factor
-        factor *= np.uint64(0xD1342543DE82EF95)
+        if child:
+            digest = mix(digest + np.uint64(place)) + digest_of(store, child)
     record = store.nodes[np.uint64(node)]
     record["digest"] = mix(digest)
     record["size"] = min(size, SIZE_CEILING)
@@ -201,39 +209,46 @@ def _seal(store: Store, symbol: int, salt: Word) -> int:
 
 
 @inlined
+def _clear_later_places(store: Store) -> None:
+    for place in range(2, width_of(store)):
+        store.children[store.count, place] = NONE
+
+
+@inlined
 def make_leaf(store: Store, symbol: int, payload: float) -> int:
     """The payload is 0 unless the symbol is valued."""
-    for place in range(width_of(store)):
-        store.children[store.count, place] = NONE
+    _clear_later_places(store)
     if len(store.payloads):
         store.payloads[store.count] = payload
-    return _seal(store, symbol, store.salts[symbol] ^ mix(float_bits(payload)))
+    return _seal(store, symbol, store.salts[symbol] ^ mix(float_bits(payload)), NONE, NONE)
 
 
 @inlined
 def make_node(store: Store, symbol: int, children: Ints) -> int:
     """A node over the first of these children, as many as the symbol takes: at least one."""
-    for place in range(width_of(store)):
-        store.children[store.count, place] = children[place] if place < store.arities[symbol] else NONE
-    return _seal(store, symbol, store.salts[symbol])
+    arity = store.arities[symbol]
+    for place in range(2, width_of(store)):
+        store.children[store.count, place] = children[place] if place < arity else NONE
+    return _seal(store, symbol, store.salts[symbol], children[0], children[1] if arity > 1 else NONE)
 
 
 @inlined
 def make_pair(store: Store, symbol: int, first: int, second: int) -> int:
     """A binary node, or a unary one if `second` is `NONE`."""
-    for place in range(width_of(store)):
-        store.children[store.count, place] = first if place == 0 else second if place == 1 else NONE
-    return _seal(store, symbol, store.salts[symbol])
+    _clear_later_places(store)
+    return _seal(store, symbol, store.salts[symbol], first, second)
 
 
 @inlined
 def with_child(store: Store, parent: int, place: int, child: int) -> int:
     """A copy of the parent with one child replaced."""
-    row, symbol = np.uint64(store.count), symbol_of(store, parent)
-    for other in range(width_of(store)):
-        kept = child_of(store, parent, other)
-        store.children[row, other] = child if other == place else kept
-    return _seal(store, symbol, store.salts[symbol])
+    for other in range(2, width_of(store)):
+        store.children[store.count, other] = child if other == place else child_of(store, parent, other)
+    first, second, symbol = child_of(store, parent, 0), child_of(store, parent, 1), symbol_of(store, parent)
+    # Arithmetic in place of branches, which the processor would mispredict half the time.
+    first += (child - first) * (place == 0)
+    second += (child - second) * (place == 1)
+    return _seal(store, symbol, store.salts[symbol], first, second)
 
 
 @kernel

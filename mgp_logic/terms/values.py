@@ -90,8 +90,9 @@ def _descend(cache: ValueCache, node: int) -> int:
     """Go from `node` to a node whose children all have values, and give it a row."""
     store, height = cache.store, cache.height
     while True:
-        waiting = NONE
-        for place in range(width_of(store)):
+        first, second = child_of(store, node, 0), child_of(store, node, 1)
+        waiting = max(first * (row_of(cache, first) == 0), second * (row_of(cache, second) == 0))
+        for place in range(2, width_of(store)):
             child = child_of(store, node, place)
             waiting = max(waiting, child * (row_of(cache, child) == 0))
         if not waiting:
