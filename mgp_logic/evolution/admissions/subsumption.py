@@ -6,18 +6,22 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from mgp_logic.compiled.arrays import Ints, Longs
+from mgp_logic.compiled.arrays import Flags, Ints, Longs
+from mgp_logic.compiled.kernel import kernel
 from mgp_logic.evolution.demes import Deme, join, members_of
 from mgp_logic.evolution.populations import MAX_POPULATION
 from mgp_logic.evolution.selections.by_goal import search_of, turns
 from mgp_logic.evolution.settings import Amount, Positive
 from mgp_logic.evolution.strategies import Admission
-from mgp_logic.problems.problem import Members
-from mgp_logic.problems.proofs.domain import THEOREMS
-from mgp_logic.problems.proofs.lemmas import goal_leaves, strike_superseded
+from mgp_logic.problems.problem import MEMBER, Members
+from mgp_logic.problems.proofs.domain import ProofSearch
+from mgp_logic.problems.proofs.lemmas import describe_entries, goal_leaves, strike_superseded
+from mgp_logic.problems.proofs.state import NO_MAKER, SUBGOALS
 
-# Each member is held against the growing library once in this many generations.
-_REVIEW_PERIOD = 8
+# Each member is held against the growing library once in this many generations, and the leading
+# theorems, which most children come from, in every one.
+_REVIEW_PERIOD = 16
+_LEADERS = 200
 
 
 @dataclass(frozen=True)
@@ -41,52 +45,70 @@ class Subsumption(Admission):
         """The goals themselves, or the lemmas that came to the library by other ways than as children."""
         domain = search_of(population, self.name)
         search = domain.search
-        if population.output != THEOREMS:
+        if population.output == SUBGOALS:
             population.store.reserve(len(search.best))
             goals = members_of(population.store, goal_leaves(search))
             population.score(goals)
             return goals
-        entries = np.arange(domain.offered, search.filed)
+        entries = np.arange(domain.offered[population.output], search.filed)
         entries = entries[~np.isin(search.entries[entries], children["root"][children["fitness"] > -np.inf])]
-        domain.offered = search.filed
-        lemmas = members_of(population.store, search.entries[entries])
-        lemmas["fitness"], lemmas["error"] = -search.weights[entries], search.weights[entries]
+        domain.offered[population.output] = search.filed
+        lemmas = np.zeros(len(entries), MEMBER)
+        describe_entries(search, entries, population.output, lemmas)
         population.penalise(lemmas)
         return lemmas
 
     def admit(self, population: Deme, children: Members) -> tuple[Ints | slice, Ints | slice]:
-        members = population.members
-        due = np.flatnonzero(members["id"] % _REVIEW_PERIOD == population.changed_at % _REVIEW_PERIOD)
-        choose = self._theorems if population.output == THEOREMS else self._subgoals
-        chosen = np.sort(choose(population, children, due.astype(np.int32))).astype(np.int32)
-        return chosen[chosen < len(members)], chosen[chosen >= len(members)] - len(members)
+        domain, count = search_of(population, self.name), len(population.members)
+        choose = self._subgoals if population.output == SUBGOALS else self._theorems
+        chosen = np.sort(choose(population, domain, children)).astype(np.int32)
+        return chosen[chosen < count], chosen[chosen >= count] - count
 
-    def _theorems(self, population: Deme, children: Members, due: Ints) -> Longs:
-        strike_superseded(search_of(population, self.name).search, population.members, due)
+    def _theorems(self, population: Deme, domain: ProofSearch, children: Members) -> Longs:
+        fitness = population.members["fitness"]
+        leading = fitness >= np.sort(fitness)[-_LEADERS:][:1]
+        strike_superseded(domain.search, population.members, np.flatnonzero(leading | _due(population)))
         everyone = join([population.members, children])
-        useful = np.flatnonzero(everyone["fitness"] > -np.inf)
-        # A rejected child is a copy of its parent's record.
-        digests = population.store.nodes["digest"][everyone["root"][useful]]
-        useful = np.sort(useful[np.unique(digests, return_index=True)[1]])
+        useful = _cheapest(everyone, everyone["size"].copy())
         return useful[np.argsort(-everyone["fitness"][useful], kind="stable")[: population.spec.size]]
 
-    def _subgoals(self, population: Deme, children: Members, due: Ints) -> Longs:
-        domain, members = search_of(population, self.name), population.members
-        search, reviewed = domain.search, members[due]
+    def _subgoals(self, population: Deme, domain: ProofSearch, children: Members) -> Longs:
+        search, members, due = domain.search, population.members, _due(population)
+        before, reviewed = members[due], members[due]
+        reviewed["maker"] = NO_MAKER
         domain.score(reviewed, population.output)
-        age = np.where(
-            reviewed["root"] == members["root"][due], -(members["fitness"] + members["error"])[due], 0
+        reviewed["maker"] = before["maker"]
+        reviewed["fitness"] += np.where(
+            reviewed["root"] == before["root"], before["fitness"] + before["error"], 0
         )
-        reviewed["fitness"] -= age
         members[due] = reviewed
         members["fitness"] -= self.ageing * (members["size"] > 1)
         everyone = join([members, children])
-        useful = np.flatnonzero(everyone["fitness"] > -np.inf)
-        spent = everyone["size"][useful] + search.waiting[everyone["root"][useful]]
-        useful = useful[np.argsort(spent, kind="stable")]
-        useful = np.sort(useful[np.unique(everyone["behaviour"][useful], return_index=True)[1]])
+        useful = _cheapest(everyone, everyone["size"] + search.waiting[everyone["root"]])
         order = useful[np.argsort(turns(domain, everyone[useful]), kind="stable")]
         left_out = everyone[order[population.spec.size :]]
         search.ceilings[:] = np.inf
         np.minimum.at(search.ceilings, search.goals[left_out["root"]], -left_out["fitness"])
         return order[: population.spec.size]
+
+
+def _due(population: Deme) -> Flags:
+    return np.asarray(population.members["id"] % _REVIEW_PERIOD == population.changed_at % _REVIEW_PERIOD)
+
+
+@kernel
+def _cheapest(members: Members, costs: Ints) -> Longs:
+    """The ascending positions of the first cheapest member of each behaviour, less those of the worst fitness."""
+    slots, kept = np.full(2 * len(members) + 1, -1, np.int32), np.zeros(len(members), np.bool_)
+    for at in range(len(members)):
+        if members[at]["fitness"] > -np.inf:
+            behaviour = members[at]["behaviour"]
+            slot = np.int64(behaviour >> np.uint64(32)) * len(slots) >> 32
+            while slots[slot] >= 0 and members[slots[slot]]["behaviour"] != behaviour:
+                slot = slot + 1 if slot + 1 < len(slots) else 0
+            if slots[slot] < 0:
+                slots[slot], kept[at] = at, True
+            elif costs[at] < costs[slots[slot]]:
+                kept[slots[slot]] = False
+                slots[slot], kept[at] = at, True
+    return np.flatnonzero(kept)

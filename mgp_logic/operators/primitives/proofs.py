@@ -12,8 +12,9 @@ from mgp_logic.operators.outcomes import FAILED
 from mgp_logic.operators.vocabulary import Instruction, Primitive, Target, family, plugin
 from mgp_logic.problems.proofs.agenda import AIDS
 from mgp_logic.problems.proofs.domain import ProofSearch
+from mgp_logic.problems.proofs.fitting import step_back
 from mgp_logic.problems.proofs.lemmas import draw_step
-from mgp_logic.problems.proofs.state import NO_GOAL, Search
+from mgp_logic.problems.proofs.state import NO_GOAL, UNKNOWN, Search
 from mgp_logic.terms.store import NONE, child_of, depth_of, make_leaf, symbol_of
 
 
@@ -52,6 +53,18 @@ def _reopen(machine: MachineState, search: Search, _argument: int) -> int:
     return 0
 
 
+@callback
+def _fit(machine: MachineState, search: Search, splitting: int) -> int:
+    """It takes a parent as it is, since a tree that the operator has built has no formula yet."""
+    subgoal, probes = machine.parents[0], search.probes
+    if search.theorems[subgoal] <= UNKNOWN or search.goals[subgoal] == NO_GOAL:
+        return FAILED
+    stepped = step_back(search, machine.stream, subgoal, splitting)
+    machine.probes += search.probes - probes
+    give(machine, 0, stepped, ROOT, 1)
+    return FAILED if stepped == NONE else 0
+
+
 def search_of(target: Target, primitive: str) -> ProofSearch:
     if not isinstance(target.domain, ProofSearch):
         raise InputError(f"the primitive {primitive!r} acts on proofs; give it goals to prove, or drop it")
@@ -70,5 +83,7 @@ def _proof_primitives(_: Rules) -> Iterator[Primitive]:
     yield _drawing("axiom", 0, _axiom)
     yield _drawing("lemma", 0, _lemma, len(AIDS))
     yield _drawing("reopen", 1, _reopen)
+    yield _drawing("best_reduce", 0, _fit, 0)
+    yield _drawing("best_split", 0, _fit, 1)
     for place, aid in enumerate(AIDS):
         yield _drawing(aid, 0, _aid, len(AIDS) - place)

@@ -18,13 +18,13 @@ from mgp_logic.problems.proofs.agenda import MAX_ASSUMPTIONS, Agenda
 from mgp_logic.problems.proofs.explanation import explain_operator
 from mgp_logic.problems.proofs.lemmas import look_up_goals, promote
 from mgp_logic.problems.proofs.scoring import refile, score_each
-from mgp_logic.problems.proofs.state import UNKNOWN, Search, evaluate_each
+from mgp_logic.problems.proofs.state import SUBGOALS, THEOREMS, UNKNOWN, Search, evaluate_each
 from mgp_logic.problems.proofs.weights import add_hints
 from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Term
 
-THEOREMS, SUBGOALS = range(2)
 # The library starts small, since filing a theorem costs more than deriving ten, and grows by the generation.
+SUBGOAL_MEMORY = 8
 LIBRARY_START, LIBRARY_GROWTH, LIBRARY_LIMIT = 5_000, 1_000, 200_000
 
 
@@ -44,7 +44,8 @@ class ProofSearch(Domain):
         )
         self.maker_names = {}
         self.generation = self.improved_at = 0
-        self.offered = 0  # how many of the library's entries a population has been offered
+        self.offered = np.zeros(SUBGOALS, np.int64)  # how many of the library's entries each output has seen
+        self._checked: tuple[list[int], list[Outcome]] = [], []
         self._promoted = np.zeros(len(agenda.formulas), np.int32)
 
     @property
@@ -71,7 +72,7 @@ class ProofSearch(Domain):
         done = 0
         while done < len(members):
             self.search.reserve(256 + 4 * self.store.nodes["depth"].item(members["root"][done]))
-            done = score_each(self.search, members, output == SUBGOALS, done)
+            done = score_each(self.search, members, output, done)
         look_up_goals(self.search)
         steps = self.steps()
         if (improved := steps != self._promoted).any():
@@ -99,13 +100,14 @@ class ProofSearch(Domain):
         """Drop the heaviest third of a full library, and file nothing as heavy until there is room."""
         search = self.search
         self.generation += 1
+        search.epoch = self.generation // SUBGOAL_MEMORY
         size = min(LIBRARY_LIMIT, LIBRARY_START + LIBRARY_GROWTH * self.generation)
         if search.filed > size:
             kept = np.argsort(search.weights[: search.filed], kind="stable")[: size * 2 // 3]
             search.ceiling = search.weights[kept[-1]]
             kept = kept[np.argsort(self.store.nodes["size"][search.entries[kept]], kind="stable")]
             refile(search, search.entries[kept], search.weights[kept])
-            self.offered = search.filed
+            self.offered[:] = search.filed
             in_use = set(np.unique(search.makers[: self.store.count]).tolist())
             self.maker_names = {maker: name for maker, name in self.maker_names.items() if maker in in_use}
         elif search.filed < size * 2 // 3:
@@ -123,9 +125,9 @@ class ProofSearch(Domain):
         """The error is the number of goals without a proof. It is counted once, for the theorems."""
         steps = self.steps()
         missing = len(self.agenda.goals) - sum(bool(steps[place]) for place in self.agenda.places.values())
-        if output == SUBGOALS:
-            return Answer(front[0].term, 0, not missing, ())
-        outcomes = self._outcomes()
+        if self._checked[0] != steps.tolist():
+            self._checked = steps.tolist(), self._outcomes()
+        outcomes = self._checked[1]
         proofs = [outcome.proof.term for outcome in outcomes if outcome.proof]
         report = Report(
             proved=len(proofs),
@@ -134,7 +136,8 @@ class ProofSearch(Domain):
             goals=[outcome.to_data() for outcome in outcomes],
         )
         report.outcomes = outcomes
-        return Answer(proofs[0] if proofs else front[0].term, missing, not missing, (), report)
+        error = missing if output == THEOREMS else 0
+        return Answer(proofs[0] if proofs else front[0].term, error, not missing, (), report)
 
     def _outcomes(self) -> list[Outcome]:
         terms: dict[int, Term] = {}
@@ -162,8 +165,9 @@ class ProofSearch(Domain):
             "entries": search.entries[: search.filed],
             "weights": search.weights[: search.filed],
             "best": search.best,
+            "recent": search.recent,
             "ceilings": np.append(search.ceilings, search.ceiling),
-            "counters": np.array([self.generation, self.improved_at, self.offered, self.detachments]),
+            "counters": np.array([self.generation, self.improved_at, self.detachments, *self.offered]),
         }
 
     def restore(self, arrays: Arrays) -> None:
@@ -182,9 +186,9 @@ class ProofSearch(Domain):
         entries = arrays["entries"]
         search.reserve(len(entries), int(search.formulas.codes[search.theorems[entries] - 1].sum(dtype=int)))
         refile(search, entries.copy(), arrays["weights"].copy())
-        search.best[:] = arrays["best"]
+        search.best[:], search.recent[:] = arrays["best"], arrays["recent"]
         search.ceilings[:], search.ceiling = arrays["ceilings"][:-1], arrays["ceilings"][-1]
-        self.generation, self.improved_at, self.offered, search.formulas.detachments = arrays[
+        self.generation, self.improved_at, search.formulas.detachments, *self.offered[:] = arrays[
             "counters"
         ].tolist()
         self._promoted = self.steps()

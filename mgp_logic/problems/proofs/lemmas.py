@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.arrays import Ints, Longs
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.problems.problem import Members
-from mgp_logic.problems.proofs.scoring import file_theorem, look_up
-from mgp_logic.problems.proofs.state import NO_MAKER, Search, evaluate
-from mgp_logic.problems.proofs.weights import MOST_STEPS, theorem_weight
+from mgp_logic.problems.proofs.scoring import behaviour_of, file_theorem, look_up
+from mgp_logic.problems.proofs.state import NO_MAKER, THEOREMS, Search, evaluate
+from mgp_logic.problems.proofs.weights import MOST_STEPS, theorem_weights
 from mgp_logic.terms.store import NONE, child_of, make_leaf, make_pair, size_of
 
 
@@ -36,11 +36,22 @@ def promote(search: Search, lemmas: Ints) -> None:
     """File lemmas, whatever their weight."""
     for lemma in lemmas:
         evaluate(search, lemma, NO_MAKER)
-        file_theorem(search, lemma, theorem_weight(search, lemma) * search.tune[11])
+        file_theorem(search, lemma, theorem_weights(search, lemma)[2])
 
 
 @kernel
-def strike_superseded(search: Search, members: Members, places: Ints) -> None:
+def describe_entries(search: Search, entries: Longs, output: int, members: Members) -> None:
+    """Fill in a member for each of these entries of the library."""
+    for at in range(len(entries)):
+        member, root = members[at], search.entries[entries[at]]
+        as_theorem, as_lemma, _ = theorem_weights(search, root)
+        weight = as_theorem if output == THEOREMS else as_lemma
+        member["root"], member["size"], member["maker"] = root, size_of(search.store, root), NO_MAKER
+        member["fitness"], member["error"], member["behaviour"] = -weight, weight, behaviour_of(search, root)
+
+
+@kernel
+def strike_superseded(search: Search, members: Members, places: Longs) -> None:
     """Give the worst fitness to those of these members whose theorems now have shorter proofs."""
     for place in places:
         member = members[place]

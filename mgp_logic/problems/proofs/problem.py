@@ -17,7 +17,7 @@ class ProofProblem(Problem):
     """Its two outputs are the populations of a search: proofs, and subgoals that lead back from the goals."""
 
     kind = "proof"
-    outputs = ("theorems", "subgoals")
+    outputs = ("theorems", "lemmas", "subgoals")
 
     def __init__(self, goals: Sequence[Statement], theory: Theory, name: str = "goals"):
         self.goals, self.theory, self.name = tuple(goals), theory, name

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, Ints
+from mgp_logic.compiled.arrays import Floats, Ints, Word
+from mgp_logic.compiled.bits import mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.logic.index import MISSING, find, insert
 from mgp_logic.logic.pruning import may_hold
@@ -15,8 +16,9 @@ from mgp_logic.logic.unification import (
     variables_in,
 )
 from mgp_logic.problems.problem import Members
-from mgp_logic.problems.proofs.state import NO_GOAL, UNKNOWN, Search, evaluate
-from mgp_logic.problems.proofs.weights import MOST_STEPS, subgoal_weight, theorem_weight
+from mgp_logic.problems.proofs.fitting import file_tool
+from mgp_logic.problems.proofs.state import NO_GOAL, NO_MAKER, SUBGOALS, THEOREMS, UNKNOWN, Search, evaluate
+from mgp_logic.problems.proofs.weights import MOST_STEPS, subgoal_weight, theorem_weights
 from mgp_logic.terms.store import (
     NONE,
     child_of,
@@ -44,6 +46,7 @@ def file_theorem(search: Search, node: int, weight: float) -> bool:
         return False
     insert(search.index, search.formulas, search.theorems[node], steps, search.filed)
     search.entries[search.filed], search.weights[search.filed] = node, weight
+    file_tool(search, node)
     search.filed += 1
     return True
 
@@ -80,7 +83,7 @@ def _advance(search: Search, subgoal: int) -> int:
         if child_of(store, step, 0) == NONE:
             search.best[goal] = proof
             return subgoal
-        file_theorem(search, proof, theorem_weight(search, proof))
+        file_theorem(search, proof, theorem_weights(search, proof)[2])
         half = make_pair(store, search.mp, child_of(store, step, 1), proof)
         rest = make_pair(store, search.reduce, child_of(store, step, 0), half)
         if evaluate(search, rest, search.makers[step]) == FAILED:
@@ -112,10 +115,25 @@ def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
     return rest, weight, usable and spare and weight < search.ceilings[goal] + search.tune[21]
 
 
+@inlined
+def behaviour_of(search: Search, node: int) -> Word:
+    return hash_of(search.formulas, search.theorems[node]) + np.uint64(search.goals[node] + 1)
+
+
+@inlined
+def _is_repeat(search: Search, behaviour: Word, steps: int, as_subgoal: bool) -> bool:
+    """Spares the library most of its queries. A subgoal gets another chance in each epoch, as the library grows."""
+    key = mix(behaviour + mix(np.uint64(steps + (search.epoch << 32) * as_subgoal)))
+    slot, tag = key & np.uint64(len(search.recent) - 1), np.int32(key >> np.uint64(33))
+    repeated = search.recent[slot] == tag
+    search.recent[slot] = tag
+    return bool(repeated)
+
+
 @kernel
-def score_each(search: Search, members: Members, as_subgoals: bool, start: int) -> int:
+def score_each(search: Search, members: Members, output: int, start: int) -> int:
     """Score members from `start` on, and return where it stopped for lack of room."""
-    store, formulas = search.store, search.formulas
+    store, as_subgoals = search.store, output == SUBGOALS
     for at in range(start, len(members)):
         member = members[at]
         root = int(member["root"])
@@ -125,24 +143,31 @@ def score_each(search: Search, members: Members, as_subgoals: bool, start: int) 
         member["fitness"], member["error"] = math.nan, math.inf
         if formula == FAILED or (search.goals[root] != NO_GOAL) != as_subgoals:
             continue
+        member["behaviour"] = behaviour_of(search, root)
+        if member["maker"] != NO_MAKER and _is_repeat(
+            search, member["behaviour"], member["size"], as_subgoals
+        ):
+            member["fitness"] = -math.inf
+            continue
         if as_subgoals:
             root, weight, useful = _judge_subgoal(search, root)
             if root == NONE:
                 continue
-            member["root"], member["size"] = root, size_of(store, root)
+            if root != member["root"]:
+                member["root"], member["size"] = root, size_of(store, root)
+                member["behaviour"] = behaviour_of(search, root)
         else:
-            weight = theorem_weight(search, root)
-            useful = weight < search.ceiling and file_theorem(search, root, weight)
+            as_theorem, as_lemma, as_entry = theorem_weights(search, root)
+            weight = as_theorem if output == THEOREMS else as_lemma
+            useful = as_entry < search.ceiling and file_theorem(search, root, as_entry)
         member["fitness"], member["error"] = -weight if useful else -math.inf, weight
-        if useful:
-            member["behaviour"] = hash_of(formulas, search.theorems[root]) + np.uint64(search.goals[root] + 1)
     return len(members)
 
 
 @kernel
 def refile(search: Search, nodes: Ints, weights: Floats) -> None:
     """Empty the library, and file these again."""
-    search.index.branches[0] = 0
+    search.index.branches[0] = search.tool_counts[:] = 0
     search.index.used, search.filed = 1, 0
     for at in range(len(nodes)):
         file_theorem(search, nodes[at], weights[at])

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Flags, Floats, Ints, Words
+from mgp_logic.compiled.arrays import Flags, Floats, Ints, IntTable, Word, Words, WordTable
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.logic.formulas import atoms_of
@@ -37,10 +37,11 @@ from mgp_logic.logic.unification import (
     minor_needed,
     variables_in,
 )
-from mgp_logic.logic.validity import columns
+from mgp_logic.logic.validity import columns, rows_where
 from mgp_logic.terms.store import DEPTH_CEILING, NONE, Store, child_of, symbol_of
 from mgp_logic.terms.term import Symbol, Term
 
+THEOREMS, LEMMAS, SUBGOALS = range(3)
 UNKNOWN = 0
 NO_GOAL = -1
 NO_MAKER = -1
@@ -48,7 +49,7 @@ NO_MAKER = -1
 SPARE_LENGTH = 210
 _PER_NODE = ("theorems", "goals", "waiting", "makers")
 TUNE = [
-    0.05,
+    0.1,
     3.0,
     0.0,
     7,
@@ -63,22 +64,22 @@ TUNE = [
     11,
     4,
     1,
-    6,
+    4,
     -1,
     2,
     0.5,
-    0.6,
+    0.7,
     0.1,
     5,
     2,
     3,
+    0.01,
+    8,
+    1024,
     0,
     0,
-    0,
-    0,
-    0,
-    0,
-    0,
+    3,
+    0.2,
     0,
 ]
 
@@ -108,6 +109,12 @@ class Search(Struct):
     entries: Ints
     weights: Floats
     filed: int
+    # The entries that can reduce a subgoal, in row 0, and split one, in row 1, with their conclusions' outlines.
+    tools: IntTable
+    outlines: WordTable
+    tool_counts: Ints
+    probes: int
+    counted: Word
     ceiling: float
 
     # Per goal.
@@ -115,6 +122,8 @@ class Search(Struct):
     best: Ints  # the shortest proof so far, or `NONE`
     ceilings: Floats
 
+    recent: Ints  # by a hash, the rest of that hash for a formula and a size that were scored lately
+    epoch: int
     hints: Flags  # by the hash of a shape: whether a goal or a lemma has a subformula of that shape
     columns: Words
     shapes: Words
@@ -153,9 +162,16 @@ class Search(Struct):
         self.rows = Rows(theory, len(fixed) + most_atoms, longest, sound)
         self.best, self.ceilings = np.zeros(len(goals), np.int32), np.full(len(goals), np.inf)
         self.entries, self.weights, self.ceiling = np.zeros(0, np.int32), np.zeros(0), np.inf
+        self.recent = np.zeros(2**18, np.int32)
+        self.tools, self.outlines = np.zeros((2, 0), np.int32), np.zeros((2, 0), np.uint64)
+        self.tool_counts = np.zeros(2, np.int32)
         self.hints = np.zeros(2**18, np.bool_)
         self.columns = np.random.default_rng(0).integers(0, 2**64, 64, np.uint64)
         self.columns[:6] = self.columns[FIRST_ATOM : FIRST_ATOM - 6 : -1] = columns(6)
+        table = {name: int(self.columns[(FIRST_ATOM - number) & 63]) for name, number in fixed.items()}
+        for premise in theory.premises:
+            self.counted |= ~rows_where(premise.core, table) & (2**64 - 1)
+        self.counted = ~self.counted & (2**64 - 1) if sound else 0
         self.shapes, self.values, self.cares = np.zeros((3, longest), np.uint64)
         self.spans, self.counts = np.zeros((2, longest), np.int32)
         self.path = np.zeros(DEPTH_CEILING, np.int32)
@@ -178,6 +194,8 @@ class Search(Struct):
         if self.filed + theorems > len(self.entries):
             capacity = 2 * (self.filed + theorems)
             self.entries, self.weights = np.resize(self.entries, capacity), np.resize(self.weights, capacity)
+            more = (0, 0), (0, capacity - self.tools.shape[1])
+            self.tools, self.outlines = np.pad(self.tools, more), np.pad(self.outlines, more)
 
     def grown(self, capacity: int) -> None:
         for name in _PER_NODE:

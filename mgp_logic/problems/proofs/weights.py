@@ -76,26 +76,23 @@ def padding(search: Search, formula: int) -> tuple[int, int, int]:
 
 
 @kernel
-def theorem_weight(search: Search, node: int) -> float:
-    formula, t = search.theorems[node], search.tune
+def theorem_weights(search: Search, node: int) -> tuple[float, float, float]:
+    formula, t, steps = search.theorems[node], search.tune, size_of(search.store, node)
     idle, constant, doubled = padding(search, formula)
-    weight = (
-        0.1 * discounted_length(search, formula, False)
-        + t[0] * size_of(search.store, node)
-        + t[2] * math.log(size_of(search.store, node))
-    )
-    weight += t[1] * idle + t[13] * constant + t[14] * doubled
+    shape = 0.1 * discounted_length(search, formula, False) + t[1] * idle + t[13] * constant + t[14] * doubled
+    as_theorem = min(shape + t[0] * steps, t[15] + t[19] * steps + t[20] * shape)
+    as_lemma = shape + t[24] * steps
     values, formulas = search.values, search.formulas
     if code_at(formulas, formula) <= IMPLIES:
         right = IMPLIES - code_at(formulas, formula)
         if values[1] == values[right]:
-            weight -= t[22]
+            as_lemma -= t[22]
         elif (
             code_at(formulas, formula + right) <= IMPLIES
             and values[1] & values[right + 1] == values[right + IMPLIES - code_at(formulas, formula + right)]
         ):
-            weight -= t[23]
-    return float(min(weight, t[15] + t[19] * size_of(search.store, node) + t[20] * weight))
+            as_lemma -= t[23]
+    return as_theorem, as_lemma, min(as_theorem, as_lemma + t[25])
 
 
 @kernel

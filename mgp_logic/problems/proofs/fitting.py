@@ -1,0 +1,162 @@
+"""Goal-directed backward steps: many theorems are held against a subgoal, and the best fit is applied.
+
+Fit is judged quickly and loosely, by outline and by truth values. The step that is made is then evaluated
+like any other, so a misjudged fit only wastes a child.
+"""
+
+import math
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Word
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.logic.unification import IMPLIES, NOT, code_at, consequent_of, length_of
+from mgp_logic.problems.proofs.state import Search
+from mgp_logic.problems.proofs.weights import padding
+from mgp_logic.terms.store import NONE, make_pair, size_of
+
+MOST_HYPOTHESES = 4
+_OUTLINED = 32  # places in a formula, numbered as in a heap
+
+
+@kernel
+def _outline(search: Search, position: int) -> Word:
+    """A bit for each implication and negation near the root. An instance has at least the same bits."""
+    places, outline = search.counts, np.uint64(0)
+    places[:_OUTLINED] = 0
+    places[1] = position
+    for place in range(1, _OUTLINED):
+        at = places[place]
+        code = code_at(search.formulas, at) if at else 0
+        if code <= IMPLIES or code == NOT:
+            outline |= np.uint64(1) << np.uint64(place + _OUTLINED * (code == NOT))
+            places[2 * place] = at + 1
+            places[2 * place + 1] = 0 if code == NOT else consequent_of(search.formulas, at)
+    return outline
+
+
+@kernel
+def file_tool(search: Search, node: int) -> None:
+    """List a theorem for `reduce` or `split` if it has no padding, and no premise longer than its conclusion."""
+    formulas, formula = search.formulas, int(search.theorems[node])
+    idle, constant, _ = padding(search, formula)
+    conclusion, longest = formula, 0
+    for premises in range(2):
+        if idle or constant or code_at(formulas, conclusion) > IMPLIES:
+            return
+        longest = max(longest, consequent_of(formulas, conclusion) - conclusion - 1)
+        conclusion = consequent_of(formulas, conclusion)
+        if longest <= formula + length_of(formulas, formula) - conclusion + search.tune[27]:
+            count = search.tool_counts[premises]
+            search.tools[premises, count] = search.filed
+            search.outlines[premises, count] = _outline(search, conclusion)
+            search.tool_counts[premises] = count + 1
+
+
+@inlined
+def _matches(search: Search, pattern: int, end: int, subgoal: int, at: int) -> bool:
+    """Bind the pattern's variables, in `counts`, to places in the subgoal."""
+    formulas, bound, values, spans = search.formulas, search.counts, search.values, search.spans
+    for position in range(pattern, end):
+        code = code_at(formulas, position)
+        if code < 0:
+            if max(code, IMPLIES) != max(code_at(formulas, subgoal + at), IMPLIES):
+                return False
+            at += 1
+            continue
+        first = bound[code]
+        if first < 0:
+            bound[code] = at
+        elif values[first] != values[at] or spans[first] != spans[at]:
+            return False
+        at += spans[at]
+    return True
+
+
+@inlined
+def _instance(search: Search, start: int, end: int, care: Word) -> int:
+    """The length of a premise under the bindings, or 0 if it is unbound or false where that matters."""
+    stack, top, value, length = search.shapes, 0, np.uint64(0), 0
+    for position in range(end - 1, start - 1, -1):
+        code = code_at(search.formulas, position)
+        length += 1
+        if code <= IMPLIES:
+            top -= 1
+            value = ~value | stack[top]
+        elif code == NOT:
+            value = ~value
+        else:
+            stack[top] = value
+            top += 1
+            if code < 0:
+                value = search.columns[code & 63]
+            elif search.counts[code] < 0:
+                return 0
+            else:
+                value = search.values[search.counts[code]]
+                length += search.spans[search.counts[code]] - 1
+    return 0 if care & ~value else length
+
+
+@kernel
+def _best_tool(
+    search: Search, stream: Stream, subgoal: int, at: int, splitting: int, step_cost: float
+) -> int:
+    """Of a run of tools, the one that leaves least to prove when it concludes the subformula at this place."""
+    formulas, outlines, count = search.formulas, search.outlines[splitting], search.tool_counts[splitting]
+    lacking, care = ~_outline(search, subgoal + at), search.cares[at] & search.counted
+    best, least = NONE, math.inf
+    window = int(search.tune[26])
+    start = draw_below(stream, (count + window - 1) // window) * window
+    for tool in range(start, min(count, start + window)):
+        if outlines[np.uint64(tool)] & lacking:
+            continue
+        node = search.entries[search.tools[splitting, tool]]
+        formula = int(search.theorems[node])
+        rest = consequent_of(formulas, formula)
+        conclusion = consequent_of(formulas, rest) if splitting else rest
+        search.probes += 1
+        for variable in range(code_at(formulas, formula - 2)):
+            search.counts[variable] = -1
+        if not _matches(search, conclusion, formula + length_of(formulas, formula), subgoal, at):
+            continue
+        first = _instance(search, formula + 1, rest, care)
+        second = _instance(search, rest + 1, conclusion, care) if first and splitting else first
+        if second and max(first, second) <= search.spans[at] + search.tune[28] - splitting:
+            left = (
+                (first + second) / 2
+                + step_cost * size_of(search.store, node)
+                + draw_below(stream, 64) * search.tune[29] / 64
+            )
+            if left < least:
+                best, least = node, left
+    return int(best)
+
+
+@kernel
+def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> int:
+    """Reduce or split the subgoal under a drawn number of its hypotheses. `NONE` if nothing fits."""
+    store, formulas, formula = search.store, search.formulas, int(search.theorems[subgoal])
+    weakening, distribution = search.best[-2], search.best[-1]
+    padding(search, formula)
+    for at in range(length_of(formulas, formula) - 1, -1, -1):
+        code = code_at(formulas, formula + at)
+        last = IMPLIES - code if code <= IMPLIES else 1
+        search.spans[at] = last + search.spans[at + last] if code <= IMPLIES or code == NOT else 1
+    at = hypotheses = 0
+    while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
+        if code_at(formulas, formula + at) <= IMPLIES:
+            at, hypotheses = consequent_of(formulas, formula + at) - formula, hypotheses + 1
+    step_cost = search.tune[30] if search.best[search.goals[subgoal]] else search.tune[6]
+    tool = _best_tool(search, stream, formula, at, splitting, step_cost)
+    if tool == NONE:
+        return NONE
+    for _ in range(hypotheses):
+        tool = make_pair(store, search.mp, distribution, make_pair(store, search.mp, weakening, tool))
+        if splitting:
+            lift = make_pair(
+                store, search.mp, distribution, make_pair(store, search.mp, weakening, distribution)
+            )
+            tool = make_pair(store, search.mp, lift, tool)
+    return make_pair(store, search.split if splitting else search.reduce, subgoal, tool)
