@@ -54,6 +54,8 @@ class Run:
 
     def found(self) -> None:
         with self._timed():
+            for store in self.parts.stores:
+                store.reserve(4 * RECLAIM_MARGIN)
             for deme in self.populations:
                 deme.found()
             for front in self.parts.fronts:

@@ -26,6 +26,7 @@ def _parser() -> Lark:
     return Lark(_PREFIX_FORM, start="call", parser="lalr", transformer=_Calls())
 
 
+@functools.lru_cache(256)
 def parse_operator(operator: str | Term, language: Language | None = None) -> Term:
     """Read `subs(top(rand1), rand2)`, or text in the syntax of a language."""
     if isinstance(operator, Term):

@@ -16,7 +16,7 @@ budget changes what is recomputed, never a value.
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
-from mgp_logic.compiled.kernel import inlined
+from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.terms.store import NONE, Store, child_of, width_of
 
@@ -58,18 +58,31 @@ class ValueCache(Struct):
 
     def renumbered(self, survivors: Ints, old_count: int) -> None:
         self.rows[self.lent_root], self.lent_root = 0, NONE
-        kept = self.rows[survivors]
-        holders = np.flatnonzero(kept)
-        if (excess := len(holders) - (self.capacity - self.reserve) // 2) > 0:
+        if (excess := _renumber(self, survivors, old_count) - (self.capacity - self.reserve) // 2) > 0:
             # Small trees are the cheapest to compute again.
-            kept[holders[np.argsort(self.store.nodes["size"][holders])[:excess]]] = 0
-        self.rows[:old_count] = 0
-        self.rows[: len(kept)] = kept
-        unused = np.ones(self.used, np.bool_)
-        unused[kept] = False
-        free = np.flatnonzero(unused)[::-1]
-        self.free[: len(free)], self.free_count = free, len(free)
-        self.borrowers[: self.used] = 0
+            holders = np.flatnonzero(self.rows[: len(survivors)])
+            self.rows[holders[np.argsort(self.store.nodes["size"][holders])[:excess]]] = 0
+            _renumber(self, np.arange(len(survivors), dtype=np.int32), len(survivors))
+
+
+@kernel
+def _renumber(cache: ValueCache, survivors: Ints, old_count: int) -> int:
+    """Move the survivors' rows to their new numbers, free all others, and return how many are held."""
+    held = cache.borrowers
+    for row in range(cache.used):
+        held[row] = 0
+    for node in range(len(survivors)):
+        cache.rows[node] = cache.rows[np.uint64(survivors[node])]
+        held[np.uint64(cache.rows[node])] = 1
+    for node in range(len(survivors), old_count):
+        cache.rows[node] = 0
+    count = 0
+    for row in range(cache.used - 1, -1, -1):
+        cache.free[count] = row
+        count += 1 - held[row]
+        held[row] = 0
+    cache.free_count = count
+    return cache.used - 1 - count
 
 
 @inlined

@@ -8,7 +8,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, Ints
 from mgp_logic.compiled.kernel import kernel
-from mgp_logic.compiled.random import Stream, draw_below, draw_fraction, draw_weighted
+from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
 from mgp_logic.evolution.settings import Share
 from mgp_logic.evolution.strategies import Selection
 from mgp_logic.problems.problem import Members
@@ -40,8 +40,19 @@ def _tournaments(stream: Stream, fitness: Floats, size: int, winners: Ints) -> N
 
 @kernel
 def _spin(stream: Stream, cumulative: Floats, chosen: Ints) -> None:
+    """Each draw starts its search from a guide: the first position that reaches into its slice of the total."""
+    slices, total, position = 2 * len(cumulative), cumulative[-1], 0
+    guide = np.empty(slices, np.int32)
+    for part in range(slices):
+        while cumulative[position] <= total * part / slices:
+            position += 1
+        guide[part] = position
     for index in range(len(chosen)):
-        chosen[index] = draw_weighted(stream, cumulative)
+        fraction = draw_fraction(stream)
+        position = guide[int(fraction * slices)]
+        while cumulative[position] <= total * fraction and position + 1 < len(cumulative):
+            position += 1
+        chosen[index] = position
 
 
 def spin(stream: Stream, weights: Floats, count: int) -> Ints:

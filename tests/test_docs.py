@@ -1,0 +1,53 @@
+"""Runs the manual: `python` blocks, the `$ mgp` lines of `console` blocks, and docs/examples/.
+
+A block whose first line is a comment `file: NAME` is saved under that name instead.
+"""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.command import REPOSITORY, environment, mgp_process
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+
+
+def name_of(path):
+    return str(path.relative_to(REPOSITORY))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if re.search("```(python|console)", page.read_text())], ids=name_of
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    namespace = {"__name__": "manual"}
+    for language, text in BLOCK.findall(page.read_text()):
+        if saved := re.match(r"(?:#|//) file: (\S+)\n", text):
+            (tmp_path / saved[1]).write_text(text[saved.end() :])
+        elif language == "python":
+            exec(compile(text, name_of(page), "exec"), namespace)
+        elif language == "console":
+            for line in re.findall(r"^\$ mgp (.*)", text.replace("\\\n", " "), re.MULTILINE):
+                done = mgp_process(*shlex.split(line, comments=True), cwd=tmp_path)
+                assert done.returncode == 0, f"{line}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]+)", BLOCK.sub("", page.read_text()))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("script", sorted((REPOSITORY / "docs/examples").glob("*.py")), ids=name_of)
+def test_example_scripts_run(script, tmp_path):
+    done = subprocess.run(
+        [sys.executable, script], cwd=tmp_path, env=environment(), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout
