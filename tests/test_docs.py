@@ -26,6 +26,7 @@ def name_of(path):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
+    monkeypatch.syspath_prepend(tmp_path)
     namespace = {"__name__": "manual"}
     for language, text in BLOCK.findall(page.read_text()):
         if saved := re.match(r"(?:#|//) file: (\S+)\n", text):
