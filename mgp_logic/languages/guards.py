@@ -9,7 +9,7 @@ from lark import Tree
 MAX_VARIANTS = 512
 MAX_ALTERNATIVES = 20_000
 MAX_REPEATS = 32
-MAX_TERMINAL_PARTS = 5_000
+MAX_TERMINAL_PARTS = 20_000
 MAX_TEMPLATE_DEPTH = 4
 
 
@@ -63,22 +63,35 @@ def _expanded(rule: str, definitions: Mapping[str, tuple[Any, Any]], path: tuple
     return count
 
 
+def check_file(statements: Any) -> None:
+    """Check one file's parse tree, before Lark follows the terminals in it."""
+    for declaration in statements.find_data("declare"):
+        raise RuleError(declaration.children[0].name, "is only declared, so it has no text; define it")
+    for extension in statements.find_data("extend"):
+        if (definition := extension.children[0]).data == "rule" and definition.children[3].children:
+            name = str(definition.children[1])
+            raise RuleError(
+                name,
+                "is extended with a weight, which Lark drops; give the new alternatives a rule of their "
+                f"own, as in 'extra.9: ...', and write '%extend {name}: extra'",
+            )
+    terminals = {str(each.children[0]): each.children[-1] for each in statements.find_data("term")}
+    room = MAX_TERMINAL_PARTS
+    for name, tree in terminals.items():
+        parts = [tree]
+        for part in parts:
+            below = (terminals.get(getattr(child, "name", ""), child) for child in part.children)
+            parts.extend(child for child in below if isinstance(child, Tree))
+            if len(parts) > room:
+                raise RuleError(name, "contains itself, or too many parts; write a regular expression")
+        room -= len(parts)
+
+
 def check_size(grammar: Any) -> None:
-    """Check what `lark.load_grammar` returned."""
+    """Check a grammar that Lark has loaded and not yet compiled."""
     definitions = {name: (parameters, tree) for name, parameters, tree, _ in grammar.rule_defs}
     total = 0
-    for name, (_, tree) in definitions.items():
-        if tree is None:
-            raise RuleError(name, "is only declared; define it")
+    for name in definitions:
         total += _expanded(name, definitions, ())
         if total > MAX_ALTERNATIVES:
             raise RuleError(name, f"takes the grammar past {MAX_ALTERNATIVES:,} alternatives; use fewer")
-    for name, (tree, _) in grammar.term_defs:
-        if tree is None:
-            raise RuleError(name, "is only declared; define it")
-        # Terminals share their parts, which Lark then copies out.
-        parts = [tree]
-        for part in parts:
-            parts.extend(child for child in part.children if isinstance(child, Tree))
-            if len(parts) > MAX_TERMINAL_PARTS:
-                raise RuleError(name, f"has over {MAX_TERMINAL_PARTS:,} parts; write a regular expression")

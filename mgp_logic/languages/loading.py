@@ -11,7 +11,7 @@ from lark.lexer import Pattern, PatternStr
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, read_text
-from mgp_logic.languages.guards import RuleError, check_size
+from mgp_logic.languages.guards import RuleError, check_file, check_size
 from mgp_logic.languages.printing import check_printable
 from mgp_logic.languages.syntax import (
     ANY_NAME,
@@ -51,7 +51,8 @@ def read_syntax(text: str, source: str) -> tuple[Syntax, tuple[str, ...]]:
     except RuleError as error:
         kind = "terminal" if error.rule.isupper() else "rule"
         name = reader.plain(error.rule)
-        place = reader.locate(rf"^[ \t]*(%\w+[ \t]+)?[?!]*{re.escape(name)}[ \t]*[.:{{]")
+        lead = "%extend" if "%extend" in error.complaint else r"(%\w+)?"
+        place = reader.locate(rf"^[ \t]*{lead}[ \t]*[?!]*{re.escape(name)}[ \t]*[.:{{]")
         raise InputError(f"{kind} {name!r} {error.complaint}", *place) from None
     except UnexpectedInput as error:
         context = error.get_context(reader.latest[1]).rstrip()
@@ -100,29 +101,17 @@ class _Reader:
             )
         for path in (Path(folder if isinstance(folder, str) else SHIPPED, file), SHIPPED / file):
             if path.is_file():
-                self.latest = str(path), read_text(path, MAX_MEGABYTES)
-                self.files[str(path)] = self.latest[1]
-                return self.latest
+                return self._checked(str(path), read_text(path, MAX_MEGABYTES))
         raise FileNotFoundError(file)  # Lark goes on to its own grammars
 
-    def _check_extensions(self) -> None:
-        for file, text in self.files.items():
-            for extension in (
-                _LOADER._parse_grammar(text, file).find_data("extend") if "%extend" in text else ()
-            ):
-                definition = extension.children[0]
-                if definition.data == "rule" and definition.children[3].children:
-                    name = definition.children[1]
-                    raise InputError(
-                        f"Lark drops the weight in %extend {name}.N; give the new alternatives a rule of "
-                        f"their own, as in 'extra.9: ...', and write '%extend {name}: extra'",
-                        file,
-                        name.line,
-                    )
+    def _checked(self, file: str, text: str) -> tuple[str, str]:
+        self.latest, self.files[file] = (file, text), text
+        check_file(_LOADER._parse_grammar(text, file))
+        return self.latest
 
     def read(self) -> tuple[Syntax, tuple[str, ...]]:
+        self._checked(self.source, self.text)
         grammar, _ = _LOADER.load_grammar(self.text, self.source, [self._import], False)
-        self._check_extensions()
         check_size(grammar)
         defined = [name for name, parameters, _, _ in grammar.rule_defs if not parameters]
         if "start" not in defined:

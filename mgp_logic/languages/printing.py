@@ -57,8 +57,7 @@ class Printer:
         self.brackets: dict[str, Pieces | None] = {}
         for sort, own in itertools.groupby(productions, lambda each: each.sort):
             closure = Closure(syntax, sort)
-            inner = [each.pieces for each in map(closure.alternative, closure.brackets)]
-            self.brackets[sort] = _brackets(closure) or next(iter(inner), None)
+            self.brackets[sort] = _brackets(closure)
             # Of the productions that fit, the one with the fewest brackets is printed.
             for each in sorted(own, key=lambda p: len(closure.routes[closure.places[p[1:3]][0][0]].before)):
                 pieces = closure.spellings((each.symbol, each.children))[0]

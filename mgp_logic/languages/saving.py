@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from mgp_logic.languages.syntax import Pieces, Production, Syntax, Word
 from mgp_logic.languages.weights import Closure
+from mgp_logic.terms.term import Symbol
 
 
 def whole_numbers(weights: Sequence[float]) -> list[int]:
@@ -32,7 +33,7 @@ def _text(pieces: Pieces) -> str:
 def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
     """Each sort lists its productions. One whose weight is not 1 gets a rule of its own to carry it."""
     taken = {"start", *syntax.rules}
-    inputs = set(syntax.inputs)
+    inputs = {Symbol(name, 0) for name in syntax.inputs}
 
     def fresh(stem: str) -> str:
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
@@ -48,7 +49,7 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
         alternatives: list[str] = []
         helpers: list[str] = []
         for each, weight in zip(own, whole_numbers([each.weight for each in own]), strict=True):
-            alias = "input" if not each.children and each.symbol.name in inputs else each.symbol.name
+            alias = "input" if each.symbol in inputs else each.symbol.name
             texts = [f"{_text(pieces)} -> {alias}" for pieces in closure.spellings(each[1:3])]
             if weight != 1:
                 tail = re.sub(r"[^a-z0-9]+", "_", each.symbol.name.lower())

@@ -73,7 +73,9 @@ class Rewriter(Struct):
 
     def __init__(self, rules: Iterable[Rewrite], store: Store, gates: Sequence[Symbol], commuted: bool):
         """Use the rules that need only these gates. If `commuted`, operands match in either order."""
-        known, codes, spans = set(gates), [], []
+        known = set(gates)
+        codes: list[int] = []
+        spans: list[tuple[int, int, int]] = []
         by_symbol: list[list[int]] = [[] for _ in store.symbols]
         for rule in rules:
             for left, right in _patterns(rule, commuted) if gates_of(rule) <= known else ():
