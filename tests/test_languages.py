@@ -73,7 +73,9 @@ def test_a_named_rule_shares_out_its_priority():
      'op: "subs" "(" op "," op ")" -> subs'],
 )  # fmt: skip
 def test_spellings_leave_the_weights_alone(extra):
-    assert weights(Language.from_text(f"{WEIGHTED}\n%extend {extra}")) == weights(Language.from_text(WEIGHTED))
+    assert weights(Language.from_text(f"{WEIGHTED}\n%extend {extra}")) == weights(
+        Language.from_text(WEIGHTED)
+    )
 
 
 def test_weight_zero_is_accepted_but_never_drawn():
@@ -191,7 +193,8 @@ def test_damaged_grammars_load_or_are_refused_cleanly():
 def test_many_mutually_recursive_rules():
     count = 150
     rules = [
-        f'?r{n}: r{(n + 1) % count} | "f{n}" "(" r{(n * 7 + 1) % count} ")" -> f{n} | "x" -> x' for n in range(count)
+        f'?r{n}: r{(n + 1) % count} | "f{n}" "(" r{(n * 7 + 1) % count} ")" -> f{n} | "x" -> x'
+        for n in range(count)
     ]
     language = Language.from_text("\n".join(["?start: r0", *rules, '%ignore " "']))
     assert len(language.sorts) == count
@@ -201,7 +204,12 @@ def test_many_mutually_recursive_rules():
 def test_without_drops_what_depends_on_the_primitive():
     language = Language.from_text(SORTED).without("top")
     assert [symbol.name for symbol in language.symbols] == ["bott1"]
-    assert weights(Language.from_text(WEIGHTED).without("up2")) == {"subs": 3, "up1": 2, "bott2": 2, "bott1": 1}
+    assert weights(Language.from_text(WEIGHTED).without("up2")) == {
+        "subs": 3,
+        "up1": 2,
+        "bott2": 2,
+        "bott1": 1,
+    }
     with pytest.raises(InputError, match="has no tree"):
         language.without("bott1")
     with pytest.raises(InputError, match="did you mean 'subs'"):

@@ -135,7 +135,13 @@ def test_sizes_are_exact_or_else_nearest():
 
 
 def populated(language, store, **options):
-    settings = {"method": "full", "depth": (7, 7), "size": None, "max_depth": 17, "max_size": 10_000} | options
+    settings = {
+        "method": "full",
+        "depth": (7, 7),
+        "size": None,
+        "max_depth": 17,
+        "max_size": 10_000,
+    } | options
     return populate(Grammar(language, store, 17), Stream(1), 2000, **settings)
 
 
@@ -167,7 +173,8 @@ def test_a_draw_that_outgrows_its_room_leaves_nothing_behind():
 
 @pytest.mark.parametrize(
     "options",
-    [{"method": "ful"}, {"depth": -1}, {"depth": (4, 2)}, {"method": "size"}, {"method": "full", "size": 3}, {"size": 0}],
+    [{"method": "ful"}, {"depth": -1}, {"depth": (4, 2)}, {"method": "size"},
+     {"method": "full", "size": 3}, {"size": 0}],
 )  # fmt: skip
 def test_bad_requests_are_refused(options):
     with pytest.raises(InputError):

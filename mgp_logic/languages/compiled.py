@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import FloatTable, Ints, IntTable, Words, WordTable
+from mgp_logic.compiled.arrays import Flags, FloatTable, Ints, IntTable, Words, WordTable
 from mgp_logic.compiled.bits import count_ones
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
@@ -23,7 +23,7 @@ START = 0  # the start sort's number
 RECENT_NODES = 1 << 14
 
 
-class _Tables:
+class Tables:
     """What depends on the language alone. Productions are numbered as in the language, so sort by sort."""
 
     def __init__(self, language: "Language", max_depth: int):
@@ -40,22 +40,23 @@ class _Tables:
     def _odds(self, max_depth: int) -> FloatTable:
         starts, leaves = self.firsts[:-1], self.below[:, 0] < 0
         drawn = self.weights > 0
-        allowed = np.zeros((max_depth + 1, 2, len(self.sorts)), np.bool_)
+        allowed: list[Flags] = []
         # The deepest tree of each sort within the depth so far, or -1; the last entry is for unused places.
         deepest = np.append(np.full(len(starts), -1), 0)
-        for depth in range(max_depth + 1):
+        # It goes on past `max_depth` as far as the start sort's shallowest trees.
+        while len(allowed) <= 2 * max_depth or (deepest[START] < 0 and len(allowed) < 2 * len(starts)):
             children = deepest[self.below]
             fitting = drawn & (children.min(axis=1) >= 0)
             reach = np.where(fitting, np.where(leaves, 0, children.max(axis=1) + 1), -1)
             deepest[:-1] = np.maximum.reduceat(reach, starts)
-            allowed[depth] = fitting, fitting & (reach == deepest[self.sorts])
-        odds: FloatTable = allowed.reshape(-1, len(self.sorts)) * self.weights
+            allowed += fitting, fitting & (reach == deepest[self.sorts])
+        odds: FloatTable = np.array(allowed) * self.weights
         for first, end in zip(starts, self.firsts[1:], strict=True):
             np.cumsum(odds[:, first:end], axis=1, out=odds[:, first:end])
         return odds
 
 
-_tables = functools.lru_cache(16)(_Tables)
+tables_of = functools.lru_cache(16)(Tables)
 
 
 class Grammar(Struct):
@@ -80,15 +81,10 @@ class Grammar(Struct):
     recent: Ints
 
     def __init__(self, language: "Language", store: Store, max_draw_depth: int):
-        self.language, self.store, self.max_draw_depth = language, store, max_draw_depth
-        tables = _tables(language, max_draw_depth)
-        self.sorts, self.firsts, self.below, self.odds = (
-            tables.sorts,
-            tables.firsts,
-            tables.below,
-            tables.odds,
-        )
-        self.weights = tables.weights
+        tables = tables_of(language, max_draw_depth)
+        self.language, self.store, self.max_draw_depth = language, store, len(tables.odds) // 2 - 1
+        self.sorts, self.firsts, self.below = tables.sorts, tables.firsts, tables.below
+        self.weights, self.odds = tables.weights, tables.odds
         self.symbols = np.array([store.numbers[each.symbol] for each in language.productions], np.int32)
         self.valued = np.array([each.symbol.valued for each in language.productions], np.int32)
         self.by_symbol = np.argsort(self.symbols, kind="stable").astype(np.int32)
@@ -97,7 +93,7 @@ class Grammar(Struct):
         words = len(language.sorts) // 64 + 1
         self.wanted, self.narrowed = np.zeros((2, words), np.uint64)
         self.masks = np.zeros((0, words), np.uint64)
-        self.frames = np.zeros((max_draw_depth + 1, 2 + store.children.shape[1]), np.int32)
+        self.frames = np.zeros((self.max_draw_depth + 1, 2 + store.children.shape[1]), np.int32)
         self.recent = np.zeros(RECENT_NODES, np.int32)
         self.closed = self._is_closed()
         if not self.closed:

@@ -22,14 +22,13 @@ from mgp_logic.languages.syntax import (
     Alternative,
     Production,
     Syntax,
-    input_name,
     input_text,
-    leaf_name,
     literal,
     productive,
     reachable,
 )
 from mgp_logic.languages.weights import resolve
+from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Symbol, Term
 
 
@@ -264,6 +263,12 @@ class Language:
 
     def __reduce__(self) -> Any:
         return Language, (self.name, self._syntax, self.productions, self.unreachable_rules)
+
+    def _repr_html_(self) -> str:
+        from mgp_logic.languages.analysis import production_table
+        from mgp_logic.languages.display import as_html
+
+        return as_html([f"The language {self.name}", production_table(self)])
 
     def __repr__(self) -> str:
         return f"<Language {self.name}: {' '.join(dict.fromkeys(s.name for s in self.symbols[:40]))}>"

@@ -21,13 +21,12 @@ from mgp_logic.languages.syntax import (
     Alternative,
     Syntax,
     Word,
-    input_name,
-    leaf_name,
     literal,
     productive,
     reachable,
     regular,
 )
+from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Symbol
 
 MAX_MEGABYTES = 0.25

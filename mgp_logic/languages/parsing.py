@@ -17,9 +17,8 @@ from mgp_logic.languages.syntax import (
     INPUT,
     Syntax,
     Word,
-    input_name,
-    leaf_name,
 )
+from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Term
 
 MAX_CHARACTERS = 20_000_000

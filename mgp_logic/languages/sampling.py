@@ -169,10 +169,8 @@ def sample(
     ):
         if not isinstance(value, numbers.Integral) or not 0 <= value <= top:
             raise InputError(f"the {label} is {value!r}; give a whole number from 0 to {top:,}")
-    # A language whose shallowest trees are deeper than was asked for gives those.
-    max_depth = high if method == "size" else max(high, len(language.sorts))
     store, stream = Store(language.symbols), Stream(seed, "sample")
-    grammar = Grammar(language, store, max_depth)
+    grammar = Grammar(language, store, high)
     roots: list[int] = []
     while len(roots) < count:
         batch = min(count - len(roots), 1 + len(roots))
@@ -183,7 +181,7 @@ def sample(
             method=method,
             depth=(low, high),
             size=size,
-            max_depth=max_depth,
+            max_depth=grammar.max_draw_depth,
             max_size=MAX_DRAWN_SIZE,
         ).tolist()
         if store.count * count > MAX_SAMPLE_NODES * len(roots) and store.count > MAX_SAMPLE_NODES // 10:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol
 
 INPUT = Symbol("input", 0)
@@ -79,32 +80,10 @@ ANY_NAME = Word("input", regular(r'[^\W\d]\w*|"(?:[^"\\]|\\.)*"'))
 ANY_NUMBER = Word("0.0", regular(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"))
 
 
-def quoted(name: str) -> str:
-    return json.dumps(name, ensure_ascii=False)
-
-
-def input_name(text: str) -> str:
-    """The input that a leaf's name, or its text, stands for.
-
-    >>> input_name("a b"), input_name('"true"')
-    ('a b', 'true')
-    """
-    return str(json.loads(text, strict=False)) if text.startswith('"') else text
-
-
-def leaf_name(name: str, taken: Iterable[str] = ()) -> str:
-    """The name of an input's leaf: its own, but in quotes where that would mean something else.
-
-    >>> leaf_name("a b"), leaf_name("true")
-    ('a b', '"true"')
-    """
-    return quoted(name) if name in ("true", "false", "input", *taken) or name.startswith('"') else name
-
-
 def input_text(leaf: str, keywords: Iterable[str]) -> str:
     """How an input's leaf is written."""
     bare = re.fullmatch(r"[^\W\d]\w*", leaf) and leaf not in keywords
-    return leaf if bare else quoted(input_name(leaf))
+    return leaf if bare else json.dumps(input_name(leaf), ensure_ascii=False)
 
 
 def productive(needs: Iterable[tuple[str, tuple[str, ...]]]) -> set[str]:

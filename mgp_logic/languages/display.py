@@ -1,0 +1,39 @@
+"""Sentences and tables, laid out for a terminal or a notebook."""
+
+import html
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Parts: TypeAlias = "Sequence[str | pd.DataFrame]"
+MAX_ROWS = 200
+
+
+def table(rows: Sequence[Mapping[str, Any]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows)
+
+
+def _number(value: float) -> str:
+    return f"{value:.3f}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def as_text(parts: Parts) -> str:
+    return "\n\n".join(
+        part
+        if isinstance(part, str)
+        else part.to_string(index=False, float_format=_number, na_rep="", max_rows=MAX_ROWS)
+        for part in parts
+    )
+
+
+def as_html(parts: Parts) -> str:
+    return "\n".join(
+        f'<p style="white-space: pre-wrap">{html.escape(part)}</p>'
+        if isinstance(part, str)
+        else part.to_html(index=False, float_format=_number, na_rep="", max_rows=MAX_ROWS)
+        for part in parts
+    )
