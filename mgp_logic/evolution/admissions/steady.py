@@ -1,0 +1,54 @@
+"""Admission for operators whose worth takes many generations to show."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.evolution.settings import Positive, Share
+from mgp_logic.evolution.strategies import Admission
+from mgp_logic.problems.problem import Members
+
+if TYPE_CHECKING:
+    from mgp_logic.evolution.demes import Deme
+
+
+@dataclass(frozen=True)
+class Steady(Admission):
+    """Every `interval` generations, children replace up to `share` of the members, the worst first.
+
+    A child that behaves like a member, or like an earlier child, is turned away. With `keep_seeds`, the
+    population's seeds are never replaced, so they are still there when the search needs them again.
+    """
+
+    name = "steady"
+    share: Share = 0.25
+    interval: Positive = 10
+    keep_seeds: bool = False
+
+    def _kept(self, population: "Deme") -> int:
+        return len(population.spec.seeds) if self.keep_seeds else 0
+
+    def births(self, population: "Deme") -> int:
+        spec = population.spec
+        if (population.changed_at + 1) % self.interval:
+            return 0
+        return max(
+            min(max(round(self.share * spec.size), 1), spec.size - self._kept(population) - spec.elitism), 0
+        )
+
+    def admit(self, population: "Deme", children: Members) -> tuple[Ints | slice, Ints | slice]:
+        members = population.members
+        if not len(members) or not len(children):
+            return slice(None), slice(None)
+        _, firsts = np.unique(
+            np.concatenate((members["behaviour"], children["behaviour"])), return_index=True
+        )
+        entering = np.sort(firsts[firsts >= len(members)]) - len(members)
+        # Seeds are the first members, and admission keeps the order.
+        kept = self._kept(population)
+        worst = kept + np.lexsort((-members["size"][kept:], members["fitness"][kept:]))[: len(entering)]
+        return np.delete(np.arange(len(members), dtype=np.int32), worst), entering[: len(worst)].astype(
+            np.int32
+        )
