@@ -40,4 +40,8 @@ from .problems.boolean_functions import parity as parity
 from .problems.boolean_functions import truth_table as truth_table
 from .problems.problem import Problem as Problem
 from .problems.truth_table import TruthTable as TruthTable
+from .studies.census import census as census
+from .studies.census_results import Census as Census
+from .studies.profile import Profile as Profile
+from .studies.profile import profile_grammar as profile_grammar
 from .terms.term import Term as Term
