@@ -81,9 +81,8 @@ def setup_from_data(data: Mapping[str, Any], folder: Path = Path()) -> Graph:
     for key in data.keys() - _KEYS:
         raise InputError(unknown("section", key, _KEYS))
     if data.get("version", VERSION) != VERSION:
-        raise InputError(
-            f"its version is {data['version']!r}, and this release reads {VERSION}; upgrade mgp-logic"
-        )
+        fix = "upgrade mgp-logic" if isinstance(data["version"], int) else f"write version = {VERSION}"
+        raise InputError(f"its version is {data['version']!r}, and this release reads {VERSION}; {fix}")
     graph: Graph = nx.DiGraph(budget=Budget(**_table(data.get("budget", {}), "[budget]")))
     for section, kind in _SECTIONS.items():
         for name, given in _table(data.get(section, {}), f"[{section}.NAME]").items():
