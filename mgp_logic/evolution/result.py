@@ -145,6 +145,11 @@ class Result:
             ],
         }
 
+    def _repr_html_(self) -> str:
+        from mgp_logic.evolution.display import result_html
+
+        return result_html(self)
+
     def __repr__(self) -> str:
         state = "solved" if self.solved else f"not solved, error {sum(self.errors.values()):g}"
         return f"<Result: {state}; {self.generations} generations, {self.offspring:,} offspring; {self.stop_reason}>"

@@ -116,6 +116,11 @@ class Term:
     def __reduce__(self) -> Any:
         return Term.from_rows, (self.to_rows(),)
 
+    def _repr_svg_(self) -> str:
+        from mgp_logic.terms.drawing import to_svg
+
+        return to_svg(self)
+
     def __str__(self) -> str:
         return self.write(_spell_prefix)
 
