@@ -1,8 +1,9 @@
-"""The one error that bad input raises."""
+"""The one error that bad input raises, and the one for a failure in users' own code."""
 
 import difflib
 from collections.abc import Iterable
 from os import PathLike
+from typing import Any
 
 
 class InputError(ValueError):
@@ -11,6 +12,15 @@ class InputError(ValueError):
     def __init__(self, message: str, file: str | PathLike[str] | None = None, line: int | None = None):
         place = ", ".join(str(part) for part in (file, line and f"line {line}") if part)
         super().__init__(f"{place}: {message}" if place else message)
+
+
+class FitnessError(Exception):
+    """A fitness function raised `__cause__` on `tree`. `result` holds the run's best so far."""
+
+    def __init__(self, message: str, tree: Any = None):
+        super().__init__(message)
+        self.tree = tree
+        self.result: Any = None
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import gc
 import importlib
 import pkgutil
 import sys
+import warnings
 
 import click
 
@@ -31,6 +32,7 @@ def mgp() -> None:
 def main() -> None:
     # Imports make many objects and no garbage, and looking for some would take a tenth of a short run.
     gc.set_threshold(200_000)
+    warnings.formatwarning = lambda message, *_, **__: f"mgp: warning: {message}\n"
     try:
         status = mgp.main(prog_name="mgp", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import FloatTable, Ints, WordTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.errors import InputError
+from mgp_logic.errors import FitnessError, InputError
 from mgp_logic.evolution.brood import newcomers
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.populations import Evolving, Population
@@ -198,7 +198,11 @@ class ProblemDeme(Deme):
             if done and self._must_stop():
                 raise Interrupted
             batch = members[done : done + self.domain.batch]
-            self.domain.score(batch, self.output)
+            try:
+                self.domain.score(batch, self.output)
+            except FitnessError:
+                self.front.consider(batch)
+                raise
             self.penalise(batch)
             self.front.consider(batch)
             done += len(batch)

@@ -10,7 +10,7 @@ from typing import Any
 import networkx as nx
 
 from mgp_logic.compiled.kernel import is_compiling
-from mgp_logic.errors import InputError
+from mgp_logic.errors import FitnessError, InputError
 from mgp_logic.evolution.checkpoints import FILE, Checkpoints, holding, load_run
 from mgp_logic.evolution.demes import Interrupted
 from mgp_logic.evolution.graph import Graph, budget_of, check_graph, configure, with_nodes
@@ -124,6 +124,9 @@ def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None =
                     return run.result(run.stop_reason or "callback")
         except Interrupted:
             pass
+        except FitnessError as error:
+            error.result = run.result("fitness_error")
+            raise
     return run.result()
 
 

@@ -57,7 +57,7 @@ class Front:
             members["fitness"].tolist(),
             strict=True,
         )
-        return self.domain.answer(self.output, [Champion(*each) for each in scores])
+        return self.problem.conclude(self.domain.answer(self.output, [Champion(*each) for each in scores]))
 
     def roots(self) -> list[Ints]:
         return [self.members["root"]]

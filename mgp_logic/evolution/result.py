@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.brood import TALLIES
 from mgp_logic.evolution.history import History
@@ -108,6 +109,16 @@ class Result:
         import pandas as pd
 
         return pd.DataFrame(list(self.operator_records))
+
+    def predict(self, rows: Any) -> Floats:
+        """A regression model's values on new rows: a DataFrame, a dictionary of columns or an array."""
+        best, problem = self.best, next(iter(self.problems.values()))
+        if not hasattr(problem, "predict"):
+            raise InputError(
+                f"only a numeric table gives a model to predict with, and {problem.name} is not one"
+            )
+        values: Floats = problem.predict(best, rows)
+        return values
 
     def to_sympy(self) -> dict[str, Any]:
         return {name: term.to_sympy() for name, term in self.terms.items()}

@@ -66,8 +66,11 @@ class Run:
         """Select, vary, evaluate, credit, admit. All act on this generation's members, as admission is last."""
         with self._timed():
             for problem, domain in self.parts.domains.items():
-                members = {deme.output: deme.members for deme in self.parts.bases if deme.problem is problem}
-                domain.begin_generation(members, self.stream)
+                members: dict[int, list[Members]] = {}
+                for base in self.parts.bases:
+                    if base.problem is problem:
+                        members.setdefault(base.output, []).append(base.members)
+                domain.begin_generation({output: join(members[output]) for output in members}, self.stream)
             litters: dict[Deme, Litter] = {}
             for base in self.parts.bases:
                 if not self.rests(base.front):

@@ -131,6 +131,10 @@ class Problem(ABC):
     @abstractmethod
     def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self: ...
 
+    def conclude(self, answer: Answer) -> Answer:
+        """The domain's answer, with anything that the search did not need to know."""
+        return answer
+
     def parse(self, formula: Any) -> Term:
         """The tree of a formula given as text or as a term."""
         return formula if isinstance(formula, Term) else self.language.parse(formula)

@@ -12,7 +12,7 @@ from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.formulas import format_infix, from_sympy, parse_formula
 from mgp_logic.problems.boolean_values import GATES, BooleanDomain
-from mgp_logic.problems.problem import Arrays, Limits, Problem
+from mgp_logic.problems.problem import Answer, Arrays, Limits, Problem
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
@@ -51,7 +51,8 @@ class TruthTable(Problem):
     """`rows` has a column per input; `values`, and `cares` if given, have a column per output.
 
     Fitness is the number of rows that are right, and error the number that are wrong. A row whose `cares`
-    entry is false counts as neither.
+    entry is false counts as neither. `contradictions` counts rows of the source that were left out since
+    others outvote them; with any, no formula is a solution.
     """
 
     kind = "boolean"
@@ -66,8 +67,9 @@ class TruthTable(Problem):
         outputs: Sequence[str] | None = None,
         functions: Sequence[str] = DEFAULT_GATES,
         name: str = "truth table",
+        contradictions: int = 0,
     ):
-        self.name = name
+        self.name, self.contradictions = name, contradictions
         tables = [
             np.asarray(table) for table in (rows, values, np.ones_like(values) if cares is None else cares)
         ]
@@ -106,6 +108,12 @@ class TruthTable(Problem):
         inputs = [self.language.inputs[name] for name in self.inputs]
         return BooleanDomain(store, limits, inputs, _pack(self.rows), _pack(self.values), _pack(self.cares))
 
+    def conclude(self, answer: Answer) -> Answer:
+        if not self.contradictions:
+            return answer
+        details = {**answer.details, "contradictory_rows": self.contradictions}
+        return answer._replace(error=answer.error + self.contradictions, solved=False, details=details)
+
     def parse(self, formula: Any) -> Term:
         """The tree of a term, a sympy expression, or text such as `a & ~b` or `and(a, not(b))`."""
         if isinstance(formula, Term):
@@ -121,6 +129,7 @@ class TruthTable(Problem):
             "outputs": self.outputs,
             "functions": self.functions,
             "name": self.name,
+            "contradictions": self.contradictions,
         }
         return data, {"rows": self.rows, "values": self.values, "cares": self.cares}
 
