@@ -22,7 +22,7 @@ TRIAL = np.dtype(
         ("outcome", "u1"),
         ("sources", "u1"),  # bit 0 if the child comes from the first parent, bit 1 if from the second
         ("kept_fitness", "?"),  # the child is exactly as fit as a parent that it comes from
-        ("novel", "?"),  # the child behaves like neither parent
+        ("novel", "?"),  # the child is smaller than any parent that it behaves like
     ],
     align=True,
 )
@@ -94,9 +94,9 @@ def record_trials(
         other = second["fitness"] if used & 2 else one
         trial["parent_fitness"] = _mean(one, other)
         trial["kept_fitness"] = (child["fitness"] == one) | (child["fitness"] == other)
-        trial["novel"] = (child["behaviour"] != first["behaviour"]) & (
-            child["behaviour"] != second["behaviour"]
-        )
+        unlike_first = (child["behaviour"] != first["behaviour"]) | (child["size"] < first["size"])
+        unlike_second = (child["behaviour"] != second["behaviour"]) | (child["size"] < second["size"])
+        trial["novel"] = unlike_first & unlike_second
         child["maker"] = trial["operator_id"] if trial["novel"] else -1
         counts[outcome] += 1
 

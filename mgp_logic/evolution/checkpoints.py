@@ -110,13 +110,18 @@ def _layout(run: Run) -> Any:
     return [sorted(_holders(run)), [[list(symbol) for symbol in store.symbols] for store in run.parts.stores]]
 
 
+def _seeds_to_save(node: Any) -> list[str]:
+    """Seeds have done their work once a run has begun, but an admission may still protect those of operators."""
+    seeds = () if isinstance(node, Population) else node.seeds
+    return [seed if isinstance(seed, str) else node.grammar.format(seed) for seed in seeds]
+
+
 def _describe_setup(run: Run) -> dict[str, Any] | None:
     """None if it holds Python code."""
     graph = run.graph
     if run.generation >= 0:
-        graph = with_nodes(
-            graph, {node: node.replace(seeds=()) for node in graph if getattr(node, "seeds", ())}
-        )
+        seeded = [node for node in graph if getattr(node, "seeds", ())]
+        graph = with_nodes(graph, {node: node.replace(seeds=_seeds_to_save(node)) for node in seeded})
     try:
         setup = setup_to_data(graph)
     except InputError:
@@ -188,7 +193,7 @@ def _saved_graph(
             "its set-up holds Python code; pass the graph again, as mgp.resume(folder, graph)", path
         )
     listed = [
-        given or _problem_class(saved["kind"], path).from_data(saved["data"], groups[f"problem {number}"])
+        given or problem_class(saved["kind"], path).from_data(saved["data"], groups[f"problem {number}"])
         for number, saved in enumerate(data["problems"])
     ]
     graph = setup_from_data(data["setup"])
@@ -199,7 +204,7 @@ def _saved_graph(
     )
 
 
-def _problem_class(kind: str, path: AnyPath) -> type[Problem]:
+def problem_class(kind: str, path: AnyPath) -> type[Problem]:
     for module in pkgutil.walk_packages(problems.__path__, "mgp_logic.problems."):
         importlib.import_module(module.name)
     classes: list[Any] = Problem.__subclasses__()

@@ -110,8 +110,20 @@ def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
             graph = with_nodes(graph, {node: node.replace(rules=[node.rules, value]) for node in acting})
         else:
             nodes, path = _addressed(graph, owner, path)
+            if path == "grammar":
+                graph = with_nodes(graph, {node: _with_grammar(node, value) for node in nodes})
+                continue
             graph = with_nodes(graph, {node: _changed(node, path, value) for node in nodes})
     return graph
+
+
+def _with_grammar(node: Any, grammar: Any) -> Any:
+    """Evolving operators keep those of their seeds that the new language has."""
+    changed = node.replace(grammar=grammar)
+    if not isinstance(node, Operators):
+        return changed
+    seeds = [node.grammar.parse(seed) if isinstance(seed, str) else seed for seed in node.seeds]
+    return changed.replace(seeds=[changed.grammar.format(seed) for seed in seeds if seed in changed.grammar])
 
 
 def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:

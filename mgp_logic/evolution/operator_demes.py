@@ -9,6 +9,7 @@ from mgp_logic.compiled.arrays import Flags, Ints, Longs, LongTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.evolution.brood import TALLIES, Brood, tally
 from mgp_logic.evolution.demes import Deme, Ids, members_of
+from mgp_logic.evolution.ledger import Ledger
 from mgp_logic.evolution.populations import FixedOperators, Operators
 from mgp_logic.evolution.selections.by_fitness import apportion, shuffle
 from mgp_logic.operators.outcomes import CHANGED, UNCHANGED
@@ -90,6 +91,7 @@ class OperatorDeme(Deme):
         self.makers: list[OperatorDeme | FixedDeme] = []
         self.debts: list[Debt] = []
         self.is_paid = False
+        self.ledger = Ledger()
         # The last members to be scored: newborn ones only have the initial score.
         self.scored, self.scored_tallies = self.members, self.tallies
 
@@ -183,13 +185,16 @@ class OperatorDeme(Deme):
         arrays = {name: getattr(self, name) for name in ("accounts", "tallies", "scored", "scored_tallies")}
         for makers, brood in self.debts:
             arrays |= {f"trials of {makers.name}": brood.trials, f"children of {makers.name}": brood.children}
-        return super().snapshot() | arrays | {"is_paid": np.array(self.is_paid)}
+        return (
+            super().snapshot() | arrays | {"is_paid": np.array(self.is_paid), "ledger": self.ledger.entries}
+        )
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
         self.accounts, self.tallies = arrays["accounts"], arrays["tallies"]
         self.scored, self.scored_tallies = arrays["scored"], arrays["scored_tallies"]
         self.is_paid = bool(arrays["is_paid"])
+        self.ledger.entries = arrays.get("ledger", self.ledger.entries)
         self.debts = [
             Debt(makers, Brood(arrays[key], arrays[f"children of {makers.name}"], self.changed_at - 1))
             for makers in self.makers

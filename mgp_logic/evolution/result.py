@@ -1,19 +1,14 @@
 """What a run found. A result is plain data: it holds none of the run's memory, and can be pickled."""
 
 import functools
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.brood import TALLIES
 from mgp_logic.evolution.history import History
-from mgp_logic.evolution.operator_demes import FixedDeme, OperatorDeme
 from mgp_logic.files import AnyPath, write_whole
 from mgp_logic.formats.netlists import to_blif, to_verilog
 from mgp_logic.problems.problem import Answer, Problem
@@ -164,29 +159,3 @@ class Result:
     def __repr__(self) -> str:
         state = "solved" if self.solved else f"not solved, error {sum(self.errors.values()):g}"
         return f"<Result: {state}; {self.generations} generations, {self.offspring:,} offspring; {self.stop_reason}>"
-
-
-def summarise_operators(evolving: Sequence[OperatorDeme], fixed: Sequence[FixedDeme]) -> list[dict[str, Any]]:
-    """A record per distinct operator. Of several copies, the most tried one speaks for all."""
-    records = []
-    for deme in evolving:
-        members, tallies = deme.scored, deme.scored_tallies
-        order = np.argsort(-tallies[:, 0], kind="stable")
-        _, firsts, copies = np.unique(members["behaviour"][order], return_index=True, return_counts=True)
-        ranked = np.lexsort((order[firsts], -members["fitness"][order[firsts]]))
-        places = order[firsts[ranked]]
-        terms = deme.store.terms(members["root"][places])
-        for term, place, count in zip(terms, places, copies[ranked].tolist(), strict=True):
-            score = members["fitness"].item(place)
-            record = {"population": deme.name, "operator": deme.language.format(term), "term": term}
-            record |= {"score": score if math.isfinite(score) else None, "share": count / len(members)}
-            records.append(record | dict(zip(TALLIES, tallies[place].tolist(), strict=True)))
-    for each in fixed:
-        shares = (each.weights / each.weights.sum()).tolist()
-        for operator, given, share, row in zip(
-            each.spec.operators, each.terms, shares, each.tallies.tolist(), strict=True
-        ):
-            text = str(getattr(operator, "__name__", operator))
-            record = {"population": each.name, "operator": text, "term": given, "score": None, "share": share}
-            records.append(record | dict(zip(TALLIES, row, strict=True)))
-    return records

@@ -17,7 +17,8 @@ from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
 from mgp_logic.evolution.operator_demes import Debt, FixedDeme, OperatorDeme
-from mgp_logic.evolution.result import Result, summarise_operators
+from mgp_logic.evolution.operator_records import summarise_operators
+from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.selections.by_fitness import apportion
 from mgp_logic.problems.problem import Members
 from mgp_logic.terms.store import Store
@@ -133,6 +134,8 @@ class Run:
                 if deme in changed:
                     members = deme.scored if isinstance(deme, OperatorDeme) else deme.members
                     self.log.record_population(self.generation, number, deme.store, members)
+            for operators in self.parts.evolving:
+                operators.ledger.note(self.generation, operators.scored, operators.scored_tallies)
             for number, edge in enumerate(self.parts.edges):
                 if self.generation and edge.target in changed:
                     self.log.record_edge(

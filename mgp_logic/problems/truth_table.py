@@ -11,7 +11,8 @@ from mgp_logic.compiled.arrays import WordTable
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.formulas import format_infix, from_sympy, parse_formula
-from mgp_logic.problems.boolean_values import GATES, BooleanDomain
+from mgp_logic.problems.boolean_pool import PooledDomain
+from mgp_logic.problems.boolean_values import GATES
 from mgp_logic.problems.problem import Answer, Arrays, Limits, Problem
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
@@ -104,9 +105,9 @@ class TruthTable(Problem):
         changed._use_gates(functions)
         return changed
 
-    def domain(self, store: Store, limits: Limits) -> BooleanDomain:
+    def domain(self, store: Store, limits: Limits) -> PooledDomain:
         inputs = [self.language.inputs[name] for name in self.inputs]
-        return BooleanDomain(store, limits, inputs, _pack(self.rows), _pack(self.values), _pack(self.cares))
+        return PooledDomain(store, limits, inputs, _pack(self.rows), _pack(self.values), _pack(self.cares))
 
     def conclude(self, answer: Answer) -> Answer:
         if not self.contradictions:

@@ -44,7 +44,8 @@ def _bind_rewrite(rule: Rewrite, target: Target) -> list[Instruction]:
 def _bind_laws(name: str, function: Any, rules: Rules, target: Target) -> list[Instruction]:
     laws = dict.fromkeys([*boolean_laws(), *(rule for rule in rules.rewrites if rule.sound)])
     rewriter = Rewriter(laws, target.store, target.language.symbols, commuted=True)
-    if not len(rewriter.spans):
+    # Trees of another problem match no law, but a grammar such as `semantic` serves them too.
+    if not len(rewriter.spans) and target.domain is None:
         raise InputError(f"the primitive {name!r} acts on Boolean formulas; drop it from the grammar")
     return plugin(function, rewriter)
 
