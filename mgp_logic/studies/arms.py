@@ -13,7 +13,7 @@ import networkx as nx
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.evolve import prepare
 from mgp_logic.evolution.graph import Graph, configure, with_nodes
-from mgp_logic.evolution.populations import Population
+from mgp_logic.evolution.populations import Node, Population
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.controls import controlled, digest_of_draws, matched_size, studied
@@ -35,7 +35,7 @@ class Variant:
 
     @property
     def name(self) -> str:
-        name = ", ".join(self.parts).replace(", without ", " without ")
+        name = " ".join(self.parts)
         return name if self.twin_of is None else f"{name} ({self.factors['control']})"
 
     def then(self, part: str, graph: Graph, factors: Mapping[str, Any]) -> "Variant":
@@ -131,9 +131,11 @@ def _crossed(study: Study, problem: Problem) -> Iterator[Variant]:
         if start not in takers:
             yield named
             continue
-        named = replace(named, parts=named.parts if len(starts) > 1 else ())
         for grammar, name in zip(study.grammars, _labels(study.grammars), strict=True):
-            yield named.then(name, configure(start.graph, {"grammar": grammar}), {"grammar": name})
+            # A name has only the parts that tell arms apart.
+            shown = name if len(starts) == 1 else label if len(study.grammars) == 1 else f"{label}/{name}"
+            graph = configure(start.graph, {"grammar": grammar})
+            yield Variant((shown,), graph, named.factors | {"grammar": name})
 
 
 def _explicit(study: Study, problem: Problem, arm: Arm) -> Variant:
@@ -216,7 +218,7 @@ def _with_language(graph: Graph, weights: Mapping[str, float], without: Sequence
     for name in (*weights, *without):
         if name not in (known := set().union(*names.values())):
             raise InputError(unknown("primitive", name, known), " and ".join(n.grammar.name for n in names))
-    changed = {
+    changed: dict[Node, Node] = {
         node: node.replace(
             grammar=node.grammar.reweighted({name: weights[name] for name in weights if name in own}).without(
                 *own.intersection(without)
@@ -224,7 +226,7 @@ def _with_language(graph: Graph, weights: Mapping[str, float], without: Sequence
         )
         for node, own in names.items()
     }
-    return with_nodes(graph, dict(changed.items()))
+    return with_nodes(graph, changed)
 
 
 def _edited(study: Study, variant: Variant, notes: list[str]) -> Iterator[Variant]:

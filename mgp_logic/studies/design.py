@@ -219,12 +219,13 @@ class Study(Settings):
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: bool | None = None,
+        report: bool = True,
     ) -> "StudyResult":
-        """Run what the folder `out` does not hold yet, and write runs.csv and report.html there.
+        """Run what the folder `out` does not hold yet, and write runs.csv and (with `report`) report.html.
 
         Runs happen in this process, in `jobs` others, or on the workers of a Dask `scheduler`. Ctrl-C returns
         the runs that had finished, with `interrupted` set.
         """
         from mgp_logic.studies.running import run_study
 
-        return run_study(self, out, jobs, scheduler, progress)
+        return run_study(self, out, jobs, scheduler, progress, report)

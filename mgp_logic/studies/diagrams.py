@@ -17,7 +17,7 @@ from mgp_logic.terms.term import Term
 _KINDS = {
     "Population": ("trees", "#fdf0d5"),
     "Operators": ("evolving operators", "#dcebf7"),
-    "FixedOperators": ("fixed", "#e9ecef"),
+    "FixedOperators": ("fixed operators", "#e9ecef"),
 }
 
 

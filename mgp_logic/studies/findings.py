@@ -85,7 +85,7 @@ def _headline(tests: list[Any]) -> str:
 def _contrast(row: Any, arms: Any) -> str:
     arm, other = (arms[row["problem"], row[side]] for side in ("arm", "against"))
     place = f" on {row['problem']}" if len({problem for problem, _ in arms}) > 1 else ""
-    interval = f" ({row['a12_low']:.2f} to {row['a12_high']:.2f})" if row["pairs"] > 1 else ""
+    interval = f" ({row['a12_low']:.2f} to {row['a12_high']:.2f})" if row["a12_low"] >= 0 else ""
     facts = []
     if arm["solved"] or other["solved"]:
         facts.append(

@@ -35,20 +35,23 @@ _SWEPT = {
     "first_operator_size": "nodes in the first operators",
     "rejected": "children rejected",
 }
-_MOST_PRIMITIVES = 20
+MOST_PRIMITIVES = 20
 
 
 def _lines(
     result: StudyResult, problem: str | None, arms: Sequence[str] | None, ax: Axes
-) -> Iterator[tuple[Cell, dict[str, Any]]]:
-    """Each arm with its look, and then the legend."""
+) -> Iterator[tuple[Cell, dict[str, Any], dict[str, Any]]]:
+    """Each arm with the looks of its line and its band, and then the legend."""
     names = [arms] if isinstance(arms, str) else arms or list(result.plan.cells_of(problem))
-    handles = []
-    for place, name in enumerate(names):
-        cell = result.plan.cell(problem, name)
-        look = {"color": PALETTE[place % len(PALETTE)], "linestyle": _DASHES.get(cell.control, "-")}
-        handles.append(Line2D([], [], label=literal(name), **look))
-        yield cell, look
+    cells, handles = [result.plan.cell(problem, name) for name in names], []
+    # Where several arms have controls, each control takes its arm's colour.
+    grouped = len({cell.twin_of for cell in cells} - {None}) > 1
+    owners = [cell.twin_of if grouped and cell.twin_of else cell.arm for cell in cells]
+    for cell, owner in zip(cells, owners, strict=True):
+        colour = PALETTE[list(dict.fromkeys(owners)).index(owner) % len(PALETTE)]
+        look = {"color": colour, "linestyle": _DASHES.get(cell.control, "-")}
+        handles.append(Line2D([], [], label=literal(cell.arm), **look))
+        yield cell, look, {"color": colour, "alpha": 0.14 if len(cells) <= 4 else 0.07, "lw": 0}
     ax.legend(handles=handles, frameon=False, fontsize="small")
 
 
@@ -77,13 +80,13 @@ def plot_fitness(
     if of not in ("best", "mean", "both"):
         raise InputError(unknown("fitness", of, ("best", "mean", "both")))
     ax = axes_or_new(ax)
-    for cell, look in _lines(result, problem, arms, ax):
+    for cell, look, shade in _lines(result, problem, arms, ax):
         for column in ("best", "mean") if of == "both" else (of,):
             found = curves(result, cell, column, x, carried=True)
             mean, spread = found.statistic("mean"), found.statistic("std")
             hollow: dict[str, Any] = {"markerfacecolor": "white"} if column == "mean" else {}
             ax.plot(found.x, mean, marker="o", markersize=2.8, markeredgewidth=0.8, lw=1.3, **look | hollow)
-            ax.fill_between(found.x, mean - spread, mean + spread, color=look["color"], alpha=0.12, lw=0)
+            ax.fill_between(found.x, mean - spread, mean + spread, **shade)
     return _label(ax, x, "best (filled) and mean (hollow) fitness" if of == "both" else f"{of} fitness")
 
 
@@ -99,7 +102,7 @@ def plot_success(
     cost, ax = x or result.plan.cost, axes_or_new(ax)
     if cost not in (costs := list(AXES)[1:]):
         raise InputError(unknown("cost", cost, costs))
-    for cell, look in _lines(result, problem, arms, ax):
+    for cell, look, shade in _lines(result, problem, arms, ax):
         if len(runs := result.runs_of(cell)):
             curve = survival(runs, cost)
             kept = np.unique(
@@ -112,7 +115,7 @@ def plot_success(
             )
             ax.step(times, solved, where="post", lw=1.5, **look)
             band = np.clip(solved - error, 0, 1), np.clip(solved + error, 0, 1)
-            ax.fill_between(times, *band, step="post", color=look["color"], alpha=0.12, lw=0)
+            ax.fill_between(times, *band, step="post", **shade)
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return _label(ax, cost, "runs solved")
@@ -128,13 +131,13 @@ def plot_history(
 ) -> Axes:
     """A column of `result.history` by generation: the mean and quartiles of the runs that are still going."""
     ax = axes_or_new(ax)
-    for cell, look in _lines(result, problem, arms, ax):
+    for cell, look, shade in _lines(result, problem, arms, ax):
         found = curves(result, cell, column, "generation", carried=False)
         if len(found.x):
             ax.plot(found.x, found.statistic("mean"), lw=1.5, **look)
             quartiles = found.statistic("quantile", 0.25), found.statistic("quantile", 0.75)
-            ax.fill_between(found.x, *quartiles, color=look["color"], alpha=0.12, lw=0)
-    return _label(ax, "generation", literal(column.replace("_", " ")))
+            ax.fill_between(found.x, *quartiles, **shade)
+    return _label(ax, "generation", "mean size" if column == "size" else literal(column.replace("_", " ")))
 
 
 def plot_variety(
@@ -171,7 +174,7 @@ def plot_frequencies(
         raise InputError(f"{cell.arm} has no evolving operators, so it has no frequencies; name another arm")
     drift = [each for each in cells.values() if each.twin_of == cell.arm and each.control == "shuffled"]
     runs = result.runs_of(cell)
-    commonest = sorted(cell.primitives, key=lambda name: -runs[f"share_{name}"].sum())[:_MOST_PRIMITIVES]
+    commonest = sorted(cell.primitives, key=lambda name: -runs[f"share_{name}"].sum())[:MOST_PRIMITIVES]
     rows = math.ceil(len(commonest) / 5)
     columns = math.ceil(len(commonest) / rows)
     figure = figure_or_new(figure, (10, 0.9 + 1.55 * rows))
@@ -236,6 +239,7 @@ def plot_sweep(
     ax.minorticks_off()
     if of in ("success", "rejected", "unchanged"):
         ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.set_ylim(-0.02, 1.02)
     ax.set(xlabel=literal(f"weight of {primitive or swept[0]}"), ylabel=_SWEPT.get(of, of.replace("_", " ")))
     ax.legend(handles=handles, frameon=False, fontsize="small")
     return tidy(ax)
@@ -257,10 +261,12 @@ def plot_effects(
         colour = {"better": PALETTE[0], "worse": PALETTE[1]}.get(row["verdict"], GREY)
         ax.plot([row["a12_low"], row["a12_high"]], [place, place], color=colour, lw=2)
         ax.plot(row["a12"], place, "o", color=colour)
-        labels.append(literal(f"{row['arm']}  vs  {row['against']}", 70))
+        labels.append(literal(f"{row['arm']} vs {row['against']}", 70))
     ax.axvline(0.5, color="black", lw=0.7)
     ax.set_yticks(range(len(labels)), labels)
     ax.set(
-        xlim=(-0.02, 1.02), ylim=(len(labels) - 0.4, -0.6), xlabel="←  worse          A          better  →"
+        xlim=(-0.02, 1.02),
+        ylim=(len(labels) - 0.4, -0.6),
+        xlabel="A: below 0.5 the arm did worse, above it better",
     )
     return tidy(ax)

@@ -1,6 +1,6 @@
 """One run of a study, from its graph and seed to its record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.evolution.evolve import finish
 from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.operator_demes import OperatorDeme
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
 from mgp_logic.operators.outcomes import OUTCOMES, REJECTIONS, UNCHANGED
@@ -126,8 +127,6 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
             "individuals_to_solution": observer.first_members + at["offspring"],
         }
     plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in facts.items()}
-    studied = {deme.name for deme in observer.demes}
-    tried = [each for each in result.operator_records if each["population"] in studied and each["trials"]]
     with np.errstate(over="ignore"):
         packed = trace.astype("<f4").tobytes()
     return Record(
@@ -135,8 +134,17 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
         seed=run.seed,
         facts={name: value for name, value in plain.items() if value is not None and value == value},
         trace=packed,
-        operators=[(str(each["term"]), each["operator"], each["score"]) for each in tried[:BEST_OPERATORS]],
+        operators=[best for deme in observer.demes for best in _best_operators(deme)][:BEST_OPERATORS],
     )
+
+
+def _best_operators(deme: OperatorDeme) -> Iterator[tuple[str, str, float | None]]:
+    """`result.operators` would write out every operator, which takes longer than a short run."""
+    tried = deme.scored[deme.scored_tallies[:, 0] > 0]
+    tried = tried[np.lexsort((tried["size"], -tried["fitness"]))]
+    best = tried[np.sort(np.unique(tried["behaviour"], return_index=True)[1])[:BEST_OPERATORS]]
+    for term, score in zip(deme.store.terms(best["root"]), best["fitness"].tolist(), strict=True):
+        yield str(term), deme.language.format(term), score if np.isfinite(score) else None
 
 
 def _base_columns(run: Run, generations: Ints) -> FloatTable:

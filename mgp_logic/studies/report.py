@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib
+import pandas as pd
 from matplotlib.figure import Figure
 
 from mgp_logic.operators.outcomes import REJECTIONS
@@ -52,8 +53,8 @@ def _templates() -> jinja2.Environment:
     )
     formats: dict[str, Callable[[float], str]] = {
         "number": number,
-        "percent": lambda value: f"{value:.0%}" if value == 0 or abs(value) >= 0.01 else f"{value:.1%}",
-        "points": lambda value: f"{100 * value:+.0f}",
+        "percent": lambda value: "< 1%" if 0.00001 < value < 0.005 else f"{abs(value):.0%}",
+        "points": lambda value: f"{round(100 * value):+}".replace("+0", "0"),
         "fixed": "{:.2f}".format,
         "p": p_value,
     }
@@ -149,8 +150,12 @@ def _shares(result: StudyResult, cells: Sequence[Cell]) -> dict[str, dict[str, t
     }
 
 
-def _figure(height: float) -> Figure:
-    return Figure((_WIDTH, height), layout="constrained")
+def _figure(height: float, above: float = 0.0, below: float = 0.0) -> Figure:
+    """Margins are in inches, and set here because matplotlib's own layout doubles the report's time."""
+    figure = Figure((_WIDTH, height + above + below))
+    total = figure.get_figheight()
+    figure.subplots_adjust(0.075, below / total, 0.98, 1 - above / total, hspace=0.55)
+    return figure
 
 
 def _embedded(figure: Any) -> str:
@@ -159,15 +164,19 @@ def _embedded(figure: Any) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(text.getvalue()).decode()}"
 
 
-def _panels(*draws: Callable[..., Any], share: bool = False) -> str:
+def _panels(draws: Sequence[Callable[..., Any]], height: float = 2.8, share: bool = False) -> str:
     """Plots side by side, under one legend."""
-    figure = _figure(3.6)
+    figure = _figure(height, 0, 0.5)
     for draw, ax in zip(draws, figure.subplots(1, len(draws), sharey=share, squeeze=False)[0], strict=True):
         legend = draw(ax=ax).get_legend()
         legend.remove()
     labels = [text.get_text() for text in legend.get_texts()]
     columns = max(1, min(len(labels), 120 // (8 + max(map(len, labels)))))
-    figure.legend(legend.legend_handles, labels, loc="outside upper center", ncols=columns, frameon=False)
+    figure.legend(legend.legend_handles, labels, loc="upper center", ncols=columns, frameon=False)
+    figure.set_figheight(total := height + 0.75 + 0.21 * math.ceil(len(labels) / columns))
+    figure.subplots_adjust(
+        bottom=0.5 / total, top=(0.5 + height) / total, wspace=0.1 * len(draws) - 0.1 * share
+    )
     return _embedded(figure)
 
 
@@ -179,29 +188,32 @@ def _pictures(
 
     cells = result.plan.cells_of(problem)
     if tested := [name for name in ranked if cells[name].against][:_MOST_EFFECTS]:
-        figure = _figure(0.8 + 0.27 * len(tested))
+        figure = Figure((_WIDTH, 0.7 + 0.27 * len(tested)), layout="constrained")
         plots.plot_effects(result, problem, tested, ax=figure.add_subplot())
         yield Picture("effects", "Effects", _embedded(figure))
-    fitness = _panels(bound(plots.plot_fitness, of="best"), bound(plots.plot_fitness, of="mean"), share=True)
+    fitness = _panels([bound(plots.plot_fitness, of=which) for which in ("best", "mean")], share=True)
     yield Picture("fitness", "Fitness against time", fitness)
     other = "offspring" if result.plan.cost == "cpu_seconds" else "cpu_seconds"
-    yield Picture(
-        "success", "Success", _panels(bound(plots.plot_success), bound(plots.plot_success, x=other))
+    solved = pd.concat(result.runs_of(cell)["solved"] for cell in cells.values())
+    success = _panels(
+        [bound(plots.plot_success), bound(plots.plot_success, x=other)], 2.8 if solved.any() else 0.9
     )
+    yield Picture("success", "Success" if solved.any() else "Success: no run was solved", success)
     varieties = [bound(plots.plot_variety, of=kind) for kind in ("structural", "behavioural")]
     yield Picture(
-        "variety", "Variety and size", _panels(*varieties, bound(plots.plot_history, column="size"))
+        "variety", "Variety and size", _panels([*varieties, bound(plots.plot_history, column="size")], 2.3)
     )
     for cell in evolving:
-        figure = _figure(0.9 + 1.55 * math.ceil(min(len(cell.primitives), 20) / 5))
+        figure = _figure(
+            1.7 * math.ceil(min(len(cell.primitives), plots.MOST_PRIMITIVES) / 5) - 0.6, 0.65, 0.55
+        )
         plots.plot_frequencies(result, problem, cell.arm, figure=figure)
         yield Picture("frequencies", f"Primitive frequencies: {cell.arm}", _embedded(figure))
     swept = dict.fromkeys(cell.factors["swept"] for cell in cells.values() if "swept" in cell.factors)
     for name in list(swept)[:_MOST_PER_KIND]:
-        all_solved = all(result.runs_of(cell)["solved"].all() for cell in cells.values())
-        columns = "success", "median_cost" if all_solved else "error", "first_operator_size"
+        columns = "success", "median_cost" if solved.all() else "error", "first_operator_size"
         draws = [functools.partial(plots.plot_sweep, result, problem, name, of=column) for column in columns]
-        yield Picture("sweep", f"The weight of {name}", _panels(*draws))
+        yield Picture("sweep", f"The weight of {name}", _panels(draws, 2.3))
     graphs: dict[Any, list[Cell]] = {}
     for cell in cells.values():
         graphs.setdefault((*cell.nodes, *cell.edges), []).append(cell)
@@ -209,5 +221,5 @@ def _pictures(
         loops = any(source == target for source, target, _ in alike[0].edges)
         figure = _figure(0.95 * max(map(len, graph_layers(alike[0]))) + 0.6 * loops)
         plot_graph(result, problem, alike[0].arm, ax=figure.add_subplot())
-        names = ", ".join(cell.arm for cell in alike[:3]) + (" and others" if len(alike) > 3 else "")
+        names = "; ".join(cell.arm for cell in alike[:3]) + (" and others" if len(alike) > 3 else "")
         yield Picture("graph", "Populations" + (f": {names}" if len(graphs) > 1 else ""), _embedded(figure))

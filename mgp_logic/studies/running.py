@@ -22,7 +22,12 @@ MAX_JOBS = 512
 
 
 def run_study(
-    study: Study, out: AnyPath | None, jobs: int | None, scheduler: str | None, progress: bool | None
+    study: Study,
+    out: AnyPath | None,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: bool | None,
+    report: bool,
 ) -> StudyResult:
     if jobs is not None and scheduler is not None:
         raise InputError("give jobs or a scheduler, not both")
@@ -65,7 +70,7 @@ def run_study(
         folder.write_table(records)
         result = complete(records, folder.add)
         folder.write_table(records)
-        if not result.interrupted:
+        if report and not result.interrupted:
             result.save_report(path / REPORT)
         return _checked(result)
 

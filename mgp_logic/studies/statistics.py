@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.studies.estimates import Estimate, mean_of
 
 MEASURES = ("outcome", "solved", "cost", "error", "size")
 KOZA_CONFIDENCE = 0.99
@@ -19,31 +20,17 @@ _RESAMPLES = 1999
 _MOST_EXACT = 50
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-    def named(self, name: str) -> dict[str, float]:
-        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+UNKNOWN = Estimate(np.nan)
 
 
-UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+def _columns(**estimates: Estimate) -> dict[str, float]:
+    ends = ("", "_low", "_high")
+    return {name + end: each for name in estimates for end, each in zip(ends, estimates[name], strict=True)}
 
 
 def success_rate(solved: int, runs: int) -> Estimate:
     """With Wilson's interval."""
     return Estimate(solved / runs, *proportion_confint(solved, runs, method="wilson")) if runs else UNKNOWN
-
-
-def mean_of(values: Any) -> Estimate:
-    """With Student's interval."""
-    finite = np.asarray(values, float)
-    finite = finite[np.isfinite(finite)]
-    if len(finite) < 2:
-        return Estimate(finite[0], np.nan, np.nan) if len(finite) else UNKNOWN
-    reach = float(stats.t.ppf(0.975, len(finite) - 1) * stats.sem(finite)) if np.ptp(finite) else 0.0
-    return Estimate(finite.mean(), finite.mean() - reach, finite.mean() + reach)
 
 
 def times(runs: pd.DataFrame, cost: str) -> Floats:
@@ -92,17 +79,18 @@ def koza_effort(runs: pd.DataFrame) -> Estimate:
 
 def summarise(runs: pd.DataFrame, cost: str) -> dict[str, Any]:
     solved, offspring = int(runs["solved"].sum()), runs["offspring"].sum()
+    error = mean_of(runs["error"].to_numpy(float))
+    if error.low < 0 <= runs["error"].min():
+        error = error._replace(low=0.0)
     return {
         "runs": len(runs),
         "solved": solved,
-        **success_rate(solved, len(runs)).named("success"),
-        **median_cost(runs, cost).named("median_cost"),
+        **_columns(success=success_rate(solved, len(runs)), median_cost=median_cost(runs, cost)),
         "cost_per_solution": times(runs, cost).sum() / solved if solved else np.nan,
-        **koza_effort(runs).named("effort"),
-        **mean_of(runs["error"]).named("error"),
+        **_columns(effort=koza_effort(runs), error=error),
         "solution_size": runs["size"][runs["solved"]].astype(float).median() if solved else np.nan,
         **{
-            name: mean_of(runs[name]).value
+            name: mean_of(runs[name].to_numpy(float)).value
             for name in ("first_operator_size", "operator_size", "mean_size", "structural_variety")
         },
         **{name: runs[name].sum() / offspring if offspring else np.nan for name in ("unchanged", "rejected")},
@@ -110,7 +98,7 @@ def summarise(runs: pd.DataFrame, cost: str) -> dict[str, Any]:
 
 
 def _bootstrap(statistic: Callable[..., Any], first: Floats, second: Floats) -> Estimate:
-    """Seeds are resampled, so pairs stay together."""
+    """Seeds are resampled, so pairs stay together. Where every sample agrees, that gives no interval."""
     with warnings.catch_warnings(action="ignore"):
         value = float(statistic(first, second, axis=-1))
         if len(first) < 2 or not np.isfinite(value):
@@ -125,7 +113,16 @@ def _bootstrap(statistic: Callable[..., Any], first: Floats, second: Floats) -> 
             batch=max(1, 500_000 // len(first)),
             rng=np.random.default_rng(0),
         ).confidence_interval
-    return Estimate(value, float(low), float(high))
+    return Estimate(value, float(low), float(high)) if low < high else Estimate(value)
+
+
+def _success_difference(first: pd.DataFrame, second: pd.DataFrame) -> Estimate:
+    """With the interval of Agresti and Min for paired proportions, which holds when no run is solved."""
+    gaps = first["solved"].to_numpy(int) - second["solved"].to_numpy(int)
+    count, gained, lost = len(gaps) + 2, (gaps > 0).sum() + 0.5, (gaps < 0).sum() + 0.5
+    middle = (gained - lost) / count
+    reach = float(stats.norm.ppf(0.975) * np.sqrt(gained + lost - count * middle**2) / count)
+    return Estimate(gaps.mean(), max(middle - reach, -1), min(middle + reach, 1))
 
 
 def _superiority(first: Floats, second: Floats, axis: int) -> Any:
@@ -192,19 +189,13 @@ def compare(arm: pd.DataFrame, other: pd.DataFrame, measure: str, cost: str) -> 
     ranks = rank_runs(first, second, measure, cost)
     gaps = ranks[0] - ranks[1]
     row = {"pairs": len(gaps), "wins": int((gaps < 0).sum()), "losses": int((gaps > 0).sum())}
-    costs = _restricted_costs(first, second, cost)
-    effects: dict[str, tuple[Any, ...]] = {
-        "a12": (_superiority, *ranks),
-        "success_difference": (
-            _mean_difference,
-            *(runs["solved"].to_numpy(float) for runs in (first, second)),
-        ),
-        "cost_ratio": (_mean_ratio, costs[: len(first)], costs[len(first) :]),
-        "error_difference": (_mean_difference, *(runs["error"].to_numpy(float) for runs in (first, second))),
-    }
-    estimates = {name: _bootstrap(*given) if len(gaps) else UNKNOWN for name, given in effects.items()}
-    return {
-        **row,
-        **{k: v for name in estimates for k, v in estimates[name].named(name).items()},
-        "p": paired_p(gaps),
-    }
+    effects = dict.fromkeys(("a12", "success_difference", "cost_ratio", "error_difference"), UNKNOWN)
+    if len(gaps):
+        effects["a12"] = _bootstrap(_superiority, *ranks)
+        effects["success_difference"] = _success_difference(first, second)
+        effects["error_difference"] = _bootstrap(
+            _mean_difference, first["error"].to_numpy(float), second["error"].to_numpy(float)
+        )
+    if first["solved"].any() or second["solved"].any():
+        effects["cost_ratio"] = _bootstrap(_mean_ratio, *np.split(_restricted_costs(first, second, cost), 2))
+    return row | _columns(**effects) | {"p": paired_p(gaps)}
