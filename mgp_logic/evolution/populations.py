@@ -1,8 +1,10 @@
 """The nodes of the graph: what each population is and how it breeds. They hold no run's state."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from os import PathLike
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -33,6 +35,8 @@ def _setting(
 def _read_language(given: Any) -> Language | None:
     if isinstance(given, str) and "\n" in given:
         return Language.from_text(given)
+    if given is not None and not isinstance(given, str | PathLike | Language):
+        raise InputError(f"a grammar is a name, a path or a Language, not {given!r}")
     return None if given is None else Language.load(given)
 
 
@@ -60,10 +64,11 @@ def _write_seeds(seeds: Sequence[Any]) -> list[str]:
 
 def _read_weights(given: Any) -> dict[Any, float]:
     listed = given if isinstance(given, Mapping | list | tuple) else [given]
-    weights = dict(listed) if isinstance(listed, Mapping) else {each: listed.count(each) for each in listed}
-    for operator, weight in weights.items():
+    for operator in listed:
         if not isinstance(operator, str | Term) and not callable(operator):
             raise InputError(f"an operator is text, a term or a function, not {operator!r}")
+    weights = Counter(listed)
+    for operator, weight in weights.items():
         if not isinstance(weight, int | float | np.number) or not 0 <= weight < math.inf:
             raise InputError(f"the weight of {operator} must be a number from 0 up, not {weight!r}")
     if not any(weights.values()):
