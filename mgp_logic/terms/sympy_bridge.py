@@ -1,5 +1,6 @@
 """Terms as sympy expressions. Names become symbols as they are: no text is ever evaluated."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,22 @@ from mgp_logic.terms.term import Term
 MAX_DEPTH = 150
 MAX_SIZE = 200_000
 
+
+def _absolute(value: Any) -> Any:
+    """Left as it is written, since sympy would treat its symbols as complex."""
+    return sympy.Abs(value, evaluate=not value.free_symbols)
+
+
+def _nonzero(value: Any) -> Any:
+    """What protects division and logarithms: a zero counts as 1."""
+    if not value.free_symbols:
+        return value or sympy.Integer(1)
+    if value.has(sympy.Piecewise):
+        # sympy would multiply nested cases out, and divide by zero in those that cannot happen.
+        return value + sympy.Pow(0, _absolute(value), evaluate=False)
+    return sympy.Piecewise((value, sympy.Ne(value, 0, evaluate=False)), (1, True))
+
+
 _MEANINGS: dict[tuple[str, int], Callable[..., Any]] = {
     ("true", 0): lambda: sympy.true,
     ("false", 0): lambda: sympy.false,
@@ -25,6 +42,18 @@ _MEANINGS: dict[tuple[str, int], Callable[..., Any]] = {
     ("implies", 2): sympy.Implies,
     ("iff", 2): sympy.Equivalent,
     ("if", 3): sympy.ITE,
+    ("add", 2): operator.add,
+    ("sub", 2): operator.sub,
+    ("mul", 2): operator.mul,
+    ("div", 2): lambda above, below: above / _nonzero(below),
+    ("min", 2): sympy.Min,
+    ("max", 2): sympy.Max,
+    ("neg", 1): operator.neg,
+    ("square", 1): lambda value: value**2,
+    ("sqrt", 1): lambda value: sympy.sqrt(_absolute(value)),
+    ("log", 1): lambda value: sympy.log(_absolute(_nonzero(value))),
+    ("abs", 1): _absolute,
+    **{(name, 1): getattr(sympy, name) for name in ("exp", "sin", "cos", "tanh")},
 }
 
 
@@ -40,7 +69,8 @@ def to_sympy(term: Term) -> Any:
 
 def _convert(term: Term, arguments: list[Any]) -> Any:
     if term.value is not None:
-        return sympy.Float(term.value)
+        is_whole = term.value == round(term.value) and abs(term.value) < 1e15
+        return sympy.Integer(int(term.value)) if is_whole else sympy.Float(term.value)
     if meaning := _MEANINGS.get((term.name, len(arguments))):
         return meaning(*arguments)
     return sympy.Function(term.name)(*arguments) if arguments else sympy.Symbol(input_name(term.name))

@@ -1,0 +1,1 @@
+"""Symbolic regression: arithmetic formulas for a column of numbers."""

@@ -1,0 +1,273 @@
+import itertools
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+
+import mgp_logic as mgp
+from mgp_logic.problems.problem import MEMBER, Limits
+from mgp_logic.problems.regression import functions
+from mgp_logic.terms.store import Store
+from tests.command import untimed
+
+EVERY_FUNCTION = [symbol.name for symbol in functions.FUNCTIONS]
+FOUR = "add,sub,mul,div"
+NUMPY = {name: getattr(np, name) for name in ("sin", "cos", "exp", "log", "sqrt", "tanh", "abs")}
+NUMPY |= {"min": np.minimum, "max": np.maximum}
+
+
+def rows(count, inputs, low=1, high=5, seed=0):
+    return np.random.default_rng(seed).uniform(low, high, (count, inputs))
+
+
+def hard(count=120, **settings):
+    x = rows(count, 2, -3, 3)
+    return mgp.Regression(x, np.sin(3 * x[:, 0]) * x[:, 1] + rows(count, 1, seed=1)[:, 0] / 10, **settings)
+
+
+def text_values(text, table):
+    with np.errstate(all="ignore"):
+        return eval(text, NUMPY | {f"x{i}": column for i, column in enumerate(table.T)}) + np.zeros(
+            len(table)
+        )
+
+
+def sympy_values(term, table):
+    function = sympy.lambdify(sympy.symbols(f"x:{table.shape[1]}"), term.to_sympy(), "numpy")
+    with np.errstate(all="ignore"):
+        return function(*table.T) + np.zeros(len(table))
+
+
+@pytest.mark.parametrize("setup", ["default", "gp", "edmonds", "edmonds-gp", "stacked", "reflexive"])
+def test_every_setup_recovers_a_badly_scaled_line(setup):
+    x = rows(50, 2)
+    result = mgp.evolve(
+        mgp.Regression(x, 130000 * x[:, 0] + 0.37), setup, seed=1, population=200, generations=30
+    )
+    assert result.solved
+    assert result.formulas == {"y": "130000*x0 + 0.37"}
+
+
+def test_constants_inside_a_formula_are_fitted():
+    x, new = rows(100, 2), rows(100, 2, 5, 50, seed=5)
+    result = mgp.evolve(mgp.Regression(x, 3.7 * x[:, 0] / (x[:, 1] + 1.25), functions=FOUR), seed=1)
+    assert result.solved
+    assert result.best.size == 7
+    assert result.predict(new) == pytest.approx(3.7 * new[:, 0] / (new[:, 1] + 1.25), rel=1e-9)
+
+
+def test_noise_is_not_fitted():
+    x = rows(150, 3)
+    y = 2 * x[:, 0] * x[:, 1] + np.random.default_rng(1).normal(0, 1, 150)
+    result = mgp.evolve(mgp.Regression(x, y), seed=1, generations=40)
+    assert not result.solved
+    assert result.best.size <= 9
+    assert np.std(result.predict(x) - 2 * x[:, 0] * x[:, 1]) < 0.3
+    assert result.to_data()["details"]["y"]["held_out_error"] == pytest.approx(1, abs=0.4)
+
+
+@pytest.mark.parametrize(("setup", "seed"), list(itertools.product(["default", "gp"], range(2))))
+def test_exports_equal_the_model(setup, seed):
+    x = np.round(rows(80, 2, -3, 3, seed))
+    y = 1 / (1 + x[:, 0] ** 2) + np.abs(x[:, 1]) ** 0.7 * x[:, 0]
+    problem = mgp.Regression(x, y, functions=EVERY_FUNCTION)
+    result = mgp.evolve(problem, setup, seed=seed, population=100, generations=12)
+    values = result.predict(x)
+    assert text_values(result.formulas["y"], x) == pytest.approx(values, rel=1e-9)
+    assert sympy_values(result.best, x) == pytest.approx(values, rel=1e-7)
+    assert result.errors["y"] == pytest.approx(np.sqrt(np.mean((values - y) ** 2)))
+    front = result.front
+    assert list(front["size"]) == sorted(front["size"])
+    assert result.best in list(front["term"])
+    assert [problem.error_of(text) for text in front["formula"]] == pytest.approx(list(front["error"]))
+
+
+def test_random_formulas_agree_in_every_form_on_zero_and_negative_rows():
+    x = np.array(list(itertools.product([-1.5, 0, 0.7], repeat=2)))
+    problem = mgp.Regression(x, x[:, 0], functions=EVERY_FUNCTION)
+    for term in problem.language.sample(60, seed=3, method="full", depth=3):
+        values = problem.predict(term, x)
+        assert problem.predict(problem.format(term), x) == pytest.approx(values)
+        assert sympy_values(term, x) == pytest.approx(values, abs=1e-9)
+
+
+def test_protection_is_exported():
+    x = rows(30, 2)
+    result = mgp.evolve(mgp.Regression(x, x[:, 0] / x[:, 1]), seed=1)
+    assert result.formulas == {"y": "x0/x1"}
+    assert result.predict([[3, 0], [3, -2]]).tolist() == [3, -1.5]
+    assert result.best.to_sympy().subs({sympy.Symbol("x0"): 3, sympy.Symbol("x1"): 0}) == 3
+    assert eval(result.answers["y"].details["protected_formula"], {"x0": 3, "x1": 0}) == 3
+
+
+def test_predict_checks_its_rows():
+    problem = mgp.Regression(pd.DataFrame({"a": [1, 2], "b": [3, 5]}), pd.Series([1, 2], name="z"))
+    assert problem.outputs == ("z",)
+    assert problem.predict("a - b", pd.DataFrame({"b": [1], "note": ["text"], "a": [5]})).tolist() == [4]
+    for formula, new, cause in [
+        ("a", {"b": [1]}, "unknown column 'a'"),
+        ("a", [[1, 2, 3]], "3 columns"),
+        ("a", [[np.nan, 1]], "row 0, column 'a'"),
+        ("exp(a)", [[1, 1], [1e4, 1]], "overflows on row 1"),
+        ("a + c", [[1, 1]], "unknown column 'c'"),
+        ("a +", [[1, 1]], "cannot read"),
+    ]:
+        with pytest.raises(mgp.InputError, match=cause):
+            problem.predict(formula, new)
+
+
+@pytest.mark.parametrize("code", range(len(EVERY_FUNCTION)), ids=EVERY_FUNCTION)
+def test_kernels_match_numpy_and_finite_differences(code):
+    symbol, table = functions.FUNCTIONS[code], rows(2000, 2, -1, 1) * 10 ** rows(2000, 2, -3, 2.5, seed=1)
+    problem = mgp.Regression(table, table[:, 0], functions=EVERY_FUNCTION)
+    term = mgp.Term(symbol.name, [mgp.Term("x0"), mgp.Term("x1")][: symbol.arity])
+    a, b = table.T.copy()
+    out, *slopes = np.zeros((3, len(a)))
+    functions.apply(code, a, b, out)
+    assert out == pytest.approx(problem.predict(term, table), rel=1e-14, abs=1e-15)
+    functions.chain(code, a, b, out, np.ones(len(a)), *slopes)
+    for side in range(symbol.arity):
+        step = 1e-6 * table * (np.arange(2) == side)
+        change = problem.predict(term, table + step) - problem.predict(term, table - step)
+        assert slopes[side] == pytest.approx(change / (2 * step[:, side]), rel=1e-3, abs=1e-3)
+    functions.apply(code, a * np.nan, b, out)
+    assert np.isnan(out).all()
+
+
+@pytest.mark.parametrize("memory", [0, 10**8])
+def test_scores_match_a_least_squares_line(memory):
+    x = rows(40, 2)
+    x[7, 0] = 0
+    problem = mgp.Regression(x, y := np.sin(x[:, 0]) + x[:, 1], functions="add,mul,div,sqrt", held_out=0)
+    terms = problem.language.without("constant").sample(100, seed=1, method="ramped", depth=(1, 4))
+    store, members = Store(problem.language.symbols), np.zeros(len(terms), MEMBER)
+    domain = problem.domain(store, Limits(4, 100, memory))
+    members["root"] = [store.add(term) for term in terms]
+    domain.score(members, 0)
+    for term, error in zip(terms, members["error"], strict=True):
+        if all(np.isfinite(text_values(problem.format(part), x)).all() for part in term.subterms()):
+            basis = np.column_stack([problem.predict(term, x), np.ones(40)])
+            assert error == pytest.approx(
+                np.std(y - basis @ np.linalg.lstsq(basis, y, rcond=1e-10)[0]), rel=1e-6
+            )
+        else:
+            assert np.isnan(error)
+    assert 5 < np.isnan(members["error"]).sum() < 80
+
+
+@pytest.mark.parametrize(
+    ("operator", "parent"),
+    [
+        ("fit(up2(bott1))", "x0*x0 + x0"),
+        ("add_term(bott1)", "x0*x0"),
+        ("tune(bott1)", "x0*x0 + 0.1*x1"),
+        ("simplify(bott1)", "x0*x0 + 3*x1 + 0.001/x0"),
+    ],
+)
+def test_goal_directed_primitives_mend_a_formula(operator, parent):
+    x = rows(60, 2)
+    problem = mgp.Regression(x, x[:, 0] ** 2 + 3 * x[:, 1], functions=FOUR)
+    child = mgp.apply_operator(operator, parent, parent, problem=problem).child
+    assert np.std(problem.predict(child, x) - problem.values) < 1e-9 < problem.error_of(parent)
+
+
+@pytest.mark.parametrize("selection", ["tournament", "lexicase"])
+def test_memory_reclamation_and_resuming_change_nothing(selection, tmp_path):
+    def run(**options):
+        return mgp.evolve(
+            hard(400), seed=2, population=40, selection=selection, **{"generations": 12} | options
+        )
+
+    def reclaim(run):
+        for store in run.parts.stores:
+            run.reclaim(store)
+
+    expected = untimed(run().to_data())
+    assert untimed(run(memory=0, callback=reclaim).to_data()) == expected
+    run(generations=5, out=tmp_path)
+    assert untimed(mgp.resume(tmp_path, generations=12).to_data()) == expected
+
+
+def test_problems_and_results_can_be_pickled():
+    result = mgp.evolve(pickle.loads(pickle.dumps(hard())), seed=1, generations=2)
+    assert pickle.loads(pickle.dumps(result)).predict([[1, 2]]) == result.predict([[1, 2]])
+
+
+def test_a_solution_on_the_sample_must_hold_on_every_row():
+    x = rows(3000, 1)
+    y = 2 * x[:, 0]
+    assert mgp.evolve(mgp.Regression(x, y, max_rows=50), seed=1, generations=3).solved
+    y[np.argsort(y)[1500]] += 1
+    result = mgp.evolve(mgp.Regression(x, y, max_rows=50), seed=1, generations=3, stop="first")
+    assert (result.solved, result.stop_reason) == (False, "generations")
+
+
+def test_a_users_grammar_binds_the_model(tmp_path):
+    polynomials = mgp.Language.from_text("""
+        ?start: sum
+        ?sum: sum "+" term -> add | term
+        ?term: constant "*" power -> mul
+        ?power: power "." input -> mul | input
+        input: /[a-z]\\w*/
+        constant: SIGNED_NUMBER
+        %import common.SIGNED_NUMBER
+        %ignore " "
+    """)
+    problem = hard(language=polynomials, scaling=False)
+    result = mgp.evolve(problem, seed=1, generations=10, out=tmp_path)
+    assert all(term in problem.language for term in result.front["term"])
+    assert mgp.resume(tmp_path).formulas == result.formulas
+    with pytest.raises(mgp.InputError, match="unknown function 'plus'"):
+        hard(language=mgp.Language.from_text('?start: "f" start -> plus | "x0" -> x0'))
+
+
+@pytest.mark.parametrize("listed", ["add", "mul", "sin,div", "sub,max"])
+def test_any_functions_work(listed):
+    problem = hard(functions=listed)
+    result = mgp.evolve(problem, seed=1, generations=5, population=40)
+    assert {part.name for part in result.best.subterms() if part.children} <= {
+        "add",
+        "mul",
+        *listed.split(","),
+    }
+    assert result.errors["y"] <= problem.spread * 1.0001
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "formula"),
+    [
+        ([1, 2, 3], [7, 7, 7], "7"),
+        ([1, 2, 3], [0, 0, 0], "0"),
+        ([5, 5], [1, 2], "1.5"),
+        ([1e-30, 2e-30, 4e-30], [1e40, 2e40, 4e40], "1e+70*x0"),
+    ],
+)
+def test_degenerate_tables(x, y, formula):
+    assert mgp.evolve(mgp.Regression(x, y), seed=1, generations=5).formulas == {"y": formula}
+
+
+def test_odd_names_stay_names():
+    names = ["E", "lambda", "a b", "sin", "constant", "true", 'x"1', "=1+1", "input"]
+    x = rows(60, len(names))
+    problem = mgp.table(pd.DataFrame(x, columns=names), x.sum(axis=1), functions="add,sin")
+    result = mgp.evolve(problem, seed=1)
+    assert result.solved
+    assert result.best.to_sympy() == sum(map(sympy.Symbol, names))
+    assert problem.error_of(result.formulas["y"]) < 1e-9
+
+
+def test_a_formula_can_seed_a_run():
+    x = rows(40, 2)
+    problem = mgp.Regression(x, x[:, 0] ** 3 / (x[:, 1] + 2) ** 2, functions=FOUR)
+    assert mgp.evolve(problem, seed=1, generations=0, settings={"base.seeds": "x0^3/(x1 + 2)**2"}).solved
+
+
+def test_pareto_admission_keeps_the_front():
+    def check(run):
+        members = run.population("base").members
+        assert len(members) == 150
+        assert set(run.parts.fronts[0].members["error"]) <= set(members["error"])
+
+    mgp.evolve(hard(), seed=1, generations=15, callback=check)
