@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import AnyPath
@@ -14,26 +16,42 @@ from mgp_logic.problems.problem import Problem
 
 _FAMILIES = {"parity": parity, "multiplexer": multiplexer, "majority": majority}
 _READERS = {".pla": read_pla, ".truth": read_truth}
+_TABLES = (".csv", ".tsv", ".tab", ".txt", ".dat")
 
 
-def load_problem(
-    source: AnyPath, *, target: str | None = None, functions: Sequence[str] | None = None
-) -> Problem:
-    """`parity:N`, `multiplexer:N`, `majority:N`, `goals:FILE` or a file. `target` names a table's column."""
-    problem = _load(str(source), target)
+def load_problem(source: AnyPath, *, functions: Sequence[str] | None = None, **settings: Any) -> Problem:
+    """`parity:N`, `multiplexer:N`, `majority:N`, `goals:FILE` or a file.
+
+    `settings` are for tables, as in `table`: `target` names the column to predict, and `inputs` those to use.
+    """
+    if not isinstance(source, str | PathLike):
+        raise InputError(
+            f"a problem is a name, a file or a Problem, not a {type(source).__name__}; "
+            "make one of a DataFrame or an array with mgp.table(data, target)"
+        )
+    given = {key: value for key, value in settings.items() if value is not None or key == "max_rows"}
+    if Path(source).suffix.lower() in _TABLES and not str(source).startswith("goals:"):
+        from mgp_logic.formats.tables import read_table
+
+        return read_table(source, functions=functions, **given)
+    problem = _load(str(source))
+    for key in given:
+        raise InputError(f"{key} is a setting for tables, and {source} is not one; leave it out")
     return problem if functions is None else problem.with_functions(functions)
 
 
-def _load(source: str, target: str | None) -> Problem:
+def _load(source: str) -> Problem:
     suffix = Path(source).suffix.lower()
-    if target is not None:
-        raise InputError(f"a target names a column of a table, and {source} is not one; leave it out")
     if source.startswith("goals:"):
         return proof_problem(source.removeprefix("goals:"))
     if suffix in _READERS:
         return _READERS[suffix](source)
     if not (named := re.fullmatch(r"([A-Za-z]{2,})(?::(.*))?", source)):
-        raise InputError(f"cannot tell its format; a problem file ends in {', '.join(_READERS)}", source)
+        raise InputError(
+            f"cannot tell its format; a problem file ends in {', '.join([*_READERS, *_TABLES])} "
+            "(save a spreadsheet as CSV)",
+            source,
+        )
     if (family := named[1].lower()) not in _FAMILIES:
         raise InputError(unknown("problem", family, _FAMILIES) + " A problem is NAME:INPUTS, or a file.")
     if not re.fullmatch(r"[0-9]{1,9}", named[2] or ""):

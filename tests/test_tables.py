@@ -1,0 +1,154 @@
+import itertools
+import json
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mgp_logic as mgp
+from tests.command import mgp_json, mgp_process, mgp_refusal
+
+CLEAN = "a,b c,y\n1.5,-2,3\n1250.25,0.001,4\n7,8,9.75\n"
+SAVED = {
+    "semicolons": "a;b c;y\n1,5;-2;3\n1250,25;1E-03;4\n7;8;9,75\n",
+    "grouped": "a;b c;y\n1,5;\u22122;3\n1.250,25;0,001;4\n7;8;9,75\n",
+    "quoted": '"a","b c","y"\n"1.5","-2","3"\n"1,250.25",".001","4"\n+7,8.,9.75',
+    "quoted commas": 'a,b c,y\n"1,5",-2,3\n"1250,25","0,001",4\n7,8,"9,75"',
+    "tabs": CLEAN.replace(",", "\t"),
+    "aligned": 'a        "b c"  y\n1.5      -2     3\n1250.25  0.001  4\n   7     8      9.75\n',
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "title": "Results, spring 2024\nSheet 1,,\n\n" + CLEAN,
+    "hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "padded": CLEAN.replace(",", " , "),
+    "row labels": ",a,b c,y\n0,1.5,-2,3\n1,1250.25,0.001,4\n2,7,8,9.75\n",
+    "comments": "# made by a script\n" + CLEAN + "# the end\n",
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **settings):
+        (tmp_path / "data.csv").write_bytes(text.encode())
+        return mgp.load_problem(tmp_path / "data.csv", **settings)
+
+    return load
+
+
+@pytest.mark.parametrize("target", [None, "y", " Y"])
+@pytest.mark.parametrize("form", SAVED)
+def test_files_as_people_save_them(load, form, target):
+    problem = load(SAVED[form], target=target)
+    assert (problem.inputs, problem.outputs) == (("a", "b c"), ("y",))
+    assert problem.rows.tolist() == [[1.5, -2], [1250.25, 0.001], [7, 8]]
+    assert problem.values.tolist() == [3, 4, 9.75]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,y\n1,2\n\n,3\n", "line 4: row 4, column 'a' is empty"),
+        ("a,b,y\n1,2,3\n4,5\n", "line 3: row 3, column 'y' is empty"),
+        ("a,b,y\n1,,3\n4,5,6\n7,8,9\n", "line 2: row 2, column 'b' is empty"),
+        ("a,y\nabc,2\n3,4\n", "line 2: row 2, column 'a': 'abc' is not a number"),
+        ("a,y\n1,2\nnan,4\n", "column 'a': 'nan' is not a number"),
+        ("a,y\n1,2\n1_0,4\n", "'1_0' is not a number"),
+        ("a,y\n1,2\n1e200,4\n", "past the limit"),
+        ('a,y\n"1,234",2\n5,4\n', "line 2: column 'a': '1,234' is ambiguous"),
+        ("a;y\n1,5;2\n2.5;4\n", "decimal mark"),
+        ("a,y\n1,2\n3,4\n5,6\n7,5,8\n", "line 5: this row has a value under no name"),
+        ("a,a,y\n1,2,3\n", "two columns are named 'a'"),
+        ("a,y\n", "no rows"),
+        ("\n \n", "empty"),
+        ("y\n1\n2\n", "at least one other"),
+        ("a,yy\n1,2\n", "did you mean 'yy'"),
+    ],
+)
+def test_faults_are_located(load, text, cause):
+    with pytest.raises(mgp.InputError, match=cause):
+        load(text, target="y")
+
+
+def test_columns_can_be_chosen_or_unnamed(load):
+    assert load("id,z,a\nfirst,1,2\nsecond,3,4\n", target="z", inputs="a").rows.tolist() == [[2], [4]]
+    problem = load("1,2,3\n4,5,6\n")
+    assert (problem.inputs, problem.values.tolist()) == (("x0", "x1"), [3, 6])
+    assert load("year,2019,2020\n1,2,3\n4,5,6\n").outputs == ("2020",)
+
+
+def test_random_tables_survive_any_dialect(load):
+    generator = np.random.default_rng(0)
+    for separator, mark, width in itertools.product(",;\t|", ".,", (2, 5)):
+        frame = pd.DataFrame(
+            generator.normal(size=(9, width)) * 10.0 ** generator.integers(-9, 9, (9, width))
+        )
+        frame.columns = ["é, x", 'say "b"', "n", "a;b", "<y>"][:width]
+        problem = load(frame.to_csv(sep=separator, decimal=mark, index=width == 5))
+        assert (*problem.inputs, *problem.outputs) == tuple(frame.columns)
+        assert np.array_equal(np.column_stack([problem.rows, problem.values]), frame)
+
+
+@pytest.mark.filterwarnings("ignore:.*contradictory")
+def test_damaged_files_load_or_are_refused(load):
+    generator, refused = random.Random(0), 0
+    for _ in range(400):
+        text = list(generator.choice(list(SAVED.values())))
+        for _ in range(generator.randint(1, 6)):
+            at = generator.randrange(len(text) + 1)
+            text[at : at + generator.randint(0, 4)] = generator.choice(
+                ['"', ",", ";", "\n", "\0", "", "e", " "]
+            )
+        try:
+            problem = load("".join(text), target=generator.choice([None, "y"]))
+        except mgp.InputError:
+            refused += 1
+        else:
+            assert np.isfinite(problem.rows).all()
+    assert 100 < refused < 400
+
+
+def test_frames_dictionaries_and_arrays_agree():
+    frame = pd.DataFrame({"x0": [1, 2, 3], "y": [2.0, 4, 7], "x1": [True, False, True]})
+    arrays = frame[["x0", "x1"]].to_numpy(float), frame["y"].to_numpy()
+    for problem in (mgp.table(frame, "y"), mgp.table(frame.to_dict("list"), "y"), mgp.table(*arrays)):
+        assert (problem.inputs, problem.outputs) == (("x0", "x1"), ("y",))
+        assert problem.rows.tolist() == [[1, 1], [2, 0], [3, 1]]
+    with pytest.raises(mgp.InputError, match="row 1, column 'x0'"):
+        mgp.table(frame.assign(x0=pd.array([1, None, 3], "Int64")), "y")
+    with pytest.raises(mgp.InputError, match="did you mean 'held_out'"):
+        mgp.table(frame, "y", heldout=0.1)
+    with pytest.raises(mgp.InputError, match=r"mgp\.table"):
+        mgp.evolve(frame)
+
+
+def test_a_wide_boolean_table_has_dont_cares(load):
+    bits = np.random.default_rng(0).random((300, 64)) < 0.5
+    frame = pd.DataFrame(bits).add_prefix("b").assign(out=bits[:, 3] & ~bits[:, 63])
+    problem = load(frame.to_csv(index=False))
+    result = mgp.evolve(problem, seed=1)
+    assert result.solved
+    assert problem.error_of("b3 & ~b63") == 0
+    assert len(result.best.to_sympy().free_symbols) == 2
+    with pytest.raises(mgp.InputError, match="at most 64 inputs"):
+        mgp.table(frame.assign(more=True), "out")
+
+
+def test_contradictions_are_reported_and_fitted(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,y\n0,0,0\n0,1,0\n1,0,0\n1,1,1\n1,1,1\n1,1,0\n")
+    done = mgp_process("run", tmp_path / "t.csv", "--target", "y", "--seed", 1, "--stop", "stall", "--json")
+    data = json.loads(done.stdout)
+    assert "a=1, b=1" in done.stderr
+    assert "contradictory" in done.stderr
+    assert data["formulas"]["y"] in ("a & b", "b & a")
+    assert (data["solved"], data["errors"], data["stop_reason"]) == (False, {"y": 1}, "stalled")
+
+
+def test_the_command_fits_a_table(tmp_path):
+    x = np.linspace(-2, 3, 30)
+    pd.DataFrame({"name": "a", "out": 2 * np.sin(x) + 0.5, "t": x}).to_csv(tmp_path / "t.csv", index=False)
+    arguments = "run", tmp_path / "t.csv", "--target", "out", "--seed", 1
+    assert "row 2, column 'name'" in mgp_refusal(*arguments)
+    data = mgp_json(*arguments, "--inputs", "t", "--language", "arithmetic", "--functions", "+,*,sin")
+    assert data["formulas"] == {"out": "2*sin(t) + 0.5"}
