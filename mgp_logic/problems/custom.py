@@ -1,0 +1,245 @@
+"""Any problem: trees of a user's grammar, scored by a Python function."""
+
+import math
+import numbers
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
+from mgp_logic.compiled.random import Stream
+from mgp_logic.errors import FitnessError, InputError
+from mgp_logic.files import AnyPath
+from mgp_logic.languages.language import Language
+from mgp_logic.languages.syntax import INPUT
+from mgp_logic.problems.problem import Answer, Arrays, Champion, Domain, Limits, Members, Problem
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Term
+
+# Single trees are scored in batches that take about this long, so that a slow function can be stopped.
+BATCH_SECONDS = 0.05
+MAX_BATCH = 256
+
+
+class CustomProblem(Problem):
+    """Trees of `language` (a Lark file, its text or a `Language`), scored by `fitness(tree)`.
+
+    `fitness` returns a number, or a number per case, which are summed. Lower is better unless `maximise` is
+    set, NaN rejects the tree, and a total that reaches `goal` is a solution. With `batch`, `fitness` takes a
+    list of up to that many trees, and returns a result for each. `inputs` replace the grammar's `input`.
+
+    >>> from mgp_logic import evolve
+    >>> problem = CustomProblem("boolean", lambda tree: abs(tree.size - 12), inputs=["a"], goal=0)
+    >>> evolve(problem, seed=1).best.size
+    12
+    """
+
+    kind = "custom"
+    outputs = ("best",)
+
+    def __init__(
+        self,
+        language: AnyPath | Language,
+        fitness: Callable[[Any], Any],
+        *,
+        maximise: bool = False,
+        goal: float | None = None,
+        batch: int | None = None,
+        inputs: Sequence[str] = (),
+        name: str | None = None,
+    ):
+        is_text = isinstance(language, str) and ("\n" in language or "start:" in language)
+        loaded = Language.from_text(str(language)) if is_text else Language.load(language)
+        if INPUT in loaded.symbols and not inputs:
+            raise InputError(f"{loaded.name} has the placeholder `input`; name the leaves with inputs=[...]")
+        if inputs and INPUT not in loaded.symbols and not loaded.inputs:
+            raise InputError(f"{loaded.name} has no rule named `input` for the inputs to replace; add one")
+        if not callable(fitness):
+            raise InputError(f"the fitness must be a function of a tree, not {fitness!r}")
+        if goal is not None and not (isinstance(goal, numbers.Real) and math.isfinite(goal)):
+            raise InputError(f"the goal must be a finite number or None, not {goal!r}")
+        if batch is not None and (
+            isinstance(batch, bool) or not isinstance(batch, numbers.Integral) or batch < 1
+        ):
+            raise InputError(f"batch is the most trees for one call, such as 1000, not {batch!r}")
+        self.language = loaded.with_inputs(inputs) if inputs else loaded
+        self.name, self.inputs = name or loaded.name, tuple(self.language.inputs)
+        self.fitness, self.maximise, self.goal, self.batch = fitness, bool(maximise), goal, batch
+
+    def domain(self, store: Store, limits: Limits) -> "CustomDomain":
+        return CustomDomain(self, store)
+
+    def to_data(self) -> tuple[dict[str, Any], Arrays]:
+        # A run may only resume with a problem whose arrays are these.
+        identity = repr(
+            (self.language.productions, self.maximise, None if self.goal is None else float(self.goal))
+        )
+        return {"name": self.name}, {"identity": np.frombuffer(identity.encode(), np.uint8)}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self:
+        raise InputError(
+            f"the fitness of {data['name']} is Python code, which is never saved; "
+            "pass the problem again, as mgp.resume(folder, problem)"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain pickle refuses lambdas and local functions, which worker processes need."""
+        import cloudpickle
+
+        return vars(self) | {"fitness": cloudpickle.dumps(self.fitness)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        import cloudpickle
+
+        vars(self).update(state, fitness=cloudpickle.loads(state["fitness"]))
+
+    def __repr__(self) -> str:
+        return f"<CustomProblem {self.name}>"
+
+
+class _Score(NamedTuple):
+    total: float
+    cases: Floats | None = None
+
+
+class CustomDomain(Domain):
+    """Scores are kept by the tree's digest for as long as it is in a population."""
+
+    def __init__(self, problem: CustomProblem, store: Store):
+        self.problem, self.store = problem, store
+        self.sign = -1.0 if problem.maximise else 1.0
+        self.tolerance = -math.inf if problem.goal is None else 0.0
+        self.batch = problem.batch or 1
+        self._scores: dict[int, _Score] = {}
+        self._case_count: int | None = None  # 0 for one number
+        self._terms: dict[int, Term] = {}
+        store.attach(self)
+
+    def grown(self, capacity: int) -> None:
+        return
+
+    def renumbered(self, survivors: Ints, old_count: int) -> None:
+        terms = self._terms
+        self._terms = {new: terms[old] for new, old in enumerate(survivors.tolist()) if old in terms}
+
+    def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
+        scores = self._scores
+        self._scores = {each: scores[each] for each in self._digests(populations[0]) if each in scores}
+
+    def _digests(self, members: Members) -> list[int]:
+        digests: list[int] = self.store.nodes["digest"][members["root"]].tolist()
+        return digests
+
+    def score(self, members: Members, output: int) -> None:
+        digests = self._digests(members)
+        try:
+            self._evaluate(digests, members["root"].tolist())
+        finally:
+            # After an exception too, so that the trees scored before it count for the best so far.
+            unscored = _Score(math.nan)
+            scores = [self._scores.get(digest, unscored) for digest in digests]
+            totals = np.array([each.total for each in scores])
+            members["fitness"] = -self.sign * totals
+            members["error"] = self.sign * (totals - (self.problem.goal or 0))
+            members["behaviour"] = np.array(digests, np.uint64)
+            if self._case_count:
+                members["behaviour"] = [
+                    0 if each.cases is None else hash(tuple(each.cases.tolist())) % 2**64 for each in scores
+                ]
+
+    def _evaluate(self, digests: list[int], roots: list[int]) -> None:
+        new = {
+            digest: root for digest, root in zip(digests, roots, strict=True) if digest not in self._scores
+        }
+        if not new:
+            return
+        trees, fitness = self.store.terms(list(new.values()), self._terms), self.problem.fitness
+        results = self._call_batched(trees) if self.problem.batch else None
+        begun = time.perf_counter()
+        for index, (digest, tree) in enumerate(zip(new, trees, strict=True)):
+            try:
+                self._scores[digest] = self._read(fitness(tree) if results is None else results[index])
+            except Exception as error:
+                raise self._failure(error, tree) from error
+        if results is None:
+            affordable = BATCH_SECONDS * len(trees) / (time.perf_counter() - begun + 1e-9)
+            self.batch = max(1, min(int(affordable), 2 * self.batch, MAX_BATCH))
+
+    def _call_batched(self, trees: list[Term]) -> list[Any]:
+        try:
+            results = list(self.problem.fitness(list(trees)))
+        except Exception as error:
+            raise self._failure(error, self._culprit(trees)) from error
+        if len(results) != len(trees):
+            fault = ValueError(f"it returned {len(results)} results for a batch of {len(trees)} trees")
+            raise self._failure(fault, trees[0])
+        return results
+
+    def _culprit(self, trees: list[Term]) -> Term:
+        """The tree that made a batch fail, found by halving."""
+        while len(trees) > 1:
+            half = len(trees) // 2
+            try:
+                list(self.problem.fitness(trees[:half]))
+                trees = trees[half:]
+            except Exception:
+                trees = trees[:half]
+        return trees[0]
+
+    def _failure(self, error: Exception, tree: Term) -> FitnessError:
+        text = self.problem.format(tree) if tree.size <= 500 else repr(tree)
+        return FitnessError(f"the fitness function failed on {text}: {type(error).__name__}: {error}", tree)
+
+    def _read(self, result: Any) -> _Score:
+        cases = None
+        if not isinstance(result, float | int):
+            array = np.asarray(result)
+            if array.dtype.kind not in "biuf" or array.ndim > 1 or not array.size:
+                raise TypeError(f"it must return a number, or a list of them, not {repr(result)[:100]}")
+            cases = array.astype(np.float64) if array.size > 1 else None
+            result = array.item() if cases is None else sum(cases.tolist())
+        total, count = float(result), 0 if cases is None else len(cases)
+        if not math.isfinite(total):
+            # Infinitely good is an overflow and not a solution; infinitely bad is the worst there is.
+            return _Score(total if self.sign * total > 0 else math.nan)
+        if self._case_count is None:
+            self._case_count = count
+        if count != self._case_count:
+            raise ValueError(
+                f"it returned {count or 1} numbers, after {self._case_count or 1} for other trees"
+            )
+        return _Score(total, cases)
+
+    def cases(self, members: Members, output: int, stream: Stream) -> FloatTable:
+        if self._case_count == 0:
+            super().cases(members, output, stream)
+        errors = np.full((len(members), self._case_count or 1), np.inf)
+        for row, digest in zip(errors, self._digests(members), strict=True):
+            if (cases := self._scores[digest].cases) is not None:
+                row[:] = self.sign * cases
+        return errors
+
+    def answer(self, output: int, front: Sequence[Champion]) -> Answer:
+        best = next((each for each in front if each.error <= self.tolerance), front[-1])
+        total = self.sign * best.error + (self.problem.goal or 0)
+        return Answer(best.term, best.error, best.error <= self.tolerance, front, {"fitness": total})
+
+    def snapshot(self) -> Arrays:
+        scores, width = self._scores.values(), self._case_count or 0
+        cases = [np.full(width, np.nan) if each.cases is None else each.cases for each in scores]
+        return {
+            "digests": np.array(list(self._scores), np.uint64),
+            "totals": np.array([each.total for each in scores]),
+            "cases": np.array(cases).reshape(len(scores), width),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        scores = zip(arrays["digests"].tolist(), arrays["totals"].tolist(), arrays["cases"], strict=True)
+        self._scores = {
+            digest: _Score(total, cases if len(cases) and math.isfinite(total) else None)
+            for digest, total, cases in scores
+        }
+        self._case_count = arrays["cases"].shape[1] if np.isfinite(arrays["totals"]).any() else None

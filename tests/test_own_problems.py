@@ -1,0 +1,158 @@
+import math
+import os
+import pickle
+import runpy
+import signal
+
+import joblib
+import networkx as nx
+import numpy as np
+import pytest
+
+import mgp_logic as mgp
+from tests.command import REPOSITORY, untimed
+
+LAWNMOWER = runpy.run_path(str(REPOSITORY / "docs/examples/lawnmower.py"))
+SUMS = '?start: e\n?e: "(" e "+" e ")" -> plus | "1" -> one | "5" -> five'
+
+
+def total(tree):
+    return tree.fold(lambda part, parts: sum(parts) or {"one": 1, "five": 5}[part.name])
+
+
+def misses(tree):
+    return [abs(total(tree) - 123), abs(tree.size - 61), tree.depth / 100]
+
+
+def run(fitness, setup=None, problem=None, **options):
+    options = {"seed": 1, "population": 60, "generations": 8} | options
+    return mgp.evolve(mgp.CustomProblem(SUMS, fitness, **problem or {}), setup, **options)
+
+
+def test_the_lawnmower_is_solved_within_its_sorts():
+    result = mgp.evolve(LAWNMOWER["problem"], seed=1)
+    assert result.solved
+    assert LAWNMOWER["squares_mown"](result.best) == 36 == result.answers["best"].details["fitness"]
+    assert LAWNMOWER["problem"].parse(result.formulas["best"]) == result.best
+    assert result.edge_history["outside_grammar"].sum() == 0
+
+
+def test_all_forms_of_one_fitness_give_one_run():
+    def distance(tree):
+        return abs(total(tree) - 123)
+
+    expected = run(distance, "gp", {"goal": 0}, generations=30)
+    assert total(expected.best) == 123
+    for fitness, settings in [
+        (lambda tree: (distance(tree),), {"goal": 0}),
+        (lambda tree: 10 - np.float32(distance(tree)), {"goal": 10, "maximise": True}),
+        (lambda trees: np.array([distance(each) for each in trees]), {"goal": 0, "batch": 25}),
+        (lambda tree: [distance(tree), 0], {"goal": 0}),
+    ]:
+        result = run(fitness, "gp", settings, generations=30)
+        assert (result.best, result.offspring, result.errors) == (
+            expected.best,
+            expected.offspring,
+            {"best": 0},
+        )
+
+
+def test_a_live_tree_is_scored_once():
+    known = set()
+
+    def fitness(tree):
+        assert tree not in known
+        known.add(tree)
+        return misses(tree)
+
+    def forget_the_dead(run):
+        known.intersection_update(run.population("base").terms())
+
+    assert run(fitness, callback=forget_the_dead, selection="lexicase").generations == 8
+
+
+@pytest.mark.parametrize("batch", [None, 20])
+@pytest.mark.parametrize("calls", [10, 200])
+def test_an_exception_carries_its_tree_and_the_best_so_far(batch, calls):
+    seen, bad = {}, []
+
+    def fitness(tree):
+        if len(seen) >= calls + (batch or 0) and not bad:
+            bad.append(tree)
+        if tree in bad:
+            raise ZeroDivisionError("no luck")
+        return seen.setdefault(tree, abs(total(tree) - 1000))
+
+    with pytest.raises(mgp.FitnessError, match="ZeroDivisionError: no luck") as caught:
+        run(lambda trees: list(map(fitness, trees)) if batch else fitness(trees), problem={"batch": batch})
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+    assert error.tree == bad[0]
+    assert error.result.errors["best"] == (seen[error.result.best] if batch else min(seen.values()))
+
+
+@pytest.mark.parametrize(
+    ("fitness", "cause"),
+    [(lambda _: None, "must return a number"), (lambda _: "3", "not '3'"), (lambda t: [1] * t.size, "after")],
+)
+def test_a_bad_result_is_explained(fitness, cause):
+    with pytest.raises(mgp.FitnessError, match=cause):
+        run(fitness)
+
+
+@pytest.mark.parametrize("selection", ["tournament", "rank", "proportionate", "lexicase"])
+@pytest.mark.parametrize("odd", [math.nan, math.inf, -math.inf])
+def test_fitness_that_is_not_finite_never_wins(selection, odd):
+    result = run(lambda tree: [odd if total(tree) % 2 else -total(tree), -1], selection=selection)
+    assert total(result.best) % 2 == 0
+
+
+def test_lexicase_needs_cases():
+    with pytest.raises(mgp.InputError, match="per case"):
+        run(total, selection="lexicase")
+
+
+@pytest.mark.parametrize("stop", ["time_limit", "interrupted"])
+def test_a_slow_fitness_stops_after_the_call_in_hand(stop, monkeypatch):
+    clock = []
+    monkeypatch.setattr("time.perf_counter", lambda: float(len(clock)))
+
+    def fitness(tree):
+        clock.append(tree)
+        if stop == "interrupted" and len(clock) == 5:
+            os.kill(os.getpid(), signal.SIGINT)
+        return total(tree)
+
+    result = run(fitness, time_limit=5 if stop == "time_limit" else 1000)
+    assert (result.stop_reason, len(clock)) == (stop, 5)
+    assert total(result.best) == min(map(total, clock))
+
+
+def test_resuming_takes_the_problem_again(tmp_path):
+    def reclaim(run):
+        for store in run.parts.stores:
+            run.reclaim(store)
+
+    expected = untimed(run(misses, selection="lexicase").to_data())
+    run(misses, selection="lexicase", generations=3, out=tmp_path, callback=reclaim)
+    with pytest.raises(mgp.InputError, match="pass the problem again"):
+        mgp.resume(tmp_path)
+    with pytest.raises(mgp.InputError, match="another problem"):
+        mgp.resume(tmp_path, mgp.CustomProblem(SUMS, misses, maximise=True))
+    assert untimed(mgp.resume(tmp_path, mgp.CustomProblem(SUMS, misses), generations=8).to_data()) == expected
+
+
+def test_a_lambda_works_in_a_worker_process():
+    problem = pickle.loads(pickle.dumps(mgp.CustomProblem(SUMS, lambda tree: abs(tree.size - 21), goal=0)))
+    (result,) = joblib.Parallel(2)([joblib.delayed(mgp.evolve)(problem, "gp", seed=1)])
+    assert result.best == mgp.evolve(problem, "gp", seed=1).best
+
+
+def test_a_python_function_is_an_operator():
+    def join(first, second, generator):
+        return generator.choice([None, mgp.Term("plus", [first, second]), mgp.Term("minus", [first])])
+
+    base = mgp.Population("base", mgp.CustomProblem(SUMS, total, maximise=True), size=30, init_depth=0)
+    result = mgp.evolve(nx.DiGraph([(mgp.FixedOperators("mine", [join]), base)]), seed=1, generations=4)
+    assert result.best.depth == 4
+    assert (result.edge_history[["changed", "failed", "outside_grammar"]].sum() > 20).all()
