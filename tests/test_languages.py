@@ -198,7 +198,8 @@ def test_many_mutually_recursive_rules():
     ]
     language = Language.from_text("\n".join(["?start: r0", *rules, '%ignore " "']))
     assert len(language.sorts) == count
-    assert all(term in language for term in language.sample(20, seed=1, method="full", depth=9))
+    for term in language.sample(20, seed=1, method="full", depth=9):
+        assert language.parse(language.format(term)) == term
 
 
 def test_without_drops_what_depends_on_the_primitive():

@@ -174,7 +174,7 @@ def test_a_draw_that_outgrows_its_room_leaves_nothing_behind():
 @pytest.mark.parametrize(
     "options",
     [{"method": "ful"}, {"depth": -1}, {"depth": (4, 2)}, {"method": "size"},
-     {"method": "full", "size": 3}, {"size": 0}],
+     {"method": "full", "size": 3}, {"size": 0}, {"method": "full", "depth": 200}],
 )  # fmt: skip
 def test_bad_requests_are_refused(options):
     with pytest.raises(InputError):

@@ -31,7 +31,7 @@ class Tables:
         productions = language.productions
         self.sorts = np.array([number[each.sort] for each in productions], np.int32)
         self.firsts = np.searchsorted(self.sorts, np.arange(len(number) + 1)).astype(np.int32)
-        width = max(1, *(len(each.children) for each in productions))
+        width = 1 + max(len(each.children) for each in productions)
         rows = [[number[child] for child in each.children] for each in productions]
         self.below = np.array([row + [-1] * (width - len(row)) for row in rows], np.int32)
         self.weights = np.array([each.weight for each in productions])
@@ -78,7 +78,8 @@ class Grammar(Struct):
     path: Ints
     # For drawing: per level, a production, how many children it has so far, and those children.
     frames: IntTable
-    recent: Ints
+    recent: Ints  # small nodes, by their digests
+    leaves: Ints  # per production, the leaf that it made last
 
     def __init__(self, language: "Language", store: Store, max_draw_depth: int):
         tables = tables_of(language, max_draw_depth)
@@ -95,6 +96,7 @@ class Grammar(Struct):
         self.masks = np.zeros((0, words), np.uint64)
         self.frames = np.zeros((self.max_draw_depth + 1, 2 + store.children.shape[1]), np.int32)
         self.recent = np.zeros(RECENT_NODES, np.int32)
+        self.leaves = np.zeros(len(self.sorts), np.int32)
         self.closed = self._is_closed()
         if not self.closed:
             self.path = np.empty(DEPTH_CEILING + 1, np.int32)

@@ -17,12 +17,21 @@ from mgp_logic.languages.syntax import (
     INPUT,
     Syntax,
     Word,
+    reachable,
 )
 from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Term
 
 MAX_CHARACTERS = 20_000_000
 MAX_EARLEY_CHARACTERS = 50_000
+
+
+def _parser_names(syntax: Syntax) -> dict[str, str]:
+    """Rules that name each other in a circle read the same texts. They become one, or Earley would go round."""
+    bare = {rule: [each for each in own if len(each.pieces) == 1] for rule, own in syntax.rules.items()}
+    reach = {rule: frozenset(reachable(rule, bare)) for rule in bare}
+    numbers: dict[frozenset[str], int] = {}
+    return {rule: f"r{numbers.setdefault(reach[rule], len(numbers))}" for rule in bare}
 
 
 class Parser:
@@ -37,15 +46,18 @@ class Parser:
     @functools.cached_property
     def _grammar(self) -> str:
         """The rules without weights, which would hide ambiguity, and with a number for each alternative."""
-        names = {rule: f"r{number}" for number, rule in enumerate(self.syntax.rules)}
-        lines, number = [f"?start: {names[self.syntax.start]}"], 0
-        for rule, alternatives in self.syntax.rules.items():
-            written: dict[str, int] = {}
-            for each in alternatives:
-                text = " ".join(p.notation if isinstance(p, Word) else names[p] for p in each.pieces)
-                written.setdefault(text, number)
-                number += 1
-            lines.append(f"{names[rule]}: " + " | ".join(f"{text} -> a{at}" for text, at in written.items()))
+        names = _parser_names(self.syntax)
+        written: dict[str, dict[str, int]] = {name: {} for name in names.values()}
+        owners = (names[rule] for rule, alternatives in self.syntax.rules.items() for _ in alternatives)
+        for number, (name, each) in enumerate(zip(owners, self.alternatives, strict=True)):
+            text = " ".join(piece.notation if isinstance(piece, Word) else names[piece] for piece in each.pieces)
+            if each.symbol or text != name:
+                twin = self.alternatives[written[name].setdefault(text, number)]
+                if twin.symbol != each.symbol:
+                    raise InputError(f"{self.name} writes two primitives as {text}; give each its own text")
+        lines = [f"?start: {names[self.syntax.start]}"]
+        for name, texts in written.items():
+            lines.append(f"{name}: " + " | ".join(f"{text} -> a{number}" for text, number in texts.items()))
         return "\n".join(lines + [f"%ignore {notation}" for notation in self.syntax.ignored])
 
     @functools.cached_property

@@ -10,7 +10,7 @@ from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction, draw_weighted
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.compiled import RECENT_NODES, START, Grammar
-from mgp_logic.terms.store import NONE, Store, digest_of, make_leaf, make_node, room_in, size_of
+from mgp_logic.terms.store import NONE, Store, digest_of, make_leaf, make_node, room_in, size_of, symbol_of
 from mgp_logic.terms.term import Term
 
 if TYPE_CHECKING:
@@ -25,27 +25,34 @@ MAX_SAMPLE_COUNT = 1_000_000
 MAX_SAMPLE_NODES = 5_000_000
 TRIES_PER_DEPTH = 4
 LAST_TRIES = 200
+MAX_WASTED_NODES = TRIES_PER_DEPTH * MAX_DRAWN_SIZE  # per tree
 BATCH_NODES = 1 << 18
 
 
 @inlined
 def finish(grammar: Grammar, stream: Stream, production: int, children: Ints) -> int:
-    """Make a production's node, or find a small one that is equal to it among those made lately."""
-    store, symbol = grammar.store, grammar.symbols[production]
-    if store.arities[symbol]:
-        node = make_node(store, symbol, children)
-    else:
-        node = make_leaf(store, symbol, 2 * draw_fraction(stream) - 1 if grammar.valued[production] else 0.0)
-    if size_of(store, node) <= MAX_SHARED_SIZE:
-        digest = digest_of(store, node)
-        slot = digest & np.uint64(RECENT_NODES - 1)
-        # An entry may date from before the nodes were renumbered, so only its digest is trusted.
-        twin = grammar.recent[slot]
-        if NONE < twin < node and digest_of(store, twin) == digest:
-            store.count = node
-            return int(twin)
-        grammar.recent[slot] = node
-    return node
+    """Make a production's node, or find a small one that is equal to it among those made lately.
+
+    Remembered nodes may date from before the store was renumbered, so each is checked before use.
+    """
+    store, at = grammar.store, np.uint64(production)
+    symbol = np.int64(grammar.symbols[at])
+    if grammar.below[at, 0] < 0:
+        if grammar.valued[at]:
+            return make_leaf(store, symbol, 2 * draw_fraction(stream) - 1)
+        leaf = np.int64(grammar.leaves[at])
+        if not (NONE < leaf < store.count and symbol_of(store, leaf) == symbol):
+            grammar.leaves[at] = leaf = make_leaf(store, symbol, 0.0)
+        return int(leaf)
+    node = make_node(store, symbol, children)
+    if size_of(store, node) > MAX_SHARED_SIZE:
+        return node
+    digest = digest_of(store, node)
+    slot = digest & np.uint64(RECENT_NODES - 1)
+    twin = np.int64(min(grammar.recent[slot], node))
+    kept = twin if digest_of(store, twin) == digest else node
+    grammar.recent[slot], store.count = kept, node + (kept == node)
+    return int(kept)
 
 
 @kernel
@@ -54,24 +61,27 @@ def draw_tree(grammar: Grammar, stream: Stream, sort: int, depth: int, full: boo
 
     The store must have room for `max_nodes`. A full tree is as deep as the grammar allows.
     """
-    store, frames, firsts = grammar.store, grammar.frames, grammar.firsts
+    frames, firsts, below = grammar.frames, grammar.firsts, grammar.below
     depth = min(depth, grammar.max_draw_depth)
     if depth < 0 or sort < 0 or not grammar.odds[2 * depth, firsts[sort + 1] - 1]:
         return NONE
-    first_new, level = store.count, 0
+    first_new, level = grammar.store.count, 0
     for _ in range(max_nodes):
-        odds = grammar.odds[2 * (depth - level) + full, firsts[sort] : firsts[sort + 1]]
-        frames[level, 0], frames[level, 1] = firsts[sort] + draw_weighted(stream, odds), 0
-        while frames[level, 1] == store.arities[grammar.symbols[frames[level, 0]]]:
-            node = finish(grammar, stream, frames[level, 0], frames[level, 2:])
+        first, row = firsts[np.uint64(sort)], np.uint64(2 * (depth - level) + full)
+        production = first + draw_weighted(stream, grammar.odds[row, first : firsts[np.uint64(sort + 1)]])
+        frames[np.uint64(level), 0], frames[np.uint64(level), 1] = production, 0
+        sort = below[np.uint64(production), 0]
+        while sort < 0:
+            node = finish(grammar, stream, production, frames[np.uint64(level), 2:])
             if not level:
                 return node
             level -= 1
-            frames[level, 2 + frames[level, 1]] = node
-            frames[level, 1] += 1
-        sort = grammar.below[frames[level, 0], frames[level, 1]]
+            frame = frames[np.uint64(level)]
+            production, made = frame[0], frame[1] + 1
+            frame[1], frame[np.uint64(1 + made)] = made, node
+            sort = below[np.uint64(production), np.uint64(made)]
         level += 1
-    store.count = first_new
+    grammar.store.count = first_new
     return NONE
 
 
@@ -93,7 +103,7 @@ def _fill(
         depth = max(least, low + draw_below(stream, high - low + 1))
         full = draw_below(stream, 2) == 1 if method == RAMPED else method == FULL
         root = NONE
-        for attempt in range((depth - least) * TRIES_PER_DEPTH + LAST_TRIES):
+        for attempt in range(min((depth - least) * TRIES_PER_DEPTH + LAST_TRIES, MAX_WASTED_NODES // max_nodes)):
             lowered = max(least, depth - attempt // TRIES_PER_DEPTH)
             root = draw_tree(grammar, stream, START, lowered, full, max_nodes)
             if root:
@@ -133,15 +143,15 @@ def populate(
 
         return populate_sized(grammar, stream, count, size, max_depth, max_size)
     least, low, high = int(fitting.argmax()), min(depth[0], max_depth), min(depth[1], max_depth)
-    width, levels = grammar.below.shape[1], max(least, high) + 1
+    width, levels = max(1, grammar.below.shape[1] - 1), max(least, high) + 1
     max_nodes = min(max_size, MAX_DRAWN_SIZE, levels if width == 1 else width ** min(levels, 20))
     roots, done = np.empty(count, np.int32), 0
     while done < count:
         store.reserve(max_nodes + min(BATCH_NODES, (count - done) * min(max_nodes, 16)))
-        batch = roots[done : done + max(1, 64 * BATCH_NODES // max_nodes)]
+        batch = roots[done : done + max(1, 8 * BATCH_NODES // max_nodes)]
         made = _fill(grammar, stream, batch, METHODS.index(method), least, low, high, max_nodes)
         if made < 0:
-            raise InputError(f"the trees of {name} do not fit in {max_size} nodes; raise the size limit")
+            raise InputError(f"the trees of {name} keep outgrowing {max_nodes:,} nodes; ask for less depth, or allow more size")
         done += made
     return roots
 
