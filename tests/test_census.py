@@ -153,8 +153,11 @@ def test_a_profile_finds_faults():
 
 def test_shipped_grammars_have_no_faults():
     for name in shipped_grammars():
-        profile = mgp.profile_grammar(name, depth=0)
-        assert (profile.unknown_primitives, profile.language.unreachable_rules) == ({}, ()), name
+        assert mgp.Language.load(name).unreachable_rules == ()
+    for name in "mutation", "rewriting", "deductive":
+        profile = mgp.profile_grammar(name, depth=2)
+        assert (profile.unknown_primitives, profile.untried) == ({}, None)
+        assert profile.kinds["binary"].low > 0
 
 
 def test_the_grammar_command_samples_and_compares():

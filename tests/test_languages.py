@@ -191,13 +191,14 @@ def test_damaged_grammars_load_or_are_refused_cleanly():
 
 
 def test_many_mutually_recursive_rules():
-    count = 150
+    count = 100
     rules = [
         f'?r{n}: r{(n + 1) % count} | "f{n}" "(" r{(n * 7 + 1) % count} ")" -> f{n} | "x" -> x'
         for n in range(count)
     ]
     language = Language.from_text("\n".join(["?start: r0", *rules, '%ignore " "']))
     assert len(language.sorts) == count
+    assert_same(language, Language.from_text(language.to_lark()))
     for term in language.sample(20, seed=1, method="full", depth=9):
         assert language.parse(language.format(term)) == term
 

@@ -3,6 +3,7 @@
 import functools
 import math
 import numbers
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -52,9 +53,15 @@ class Language:
     inputs: Mapping[str, Symbol]  # each input's leaf
     unreachable_rules: tuple[str, ...]
     _syntax: Syntax
+    _source: str | None  # the text that it was read from, if that stands alone
 
     def __init__(
-        self, name: str, syntax: Syntax, productions: Iterable[Production], unreachable: Sequence[str] = ()
+        self,
+        name: str,
+        syntax: Syntax,
+        productions: Iterable[Production],
+        unreachable: Sequence[str] = (),
+        source: str | None = None,
     ):
         """Use `load` or `from_text`."""
         by_sort: dict[str, list[Production]] = {}
@@ -73,6 +80,7 @@ class Language:
             inputs={input_name(s.name): s for s in symbols if s.name in leaves and s == (s.name, 0, False)},
             unreachable_rules=tuple(unreachable),
             _syntax=syntax,
+            _source=source,
         )
 
     @staticmethod
@@ -162,7 +170,7 @@ class Language:
         return Language(f"{self.name} with {changes}" if wanted else self.name, self._syntax, productions)
 
     def renamed(self, name: str) -> "Language":
-        return Language(name, self._syntax, self.productions, self.unreachable_rules)
+        return Language(name, self._syntax, self.productions, self.unreachable_rules, self._source)
 
     def with_inputs(self, names: Iterable[str]) -> "Language":
         """The language with a leaf for each name in place of `input`, each at the placeholder's weight.
@@ -200,7 +208,15 @@ class Language:
 
     def to_lark(self) -> str:
         """A grammar without imports that has the same productions, in the same order and proportions."""
-        return write_lark(self._syntax, self.productions)
+        text = write_lark(self._syntax, self.productions)
+        if len(text) <= MAX_MEGABYTES * 1e6:
+            return text
+        # Listing every production of many sorts that pass through to each other takes quadratic space.
+        if self._source is None:
+            raise InputError(
+                f"written out, {self.name} is past the {MAX_MEGABYTES:g} MB that can be read back"
+            )
+        return self._source
 
     def save(self, path: AnyPath) -> None:
         write_whole(path, self.to_lark())
@@ -262,7 +278,7 @@ class Language:
         return hash(self.productions)
 
     def __reduce__(self) -> Any:
-        return Language, (self.name, self._syntax, self.productions, self.unreachable_rules)
+        return Language, (self.name, self._syntax, self.productions, self.unreachable_rules, self._source)
 
     def _repr_html_(self) -> str:
         from mgp_logic.languages.analysis import production_table
@@ -276,7 +292,13 @@ class Language:
 
 def _read(text: str, name: str, source: str) -> Language:
     syntax, unreachable = read_syntax(text, source)
-    return Language(name, syntax, resolve(syntax), unreachable)
+    return Language(
+        name,
+        syntax,
+        resolve(syntax),
+        unreachable,
+        None if re.search(r"%import(?!\s+common\b)", text) else text,
+    )
 
 
 @functools.cache

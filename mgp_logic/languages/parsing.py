@@ -50,7 +50,9 @@ class Parser:
         written: dict[str, dict[str, int]] = {name: {} for name in names.values()}
         owners = (names[rule] for rule, alternatives in self.syntax.rules.items() for _ in alternatives)
         for number, (name, each) in enumerate(zip(owners, self.alternatives, strict=True)):
-            text = " ".join(piece.notation if isinstance(piece, Word) else names[piece] for piece in each.pieces)
+            text = " ".join(
+                piece.notation if isinstance(piece, Word) else names[piece] for piece in each.pieces
+            )
             if each.symbol or text != name:
                 twin = self.alternatives[written[name].setdefault(text, number)]
                 if twin.symbol != each.symbol:

@@ -36,23 +36,23 @@ def finish(grammar: Grammar, stream: Stream, production: int, children: Ints) ->
     Remembered nodes may date from before the store was renumbered, so each is checked before use.
     """
     store, at = grammar.store, np.uint64(production)
-    symbol = np.int64(grammar.symbols[at])
+    symbol = int(grammar.symbols[at])
     if grammar.below[at, 0] < 0:
         if grammar.valued[at]:
             return make_leaf(store, symbol, 2 * draw_fraction(stream) - 1)
-        leaf = np.int64(grammar.leaves[at])
+        leaf = int(grammar.leaves[at])
         if not (NONE < leaf < store.count and symbol_of(store, leaf) == symbol):
             grammar.leaves[at] = leaf = make_leaf(store, symbol, 0.0)
-        return int(leaf)
+        return leaf
     node = make_node(store, symbol, children)
     if size_of(store, node) > MAX_SHARED_SIZE:
         return node
     digest = digest_of(store, node)
     slot = digest & np.uint64(RECENT_NODES - 1)
-    twin = np.int64(min(grammar.recent[slot], node))
+    twin = int(min(grammar.recent[slot], node))
     kept = twin if digest_of(store, twin) == digest else node
     grammar.recent[slot], store.count = kept, node + (kept == node)
-    return int(kept)
+    return kept
 
 
 @kernel
@@ -103,7 +103,9 @@ def _fill(
         depth = max(least, low + draw_below(stream, high - low + 1))
         full = draw_below(stream, 2) == 1 if method == RAMPED else method == FULL
         root = NONE
-        for attempt in range(min((depth - least) * TRIES_PER_DEPTH + LAST_TRIES, MAX_WASTED_NODES // max_nodes)):
+        for attempt in range(
+            min((depth - least) * TRIES_PER_DEPTH + LAST_TRIES, MAX_WASTED_NODES // max_nodes)
+        ):
             lowered = max(least, depth - attempt // TRIES_PER_DEPTH)
             root = draw_tree(grammar, stream, START, lowered, full, max_nodes)
             if root:
@@ -151,7 +153,9 @@ def populate(
         batch = roots[done : done + max(1, 8 * BATCH_NODES // max_nodes)]
         made = _fill(grammar, stream, batch, METHODS.index(method), least, low, high, max_nodes)
         if made < 0:
-            raise InputError(f"the trees of {name} keep outgrowing {max_nodes:,} nodes; ask for less depth, or allow more size")
+            raise InputError(
+                f"the trees of {name} keep outgrowing {max_nodes:,} nodes; ask for less depth, or allow more size"
+            )
         done += made
     return roots
 

@@ -7,15 +7,19 @@ import numpy as np
 from mgp_logic.compiled.arrays import FloatTable
 from mgp_logic.compiled.random import Stream, draw_word
 from mgp_logic.files import AnyPath
-from mgp_logic.formats.problem_files import load_problem
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
-from mgp_logic.problems.boolean_functions import parity
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.census_results import Census
-from mgp_logic.studies.census_trials import CUT_AND_GRAFT, Bench, CensusSettings, founded_run
+from mgp_logic.studies.census_trials import (
+    CUT_AND_GRAFT,
+    Bench,
+    CensusSettings,
+    founded_run,
+    problem_for,
+    settings_for,
+)
 
-GATES = ("and", "or", "not")
 CUT_AND_GRAFT_REPEATS = 100
 
 
@@ -35,9 +39,9 @@ def census(
     >>> census(Language.load("edmonds").without("subs"), operators=20, formulas=100).counts["propagation"]
     20
     """
-    language, known, chosen = Language.load(grammar), Rules.load(rules), CensusSettings(**settings)
-    if not isinstance(problem, Problem):
-        problem = parity(3, functions=GATES) if problem is None else load_problem(problem)
+    language, known = Language.load(grammar), Rules.load(rules)
+    problem = problem_for(language, problem)
+    chosen = settings_for(problem, **settings)
     bench = Bench(language, known, problem, chosen, seed)
     arms: dict[str, Language | str] = {
         "language": language,

@@ -14,14 +14,19 @@ from mgp_logic.evolution.demes import members_of
 from mgp_logic.evolution.populations import FixedOperators, Operators, Population
 from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.settings import Settings
+from mgp_logic.files import AnyPath
+from mgp_logic.formats.problem_files import load_problem
 from mgp_logic.languages.language import Language
+from mgp_logic.logic.formulas import parse_formula
 from mgp_logic.logic.rules import Macro, Rules
+from mgp_logic.logic.theory import Statement, Theory, standard_axioms
 from mgp_logic.operators.cursors import MachineState
 from mgp_logic.operators.interpreter import apply_each
 from mgp_logic.operators.machine import Applications, Machine
 from mgp_logic.operators.outcomes import CHANGED, UNCHANGED
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.operators.vocabulary import Vocabulary
+from mgp_logic.problems.boolean_functions import parity
 from mgp_logic.problems.problem import Members, Problem
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
@@ -55,6 +60,25 @@ class CensusSettings(Settings):
 
     def _label(self) -> str:
         return "census"
+
+
+def problem_for(language: Language, given: Problem | AnyPath | None) -> Problem:
+    """By default the paper's, with any other gates that the operators build, or a goal if they build proofs."""
+    if given is not None:
+        return given if isinstance(given, Problem) else load_problem(given)
+    names = {"and", "or", "not", *(symbol.name for symbol in language.symbols)}
+    if "mp" in names:
+        from mgp_logic.problems.proofs.problem import ProofProblem
+
+        return ProofProblem([Statement("goal", parse_formula("p -> p"))], Theory(standard_axioms()), "p -> p")
+    gates = [symbol.name for symbol in Language.load("boolean").symbols if symbol.arity]
+    return parity(3, functions=[gate for gate in gates if gate in names])
+
+
+def settings_for(problem: Problem, **given: Any) -> CensusSettings:
+    """Random trees much deeper than 2 are never valid proofs."""
+    builds_proofs = any(symbol.name == "mp" for symbol in problem.language.symbols if symbol.arity)
+    return CensusSettings(**({"formula_depth": 2} | given if builds_proofs else given))
 
 
 def founded_run(

@@ -6,19 +6,14 @@ from typing import Any
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import AnyPath
-from mgp_logic.formats.problem_files import load_problem
 from mgp_logic.languages.analysis import expected_counts, probabilities, tree_counts, undrawn
 from mgp_logic.languages.display import Parts, as_html, as_text, table
 from mgp_logic.languages.language import Language
-from mgp_logic.languages.loading import shipped_grammars
 from mgp_logic.languages.syntax import INPUT
 from mgp_logic.logic.rules import Rules
-from mgp_logic.logic.theory import Theory, standard_axioms
 from mgp_logic.operators.vocabulary import Vocabulary
-from mgp_logic.problems.boolean_functions import parity
 from mgp_logic.problems.problem import Problem
-from mgp_logic.studies.census import GATES
-from mgp_logic.studies.census_trials import KINDS, Bench, CensusSettings
+from mgp_logic.studies.census_trials import KINDS, Bench, problem_for, settings_for
 from mgp_logic.studies.estimates import Estimate, share_of
 from mgp_logic.terms.term import Symbol
 
@@ -26,7 +21,6 @@ DEFAULT_DEPTH = 5
 MAX_DEPTH = 1000
 MAX_TRIED_SIZE = 1000
 TRIED_OPERATORS = 1000
-TRIED_PAIRS = 50
 TRIED_FORMULAS = 2000
 
 
@@ -175,16 +169,15 @@ def profile_grammar(
     drawn = [
         language.format(term) for term in language.sample(samples, seed=seed, method=method, depth=depth)
     ]
-    if problem is not None and not isinstance(problem, Problem):
-        problem = load_problem(problem)
+    problem = problem_for(language, problem)
     kinds: dict[str, Estimate] = {}
     faults: dict[str, str] = {}
     untried = None
     try:
         if INPUT in language.symbols or language.inputs:
             raise InputError("it has inputs, so it is a language of formulas")
-        if faults := _unknown_primitives(language, Vocabulary(known), problem):
-            raise InputError("it has unknown primitives")
+        if faults := _misused(language, Vocabulary(known), problem.language.symbols):
+            raise InputError(f"it has primitives that mean nothing for {problem.name}")
         if sum(counts.values()) > MAX_TRIED_SIZE:
             raise InputError(f"its expected size is past {MAX_TRIED_SIZE:,}")
         kinds = _sample_kinds(language, known, problem, method, depth, seed)
@@ -193,18 +186,6 @@ def profile_grammar(
     return Profile(
         language, method, depth, seed, counts, tree_counts(language, depth), kinds, untried, faults, drawn
     )
-
-
-def _unknown_primitives(
-    language: Language, vocabulary: Vocabulary, problem: Problem | None
-) -> dict[str, str]:
-    """Without a problem, operators may build the nodes of any shipped language of formulas or proofs."""
-    missing = _misused(language, vocabulary, problem.language.symbols if problem else ())
-    if missing and problem is None:
-        bases = [base for base in map(Language.load, shipped_grammars()) if INPUT in base.symbols]
-        axioms = [Symbol(name, 0) for name in Theory(standard_axioms()).starts]
-        return _misused(language, vocabulary, [*axioms, *(s for base in bases for s in base.symbols)])
-    return missing
 
 
 def _misused(language: Language, vocabulary: Vocabulary, built: Iterable[Symbol]) -> dict[str, str]:
@@ -220,12 +201,10 @@ def _misused(language: Language, vocabulary: Vocabulary, built: Iterable[Symbol]
 
 
 def _sample_kinds(
-    language: Language, rules: Rules, problem: Problem | None, method: Any, depth: int, seed: int
+    language: Language, rules: Rules, problem: Problem, method: str, depth: int, seed: int
 ) -> dict[str, Estimate]:
-    if problem is None:
-        named = {symbol.name for symbol in language.symbols}
-        gates = [s.name for s in Language.load("boolean").symbols if s.arity and s.name in {*GATES, *named}]
-        problem = parity(3, functions=gates)
-    settings = CensusSettings(TRIED_OPERATORS, depth, method, TRIED_FORMULAS, pairs=TRIED_PAIRS)
+    settings = settings_for(
+        problem, operators=TRIED_OPERATORS, depth=depth, method=method, formulas=TRIED_FORMULAS
+    )
     kinds = Bench(language, rules, problem, settings, seed).observe_operators().kinds
     return {kind: share_of(kinds.count(kind), len(kinds)) for kind in KINDS}

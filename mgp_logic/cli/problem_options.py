@@ -1,0 +1,30 @@
+"""The options that say what `mgp grammar` and `mgp census` try operators on."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+_OPTIONS = (
+    click.option("--problem", metavar="PROBLEM", help="As for mgp run. Default: parity:3 over and, or, not."),
+    click.option("--functions", metavar="LIST", help="What formulas are made of, such as and,or,not."),
+    click.option("--target", metavar="COLUMN", help="The column of a table to predict."),
+)
+
+
+def problem_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def given_options(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, with those above made into one `problem`."""
+    from mgp_logic.formats.problem_files import load_problem
+
+    given = {key: value for key, value in options.items() if value is not None}
+    if given.keys() & {"problem", "functions", "target"}:
+        functions = given.pop("functions").split(",") if "functions" in given else None
+        target = given.pop("target", None)
+        given["problem"] = load_problem(given.get("problem", "parity:3"), target=target, functions=functions)
+    return given
