@@ -1,10 +1,13 @@
+from .errors import FitnessError as FitnessError
 from .errors import InputError as InputError
+from .evolution.admissions.pareto import Pareto as Pareto
 from .evolution.admissions.replacement import Generational as Generational
 from .evolution.admissions.replacement import ReplaceWorst as ReplaceWorst
 from .evolution.admissions.subsumption import Subsumption as Subsumption
 from .evolution.budget import Budget as Budget
 from .evolution.credits.fitness_change import FitnessChange as FitnessChange
 from .evolution.credits.usefulness import Usefulness as Usefulness
+from .evolution.deap_bridge import DeapOperators as DeapOperators
 from .evolution.evolve import evolve as evolve
 from .evolution.evolve import resume as resume
 from .evolution.graph import configure as configure
@@ -38,7 +41,10 @@ from .problems.boolean_functions import majority as majority
 from .problems.boolean_functions import multiplexer as multiplexer
 from .problems.boolean_functions import parity as parity
 from .problems.boolean_functions import truth_table as truth_table
+from .problems.custom import CustomProblem as CustomProblem
 from .problems.problem import Problem as Problem
+from .problems.regression.problem import Regression as Regression
+from .problems.tables import table as table
 from .problems.truth_table import TruthTable as TruthTable
 from .studies.census import census as census
 from .studies.census_results import Census as Census

@@ -26,8 +26,12 @@ from mgp_logic.cli.output import (
     "--grammar", metavar="NAME|FILE", help="The language of the operators that act on the formulas."
 )
 @rules_option
-@click.option("--functions", metavar="LIST", help="What formulas are made of, such as and,or,not.")
-@click.option("--target", metavar="COLUMN", help="The column of a table to predict.")
+@click.option(
+    "--functions", metavar="LIST", help="What formulas are made of, such as and,or,not or add,mul,sin."
+)
+@click.option("--target", metavar="COLUMN", help="The column of a table to predict; by default the last.")
+@click.option("--inputs", metavar="LIST", help="The columns to predict it from; by default the rest.")
+@click.option("--language", metavar="FILE", help="A grammar of your own for a numeric table's formulas.")
 @click.option("--selection", metavar="NAME", help="tournament, rank, proportionate or lexicase.")
 @click.option("--population", type=int, metavar="N", help="Formulas per output.")
 @seed_option
@@ -39,6 +43,8 @@ def command(
     source: str,
     functions: str | None,
     target: str | None,
+    inputs: str | None,
+    language: str | None,
     export: str | None,
     rules: tuple[str, ...],
     as_json: bool,
@@ -53,7 +59,11 @@ def command(
     from mgp_logic.formats.problem_files import load_problem
 
     problem = load_problem(
-        source, target=target, functions=None if functions is None else functions.split(",")
+        source,
+        target=target,
+        inputs=inputs,
+        language=language,
+        functions=None if functions is None else functions.split(","),
     )
     if export:
         check_export(export, [problem])
