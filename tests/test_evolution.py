@@ -194,18 +194,18 @@ class Recording(mgp.Credit):
 
     def rewards(self, brood):
         self.paid.append(brood.trials.copy())
-        return brood.trials["child_fitness"]
+        return brood.trials["child_fitness"] + 100 * (brood.trials["outcome"] == 0)
 
 
 @pytest.mark.parametrize("admission", ["generational", "replace-worst"])
 def test_every_level_of_a_chain_is_paid_what_its_children_earned(admission):
     credits = [Recording([]) for _ in range(4)]
     levels = [
-        operators(f"level {n}", credit=credit, admission=admission, size=12, immigrants=0.3)
+        operators(f"level {n}", credit=credit, admission=admission, size=12, init="full")
         for n, credit in enumerate(credits)
     ]
     chain = [fixed(), *reversed(levels), base(problem=mgp.majority(7), immigrants=0.3, selection="rank")]
-    result = mgp.evolve(nx.path_graph(chain, nx.DiGraph), seed=1, generations=40)
+    result = mgp.evolve(nx.path_graph(chain, nx.DiGraph), seed=1, generations=120)
     for level, credit in zip(levels, credits, strict=True):
         earned = np.concatenate([trials["child_fitness"][trials["outcome"] == 0] for trials in credit.paid])
         # A newborn's score is 1. What is paid here began as right rows, of which there are far more.
