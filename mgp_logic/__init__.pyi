@@ -1,5 +1,6 @@
 from .errors import FitnessError as FitnessError
 from .errors import InputError as InputError
+from .evolution.admissions.distinct import Distinct as Distinct
 from .evolution.admissions.pareto import Pareto as Pareto
 from .evolution.admissions.replacement import Generational as Generational
 from .evolution.admissions.replacement import ReplaceWorst as ReplaceWorst

@@ -16,7 +16,9 @@ rules_option = click.option(
 )
 
 out_option = click.option("--out", metavar="DIR", help="Save the run there as it goes, for mgp resume.")
-export_option = click.option("--export", metavar="FILE", help="Write the formulas as .blif, .v or .txt.")
+export_option = click.option(
+    "--export", metavar="FILE", help="Write formulas as .blif, .v or .txt, and proofs as .mm."
+)
 _BUDGET_OPTIONS = (
     click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),
     click.option("--offspring", type=int, metavar="N", help="Stop after this many offspring."),

@@ -22,7 +22,10 @@ CIRCUIT_FORMATS = {".blif": to_blif, ".v": to_verilog}
 
 def check_export(path: AnyPath, problems: Sequence[Problem]) -> None:
     suffix = Path(path).suffix.lower()
-    if suffix not in (*CIRCUIT_FORMATS, ".txt"):
+    if all(problem.kind == "proof" for problem in problems):
+        if suffix not in (".mm", ".txt"):
+            raise InputError("cannot tell the format to write; end the name in .mm or .txt", path)
+    elif suffix not in (*CIRCUIT_FORMATS, ".txt"):
         raise InputError("cannot tell the format to write; end the name in .blif, .v or .txt", path)
     if suffix in CIRCUIT_FORMATS and any(problem.kind != "boolean" for problem in problems):
         raise InputError("only Boolean formulas make a circuit; end the name in .txt", path)
@@ -125,9 +128,13 @@ class Result:
         return list(dict.fromkeys(name for problem in self.problems.values() for name in problem.inputs))
 
     def export(self, path: AnyPath) -> None:
-        """Write the formulas as BLIF (.blif), Verilog (.v) or text (.txt)."""
+        """Write the formulas as BLIF (.blif), Verilog (.v) or text (.txt), and proofs as Metamath (.mm)."""
         check_export(path, list(self.problems.values()))
-        if write := CIRCUIT_FORMATS.get(Path(path).suffix.lower()):
+        if all(problem.kind == "proof" for problem in self.problems.values()):
+            from mgp_logic.evolution.proving import Proofs
+
+            Proofs(self).export(path)
+        elif write := CIRCUIT_FORMATS.get(Path(path).suffix.lower()):
             write_whole(path, write(self._inputs(), self.terms))
         else:
             write_whole(path, "".join(f"{name} = {formula}\n" for name, formula in self.formulas.items()))
