@@ -9,7 +9,7 @@ import pytest
 from mgp_logic.logic import unification
 from mgp_logic.logic.checker import Unifier, to_formula, to_schema
 from mgp_logic.logic.formulas import atoms_of, parse_formula
-from mgp_logic.logic.index import MISSING, Index, find, insert
+from mgp_logic.logic.index import AS_GENERAL, BEST_PROOF, MISSING, MORE_GENERAL, Index, find, insert
 from mgp_logic.logic.pruning import Rows, may_hold
 from mgp_logic.logic.theory import Statement, Theory
 from mgp_logic.logic.unification import FAILED, Formulas
@@ -133,16 +133,21 @@ def test_the_index_finds_what_a_scan_finds():
         insert(index, formulas, place, steps[entry], entry)
     for _ in range(150):
         query, below = random_formula(rng, 4, "xyabab"), rng.randrange(200)
-        for as_goal, fixed in ((True, "ab"), (False, "abxy")):
+        for sought, fixed in ((BEST_PROOF, "ab"), (AS_GENERAL, "abxy")):
             fits = [
                 at for at in entries if steps[at] < below and unify([(filed[at], query)], fixed) is not None
             ]
-            found = find(index, formulas, entries, places, formulas.add(query, ATOMS), below, as_goal)
+            found = find(index, formulas, entries, places, formulas.add(query, ATOMS), below, sought)
             assert found in (fits or [MISSING])
-            if fits and as_goal:
+            if fits and sought == BEST_PROOF:
                 assert steps[found] == min(steps[at] for at in fits)
                 hits += 1
     assert hits > 50
+    for entry, formula in enumerate(filed):
+        own = substitute(formula, {name: Term(name.upper()) for name in "pqr"})
+        others = [at for at in entries if to_schema(filed[at], ATOMS) != to_schema(formula, ATOMS)]
+        fits = [at for at in others if unify([(filed[at], own)], "aPQR") is not None]
+        assert find(index, formulas, entries, places, places[entry], 200, MORE_GENERAL) in (fits or [MISSING])
 
 
 def test_subgoals_are_ruled_out_exactly_when_no_instance_follows_from_the_premises():

@@ -1,6 +1,7 @@
 """Replays proofs in plain Python. It shares no code with the search, whose every proof must pass it."""
 
 from collections.abc import Callable, Container, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from mgp_logic.errors import InputError
@@ -130,6 +131,14 @@ class Unifier:
         return [self.instance(at) for at in range(start, self.ends[start]) if self.tokens[at] == at]
 
 
+@lru_cache(4096)
+def _conclude(major: Schema, minor: Schema) -> Schema | None:
+    """The proofs of one search share most of their steps."""
+    unifier = Unifier()
+    conclusion = unifier.detach(unifier.add(major), unifier.add(minor))
+    return None if conclusion is None else unifier.instance(conclusion)
+
+
 def replay(proof: Term, goal: Term, theory: Theory) -> list[Step]:
     """The distinct steps with their most general theorems. The goal must be an instance of the last."""
     steps: list[Step] = []
@@ -140,11 +149,10 @@ def replay(proof: Term, goal: Term, theory: Theory) -> list[Step]:
             continue
         if source != "mp" or len(uses) != 2:
             raise InvalidProof(f"step {len(steps) + 1}, {source}, is no axiom, premise or Modus Ponens")
-        unifier = Unifier()
-        conclusion = unifier.detach(*(unifier.add(steps[use].theorem) for use in uses))
+        conclusion = _conclude(*(steps[use].theorem for use in uses))
         if conclusion is None:
             raise InvalidProof(f"Modus Ponens does not apply to steps {uses[0] + 1} and {uses[1] + 1}")
-        steps.append(Step(source, uses, unifier.instance(conclusion)))
+        steps.append(Step(source, uses, conclusion))
     unifier = Unifier()
     if not unifier.unify(unifier.add(steps[-1].theorem), unifier.add(to_schema(goal, None))):
         raise InvalidProof("the goal is not an instance of what the last step proves")

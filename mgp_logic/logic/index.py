@@ -8,6 +8,7 @@ from mgp_logic.compiled.struct import Struct
 from mgp_logic.logic.unification import IMPLIES, NOT, Formulas, code_at, length_of, unifiable, variables_in
 
 MISSING = -1
+AS_GENERAL, MORE_GENERAL, BEST_PROOF = range(3)
 # A branch's columns. Below a formula's last code, `_BELOW` holds the number of its entry.
 _CODE, _BELOW, _BESIDE, _FEWEST = range(4)
 _ANYTHING = -1
@@ -74,20 +75,26 @@ def _agree(index: Index, formulas: Formulas, query: int, first: int, second: int
     return True
 
 
+@inlined
+def _is_equal(formulas: Formulas, general: int, instance: int) -> bool:
+    same_length = length_of(formulas, general) == length_of(formulas, instance)
+    return same_length and variables_in(formulas, general) == variables_in(formulas, instance)
+
+
 @kernel
 def find(
-    index: Index, formulas: Formulas, nodes: Ints, theorems: Ints, query: int, below: int, as_goal: bool
+    index: Index, formulas: Formulas, nodes: Ints, theorems: Ints, query: int, below: int, sought: int
 ) -> int:
     """An entry of fewer than `below` steps that subsumes the query, or `MISSING`.
 
-    A goal's variables may be bound too, and it gets the entry of fewest steps. An entry's formula is
-    `theorems[nodes[entry]]`.
+    `MORE_GENERAL` passes over the query's own formula. `BEST_PROOF` may bind the query's variables too, and
+    gets the entry of fewest steps. An entry's formula is `theorems[nodes[entry]]`.
     """
     branches, ends, stack, length = index.branches, index.ends, index.stack, length_of(formulas, query)
     for at in range(length - 1, -1, -1):
         code = code_at(formulas, query + at)
         ends[at] = ends[at + IMPLIES - code] if code <= IMPLIES else ends[at + 1] if code == NOT else at + 1
-    flexible = as_goal and variables_in(formulas, query) > 0
+    flexible = sought == BEST_PROOF and variables_in(formulas, query) > 0
     found, top, visits = MISSING, 0, 0
     # `skipping` counts the subformulas still to pass over for a variable of the goal.
     branch, at, bound, skipping = int(branches[0, _BELOW]), 0, 0, 0
@@ -125,7 +132,9 @@ def find(
                 stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = branch, at, bound, skipping
                 top += 1
             branch, at, bound, skipping = branches[row, _BELOW], after, bound + (code == bound), left
+        elif sought == MORE_GENERAL and _is_equal(formulas, theorems[nodes[branches[row, _BELOW]]], query):
+            continue
         elif not flexible or unifiable(formulas, theorems[nodes[branches[row, _BELOW]]], query):
             found, below = branches[row, _BELOW], branches[row, _FEWEST]
-            if not as_goal:
+            if sought != BEST_PROOF:
                 return int(found)

@@ -35,7 +35,7 @@ class Subsumption(Admission):
 
     name = "subsumption"
     children: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 8000
-    growth: Positive = 250
+    growth: Positive = 60
     ageing: Amount = 0.2
 
     def births(self, population: Deme) -> int:
@@ -67,7 +67,9 @@ class Subsumption(Admission):
     def _theorems(self, population: Deme, domain: ProofSearch, children: Members) -> Longs:
         fitness = population.members["fitness"]
         leading = fitness >= np.sort(fitness)[-_LEADERS:][:1]
-        strike_superseded(domain.search, population.members, np.flatnonzero(leading | _due(population)))
+        strike_superseded(
+            domain.search, population.members, np.flatnonzero(leading | _due(population)), population.output
+        )
         everyone = join([population.members, children])
         useful = _cheapest(everyone, everyone["size"].copy())
         return useful[np.argsort(-everyone["fitness"][useful], kind="stable")[: population.spec.size]]

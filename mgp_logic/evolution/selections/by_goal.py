@@ -16,7 +16,7 @@ from mgp_logic.problems.proofs.domain import ProofSearch
 
 # A proved goal's share grows with its proof, up to 1 at this many steps.
 _LONG_PROOF = 100
-_UNPROVED_SHARE = 8.0
+_UNPROVED_SHARE = 16.0
 
 
 def search_of(population: Deme, strategy: str) -> ProofSearch:
@@ -41,7 +41,7 @@ def turns(domain: ProofSearch, subgoals: Members) -> Floats:
 class ByGoal(Selection):
     """The chance of a goal's r-th best subgoal goes as (r / share) ** -pressure.
 
-    A goal without a proof has at least eight times the share of one whose proof is being shortened.
+    A goal without a proof has at least 16 times the share of one whose proof is being shortened.
     """
 
     name = "by-goal"

@@ -19,12 +19,13 @@ from mgp_logic.problems.proofs.explanation import explain_operator
 from mgp_logic.problems.proofs.lemmas import look_up_goals, promote
 from mgp_logic.problems.proofs.scoring import refile, score_each
 from mgp_logic.problems.proofs.state import SUBGOALS, THEOREMS, UNKNOWN, Search, evaluate_each
-from mgp_logic.problems.proofs.weights import add_hints
+from mgp_logic.problems.proofs.weights import weigh_formula
 from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Term
 
-# The library starts small, since filing a theorem costs more than deriving ten, and grows by the generation.
+# A subgoal that is made again within so many generations is not scored again.
 SUBGOAL_MEMORY = 8
+# The library starts small, since filing a theorem costs more than deriving ten, and grows by the generation.
 LIBRARY_START, LIBRARY_GROWTH, LIBRARY_LIMIT = 5_000, 1_000, 200_000
 
 
@@ -73,15 +74,19 @@ class ProofSearch(Domain):
         while done < len(members):
             self.search.reserve(256 + 4 * self.store.nodes["depth"].item(members["root"][done]))
             done = score_each(self.search, members, output, done)
-        look_up_goals(self.search)
+        if output != SUBGOALS:
+            look_up_goals(self.search)
         steps = self.steps()
         if (improved := steps != self._promoted).any():
             self._promote(self._lemmas_of(self.search.best[improved]))
             self._promoted, self.improved_at = steps, self.generation
 
-    def _start_library(self) -> None:
+    def _add_hints(self) -> None:
         for symbol in self.search.goal_symbols:
-            add_hints(self.search, self.search.leaf_formulas[symbol])
+            weigh_formula(self.search, self.search.leaf_formulas[symbol], True)
+
+    def _start_library(self) -> None:
+        self._add_hints()
         self._promote(np.array([self.store.add(Term(leaf)) for leaf in self.agenda.theory.starts], np.int32))
 
     def _promote(self, lemmas: Ints) -> None:
@@ -117,9 +122,9 @@ class ProofSearch(Domain):
         return [self.search.entries[: self.search.filed], self.search.best]
 
     def progress(self, output: int) -> tuple[bool, float]:
-        """A long proof takes longer to shorten, so each of its steps adds a generation of patience."""
+        """A long proof takes longer to shorten, so every two of its steps add a generation of patience."""
         steps = self.steps()[: self.agenda.wanted]
-        return bool(steps.all()), min(self.generation, self.improved_at + int(steps.max(initial=0)))
+        return bool(steps.all()), min(self.generation, self.improved_at + int(steps.max(initial=0)) // 2)
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         """The error is the number of goals without a proof. It is counted once, for the theorems."""
@@ -181,8 +186,7 @@ class ProofSearch(Domain):
         self.maker_names = {
             int(key): name for key, name in json.loads(arrays["maker_names"].tobytes()).items()
         }
-        for symbol in search.goal_symbols:
-            add_hints(search, search.leaf_formulas[symbol])
+        self._add_hints()
         entries = arrays["entries"]
         search.reserve(len(entries), int(search.formulas.codes[search.theorems[entries] - 1].sum(dtype=int)))
         refile(search, entries.copy(), arrays["weights"].copy())

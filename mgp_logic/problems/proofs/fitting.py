@@ -10,13 +10,16 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Word
 from mgp_logic.compiled.kernel import inlined, kernel
-from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
 from mgp_logic.logic.unification import IMPLIES, NOT, code_at, consequent_of, length_of
 from mgp_logic.problems.proofs.state import Search
-from mgp_logic.problems.proofs.weights import padding
+from mgp_logic.problems.proofs.weights import SEEKING_STEP, survey
 from mgp_logic.terms.store import NONE, make_pair, size_of
 
 MOST_HYPOTHESES = 4
+_WINDOW = 1024  # theorems looked at in one step
+_NOISE = 3.0  # in symbols, so that the runners-up are tried too
+_SHORTENING_STEP = 0.35  # what a step weighs, in symbols, once the goal has a proof
 _OUTLINED = 32  # places in a formula, numbered as in a heap
 
 
@@ -40,14 +43,14 @@ def _outline(search: Search, position: int) -> Word:
 def file_tool(search: Search, node: int) -> None:
     """List a theorem for `reduce` or `split` if it has no padding, and no premise longer than its conclusion."""
     formulas, formula = search.formulas, int(search.theorems[node])
-    idle, constant, _ = padding(search, formula)
+    idle, constant, _ = survey(search, formula)
     conclusion, longest = formula, 0
     for premises in range(2):
         if idle or constant or code_at(formulas, conclusion) > IMPLIES:
             return
         longest = max(longest, consequent_of(formulas, conclusion) - conclusion - 1)
         conclusion = consequent_of(formulas, conclusion)
-        if longest <= formula + length_of(formulas, formula) - conclusion + search.tune[27]:
+        if longest <= formula + length_of(formulas, formula) - conclusion:
             count = search.tool_counts[premises]
             search.tools[premises, count] = search.filed
             search.outlines[premises, count] = _outline(search, conclusion)
@@ -107,9 +110,8 @@ def _best_tool(
     formulas, outlines, count = search.formulas, search.outlines[splitting], search.tool_counts[splitting]
     lacking, care = ~_outline(search, subgoal + at), search.cares[at] & search.counted
     best, least = NONE, math.inf
-    window = int(search.tune[26])
-    start = draw_below(stream, (count + window - 1) // window) * window
-    for tool in range(start, min(count, start + window)):
+    start = draw_below(stream, (count + _WINDOW - 1) // _WINDOW) * _WINDOW
+    for tool in range(start, min(count, start + _WINDOW)):
         if outlines[np.uint64(tool)] & lacking:
             continue
         node = search.entries[search.tools[splitting, tool]]
@@ -123,11 +125,11 @@ def _best_tool(
             continue
         first = _instance(search, formula + 1, rest, care)
         second = _instance(search, rest + 1, conclusion, care) if first and splitting else first
-        if second and max(first, second) <= search.spans[at] + search.tune[28] - splitting:
+        if second and max(first, second) <= search.spans[at] - splitting:
             left = (
                 (first + second) / 2
                 + step_cost * size_of(search.store, node)
-                + draw_below(stream, 64) * search.tune[29] / 64
+                + _NOISE * draw_fraction(stream)
             )
             if left < least:
                 best, least = node, left
@@ -139,16 +141,13 @@ def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> i
     """Reduce or split the subgoal under a drawn number of its hypotheses. `NONE` if nothing fits."""
     store, formulas, formula = search.store, search.formulas, int(search.theorems[subgoal])
     weakening, distribution = search.best[-2], search.best[-1]
-    padding(search, formula)
-    for at in range(length_of(formulas, formula) - 1, -1, -1):
-        code = code_at(formulas, formula + at)
-        last = IMPLIES - code if code <= IMPLIES else 1
+    survey(search, formula)
         search.spans[at] = last + search.spans[at + last] if code <= IMPLIES or code == NOT else 1
     at = hypotheses = 0
     while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
         if code_at(formulas, formula + at) <= IMPLIES:
             at, hypotheses = consequent_of(formulas, formula + at) - formula, hypotheses + 1
-    step_cost = search.tune[30] if search.best[search.goals[subgoal]] else search.tune[6]
+    step_cost = _SHORTENING_STEP if search.best[search.goals[subgoal]] else SEEKING_STEP
     tool = _best_tool(search, stream, formula, at, splitting, step_cost)
     if tool == NONE:
         return NONE

@@ -7,18 +7,22 @@ import numpy as np
 from mgp_logic.compiled.arrays import Ints, Longs
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.logic.index import AS_GENERAL, BEST_PROOF, MORE_GENERAL
 from mgp_logic.problems.problem import Members
 from mgp_logic.problems.proofs.scoring import behaviour_of, file_theorem, look_up
 from mgp_logic.problems.proofs.state import NO_MAKER, THEOREMS, Search, evaluate
 from mgp_logic.problems.proofs.weights import MOST_STEPS, theorem_weights
 from mgp_logic.terms.store import NONE, child_of, make_leaf, make_pair, size_of
 
+# Shorter proofs than this cannot be bettered, and are among the theorems anyway.
+_SMALLEST_STEP = 11
+
 
 @kernel
 def look_up_goals(search: Search) -> None:
     for goal in range(len(search.best)):
         below = MOST_STEPS if search.best[goal] == NONE else size_of(search.store, search.best[goal])
-        proof = look_up(search, search.leaf_formulas[search.goal_symbols[goal]], below, True)
+        proof = look_up(search, search.leaf_formulas[search.goal_symbols[goal]], below, BEST_PROOF)
         if proof != NONE:
             search.best[goal] = proof
 
@@ -51,11 +55,14 @@ def describe_entries(search: Search, entries: Longs, output: int, members: Membe
 
 
 @kernel
-def strike_superseded(search: Search, members: Members, places: Longs) -> None:
-    """Give the worst fitness to those of these members whose theorems now have shorter proofs."""
+def strike_superseded(search: Search, members: Members, places: Longs, output: int) -> None:
+    """Give the worst fitness to those of these members that now have shorter proofs or, as lemmas, more general ones."""
     for place in places:
         member = members[place]
-        if look_up(search, search.theorems[member["root"]], member["size"], False) != NONE:
+        formula = search.theorems[member["root"]]
+        if look_up(search, formula, member["size"], AS_GENERAL) != NONE or (
+            output != THEOREMS and look_up(search, formula, MOST_STEPS, MORE_GENERAL) != NONE
+        ):
             member["fitness"] = -math.inf
 
 
@@ -71,7 +78,7 @@ def draw_step(search: Search, stream: Stream, goal: int, as_gap: bool) -> int:
         within_major = remaining <= size_of(store, major) // 2
         remaining -= 1 if within_major else 1 + size_of(store, major) // 2
         inner, other = (major, minor) if within_major else (minor, major)
-        if size_of(store, inner) < search.tune[12]:
+        if size_of(store, inner) < _SMALLEST_STEP:
             break
         proof = inner
         if as_gap:

@@ -7,7 +7,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats, Ints, Word
 from mgp_logic.compiled.bits import mix
 from mgp_logic.compiled.kernel import inlined, kernel
-from mgp_logic.logic.index import MISSING, find, insert
+from mgp_logic.logic.index import AS_GENERAL, BEST_PROOF, MISSING, find, insert
 from mgp_logic.logic.pruning import may_hold
 from mgp_logic.logic.unification import (
     FAILED,
@@ -30,11 +30,15 @@ from mgp_logic.terms.store import (
 )
 
 MOST_SUBGOAL_VARIABLES = 3
+# How much heavier than the lightest that its goal had no room for a subgoal may be.
+_MARGIN = 5.0
+# The library has all the proofs of fewer steps, so a smaller gap needs no search.
+_FEWEST_SPARE_STEPS = 10
 
 
 @inlined
-def look_up(search: Search, formula: int, below: int, as_goal: bool) -> int:
-    entry = find(search.index, search.formulas, search.entries, search.theorems, formula, below, as_goal)
+def look_up(search: Search, formula: int, below: int, sought: int) -> int:
+    entry = find(search.index, search.formulas, search.entries, search.theorems, formula, below, sought)
     return NONE if entry == MISSING else int(search.entries[entry])
 
 
@@ -42,7 +46,7 @@ def look_up(search: Search, formula: int, below: int, as_goal: bool) -> int:
 def file_theorem(search: Search, node: int, weight: float) -> bool:
     """Add a proof to the library, unless one of no more steps subsumes its theorem."""
     steps = size_of(search.store, node)
-    if look_up(search, search.theorems[node], steps + 1, False) != NONE:
+    if look_up(search, search.theorems[node], steps + 1, AS_GENERAL) != NONE:
         return False
     insert(search.index, search.formulas, search.theorems[node], steps, search.filed)
     search.entries[search.filed], search.weights[search.filed] = node, weight
@@ -69,7 +73,7 @@ def _advance(search: Search, subgoal: int) -> int:
     while True:
         bound = MOST_STEPS if search.best[goal] == NONE else size_of(store, search.best[goal])
         below = bound + 1 - size_of(store, subgoal) - (search.waiting[subgoal] > 0)
-        proof = look_up(search, search.theorems[subgoal], below, True)
+        proof = look_up(search, search.theorems[subgoal], below, BEST_PROOF)
         if proof == NONE:
             return subgoal
         step = subgoal
@@ -99,7 +103,7 @@ def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
     """
     formula, goal = search.theorems[subgoal], search.goals[subgoal]
     weight = subgoal_weight(search, subgoal)
-    light = weight < search.ceilings[goal] + search.tune[21]
+    light = weight < search.ceilings[goal] + _MARGIN
     if not light and search.best[goal] == NONE:
         return subgoal, weight, False
     usable = variables_in(search.formulas, formula) <= MOST_SUBGOAL_VARIABLES
@@ -110,9 +114,9 @@ def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
         weight = subgoal_weight(search, rest)
     spare = (
         search.best[goal] == NONE
-        or size_of(search.store, search.best[goal]) - size_of(search.store, rest) > search.tune[8]
+        or size_of(search.store, search.best[goal]) - size_of(search.store, rest) > _FEWEST_SPARE_STEPS
     )
-    return rest, weight, usable and spare and weight < search.ceilings[goal] + search.tune[21]
+    return rest, weight, usable and spare and weight < search.ceilings[goal] + _MARGIN
 
 
 @inlined

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Flags, Floats, Ints, IntTable, Word, Words, WordTable
+from mgp_logic.compiled.arrays import Floats, Ints, IntTable, Longs, Word, Words, WordTable
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.logic.formulas import atoms_of
@@ -48,40 +48,6 @@ NO_MAKER = -1
 # A theorem may be three times as long as the longest goal or axiom, and this much more.
 SPARE_LENGTH = 210
 _PER_NODE = ("theorems", "goals", "waiting", "makers")
-TUNE = [
-    0.1,
-    3.0,
-    0.0,
-    7,
-    3,
-    8.0,
-    0.02,
-    4.0,
-    10,
-    10,
-    0,
-    1.0,
-    11,
-    4,
-    1,
-    4,
-    -1,
-    2,
-    0.5,
-    0.7,
-    0.1,
-    5,
-    2,
-    3,
-    0.01,
-    8,
-    1024,
-    0,
-    0,
-    3,
-    0.2,
-    0,
-]
 
 
 class Search(Struct):
@@ -124,22 +90,23 @@ class Search(Struct):
 
     recent: Ints  # by a hash, the rest of that hash for a formula and a size that were scored lately
     epoch: int
-    hints: Flags  # by the hash of a shape: whether a goal or a lemma has a subformula of that shape
+    hints: Words  # by the hash of a shape: whether a goal or a lemma has a subformula of that shape
     columns: Words
+    lasts: Longs
+    clock: int
     shapes: Words
     values: Words
     cares: Words
+    part_weights: Floats
     spans: Ints
     counts: Ints
     path: Ints
-    tune: Floats
 
     def __init__(self, store: Store, theory: Theory, goals: Mapping[str, Term], sound: bool):
         """`goals` has the formula of each goal's leaf."""
         given = [start.statement.core for start in theory.starts.values()]
         longest = SPARE_LENGTH + 3 * max(formula.size for formula in [*goals.values(), *given])
         self.store, self.formulas, self.index = store, Formulas(longest), Index(longest)
-        self.tune = np.array(TUNE, np.float64)
         self.mp, self.reduce, self.given, self.split = (
             store.numbers[Symbol(name, 2)] for name in ("mp", "reduce", "given", "split")
         )
@@ -165,7 +132,8 @@ class Search(Struct):
         self.recent = np.zeros(2**18, np.int32)
         self.tools, self.outlines = np.zeros((2, 0), np.int32), np.zeros((2, 0), np.uint64)
         self.tool_counts = np.zeros(2, np.int32)
-        self.hints = np.zeros(2**18, np.bool_)
+        self.lasts, self.clock = np.zeros(256, np.int64), longest
+        self.hints = np.zeros(2**16, np.uint64)
         self.columns = np.random.default_rng(0).integers(0, 2**64, 64, np.uint64)
         self.columns[:6] = self.columns[FIRST_ATOM : FIRST_ATOM - 6 : -1] = columns(6)
         table = {name: int(self.columns[(FIRST_ATOM - number) & 63]) for name, number in fixed.items()}
@@ -174,6 +142,7 @@ class Search(Struct):
         self.counted = ~self.counted & (2**64 - 1) if sound else 0
         self.shapes, self.values, self.cares = np.zeros((3, longest), np.uint64)
         self.spans, self.counts = np.zeros((2, longest), np.int32)
+        self.part_weights = np.zeros(longest)
         self.path = np.zeros(DEPTH_CEILING, np.int32)
         self.theorems, self.goals, self.waiting, self.makers = np.zeros((4, 0), np.int32)
         store.attach(self)
