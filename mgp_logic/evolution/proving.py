@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.evolve import evolve
 from mgp_logic.evolution.graph import Graph
-from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.result import Result, check_export
 from mgp_logic.files import AnyPath, write_whole
 from mgp_logic.formats.goals import proof_problem, read_statements, read_theory
 from mgp_logic.formats.metamath import to_metamath
@@ -74,7 +74,7 @@ class Proofs:
 
     def export(self, path: AnyPath) -> None:
         """Write a Metamath database (.mm), or the derivations as text (.txt)."""
-        check_proof_export(path)
+        check_export(path, list(self.run.problems.values()))
         write_whole(path, self.to_metamath() if Path(path).suffix.lower() == ".mm" else self.to_text() + "\n")
 
     def to_text(self, derivations: bool = True) -> str:
@@ -103,13 +103,6 @@ class Proofs:
         return f"<Proofs: {sum(outcome.proved for outcome in self.goals)} of {len(self.goals)} proved>"
 
 
-def check_proof_export(path: AnyPath) -> None:
-    if Path(path).suffix.lower() not in (".mm", ".txt"):
-        raise InputError("cannot tell the format to write; end the name in .mm or .txt", path)
-    if not Path(path).parent.is_dir() or Path(path).is_dir():
-        raise InputError("cannot write there; name a file in a folder that exists", path)
-
-
 def prove(
     goals: Any,
     *,
@@ -126,7 +119,14 @@ def prove(
     >>> prove("wet", premises=["rain", "rain -> wet"], seed=1).proof.notation
     'D[P2][P1]'
     """
-    return Proofs(evolve(proof_problem(goals, axioms=axioms, premises=premises), setup, **options))
+    return search_for(proof_problem(goals, axioms=axioms, premises=premises), setup, **options)
+
+
+def search_for(problem: ProofProblem, setup: "AnyPath | Graph | None" = None, **options: Any) -> Proofs:
+    if not problem.agenda.wanted:
+        # Every goal is false.
+        options["stop"] = "first"
+    return Proofs(evolve(problem, setup, **options))
 
 
 def check_proof(notation: str, goal: Any, *, axioms: Any = None, premises: Any = None) -> Proof:

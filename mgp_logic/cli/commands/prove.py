@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mgp_logic.cli.output import json_option, print_json, rules_option, seed_option
+from mgp_logic.cli.output import (
+    budget_options,
+    json_option,
+    out_option,
+    print_json,
+    rules_option,
+    seed_option,
+)
 
 if TYPE_CHECKING:
     from mgp_logic.evolution.proving import Proofs
@@ -24,27 +31,32 @@ _RULES_SHOWN = 5
 )
 @rules_option
 @seed_option
-@click.option(
-    "--time-limit", type=float, metavar="SECONDS", help="Stop after searching this long. Default: 60."
-)
-@click.option("--generations", type=int, metavar="N", help="Stop after this many generations.")
-@click.option(
-    "--stop",
-    type=click.Choice(["first", "stall", "budget"]),
-    help="End at the first proofs, when they no longer shrink (the default), or with the budget.",
-)
+@budget_options
+@out_option
 @click.option("--export", metavar="FILE", help="Write a Metamath database (.mm) or the derivations (.txt).")
 @json_option
-def command(goals: str, export: str | None, rules: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def command(
+    goals: str,
+    axioms: str | None,
+    premises: str | None,
+    export: str | None,
+    rules: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Search for short proofs by Modus Ponens.
 
     GOAL is a formula such as "~~p -> p". FILE has one per line, or the columns name and formula.
+    It shortens the proofs until that stalls, for at most 60 seconds unless you give a limit.
     """
-    from mgp_logic.evolution.proving import check_proof_export, prove
+    from mgp_logic.evolution.proving import search_for
+    from mgp_logic.evolution.result import check_export
+    from mgp_logic.formats.goals import proof_problem
 
+    problem = proof_problem(goals, axioms=axioms, premises=premises)
     if export:
-        check_proof_export(export)
-    proofs = prove(goals, rules=rules or None, **options)
+        check_export(export, [problem])
+    proofs = search_for(problem, rules=rules or None, **options)
     print_proofs(proofs, as_json)
     if export:
         proofs.export(export)

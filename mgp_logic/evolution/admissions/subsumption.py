@@ -105,7 +105,7 @@ def _cheapest(members: Members, costs: Ints) -> Longs:
     for at in range(len(members)):
         if members[at]["fitness"] > -np.inf:
             behaviour = members[at]["behaviour"]
-            slot = np.int64(behaviour >> np.uint64(32)) * len(slots) >> 32
+            slot = int(np.int64(behaviour >> np.uint64(32))) * len(slots) >> 32
             while slots[slot] >= 0 and members[slots[slot]]["behaviour"] != behaviour:
                 slot = slot + 1 if slot + 1 < len(slots) else 0
             if slots[slot] < 0:

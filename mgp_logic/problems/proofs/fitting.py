@@ -142,7 +142,6 @@ def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> i
     store, formulas, formula = search.store, search.formulas, int(search.theorems[subgoal])
     weakening, distribution = search.best[-2], search.best[-1]
     survey(search, formula)
-        search.spans[at] = last + search.spans[at + last] if code <= IMPLIES or code == NOT else 1
     at = hypotheses = 0
     while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
         if code_at(formulas, formula + at) <= IMPLIES:

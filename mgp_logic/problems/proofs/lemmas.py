@@ -56,7 +56,7 @@ def describe_entries(search: Search, entries: Longs, output: int, members: Membe
 
 @kernel
 def strike_superseded(search: Search, members: Members, places: Longs, output: int) -> None:
-    """Give the worst fitness to those of these members that now have shorter proofs or, as lemmas, more general ones."""
+    """Give the worst fitness to the members that now have shorter proofs or, as lemmas, more general ones."""
     for place in places:
         member = members[place]
         formula = search.theorems[member["root"]]

@@ -1,0 +1,250 @@
+"""Proof search through the API and the command."""
+
+import itertools
+import json
+import random
+import signal
+
+import networkx as nx
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from sympy.abc import p, q
+
+import mgp_logic as mgp
+from mgp_logic.cli.commands.prove import command
+from mgp_logic.evolution.evolve import prepare
+from mgp_logic.logic.checker import replay, to_schema
+from mgp_logic.logic.validity import counterexample
+from tests.command import mgp_json, mgp_refusal, untimed
+from tests.test_proofs import metamath_accepts
+from tests.test_unification import random_formula
+
+GOALS = {"id": "p -> p", "dn": "~~p -> p", "peirce": "((p -> q) -> p) -> p", "comm": "p & q -> q & p"}
+LUKASIEWICZ = ["(p -> q) -> ((q -> r) -> (p -> r))", "(~p -> p) -> p", "p -> (~p -> q)"]
+POWER_LAW = {"name": "rank", "curve": "power", "pressure": 1}
+
+
+def theorems_of(problem, size=2000):
+    return mgp.Population(
+        "theorems",
+        problem,
+        output="theorems",
+        size=size,
+        init_depth=0,
+        max_depth=200,
+        selection=POWER_LAW,
+        admission="subsumption",
+    )
+
+
+def by_rules(operators, rules, goals, generations=12, **theory):
+    fixed = mgp.FixedOperators("rules", operators, rules=rules)
+    graph = nx.DiGraph([(fixed, theorems_of(mgp.proof_problem(goals, **theory)))])
+    return mgp.Proofs(mgp.evolve(graph, seed=1, generations=generations))
+
+
+@pytest.fixture(scope="module")
+def proofs():
+    return mgp.prove(GOALS, seed=1, generations=40)
+
+
+def test_modus_ponens_beside_a_tree_operator_proves_identity():
+    base = mgp.Population("base", mgp.proof_problem("p -> p"), output="theorems", size=200, init_depth=0)
+    deduction = mgp.FixedOperators("deduction", "mp(bott1, bott2)")
+    crossover = mgp.FixedOperators("crossover", "subs(top(rand1), rand2)")
+    result = mgp.evolve(nx.DiGraph([(deduction, base), (crossover, base)]), seed=1, generations=20)
+    assert result.solved
+    assert mgp.check_proof(mgp.Proofs(result).proof.notation, "p -> p").steps >= 5
+    assert (result.operators["changed"] > 0).all()
+
+
+def test_proofs_are_short_and_metamath_accepts_them(proofs, tmp_path):
+    assert proofs.proved
+    assert [proofs[name].steps for name in ("id", "dn")] == [5, 17]
+    assert all(len(outcome.proof.notation) == outcome.steps for outcome in proofs)
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
+    assert proofs["comm"].proof.derivation().splitlines()[-1].endswith("by the definitions")
+
+
+def test_the_graph_names_the_operator_behind_each_step(proofs):
+    makers = set()
+    for outcome in proofs:
+        graph = outcome.proof.to_networkx()
+        assert all(
+            bool(operator) == bool(graph.in_degree(step)) for step, operator in graph.nodes(data="operator")
+        )
+        makers |= {operator.partition(":")[0] for _, operator in graph.nodes(data="operator")}
+    assert {"modus-ponens", "operators"} <= makers
+    assert makers & {"backward", "shortening"}
+
+
+def test_operators_are_shown_as_the_rules_that_they_amount_to():
+    expected = {
+        "mp(bott1, bott2)": "A -> B, A |- B",
+        "mp(mp(ax2, mp(ax1, bott2)), bott1)": "A -> B, B -> C |- A -> C",
+        "mp(ax3, top(up2(bott1)))": "~A -> ~B |- B -> A",
+        "mp(mp(ax3, ax3), bott1)": "never applies",
+        "subs(top(rand1), rand2)": "depends on what it draws",
+    }
+    shown = by_rules(list(expected), (), "p -> p", generations=1).operators
+    assert dict(zip(shown["operator"], shown["rule"], strict=True)) == expected
+
+
+def test_credit_makes_evolving_operators_yield_more_theorems():
+    def filed(seed, shuffled):
+        graph = prepare(mgp.proof_problem(GOALS), "forward", {"operators.shuffle_credit": shuffled})
+        run = mgp.Run(graph, seed)
+        run.found()
+        for _ in range(25):
+            run.step()
+        return run.population("theorems").domain.search.filed
+
+    assert sum(filed(seed, False) for seed in range(2)) > 1.1 * sum(filed(seed, True) for seed in range(2))
+
+
+def test_every_member_proves_the_theorem_that_the_search_holds_for_it():
+    problem = mgp.proof_problem("~~wet", premises=["rain", "rain -> wet"])
+    run = mgp.Run(prepare(problem), 1)
+    run.found()
+    for _ in range(10):
+        run.step()
+    theorems = run.population("theorems")
+    search, checked = theorems.domain.search, 0
+    for root, term in list(zip(theorems.members["root"], theorems.terms(), strict=True))[::5]:
+        start = int(search.theorems[root])
+        codes = search.formulas.codes[start : start + int(search.formulas.codes[start - 1])].tolist()
+        stack = []
+        for code in reversed(codes):
+            arity = 2 if code < -8000 else int(code == -1)
+            name = ["not", "implies"][arity - 1] if arity else {-2: "rain", -3: "wet"}.get(code, f"v{code}")
+            stack.append(mgp.Term(name, [stack.pop() for _ in range(arity)]))
+        assert replay(term, stack[0], problem.theory)[-1].theorem == to_schema(stack[0], ["rain", "wet"])
+        checked += 1
+    assert checked > 50
+
+
+def test_random_tautologies_are_proved(tmp_path):
+    rng = random.Random(5)
+    formulas = (random_formula(rng, 4, "pqr") for _ in itertools.count())
+    goals = list(
+        itertools.islice((each for each in formulas if each.size > 12 and not counterexample(each)), 20)
+    )
+    proofs = mgp.prove(goals, seed=1, generations=80, stop="first")
+    assert proofs.proved
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_premises_keep_their_atoms(tmp_path):
+    goals = ["wet", "~wet -> snow", "snow", "rain -> rain"]
+    proofs = mgp.prove(goals, premises=["rain", "rain -> wet"], seed=1, generations=30, stop="first")
+    assert [outcome.status for outcome in proofs] == ["proved", "proved", "false", "proved"]
+    assert proofs[2].counterexample == {"snow": False, "rain": True, "wet": True}
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_a_false_goal_is_answered_without_a_search():
+    proofs = mgp.prove(p >> q)
+    assert (proofs[0].status, proofs[0].counterexample) == ("false", {"p": True, "q": False})
+    assert proofs.run.generations == 0
+
+
+def test_not_found_is_not_false():
+    unprovable = mgp.prove("((p -> q) -> p) -> p", axioms=["p -> (q -> p)"], seed=1, generations=5)[0]
+    assert (unprovable.status, unprovable.counterexample, unprovable.steps) == ("not found", None, None)
+    # These axioms are no tautologies, so truth tables say nothing about what they prove.
+    odd = mgp.prove(["~~~(q -> q)", "q"], axioms=["p -> ~p", "~(p -> p)"], seed=1, generations=5)
+    assert [outcome.status for outcome in odd] == ["proved", "not found"]
+
+
+def test_another_axiom_system(tmp_path):
+    proofs = mgp.prove(["p -> p", "p -> (q -> p)"], axioms=LUKASIEWICZ, seed=1, generations=150, stop="first")
+    assert proofs.proved
+    assert proofs[0].steps == 5
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_a_derivable_rule_expands_to_steps_from_the_axioms():
+    premises = ["a -> b", "b -> c"]
+    proofs = by_rules(["syllogism(bott1, bott2)"], "inference", "a -> c", premises=premises)
+    assert (proofs.proof.notation, proofs.proof.assumptions) == ("DD2D1[P2][P1]", [])
+    assert list(proofs.operators["rule"]) == ["A -> B, B -> C |- A -> C"]
+
+
+def test_an_underivable_rule_is_an_assumption_in_every_output(tmp_path):
+    theory = {"axioms": ["p -> p"], "premises": ["rain -> wet", "~wet"]}
+    proofs = by_rules(["modus_tollens(bott1, bott2)"], "inference", "~rain", **theory)
+    assert proofs.proof.notation == "DD[modus_tollens][P1][P2]"
+    assert proofs.to_data()["goals"][0]["assumptions"] == ["modus_tollens"]
+    assert proofs.proof.to_networkx().graph["assumptions"] == "modus_tollens"
+    for text in (str(proofs), proofs.proof.derivation(), proofs.to_metamath()):
+        assert "assumption modus_tollens" in text
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_misuse_is_refused():
+    with pytest.raises(mgp.InputError, match="unsound: with A = false, B = true"):
+        mgp.prove("p -> p", rules="affirm: A -> B, B |- A\n")
+    with pytest.raises(mgp.InputError, match="'syllogism' acts on proofs"):
+        fixed = mgp.FixedOperators("rules", "syllogism(bott1, bott2)", rules="inference")
+        mgp.evolve(nx.DiGraph([(fixed, mgp.Population("base", mgp.parity(3)))]))
+    with pytest.raises(mgp.InputError, match="subsumption is for proofs"):
+        mgp.evolve(mgp.parity(3), "gp", settings={"base.admission": "subsumption"})
+
+
+def test_reclamation_and_a_resume_change_nothing(proofs, tmp_path):
+    def reclaim(run):
+        for store in run.parts.stores:
+            run.reclaim(store)
+        if run.generation == 7:
+            run.result()
+
+    mgp.prove(GOALS, seed=1, generations=25, out=tmp_path, callback=reclaim)
+    resumed = mgp.Proofs(mgp.resume(tmp_path, generations=40))
+    assert untimed(resumed.to_data()) == untimed(proofs.to_data())
+    assert [each.proof.operators for each in resumed] == [each.proof.operators for each in proofs]
+
+
+def test_a_resume_is_exact_after_the_library_was_cut_down(tmp_path, monkeypatch):
+    monkeypatch.setattr("mgp_logic.problems.proofs.domain.LIBRARY_LIMIT", 600)
+    straight = mgp.prove(GOALS, seed=2, generations=24)
+    mgp.prove(GOALS, seed=2, generations=14, out=tmp_path)
+    runs = []
+    resumed = mgp.resume(tmp_path, generations=24, callback=runs.append)
+    assert untimed(mgp.Proofs(resumed).to_data()) == untimed(straight.to_data())
+    assert np.isfinite(runs[0].population("theorems").domain.search.ceiling)
+
+
+def test_ctrl_c_returns_the_proofs_so_far():
+    proofs = mgp.prove(
+        GOALS, seed=1, callback=lambda run: run.generation == 5 and signal.raise_signal(signal.SIGINT)
+    )
+    assert (proofs.run.stop_reason, proofs.run.generations, proofs["id"].steps) == ("interrupted", 5, 5)
+
+
+def test_the_command_proves_saves_resumes_and_exports(tmp_path):
+    (tmp_path / "goals.txt").write_text("id: p -> p\ndn: ~~p -> p\nwrong: p -> q\n")
+    first = mgp_json("prove", "goals.txt", "--seed", 1, "--generations", 2, "--out", "run", cwd=tmp_path)
+    assert first["goals"][1]["status"] == "not found"
+    (tmp_path / "goals.txt").unlink()
+    goals = mgp_json("resume", "run", "--generations", 30, "--export", "all.mm", cwd=tmp_path)["goals"]
+    assert [(goal["name"], goal["proved"], goal["steps"]) for goal in goals] == [
+        ("id", True, 5),
+        ("dn", True, 17),
+        ("wrong", False, None),
+    ]
+    assert mgp.check_proof(goals[1]["proof"], "~~p -> p").steps == 17
+    assert metamath_accepts((tmp_path / "all.mm").read_text(), tmp_path)
+    assert "ends too soon" in mgp_refusal("prove", "p ->")
+
+
+def test_the_command_takes_axioms_and_premises(tmp_path):
+    (tmp_path / "axioms.txt").write_text("\n".join(LUKASIEWICZ))
+    (tmp_path / "premises.txt").write_text("one: a -> b\ntwo: b -> c\n")
+    files = ["--axioms", str(tmp_path / "axioms.txt"), "--premises", str(tmp_path / "premises.txt")]
+    arguments = ["a -> c", *files, "--seed", "1", "--stop", "first"]
+    assert (
+        json.loads(CliRunner().invoke(command, [*arguments, "--json"]).output)["goals"][0]["proof"]
+        == "DD1[P1][P2]"
+    )
+    assert "premise two" in CliRunner().invoke(command, arguments).output
