@@ -15,7 +15,7 @@ import mgp_logic as mgp
 from mgp_logic.evolution import checkpoints
 from tests.command import MGP, REPOSITORY, environment, mgp_json, mgp_process, mgp_refusal, untimed
 
-SETUPS = ["gp", "edmonds", "edmonds-gp", "stacked", "reflexive"]
+SETUPS = ["gp", "edmonds", "edmonds-gp", "stacked", "reflexive", "default"]
 
 
 def assert_same(one, other):

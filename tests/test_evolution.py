@@ -191,10 +191,11 @@ def test_one_operator_population_serves_two_problems():
 @dataclasses.dataclass(frozen=True)
 class Recording(mgp.Credit):
     paid: list
+    initial = 1000.0
 
     def rewards(self, brood):
         self.paid.append(brood.trials.copy())
-        return brood.trials["child_fitness"] + 100 * (brood.trials["outcome"] == 0)
+        return np.where(brood.trials["outcome"] == 0, brood.trials["child_fitness"], 0)
 
 
 @pytest.mark.parametrize("admission", ["generational", "replace-worst"])
@@ -205,12 +206,12 @@ def test_every_level_of_a_chain_is_paid_what_its_children_earned(admission):
         for n, credit in enumerate(credits)
     ]
     chain = [fixed(), *reversed(levels), base(problem=mgp.majority(7), immigrants=0.3, selection="rank")]
-    result = mgp.evolve(nx.path_graph(chain, nx.DiGraph), seed=1, generations=120)
+    result = mgp.evolve(nx.path_graph(chain, nx.DiGraph), seed=1, generations=60)
     for level, credit in zip(levels, credits, strict=True):
         earned = np.concatenate([trials["child_fitness"][trials["outcome"] == 0] for trials in credit.paid])
-        # A newborn's score is 1. What is paid here began as right rows, of which there are far more.
+        # A newborn's score is 1000. What is paid here began as right rows, of which there are 128.
         assert len(set(earned)) > 5
-        assert earned.min() > 10
+        assert 10 < earned.max() <= 128
         assert result.history.query(f"population == {level.name!r}")["changed"].sum() > 0
 
 

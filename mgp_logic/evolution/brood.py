@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import Bytes, Ints, Layout, Longs, LongTable
+from mgp_logic.compiled.arrays import Bytes, Flags, Ints, Layout, Longs, LongTable
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.operators.outcomes import CHANGED, INVALID, UNCHANGED
 from mgp_logic.problems.problem import Members
@@ -36,6 +36,9 @@ class Brood(NamedTuple):
     trials: Trials
     children: Members
     generation: int
+
+    def part(self, chosen: Flags) -> "Brood":
+        return Brood(self.trials[chosen], self.children[chosen], self.generation)
 
 
 @kernel

@@ -111,7 +111,7 @@ class OperatorDeme(Deme):
             self.is_paid = True
         else:
             places, alive = find(self.members, brood.trials["operator_id"])
-            brood = Brood(brood.trials[alive], brood.children[alive], brood.generation)
+            brood = brood.part(alive)
             brood.trials["operator"] = places[alive]
         tally(brood.trials, self.tallies)
         self.credit.pay(self.accounts, brood)
@@ -134,21 +134,23 @@ class OperatorDeme(Deme):
         self.credit.age(self.accounts)
         self.scored, self.scored_tallies = self.members.copy(), self.tallies
         debts, self.debts = self.debts, []
-        for makers, brood in debts:
-            makers.pay(self._tried(brood))
+        for debt in debts:
+            self._settle(debt)
         self.is_paid = False
         return not self.spec.frozen
 
-    def _tried(self, brood: Brood) -> Brood:
-        """The brood with its children's earned fitness, less those that were never tried."""
-        trials = brood.trials
+    def _settle(self, debt: Debt) -> None:
+        """Pay for the children that have been tried. The debt for the others stands as long as they live."""
+        brood, trials = debt.brood, debt.brood.trials
         places, alive = find(self.members, brood.children["id"])
         changed = trials["outcome"] == CHANGED
         earned = np.where(changed, self.members["fitness"][places], trials["child_fitness"])
         trials["child_fitness"] = brood.children["fitness"] = earned
         trials["kept_fitness"] = ~changed | (earned == trials["parent_fitness"])
         known = ~changed | (alive & (self.tallies[places, 0] > 0))
-        return brood if known.all() else Brood(trials[known], brood.children[known], brood.generation)
+        debt.makers.pay(brood if known.all() else brood.part(known))
+        if (waiting := alive & ~known).any():
+            self.debts.append(Debt(debt.makers, brood.part(waiting)))
 
     def admit(
         self, children: Members, broods: Sequence[Debt], generation: int
@@ -166,7 +168,7 @@ class OperatorDeme(Deme):
         staying, entering = super().admit(children, broods, generation)
         self.accounts = np.concatenate((self.accounts[staying], accounts[entering]))
         self.tallies = np.concatenate((self.tallies[staying], tallies[entering]))
-        self.debts, start = [], 0
+        start = 0
         for makers, (trials, _, _) in broods:
             self.debts.append(
                 Debt(makers, Brood(trials, children[start : start + len(trials)].copy(), generation))
@@ -183,8 +185,11 @@ class OperatorDeme(Deme):
 
     def snapshot(self) -> Arrays:
         arrays = {name: getattr(self, name) for name in ("accounts", "tallies", "scored", "scored_tallies")}
-        for makers, brood in self.debts:
-            arrays |= {f"trials of {makers.name}": brood.trials, f"children of {makers.name}": brood.children}
+        arrays["debts"] = np.array(
+            [(self.makers.index(makers), brood.generation) for makers, brood in self.debts]
+        )
+        for number, (_, brood) in enumerate(self.debts):
+            arrays |= {f"trials {number}": brood.trials, f"children {number}": brood.children}
         return (
             super().snapshot() | arrays | {"is_paid": np.array(self.is_paid), "ledger": self.ledger.entries}
         )
@@ -194,9 +199,11 @@ class OperatorDeme(Deme):
         self.accounts, self.tallies = arrays["accounts"], arrays["tallies"]
         self.scored, self.scored_tallies = arrays["scored"], arrays["scored_tallies"]
         self.is_paid = bool(arrays["is_paid"])
-        self.ledger.entries = arrays.get("ledger", self.ledger.entries)
+        self.ledger.entries = arrays["ledger"]
         self.debts = [
-            Debt(makers, Brood(arrays[key], arrays[f"children of {makers.name}"], self.changed_at - 1))
-            for makers in self.makers
-            if (key := f"trials of {makers.name}") in arrays
+            Debt(
+                self.makers[makers],
+                Brood(arrays[f"trials {number}"], arrays[f"children {number}"], generation),
+            )
+            for number, (makers, generation) in enumerate(arrays["debts"].tolist())
         ]
