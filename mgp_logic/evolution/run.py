@@ -1,6 +1,7 @@
 """A run's state, and the step from one generation to the next."""
 
 import secrets
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -35,7 +36,9 @@ class Run:
         if seed is not None and (isinstance(seed, bool) or not isinstance(seed, int | np.integer)):
             raise InputError(f"the seed must be a whole number, not {seed!r}")
         self.seed = secrets.randbelow(2**31) if seed is None else int(seed)
-        self.parts = parts = Assembly(graph, self.seed, self._must_stop)
+        # Without a cycle through the run, its caches are freed as soon as it is dropped.
+        run = weakref.proxy(self)
+        self.parts = parts = Assembly(graph, self.seed, lambda: run._must_stop())
         self.graph, self.budget = graph, budget_of(graph)
         self.demes: list[Deme] = [*parts.bases, *parts.evolving]
         self.populations: list[Deme | FixedDeme] = [*self.demes, *parts.fixed]
