@@ -1,4 +1,4 @@
-import dataclasses
+import itertools
 import pickle
 
 import networkx as nx
@@ -188,31 +188,33 @@ def test_one_operator_population_serves_two_problems():
     assert result.operators.query("population == 'shared'")["trials"].min() >= 2 * (100 // 24)
 
 
-@dataclasses.dataclass(frozen=True)
 class Recording(mgp.Credit):
-    paid: list
+    """Pays for change, in amounts that tell operators apart, and remembers what it saw."""
+
     initial = 1000.0
 
+    def __init__(self):
+        self.children_earned, self.scores, self.rng = set(), set(), np.random.default_rng(0)
+
     def rewards(self, brood):
-        self.paid.append(brood.trials.copy())
-        return np.where(brood.trials["outcome"] == 0, brood.trials["child_fitness"], 0)
+        changed = brood.trials["outcome"] == 0
+        self.children_earned.update(brood.trials["child_fitness"][changed])
+        return changed + self.rng.random(len(changed))
+
+    def fitness(self, accounts):
+        scores = super().fitness(accounts)
+        self.scores.update(scores)
+        return scores
 
 
 @pytest.mark.parametrize("admission", ["generational", "replace-worst"])
 def test_every_level_of_a_chain_is_paid_what_its_children_earned(admission):
-    credits = [Recording([]) for _ in range(4)]
-    levels = [
-        operators(f"level {n}", credit=credit, admission=admission, size=12, init="full")
-        for n, credit in enumerate(credits)
-    ]
-    chain = [fixed(), *reversed(levels), base(problem=mgp.majority(7), immigrants=0.3, selection="rank")]
-    result = mgp.evolve(nx.path_graph(chain, nx.DiGraph), seed=1, generations=60)
-    for level, credit in zip(levels, credits, strict=True):
-        earned = np.concatenate([trials["child_fitness"][trials["outcome"] == 0] for trials in credit.paid])
-        # A newborn's score is 1000. What is paid here began as right rows, of which there are 128.
-        assert len(set(earned)) > 5
-        assert 10 < earned.max() <= 128
-        assert result.history.query(f"population == {level.name!r}")["changed"].sum() > 0
+    credits = [Recording() for _ in range(4)]
+    levels = [operators(f"level {n}", credit=credit, admission=admission) for n, credit in enumerate(credits)]
+    mgp.evolve(nx.path_graph([fixed(), *reversed(levels), base()], nx.DiGraph), seed=1, generations=120)
+    for below, above in itertools.pairwise(credits):
+        assert len(above.children_earned) > 5
+        assert above.children_earned <= below.scores - {Recording.initial}
 
 
 def test_cycles_run_and_both_sides_are_paid():

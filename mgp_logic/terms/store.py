@@ -11,6 +11,7 @@ Invariants:
 """
 
 import hashlib
+import weakref
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Protocol
 
@@ -59,10 +60,11 @@ class Store(Struct):
         self.children = np.zeros((1, self.arities.max(initial=2)), np.int32)
         self.payloads = np.zeros(int(any(symbol.valued for symbol in self.symbols)))
         self.count = 1
-        self._attached: list[NodeData] = []
+        # Weak, so that no cycle keeps the arrays of a finished run alive.
+        self._attached: weakref.WeakSet[NodeData] = weakref.WeakSet()
 
     def attach(self, data: NodeData) -> None:
-        self._attached.append(data)
+        self._attached.add(data)
         data.grown(len(self.nodes))
 
     def reserve(self, room: int) -> None:
