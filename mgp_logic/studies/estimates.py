@@ -19,9 +19,10 @@ class Estimate(NamedTuple):
     high: float = math.nan
 
     def __str__(self) -> str:
+        form = ".2g" if 1e-12 < max(map(abs, self)) < 0.002 else ".3f"
         if math.isnan(self.low):
-            return "" if math.isnan(self.value) else f"{self.value:.3f}"
-        return f"{self.value:.3f} [{self.low:.3f}, {self.high:.3f}]"
+            return "" if math.isnan(self.value) else f"{self.value:{form}}"
+        return f"{self.value:{form}} [{self.low:{form}}, {self.high:{form}}]"
 
 
 def _around(value: float, groups: list[Floats]) -> Estimate:

@@ -29,6 +29,7 @@ class Profile:
     """Sizes, frequencies and kinds are those of trees drawn by `method` to `depth`."""
 
     language: Language
+    problem: str
     method: str
     depth: int
     seed: int
@@ -75,6 +76,7 @@ class Profile:
         more = ("frequencies", "untried", "unknown_primitives", "never_drawn", "samples")
         return {
             "grammar": self.language.name,
+            "problem": self.problem,
             "sorts": self.language.sorts,
             "unreachable_rules": self.language.unreachable_rules,
             "kinds": {kind: share._asdict() for kind, share in self.kinds.items()},
@@ -127,7 +129,9 @@ class Comparison:
             notes = [f"{name}: {fault}" for fault in each.unknown_primitives.values()]
             notes += [f"{name}: start does not reach the rule {r!r}" for r in each.language.unreachable_rules]
             notes += [f"{name}: never drawn: {', '.join(each.never_drawn[:20])}"] * bool(each.never_drawn)
-            notes += [f"{name} was not tried as operators: {each.untried}"] * bool(each.untried)
+            notes += [f"{name} was not tried as operators on {each.problem}: {each.untried}"] * bool(
+                each.untried
+            )
             parts += ["\n".join(notes)] * bool(notes)
             parts += ["\n  ".join([f"Samples of {name}:", *each.samples])] * bool(each.samples)
         return parts
@@ -177,14 +181,24 @@ def profile_grammar(
         if INPUT in language.symbols or language.inputs:
             raise InputError("it has inputs, so it is a language of formulas")
         if faults := _misused(language, Vocabulary(known), problem.language.symbols):
-            raise InputError(f"it has primitives that mean nothing for {problem.name}")
+            raise InputError("it has unknown primitives")
         if sum(counts.values()) > MAX_TRIED_SIZE:
             raise InputError(f"its expected size is past {MAX_TRIED_SIZE:,}")
         kinds = _sample_kinds(language, known, problem, method, depth, seed)
     except InputError as error:
         untried = str(error)
     return Profile(
-        language, method, depth, seed, counts, tree_counts(language, depth), kinds, untried, faults, drawn
+        language,
+        problem.name,
+        method,
+        depth,
+        seed,
+        counts,
+        tree_counts(language, depth),
+        kinds,
+        untried,
+        faults,
+        drawn,
     )
 
 
