@@ -149,6 +149,8 @@ def test_a_macro_means_its_body():
         child("f(bott1)", "a", rules="f(x) = g(x)\ng(x) = f(x)\n")
     with pytest.raises(mgp.InputError, match="already a primitive"):
         child("bott1", "a", rules="top(x) = x\n")
+    with pytest.raises(mgp.InputError, match="nests over 32"):
+        child("bott1", "a", rules="".join(f"m{n}(x) = m{n + 1}(x)\n" for n in range(900)))
 
 
 def test_a_rewrite_acts_at_the_cursor_or_fails():

@@ -3,6 +3,7 @@
 import functools
 import math
 import numbers
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -90,6 +91,8 @@ class Language:
             return source
         if isinstance(source, str) and (source in shipped_grammars()):
             return _shipped(source)
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"a grammar is a name, a path or a Language, not {source!r}")
         path = Path(source)
         if str(source) == path.stem and not path.exists():
             raise InputError(f"{unknown('grammar', path.stem, shipped_grammars())} (or give a file's path)")

@@ -21,6 +21,7 @@ MAX_MEGABYTES = 0.1
 MAX_RULES = 1000
 MAX_RULE_SIZE = 200
 MAX_VARIABLES = 12
+MAX_NESTING = 32
 _STATEMENT = r"""
 ?statement: (macro | rewrite | inference) ";"?
 macro: NAME ("(" (NAME ("," NAME)*)? ")")? "=" operator
@@ -117,7 +118,10 @@ class Rules:
         if text not in _shipped().values():
             for rule, line in found.values():
                 _located(check, rule, name, line)
-        return _gathered((rule for rule, _ in found.values()), (text,))
+        try:
+            return _gathered((rule for rule, _ in found.values()), (text,))
+        except InputError as error:
+            raise InputError(str(error), name) from None
 
     def __iter__(self) -> Iterator[Rule]:
         return iter((*self.macros, *self.rewrites, *self.inferences))
@@ -141,8 +145,24 @@ def check(rule: Rule) -> None:
         check_equivalent(rule.name, rule.left, rule.right)
 
 
+def _check_nesting(macros: list[Macro]) -> None:
+    """Peel off, level by level, the macros that use no others."""
+    uses = {
+        name: {part.name for part in body.subterms()}.difference(parameters)
+        for name, parameters, body in macros
+    }
+    for _ in range(MAX_NESTING):
+        uses = {name: used for name, used in uses.items() if not uses.keys().isdisjoint(used)}
+    for name in uses:
+        raise InputError(
+            f"the macro {name!r} leads to one that is defined in terms of itself, or nests over {MAX_NESTING} "
+            "deep; write it out"
+        )
+
+
 def _gathered(rules: Iterable[Rule], texts: tuple[str, ...]) -> Rules:
     listed = list(rules)
+    _check_nesting([rule for rule in listed if isinstance(rule, Macro)])
     return Rules(
         tuple(rule for rule in listed if isinstance(rule, Macro)),
         tuple(rule for rule in listed if isinstance(rule, Rewrite)),
