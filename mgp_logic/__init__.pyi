@@ -4,9 +4,12 @@ from .evolution.admissions.distinct import Distinct as Distinct
 from .evolution.admissions.pareto import Pareto as Pareto
 from .evolution.admissions.replacement import Generational as Generational
 from .evolution.admissions.replacement import ReplaceWorst as ReplaceWorst
+from .evolution.admissions.steady import Steady as Steady
 from .evolution.admissions.subsumption import Subsumption as Subsumption
 from .evolution.budget import Budget as Budget
+from .evolution.credits.extreme_value import ExtremeValue as ExtremeValue
 from .evolution.credits.fitness_change import FitnessChange as FitnessChange
+from .evolution.credits.reproductive_success import ReproductiveSuccess as ReproductiveSuccess
 from .evolution.credits.usefulness import Usefulness as Usefulness
 from .evolution.deap_bridge import DeapOperators as DeapOperators
 from .evolution.evolve import evolve as evolve
@@ -64,4 +67,7 @@ from .studies.plots import plot_variety as plot_variety
 from .studies.profile import Profile as Profile
 from .studies.profile import profile_grammar as profile_grammar
 from .studies.results import StudyResult as StudyResult
+from .studies.training import Training as Training
+from .studies.training import resume_training as resume_training
+from .studies.training import train as train
 from .terms.term import Term as Term

@@ -1,5 +1,6 @@
 """`mgp resume`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -19,6 +20,15 @@ def command(folder: str, export: str | None, as_json: bool, **budget: Any) -> No
     """
     from mgp_logic.evolution.evolve import resume
 
+    if Path(folder, "training.npz").is_file():
+        from mgp_logic.cli.commands.train import print_training
+        from mgp_logic.studies.training import resume_training
+
+        generations = budget.pop("generations")
+        if export or any(value is not None for value in budget.values()):
+            raise click.UsageError("this folder holds a training, which takes only --generations and --json")
+        print_training(resume_training(folder, generations=generations), as_json)
+        return
     result = resume(folder, **budget)
     print_result(result, as_json)
     if export:
