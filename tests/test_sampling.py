@@ -118,7 +118,7 @@ def test_full_trees_are_as_deep_as_the_grammar_allows():
 
 def test_ramped_trees_cover_the_range():
     terms = EDMONDS.sample(400, seed=1, method="ramped", depth=(2, 5))
-    assert {term.depth for term in terms} == set(range(6))
+    assert {term.depth for term in terms} == set(range(1, 6))
     assert 0.5 < np.mean([len(leaf_depths(term)) == 1 for term in terms]) < 0.95
 
 

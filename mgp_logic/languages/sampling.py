@@ -56,18 +56,15 @@ def finish(grammar: Grammar, stream: Stream, production: int, children: Ints) ->
 
 
 @kernel
-def draw_tree(grammar: Grammar, stream: Stream, sort: int, depth: int, full: bool, max_nodes: int) -> int:
-    """A tree of the sort within the depth, or `NONE` if there is none or this one outgrew `max_nodes`.
-
-    The store must have room for `max_nodes`. A full tree is as deep as the grammar allows.
-    """
+def _draw(grammar: Grammar, stream: Stream, sort: int, depth: int, full_levels: int, max_nodes: int) -> int:
+    """Nodes on the first `full_levels` levels are drawn as in a full tree, and the rest are grown."""
     frames, firsts, below = grammar.frames, grammar.firsts, grammar.below
     depth = min(depth, grammar.max_draw_depth)
     if depth < 0 or sort < 0 or not grammar.odds[2 * depth, firsts[sort + 1] - 1]:
         return NONE
     first_new, level = grammar.store.count, 0
     for _ in range(max_nodes):
-        first, row = firsts[np.uint64(sort)], np.uint64(2 * (depth - level) + full)
+        first, row = firsts[np.uint64(sort)], np.uint64(2 * (depth - level) + (level < full_levels))
         production = first + draw_weighted(stream, grammar.odds[row, first : firsts[np.uint64(sort + 1)]])
         frames[np.uint64(level), 0], frames[np.uint64(level), 1] = production, 0
         sort = below[np.uint64(production), 0]
@@ -83,6 +80,15 @@ def draw_tree(grammar: Grammar, stream: Stream, sort: int, depth: int, full: boo
         level += 1
     grammar.store.count = first_new
     return NONE
+
+
+@kernel
+def draw_tree(grammar: Grammar, stream: Stream, sort: int, depth: int, full: bool, max_nodes: int) -> int:
+    """A tree of the sort within the depth, or `NONE` if there is none or this one outgrew `max_nodes`.
+
+    The store must have room for `max_nodes`. A full tree is as deep as the grammar allows.
+    """
+    return _draw(grammar, stream, sort, depth, depth * full, max_nodes)
 
 
 @kernel
@@ -102,12 +108,14 @@ def _fill(
             return index
         depth = max(least, low + draw_below(stream, high - low + 1))
         full = draw_below(stream, 2) == 1 if method == RAMPED else method == FULL
+        # As in Koza's method, a ramp that starts above depth 0 has no lone leaves.
+        full_levels = depth if full else int(method == RAMPED and low > 0)
         root = NONE
         for attempt in range(
             min((depth - least) * TRIES_PER_DEPTH + LAST_TRIES, MAX_WASTED_NODES // max_nodes)
         ):
             lowered = max(least, depth - attempt // TRIES_PER_DEPTH)
-            root = draw_tree(grammar, stream, START, lowered, full, max_nodes)
+            root = _draw(grammar, stream, START, lowered, full_levels, max_nodes)
             if root:
                 break
         if not root:
