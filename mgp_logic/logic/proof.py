@@ -4,6 +4,7 @@ import itertools
 import re
 import string
 from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mgp_logic.logic.checker import InvalidProof, Unifier, replay, to_formula, to_schema
@@ -37,7 +38,7 @@ class Proof:
         """Every use of an axiom, a premise, an assumption or Modus Ponens: the symbols of the D-notation."""
         return self.term.size
 
-    @property
+    @cached_property
     def notation(self) -> str:
         """Prefix D-notation, in which `DXY` applies Modus Ponens to the major premise X and the minor Y."""
         starts = self.theory.starts

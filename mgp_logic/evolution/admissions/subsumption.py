@@ -21,7 +21,7 @@ from mgp_logic.problems.proofs.state import NO_MAKER, SUBGOALS
 # Each member is held against the growing library once in this many generations, and the leading
 # theorems, which most children come from, in every one.
 _REVIEW_PERIOD = 16
-_LEADERS = 200
+_LEADERS = 60
 
 
 @dataclass(frozen=True)

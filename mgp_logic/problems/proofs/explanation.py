@@ -12,26 +12,26 @@ from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Symbol, Term
 
 _PARENT_DEPTH = 7
-_TRIES = 12
+_TRIES = 8
 _MOST_STEPS = 500
 
 
 def explain_operator(
     apply: Callable[[Ints, Ints], Ints], search: Search, theory: Theory, backward: bool
 ) -> str:
-    """Each part of a parent that the child holds is a premise, as is a lemma drawn from the search."""
+    """Each part of a parent that the child holds is a premise."""
     store = search.store
     first = store.count
     parents = [store.add(Term("weakening_goal")) if backward else _any_proof(store), _any_proof(store)]
     last = store.count
     children = apply(*(np.full(_TRIES, parent, np.int32) for parent in parents))
-    rules = set()
-    for child in children[children != NONE].tolist():
-        outline = _outline(search, child, range(first, last), backward)
-        rules.add(rule_of(outline, theory) if outline and outline.size <= _MOST_STEPS else "")
-    if len(rules) > 1 or "" in rules:
+    outlines = {
+        _outline(search, child, range(first, last), backward) for child in children.tolist() if child != NONE
+    }
+    rules = {rule_of(each, theory) if each and each.size <= _MOST_STEPS else "" for each in outlines}
+    if len(rules) != 1 or "" in rules:
         return "depends on what it draws"
-    return (rules.pop() if rules else None) or "never applies"
+    return rules.pop() or "never applies"
 
 
 def _any_proof(store: Store) -> int:
@@ -47,14 +47,19 @@ def _any_proof(store: Store) -> int:
 def _outline(search: Search, child: int, parents: range, backward: bool) -> Term | None:
     """The child as a proof with gaps. None if it is made of parts of a goal's proof."""
     store = search.store
-    known = {node: Term(f"part {node:012}") for node in parents}
-    for aid in search.best[-2:].tolist():
-        if aid != NONE:
-            known[aid] = store.term(aid)
-    given = set(known)
+    known: dict[int, Term] = {}
+    pending, seen = [child], {NONE, *search.best[-2:].tolist()}
+    while pending:
+        if (node := pending.pop()) in seen:
+            continue
+        seen.add(node)
+        if node < parents.start:
+            return None
+        if node in parents:
+            known[node] = Term(f"part {node:012}")
+        else:
+            pending += store.children[node].tolist()
     (term,) = store.terms([child], known)
-    if any(node < parents.start and node not in given for node in known):
-        return None
     if not backward:
         return term if all(part.name == "mp" for part in term.subterms() if part.children) else None
     outline = Term("gap")

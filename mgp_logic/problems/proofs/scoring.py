@@ -7,7 +7,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats, Ints, Word
 from mgp_logic.compiled.bits import mix
 from mgp_logic.compiled.kernel import inlined, kernel
-from mgp_logic.logic.index import AS_GENERAL, BEST_PROOF, MISSING, find, insert
+from mgp_logic.logic.index import AS_GENERAL, BEST_PROOF, MISSING, clear, find, insert
 from mgp_logic.logic.pruning import may_hold
 from mgp_logic.logic.unification import (
     FAILED,
@@ -171,7 +171,7 @@ def score_each(search: Search, members: Members, output: int, start: int) -> int
 @kernel
 def refile(search: Search, nodes: Ints, weights: Floats) -> None:
     """Empty the library, and file these again."""
-    search.index.branches[0] = search.tool_counts[:] = 0
-    search.index.used, search.filed = 1, 0
+    clear(search.index)
+    search.tool_counts[:] = search.filed = 0
     for at in range(len(nodes)):
         file_theorem(search, nodes[at], weights[at])
