@@ -52,11 +52,11 @@ def count_arms(study: Study) -> int:
 
 def make_arms(study: Study, problem: Problem, notes: list[str]) -> list[Variant]:
     """A factor applies to the arms that can take it, and is an error if none can."""
-    variants = list(_crossed(study, problem))
-    for key, value in study.settings.items():
-        takers = _takers(variants, key)
-        variants = [replace(v, graph=_set(v.graph, {key: value})) if v in takers else v for v in variants]
+    variants = [replace(each, graph=_shared(study, each.graph)) for each in _crossed(study, problem)]
     variants += [_explicit(study, problem, arm) for arm in study.arms]
+    for key, value in study.settings.items():
+        if not any(_takes(variant.graph, key) for variant in variants):
+            configure(variants[0].graph, {key: value})  # to say why not
     for key, values in study.vary.items():
         takers = _takers(variants, key)
         variants = [new for v in variants for new in (_varied(v, key, values) if v in takers else [v])]
@@ -141,11 +141,9 @@ def _crossed(study: Study, problem: Problem) -> Iterator[Variant]:
 def _explicit(study: Study, problem: Problem, arm: Arm) -> Variant:
     try:
         start = _start(study, problem, arm.setup, bool(arm.grammar or arm.weights or arm.without))
-        shared = {key: value for key, value in study.settings.items() if _takes(start.graph, key)}
-        graph, factors = (
-            _set(start.graph, shared | ({"rules": arm.rules} if arm.rules else {})),
-            start.factors,
-        )
+        graph, factors = _shared(study, start.graph), start.factors
+        if arm.rules:
+            graph = configure(graph, {"rules": arm.rules})
         if arm.grammar is not None:
             graph = configure(graph, {"grammar": arm.grammar})
             factors = factors | {"grammar": _labels([arm.grammar])[0]}
@@ -167,10 +165,8 @@ def _takers(variants: Sequence[Variant], key: str) -> list[Variant]:
     return [variant for variant in variants if _takes(variant.graph, key)] or list(variants)
 
 
-def check_settings_are_used(study: Study, variants: Sequence[Variant]) -> None:
-    for key, value in study.settings.items():
-        if not any(_takes(variant.graph, key) for variant in variants):
-            configure(variants[0].graph, {key: value})
+def _shared(study: Study, graph: Graph) -> Graph:
+    return _set(graph, {key: value for key, value in study.settings.items() if _takes(graph, key)})
 
 
 def _set(graph: Graph, settings: Mapping[str, Any]) -> Graph:

@@ -63,11 +63,10 @@ def check_folder(folder: AnyPath) -> None:
 
 
 class Folder:
-    """A folder that this process holds, set up for a plan."""
+    """A folder that this process holds, set up for a plan. The caller adds to `records`, and then calls `add`."""
 
-    def __init__(self, path: Path, planned: Planned):
-        self.path, self.plan = path, planned.plan
-        self._columns = self.plan.columns()
+    def __init__(self, path: Path, planned: Planned, records: Records):
+        self.path, self.plan, self.records = path, planned.plan, records
         write_whole(path / PLAN, msgspec.json.format(msgspec.json.encode(self.plan), indent=1))
         try:
             (path / REPORT).unlink(missing_ok=True)
@@ -82,17 +81,21 @@ class Folder:
             raise InputError(f"cannot write there ({error.strerror}); choose another folder", path) from None
         # A kill may have left half a line, which must not run into the next.
         self._separator = b"\n" if (path / STORE).exists() else b""
+        self.write_table()
 
     def add(self, record: Record) -> None:
         self._append(STORE, self._separator + msgspec.json.encode(record) + b"\n")
         self._separator = b""
-        rows = self.plan.rows({(record.key, record.seed): record}, [record.seed], record.key)
-        self._append(TABLE, self._csv(rows))
+        if record.facts.keys() - self._columns:
+            self.write_table()
+        else:
+            self._append(TABLE, self._csv(self.plan.rows(self.records, [record.seed], record.key)))
 
-    def write_table(self, records: Records) -> None:
+    def write_table(self) -> None:
+        self._columns = self.plan.columns(self.records)
         header = {name: name for name in self._columns}
         write_whole(
-            self.path / TABLE, self._csv([header]) + self._csv(self.plan.rows(records, self.plan.seeds))
+            self.path / TABLE, self._csv([header]) + self._csv(self.plan.rows(self.records, self.plan.seeds))
         )
 
     def _csv(self, rows: Iterable[Mapping[str, Any]]) -> bytes:

@@ -16,7 +16,6 @@ from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.arms import (
     MAX_ARMS,
     Variant,
-    check_settings_are_used,
     count_arms,
     distinct,
     make_arms,
@@ -87,7 +86,6 @@ def _load(subject: Subject) -> Problem:
 def _add_problem(planned: Planned, study: Study, subject: Subject) -> None:
     problem = _load(subject)
     variants = make_arms(study, problem, planned.plan.notes)
-    check_settings_are_used(study, variants)
     named = {variant.name: variant for variant in variants}
     if study.baseline is not None and study.baseline not in named:
         raise InputError(f"the baseline: {unknown('arm', study.baseline, named)}")

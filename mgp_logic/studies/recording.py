@@ -96,10 +96,13 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
         len(OUTCOMES), int
     )
     outcomes = dict(zip(OUTCOMES, counts.tolist(), strict=True))
+    details = _details(result)
     facts: dict[str, Any] = {
+        **details,
         "solved": bool(result.solved),
         "error": sum(result.errors.values()) if len(result.answers) == len(result.problems) else None,
-        "size": sum(term.size for term in result.terms.values()),
+        # A proof search has no one tree for an answer.
+        "size": int(details.get("detail_steps", sum(term.size for term in result.terms.values()))),
         "stop_reason": result.stop_reason,
         "generations": result.generations,
         "offspring": result.offspring,
@@ -136,6 +139,16 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
         trace=packed,
         operators=[best for deme in observer.demes for best in _best_operators(deme)][:BEST_OPERATORS],
     )
+
+
+def _details(result: Result) -> dict[str, float]:
+    """The numbers that the problem adds to its answers, such as the error on held-out rows, over all outputs."""
+    found: dict[str, list[float]] = {}
+    for answer in result.answers.values():
+        for name, value in answer.details.items():
+            if isinstance(value, int | float):
+                found.setdefault(f"detail_{name}", []).append(value)
+    return {name: sum(values) / len(values) for name, values in found.items()}
 
 
 def _best_operators(deme: OperatorDeme) -> Iterator[tuple[str, str, float | None]]:

@@ -118,12 +118,14 @@ class Plan(msgspec.Struct, kw_only=True):
             raise InputError(unknown("arm", arm, cells))
         return cells[arm]
 
-    def columns(self) -> list[str]:
+    def columns(self, records: Records) -> list[str]:
         """Those of runs.csv."""
         factors = dict.fromkeys(name for cell in self.cells for name in cell.factors)
+        details = sorted({name for record in records.values() for name in record.facts}.difference(FACTS))
         primitives = sorted({name for cell in self.cells for name in cell.primitives})
         shares = [f"{stem}_{name}" for stem in ("first_share", "share") for name in primitives]
-        return ["problem", "arm", "seed", *factors, *FACTS, *shares, "failure", "key", "release", "command"]
+        sources = "failure", "key", "release", "command"
+        return ["problem", "arm", "seed", *factors, *FACTS, *details, *shares, *sources]
 
     def rows(
         self, records: Mapping[tuple[str, int], Record], seeds: Iterable[int], key: str | None = None

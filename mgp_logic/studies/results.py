@@ -34,7 +34,9 @@ class StudyResult:
         """A row per run, as in runs.csv."""
         import pandas as pd
 
-        table = pd.DataFrame(self.plan.rows(self.records, self.plan.seeds), columns=self.plan.columns())
+        table = pd.DataFrame(
+            self.plan.rows(self.records, self.plan.seeds), columns=self.plan.columns(self.records)
+        )
         return table.assign(solved=table["solved"].eq(True))
 
     @functools.cached_property

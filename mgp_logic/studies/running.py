@@ -66,10 +66,9 @@ def run_study(
                 f"The folder also keeps {others:,} runs of other settings or seeds, left out here."
             )
         records = {task: record for task, record in stored.items() if not record.failure}
-        folder = Folder(path, planned)
-        folder.write_table(records)
+        folder = Folder(path, planned, records)
         result = complete(records, folder.add)
-        folder.write_table(records)
+        folder.write_table()
         if report and not result.interrupted:
             result.save_report(path / REPORT)
         return _checked(result)

@@ -40,6 +40,8 @@ def _beside(folder: Path, value: Any, key: str = "", depth: int = 0) -> Any:
         return {inner: _beside(folder, each, inner, depth + 1) for inner, each in value.items()}
     if isinstance(value, list):
         return [_beside(folder, each, key, depth + 1) for each in value]
+    if "\0" in f"{key}{value}":
+        raise InputError(f"{key!r} holds a null character; remove it")
     if isinstance(value, str) and key.rpartition(".")[2] in _FILE_KEYS and "\n" not in value:
         prefix, file = split_source(value)
         return prefix + str(folder / file) if Path(file).suffix else value

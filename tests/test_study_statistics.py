@@ -1,0 +1,152 @@
+"""A study's estimates against figures worked out the slow way, and its tests against chance."""
+
+import itertools
+import math
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import mgp_logic as mgp
+from mgp_logic.studies import statistics
+from mgp_logic.studies.records import Cell, Plan, Record
+
+
+def arm(costs, errors=None, budget=100):
+    """A cost of None is a run that was not solved."""
+    solved = [cost is not None for cost in costs]
+    return pd.DataFrame(
+        {
+            "seed": range(len(costs)),
+            "solved": solved,
+            "error": np.where(solved, 0, 1 if errors is None else errors),
+            "size": 1,
+            "offspring": [budget if cost is None else cost for cost in costs],
+            "offspring_to_solution": np.array(costs, float),
+            "individuals_to_solution": np.array(costs, float),
+        }
+    )
+
+
+def random_arm(rng, count, luck=0.0, scale=100):
+    costs = (rng.exponential(scale, count) * np.exp(luck)).round()
+    return arm([cost if cost < 100 else None for cost in costs], rng.integers(1, 4, count))
+
+
+def result_of(*arms):
+    cells = [
+        Cell(
+            problem="p",
+            arm=f"a{n}",
+            key=f"k{n}",
+            family="",
+            against="a0" if n else None,
+            factors={"control": ""},
+        )
+        for n in range(len(arms))
+    ]
+    seeds = list(range(max(map(len, arms))))
+    plan = Plan(
+        release="", name="", seeds=seeds, cells=cells, measure="outcome", cost="offspring", alpha=0.05
+    )
+    records = {
+        (cell.key, seed): Record(key=cell.key, seed=seed, facts=row)
+        for cell, runs in zip(cells, arms, strict=True)
+        for seed, row in runs.set_index("seed").to_dict("index").items()
+    }
+    return mgp.StudyResult(plan, records)
+
+
+def test_success_has_wilsons_interval():
+    assert statistics.success_rate(8, 10) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
+    assert statistics.success_rate(0, 10) == pytest.approx((0, 0, 0.2775), abs=1e-4)
+
+
+def test_unsolved_runs_are_censored_and_not_dropped():
+    assert statistics.median_cost(arm([10, 20, 30, None, None]), "offspring").value == 30
+    assert math.isnan(statistics.median_cost(arm([10, 20, None, None, None]), "offspring").value)
+    # Two runs left at 5, so the three that were followed decide: 2/3 are unsolved after 10, 1/3 after 20.
+    assert statistics.median_cost(arm([10, 20, 30, None, None], budget=5), "offspring").value == 20
+
+
+def test_kozas_effort():
+    # Koza's own example: 45% solved by generation 25 of 500 individuals takes 8 runs.
+    runs = arm([500 * 26] * 45 + [None] * 55, budget=500 * 51)
+    effort = statistics.koza_effort(runs)
+    assert effort.value == 500 * 26 * 8
+    assert effort.low < effort.value < effort.high
+    assert statistics.koza_effort(arm([10, 50, 50, 50])).value == 50
+    assert statistics.koza_effort(arm([1, 50, 50, 50])).value == 17
+
+
+def test_effects_and_p_against_enumeration():
+    first, second = (
+        arm([10, 31, None, 55, 20, None, 5], [3] * 7),
+        arm([40, 22, None, None, 90, 70, 61], [2] * 7),
+    )
+    row = statistics.compare(first.sample(frac=1, random_state=0), second, "outcome", "offspring")
+    ours, theirs = ([(r.error, r.offspring) for r in runs.itertuples()] for runs in (first, second))
+    assert row["a12"] == pytest.approx(np.mean([(a < b) + (a == b) / 2 for a in ours for b in theirs]))
+    assert (row["wins"], row["losses"], row["success_difference"]) == (4, 3, 0)
+    assert row["cost_ratio"] == pytest.approx(321 / 483)
+    gaps = np.array([1, -2, 3, 4, 5, 6, -7, 8.0])
+    sums = [abs(np.dot(signs, np.abs(gaps))) for signs in itertools.product((1, -1), repeat=8)]
+    assert statistics.paired_p(gaps) == pytest.approx(np.mean(np.array(sums) >= abs(gaps.sum())))
+    assert statistics.paired_p(np.array([1.0] * 6 + [0] * 9)) == 2 / 2**6
+
+
+def test_cost_is_compared_within_the_budget_that_both_arms_had():
+    longer, shorter = arm([500] * 8, budget=1000), arm([None] * 8, budget=100)
+    row = statistics.compare(longer, shorter, "cost", "offspring")
+    assert (row["p"], row["cost_ratio"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("measure", "seeds"), [("outcome", 10), ("outcome", 80), ("solved", 30), ("cost", 30)]
+)
+def test_false_positives_stay_under_the_level(measure, seeds):
+    rng, trials = np.random.default_rng(seeds), 300
+    luck = rng.normal(size=seeds * trials)
+    pools = [random_arm(rng, seeds * trials, luck) for _ in range(2)]
+    found = 0
+    for start in range(0, seeds * trials, seeds):
+        ranks = statistics.rank_runs(*(pool[start : start + seeds] for pool in pools), measure, "offspring")
+        found += statistics.paired_p(ranks[0] - ranks[1]) < 0.05
+    # A true rate of 5% passes 24 of 300 once in a hundred seeds.
+    assert 0 < found <= 24
+
+
+def test_the_correction_hides_luck_but_not_a_real_difference():
+    rng = np.random.default_rng(3)
+    result = result_of(*(random_arm(rng, 30) for _ in range(24)), random_arm(rng, 30, scale=10))
+    tests = result.comparisons
+    assert (tests["p"][:-1] < 0.05).any()
+    assert tests["verdict"].tolist() == ["no difference shown"] * 23 + ["better"]
+    assert tests["p_holm"].iloc[-1] == pytest.approx(24 * tests["p"].iloc[-1])
+    assert result.finding.startswith("a24 did better than a0 on p; no other")
+
+
+def test_equal_arms_with_their_own_random_streams_are_not_called_different():
+    def setup(name):
+        """An operator population's stream comes from its name."""
+        operators = mgp.Operators(name, "edmonds_full", size=10, frozen=True)
+        return nx.DiGraph([(operators, mgp.Population("base", size=20))])
+
+    arms = [mgp.Arm(name, setup=setup(name)) for name in ("a", "b")]
+    runs = mgp.Study("majority:3", arms=arms, seeds=240, generations=4).run().runs
+    first, second = (runs[runs["arm"] == name] for name in "ab")
+    assert first["mean_size"].tolist() != second["mean_size"].tolist()
+    ranks = [
+        statistics.rank_runs(first[at : at + 12], second[at : at + 12], "size", "offspring")
+        for at in range(0, 240, 12)
+    ]
+    assert sum(statistics.paired_p(ours - theirs) < 0.05 for ours, theirs in ranks) <= 3
+
+
+def test_the_finding_admits_what_it_cannot_show():
+    few = result_of(arm([None] * 5), arm([1, 2, 3, 4, 5]))
+    assert few.finding.startswith("No difference was shown")
+    assert "It takes at least 6" in few.finding
+    assert result_of(arm([None] * 6), arm([1, 2, 3, 4, 5, 6])).finding.startswith("a1 did better than a0")
+    assert few.compare(baseline="a1")[["arm", "wins", "losses"]].to_numpy().tolist() == [["a0", 0, 5]]

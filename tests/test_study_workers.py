@@ -1,0 +1,171 @@
+"""Studies on several processes and on a Dask cluster, with failures, kills and Ctrl-C."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import networkx as nx
+import pandas as pd
+import psutil
+import pytest
+
+import mgp_logic as mgp
+from tests.command import MGP, environment
+
+STUDY = mgp.Study(
+    "parity:4",
+    grammars=["edmonds", "edmonds_full"],
+    settings={"population": 50, "operators.size": 20},
+    seeds=6,
+    offspring=500,
+)
+ENDLESS = ["--problem", "parity:8", "--setup", "gp", "--seeds", "50", "--generations", "1000000000"]
+
+
+def untimed(table):
+    return table.drop(columns=table.filter(like="cpu_").columns)
+
+
+def until(condition):
+    deadline = time.monotonic() + 240
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def lines(folder):
+    return (folder / "runs.jsonl").read_bytes().count(b"\n") if (folder / "runs.jsonl").exists() else 0
+
+
+def gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@contextlib.contextmanager
+def started(*command):
+    process = subprocess.Popen(
+        list(map(str, command)), env=environment(), stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+def with_operator(name, function):
+    graph = nx.DiGraph([(mgp.FixedOperators("fixed", [function]), mgp.Population("base", size=10))])
+    return mgp.Arm(name, setup=graph)
+
+
+def test_workers_give_the_same_rows_and_failures_spare_the_rest():
+    arms = [
+        with_operator("lambda", lambda first, second, rng: first if rng.random() < 0.5 else second),
+        with_operator("raises", lambda first, second, rng: 1 / 0),
+    ]
+    study = STUDY.replace(arms=arms, seeds=2)
+    alone = study.run()
+    dying = study.replace(arms=[*arms, with_operator("dies", lambda *_: os._exit(1))]).run(jobs=2)
+    pd.testing.assert_frame_equal(untimed(dying.runs[:8]), untimed(alone.runs))
+    pd.testing.assert_frame_equal(untimed(dying.history), untimed(alone.history))
+    assert (dying.runs["failure"] != "").tolist() == [False] * 6 + [True] * 4
+    assert "division by zero" in alone.runs["failure"][6]
+    assert "4 of 10 runs failed" in dying.finding
+
+
+def test_failed_runs_are_tried_again(tmp_path):
+    flag = tmp_path / "flag"
+    arms = [
+        mgp.Arm("gp", setup="gp"),
+        with_operator("needs a file", lambda first, *_: flag.read_text() or first),
+    ]
+    study = mgp.Study("parity:4", arms=arms, seeds=2, generations=1)
+    assert study.run(tmp_path, report=False).summary["runs"].tolist() == [2, 0]
+    assert pd.read_csv(tmp_path / "runs.csv")["failure"].notna().tolist() == [False, False, True, True]
+    with pytest.raises(mgp.InputError, match="every run failed"):
+        study.replace(arms=arms[1:]).run()
+    flag.touch()
+    mended = study.run(tmp_path, report=False)
+    assert (mended.reused, mended.summary["runs"].tolist()) == (2, [2, 2])
+
+
+def test_an_interrupted_run_is_not_stored(tmp_path):
+    calls = iter(range(1000))
+
+    def operator(first, *_):
+        if next(calls) == 45:
+            signal.raise_signal(signal.SIGINT)
+        return first
+
+    study = mgp.Study("parity:5", arms=[with_operator("a", operator)], seeds=5, generations=2)
+    result = study.run(tmp_path)
+    assert result.interrupted
+    assert result.runs["seed"].tolist() == mgp.StudyResult.load(tmp_path).runs["seed"].tolist() == [1, 2]
+    assert "Only 2 of 5 runs" in result.finding
+
+
+def test_ctrl_c_ends_the_command_and_its_workers(tmp_path):
+    with started(*MGP, "study", *ENDLESS, "--jobs", 2, "--out", tmp_path) as process:
+        parent = psutil.Process(process.pid)
+        until(lambda: sum(child.cpu_times().user > 1.5 for child in parent.children()) == 2)
+        children = parent.children(recursive=True)
+        os.killpg(process.pid, signal.SIGINT)
+        errors = process.communicate(timeout=120)[1]
+        assert (process.returncode, "Traceback" in errors, lines(tmp_path)) == (130, False, 0), errors
+        until(lambda: all(map(gone, children)))
+
+
+def test_a_killed_study_leaves_no_workers_and_runs_only_what_is_missing(tmp_path):
+    flags = "--problem parity:4 --setup gp --population 30 --generations 5 --seeds 100000 --jobs 2"
+    with started(*MGP, "study", *flags.split(), "--out", tmp_path) as process:
+        until(lambda: lines(tmp_path) >= 10)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        until(lambda: all(map(gone, children)))
+    seeds = mgp.StudyResult.load(tmp_path).runs["seed"]
+    study = mgp.Study(
+        "parity:4", setups="gp", settings={"population": 30}, generations=5, seeds=int(seeds.max()) + 3
+    )
+    finished = study.run(tmp_path, report=False)
+    assert finished.reused == len(seeds) >= 10
+    pd.testing.assert_frame_equal(untimed(finished.runs), untimed(study.run().runs))
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    dask, file, out = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json", tmp_path / "out"
+    local = (
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        file,
+    )
+    worker = *dask, "worker", *local, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path
+    study = STUDY.replace(seeds=30, arms=[with_operator("lambda", lambda first, *_: first)], offspring=300)
+    with (
+        ThreadPoolExecutor(1) as thread,
+        started(*dask, "scheduler", *local, "--port", 0),
+        started(*worker) as doomed,
+        started(*worker),
+    ):
+        address = json.loads(until(lambda: file.exists() and file.read_text()))["address"]
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=240)
+        running = thread.submit(study.run, out, scheduler=address, report=False)
+        until(lambda: lines(out) >= 5 or running.done())
+        doomed.kill()
+        assert lines(out) < 90
+        result = running.result(240)
+    pd.testing.assert_frame_equal(untimed(result.runs), untimed(study.run().runs))
