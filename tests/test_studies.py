@@ -99,6 +99,11 @@ def test_removals():
     assert "without bott1 bott2 has no tree" in result.finding
 
 
+def test_a_removal_takes_the_seeded_operators_that_need_the_primitive():
+    runs = small(settings=SMALL | {"operators.seeds": ["up1(bott1)", "bott2"]}, remove="up1").run().runs
+    assert runs["share_up1"].isna().tolist() == [False, False, True, True]
+
+
 def test_a_sweep_shows_its_effect_on_size_and_the_control_removes_it():
     result = small(sweep={"subs": [1, 4]}, controls="size-matched", seeds=3).run()
     size = result.summary.set_index("arm")["first_operator_size"]

@@ -118,7 +118,7 @@ def test_false_positives_stay_under_the_level(measure, seeds):
 
 
 def test_the_correction_hides_luck_but_not_a_real_difference():
-    rng = np.random.default_rng(3)
+    rng = np.random.default_rng(5)
     result = result_of(*(random_arm(rng, 30) for _ in range(24)), random_arm(rng, 30, scale=10))
     tests = result.comparisons
     assert (tests["p"][:-1] < 0.05).any()

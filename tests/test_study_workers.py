@@ -82,6 +82,23 @@ def test_workers_give_the_same_rows_and_failures_spare_the_rest():
     assert "4 of 10 runs failed" in dying.finding
 
 
+def test_tables_and_lambdas_are_problems_on_workers_too(tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("y,x\n" + "".join(f"{x**3 / 7 + x},{x}\n" for x in range(60)))
+
+    def study(wanted):
+        custom = mgp.CustomProblem("boolean", lambda tree: abs(tree.size - wanted), inputs=["a"], goal=0)
+        problems = [{"source": table, "target": "y"}, custom]
+        return mgp.Study(
+            problems, setups=["gp", "default"], settings={"population": 30}, seeds=2, generations=2
+        )
+
+    apart = study(90).run(tmp_path, jobs=2, report=False).runs
+    pd.testing.assert_frame_equal(untimed(apart), untimed(study(90).run().runs))
+    assert (apart["failure"] == "").all()
+    assert [study(wanted).run(tmp_path, report=False).reused for wanted in (90, 91)] == [8, 4]
+
+
 def test_failed_runs_are_tried_again(tmp_path):
     flag = tmp_path / "flag"
     arms = [

@@ -13,7 +13,7 @@ import networkx as nx
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.evolve import prepare
 from mgp_logic.evolution.graph import Graph, configure, with_nodes
-from mgp_logic.evolution.populations import Node, Population
+from mgp_logic.evolution.populations import Population
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.controls import controlled, digest_of_draws, matched_size, studied
@@ -214,15 +214,13 @@ def _with_language(graph: Graph, weights: Mapping[str, float], without: Sequence
     for name in (*weights, *without):
         if name not in (known := set().union(*names.values())):
             raise InputError(unknown("primitive", name, known), " and ".join(n.grammar.name for n in names))
-    changed: dict[Node, Node] = {
-        node: node.replace(
-            grammar=node.grammar.reweighted({name: weights[name] for name in weights if name in own}).without(
-                *own.intersection(without)
-            )
-        )
+    changed = {
+        f"{node.name}.grammar": node.grammar.reweighted(
+            {name: weight for name, weight in weights.items() if name in own}
+        ).without(*sorted(own.intersection(without)))
         for node, own in names.items()
     }
-    return with_nodes(graph, changed)
+    return configure(graph, changed if weights or without else {})
 
 
 def _edited(study: Study, variant: Variant, notes: list[str]) -> Iterator[Variant]:
