@@ -29,8 +29,8 @@ def arm(costs, errors=None, budget=100):
     )
 
 
-def random_arm(rng, count, luck=0.0, scale=100):
-    costs = (rng.exponential(scale, count) * np.exp(luck)).round()
+def random_arm(rng, count, luck=0.0):
+    costs = (rng.exponential(100, count) * np.exp(luck)).round()
     return arm([cost if cost < 100 else None for cost in costs], rng.integers(1, 4, count))
 
 
@@ -118,13 +118,13 @@ def test_false_positives_stay_under_the_level(measure, seeds):
 
 
 def test_the_correction_hides_luck_but_not_a_real_difference():
-    rng = np.random.default_rng(5)
-    result = result_of(*(random_arm(rng, 30) for _ in range(24)), random_arm(rng, 30, scale=10))
+    even, lucky = [50] * 12, [40] * 6 + [50] * 6
+    result = result_of(arm(even), arm(lucky), *[arm(even)] * 3, arm([10] * 12))
     tests = result.comparisons
-    assert (tests["p"][:-1] < 0.05).any()
-    assert tests["verdict"].tolist() == ["no difference shown"] * 23 + ["better"]
-    assert tests["p_holm"].iloc[-1] == pytest.approx(24 * tests["p"].iloc[-1])
-    assert result.finding.startswith("a24 did better than a0 on p; no other")
+    assert tests["p"][0] < 0.05 < tests["p_holm"][0] == pytest.approx(4 * tests["p"][0])
+    assert tests["verdict"].tolist() == ["no difference shown"] * 4 + ["better"]
+    assert tests["p_holm"][4] == pytest.approx(5 * 2 / 2**12)
+    assert result.finding.startswith("a5 did better than a0 on p; no other")
 
 
 def test_equal_arms_with_their_own_random_streams_are_not_called_different():
