@@ -40,7 +40,7 @@ def problem_digest(problem: Problem) -> str:
         data, arrays = problem.to_data()
     except InputError:
         return _digest(type(problem), vars(problem))
-    return _digest(type(problem), data | {"name": None}, arrays, problem.language, code)
+    return _digest(type(problem), data | {"name": None}, arrays, problem.language.productions, code)
 
 
 def graph_digest(graph: Graph, problem: str) -> str:
@@ -90,7 +90,7 @@ def _parts(value: Any) -> Any:
         case Mapping():
             return list(value.items())
         case Language():
-            return value.productions
+            return value.productions, value.to_lark()
         case Rules():
             return list(value)
         case Term():

@@ -1,5 +1,6 @@
 """One run of a study, from its graph and seed to its record."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -135,10 +136,15 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
     return Record(
         key=key,
         seed=run.seed,
-        facts={name: value for name, value in plain.items() if value is not None and value == value},
+        facts={name: value for name, value in plain.items() if _is_known(value)},
         trace=packed,
         operators=[best for deme in observer.demes for best in _best_operators(deme)][:BEST_OPERATORS],
     )
+
+
+def _is_known(value: Any) -> bool:
+    """JSON has no NaN or infinity."""
+    return math.isfinite(value) if isinstance(value, float) else value is not None
 
 
 def _details(result: Result) -> dict[str, float]:

@@ -20,7 +20,8 @@ def load_study(path: AnyPath, changes: Mapping[str, Any]) -> Study:
     data = read_toml(path)
     if (version := data.pop("version", VERSION)) != VERSION:
         raise InputError(
-            f"its version is {version!r}, and this release reads {VERSION}; upgrade mgp-logic", path
+            f"its version is {version!r}; write version = {VERSION}, or upgrade mgp-logic to read a later one",
+            path,
         )
     if "populations" in data:
         raise InputError("this is a set-up, not a study; give it with --setup", path)

@@ -17,6 +17,7 @@ from typing import Any
 
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.graph import Graph, budget_of
+from mgp_logic.studies.fingerprint import release
 from mgp_logic.studies.recording import describe, perform
 from mgp_logic.studies.records import Record
 
@@ -60,20 +61,21 @@ def _adopt(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     # A parent that is killed outright cannot end its workers.
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _receive(packed: bytes) -> None:
+def _receive(packed: bytes, warm: Sequence[str]) -> None:
     _received.update(pickle.loads(packed))
+    _warm_up(_received, warm)
 
 
-def _warm_up_received(keys: Sequence[str]) -> None:
-    _warm_up(_received, keys)
-
-
-def _perform_received(key: str, seed: int) -> Record:
-    return perform(_received[key], key, seed)
+def _perform_received(key: str, seed: int, packed: bytes | None) -> Record | None:
+    """None asks for the graphs: a worker that replaces another starts without them."""
+    if packed:
+        _receive(packed, ())
+    return perform(_received[key], key, seed) if _received else None
 
 
 @contextlib.contextmanager
@@ -95,44 +97,51 @@ def run_locally(graphs: Graphs, tasks: Sequence[Task], jobs: int, warm: Sequence
     packed, waiting = _packed(graphs), iter(tasks)
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     pools: dict[int, Any] = {}
-    busy: dict[Future[Record], tuple[int, Task]] = {}
+    busy: dict[Future[Record | None], tuple[int, Task]] = {}
 
-    def start(place: int) -> None:
+    def start(place: int, keys: Sequence[str] = ()) -> Any:
         pools[place] = ProcessPoolExecutor(1, initializer=_adopt, initargs=(os.getpid(),), env=threads)
         with _ignoring_interrupts():
-            pools[place].submit(_receive, packed)
+            return pools[place].submit(_receive, packed, keys)
 
-    def assign(place: int) -> None:
-        if task := next(waiting, None):
+    def assign(place: int, task: Task | None, graphs: bytes | None = None) -> None:
+        if task:
             try:
-                future = pools[place].submit(_perform_received, *task)
+                future = pools[place].submit(_perform_received, *task, graphs)
             except BrokenExecutor:
                 start(place)
-                future = pools[place].submit(_perform_received, *task)
+                future = pools[place].submit(_perform_received, *task, graphs)
             busy[future] = place, task
 
     try:
-        for place in range(min(jobs, len(tasks))):
-            start(place)
-        wait([pools[0].submit(_warm_up_received, warm)])
-        for place in list(pools):
-            assign(place)
+        starts = [start(place, () if place else warm) for place in range(min(jobs, len(tasks)))]
+        wait(starts[:1])
+        for place in range(len(starts)):
+            assign(place, next(waiting, None))
         while busy:
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
                 place, (key, seed) = busy.pop(future)
-                if isinstance(future.exception(), KeyboardInterrupt):
+                if isinstance(error := future.exception(), KeyboardInterrupt):
                     raise KeyboardInterrupt
-                assign(place)
-                error = future.exception()
-                yield Record(key=key, seed=seed, failure=describe(error)) if error else future.result()
+                if (
+                    record := Record(key=key, seed=seed, failure=describe(error))
+                    if error
+                    else future.result()
+                ):
+                    assign(place, next(waiting, None))
+                    yield record
+                else:
+                    assign(place, (key, seed), packed)
     finally:
         for pool in pools.values():
             pool.shutdown(wait=False, kill_workers=True)
 
 
-def _perform_on_cluster(graphs: Graphs, key: str, seed: int) -> Record | None:
+def _perform_on_cluster(graphs: Graphs, key: str, seed: int, wanted: str) -> Record | None:
     from distributed import get_worker
 
+    if release() != wanted:
+        raise InputError(f"a worker has mgp-logic {release()}; install {wanted} there")
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
     with _one_at_a_time, contextlib.suppress(KeyboardInterrupt):
@@ -163,7 +172,7 @@ def run_on_cluster(graphs: Graphs, tasks: Sequence[Task], address: str, warm: Se
 
         def assign(count: int) -> None:
             for task in itertools.islice(waiting, count):
-                future = client.submit(_perform_on_cluster, sent, *task, pure=False)
+                future = client.submit(_perform_on_cluster, sent, *task, release(), pure=False)
                 busy[future] = task
                 finishing.add(future)
 

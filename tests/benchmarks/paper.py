@@ -12,6 +12,7 @@ from PIL import Image
 
 import mgp_logic as mgp
 from mgp_logic.studies.canvas import PALETTE, tidy
+from mgp_logic.studies.estimates import difference_of
 
 FIGURES = Path(__file__).parents[2] / "docs/figures"
 PROBLEMS = ["parity:4", "parity:5"]
@@ -44,6 +45,12 @@ def census():
     print(
         "   binary less unary", large.binary_less_unary(), "best child", large.binary_less_unary("best_child")
     )
+    table, shown = large.operators.replace({"kind": {"cut_and_graft": "binary"}}), 0
+    for _, sample in table.groupby(table.index // 200):
+        kinds = (sample["fitness_change"][sample["kind"] == kind].to_numpy() for kind in ("binary", "unary"))
+        shown += difference_of(*kinds).high < 0
+    print(f"   shown by {shown} of {len(table) // 200} samples of 200")
+    print("3. operators without a move:", (~table["operator"].str.contains("up|down")).sum())
     effects = {name: large.effect("fitness_change", *group) for name, group in GROUPS.items()}
     for name, effect in effects.items():
         print(f"3. {name}:", [round(each, 4) for each in effect])
