@@ -139,6 +139,14 @@ def test_controls_do_what_they_say():
     assert len(set(ids)) == len(ids) == 1100
 
 
+def test_macros_vary_the_syntax_and_keep_the_meaning():
+    plain = mgp.Language.from_text(GRAMMAR.format(1), "plain")
+    renamed = mgp.Language.from_text(GRAMMAR.format(1).replace("subs", "graft"), "renamed")
+    runs = small(grammars=[plain, renamed], rules="graft(x, y) = subs(x, y)\n", seeds=3).run().runs
+    assert runs["mean_size"][:3].tolist() == runs["mean_size"][3:].tolist()
+    assert runs["share_subs"][:3].tolist() == runs["share_graft"][3:].tolist()
+
+
 @pytest.mark.parametrize(
     ("budget", "column", "cost"),
     [({"offspring": 200}, "offspring", "offspring"), ({"evaluations": 200}, "evaluations", "evaluations")],
@@ -170,6 +178,24 @@ def test_the_command_in_a_row_repeats_it_after_the_originals_are_gone(tmp_path, 
         again = invoke(*shlex.split(row.command)[1:], "--json")
         found = again["offspring"], sum(again["errors"].values()), sum(again["sizes"].values())
         assert found == (row.offspring, row.error, row.size)
+
+
+def test_the_command_in_a_row_repeats_a_run_on_a_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("y,x,z\n" + "".join(f"{x**3 / 7 + x},{x},{x % 7}\n" for x in range(60)))
+    problem = {"source": "t.csv", "target": "y", "inputs": ["x"], "language": "arithmetic"}
+    study = Study(
+        problem,
+        vary={"functions": ["add,mul", "sub,div"]},
+        settings={"population": 30},
+        seeds=1,
+        generations=2,
+    )
+    rows = stored(study, "out").runs
+    monkeypatch.chdir("out")
+    again = [invoke(*shlex.split(line)[1:], "--json")["errors"]["y"] for line in rows["command"]]
+    assert again == rows["error"].tolist()
+    assert again[0] != again[1]
 
 
 def test_a_timed_row_names_the_generations_that_replay_it():

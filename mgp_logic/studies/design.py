@@ -121,6 +121,8 @@ class Subject(Settings):
     name: str = ""
     target: str | None = None
     functions: Any = _field(_read_names)
+    inputs: Any = _field(lambda given: given and msgspec.convert(given, str | tuple[str, ...]), None)
+    language: Any = _field(_read_grammar, None)
 
 
 def _read_subject(given: Any) -> Subject:

@@ -12,6 +12,7 @@ import msgspec
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.setup_files import save_setup
 from mgp_logic.files import AnyPath, read_text, write_whole
+from mgp_logic.languages.language import Language
 from mgp_logic.studies.planning import Planned
 from mgp_logic.studies.records import FORMAT, VERSION, Plan, Record, Records
 
@@ -75,6 +76,8 @@ class Folder:
                     file.parent.mkdir(parents=True, exist_ok=True)
                     if isinstance(source, Path):
                         write_whole(file, source.read_bytes())
+                    elif isinstance(source, Language):
+                        source.save(file)
                     else:
                         save_setup(source, file)
         except OSError as error:

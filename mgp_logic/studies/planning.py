@@ -12,6 +12,7 @@ from mgp_logic.evolution.graph import Graph, budget_of, share_of
 from mgp_logic.evolution.populations import FixedOperators, Population
 from mgp_logic.evolution.setup_files import setup_to_data
 from mgp_logic.formats.problem_files import load_problem
+from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.arms import (
     MAX_ARMS,
@@ -30,11 +31,11 @@ INPUTS = "inputs"
 
 
 class Planned(NamedTuple):
-    """`inputs` has the files that the rows' commands name: each a set-up, or a problem's file to copy."""
+    """`inputs` has the files that the rows' commands name: set-ups, grammars, and problem files to copy."""
 
     plan: Plan
     graphs: dict[str, Graph]
-    inputs: dict[str, "Graph | Path"]
+    inputs: dict[str, "Graph | Language | Path"]
 
 
 def split_source(source: str) -> tuple[str, str]:
@@ -76,10 +77,11 @@ def _cost(study: Study) -> str:
 
 
 def _load(subject: Subject) -> Problem:
+    settings: dict[str, Any] = {key: getattr(subject, key) for key in ("target", "inputs", "language")}
     if not isinstance(subject.source, Problem):
-        return load_problem(subject.source, target=subject.target, functions=subject.functions or None)
-    if subject.target:
-        raise InputError(f"{subject.name} is loaded already, so it takes no target; leave that out")
+        return load_problem(subject.source, functions=subject.functions or None, **settings)
+    for key in filter(settings.get, settings):
+        raise InputError(f"{subject.name} is loaded already, so it takes no {key}; leave that out")
     return subject.source.with_functions(subject.functions) if subject.functions else subject.source
 
 
@@ -116,7 +118,9 @@ def _add_problem(planned: Planned, study: Study, subject: Subject) -> None:
         with contextlib.suppress(InputError):
             setup_to_data(graph)
             planned.inputs[file := f"{INPUTS}/{key}.toml"] = graph
-            cell.command = shlex.join(["mgp", "run", *source, "--setup", file]) if source else ""
+            cell.command = (
+                shlex.join(["mgp", "run", *source, "--setup", file]) if source and len(set(used)) == 1 else ""
+            )
         planned.plan.cells.append(cell)
 
 
@@ -140,5 +144,11 @@ def _command_source(planned: Planned, subject: Subject, digest: str, functions: 
     if os.path.isfile(rest):
         planned.inputs[copy := f"{INPUTS}/{digest}/{Path(rest).name}"] = Path(rest)
         rest = copy
-    target = [f"--target={subject.target}"] if subject.target else []
-    return [prefix + rest, *target, *([f"--functions={','.join(functions)}"] if functions else [])]
+    flags = {"target": subject.target, "inputs": subject.inputs, "functions": functions}
+    if subject.language is not None:
+        flags["language"] = f"{INPUTS}/{digest}/language.lark"
+        planned.inputs[flags["language"]] = Language.load(subject.language)
+    texts = {
+        key: value if isinstance(value, str) else ",".join(value) for key, value in flags.items() if value
+    }
+    return [prefix + rest, *(f"--{key}={text}" for key, text in texts.items())]

@@ -12,7 +12,7 @@ from mgp_logic.studies.design import Study
 from mgp_logic.studies.planning import split_source
 
 VERSION = 1
-_FILE_KEYS = {"problems", "source", "setups", "setup", "grammars", "grammar", "rules"}
+_FILE_KEYS = {"problems", "source", "setups", "setup", "grammars", "grammar", "language", "rules"}
 _MAX_NESTING = 8
 
 
