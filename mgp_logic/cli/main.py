@@ -2,7 +2,9 @@
 
 import gc
 import importlib
+import os
 import pkgutil
+import signal
 import sys
 import warnings
 
@@ -29,7 +31,16 @@ def mgp() -> None:
     """Meta-Genetic Programming: small formulas and short proofs, from operators that evolve."""
 
 
+def _interrupt(*_: object) -> None:
+    """An exception inside the compiler can come out as any other, and there is nothing yet to lose."""
+    kernels = sys.modules.get("mgp_logic.compiled.kernel")
+    if kernels and kernels.is_compiling():
+        os._exit(130)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
+    signal.signal(signal.SIGINT, _interrupt)
     # Imports make many objects and no garbage, and looking for some would take a tenth of a short run.
     gc.set_threshold(200_000)
     warnings.formatwarning = lambda message, *_, **__: f"mgp: warning: {message}\n"

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import networkx as nx
@@ -134,9 +135,9 @@ def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None =
 def _noting_interrupts(run: Run) -> Iterator[None]:
     """An exception inside a kernel call would surface as a SystemError, so the first Ctrl-C only sets a flag."""
 
-    def note(*_: object) -> None:
-        if run.interrupted or (is_compiling() and run.generation <= 0):
-            raise KeyboardInterrupt
+    def note(number: int, frame: FrameType | None) -> None:
+        if callable(previous) and (run.interrupted or (is_compiling() and run.generation <= 0)):
+            previous(number, frame)
         run.interrupted = True
 
     is_main = threading.current_thread() is threading.main_thread()
