@@ -19,7 +19,8 @@ def progress_bar(run: Run, wanted: bool | None) -> Iterator[Callable[[], None]]:
         if bar.update(run.generation - bar.n):
             best = [front.members[-1] for front in run.parts.fronts if front.count]
             error, size = (sum(member[key] for member in best) for key in ("error", "size"))
-            bar.set_postfix_str(f"error {error:g}, size {size}")
+            own = [status for domain in run.parts.domains.values() if (status := domain.status())]
+            bar.set_postfix_str("; ".join(own) or f"error {error:g}, size {size}")
 
     with tqdm(
         total=run.budget.generations, initial=max(run.generation, 0), unit=" generations", leave=False

@@ -94,6 +94,10 @@ class Domain(ABC):
         """
         return None
 
+    def status(self) -> str | None:
+        """Words for the progress bar, in place of the least error and its size."""
+        return None
+
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         """Choose the result from the run's front, which runs from the smallest tree to the least error."""
         return Answer(front[-1].term, front[-1].error, front[-1].error <= self.tolerance, front)
