@@ -91,6 +91,15 @@ def test_a_missing_file_is_not_taken_for_a_formula():
         mgp.proof_problem("p -> p", axioms="absent")
 
 
+def test_what_the_kernels_could_not_hold_is_refused():
+    with pytest.raises(mgp.InputError, match="no Boolean formula"):
+        mgp.proof_problem(Term("add", [Term("p"), Term("q")]))
+    with pytest.raises(mgp.InputError, match="limit of 2,000 atoms"):
+        mgp.proof_problem(
+            "p", premises=[" -> ".join(f"a{row}_{at}" for at in range(50)) for row in range(41)]
+        )
+
+
 def test_a_mangled_file_is_read_or_refused(tmp_path):
     rng, refused = random.Random(2), 0
     samples = ['id: p -> p\nb: and("x y", q) <-> q # c\n', "name\tformula\nid\tp -> p\nb\t~(p & q)\n"]

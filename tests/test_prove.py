@@ -3,7 +3,9 @@
 import itertools
 import json
 import random
+import shutil
 import signal
+import time
 
 import networkx as nx
 import numpy as np
@@ -16,7 +18,7 @@ from mgp_logic.cli.commands.prove import command
 from mgp_logic.evolution.evolve import prepare
 from mgp_logic.logic.checker import replay, to_schema
 from mgp_logic.logic.validity import counterexample
-from tests.command import mgp_json, mgp_refusal, untimed
+from tests.command import REPOSITORY, mgp_json, mgp_refusal, untimed
 from tests.test_proofs import metamath_accepts
 from tests.test_unification import random_formula
 
@@ -185,8 +187,8 @@ def test_an_underivable_rule_is_an_assumption_in_every_output(tmp_path):
 def test_misuse_is_refused():
     with pytest.raises(mgp.InputError, match="unsound: with A = false, B = true"):
         mgp.prove("p -> p", rules="affirm: A -> B, B |- A\n")
+    fixed = mgp.FixedOperators("rules", "syllogism(bott1, bott2)", rules="inference")
     with pytest.raises(mgp.InputError, match="'syllogism' acts on proofs"):
-        fixed = mgp.FixedOperators("rules", "syllogism(bott1, bott2)", rules="inference")
         mgp.evolve(nx.DiGraph([(fixed, mgp.Population("base", mgp.parity(3)))]))
     with pytest.raises(mgp.InputError, match="subsumption is for proofs"):
         mgp.evolve(mgp.parity(3), "gp", settings={"base.admission": "subsumption"})
@@ -215,6 +217,17 @@ def test_a_resume_is_exact_after_the_library_was_cut_down(tmp_path, monkeypatch)
     assert np.isfinite(runs[0].population("theorems").domain.search.ceiling)
 
 
+def test_a_search_saved_by_the_first_release_still_resumes(tmp_path):
+    shutil.copytree(REPOSITORY / "tests/samples/proof-checkpoint-1", tmp_path / "run")
+    proofs = mgp.Proofs(mgp.resume(tmp_path / "run", generations=30))
+    assert [outcome.steps for outcome in proofs] == [3, 17]
+
+
+def test_the_progress_bar_counts_proofs(capsys):
+    mgp.prove(["p -> (q -> p)", "p"], seed=1, progress=True, callback=lambda _: time.sleep(0.02))
+    assert "1 of 2 proved, 1 steps" in capsys.readouterr().err
+
+
 def test_ctrl_c_returns_the_proofs_so_far():
     proofs = mgp.prove(
         GOALS, seed=1, callback=lambda run: run.generation == 5 and signal.raise_signal(signal.SIGINT)
@@ -235,7 +248,7 @@ def test_the_command_proves_saves_resumes_and_exports(tmp_path):
     ]
     assert mgp.check_proof(goals[1]["proof"], "~~p -> p").steps == 17
     assert metamath_accepts((tmp_path / "all.mm").read_text(), tmp_path)
-    assert "ends too soon" in mgp_refusal("prove", "p ->")
+    assert "absent: cannot read it" in mgp_refusal("prove", "p -> p", "--premises", "absent")
 
 
 def test_the_command_takes_axioms_and_premises(tmp_path):

@@ -24,7 +24,7 @@ Entry = tuple[str, Any, int | None]
 
 
 def proof_problem(goals: Any, *, axioms: Any = None, premises: Any = None) -> ProofProblem:
-    """Goals as a problem for `evolve`, with the outputs `theorems` and `subgoals`."""
+    """Goals as a problem for `evolve`, with the outputs `theorems`, `lemmas` and `subgoals`."""
     name = Path(goals).stem if _is_file(goals) else "goals"
     return ProofProblem(read_statements(goals, "goal"), read_theory(axioms, premises), name)
 
@@ -74,6 +74,8 @@ def _is_file(source: Any) -> bool:
 def _term(formula: Any, file: AnyPath | None, line: int | None) -> Term:
     if not isinstance(formula, str):
         return formula if isinstance(formula, Term) else from_sympy(formula)
+    if not formula.strip():
+        raise InputError("the formula is empty; fill it in, or remove the line", file, line)
     if len(formula) > _MAX_CHARACTERS:
         raise InputError(f"a formula is past the limit of {_MAX_CHARACTERS:,} characters", file, line)
     return parse_formula(formula, file, line)

@@ -130,7 +130,7 @@ def find(
             branch, at, bound, skipping = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
         visits += 1
         row = branches[np.uint64(branch)]
-        code, wanted, branch = np.int64(row["code"]), code_at(formulas, query + at), row["beside"]
+        code, wanted, branch = int(row["code"]), code_at(formulas, query + at), row["beside"]
         # A formula is never longer than its instance.
         if (row["fewest"] >= below) | ((row["shortest"] > length - at) & (not flexible)):
             continue

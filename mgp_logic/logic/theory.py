@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath
-from mgp_logic.logic.formulas import CONSTANTS, atoms_of, parse_formula
+from mgp_logic.logic.formulas import CONNECTIVES, CONSTANTS, atoms_of, parse_formula
 from mgp_logic.terms.term import Term
 
 MAX_SYMBOLS = 1000
@@ -61,6 +61,9 @@ class Statement:
         name: str, formula: Term, file: AnyPath | None = None, line: int | None = None
     ) -> "Statement":
         statement = Statement(name, formula)
+        for part in formula.subterms():
+            if part.value is not None or (part.children and CONNECTIVES.get(part.name) != len(part.children)):
+                raise InputError(f"{name} holds {part!r}, which is no Boolean formula", file, line)
         if formula.size > MAX_SYMBOLS or statement.core.size > MAX_SYMBOLS:
             raise InputError(
                 f"{name} has more than {MAX_SYMBOLS:,} symbols when written with -> and ~; split it up",

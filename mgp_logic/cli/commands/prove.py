@@ -1,5 +1,6 @@
 """`mgp prove`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,9 +22,14 @@ _RULES_SHOWN = 5
 
 @click.command("prove")
 @click.argument("goals", metavar="GOAL|FILE")
-@click.option("--axioms", metavar="FILE", help="Axiom schemas, one per line, in place of the standard three.")
 @click.option(
-    "--premises", metavar="FILE", help="Formulas taken as true, one per line. Their atoms are fixed."
+    "--axioms", type=Path, metavar="FILE", help="Axiom schemas, one per line, in place of the standard three."
+)
+@click.option(
+    "--premises",
+    type=Path,
+    metavar="FILE",
+    help="Formulas taken as true, one per line. Their atoms are fixed.",
 )
 @click.option("--setup", metavar="NAME|FILE", help="default, forward, or a TOML file.")
 @click.option(
@@ -37,8 +43,8 @@ _RULES_SHOWN = 5
 @json_option
 def command(
     goals: str,
-    axioms: str | None,
-    premises: str | None,
+    axioms: Path | None,
+    premises: Path | None,
     export: str | None,
     rules: tuple[str, ...],
     as_json: bool,

@@ -22,9 +22,9 @@ class Usefulness(Credit):
     """
 
     name = "usefulness"
-    pressure: Annotated[float, msgspec.Meta(ge=0, le=100)] = 0.5
+    pressure: Annotated[float, msgspec.Meta(ge=0, le=100)] = 1.0
     memory: Share = 0.9
-    initial: Share = 0.001
+    initial: Share = 0.0005
 
     def rewards(self, brood: Brood) -> Floats:
         fitness = brood.trials["child_fitness"]

@@ -29,7 +29,8 @@ def search_of(population: Deme, strategy: str) -> ProofSearch:
 
 def turns(domain: ProofSearch, subgoals: Members) -> Floats:
     """Each subgoal's rank among its goal's, from 1, over the goal's share."""
-    goals = domain.search.goals[subgoals["root"]]
+    # A tree that is no subgoal serves no goal, and ranks last wherever it is put.
+    goals = np.where(subgoals["fitness"] > -np.inf, domain.search.goals[subgoals["root"]], 0)
     order = np.lexsort((-subgoals["fitness"], goals))
     ranks = np.empty(len(order))
     ranks[order] = np.arange(1, len(order) + 1) - np.searchsorted(goals[order], goals[order])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mgp_logic.errors import InputError
 from mgp_logic.logic.checker import Schema, to_schema
 from mgp_logic.logic.formulas import parse_formula
 from mgp_logic.logic.theory import STANDARD_AXIOMS, Statement, Theory
@@ -10,6 +11,7 @@ from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Term
 
 MAX_ASSUMPTIONS = 32
+MAX_FIXED_ATOMS = 2000
 # Operators lift a theorem under a hypothesis with these two, so every search looks for them too.
 AIDS = ("weakening", "distribution")
 
@@ -22,6 +24,8 @@ class Agenda:
 
     def __init__(self, goals: Sequence[Statement], theory: Theory):
         self.goals, self.theory = goals, theory
+        if len(theory.fixed_atoms) > MAX_FIXED_ATOMS:
+            raise InputError(f"the premises have more than the limit of {MAX_FIXED_ATOMS:,} atoms")
         # Only then does a false case rule out a proof.
         self.sound = all(counterexample(axiom.core) is None for axiom in theory.axioms)
         premises, fixed = [premise.core for premise in theory.premises], set(theory.fixed_atoms)

@@ -63,6 +63,10 @@ class ProofSearch(Domain):
         if rule not in (granted := self.theory.assumptions):
             if len(granted) == MAX_ASSUMPTIONS:
                 raise InputError(f"more than {MAX_ASSUMPTIONS} rules would be assumed; name fewer")
+            if rule.core.size > self.search.formulas.longest:
+                raise InputError(
+                    f"the rule {rule.name} was not derived, and is too long to assume; split it up"
+                )
             self.theory = dataclasses.replace(self.theory, assumptions=(*granted, rule))
             self.search.define(f"assumed{len(granted) + 1}", rule.core, {})
         return Term(f"assumed{self.theory.assumptions.index(rule) + 1}")
@@ -125,6 +129,10 @@ class ProofSearch(Domain):
         """A long proof takes longer to shorten, so every two of its steps add a generation of patience."""
         steps = self.steps()[: self.agenda.wanted]
         return bool(steps.all()), min(self.generation, self.improved_at + int(steps.max(initial=0)) // 2)
+
+    def status(self) -> str:
+        steps = self.steps()[list(self.agenda.places.values())]
+        return f"{np.count_nonzero(steps)} of {len(self.agenda.goals)} proved, {steps.sum():,} steps"
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         """The error is the number of goals without a proof. It is counted once, for the theorems."""

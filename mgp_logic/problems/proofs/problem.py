@@ -14,7 +14,7 @@ from mgp_logic.terms.term import Term
 
 
 class ProofProblem(Problem):
-    """Its two outputs are the populations of a search: proofs, and subgoals that lead back from the goals."""
+    """Its outputs are the populations of a search: two of proofs, and the subgoals that lead back from the goals."""
 
     kind = "proof"
     outputs = ("theorems", "lemmas", "subgoals")

@@ -67,39 +67,44 @@ class Search(Struct):
     # Per node.
     theorems: Ints  # a formula, `UNKNOWN` or `FAILED`
     goals: Ints  # the goal that a subgoal serves; `NO_GOAL` for a proof
-    waiting: Ints  # the total length of the premises that a subgoal's splits left for later
-    makers: Ints  # the operator that made the node
+    waiting: Ints  # the squared lengths, summed, of what a subgoal's splits left for later
+    makers: Ints  # the id of the operator that made the node
 
     # The library: theorems that no theorem of as few steps subsumed when they came.
     index: Index
     entries: Ints
     weights: Floats
     filed: int
+    ceiling: float  # on the weight of a new entry
     # The entries that can reduce a subgoal, in row 0, and split one, in row 1, with their conclusions' outlines.
     tools: IntTable
     outlines: WordTable
     tool_counts: Ints
     probes: int
-    counted: Word
-    ceiling: float
 
     # Per goal.
     goal_symbols: Ints
     best: Ints  # the shortest proof so far, or `NONE`
-    ceilings: Floats
+    ceilings: Floats  # on the weight of its subgoals
 
-    recent: Ints  # by a hash, the rest of that hash for a formula and a size that were scored lately
+    # Hash tables in which a new key pushes out an old one.
+    recent: Ints  # formulas, with their steps, that were scored lately
     epoch: int
-    hints: Words  # by the hash of a shape: whether a goal or a lemma has a subformula of that shape
+    hints: Words  # the goals' subformulas
+
+    # 64 rows of a truth table: a column for each code of a leaf, modulo 64, and the rows where premises hold.
     columns: Words
-    lasts: Longs
-    clock: int
-    shapes: Words
+    counted: Word
+
+    # Scratch, mostly per place in the formula that was last surveyed.
     values: Words
     cares: Words
-    part_weights: Floats
     spans: Ints
+    shapes: Words
+    part_weights: Floats
     counts: Ints
+    lasts: Longs  # by `clock`, when each leaf was last met
+    clock: int
     path: Ints
 
     def __init__(self, store: Store, theory: Theory, goals: Mapping[str, Term], sound: bool):
