@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import LongTable
 from mgp_logic.evolution.brood import TALLIES
@@ -21,8 +22,9 @@ def stride_at(generation: int) -> int:
 
 
 class Ledger:
-    def __init__(self) -> None:
-        self.entries = np.empty(0, ENTRY)
+    def __init__(self, entries: NDArray[np.void] | None = None):
+        """`entries` is replaced as the run goes on, and never changed."""
+        self.entries = np.empty(0, ENTRY) if entries is None else entries
 
     def note(self, generation: int, operators: Members, tallies: LongTable) -> None:
         stride = stride_at(generation)

@@ -1,36 +1,82 @@
 """The rows of `result.operators`."""
 
+import functools
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from mgp_logic.compiled.arrays import LongTable
 from mgp_logic.evolution.brood import TALLIES
+from mgp_logic.evolution.ledger import Ledger
 from mgp_logic.evolution.operator_demes import FixedDeme, OperatorDeme
+from mgp_logic.languages.language import Language
 from mgp_logic.operators.simplest import simplest
+from mgp_logic.problems.problem import Arrays, Members
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Symbol
 
 Record = dict[str, Any]
 
 
-def summarise_operators(evolving: Sequence[OperatorDeme], fixed: Sequence[FixedDeme]) -> list[Record]:
+class _Records(Sequence[Record]):
+    """Made on first use, since turning operators into text can cost more than a short run."""
+
+    def __init__(self, sources: list[Callable[[], Iterator[Record]]], fixed: list[Record]):
+        self._sources, self._fixed = sources, fixed
+
+    @functools.cached_property
+    def _records(self) -> list[Record]:
+        return [*itertools.chain(*(source() for source in self._sources)), *self._fixed]
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._records[index]
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._records == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self._records)
+
+
+def summarise_operators(evolving: Sequence[OperatorDeme], fixed: Sequence[FixedDeme]) -> Sequence[Record]:
     """A record per distinct operator. Of several copies, the most tried one speaks for all."""
-    return [record for deme in evolving for record in _evolved(deme)] + [
-        record for deme in fixed for record in _fixed(deme)
-    ]
+    sources: list[Callable[[], Iterator[Record]]] = []
+    # All operators share one store.
+    nodes = {key: array.copy() for key, array in evolving[0].store.snapshot().items()} if evolving else {}
+    for deme in evolving:
+        scores = deme.scored.copy(), deme.scored_tallies.copy(), Ledger(deme.ledger.entries)
+        sources.append(
+            functools.partial(_evolved, deme.name, deme.language, deme.store.symbols, nodes, *scores)
+        )
+    return _Records(sources, [record for deme in fixed for record in _fixed(deme)])
 
 
-def _evolved(deme: OperatorDeme) -> Iterator[Record]:
-    members, tallies, language = deme.scored, deme.scored_tallies, deme.language
+def _evolved(
+    name: str,
+    language: Language,
+    symbols: Sequence[Symbol],
+    nodes: Arrays,
+    members: Members,
+    tallies: LongTable,
+    ledger: Ledger,
+) -> Iterator[Record]:
+    store = Store(symbols)
+    store.restore(nodes)
     order = np.argsort(-tallies[:, 0], kind="stable")
     _, firsts, copies = np.unique(members["behaviour"][order], return_index=True, return_counts=True)
     ranked = np.lexsort((order[firsts], -members["fitness"][order[firsts]]))
-    places, earnings = order[firsts[ranked]], deme.ledger.by_operator()
-    terms = deme.store.terms(members["root"][places])
+    places, earnings = order[firsts[ranked]], ledger.by_operator()
+    terms = store.terms(members["root"][places])
     for term, place, count in zip(terms, places, copies[ranked].tolist(), strict=True):
         score, short = members["fitness"].item(place), simplest(term, language.symbols)
         yield {
-            "population": deme.name,
+            "population": name,
             "operator": language.format(term),
             "simplest": language.format(short if short in language else term),
             "term": term,

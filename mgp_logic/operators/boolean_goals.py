@@ -30,6 +30,8 @@ from mgp_logic.problems.boolean_values import BooleanValues, gate, masks_of, val
 from mgp_logic.terms.store import arity_of, child_of, depth_of, size_of, symbol_of
 
 NO_ROW = -1
+# A fit may be this much larger for each row that it mends, which is about what a new product would take.
+NODES_PER_ERROR = 8
 _PART_BITS = 16
 
 
@@ -38,17 +40,17 @@ class Goal(Struct):
     on: Words
     off: Words
     held: Words  # the value of the subtree at the cursor
+    negated: int  # 1 if those three are negated, so that the tree will hold the negations of the parts found
     operands: WordTable  # scratch, a row per place of a gate
     levels: WordTable  # scratch, two rows per level of a tree
     listed: Ints  # scratch, a place per part
-    hashes: Words  # scratch, a place per pair
 
     def __init__(self, domain: PooledDomain):
         self.pool = pool = domain.pool()
         self.on, self.off, self.held = np.zeros((3, len(pool.value)), np.uint64)
         self.operands = np.zeros((3, len(pool.value)), np.uint64)
         self.levels = np.empty((2 * domain.limits.max_depth + 2, len(pool.value)), np.uint64)
-        self.listed, self.hashes = np.zeros(2 * pool.capacity, np.int32), np.zeros(pool.capacity, np.uint64)
+        self.listed = np.zeros(2 * pool.capacity, np.int32)
 
 
 _GOALS: weakref.WeakKeyDictionary[PooledDomain, Goal] = weakref.WeakKeyDictionary()
@@ -118,6 +120,7 @@ def aim(machine: MachineState, goal: Goal, back: int) -> int:
             return rejection
         narrow(goal, step["parent"], step["place"], on, off)
     read_value(values, focus_of(machine, back), goal.held)
+    goal.negated = 0
     return 0
 
 
@@ -131,6 +134,7 @@ def keep_right_rows(goal: Goal) -> None:
 
 @kernel
 def negate_goal(goal: Goal) -> None:
+    goal.negated ^= 1
     for word in range(len(goal.on)):
         goal.on[word], goal.off[word], goal.held[word] = goal.off[word], goal.on[word], ~goal.held[word]
 
@@ -138,6 +142,14 @@ def negate_goal(goal: Goal) -> None:
 @inlined
 def has_row(rows: Words, row: int) -> bool:
     return bool(rows[row >> 6] >> np.uint64(row & 63) & np.uint64(1))
+
+
+@kernel
+def errors_of(goal: Goal, node: int, on: Words, off: Words) -> int:
+    value, errors = goal.pool.values.table[value_of(goal.pool.values, node)], 0
+    for word in range(len(on)):
+        errors += count_ones(on[word] & ~value[word] | off[word] & value[word])
+    return errors
 
 
 @kernel
@@ -175,24 +187,23 @@ def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], ro
     column, shift, checked = pool.table[max(row, 0) >> 6], np.uint64(row & 63), int(row != NO_ROW)
     unwanted = int(row != NO_ROW and has_row(goal.on, row))
     salt, barred = draw_below(machine.stream, 1 << _PART_BITS), np.int64(2**62)
-    least = barred
+    least, negated, max_size = barred, goal.negated, machine.max_size
     for sign in range(2):
         for pair in range(pool.count):
             part = np.uint64(2 * pair + sign)
-            cost = (
-                (on_count - on_hits[part]) * miss_cost + off_hits[part] * hit_cost + sizes[part] * node_cost
-            )
+            size = sizes[np.uint64(2 * pair + (sign ^ negated))]
+            cost = (on_count - on_hits[part]) * miss_cost + off_hits[part] * hit_cost + size * node_cost
             wrong = (np.int64(column[np.uint64(pair)] >> shift) ^ sign ^ unwanted) & checked
-            usable = (wrong == 0) & (sizes[part] <= machine.max_size) & (off_hits[part] <= most_off)
+            usable = (wrong == 0) & (size <= max_size) & (off_hits[part] <= most_off)
             least = min(least, cost << _PART_BITS | np.int64(part) ^ salt if usable else barred)
     return -1 if least == barred else int(least ^ salt) & ((1 << _PART_BITS) - 1)
 
 
 @inlined
 def best_fit(machine: MachineState, goal: Goal, row: int) -> int:
-    """The part with the fewest errors, and the smallest of those."""
+    """The part with the fewest errors for its size."""
     probe(machine, goal)
-    return best_part(machine, goal, (machine.max_size, machine.max_size, 1), row, goal.pool.off_count)
+    return best_part(machine, goal, (NODES_PER_ERROR, NODES_PER_ERROR, 1), row, goal.pool.off_count)
 
 
 @kernel
@@ -202,7 +213,7 @@ def draw_factor(machine: MachineState, goal: Goal) -> tuple[int, int]:
     With equal chances the goal is negated first, which makes the factor a term of a sum. A part is more
     likely the more rows it settles for its size. The goal that is left is the other factor's.
     """
-    pool, chosen, negated = goal.pool, -1, draw_below(machine.stream, 2)
+    pool, sizes, chosen, negated = goal.pool, goal.pool.parts.sizes, -1, draw_below(machine.stream, 2)
     probe(machine, goal)
     for _ in range(2):
         negated ^= 1
@@ -210,8 +221,8 @@ def draw_factor(machine: MachineState, goal: Goal) -> tuple[int, int]:
         to_keep, to_shed = (pool.off_count, pool.on_count) if negated else (pool.on_count, pool.off_count)
         total = 0.0
         for part in range(2 * pool.count):
-            if kept[part] == to_keep and 0 < shed[part] < to_shed and pool.parts.sizes[part] < UNAVAILABLE:
-                weight = ((to_shed - shed[part]) / (pool.parts.sizes[part] + 1)) ** 2
+            if kept[part] == to_keep and 0 < shed[part] < to_shed and sizes[part ^ negated] < UNAVAILABLE:
+                weight = ((to_shed - shed[part]) / (sizes[part ^ negated] + 1)) ** 2
                 total += weight
                 if draw_fraction(machine.stream) * total < weight:
                     chosen = part

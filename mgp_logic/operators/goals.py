@@ -9,7 +9,7 @@ from mgp_logic.terms.term import Term
 
 ARITIES = {
     **dict.fromkeys(("seek", "fit", "fit_pair", "fit_xor", "patch", "cover", "guard", "simplify", "tidy"), 1),
-    **dict.fromkeys(("fit_from", "best_gate"), 2),
+    **dict.fromkeys(("fit_from", "best_gate", "merge"), 2),
 }
 Meaning = Sequence[Instruction] | Expansion
 Meanings = Callable[[Target], Mapping[str, Meaning]]

@@ -15,7 +15,7 @@ _MOVES = {"up1", "up2", "up3", "down", "root", "inside", "anywhere"}
 _PARENTS = {"rand1": "bott1", "rand2": "bott2", "bott1": "bott1", "bott2": "bott2"}
 _USES: dict[Symbol, tuple[Use, ...]] = {
     **{Symbol(name, 1): ("tree",) for name in ("root", "anywhere")},
-    **{Symbol(name, 2): ("pair", "subtree") for name in ("any_gate", "best_gate")},
+    **{Symbol(name, 2): ("pair", "subtree") for name in ("any_gate", "best_gate", "merge")},
     **{Symbol(name, 2): ("subtree", "pair") for name in ("subs", "fit_from")},
     Symbol("subs_whole", 2): ("tree", "pair"),
     Symbol("top", 1): ("subtree",),

@@ -37,6 +37,7 @@ class Pool(Struct):
     leaders: Ints  # the best member of each output
     output: int  # for which it is filled, or -1
     count: int  # of pairs
+    simple_count: int  # the first pairs: the constants, and then the inputs that differ
     capacity: int
     table: WordTable  # a column per pair, so that scans vectorise; it holds the even part's value
     keys: Words  # a hash table of behaviours, and of the part that has each
@@ -162,7 +163,8 @@ def fill(pool: Pool, stream: Stream, output: int) -> None:
         part = _part_for(pool, pool.values.columns[column])
         offer(pool.parts, part, 1, NONE, AS_LEAF, pool.inputs[column], 0)
         offer_function(pool.parts, part, FIRST, part, part)
-    simple, room = pool.count, pool.capacity - pool.count
+    simple = pool.simple_count = pool.count
+    room = pool.capacity - pool.count
     _add_subterms(pool, stream, pool.roots[pool.starts[output] : pool.starts[output + 1]], room // 2)
     if len(pool.leaders) > 1:
         turn, room = draw_below(stream, len(pool.leaders)), pool.capacity - pool.count

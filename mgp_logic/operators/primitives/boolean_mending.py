@@ -4,17 +4,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mgp_logic.compiled.bits import count_ones, mix
+from mgp_logic.compiled.bits import count_ones
 from mgp_logic.compiled.kernel import callback, inlined, kernel
-from mgp_logic.compiled.random import draw_below
+from mgp_logic.compiled.random import draw_fraction
 from mgp_logic.operators.boolean_goals import (
     NO_ROW,
+    NODES_PER_ERROR,
     Goal,
     aim,
     best_fit,
     best_part,
     draw_factor,
     draw_wrong_row,
+    errors_of,
     goal_for,
     has_row,
     negate_goal,
@@ -31,6 +33,7 @@ from mgp_logic.operators.cursors import (
     focus_of,
     frame_of,
     give,
+    level_of,
     sources_of,
     whole_tree,
 )
@@ -38,11 +41,11 @@ from mgp_logic.operators.goals import Meaning, goal_meanings
 from mgp_logic.operators.outcomes import FAILED
 from mgp_logic.operators.vocabulary import Target, plugin
 from mgp_logic.problems.boolean_parts import UNAVAILABLE, as_part, cheapest_way, join, node_of
-from mgp_logic.problems.boolean_pool import PooledDomain, slot_of, spread, word_of
+from mgp_logic.problems.boolean_pool import PooledDomain, spread, word_of
 from mgp_logic.problems.boolean_values import gate, masks_of, value_of
-from mgp_logic.problems.gate_recipes import AND, OR, TRUE, XOR
+from mgp_logic.problems.gate_recipes import AND, OR, TRUE
 from mgp_logic.problems.subterms import list_subterms
-from mgp_logic.terms.store import NONE, arity_of, child_of, size_of, symbol_of
+from mgp_logic.terms.store import NONE, arity_of, child_of, depth_of, size_of, symbol_of
 
 DONOR_SUBTERMS = 64
 MAX_FACTORS = 24
@@ -58,6 +61,12 @@ def _gate_on_bits(goal: Goal, symbol: int, bits: int) -> int:
     return int(gate(masks, spread(bits), spread(bits >> 1), spread(bits >> 2)) != 0)
 
 
+@inlined
+def _chance_of(excess_depth: int) -> float:
+    """A gate at the cursor pushes the subtree up, so places on overlong branches are less likely."""
+    return 1 / (1 << min(max(excess_depth, 0), 60))
+
+
 @callback
 def _seek(machine: MachineState, goal: Goal, _argument: int) -> int:
     store, values = machine.store, goal.pool.values
@@ -66,24 +75,28 @@ def _seek(machine: MachineState, goal: Goal, _argument: int) -> int:
     rejection = aim(machine, goal, 0)
     if rejection:
         return rejection
-    row, frame, steps = draw_wrong_row(machine, goal), ROOT, 0
+    row, frame, chances = draw_wrong_row(machine, goal), ROOT, 0.0
     if row == NO_ROW:
         node, frame = draw_node(machine, node, sources)
         give(machine, 1, node, frame, sources)
         return 0
+    bushy_depth = int(2 * np.log2(size_of(store, node)))
     while True:
-        steps += 1
-        if not draw_below(machine.stream, steps):
+        chance = _chance_of(level_of(machine, frame) + depth_of(store, node) - bushy_depth)
+        chances += chance
+        if draw_fraction(machine.stream) * chances < chance:
             give(machine, 1, node, frame, sources)
-        symbol, bits, chosen, total = symbol_of(store, node), 0, -1, 0
+        symbol, bits, chosen, total = symbol_of(store, node), 0, -1, 0.0
         for place in range(arity_of(store, node)):
             bits |= has_row(values.table[value_of(values, child_of(store, node, place))], row) << place
             machine.probes += 1
         for place in range(arity_of(store, node)):
             if _gate_on_bits(goal, symbol, bits) != _gate_on_bits(goal, symbol, bits ^ 1 << place):
-                size = size_of(store, child_of(store, node, place))
-                total += size
-                if draw_below(machine.stream, total) < size:
+                child = child_of(store, node, place)
+                excess = level_of(machine, frame) + depth_of(store, child) - bushy_depth
+                weight = size_of(store, child) * _chance_of(excess)
+                total += weight
+                if draw_fraction(machine.stream) * total < weight:
                     chosen = place
         if chosen < 0:
             return 0
@@ -110,53 +123,7 @@ def _fit_pair(machine: MachineState, goal: Goal, _argument: int) -> int:
     for word in range(len(goal.off)):
         goal.off[word] &= word_of(goal.pool, first, word)
     second = best_fit(machine, goal, NO_ROW)
-    return put(machine, join(goal.pool.parts, AND ^ TRUE * negated, first, second))
-
-
-@inlined
-def _stir(digest: int, word: int) -> int:
-    """A hash that is linear: that of an exclusive or is the exclusive or of the hashes."""
-    state = np.uint64(digest)
-    state ^= state << np.uint64(13)
-    state ^= state >> np.uint64(7)
-    return int(np.int64(state ^ state << np.uint64(17) ^ np.uint64(word)))
-
-
-@callback
-def _fit_xor(machine: MachineState, goal: Goal, _argument: int) -> int:
-    rejection = aim(machine, goal, 0)
-    if rejection:
-        return rejection
-    pool, hashes, sizes = goal.pool, goal.hashes, goal.pool.parts.sizes
-    count, wanted, everything = pool.count, 0, 0
-    for pair in range(count):
-        hashes[pair] = 0
-    for word in range(len(goal.on)):
-        matters, column = goal.on[word] | goal.off[word], pool.table[word]
-        if matters:
-            wanted, everything = _stir(wanted, goal.on[word]), _stir(everything, matters)
-            for pair in range(np.uint64(count)):
-                hashes[pair] = _stir(hashes[pair], column[pair] & matters)
-    machine.probes += count
-    # The pool is full, so its hash table is free. It takes the smallest pair for each behaviour on these rows.
-    for slot in range(len(pool.keys)):
-        pool.keys[slot] = 0
-    least, best, turn = UNAVAILABLE, (0, 0), draw_below(machine.stream, count)
-    for index in range(count):
-        pair = index - turn + count * (index < turn)
-        own = np.int64(hashes[pair])
-        partner = own ^ wanted
-        slot = slot_of(pool, mix(np.uint64(min(partner, partner ^ everything))) | np.uint64(1))
-        if pool.keys[slot]:
-            other = pool.holders[slot] ^ (partner > partner ^ everything)
-            size = cheapest_way(pool.parts, XOR, 2 * pair, other)[0]
-            if size < least:
-                least, best = size, (2 * pair, other)
-        key = mix(np.uint64(min(own, own ^ everything))) | np.uint64(1)
-        slot, part = slot_of(pool, key), 2 * pair + (own > own ^ everything)
-        if not pool.keys[slot] or sizes[part] < sizes[pool.holders[slot]]:
-            pool.keys[slot], pool.holders[slot] = key, part
-    return put(machine, join(pool.parts, XOR, best[0], best[1])) if least < UNAVAILABLE else 0
+    return put(machine, join(goal.pool.parts, AND ^ TRUE * negated, first, second)) if second >= 0 else 0
 
 
 @kernel
@@ -172,10 +139,10 @@ def _product(machine: MachineState, goal: Goal, row: int) -> int:
         if product < 0:
             product = factor
         else:
-            node = join(pool.parts, AND, product, factor)
+            node = join(pool.parts, AND ^ TRUE * goal.negated, product, factor)
             if not node:
                 return -1
-            product = as_part(pool.parts, 1, node)
+            product = as_part(pool.parts, 1, node) ^ goal.negated
         if not pool.off_hits[factor]:
             return product
         for word in range(len(goal.on)):
@@ -211,16 +178,13 @@ def _fit_from(machine: MachineState, goal: Goal, _argument: int) -> int:
     rejection = past_limits(machine, focus_of(machine, 1), 0) or aim(machine, goal, 0)
     if rejection:
         return rejection
-    pool, value = goal.pool, goal.operands[0]
+    pool = goal.pool
     machine.scratch[0] = focus_of(machine, 1)
     count = list_subterms(pool.walk, machine.stream, machine.scratch[:1], DONOR_SUBTERMS)
     least, best = 2**62, NONE
     for index in range(count):
-        node, errors = pool.walk.found[index], 0
-        read_value(pool.values, node, value)
-        for word in range(len(value)):
-            errors += count_ones(goal.on[word] & ~value[word] | goal.off[word] & value[word])
-        cost = errors * machine.max_size + size_of(machine.store, node)
+        node = pool.walk.found[index]
+        cost = errors_of(goal, node, goal.on, goal.off) * NODES_PER_ERROR + size_of(machine.store, node)
         if cost < least:
             least, best = cost, node
     machine.probes += count
@@ -245,7 +209,7 @@ def _best_gate(machine: MachineState, goal: Goal, _argument: int) -> int:
     for function in range(16):
         cost = size = cheapest_way(parts, function, first, second)[0]
         for case in range(4):
-            cost -= (function >> case & 1) * gains[case] * machine.max_size
+            cost -= (function >> case & 1) * gains[case] * NODES_PER_ERROR
         if size < UNAVAILABLE and cost < least:
             least, best = cost, function
     machine.probes += 16
@@ -261,7 +225,6 @@ def _mending(target: Target) -> Mapping[str, Meaning]:
         "seek": plugin(_seek, goal),
         "fit": plugin(_fit, goal),
         "fit_pair": plugin(_fit_pair, goal),
-        "fit_xor": plugin(_fit_xor, goal),
         "fit_from": plugin(_fit_from, goal),
         "best_gate": plugin(_best_gate, goal),
         "patch": plugin(_add_term, goal, 0),

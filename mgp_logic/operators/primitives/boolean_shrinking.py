@@ -5,30 +5,26 @@ from collections.abc import Mapping
 import numpy as np
 
 from mgp_logic.compiled.arrays import Words
-from mgp_logic.compiled.kernel import callback, inlined, kernel
+from mgp_logic.compiled.kernel import callback, inlined
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.operators.boolean_goals import (
     Goal,
     aim,
-    copy_words,
     draw_factor,
     goal_for,
     keep_right_rows,
-    narrow,
     probe,
     put,
 )
 from mgp_logic.operators.cursors import MachineState, focus_of
 from mgp_logic.operators.goals import Meaning, goal_meanings
 from mgp_logic.operators.vocabulary import Target, plugin
-from mgp_logic.problems.boolean_parts import as_part, cheapest_way, join, node_of
+from mgp_logic.problems.boolean_parts import as_part, cheapest_way, join
 from mgp_logic.problems.boolean_pool import PooledDomain, word_of
-from mgp_logic.problems.boolean_values import value_of
 from mgp_logic.problems.gate_recipes import AND, FIRST, TRUE
-from mgp_logic.terms.store import arity_of, child_of, size_of, with_child
+from mgp_logic.terms.store import size_of
 
 MAX_FIRST_FACTORS = 48
-MAX_VISITS = 256
 
 
 @inlined
@@ -99,70 +95,7 @@ def _guard(machine: MachineState, goal: Goal, _argument: int) -> int:
     return put(machine, join(goal.pool.parts, AND ^ TRUE * negated, subtree, factor))
 
 
-@kernel
-def _without_top(machine: MachineState, goal: Goal, node: int, on: Words, off: Words) -> int:
-    """An operand or its negation, if one meets the goal and is smaller; or else the node."""
-    store, values, parts = machine.store, goal.pool.values, goal.pool.parts
-    best = node
-    for place in range(arity_of(store, node)):
-        child = child_of(store, node, place)
-        value, wrong, right = values.table[value_of(values, child)], np.uint64(0), np.uint64(0)
-        for word in range(len(on)):
-            wrong |= on[word] & ~value[word] | off[word] & value[word]
-            right |= on[word] & value[word] | off[word] & ~value[word]
-        machine.probes += 1
-        if not wrong or not right:
-            part = as_part(parts, 0, child) + (wrong != 0)
-            if parts.sizes[part] < size_of(store, best):
-                best = node_of(parts, part)
-    return best
-
-
-@callback
-def _tidy(machine: MachineState, goal: Goal, _argument: int) -> int:
-    rejection = aim(machine, goal, 0)
-    if rejection:
-        return rejection
-    keep_right_rows(goal)
-    # Per level: a gate, the place that is being visited, and how many of its places are left.
-    store, levels, path = machine.store, goal.levels, machine.scratch
-    copy_words(goal.on, levels[0])
-    copy_words(goal.off, levels[1])
-    node, level, visits = focus_of(machine, 0), 0, 0
-    while True:
-        while visits < MAX_VISITS:
-            visits += 1
-            before, node = node, _without_top(machine, goal, node, levels[2 * level], levels[2 * level + 1])
-            if node == before:
-                break
-        arity = arity_of(store, node)
-        place, left = draw_below(machine.stream, arity), arity
-        while True:
-            place = place + 1 if place + 1 < arity else 0
-            if left and visits < MAX_VISITS and 2 * level + 2 < len(levels):
-                left -= 1
-                if arity_of(store, child_of(store, node, place)):
-                    break
-            elif level:
-                level -= 1
-                parent, place, left = path[3 * level], path[3 * level + 1], path[3 * level + 2]
-                node = (
-                    parent
-                    if child_of(store, parent, place) == node
-                    else with_child(store, parent, place, node)
-                )
-                arity = arity_of(store, node)
-            else:
-                return put(machine, node)
-        path[3 * level], path[3 * level + 1], path[3 * level + 2] = node, place, left
-        level += 1
-        copy_words(levels[2 * level - 2], levels[2 * level])
-        copy_words(levels[2 * level - 1], levels[2 * level + 1])
-        narrow(goal, node, place, levels[2 * level], levels[2 * level + 1])
-        node = child_of(store, node, place)
-
-
 @goal_meanings(PooledDomain)
 def _shrinking(target: Target) -> Mapping[str, Meaning]:
     goal = goal_for(target)
-    return {"simplify": plugin(_simplify, goal), "guard": plugin(_guard, goal), "tidy": plugin(_tidy, goal)}
+    return {"simplify": plugin(_simplify, goal), "guard": plugin(_guard, goal)}
