@@ -21,7 +21,7 @@ from mgp_logic.evolution.operator_demes import Debt, FixedDeme, OperatorDeme
 from mgp_logic.evolution.operator_records import summarise_operators
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.selections.by_fitness import apportion
-from mgp_logic.problems.problem import Members
+from mgp_logic.problems.problem import Domain, Members
 from mgp_logic.terms.store import Store
 
 # Dead nodes are reclaimed once they outnumber the live ones by this many.
@@ -215,7 +215,9 @@ class Run:
         fronts = self.parts.fronts
         records = summarise_operators(self.parts.evolving, self.parts.fixed)
         first_edges = {edge.source.name: edge for edge in reversed(self.parts.edges)}
-        for record in records:
+        # Reading the records makes them, which is only worth it if a domain has something to add.
+        explained = any(type(domain).explain is not Domain.explain for domain in self.parts.domains.values())
+        for record in records if explained else ():
             if record["term"]:
                 record |= first_edges[record["population"]].explain(record["term"])
         return Result(
