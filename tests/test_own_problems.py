@@ -32,7 +32,7 @@ def run(fitness, setup=None, problem=None, **options):
 def test_the_lawnmower_is_solved_within_its_sorts():
     result = mgp.evolve(LAWNMOWER["problem"], seed=1)
     assert result.solved
-    assert LAWNMOWER["squares_mown"](result.best) == 36 == result.answers["best"].details["fitness"]
+    assert LAWNMOWER["squares_mown"](result.best) == 64 == result.answers["best"].details["fitness"]
     assert LAWNMOWER["problem"].parse(result.formulas["best"]) == result.best
     assert result.edge_history["outside_grammar"].sum() == 0
 

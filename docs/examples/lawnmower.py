@@ -5,7 +5,7 @@ The grammar has two sorts, actions and hops, and the fitness is plain Python.
 
 import mgp_logic as mgp
 
-SIDE = 6
+SIDE = 8
 MAX_ACTIONS = 150
 GRAMMAR = """
 ?start: action

@@ -1,9 +1,10 @@
 """Python functions as operators. Their children are judged by the machine, like any other."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from mgp_logic.compiled.arrays import Ints
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints, Longs
 from mgp_logic.errors import InputError
 from mgp_logic.operators.interpreter import judge
 from mgp_logic.operators.machine import Applications, Machine
@@ -12,13 +13,13 @@ from mgp_logic.terms.term import Term
 
 
 def apply_function(
-    machine: Machine, function: Any, places: Iterable[int], firsts: Ints, seconds: Ints, made: Applications
+    machine: Machine, function: Any, places: Longs, firsts: Ints, seconds: Ints, made: Applications
 ) -> None:
     """Fill these places of `made` from `function(first, second, generator)`, which may return None to fail."""
     store, generator = machine.target.store, machine.state.stream.generator()
-    known: dict[int, Term] = {}
-    for place in places:
-        child = function(*store.terms([firsts[place], seconds[place]], known), generator)
+    parents = store.terms(np.concatenate((firsts[places], seconds[places])))
+    for place, first, second in zip(places.tolist(), parents, parents[len(places) :], strict=False):
+        child = function(first, second, generator)
         if child is not None and not isinstance(child, Term):
             raise InputError(f"an operator function must return a Term or None, not {child!r}")
         if child is None or any(part.symbol not in store.numbers for part in child.subterms()):

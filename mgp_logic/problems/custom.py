@@ -4,23 +4,25 @@ import math
 import numbers
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
+from mgp_logic.compiled.arrays import Floats, FloatTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import FitnessError, InputError
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
 from mgp_logic.languages.syntax import INPUT
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Domain, Limits, Members, Problem
+from mgp_logic.terms.mirror import Mirror
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
 # Single trees are scored in batches that take about this long, so that a slow function can be stopped.
 BATCH_SECONDS = 0.05
-MAX_BATCH = 256
+MAX_BATCH = 512
+_NUMBERS = (float, int)
 
 
 class CustomProblem(Problem):
@@ -100,11 +102,6 @@ class CustomProblem(Problem):
         return f"<CustomProblem {self.name}>"
 
 
-class _Score(NamedTuple):
-    total: float
-    cases: Floats | None = None
-
-
 class CustomDomain(Domain):
     """Scores are kept by the tree's digest for as long as it is in a population."""
 
@@ -113,58 +110,46 @@ class CustomDomain(Domain):
         self.sign = -1.0 if problem.maximise else 1.0
         self.tolerance = -math.inf if problem.goal is None else 0.0
         self.batch = problem.batch or 1
-        self._scores: dict[int, _Score] = {}
+        self._totals: dict[int, float] = {}
+        self._cases: dict[int, Floats] = {}  # of the trees with a finite total, if there are cases
         self._case_count: int | None = None  # 0 for one number
-        self._terms: dict[int, Term] = {}
-        store.attach(self)
-
-    def grown(self, capacity: int) -> None:
-        return
-
-    def renumbered(self, survivors: Ints, old_count: int) -> None:
-        terms = self._terms
-        self._terms = {new: terms[old] for new, old in enumerate(survivors.tolist()) if old in terms}
+        self._mirror = Mirror(store)
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
-        scores = self._scores
-        self._scores = {each: scores[each] for each in self._digests(populations[0]) if each in scores}
+        live = self._digests(populations[0])
+        self._totals = {digest: self._totals[digest] for digest in live}
+        if self._cases:
+            self._cases = {digest: self._cases[digest] for digest in live if digest in self._cases}
 
     def _digests(self, members: Members) -> list[int]:
         digests: list[int] = self.store.nodes["digest"][members["root"]].tolist()
         return digests
 
     def score(self, members: Members, output: int) -> None:
-        digests = self._digests(members)
+        digests, known = self._digests(members), self._totals
+        pairs = zip(digests, members["root"].tolist(), strict=True)
         try:
-            self._evaluate(digests, members["root"].tolist())
+            if new := {digest: root for digest, root in pairs if digest not in known}:
+                self._evaluate(new)
         finally:
             # After an exception too, so that the trees scored before it count for the best so far.
-            unscored = _Score(math.nan)
-            scores = [self._scores.get(digest, unscored) for digest in digests]
-            totals = np.array([each.total for each in scores])
+            totals = np.array([known.get(digest, math.nan) for digest in digests])
             members["fitness"] = -self.sign * totals
             members["error"] = self.sign * (totals - (self.problem.goal or 0))
-            members["behaviour"] = np.array(digests, np.uint64)
             if self._case_count:
-                members["behaviour"] = [
-                    0 if each.cases is None else hash(tuple(each.cases.tolist())) % 2**64 for each in scores
-                ]
+                rows = (self._cases.get(digest, totals[:0]) for digest in digests)
+                members["behaviour"] = [hash(tuple(row.tolist())) % 2**64 for row in rows]
 
-    def _evaluate(self, digests: list[int], roots: list[int]) -> None:
-        new = {
-            digest: root for digest, root in zip(digests, roots, strict=True) if digest not in self._scores
-        }
-        if not new:
-            return
-        trees, fitness = self.store.terms(list(new.values()), self._terms), self.problem.fitness
-        results = self._call_batched(trees) if self.problem.batch else None
+    def _evaluate(self, roots: dict[int, int]) -> None:
+        trees, fitness = self._mirror.terms(np.array(list(roots.values()), np.int32)), self.problem.fitness
+        results = iter(self._call_batched(trees)) if self.problem.batch else map(fitness, trees)
         begun = time.perf_counter()
-        for index, (digest, tree) in enumerate(zip(new, trees, strict=True)):
+        for digest, tree in zip(roots, trees, strict=True):
             try:
-                self._scores[digest] = self._read(fitness(tree) if results is None else results[index])
+                self._keep(digest, next(results))
             except Exception as error:
                 raise self._failure(error, tree) from error
-        if results is None:
+        if not self.problem.batch:
             affordable = BATCH_SECONDS * len(trees) / (time.perf_counter() - begun + 1e-9)
             self.batch = max(1, min(int(affordable), 2 * self.batch, MAX_BATCH))
 
@@ -193,34 +178,32 @@ class CustomDomain(Domain):
         text = self.problem.format(tree) if tree.size <= 500 else repr(tree)
         return FitnessError(f"the fitness function failed on {text}: {type(error).__name__}: {error}", tree)
 
-    def _read(self, result: Any) -> _Score:
-        cases = None
-        if not isinstance(result, float | int):
-            array = np.asarray(result)
-            if array.dtype.kind not in "biuf" or array.ndim > 1 or not array.size:
+    def _keep(self, digest: int, result: Any) -> None:
+        count = 0
+        if type(result) is tuple and len(result) == 1:
+            (result,) = result
+        if not isinstance(result, _NUMBERS):
+            cases = np.asarray(result)
+            if cases.dtype.kind not in "biuf" or cases.ndim > 1 or not cases.size:
                 raise TypeError(f"it must return a number, or a list of them, not {repr(result)[:100]}")
-            cases = array.astype(np.float64) if array.size > 1 else None
-            result = array.item() if cases is None else sum(cases.tolist())
-        total, count = float(result), 0 if cases is None else len(cases)
-        if not math.isfinite(total):
+            result, count = sum(cases.ravel().tolist()), cases.size if cases.size > 1 else 0
+        if not math.isfinite(total := float(result)):
             # Infinitely good is an overflow and not a solution; infinitely bad is the worst there is.
-            return _Score(total if self.sign * total > 0 else math.nan)
-        if self._case_count is None:
-            self._case_count = count
+            self._totals[digest] = total if self.sign * total > 0 else math.nan
+            return
         if count != self._case_count:
-            raise ValueError(
-                f"it returned {count or 1} numbers, after {self._case_count or 1} for other trees"
-            )
-        return _Score(total, cases)
+            if self._case_count is not None:
+                raise ValueError(f"it returned {count or 1} numbers, after {self._case_count or 1} before")
+            self._case_count = count
+        self._totals[digest] = total
+        if count:
+            self._cases[digest] = self.sign * cases.astype(np.float64)
 
     def cases(self, members: Members, output: int, stream: Stream) -> FloatTable:
         if self._case_count == 0:
             super().cases(members, output, stream)
-        errors = np.full((len(members), self._case_count or 1), np.inf)
-        for row, digest in zip(errors, self._digests(members), strict=True):
-            if (cases := self._scores[digest].cases) is not None:
-                row[:] = self.sign * cases
-        return errors
+        worst = np.full(self._case_count or 1, np.inf)
+        return np.array([self._cases.get(digest, worst) for digest in self._digests(members)])
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         best = next((each for each in front if each.error <= self.tolerance), front[-1])
@@ -228,18 +211,15 @@ class CustomDomain(Domain):
         return Answer(best.term, best.error, best.error <= self.tolerance, front, {"fitness": total})
 
     def snapshot(self) -> Arrays:
-        scores, width = self._scores.values(), self._case_count or 0
-        cases = [np.full(width, np.nan) if each.cases is None else each.cases for each in scores]
         return {
-            "digests": np.array(list(self._scores), np.uint64),
-            "totals": np.array([each.total for each in scores]),
-            "cases": np.array(cases).reshape(len(scores), width),
+            "digests": np.array(list(self._totals), np.uint64),
+            "totals": np.array(list(self._totals.values())),
+            "case_digests": np.array(list(self._cases), np.uint64),
+            "cases": np.array(list(self._cases.values())),
+            "case_count": np.array(-1 if self._case_count is None else self._case_count),
         }
 
     def restore(self, arrays: Arrays) -> None:
-        scores = zip(arrays["digests"].tolist(), arrays["totals"].tolist(), arrays["cases"], strict=True)
-        self._scores = {
-            digest: _Score(total, cases if len(cases) and math.isfinite(total) else None)
-            for digest, total, cases in scores
-        }
-        self._case_count = arrays["cases"].shape[1] if np.isfinite(arrays["totals"]).any() else None
+        self._totals = dict(zip(arrays["digests"].tolist(), arrays["totals"].tolist(), strict=True))
+        self._cases = dict(zip(arrays["case_digests"].tolist(), arrays["cases"], strict=True))
+        self._case_count = None if arrays["case_count"] < 0 else int(arrays["case_count"])
