@@ -267,7 +267,27 @@ def test_a_formula_can_seed_a_run():
 def test_pareto_admission_keeps_the_front():
     def check(run):
         members = run.population("base").members
-        assert len(members) == 150
+        assert len(members) == len(set(members["behaviour"])) == 100 or run.generation < 5
         assert set(run.parts.fronts[0].members["error"]) <= set(members["error"])
 
-    mgp.evolve(hard(), seed=1, generations=15, callback=check)
+    mgp.evolve(
+        hard(),
+        seed=1,
+        generations=15,
+        population=100,
+        callback=check,
+        settings={"base.admission": mgp.Pareto()},
+    )
+
+
+def test_pareto_admission_lets_sizes_grow_slowly():
+    admission, sizes = mgp.Pareto(first_size=9, growth=0.5), []
+    mgp.evolve(
+        hard(),
+        seed=1,
+        generations=20,
+        population=50,
+        settings={"base.admission": admission},
+        callback=lambda run: sizes.append(run.population("base").members["size"].max()),
+    )
+    assert 14 < max(sizes[10:]) <= 19

@@ -6,6 +6,7 @@ python -m tests.benchmarks.regression memory
 python -m tests.benchmarks.regression fitness
 """
 
+import functools
 import itertools
 import operator
 import random
@@ -215,7 +216,6 @@ def fitness(seeds):
     creator.create("Least", base.Fitness, weights=(-1.0,))
     creator.create("Tree", gp.PrimitiveTree, fitness=creator.Least)
     toolbox = base.Toolbox()
-    toolbox.register("evaluate", lambda tree: (abs(len(tree) - 40),))
     toolbox.register("select", tools.selTournament, tournsize=7)
     toolbox.register("mate", gp.cxOnePoint)
     toolbox.register(
@@ -223,8 +223,10 @@ def fitness(seeds):
     )
     toolbox.decorate("mate", gp.staticLimit(operator.attrgetter("height"), 17))
 
-    def theirs(seed):
+    def theirs(seed, compiling):
         random.seed(seed)
+        compiled = functools.partial(gp.compile, pset=primitives) if compiling else id
+        toolbox.register("evaluate", lambda tree: (compiled(tree), abs(len(tree) - 40))[1:])
 
         def run():
             trees = [creator.Tree(gp.genHalfAndHalf(primitives, 1, 5)) for _ in range(500)]
@@ -242,10 +244,12 @@ def fitness(seeds):
         spent = mgp.evolve(problem, setup, seed=seed, population=500, generations=30).cpu_seconds
         return next(calls) / spent
 
-    deap = statistics.median(map(theirs, range(seeds)))
+    for compiling in (True, False):
+        rate = statistics.median(theirs(seed, compiling) for seed in range(seeds))
+        print(f"DEAP {'with' if compiling else 'without'} gp.compile: {rate:,.0f} calls a second")
     for setup in ("gp", "default"):
         rate = statistics.median(ours(seed, setup) for seed in range(seeds))
-        print(f"{setup}: {rate:,.0f} calls a second, DEAP {deap:,.0f}, ratio {rate / deap:.1f}")
+        print(f"{setup}: {rate:,.0f} calls a second")
 
 
 if __name__ == "__main__":

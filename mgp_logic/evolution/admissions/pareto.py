@@ -7,6 +7,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, Ints
 from mgp_logic.compiled.kernel import kernel
+from mgp_logic.evolution.settings import Amount, Positive
 from mgp_logic.evolution.strategies import Admission
 from mgp_logic.problems.problem import Members
 
@@ -18,24 +19,34 @@ if TYPE_CHECKING:
 class Pareto(Admission):
     """Members and children compete on fitness and size, and the first non-dominated fronts survive.
 
-    Of trees that behave alike, all but the smallest come last.
+    Of trees that behave alike, all but the smallest come last; so do all but the fittest of those with one
+    size whose fitness rounds to one multiple of `resolution`. With `growth`, so do trees larger than
+    `first_size` plus that many nodes per generation, which has small trees searched first.
     """
 
     name = "pareto"
+    resolution: Amount = 0.0
+    first_size: Positive = 20
+    growth: Amount | None = None
 
     def births(self, population: "Deme") -> int:
         return population.spec.size
 
     def admit(self, population: "Deme", children: Members) -> tuple[Ints | slice, Ints | slice]:
-        members = population.members
+        members, places = population.members, population.spec.size
         sizes, fitness, behaviours = (
             np.concatenate((members[key], children[key])) for key in ("size", "fitness", "behaviour")
         )
         order = np.lexsort((-fitness, sizes))
-        distinct = order[np.sort(np.unique(behaviours[order], return_index=True)[1])]
-        fronts = np.full(len(sizes), len(sizes), np.int32)
-        fronts[distinct] = _number_fronts(fitness[distinct])
-        kept = np.sort(np.lexsort((-fitness, fronts))[: population.spec.size]).astype(np.int32)
+        order = order[np.sort(np.unique(behaviours[order], return_index=True)[1])]
+        if self.resolution:
+            steps, ordered = np.rint(fitness[order] / self.resolution), sizes[order]
+            order = order[np.append(True, (steps[1:] != steps[:-1]) | (ordered[1:] != ordered[:-1]))]
+        if self.growth is not None:
+            order = order[sizes[order] <= self.first_size + self.growth * population.changed_at]
+        fronts = len(sizes) + sizes
+        fronts[order] = _number_fronts(fitness[order])
+        kept = np.sort(np.lexsort((-fitness, fronts))[:places]).astype(np.int32)
         return kept[kept < len(members)], kept[kept >= len(members)] - len(members)
 
 

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 NODE_COST, LEAST_NODE_COST = 2.5, 0.002
 # How far a model may leave the range of the values between rows, as a share of that range.
 MAX_OVERSHOOT = 0.3
+HELD_OUT_WEIGHT = 0.7
 MAX_CANDIDATES = 40
-MAX_JUDGING_ROWS = 10_000
+MAX_FITTING_ROWS, MAX_JUDGING_ROWS = 2000, 10_000
 MAX_PRUNING_TRIES = 80
 # Rows times nodes for one final fit, which takes about a third of a second.
 FIT_WORK = 300_000_000
@@ -45,9 +46,11 @@ class Finisher:
     def __init__(self, problem: "Regression"):
         self.problem, split = problem, problem.split
         self.everything = split.rows
-        self.training = split.rows.part(slice(split.training))
-        self.judged = split.rows.part(slice(split.training + MAX_JUDGING_ROWS))
-        self.between = points_between(self.judged, 1000)
+        fitted = min(split.training, MAX_FITTING_ROWS)
+        spared = np.arange(split.training, min(len(problem.values), split.training + MAX_JUDGING_ROWS))
+        self.training = split.rows.part(slice(fitted))
+        self.judged = split.rows.part(np.concatenate((np.arange(fitted), spared)))
+        self.between = points_between(self.judged, 2000)
         self.store = Store({*problem.language.symbols, *FUNCTIONS, number(0).symbol})
         codes = codes_of(self.store.symbols, problem.leaves)
         self.tape = Tape(self.store, codes, *split.rows, problem.scaling)
@@ -72,7 +75,8 @@ class Finisher:
 
     def fitted(self, term: Term, rows: Rows, tries: int) -> Term:
         """The tree simplified, with its constants and its scaling fitted to rows from the table's start."""
-        term = self._simplified(term)
+        layers = self._layers(self._simplified(term))
+        term = next((each for each in reversed(layers) if each in self.problem.language), layers[-1])
         self.tape.stop, slope, intercept = len(rows.target), 1.0, 0.0
         if term.size <= MAX_NODES and record(self.tape, self.store.add(term)):
             fit_constants(self.tape, max(2, min(tries, FIT_WORK // (3 * term.size * self.tape.stop))), 1e-6)
@@ -91,14 +95,22 @@ class Finisher:
         if term.size > MAX_NODES:
             return term
         simpler = simplify(term, self.problem.functions)
-        # Scaling stands outside the grammar.
-        inner = [simpler]
-        for _ in range(2 * self.problem.scaling):
-            last = inner[-1]
-            if last.name in ("add", "sub", "mul") and any(each.value is not None for each in last.children):
-                inner.append(min(last.children, key=lambda each: each.value is not None))
-        fits = any(each in self.problem.language for each in inner) or simpler.value is not None
-        return simpler if fits and simpler.size <= term.size + 4 else term
+        return simpler if simpler.size <= term.size + 4 and self._is_allowed(simpler) else term
+
+    def _layers(self, term: Term) -> list[Term]:
+        """The formula, and what is left as each layer of scaling comes off."""
+        layers = [term]
+        while self.problem.scaling and term.name in ("add", "sub", "mul") and term.children:
+            varying = [child for child in term.children if child.value is None]
+            if len(varying) != 1:
+                break
+            layers.append(term := varying[0])
+        return layers
+
+    def _is_allowed(self, term: Term) -> bool:
+        """Scaling stands outside the grammar."""
+        is_mean = self.problem.scaling and term.value is not None
+        return is_mean or any(each in self.problem.language for each in self._layers(term))
 
     def _judged(self, term: Term) -> Model:
         training = len(self.training.target)
@@ -108,10 +120,10 @@ class Finisher:
         if trained <= self.problem.tolerance:
             term = self._shortened(term)
         held_out = _root_mean_square(misses[training:]) if spared else trained
-        # A few held-out rows can flatter a formula, so the training rows have an equal say.
-        error = math.hypot(trained, held_out) / math.sqrt(2)
+        # A few held-out rows can flatter a formula, so the training rows have some say.
+        error = math.sqrt(HELD_OUT_WEIGHT * held_out * held_out + (1 - HELD_OUT_WEIGHT) * trained * trained)
         if error > self.problem.tolerance:
-            error *= POLE_FACTOR ** (self._has_pole(term) + self._runs_wild(term))
+            error *= POLE_FACTOR ** self._has_pole(term) * self._wildness(term)
         node_cost = max(NODE_COST / len(misses), LEAST_NODE_COST)
         cost = 2 * math.log(max(error, self.problem.tolerance)) + node_cost * term.size
         return Model(term, trained, held_out, cost - 1000 * (error <= self.problem.tolerance))
@@ -123,13 +135,12 @@ class Finisher:
             np.ptp(np.sign(self.values(part.children[1], self.judged))) > 0 for part in divisions
         )
 
-    def _runs_wild(self, term: Term) -> bool:
-        values, low, high = (
-            self.values(term, self.between),
-            self.judged.target.min(),
-            self.judged.target.max(),
-        )
-        return not np.all(np.abs(values - (low + high) / 2) <= (0.5 + MAX_OVERSHOOT) * (high - low))
+    def _wildness(self, term: Term) -> float:
+        """1 for a formula that stays near the range of the values between the rows, and up to 100."""
+        low, high = self.judged.target.min(), self.judged.target.max()
+        with np.errstate(all="ignore"):
+            reach = np.abs(self.values(term, self.between) - (low + high) / 2).max() / (high - low) - 0.5
+        return 1.0 if reach <= MAX_OVERSHOOT else float(np.fmin(2 + np.log1p(reach), 100))
 
     def is_sound(self, term: Term) -> bool:
         """Whether the formula is finite on every row, and does not rest on how its arithmetic is rounded."""
@@ -167,7 +178,10 @@ class Finisher:
         rows, options = self.training.part(slice(64)), []
         for part in term.subterms():
             if part.children and math.isfinite(mean := self.values(part, rows).mean()):
-                options += [_replaced(term, part, new) for new in (number(mean), *part.children)]
+                # Two functions that undo each other have to go together.
+                inner = [child.children[0] for child in part.children if len(child.children) == 1]
+                options += [_replaced(term, part, new) for new in (number(mean), *part.children, *inner)]
+        options = list(filter(self._is_allowed, options)) if len(self.problem.language.sorts) > 1 else options
         misfits = [scale(self.values(each, rows), rows.target, self.problem.scaling)[2] for each in options]
         yield from (options[place] for place in np.argsort(misfits, kind="stable")[:12])
 
@@ -184,19 +198,20 @@ class Finisher:
         if term.size > MAX_NODES:
             return term
         allowed = max(self.error(term, self.judged) * (1 + 1e-6), self.problem.tolerance / 1000)
-        for digits, style in itertools.product(range(1, 15), "fg"):
-            short = _rounded(term, f".{digits}{style}")
+        for digits, drops_tiny in itertools.product(range(1, 15), (True, False)):
+            short = _rounded(term, digits, drops_tiny * 10.0**-digits)
             if self.error(short, self.judged) <= allowed:
-                return _rounded(self._simplified(short), ".14g")
+                return _rounded(self._simplified(short), 14, 0)
         return term
 
 
-def _rounded(term: Term, layout: str) -> Term:
-    return term.fold(
-        lambda part, children: (
-            Term(part.name, children) if part.value is None else number(float(format(part.value, layout)))
-        )
-    )
+def _rounded(term: Term, digits: int, least: float) -> Term:
+    def combine(part: Term, children: list[Term]) -> Term:
+        if part.value is None:
+            return Term(part.name, children)
+        return number(float(f"{part.value:.{digits}g}") if abs(part.value) >= least else 0)
+
+    return term.fold(combine)
 
 
 def _replaced(term: Term, old: Term, new: Term) -> Term:

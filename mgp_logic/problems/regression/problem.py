@@ -23,7 +23,7 @@ from mgp_logic.terms.names import input_name
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
-DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div")
+DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")
 MAX_INPUTS = 1000
 _SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
 
@@ -92,7 +92,12 @@ class Regression(Problem):
         self.spread = float(self.values.std()) if np.ptp(self.values) else largest
         self.tolerance = 1e-9 * self.spread + 1e-14 * largest
         self._whole_language = Language.load(language or "arithmetic").with_inputs(self.inputs)
-        self._use_functions(DEFAULT_FUNCTIONS if functions is None and language is None else functions)
+        # A column called `exp` would make the function ambiguous in a formula's text.
+        default = [
+            *DEFAULT_FUNCTIONS[:4],
+            *(name for name in DEFAULT_FUNCTIONS[4:] if name not in self.inputs),
+        ]
+        self._use_functions(default if functions is None and language is None else functions)
 
     def _use_functions(self, functions: Sequence[str] | None) -> None:
         language = self._whole_language

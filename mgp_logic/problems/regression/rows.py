@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, FloatTable
+from mgp_logic.compiled.arrays import Floats, FloatTable, Longs
 from mgp_logic.compiled.random import Stream
 
 # A table with fewer rows has none to spare.
@@ -15,7 +15,7 @@ class Rows(NamedTuple):
     columns: FloatTable
     target: Floats
 
-    def part(self, rows: slice) -> "Rows":
+    def part(self, rows: slice | Longs) -> "Rows":
         return Rows(np.ascontiguousarray(self.columns[:, rows]), self.target[rows])
 
 
@@ -46,4 +46,11 @@ def points_between(rows: Rows, count: int) -> Rows:
     """Points on the lines between pairs of rows, where a model should still be tame."""
     generator = Stream(0, "between").generator()
     (first, second), part = generator.integers(len(rows.target), size=(2, count)), generator.random(count)
+    # Half of the points lie just by a zero of some input, if the line has one: that is where formulas blow up.
+    columns = generator.integers(len(rows.columns), size=count)
+    start, end = rows.columns[columns, first], rows.columns[columns, second]
+    crossing = (start * end < 0) & (np.arange(count) % 2 == 0)
+    part[crossing] = (
+        start[crossing] / (start - end)[crossing] * (1 + generator.normal(0, 1e-3, crossing.sum()))
+    )
     return Rows(*(each[..., first] + part * (each[..., second] - each[..., first]) for each in rows))
