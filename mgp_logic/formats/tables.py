@@ -18,7 +18,7 @@ from mgp_logic.problems.columns import MAX_MAGNITUDE, named_columns
 from mgp_logic.problems.problem import Problem
 from mgp_logic.problems.tables import choose_columns, table
 
-MAX_MEGABYTES = 250
+MAX_MEGABYTES = 150
 MAX_CELLS = 12_000_000
 MAX_COLUMNS = 10_000
 # A comma comes late, since it may be a decimal mark.
@@ -77,7 +77,7 @@ def _separator(text: str) -> str:
 class _Sheet:
     def __init__(self, text: str, target: str | None):
         self.separator = _separator(text)
-        if text.count(self.separator if self.separator != " " else "\n") + text.count("\n") > MAX_CELLS:
+        if text.replace("  ", "").count(self.separator) + text.count("\n") > MAX_CELLS:
             raise InputError(f"it has more than the limit of {MAX_CELLS:,} cells; use a sample of its rows")
         rows = _rows(text, self.separator)
         first = list(itertools.islice(rows, _FIRST_ROWS))

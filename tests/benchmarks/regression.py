@@ -109,12 +109,19 @@ def fit_operon(rows, values, seconds, seed, functions):
             n_threads=1,
             random_state=seed,
         )
-        return model.fit(np.asfortranarray(rows), values)
+        return model.fit(np.asfortranarray(rows[spared:]), values[spared:])
+
+    def predict(entry, new):
+        return np.ravel(model.evaluate_model(entry["tree"], np.asfortranarray(new, np.float32)))
 
     # Its own time limit is on the clock, so a short run, which is not counted, sets the generations.
-    pace = timed(lambda: fit(4))[1] / 4
+    spared = len(rows) // 5
+    pace = timed(lambda: fit(12))[1] / 12
     model, spent = timed(lambda: fit(max(1, round(seconds / pace))))
-    return lambda new: model.predict(np.asfortranarray(new)), model.stats_["model_complexity"], spent
+    # Its own choice needs the noise level, and is far too small without it, so held-out rows choose.
+    errors = [np.mean((predict(each, rows[:spared]) - values[:spared]) ** 2) for each in model.pareto_front_]
+    best = model.pareto_front_[np.argmin(np.fmin(errors, np.inf))]
+    return functools.partial(predict, best), best["complexity"], spent
 
 
 @click.group()
