@@ -71,6 +71,11 @@ def test_faults_are_located(load, text, cause):
         load(text, target="y")
 
 
+def test_short_rows_count_in_full_against_the_limit(load):
+    with pytest.raises(mgp.InputError, match="limit of 12,000,000 cells"):
+        load(",".join(f"c{number}" for number in range(9000)) + "\n" + "1,2\n" * 100_000, target="c1")
+
+
 def test_columns_can_be_chosen_or_unnamed(load):
     assert load("id,z,a\nfirst,1,2\nsecond,3,4\n", target="z", inputs="a").rows.tolist() == [[2], [4]]
     problem = load("1,2,3\n4,5,6\n")

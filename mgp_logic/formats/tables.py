@@ -74,11 +74,16 @@ def _separator(text: str) -> str:
     return ","
 
 
+def _check_cell_count(count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"it has more than the limit of {MAX_CELLS:,} cells; use a sample of its rows")
+
+
 class _Sheet:
     def __init__(self, text: str, target: str | None):
         self.separator = _separator(text)
-        if text.replace("  ", "").count(self.separator) + text.count("\n") > MAX_CELLS:
-            raise InputError(f"it has more than the limit of {MAX_CELLS:,} cells; use a sample of its rows")
+        # A quick count first. Short rows, which are padded, are counted as they are read.
+        _check_cell_count(text.replace("  ", "").count(self.separator) + text.count("\n"))
         rows = _rows(text, self.separator)
         first = list(itertools.islice(rows, _FIRST_ROWS))
         if any(len(cells) > MAX_COLUMNS for _, cells in first):
@@ -116,6 +121,7 @@ class _Sheet:
                 )
             lines.append(line)
             cells += row + [""] * (width - len(row))
+            _check_cell_count(len(cells))
         if not lines:
             raise InputError("it has no rows of values under its names")
         columns = {name: cells[self.places[name] :: width] for name in names}
