@@ -74,11 +74,14 @@ def print_proofs(proofs: "Proofs", as_json: bool) -> None:
         return
     run = proofs.run
     click.echo(f"{proofs}\n")
-    scored = [record for record in run.operator_records if record["score"] and "|-" in record.get("rule", "")]
-    if scored and len(proofs) > 1:
+    rules: dict[str, str] = {}
+    for record in run.operator_records:
+        if record["score"] and "|-" in record.get("rule", ""):
+            rules.setdefault(record["rule"], record["operator"])
+    if rules and len(proofs) > 1:
         click.echo("The best evolved operators, as inference rules:")
-        for record in scored[:_RULES_SHOWN]:
-            click.echo(f"  {record['rule']}    {record['operator']}")
+        for rule, operator in list(rules.items())[:_RULES_SHOWN]:
+            click.echo(f"  {rule}    {operator}")
     click.echo(
         f"{sum(outcome.proved for outcome in proofs)} of {len(proofs)} proved; {run.generations:,} generations, "
         f"{proofs.detachments:,} detachments, {run.cpu_seconds:.2f} CPU seconds; seed {run.seed}; "
