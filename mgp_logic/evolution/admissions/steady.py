@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
-from mgp_logic.evolution.settings import Positive, Share
+from mgp_logic.evolution.settings import Amount, Positive, Share
 from mgp_logic.evolution.strategies import Admission
 from mgp_logic.problems.problem import Members
 
@@ -19,13 +19,15 @@ class Steady(Admission):
     """Every `interval` generations, children replace up to `share` of the members, the worst first.
 
     A child that behaves like a member, or like an earlier child, is turned away. With `keep_seeds`, the
-    population's seeds are never replaced, so they are still there when the search needs them again.
+    population's seeds are never replaced, so they are still there when the search needs them again. In
+    finding the worst, each node counts `node_cost` against fitness; unlike a penalty, that takes no trials away.
     """
 
     name = "steady"
     share: Share = 0.25
     interval: Positive = 10
     keep_seeds: bool = False
+    node_cost: Amount = 0.0
 
     def _kept(self, population: "Deme") -> int:
         return len(population.spec.seeds) if self.keep_seeds else 0
@@ -48,7 +50,8 @@ class Steady(Admission):
         entering = np.sort(firsts[firsts >= len(members)]) - len(members)
         # Seeds are the first members, and admission keeps the order.
         kept = self._kept(population)
-        worst = kept + np.lexsort((-members["size"][kept:], members["fitness"][kept:]))[: len(entering)]
+        standing = members["fitness"][kept:] - self.node_cost * members["size"][kept:]
+        worst = kept + np.argsort(standing, kind="stable")[: len(entering)]
         return np.delete(np.arange(len(members), dtype=np.int32), worst), entering[: len(worst)].astype(
             np.int32
         )
