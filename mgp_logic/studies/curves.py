@@ -49,6 +49,8 @@ def curves(result: StudyResult, cell: Cell, column: str, x: str, *, carried: boo
         [np.interp(generations, trace[:, 0], trace[:, across], right=np.nan) for trace in traces]
     )
     places = np.nanmean(np.diff(spent, prepend=0), axis=0).cumsum()
+    # Under a time limit, only the quickest runs reach the last generations.
+    places = np.unique(np.minimum(places, np.nanmax(spent)))
     after = None if carried else np.nan
     values = np.array(
         [np.interp(places, trace[:, across], trace[:, wanted], right=after) for trace in traces]
