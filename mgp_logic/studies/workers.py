@@ -12,7 +12,7 @@ import signal
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from typing import Any
 
 from mgp_logic.errors import InputError
@@ -25,7 +25,8 @@ Task = tuple[str, int]  # a cell's key, and a seed
 Graphs = Mapping[str, Graph]
 Finished = Generator[Record, None, None]
 _CONNECT_SECONDS = 10
-_LEAST_QUEUED = 64
+# Enough for workers that join later, without making the scheduler hold a whole large study.
+_LEAST_QUEUED = 512
 _received: dict[str, Graph] = {}  # in a local worker
 # CPU time is counted per process, and kernels hold the interpreter's lock in any case.
 _one_at_a_time = threading.Lock()
@@ -152,7 +153,8 @@ def _perform_on_cluster(graphs: Graphs, key: str, seed: int, wanted: str) -> Rec
 def run_on_cluster(graphs: Graphs, tasks: Sequence[Task], address: str, warm: Sequence[str]) -> Finished:
     """Dask gives the runs of a worker that dies to the others."""
     try:
-        from distributed import Client, as_completed
+        from distributed.client import Client, ClosedClientError
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError("a scheduler needs Dask; install it with pip install 'mgp-logic[dask]'") from None
     try:
@@ -161,27 +163,39 @@ def run_on_cluster(graphs: Graphs, tasks: Sequence[Task], address: str, warm: Se
         raise InputError(
             f"no Dask scheduler answers at {address}; start one with `dask scheduler`, and give its address"
         ) from None
-    with client:
-        if not (workers := len(client.nthreads())):
-            logging.getLogger("mgp_logic").warning("mgp: waiting for a worker: dask worker %s", address)
-        # As a task, and not scattered, the scheduler can make it again when its holders die.
-        sent = client.submit(pickle.loads, _packed(graphs), pure=False)
-        if isinstance(error := client.submit(_warm_up, sent, warm, pure=False).exception(), ImportError):
-            raise InputError(f"a worker cannot load the study ({error}); install the same packages there")
-        waiting, busy, finishing = iter(tasks), {}, as_completed(loop=client.loop)
+    try:
+        # Dask would log a lost scheduler as tracebacks.
+        with silence_logging_cmgr(logging.CRITICAL), client:
+            yield from _submit_all(client, _packed(graphs), iter(tasks), warm)
+    except (OSError, CancelledError, ClosedClientError):
+        raise InputError(f"the scheduler at {address} went away; run the study again to finish it") from None
 
-        def assign(count: int) -> None:
-            for task in itertools.islice(waiting, count):
-                future = client.submit(_perform_on_cluster, sent, *task, release(), pure=False)
-                busy[future] = task
-                finishing.add(future)
 
-        assign(max(_LEAST_QUEUED, 4 * workers))
-        for future in finishing:
-            key, seed = busy.pop(future)
-            if future.cancelled():
-                raise InputError(f"the scheduler at {address} went away; run the study again to finish it")
-            assign(1)
-            error = future.exception()
-            if record := Record(key=key, seed=seed, failure=describe(error)) if error else future.result():
-                yield record
+def _submit_all(client: Any, packed: bytes, waiting: Iterator[Task], warm: Sequence[str]) -> Finished:
+    from distributed import as_completed
+
+    if not (workers := len(client.nthreads())):
+        logging.getLogger("mgp_logic").warning(
+            "mgp: waiting for a worker: dask worker %s", client.scheduler.address
+        )
+    # As a task, and not scattered, the scheduler can make it again when its holders die.
+    sent = client.submit(pickle.loads, packed, pure=False)
+    if isinstance(error := client.submit(_warm_up, sent, warm, pure=False).exception(), ImportError):
+        raise InputError(f"a worker cannot load the study ({error}); install the same packages there")
+    busy, finishing = {}, as_completed(loop=client.loop)
+
+    def assign(count: int) -> None:
+        for task in itertools.islice(waiting, count):
+            future = client.submit(_perform_on_cluster, sent, *task, release(), pure=False)
+            busy[future] = task
+            finishing.add(future)
+
+    assign(max(_LEAST_QUEUED, 4 * workers))
+    for future in finishing:
+        key, seed = busy.pop(future)
+        if future.cancelled():
+            raise CancelledError
+        assign(1)
+        error = future.exception()
+        if record := Record(key=key, seed=seed, failure=describe(error)) if error else future.result():
+            yield record
