@@ -162,6 +162,14 @@ def test_unequal_budgets_are_pointed_out():
     assert "unequal budgets" in small("parity:5", vary={"population": [20, 50]}).run().finding
 
 
+def test_probes_and_seeded_operators_are_pointed_out():
+    arms = [Arm("plain", setup="edmonds"), Arm("probing", grammar="semantic")]
+    seeded = SMALL | {"operators.seeds": ["bott1"]}
+    finding = small(setups=(), arms=arms, settings=seeded, controls="size-matched").run().finding
+    assert "candidates per offspring" in finding
+    assert "1 of the 20 first operators are seeded" in finding
+
+
 def test_the_command_in_a_row_repeats_it_after_the_originals_are_gone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my xor.pla").write_text(XOR.format(0))

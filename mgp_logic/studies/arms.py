@@ -64,6 +64,14 @@ def make_arms(study: Study, problem: Problem, notes: list[str]) -> list[Variant]
         raise InputError(
             "sweeps, removals and controls act on evolving operators; use a set-up that has some, like edmonds"
         )
+    if study.sweep or "size-matched" in study.controls:
+        notes += [
+            f"In {variant.name}, {len(node.seeds)} of the {node.size} first operators are seeded, so neither "
+            "weights nor size matching reach them. Set their seeds to [] to draw them all."
+            for variant in [each for each in variants if any(node.seeds for node in studied(each.graph))][:1]
+            for node in studied(variant.graph)
+            if node.seeds
+        ]
     variants = [new for variant in variants for new in _edited(study, variant, notes)]
     names = distinct([variant.name for variant in variants])
     return [

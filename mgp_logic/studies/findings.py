@@ -144,6 +144,15 @@ def _about_tests(result: StudyResult, tests: list[Any], arms: Any) -> Iterator[s
                 f"{pair} had {rejected[0]:.0%} and {rejected[1]:.0%} of their children rejected, so they had "
                 "unequal numbers of real trials."
             )
+        work = [
+            runs["evaluations"].sum() / max(runs["offspring"].sum(), 1)
+            for runs in (result.runs_of(cells[side]) for side in sides)
+        ]
+        if plan.cost == "offspring" and min(work) and _apart(work, _SIZE_RATIO):
+            cautions["probes"] = (
+                f"{pair} tried {number(work[0])} and {number(work[1])} candidates per offspring, so offspring "
+                "do not measure their work. A budget in evaluations or CPU time does."
+            )
         if _apart(spent, _SPENDING_RATIO):
             cautions["spent"] = (
                 f"{pair} had unequal budgets: their unsolved runs spent up to {number(spent[0])} and "
