@@ -258,6 +258,19 @@ def test_edited_python_code_is_never_mixed_with_old_rows(tmp_path):
     assert [reused(each) for each in (source, "\n" + source, *edits)] == [0, 1, 0, 0, 0]
 
 
+def test_an_edited_class_is_never_mixed_with_old_rows(tmp_path):
+    def reused(wanted):
+        namespace = {"__name__": "notebook"}
+        source = (
+            f"class Aim:\n def __init__(self): self.size = {wanted}\nfitness = lambda t: t.size - Aim().size"
+        )
+        exec(source, namespace)
+        problem = mgp.CustomProblem("boolean", namespace["fitness"], inputs=["a"])
+        return stored(small(problem, seeds=1, generations=0), tmp_path).reused
+
+    assert [reused(5), reused(5), reused(6)] == [0, 1, 0]
+
+
 def test_a_torn_store_costs_only_the_torn_run(tmp_path):
     whole = stored(small(seeds=3), tmp_path).runs
     store = tmp_path / "runs.jsonl"

@@ -113,8 +113,11 @@ def _parts(value: Any) -> Any:
             used = {name: value.__globals__.get(name) for name in _names_in(value.__code__)}
             return value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used
         case type() if _is_users(value):
-            own = {name: each for name, each in vars(value).items() if not name.startswith(("__", "_abc"))}
-            return value.__bases__, own, vars(value).get("__call__")
+            return value.__bases__, {
+                name: each
+                for name, each in vars(value).items()
+                if inspect.isfunction(each) or not name.startswith(("__", "_abc"))
+            }
         case type():
             return [getattr(value, "name", None) or getattr(value, "kind", None) or value.__qualname__]
     if hasattr(value, "__wrapped__"):
