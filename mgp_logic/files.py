@@ -2,12 +2,15 @@
 
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 from mgp_logic.errors import InputError
 
 AnyPath = str | os.PathLike[str]
 SHIPPED = Path(__file__).parent / "grammars"
+MAX_LINES = 300_000
+MAX_LINE_LENGTH = 1_000_000
 
 
 def read_text(path: AnyPath, max_megabytes: float) -> str:
@@ -23,6 +26,18 @@ def read_text(path: AnyPath, max_megabytes: float) -> str:
     if len(text) > limit:
         raise InputError(f"it is larger than the limit of {max_megabytes:g} MB", path)
     return text
+
+
+def read_lines(path: AnyPath, max_megabytes: float) -> Iterator[tuple[int, str]]:
+    """The lines that are not empty, with their numbers."""
+    text = read_text(path, max_megabytes)
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"it has more lines than the limit of {MAX_LINES:,}", path)
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(f"it is longer than the limit of {MAX_LINE_LENGTH:,} characters", path, number)
+        if line:
+            yield number, line
 
 
 def write_whole(path: AnyPath, content: str | bytes) -> None:

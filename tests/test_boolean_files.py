@@ -80,6 +80,8 @@ def test_pla_types(tmp_path, kind, table):
         (".mv 3 2 4\n", "multiple-valued"),
         ("", "number of inputs is missing"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
+        pytest.param("\n" * 400_000, "more lines than the limit", id="many lines"),
+        pytest.param("0" * 2_000_000, "line 1: it is longer than the limit", id="a long line"),
     ],
 )
 def test_a_bad_pla_file_names_the_line(tmp_path, text, message):

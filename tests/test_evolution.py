@@ -267,6 +267,7 @@ def test_frozen_operators_stay_as_they_were():
         (lambda: [(fixed("f", "xor(bott1, bott2)"), base())], "'f' cannot act on 'base'.*'xor'"),
         (lambda: [(fixed(), base(sise=3))], "did you mean 'size'"),
         (lambda: [(fixed(), base(size=0))], "base: size cannot be 0"),
+        (lambda: [(fixed(), base(size=2_000_000, init="full", init_depth=14))], "base: the trees need more"),
         (lambda: [(fixed(), base(init="ful"))], "did you mean 'full'"),
         (lambda: [(fixed(), base(selection="turnament"))], "did you mean 'tournament'"),
         (lambda: [(fixed(), base(selection=lambda f, n, rng: [-1] * n))], "base: its selection"),

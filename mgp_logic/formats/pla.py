@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.files import AnyPath, read_text
+from mgp_logic.files import AnyPath, read_lines
 from mgp_logic.problems.truth_table import MAX_INPUTS, MAX_OUTPUTS, TruthTable, all_rows
 
 MAX_MEGABYTES = 25
-MAX_CUBES = 200_000
 _ON, _OFF, _FREE = 1, 2, 4
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 _SEPARATORS = re.compile(r"[\s|,;]+")
@@ -59,7 +58,7 @@ def read_pla(path: AnyPath) -> TruthTable:
 def _scan(path: AnyPath) -> _Contents:
     contents, title_line = _Contents(), 0
     known = (".i", ".o", ".ilb", ".ob", ".p", ".type", ".e", ".end", *_HINTS)
-    for line, text in enumerate(read_text(path, MAX_MEGABYTES).split("\n"), 1):
+    for line, text in read_lines(path, MAX_MEGABYTES):
         text = re.split(r"(?:^|\s)#" if text.lstrip()[:4].lower() in (".ilb", ".ob ") else "#", text)[
             0
         ].strip()
@@ -69,8 +68,6 @@ def _scan(path: AnyPath) -> _Contents:
         if _CUBE.fullmatch(text) and (contents.header or len(fields) > 1):
             if contents.ended:
                 raise InputError("this cube comes after .e; move .e to the end", path, line)
-            if len(contents.cubes) == MAX_CUBES:
-                raise InputError(f"there are more cubes than the limit of {MAX_CUBES:,}", path, line)
             contents.cubes.append((line, fields))
         elif keyword in _MULTIPLE_VALUED:
             raise InputError(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mgp_logic.errors import InputError
-from mgp_logic.files import AnyPath, read_text
+from mgp_logic.files import AnyPath, read_lines
 from mgp_logic.problems.truth_table import MAX_INPUTS, MAX_OUTPUTS, TruthTable, all_rows
 
 MAX_MEGABYTES = 25
@@ -18,8 +18,8 @@ _WORD = re.compile(r"[g-wyzG-WYZ]")
 
 def read_truth(path: AnyPath) -> TruthTable:
     outputs: list[str] = []
-    for line, text in enumerate(read_text(path, MAX_MEGABYTES).split("\n"), 1):
-        if not text or not (values := _SEPARATORS.sub("", text.partition("#")[0])):
+    for line, text in read_lines(path, MAX_MEGABYTES):
+        if not (values := _SEPARATORS.sub("", text.partition("#")[0])):
             continue
         if wrong := _NOT_A_VALUE.search(values):
             if (

@@ -10,7 +10,17 @@ from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction, draw_weighted
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.compiled import RECENT_NODES, START, Grammar
-from mgp_logic.terms.store import NONE, Store, digest_of, make_leaf, make_node, room_in, size_of, symbol_of
+from mgp_logic.terms.store import (
+    NONE,
+    Store,
+    check_node_count,
+    digest_of,
+    make_leaf,
+    make_node,
+    room_in,
+    size_of,
+    symbol_of,
+)
 from mgp_logic.terms.term import Term
 
 if TYPE_CHECKING:
@@ -155,7 +165,7 @@ def populate(
     least, low, high = int(fitting.argmax()), min(depth[0], max_depth), min(depth[1], max_depth)
     width, levels = max(1, grammar.below.shape[1] - 1), max(least, high) + 1
     max_nodes = min(max_size, MAX_DRAWN_SIZE, levels if width == 1 else width ** min(levels, 20))
-    roots, done = np.empty(count, np.int32), 0
+    roots, done, first_new = np.empty(count, np.int32), 0, store.count
     while done < count:
         store.reserve(max_nodes + min(BATCH_NODES, (count - done) * min(max_nodes, 16)))
         batch = roots[done : done + max(1, 8 * BATCH_NODES // max_nodes)]
@@ -165,6 +175,7 @@ def populate(
                 f"the trees of {name} keep outgrowing {max_nodes:,} nodes; ask for less depth, or allow more size"
             )
         done += made
+        check_node_count((store.count - first_new) * count / max(done, 1))
     return roots
 
 

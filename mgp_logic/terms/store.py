@@ -22,14 +22,23 @@ from mgp_logic.compiled.arrays import Floats, Ints, IntTable, Layout, Word, Word
 from mgp_logic.compiled.bits import float_bits, mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
+from mgp_logic.errors import InputError
 from mgp_logic.terms.term import Symbol, Term
 
 NONE = 0
+MAX_NODES = 250_000_000
 SIZE_CEILING = 2**30
 DEPTH_CEILING = 2**15 - 1
 NODE = np.dtype([("digest", "u8"), ("size", "i4"), ("depth", "i2"), ("symbol", "u2")], align=True)
 Nodes = Annotated[NDArray[np.void], Layout(NODE)]
 _FIRST_FACTOR, _SECOND_FACTOR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
+
+
+def check_node_count(count: float) -> None:
+    if count > MAX_NODES:
+        raise InputError(
+            f"the trees need more than {MAX_NODES:,} nodes; lower the population's size or depth"
+        )
 
 
 class NodeData(Protocol):
@@ -71,6 +80,7 @@ class Store(Struct):
         """Make sure that this many more nodes fit."""
         if self.count + room <= len(self.nodes):
             return
+        check_node_count(self.count + room)
         capacity = (self.count + room) * 3 // 2
         for name in ("nodes", "children", "payloads"):
             old = getattr(self, name)
