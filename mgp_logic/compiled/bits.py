@@ -1,10 +1,11 @@
-"""Bit counting and mixing, for kernels."""
+"""Bit counting, mixing and prefetching, for kernels."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from llvmlite import ir
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from mgp_logic.compiled.arrays import Word
@@ -22,6 +23,22 @@ def _float_bits(_: Any, number: Any) -> Any:
     return types.uint64(types.float64), generate
 
 
+def _prefetch(_: Any, array: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        held = context.make_array(array)(context, builder, values[0])
+        offset = builder.mul(values[1], builder.extract_value(held.strides, 0))
+        address = builder.gep(builder.bitcast(held.data, cgutils.voidptr_t), [offset])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # For reading, into every level of the cache, as data.
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
+# Start loading a row of an array into the processor's cache.
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
 count_ones: Callable[[Word], int] = intrinsic(_count_ones)
 float_bits: Callable[[float], Word] = intrinsic(_float_bits)
 

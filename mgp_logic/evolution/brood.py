@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import Bytes, Flags, Ints, Layout, Longs, LongTable
+from mgp_logic.compiled.arrays import Bytes, Flags, FloatTable, Ints, Layout, Longs, LongTable
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.operators.outcomes import CHANGED, INVALID, UNCHANGED
 from mgp_logic.problems.problem import Members
@@ -114,3 +114,32 @@ def tally(trials: Trials, tallies: LongTable) -> None:
         tallies[operator, 1] += trial["outcome"] == CHANGED
         tallies[operator, 2] += (trial["child_fitness"] > trial["parent_fitness"]) & ~trial["kept_fitness"]
         tallies[operator, 3] += trial["outcome"] > UNCHANGED
+
+
+@kernel
+def inherit_accounts(
+    trials: Trials, accounts: FloatTable, tallies: LongTable, new_accounts: FloatTable, new_tallies: LongTable
+) -> None:
+    """An operator that is a copy carries on its parent's account and tallies."""
+    for index in range(len(trials)):
+        if trials[index]["outcome"] != CHANGED:
+            parent = trials[index]["second"] if trials[index]["sources"] == 2 else trials[index]["first"]
+            for column in range(accounts.shape[1]):
+                new_accounts[index, column] = accounts[parent, column]
+            for column in range(tallies.shape[1]):
+                new_tallies[index, column] = tallies[parent, column]
+
+
+@kernel
+def enter_earnings(
+    trials: Trials, children: Members, members: Members, tallies: LongTable, places: Ints, alive: Flags
+) -> Flags:
+    """Give new operators' trials the fitness that they have since earned. Return which trials are decided."""
+    decided = np.empty(len(trials), np.bool_)
+    for index in range(len(trials)):
+        trial, is_copy = trials[index], trials[index]["outcome"] != CHANGED
+        if not is_copy:
+            trial["child_fitness"] = children[index]["fitness"] = members[places[index]]["fitness"]
+        trial["kept_fitness"] = is_copy or trial["child_fitness"] == trial["parent_fitness"]
+        decided[index] = is_copy or (alive[index] and tallies[places[index], 0] > 0)
+    return decided

@@ -7,12 +7,11 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Flags, Ints, Longs, LongTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.evolution.brood import TALLIES, Brood, tally
+from mgp_logic.evolution.brood import TALLIES, Brood, enter_earnings, inherit_accounts, tally
 from mgp_logic.evolution.demes import Deme, Ids, members_of
 from mgp_logic.evolution.ledger import Ledger
 from mgp_logic.evolution.populations import FixedOperators, Operators
 from mgp_logic.evolution.selections.by_fitness import apportion, shuffle
-from mgp_logic.operators.outcomes import CHANGED, UNCHANGED
 from mgp_logic.problems.problem import MEMBER, Arrays, Members
 from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Symbol, Term
@@ -141,14 +140,13 @@ class OperatorDeme(Deme):
 
     def _settle(self, debt: Debt) -> None:
         """Pay for the children that have been tried. The debt for the others stands as long as they live."""
-        brood, trials = debt.brood, debt.brood.trials
+        brood = debt.brood
         places, alive = find(self.members, brood.children["id"])
-        changed = trials["outcome"] == CHANGED
-        earned = np.where(changed, self.members["fitness"][places], trials["child_fitness"])
-        trials["child_fitness"] = brood.children["fitness"] = earned
-        trials["kept_fitness"] = ~changed | (earned == trials["parent_fitness"])
-        known = ~changed | (alive & (self.tallies[places, 0] > 0))
-        debt.makers.pay(brood if known.all() else brood.part(known))
+        known = enter_earnings(brood.trials, brood.children, self.members, self.tallies, places, alive)
+        if known.all():
+            debt.makers.pay(brood)
+            return
+        debt.makers.pay(brood.part(known))
         if (waiting := alive & ~known).any():
             self.debts.append(Debt(debt.makers, brood.part(waiting)))
 
@@ -157,14 +155,10 @@ class OperatorDeme(Deme):
     ) -> tuple[Ints | slice, Ints | slice]:
         accounts = self.credit.open_accounts(len(children))
         tallies = np.zeros((len(children), len(TALLIES)), np.int64)
-        # A copy carries on its parent's account.
-        parents, start = np.full(len(children), -1), 0
+        start = 0
         for _, (trials, _, _) in broods:
-            copied = np.where(trials["sources"] == 2, trials["second"], trials["first"])
-            parents[start : start + len(trials)] = np.where(trials["outcome"] >= UNCHANGED, copied, -1)
+            inherit_accounts(trials, self.accounts, self.tallies, accounts[start:], tallies[start:])
             start += len(trials)
-        copies = np.flatnonzero(parents >= 0)
-        accounts[copies], tallies[copies] = self.accounts[parents[copies]], self.tallies[parents[copies]]
         staying, entering = super().admit(children, broods, generation)
         self.accounts = np.concatenate((self.accounts[staying], accounts[entering]))
         self.tallies = np.concatenate((self.tallies[staying], tallies[entering]))

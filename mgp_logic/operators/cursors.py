@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Ints, IntTable, Layout, LongTable
+from mgp_logic.compiled.bits import prefetch
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
@@ -119,6 +120,10 @@ def draw_node(machine: MachineState, root: int, sources: int) -> tuple[int, int]
     while remaining:
         remaining -= 1
         first, second = child_of(store, focus, 0), child_of(store, focus, 1)
+        # Whichever way it goes, these loads overlap with that of the size.
+        prefetch(store.children, first)
+        prefetch(store.children, second)
+        prefetch(store.nodes, second)
         # Arithmetic in place of a branch, which the processor would mispredict half the time.
         place = int(remaining >= size_of(store, first))
         remaining -= size_of(store, first) * place

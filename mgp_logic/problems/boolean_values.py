@@ -12,7 +12,7 @@ from mgp_logic.compiled.struct import Struct
 from mgp_logic.problems.problem import Domain, Limits, Members
 from mgp_logic.terms.store import Store, child_of, symbol_of, width_of
 from mgp_logic.terms.term import Symbol
-from mgp_logic.terms.values import ValueCache, first_to_compute, next_to_compute, row_of
+from mgp_logic.terms.values import ValueCache, claim, first_to_compute, new_nodes, next_to_compute, row_of
 
 # A gate over a, b, c is the exclusive or of some of these products: 1, a, b, ab, c, ac.
 # With a mask per product, one formula without branches computes them all.
@@ -51,28 +51,33 @@ def masks_of(values: BooleanValues, symbol: int) -> tuple[Word, Word, Word, Word
     return masks[row, 0], masks[row, 1], masks[row, 2], masks[row, 3], masks[row, 4], masks[row, 5]
 
 
+@inlined
+def _compute(values: BooleanValues, node: int) -> None:
+    store, cache, table = values.store, values.cache, values.table
+    symbol, row = symbol_of(store, node), np.uint64(row_of(cache, node))
+    first = np.uint64(row_of(cache, child_of(store, node, 0)))
+    second = np.uint64(row_of(cache, child_of(store, node, 1)))
+    third = np.uint64(row_of(cache, child_of(store, node, min(2, width_of(store) - 1))))
+    column, masks = values.column_of[symbol], masks_of(values, symbol)
+    if column >= 0:
+        for word in range(table.shape[1]):
+            table[row, word] = values.columns[column, word]
+    elif table.shape[1] == 1:
+        # Setting up the vectorised loop would cost more than this one word.
+        table[row, 0] = gate(masks, table[first, 0], table[second, 0], table[third, 0])
+    else:
+        for word in range(table.shape[1]):
+            table[row, word] = gate(masks, table[first, word], table[second, word], table[third, word])
+
+
 @kernel
 def value_of(values: BooleanValues, root: int) -> int:
     """The row of `values.table` that holds a tree's value. The tree is within the domain's limits."""
-    store, cache, table = values.store, values.cache, values.table
-    node = first_to_compute(cache, root)
+    node = first_to_compute(values.cache, root)
     while node:
-        symbol, row = symbol_of(store, node), np.uint64(row_of(cache, node))
-        first = np.uint64(row_of(cache, child_of(store, node, 0)))
-        second = np.uint64(row_of(cache, child_of(store, node, 1)))
-        third = np.uint64(row_of(cache, child_of(store, node, min(2, width_of(store) - 1))))
-        column, masks = values.column_of[symbol], masks_of(values, symbol)
-        if column >= 0:
-            for word in range(table.shape[1]):
-                table[row, word] = values.columns[column, word]
-        elif table.shape[1] == 1:
-            # Setting up the vectorised loop would cost more than this one word.
-            table[row, 0] = gate(masks, table[first, 0], table[second, 0], table[third, 0])
-        else:
-            for word in range(table.shape[1]):
-                table[row, word] = gate(masks, table[first, word], table[second, word], table[third, word])
-        node = next_to_compute(cache, node)
-    return row_of(cache, root)
+        _compute(values, node)
+        node = next_to_compute(values.cache, node)
+    return row_of(values.cache, root)
 
 
 @inlined
@@ -82,6 +87,11 @@ def _wrong_rows(values: BooleanValues, row: int, output: int, word: int) -> Word
 
 @kernel
 def _score(values: BooleanValues, members: Members, output: int, case_count: int, factors: Words) -> None:
+    if values.table.shape[1] == 1:
+        start, end = new_nodes(values.cache)
+        for node in range(start, end):
+            if claim(values.cache, node):
+                _compute(values, node)
     for index in range(len(members)):
         member = members[index]
         row, errors, behaviour = value_of(values, member["root"]), 0, np.uint64(0)

@@ -32,6 +32,7 @@ class ValueCache(Struct):
     path: Ints
     height: int
     lent_root: int
+    swept: int
 
     def __init__(self, store: Store, row_count: int, max_depth: int):
         """Keep about `row_count` values, of trees up to `max_depth`. The domain allocates `capacity` rows."""
@@ -57,7 +58,7 @@ class ValueCache(Struct):
         self.rows = rows
 
     def renumbered(self, survivors: Ints, old_count: int) -> None:
-        self.rows[self.lent_root], self.lent_root = 0, NONE
+        self.rows[self.lent_root], self.lent_root, self.swept = 0, NONE, len(survivors)
         if (excess := _renumber(self, survivors, old_count) - (self.capacity - self.reserve) // 2) > 0:
             # Small trees are the cheapest to compute again.
             holders = np.flatnonzero(self.rows[: len(survivors)])
@@ -99,29 +100,67 @@ def _give_back(cache: ValueCache, node: int) -> None:
 
 
 @inlined
+def _waiting_child(cache: ValueCache, node: int) -> int:
+    """A child that has no value, or `NONE`."""
+    store = cache.store
+    first, second = child_of(store, node, 0), child_of(store, node, 1)
+    waiting = max(first * (row_of(cache, first) == 0), second * (row_of(cache, second) == 0))
+    for place in range(2, width_of(store)):
+        child = child_of(store, node, place)
+        waiting = max(waiting, child * (row_of(cache, child) == 0))
+    return waiting
+
+
+@inlined
+def _give_row(cache: ValueCache, node: int) -> int:
+    if cache.free_count:
+        cache.free_count -= 1
+        row = int(cache.free[np.uint64(cache.free_count)])
+    else:
+        row = cache.used
+        cache.used += 1
+    cache.rows[np.uint64(node)] = row
+    return row
+
+
+@inlined
+def _spare_rows(cache: ValueCache) -> int:
+    return cache.free_count + len(cache.free) - cache.used - cache.reserve
+
+
+@inlined
+def new_nodes(cache: ValueCache) -> tuple[int, int]:
+    """The range of nodes made since the last call, if there are rows to spare for them all.
+
+    Where values are very cheap, computing each that `claim` accepts is faster than finding those needed.
+    """
+    start, cache.swept = max(cache.swept, 1), cache.store.count
+    return start, cache.swept if cache.swept - start < _spare_rows(cache) else start
+
+
+@inlined
+def claim(cache: ValueCache, node: int) -> bool:
+    """Give the node a row, if it has none and its children have values."""
+    if _waiting_child(cache, node) or row_of(cache, node):
+        return False
+    _give_row(cache, node)
+    return True
+
+
+@inlined
 def _descend(cache: ValueCache, node: int) -> int:
     """Go from `node` to a node whose children all have values, and give it a row."""
-    store, height = cache.store, cache.height
+    height = cache.height
     while True:
-        first, second = child_of(store, node, 0), child_of(store, node, 1)
-        waiting = max(first * (row_of(cache, first) == 0), second * (row_of(cache, second) == 0))
-        for place in range(2, width_of(store)):
-            child = child_of(store, node, place)
-            waiting = max(waiting, child * (row_of(cache, child) == 0))
+        waiting = _waiting_child(cache, node)
         if not waiting:
             break
         cache.path[height] = node
         height += 1
         node = waiting
     cache.height = height
-    if cache.free_count:
-        cache.free_count -= 1
-        row = cache.free[cache.free_count]
-    else:
-        row = cache.used
-        cache.used += 1
-    cache.rows[np.uint64(node)] = row
-    if cache.free_count + len(cache.free) - cache.used < cache.reserve:
+    row = _give_row(cache, node)
+    if _spare_rows(cache) < 0:
         cache.borrowers[row] = cache.path[height - 1] if height else node
         cache.lent_root = cache.path[0] if height else node
     return node

@@ -1,5 +1,6 @@
 """Selection by a single fitness: tournament, rank and shifted proportionate, and two that ignore it."""
 
+import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -107,14 +108,17 @@ class Rank(Selection):
 
     def select(self, population: "Deme", count: int) -> Ints:
         scores = standing(population.members, self.prefer_small)
-        order = np.argsort(-scores)
-        ranks = np.arange(len(scores), dtype=np.float64)
-        if self.curve == "power":
-            curve = (ranks + 1) ** -self.pressure
-        else:
-            slope = 2 * (self.pressure - 1) if self.pressure <= 2 else self.pressure**2 / 2
-            curve = np.maximum(self.pressure - slope * ranks / max(len(ranks) - 1, 1), 0)
-        return spin(population.stream, _share_among_ties(scores, order.astype(np.int32), curve), count)
+        order, curve = np.argsort(-scores).astype(np.int32), _chances(self.curve, self.pressure, len(scores))
+        return spin(population.stream, _share_among_ties(scores, order, curve), count)
+
+
+@functools.lru_cache(8)
+def _chances(curve: str, pressure: float, count: int) -> Floats:
+    ranks = np.arange(count, dtype=np.float64)
+    if curve == "power":
+        return (ranks + 1) ** -pressure
+    slope = 2 * (pressure - 1) if pressure <= 2 else pressure**2 / 2
+    return np.maximum(pressure - slope * ranks / max(count - 1, 1), 0)
 
 
 @kernel
