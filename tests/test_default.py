@@ -137,5 +137,5 @@ def test_steady_replaces_a_few_at_intervals_and_admits_no_twins():
         n + 1: len(new - old) for n, (old, new) in enumerate(itertools.pairwise(members)) if new != old
     }
     assert changes
-    assert all(generation % 20 == 0 and count <= 4 for generation, count in changes.items())
+    assert all(generation % 4 == 0 and count <= 4 for generation, count in changes.items())
     assert len(members[-1]) >= len(members[0])

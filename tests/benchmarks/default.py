@@ -254,9 +254,8 @@ def files(data, _):
         right = all(
             value[on].all() and not value[off].any() for value, on, off in zip(values, ons, offs, strict=True)
         )
-        print(
-            f"{path.name:12} right: {right}, {len(values)} outputs, {result['cpu_seconds']:.1f} s, {result['stop_reason']}"
-        )
+        spent = f"{result['cpu_seconds']:.1f} s, {result['stop_reason']}"
+        print(f"{path.name:12} right: {right}, {len(values)} outputs, {spent}")
 
 
 if __name__ == "__main__":
