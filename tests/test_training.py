@@ -16,14 +16,14 @@ def test_it_improves_a_poor_set_up_on_a_problem_that_it_did_not_see(tmp_path):
     seeds = ["cover(seek(bott1))", "subs(top(rand1), rand2)", "hoist(rand1)"]
     setup = mgp.configure(mgp.load_setup("default"), {"operators.seeds": seeds, "population": 10})
     out = tmp_path / "trained.toml"
-    plan = {"goal": "speed", "generations": 8, "portfolios": 8, "test_runs": 6}
+    plan = {"goal": "speed", "generations": 12, "portfolios": 8, "runs": 1, "test_runs": 6}
     training = mgp.train(["majority:8", "majority:9"], setup, out=out, **plan)
     assert [(each.problem, each.held_out) for each in training.gains] == [
         ("majority:8", False),
         ("majority:9", True),
     ]
     assert training.gain == pytest.approx(training.gains[1].before / training.gains[1].after)
-    assert training.gain > 1.2
+    assert training.gain > 1.5
     result = mgp.evolve("majority:5", out, seed=1)
     assert result.stop_reason == "solved"
     assert set(result.operators["operator"]) == set(training.portfolio)
@@ -35,6 +35,9 @@ def test_resuming_gives_what_one_training_would(tmp_path):
     mgp_json("train", "majority:5", "parity:3", "--generations=1", "--out=a.toml", *flags, cwd=tmp_path)
     assert mgp_json("resume", tmp_path / "a.toml.training", "--generations=3") == straight.to_data()
     assert (tmp_path / "a.toml").read_text() == (tmp_path / "straight.toml").read_text()
+    (tmp_path / "a.toml").write_text("edited")
+    with pytest.raises(mgp.InputError, match="would overwrite"):
+        mgp.resume_training(tmp_path / "a.toml.training")
 
 
 def test_a_folder_of_the_first_version_opens(tmp_path):

@@ -19,9 +19,10 @@ from mgp_logic.terms.term import Term
 
 Portfolio = dict[str, float]
 MAX_OPERATORS = 8
-# What varies an operator: graft, wrap in a primitive, unwrap, and swap a primitive.
+# What varies an operator: graft a part or the whole, wrap in a primitive, unwrap, and swap a primitive.
 _VARIATIONS = (
     "subs(top(rand1), rand2)",
+    "subs(bott1, rand2)",
     "any_gate(rand1, rand2)",
     "hoist(rand1)",
     "any_gate(hoist(rand1), rand2)",

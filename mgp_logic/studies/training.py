@@ -1,5 +1,6 @@
 """Training: portfolios of operators evolve, scored by whole runs, and the best one becomes a set-up."""
 
+import hashlib
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -151,6 +152,11 @@ def resume_training(
             plan, setup_from_data(data["setup"]), problems[:count], problems[count:], data["out"]
         )
         trainer.generation, trainer.portfolios = data["generation"], data["portfolios"]
+        trainer.written = data["written"]
+        if data["out"] is not None and _digest(data["out"]) not in (None, trainer.written):
+            raise InputError(
+                "training would overwrite it, and did not write it as it is; move it away", data["out"]
+            )
         trainer.plan = plan.replace(generations=max(plan.generations, trainer.generation))
         return trainer.finish(path, progress)
 
@@ -158,6 +164,10 @@ def resume_training(
 def _load(given: Source | Sequence[Source]) -> list[Problem]:
     listed: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     return [each if isinstance(each, Problem) else load_problem(each) for each in listed]
+
+
+def _digest(path: str) -> str | None:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest() if Path(path).is_file() else None
 
 
 def _geometric_mean(values: Sequence[float]) -> float:
@@ -175,6 +185,7 @@ class _Trainer:
         for problem in (*problems, *held_out):
             Run(prepare(problem, graph), 0)  # refuses a set-up that cannot act on it
         self.generation = 0
+        self.written: str | None = None  # the digest of the set-up that it last wrote
         self.portfolios = [Breeder(self.spec, Stream(plan.seed, "founder")).founder()]
 
     def finish(self, folder: Path | None, progress: bool | None) -> Training:
@@ -192,6 +203,8 @@ class _Trainer:
             setup.graph["budget"] = budget_of(setup).replace(stop="first")
         if self.out is not None:
             save_setup(setup, self.out)
+            self.written = _digest(self.out)
+            self._save(folder)
         gains = [self._gain(setup, problem, False) for problem in self.problems]
         gains += [self._gain(setup, problem, True) for problem in self.held_out]
         return Training(setup, self.portfolios[0], gains, self.plan)
@@ -258,6 +271,7 @@ class _Trainer:
             ],
             "training_problems": len(self.problems),
             "out": self.out,
+            "written": self.written,
             "generation": self.generation,
             "portfolios": self.portfolios,
         }
