@@ -59,7 +59,7 @@ def test_interleaved_runs_do_not_disturb_each_other():
 
 
 def test_set_ups_with_one_seed_start_from_the_same_formulas():
-    runs = [mgp.Run(prepare(mgp.parity(4), setup, population=30), 5) for setup in ("gp", "stacked")]
+    runs = [mgp.Run(prepare(mgp.parity(4), setup, population=30), 5) for setup in ("edmonds", "edmonds-gp")]
     for run in runs:
         run.found()
     assert runs[0].population("base").terms() == runs[1].population("base").terms()
