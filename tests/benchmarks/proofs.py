@@ -63,7 +63,7 @@ def report(label, proofs, known=None):
 def clause(formula, variables):
     def spell(term):
         if not term.children:
-            return [term.name.upper() if variables else term.name]
+            return [f"{'V' if variables else 'a'}_{term.name}"]
         return [f"{term.name[0]}(", *[piece for child in term.children for piece in (",", child)][1:], ")"]
 
     return f"t({formula.write(spell)})"
@@ -79,7 +79,10 @@ def eprover(goals, seconds=2):
     for goal in problem.goals:
         text = f"{theory}cnf(goal, negated_conjecture, ~{clause(goal.core, False)}).\n"
         command = ["eprover", "--auto", "--silent", "--tptp3-in", f"--cpu-limit={seconds}"]
-        proved += "Proof found" in subprocess.run(command, input=text, capture_output=True, text=True).stdout
+        done = subprocess.run(command, input=text, capture_output=True, text=True)
+        found = "Proof found" in done.stdout
+        assert found or "ResourceOut" in done.stdout or "time limit" in done.stderr.lower(), done.stderr
+        proved += found
     spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
     print(f"E, {seconds} s a goal: {proved} of {len(problem.goals)} proved in {spent:.0f} s")
 
