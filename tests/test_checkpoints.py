@@ -161,7 +161,7 @@ def test_ctrl_c_returns_the_best_so_far_and_saves_it(tmp_path):
 
 
 def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
-    script = "from mgp_logic.compiled.random import *; print(draw_word(Stream(1)))"
+    script = "import mgp_logic as mgp; print(mgp.majority(7).error_of('x0 & x1'))"
 
     def run():
         command = [MGP[0], "-c", script]
@@ -170,7 +170,8 @@ def test_a_damaged_compile_cache_is_rebuilt(tmp_path):
         )
 
     cold, warm = run(), run()
-    for file in tmp_path.iterdir():
+    # The caller of this kernel stays intact, and must not be linked to a symbol that has gone.
+    for file in tmp_path.glob("*.value_of.*"):
         content = file.read_bytes()
         file.write_bytes(content[:200] + bytes(300) + content[500:])
     damaged, mended = run(), run()

@@ -13,6 +13,7 @@ import os
 import pickle
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ from mgp_logic.files import write_whole
 _PACKAGE = Path(__file__).parent.parent
 _IMPORT = re.compile(rb"^from mgp_logic\.([\w.]+) import", re.MULTILINE)
 _DIGEST_BYTES = 32
+# A kernel that must be loaded before its caller: its module, its name and its symbol.
+Need = tuple[str, str, str]
 
 
 @functools.cache
@@ -53,9 +56,20 @@ def _announce_compiling() -> None:
     )
 
 
+def need_of(kernel: Any) -> Need:
+    return kernel.py_func.__module__, kernel.py_func.__qualname__, kernel.compiled.fndesc.llvm_func_name
+
+
+def _is_met(need: Need) -> bool:
+    """Load a callee. Its symbol changes if it has been compiled again, and then its callers must be too."""
+    kernel = getattr(sys.modules.get(need[0]), need[1], None)
+    return kernel is not None and need_of(kernel) == need
+
+
 class KernelCache(NullCache):  # type: ignore[misc]
     def __init__(self, function: Any):
         self.function = function
+        self.needs: set[Need] = set()
         self.source = Path(function.__code__.co_filename)
 
     def _file(self, codegen: Any) -> Path:
@@ -64,22 +78,38 @@ class KernelCache(NullCache):  # type: ignore[misc]
         folder = os.environ.get("MGP_CACHE_DIR") or platformdirs.user_cache_dir("mgp-logic")
         return Path(folder, f"{self.function.__module__}.{self.function.__qualname__}.{key}")
 
+    @contextlib.contextmanager
+    def turn(self, codegen: Any) -> Iterator[None]:
+        """Wait for any other process that is compiling, since it may be making this very kernel."""
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(OSError):
+                if not (file := self._file(codegen)).exists():
+                    import filelock
+
+                    _announce_compiling()
+                    file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    held.enter_context(
+                        filelock.FileLock(file.parent / ".lock", timeout=60, is_singleton=True)
+                    )
+            yield
+
     def load_overload(self, _signature: Any, context: Any) -> Any:
         with contextlib.suppress(OSError):
             content = self._file(context.codegen()).read_bytes()
             digest, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
             if hashlib.sha256(payload).digest() == digest:
-                # Compiled code needs numba's runtime, but not its compiler, which is slow to import.
-                rtsys.initialize(context)
-                return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
+                needs, reduced = pickle.loads(payload)
+                if all(map(_is_met, needs)):
+                    self.needs = needs
+                    # Compiled code needs numba's runtime, but not its compiler, which is slow to import.
+                    rtsys.initialize(context)
+                    return compiler.CompileResult._rebuild(context, *reduced)
         _announce_compiling()
         return None
 
     def save_overload(self, _signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:
             return
-        payload = serialize.dumps(compiled._reduce())
+        payload = serialize.dumps((self.needs, compiled._reduce()))
         with contextlib.suppress(OSError, InputError):
-            file = self._file(compiled.codegen)
-            file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            write_whole(file, hashlib.sha256(payload).digest() + payload)
+            write_whole(self._file(compiled.codegen), hashlib.sha256(payload).digest() + payload)

@@ -2,21 +2,22 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Any, ClassVar, TypeVar, cast, get_type_hints
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import types
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
-from mgp_logic.compiled.cache import KernelCache
+from mgp_logic.compiled.cache import KernelCache, need_of
 from mgp_logic.compiled.struct import numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_MOST_COPIED_BLOCKS = 16
 
 
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    preparing = 0
+    preparing: ClassVar[list["_Kernel"]] = []
     wall_preparing = cpu_preparing = 0.0
 
     def prepare(self) -> None:
@@ -27,15 +28,33 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         if unusable := [name for name, kind in kinds.items() if kind is None]:
             raise TypeError(f"{self.__name__}: a kernel cannot take the annotation of {unusable[0]}")
         wall, cpu = time.perf_counter(), time.process_time()
-        _Kernel.preparing += 1
+        _Kernel.preparing.append(self)
         try:
-            self.compile(kinds.pop("return")(*kinds.values()))
+            with self._cache.turn(self.targetctx.codegen()):
+                self.compile(kinds.pop("return")(*kinds.values()))
+            self._choose_linking()
         finally:
-            _Kernel.preparing -= 1
+            _Kernel.preparing.pop()
             if not _Kernel.preparing:
                 _Kernel.wall_preparing += time.perf_counter() - wall
                 _Kernel.cpu_preparing += time.process_time() - cpu
         self.disable_compile()
+
+    @property
+    def compiled(self) -> Any:
+        self.prepare()
+        (compiled,) = self.overloads.values()
+        return compiled
+
+    def _choose_linking(self) -> None:
+        """numba copies each callee into its callers, and optimises it there again. A large one is only called."""
+        (compiled,) = self.overloads.values()
+        module = compiled.library._get_module_for_linking()
+        blocks = module.get_function(compiled.fndesc.llvm_func_name).blocks
+        self.is_copied = "forceinline" in self.targetoptions or sum(1 for _ in blocks) <= _MOST_COPIED_BLOCKS
+        if not self.is_copied:
+            empty = compiled.library._shared_module = binding.parse_assembly("")
+            empty.triple, empty.data_layout = module.triple, module.data_layout
 
     def _compile_for_args(self, *_: Any, **__: Any) -> Any:
         self.prepare()
@@ -43,6 +62,9 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         self.prepare()
+        if _Kernel.preparing:
+            needs = self._cache.needs if self.is_copied else {need_of(self)}
+            _Kernel.preparing[-1]._cache.needs |= needs
         return super().get_call_template(arguments, keywords)
 
 
@@ -77,8 +99,7 @@ def callback(function: Function) -> Function:
 
 
 def address_of(function: Any) -> int:
-    function.prepare()
-    (compiled,) = function.overloads.values()
+    compiled = function.compiled
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name))
 
 
@@ -101,4 +122,4 @@ def search_clocks() -> tuple[float, float]:
 
 
 def is_compiling() -> bool:
-    return _Kernel.preparing > 0
+    return bool(_Kernel.preparing)
