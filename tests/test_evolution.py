@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import time
 
 import networkx as nx
 import numpy as np
@@ -277,3 +278,16 @@ def test_frozen_operators_stay_as_they_were():
 def test_a_graph_that_cannot_run_names_the_population(edges, message):
     with pytest.raises(mgp.InputError, match=message):
         mgp.evolve(nx.DiGraph(edges()), generations=1)
+
+
+def test_a_slow_generation_is_cut_short_and_keeps_its_best():
+    def slow(first, second, generator):
+        calls.append(first)
+        time.sleep(0.1)
+        return first
+
+    calls, rows = [], mgp.parity(4).rows
+    problem = mgp.TruthTable(rows, np.tile(mgp.parity(4).values, 40))
+    result = mgp.evolve(nx.DiGraph([(fixed(operators=slow), base(problem=problem, size=1))]), time_limit=0.3)
+    assert (result.stop_reason, result.generations, len(result.formulas)) == ("time_limit", 0, 40)
+    assert len(calls) < 10

@@ -21,9 +21,9 @@ from mgp_logic.terms.term import Symbol, Term
 class Assembly:
     """Its lists are in an order that depends on names alone, with each population before those acting on it."""
 
-    def __init__(self, graph: Graph, seed: int, must_stop: Callable[[], bool]):
+    def __init__(self, graph: Graph, seed: int, check_in: Callable[[], None]):
         check_graph(graph)
-        self._graph, self._seed, self._must_stop = graph, seed, must_stop
+        self._graph, self._seed, self._check_in = graph, seed, check_in
         self.ids = Ids()
         self.domains: dict[Problem, Domain] = {}
         self.fronts: list[Front] = []
@@ -76,7 +76,7 @@ class Assembly:
                 self.fronts.append(front)
             # Not keyed by name: one seed gives every set-up the same first members.
             stream = Stream(self._seed, f"base {number} {index}")
-            self.bases.append(ProblemDeme(name, spec, front, stream, self.ids, self._must_stop))
+            self.bases.append(ProblemDeme(name, spec, front, stream, self.ids, self._check_in))
             self._demes[spec].append(self.bases[-1])
 
     def _add_operators(self, bases: list[Population]) -> Store:

@@ -52,6 +52,8 @@ class Deme:
 
     domain: Domain | None = None
     output = 0
+    # Called between long pieces of work; it raises `Interrupted` if the run must end.
+    check_in: Callable[[], None] = staticmethod(lambda: None)
 
     def __init__(self, name: str, spec: Evolving, language: Language, store: Store, stream: Stream, ids: Ids):
         self.name, self.spec, self.language = name, spec, language
@@ -182,9 +184,9 @@ class ProblemDeme(Deme):
         front: Front,
         stream: Stream,
         ids: Ids,
-        must_stop: Callable[[], bool],
+        check_in: Callable[[], None],
     ):
-        self.problem, self.front, self._must_stop = spec.problem, front, must_stop
+        self.problem, self.front, self.check_in = spec.problem, front, check_in
         self.domain, self.output = front.domain, front.output
         super().__init__(name, spec, spec.problem.language, front.store, stream, ids)
 
@@ -195,8 +197,8 @@ class ProblemDeme(Deme):
     def score(self, members: Members) -> None:
         done = 0
         while done < len(members):
-            if done and self._must_stop():
-                raise Interrupted
+            if done:
+                self.check_in()
             batch = members[done : done + self.domain.batch]
             try:
                 self.domain.score(batch, self.output)

@@ -36,7 +36,9 @@ class Edge:
         count, members, mates = len(firsts), target.members, self.mates.members
         chosen = source.assign(count)
         first_roots, second_roots = members["root"].take(firsts), mates["root"].take(seconds)
-        made = self.machine.apply(source.members["root"].take(chosen), first_roots, second_roots)
+        made = self.machine.apply(
+            source.members["root"].take(chosen), first_roots, second_roots, target.check_in
+        )
         for place, function in source.functions.items():
             apply_function(
                 self.machine, function, np.flatnonzero(chosen == place), first_roots, second_roots, made

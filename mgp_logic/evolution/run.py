@@ -13,7 +13,7 @@ from mgp_logic.compiled.kernel import search_clocks
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.assembly import Assembly
-from mgp_logic.evolution.demes import Deme, join
+from mgp_logic.evolution.demes import Deme, Interrupted, join
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
@@ -26,6 +26,7 @@ from mgp_logic.terms.store import Store
 
 # Dead nodes are reclaimed once they outnumber the live ones by this many.
 RECLAIM_MARGIN = 30_000
+SLOW_GENERATION = 0.25  # seconds
 Litter = tuple[Members, list[Debt]]
 
 
@@ -38,7 +39,7 @@ class Run:
         self.seed = secrets.randbelow(2**31) if seed is None else int(seed)
         # Without a cycle through the run, its caches are freed as soon as it is dropped.
         run = weakref.proxy(self)
-        self.parts = parts = Assembly(graph, self.seed, lambda: run._must_stop())
+        self.parts = parts = Assembly(graph, self.seed, lambda: run._check_in())
         self.graph, self.budget = graph, budget_of(graph)
         self.demes: list[Deme] = [*parts.bases, *parts.evolving]
         self.populations: list[Deme | FixedDeme] = [*self.demes, *parts.fixed]
@@ -78,6 +79,8 @@ class Run:
             litters: dict[Deme, Litter] = {}
             for base in self.parts.bases:
                 if not self.rests(base.front):
+                    if litters:
+                        self._check_in()
                     children, broods = litters[base] = self._breed(base)
                     for operators, brood in broods:
                         operators.pay(brood)
@@ -163,8 +166,12 @@ class Run:
         wall, cpu = search_clocks()
         return self.seconds + wall - self._begun[0], self.cpu_seconds + cpu - self._begun[1]
 
-    def _must_stop(self) -> bool:
-        return self.interrupted or self.budget.reached(-1, -1, -1, *self._spent()) is not None
+    def _check_in(self) -> None:
+        """Cut a slow generation short if the run must end. A quick one is finished, so that it can be saved."""
+        if search_clocks()[0] - self._begun[0] > SLOW_GENERATION and (
+            self.interrupted or self.budget.reached(-1, -1, -1, *self._spent())
+        ):
+            raise Interrupted
 
     def _reclaim_where_due(self) -> None:
         crowded = {front.store for front in self.parts.fronts if front.domain.crowded}

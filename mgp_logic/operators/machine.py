@@ -1,6 +1,6 @@
 """The one machine that runs every operator, bound to an operator language and a target."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from mgp_logic.terms.store import DEPTH_CEILING, Store
 from mgp_logic.terms.term import Symbol
 
 STEP_BUDGET = 4096
+BATCH = 4096
 
 
 class Applications(NamedTuple):
@@ -75,11 +76,18 @@ class Machine:
             self._linked = True
         self.target.store.reserve(ROOM_IN_BUDGETS * self.state.budget + 8 * applications)
 
-    def apply(self, operators: Ints, firsts: Ints, seconds: Ints) -> Applications:
-        """Apply each operator to its pair of parents. It is fastest when equal operators are adjacent."""
+    def apply(
+        self, operators: Ints, firsts: Ints, seconds: Ints, between: Callable[[], None] = lambda: None
+    ) -> Applications:
+        """Apply each operator to its pair of parents. It is fastest when equal operators are adjacent.
+
+        `between` is called after each batch but the last.
+        """
         count, done = len(operators), 0
         made = Applications(np.empty(count, np.int32), np.empty(count, np.uint8), np.empty(count, np.uint8))
         while done < count:
+            if done:
+                between()
             self.prepare(count - done)
-            done = apply_each(self.state, operators, firsts, seconds, *made, done)
+            done = apply_each(self.state, operators[: done + BATCH], firsts, seconds, *made, done)
         return made
