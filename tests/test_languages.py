@@ -203,6 +203,41 @@ def test_many_mutually_recursive_rules():
         assert language.parse(language.format(term)) == term
 
 
+@pytest.mark.parametrize("passing", ["", "r{following} | "])
+def test_hundreds_of_primitives_and_long_chains_of_rules(passing):
+    rule = f'r{{n}}.2: {passing}"f{{n}}" "(" op ")" -> f{{n}}'
+    rules = [rule.format(n=n, following=n + 1) for n in range(300)]
+    choices = " | ".join(f"r{n}" for n in range(1 if passing else 300))
+    language = Language.from_text("\n".join([f"{HEAD}?op: {choices} | r300", *rules, 'r300: "x" -> x']))
+    term = Term("f7", [Term("f299", [Term("x")])])
+    assert language.parse("f7(f299(x))") == term
+    assert language.format(term) == "f7(f299(x))"
+
+
+def test_a_first_word_may_serve_several_primitives():
+    rules = (
+        '?op: "f" "(" op ")" -> f | "F"i "[" op "]" -> g | "f" "(" op "," op ")" -> h | "k" "(" op ")" -> k'
+    )
+    language = Language.from_text(f'{HEAD}{rules} | "x" -> x')
+    assert str(language.parse("f(F[k(x)], f(x))")) == "h(g(k(x)), f(x))"
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        (
+            '?op: LEAF | "u" op -> up1\nLEAF: "bott1"',
+            "line 3: rule 'op' hides a primitive in the terminal LEAF",
+        ),
+        ('?op: a | b\na: "x" -> bott1\nb: "x" -> bott2', "line 3: rule 'op' writes bott1 and bott2 alike"),
+        ('?op: a\na.0.5: "x"', "line 4: .*whole numbers"),
+    ],
+)
+def test_grammars_that_would_be_misread_are_refused_on_load(rules, message):
+    with pytest.raises(InputError, match=message):
+        Language.from_text(HEAD + rules)
+
+
 def test_without_drops_what_depends_on_the_primitive():
     language = Language.from_text(SORTED).without("top")
     assert [symbol.name for symbol in language.symbols] == ["bott1"]

@@ -135,8 +135,8 @@ class Language:
 
     def without(self, *primitives: str) -> "Language":
         """The language less these primitives, and less whatever needs them. The rest keep their weights."""
-        name = f"{self.name} without {', '.join(primitives)}" if primitives else self.name
-        return self._less(self._named(primitives), name)
+        gone = self._named(primitives)
+        return self._less(gone, f"{self.name} without {', '.join(primitives)}" if gone else self.name)
 
     def _less(self, gone: set[Symbol], name: str) -> "Language":
         left = [each for each in self.productions if each.symbol not in gone]
@@ -227,6 +227,8 @@ class Language:
     def _named(self, primitives: Iterable[str]) -> set[Symbol]:
         symbols: set[Symbol] = set()
         for name in primitives:
+            if not isinstance(name, str):
+                raise InputError(f"name each primitive as an argument of its own, not as {name!r}")
             found = {symbol for symbol in self.symbols if symbol.name == name}
             if name == INPUT.name:
                 found.update(self.inputs.values())

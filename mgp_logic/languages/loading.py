@@ -55,7 +55,10 @@ def read_syntax(text: str, source: str) -> tuple[Syntax, tuple[str, ...]]:
         raise InputError(f"{kind} {name!r} {error.complaint}", *place) from None
     except UnexpectedInput as error:
         context = error.get_context(reader.latest[1]).rstrip()
-        raise InputError(f"this is not Lark's syntax:\n{context}", reader.latest[0], error.line) from None
+        hint = " (weights are whole numbers; scale them up)" if re.search(r"\.\d*\.\d+\s*:", context) else ""
+        raise InputError(
+            f"this is not Lark's syntax{hint}:\n{context}", reader.latest[0], error.line
+        ) from None
     except (LarkError, re.error, AssertionError) as error:
         if missing := re.match(r"(?:Rule|Terminal|Template) '(\w+)' used but not defined", str(error)):
             place = reader.locate(rf'^(?![ \t]*(//|#)).*(?<!["\w]){reader.plain(missing[1])}(?!["\w])')
@@ -180,6 +183,11 @@ class _Reader:
                 raise RuleError(
                     origin, f"would drop {text!r} from the tree; name its primitive with '-> name'"
                 )
+        kept = [part.name for part in rule.expansion if not getattr(part, "filter_out", False)]
+        if not rule.alias and not arity and rule.options.expand1 and len(kept) == 1:
+            raise RuleError(
+                origin, f"hides a primitive in the terminal {self.plain(kept[0])}; name it with '-> name'"
+            )
         if origin.startswith("_"):
             raise RuleError(
                 origin, "is inlined, which hides a primitive's children; write it out where it is used"

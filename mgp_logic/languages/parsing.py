@@ -3,11 +3,12 @@
 import functools
 import math
 import re
+from collections import Counter, defaultdict
 from typing import Any
 
 from lark import GrammarError, Lark, Tree, UnexpectedInput
 from lark.common import ParserConf
-from lark.parsers.lalr_analysis import LALR_Analyzer
+from lark.parsers.lalr_parser import LALR_Parser
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.syntax import (
@@ -17,21 +18,39 @@ from mgp_logic.languages.syntax import (
     INPUT,
     Syntax,
     Word,
-    reachable,
 )
 from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Term
 
 MAX_CHARACTERS = 20_000_000
 MAX_EARLEY_CHARACTERS = 50_000
+MAX_TABLE_WORK = 100_000  # about half a second
 
 
-def _parser_names(syntax: Syntax) -> dict[str, str]:
-    """Rules that name each other in a circle read the same texts. They become one, or Earley would go round."""
-    bare = {rule: [each for each in own if len(each.pieces) == 1] for rule, own in syntax.rules.items()}
-    reach = {rule: frozenset(reachable(rule, bare)) for rule in bare}
-    numbers: dict[frozenset[str], int] = {}
-    return {rule: f"r{numbers.setdefault(reach[rule], len(numbers))}" for rule in bare}
+def _parser_names(syntax: Syntax, reach: dict[str, list[str]]) -> dict[str, str]:
+    """Each rule's name in the parser, where several may become one.
+
+    Rules that name each other in a circle read the same texts, and Earley would go round. A rule that is only
+    ever an alternative of one other joins it, which makes the tables smaller.
+    """
+    circles: dict[frozenset[str], str] = {}
+    names = {rule: circles.setdefault(frozenset(reach[rule]), f"r{len(circles)}") for rule in reach}
+    users: dict[str, set[str | None]] = {names[syntax.start]: {None}}
+    for rule, own in syntax.rules.items():
+        for each in own:
+            user = None if each.symbol or len(each.pieces) > 1 else names[rule]
+            for child in each.children:
+                users.setdefault(names[child], set()).update({user} - {names[child]})
+    hosts = {name: user for name, found in users.items() for user in found if user and len(found) == 1}
+    for rule in names:
+        while names[rule] in hosts:
+            names[rule] = hosts[names[rule]]
+    return names
+
+
+def _strict_lalr(configuration: ParserConf, **_: Any) -> LALR_Parser:
+    """Lark's own `strict` also compares the terminals, which needs another package."""
+    return LALR_Parser(configuration, strict=True)
 
 
 class Parser:
@@ -44,36 +63,66 @@ class Parser:
         }
 
     @functools.cached_property
-    def _grammar(self) -> str:
-        """The rules without weights, which would hide ambiguity, and with a number for each alternative."""
-        names = _parser_names(self.syntax)
-        written: dict[str, dict[str, int]] = {name: {} for name in names.values()}
+    def _reach(self) -> dict[str, list[str]]:
+        return self.syntax.named_alone()
+
+    @functools.cached_property
+    def _names(self) -> dict[str, str]:
+        return _parser_names(self.syntax, self._reach)
+
+    def _distinct_alternatives(self) -> dict[tuple[str, ...], int]:
+        """The number of each, by its rule's name and its pieces in Lark's notation."""
+        names = self._names
+        numbers: dict[tuple[str, ...], int] = {}
         owners = (names[rule] for rule, alternatives in self.syntax.rules.items() for _ in alternatives)
         for number, (name, each) in enumerate(zip(owners, self.alternatives, strict=True)):
-            text = " ".join(
-                piece.notation if isinstance(piece, Word) else names[piece] for piece in each.pieces
-            )
-            if each.symbol or text != name:
-                twin = self.alternatives[written[name].setdefault(text, number)]
+            pieces = [piece.notation if isinstance(piece, Word) else names[piece] for piece in each.pieces]
+            if each.symbol or pieces != [name]:
+                twin = self.alternatives[numbers.setdefault((name, *pieces), number)]
                 if twin.symbol != each.symbol:
-                    raise InputError(f"{self.name} writes two primitives as {text}; give each its own text")
-        lines = [f"?start: {names[self.syntax.start]}"]
-        for name, texts in written.items():
-            lines.append(f"{name}: " + " | ".join(f"{text} -> a{number}" for text, number in texts.items()))
+                    raise InputError(
+                        f"{self.name} writes two primitives as {' '.join(pieces)}; give each its own text"
+                    )
+        return numbers
+
+    @functools.cached_property
+    def _grammar(self) -> str:
+        """The rules without weights, which would hide ambiguity, and with a number for each alternative.
+
+        Alternatives that differ only in a first word of their own share the rest, as the tables would otherwise
+        grow with the square of their number. Their tree is `headed`, and its first child has the number.
+        """
+        numbers = self._distinct_alternatives()
+        uses = Counter(piece.lower().removesuffix("i") for key in numbers for piece in key[1:])
+        rules: dict[str, list[str]] = defaultdict(list)
+        heads: dict[tuple[str, ...], str] = {}
+        for (name, first, *rest), number in numbers.items():
+            if rest and first.startswith('"') and uses[first.lower().removesuffix("i")] == 1:
+                head = heads.setdefault((name, *rest), f"head{len(heads)}")
+                rules[head].append(f"{first} -> w{number}")
+            else:
+                rules[name].append(f"{' '.join([first, *rest])} -> a{number}")
+        for (name, *rest), head in heads.items():
+            rules[name].append(f"{head} {' '.join(rest)} -> headed")
+        lines = [f"?start: {self._names[self.syntax.start]}"]
+        lines += [f"{name}: {' | '.join(texts)}" for name, texts in rules.items()]
         return "\n".join(lines + [f"%ignore {notation}" for notation in self.syntax.ignored])
 
     @functools.cached_property
     def lalr(self) -> Lark | None:
-        """None if the grammar has conflicts, which LALR would settle by guessing."""
+        """None if the grammar has conflicts, which LALR would settle by guessing, or if its tables take too long."""
+        chains = {
+            name: {self._names[each] for each in self._reach[rule]} for rule, name in self._names.items()
+        }
+        if sum(len(chain) ** 2 for chain in chains.values()) > MAX_TABLE_WORK:
+            return None
         keywords = sorted(self.keywords)
         if not self.syntax.spaced and any(map(str.startswith, keywords[1:], keywords)):
             return None
         try:
-            parser = Lark(self._grammar, parser="lalr")
-            LALR_Analyzer(ParserConf(parser.rules, {}, ["start"]), strict=True).compute_lalr()  # type: ignore[no-untyped-call]
+            return Lark(self._grammar, parser="lalr", _plugins={"LALR_Parser": _strict_lalr})
         except GrammarError:
             return None
-        return parser
 
     @functools.cached_property
     def _earley(self) -> Lark:
@@ -92,7 +141,8 @@ class Parser:
         made: dict[int, Term] = {}
         pending = [root]
         while pending:
-            below = [child for child in pending[-1].children if isinstance(child, Tree)]
+            parts = pending[-1].children[pending[-1].data == "headed" :]
+            below = [child for child in parts if isinstance(child, Tree)]
             if missing := [child for child in below if id(child) not in made]:
                 pending += missing
             else:
@@ -108,7 +158,8 @@ class Parser:
                     f"{others[0]}; add brackets to the text, or to those primitives' rules"
                 )
             return children[0]
-        symbol = self.alternatives[int(tree.data[1:])].symbol
+        numbered = tree.children[0] if tree.data == "headed" else tree
+        symbol = self.alternatives[int(numbered.data[1:])].symbol
         if symbol == CONSTANT:
             if not math.isfinite(value := float(tree.children[0])):
                 raise InputError(f"the constant {tree.children[0][:40]} is too large; write a finite number")

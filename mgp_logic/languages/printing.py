@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from mgp_logic.errors import InputError
 from mgp_logic.languages.guards import RuleError
@@ -27,13 +27,19 @@ def _brackets(closure: Closure) -> Pieces | None:
     return None
 
 
+def _written_alike(syntax: Syntax, rules: Iterable[str]) -> str | None:
+    meanings: dict[Pieces, Symbol | None] = {}
+    for each in itertools.chain.from_iterable(syntax.rules[rule] for rule in rules):
+        if (other := meanings.setdefault(each.pieces, each.symbol)) != each.symbol:
+            return " and ".join(symbol.name if symbol else "brackets" for symbol in (other, each.symbol))
+    return None
+
+
 def check_printable(syntax: Syntax) -> None:
     """Refuse the commonest ways in which two trees come to have one text."""
-    for rule, alternatives in syntax.rules.items():
-        meanings: dict[Pieces, Symbol | None] = {}
-        for each in alternatives:
-            if (other := meanings.setdefault(each.pieces, each.symbol)) != each.symbol:
-                names = " and ".join(symbol.name if symbol else "brackets" for symbol in (other, each.symbol))
+    if _written_alike(syntax, syntax.rules):
+        for rule, reached in syntax.named_alone().items():
+            if names := _written_alike(syntax, reached):
                 raise RuleError(rule, f"writes {names} alike; give each its own text")
     heads = {each.pieces[0] for rule in syntax.rules.values() for each in rule if each.symbol}
     for sort in filter(heads.__contains__, syntax.rules):

@@ -58,6 +58,11 @@ class Syntax(NamedTuple):
         alternatives = (each for rule in self.rules.values() for each in rule)
         return {piece for each in alternatives for piece in each.pieces if isinstance(piece, Word)}
 
+    def named_alone(self) -> dict[str, list[str]]:
+        """Per rule, itself and the rules that it reaches without any text."""
+        bare = {rule: [each for each in own if len(each.pieces) == 1] for rule, own in self.rules.items()}
+        return {rule: reachable(rule, bare) for rule in bare}
+
 
 def _escaped(character: str) -> str:
     code = ord(character)
