@@ -15,6 +15,8 @@ from click.testing import CliRunner
 import mgp_logic as mgp
 from mgp_logic import Arm, InputError, Study, StudyResult
 from mgp_logic.cli.main import mgp as command
+from mgp_logic.files import SHIPPED
+from mgp_logic.studies import fingerprint
 from tests.command import REPOSITORY
 
 SMALL = {"population": 40, "operators.size": 20}
@@ -239,6 +241,29 @@ def test_changes_are_never_mixed_with_old_rows(tmp_path):
     changed = [reused(weight=2), reused(last=1), reused(macro="up1(x)"), reused(generations=4)]
     assert [*changed, reused(functions="and,not"), reused(settings=SMALL | {"base.max_depth": 9})] == [0] * 6
     assert reused() == 2
+
+
+def test_runs_of_another_engine_are_never_mixed_in_and_still_open(tmp_path, monkeypatch):
+    package = shutil.copytree(SHIPPED, tmp_path / "package/grammars").parent
+    monkeypatch.setattr(fingerprint, "SHIPPED", package / "grammars")
+
+    def install(source):
+        (package / "engine.py").write_bytes(source)
+        fingerprint.release.cache_clear()
+
+    try:
+        install(b"old\n")
+        old = stored(small(), tmp_path / "out").runs
+        install(b"old\r\n")
+        assert stored(small(), tmp_path / "out").reused == 2
+        install(b"new\n")
+        pd.testing.assert_frame_equal(StudyResult.load(tmp_path / "out").runs, old)
+        new = stored(small(), tmp_path / "out")
+        assert new.reused == 0
+        assert "2 runs of other" in new.finding
+        assert set(new.runs["release"]).isdisjoint(old["release"])
+    finally:
+        fingerprint.release.cache_clear()
 
 
 def test_edited_python_code_is_never_mixed_with_old_rows(tmp_path):

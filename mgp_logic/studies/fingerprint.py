@@ -9,6 +9,7 @@ import sysconfig
 import uuid
 from collections.abc import Mapping
 from importlib import metadata
+from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -18,6 +19,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.populations import Population
 from mgp_logic.evolution.settings import Settings
+from mgp_logic.files import SHIPPED
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.problem import Problem
@@ -28,10 +30,14 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuse
 
 @functools.cache
 def release() -> str:
+    """The version and a digest of the source, since installs from git share a version and not an engine."""
     try:
-        return metadata.version("mgp-logic")
+        version = metadata.version("mgp-logic")
     except metadata.PackageNotFoundError:
-        return "unreleased"
+        version = "unreleased"
+    files = sorted([*SHIPPED.parent.rglob("*.py"), *SHIPPED.glob("*.rules")], key=Path.as_posix)
+    source = "".join(file.read_text("utf-8") for file in files)
+    return f"{version}+{hashlib.sha256(source.encode()).hexdigest()[:8]}"
 
 
 def problem_digest(problem: Problem) -> str:

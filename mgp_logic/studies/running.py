@@ -63,7 +63,7 @@ def run_study(
         stored, others = read_records(path, plan)
         if others:
             plan.notes.append(
-                f"The folder also keeps {others:,} runs of other settings or seeds, left out here."
+                f"The folder also keeps {others:,} runs of other settings, seeds or releases, left out here."
             )
         records = {task: record for task, record in stored.items() if not record.failure}
         folder = Folder(path, planned, records)
