@@ -291,3 +291,16 @@ def test_pareto_admission_lets_sizes_grow_slowly():
         callback=lambda run: sizes.append(run.population("base").members["size"].max()),
     )
     assert 14 < max(sizes[10:]) <= 19
+
+
+def test_a_timestamp_is_a_usable_input():
+    seconds = np.arange(40.0)
+    result = mgp.evolve(mgp.table({"t": 1.7e9 + seconds, "y": 3 * seconds + 2}), seed=1)
+    assert result.formulas == {"y": "3*t - 5099999998"}
+
+
+def test_a_long_front_does_not_hide_the_simple_model():
+    x = np.random.default_rng(3).uniform(-3, 3, 40).round(4)
+    result = mgp.evolve(mgp.table({"x": x, "y": (2.5 * x * x + 1).round(4)}), seed=1)
+    assert result.best.size == 6
+    assert result.predict({"x": [1000.0]}) == pytest.approx(2_500_001, rel=1e-4)

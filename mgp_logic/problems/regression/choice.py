@@ -1,5 +1,6 @@
 """From the search's front to finished models, and the choice among them on held-out rows."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
+from mgp_logic.problems.problem import Champion
 from mgp_logic.problems.regression.formulas import evaluate, number
 from mgp_logic.problems.regression.functions import FUNCTIONS, codes_of
 from mgp_logic.problems.regression.least_squares import scale
@@ -15,6 +17,7 @@ from mgp_logic.problems.regression.rows import Rows, points_between
 from mgp_logic.problems.regression.scoring import POLE_FACTOR
 from mgp_logic.problems.regression.simplifying import simplify
 from mgp_logic.problems.regression.tape import MAX_NODES, Tape, fit_constants, rebuild, record
+from mgp_logic.terms.names import input_name
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
@@ -28,6 +31,8 @@ MAX_OVERSHOOT = 0.3
 HELD_OUT_WEIGHT = 0.7
 MAX_CANDIDATES = 40
 MAX_FITTING_ROWS, MAX_JUDGING_ROWS = 2000, 10_000
+# For the last fit and the front's errors. More would keep a run from ending soon after Ctrl-C.
+MAX_FINAL_ROWS = 100_000
 MAX_PRUNING_TRIES = 80
 # Rows times nodes for one final fit, which takes about a third of a second.
 FIT_WORK = 300_000_000
@@ -45,7 +50,8 @@ class Model(NamedTuple):
 class Finisher:
     def __init__(self, problem: "Regression"):
         self.problem, split = problem, problem.split
-        self.everything = split.rows
+        self.final_rows = Rows(*(each[..., :MAX_FINAL_ROWS] for each in split.rows))
+        self.whole_error = functools.lru_cache(16)(lambda term: self.error(term, split.rows))
         fitted = min(split.training, MAX_FITTING_ROWS)
         spared = np.arange(split.training, min(len(problem.values), split.training + MAX_JUDGING_ROWS))
         self.training = split.rows.part(slice(fitted))
@@ -62,10 +68,12 @@ class Finisher:
     def error(self, term: Term, rows: Rows) -> float:
         return _root_mean_square(self.values(term, rows) - rows.target)
 
-    def candidates(self, front: Sequence[Term]) -> list[Model]:
-        """A model for each tree, or for a spread of them, and for a constant. The one to choose is first."""
-        places = np.unique(np.linspace(0, len(front) - 1, MAX_CANDIDATES).round().astype(int))
-        trees = [front[place] for place in places] + [number(1)] * self.problem.scaling
+    def candidates(self, front: Sequence[Champion]) -> list[Model]:
+        """A model for a constant and each tree, or for those that gain most on the one before. The choice is first."""
+        errors = np.maximum([each.error for each in front], self.problem.tolerance)
+        kept_shares = np.append(0, errors[1:] / errors[:-1])
+        places = np.sort(np.argsort(kept_shares, kind="stable")[:MAX_CANDIDATES])
+        trees = [front[place].term for place in places] + [number(1)] * self.problem.scaling
         models = [self._judged(self.fitted(tree, self.training, 30)) for tree in trees]
         models = sorted((each for each in models if each.cost < math.inf), key=lambda each: each.cost)
         while models and not self.is_sound(models[0].term):
@@ -144,7 +152,7 @@ class Finisher:
 
     def is_sound(self, term: Term) -> bool:
         """Whether the formula is finite on every row, and does not rest on how its arithmetic is rounded."""
-        if not math.isfinite(self.error(term, self.everything)):
+        if not math.isfinite(self.whole_error(term)):
             return False
         generator = np.random.default_rng(0)
 
@@ -154,7 +162,12 @@ class Finisher:
 
         values = self.values(term, self.judged)
         change = np.abs(self.values(term.fold(nudged), self.judged) - values)
-        return bool(np.all(change <= 1e-8 * (np.abs(values) + self.problem.spread)))
+        # A column far from zero, such as a timestamp, costs any formula some digits.
+        names = {input_name(part.name) for part in term.subterms() if not part.children}
+        used = self.judged.columns[[name in names for name in self.problem.inputs]]
+        offsets = [np.abs(column).max() / np.ptp(column) for column in used if np.ptp(column)]
+        allowed = max(1e-8, 1e-13 * max(offsets, default=0))
+        return bool(np.all(change <= allowed * (np.abs(values) + self.problem.spread)))
 
     def _pruned(self, model: Model) -> Model:
         """The model less every part that does not earn its nodes."""
@@ -186,10 +199,10 @@ class Finisher:
         yield from (options[place] for place in np.argsort(misfits, kind="stable")[:12])
 
     def final(self, term: Term) -> Term:
-        """The chosen model fitted to every row."""
-        refitted = self.fitted(term, self.everything, 30)
+        """The chosen model fitted to the held-out rows too."""
+        refitted = self.fitted(term, self.final_rows, 30)
         options = [self._shortened(each) for each in (refitted, term)]
-        errors = {each: self.error(each, self.everything) for each in (*options, term)}
+        errors = {each: self.whole_error(each) for each in (*options, term)}
         # Between solutions, a smaller error is only rounding.
         return min(errors, key=lambda each: (max(errors[each], self.problem.tolerance), each.size))
 

@@ -68,10 +68,12 @@ class RegressionDomain(Domain):
         if len(self.values.target) < len(self.problem.values):
             # What is exact on a sample of the rows is a solution only if it is exact on the rest.
             exact = np.flatnonzero(members["error"] == 0)
-            for place, term in zip(exact, self.values.store.terms(members["root"][exact]), strict=True):
-                if not (error := self._error_on_all_rows(term)) <= self.problem.tolerance:
-                    fitness = fitness_of(self.values, error) if error < math.inf else math.nan
-                    members["error"][place], members["fitness"][place] = error, fitness
+            for place in exact[np.argsort(members["size"][exact], kind="stable")]:
+                error = self._error_on_all_rows(self.values.store.term(members["root"].item(place)))
+                if error <= self.problem.tolerance:
+                    break  # It keeps the larger ones off the front.
+                fitness = fitness_of(self.values, error) if error < math.inf else math.nan
+                members["error"][place], members["fitness"][place] = error, fitness
 
     def _scaled_error(self, term: Term) -> float:
         rows = self.problem.split.rows
@@ -86,13 +88,17 @@ class RegressionDomain(Domain):
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         finisher, problem = self._finisher, self.problem
-        models = finisher.candidates([each.term for each in front])
+        models = finisher.candidates(front)
         if not models:
             raise InputError(
                 f"no formula that was found is defined on every row of {problem.name}; run longer"
             )
-        best = self._champion(finisher.final(models[0].term))
-        others = sorted((self._champion(each.term) for each in models[1:]), key=lambda each: each.error)
+        chosen = finisher.final(models[0].term)
+        best = self._champion(chosen, finisher.whole_error(chosen))
+        others = [
+            self._champion(each.term, finisher.error(each.term, finisher.final_rows)) for each in models[1:]
+        ]
+        others.sort(key=lambda each: each.error)
         kept: list[Champion] = []
         for each in sorted([best, *others], key=lambda each: each.term.size):
             # Between solutions, a smaller error is only rounding.
@@ -109,6 +115,5 @@ class RegressionDomain(Domain):
         ]
         return Answer(best.term, best.error, best.error <= problem.tolerance, kept, details)
 
-    def _champion(self, term: Term) -> Champion:
-        error = self._finisher.error(term, self.problem.split.rows)
+    def _champion(self, term: Term, error: float) -> Champion:
         return Champion(term, error, fitness_of(self.values, error) if error < math.inf else -math.inf)
