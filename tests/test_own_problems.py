@@ -156,3 +156,15 @@ def test_a_python_function_is_an_operator():
     result = mgp.evolve(nx.DiGraph([(mgp.FixedOperators("mine", [join]), base)]), seed=1, generations=4)
     assert result.best.depth == 4
     assert (result.edge_history[["changed", "failed", "outside_grammar"]].sum() > 20).all()
+
+
+def test_an_exception_in_an_operator_keeps_the_best_so_far():
+    def broken(first, second, generator):
+        raise KeyError("oops")
+
+    problem = mgp.CustomProblem("boolean", lambda tree: tree.size, inputs=["a"])
+    graph = nx.DiGraph([(mgp.FixedOperators("mine", [broken]), mgp.Population("base", problem, size=20))])
+    with pytest.raises(mgp.FitnessError, match="operator broken failed on") as caught:
+        mgp.evolve(graph, seed=1)
+    assert isinstance(caught.value.__cause__, KeyError)
+    assert caught.value.result.best.size == caught.value.result.errors["best"]
