@@ -17,7 +17,7 @@ import mgp_logic as mgp
 from mgp_logic.cli.commands.prove import command
 from mgp_logic.evolution.evolve import prepare
 from mgp_logic.logic.checker import replay, to_schema
-from mgp_logic.logic.validity import counterexample
+from mgp_logic.logic.validity import Models
 from tests.command import REPOSITORY, mgp_json, mgp_refusal, untimed
 from tests.test_proofs import metamath_accepts
 from tests.test_unification import random_formula
@@ -130,7 +130,9 @@ def test_random_tautologies_are_proved(tmp_path):
     rng = random.Random(5)
     formulas = (random_formula(rng, 4, "pqr") for _ in itertools.count())
     goals = list(
-        itertools.islice((each for each in formulas if each.size > 12 and not counterexample(each)), 20)
+        itertools.islice(
+            (each for each in formulas if each.size > 12 and not Models().counterexample(each)), 20
+        )
     )
     proofs = mgp.prove(goals, seed=1, generations=80, stop="first")
     assert proofs.proved
@@ -143,6 +145,32 @@ def test_premises_keep_their_atoms(tmp_path):
     assert [outcome.status for outcome in proofs] == ["proved", "proved", "false", "proved"]
     assert proofs[2].counterexample == {"snow": False, "rain": True, "wet": True}
     assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_a_long_chain_of_premises_needs_no_search(tmp_path):
+    premises = ["p0", *(f"p{at} -> p{at + 1}" for at in range(100))]
+    random.Random(1).shuffle(premises)
+    proofs = mgp.prove("p100", premises=premises, seed=1)
+    assert (proofs.proof.steps, proofs.run.stop_reason) == (201, "stalled")
+    assert proofs.run.generations <= 12
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_premises_with_compound_conditions_are_chained(tmp_path):
+    premises = ["p0", "q", *(f"p{at} & q -> p{at + 1}" for at in range(6))]
+    proofs = mgp.prove("p6", premises=premises, seed=1, stop="first", generations=150)
+    assert proofs.proved
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_premises_too_hard_to_refute_leave_the_goal_open():
+    holes, pigeons = range(8), range(9)
+    premises = [" | ".join(f"h{pigeon}_{hole}" for hole in holes) for pigeon in pigeons]
+    premises += [
+        f"h{a}_{hole} -> ~h{b}_{hole}" for hole in holes for a, b in itertools.combinations(pigeons, 2)
+    ]
+    assert mgp.prove("z", premises=premises, seed=1, generations=0)[0].status == "not found"
+    assert mgp.prove("z", premises=premises[1:], seed=1)[0].status == "false"
 
 
 def test_a_false_goal_is_answered_without_a_search():

@@ -13,7 +13,7 @@ from mgp_logic.logic.index import AS_GENERAL, BEST_PROOF, MISSING, MORE_GENERAL,
 from mgp_logic.logic.pruning import Rows, may_hold
 from mgp_logic.logic.theory import Statement, Theory
 from mgp_logic.logic.unification import FAILED, Formulas
-from mgp_logic.logic.validity import counterexample
+from mgp_logic.logic.validity import Models
 from mgp_logic.terms.term import Term
 
 ATOMS = {"a": 0, "b": 1}
@@ -177,13 +177,30 @@ def test_counterexamples_are_real_and_none_is_missed(padding):
     for _ in range(150):
         goal, premise = random_formula(rng, 4, "pqr"), random_formula(rng, 2, "pqr")
         cases = [dict(zip("pqr", row, strict=True)) for row in itertools.product([0, 1], repeat=3)]
-        assignment = counterexample(goal, [premise, *idle])
+        assignment = Models([premise, *idle]).counterexample(goal)
         assert (assignment is None) == all(holds(goal, case) for case in cases if holds(premise, case))
         if assignment:
             found += 1
             assert holds(premise, assignment)
             assert not holds(goal, assignment)
     assert 30 < found < 140
+
+
+def test_backtracking_agrees_with_truth_tables(monkeypatch):
+    rng, refuted = random.Random(8), 0
+    for _ in range(60):
+        premises = [random_formula(rng, 3, "abcdefg") for _ in range(rng.randrange(8))]
+        goals = [random_formula(rng, 3, "abcdefgxy") for _ in range(6)]
+        expected = [Models(premises).counterexample(goal) is not None for goal in goals]
+        with monkeypatch.context() as patch:
+            patch.setattr("mgp_logic.logic.validity._MOST_TABLE_ATOMS", 0)
+            models = Models(premises)
+            cases = [models.counterexample(goal) for goal in goals]
+        assert [case is not None for case in cases] == expected
+        assert not any(holds(goal, case) for goal, case in zip(goals, cases, strict=True) if case)
+        assert all(holds(each, case) for case in [*cases, *models.samples(3)] if case for each in premises)
+        refuted += sum(expected)
+    assert 60 < refuted < 300
 
 
 def test_schemas_turn_back_into_formulas():

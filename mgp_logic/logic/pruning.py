@@ -9,7 +9,7 @@ from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.logic.theory import Theory
 from mgp_logic.logic.unification import FIRST_ATOM, IMPLIES, NOT, Formulas, code_at, length_of, variables_in
-from mgp_logic.logic.validity import columns, rows_where
+from mgp_logic.logic.validity import Models, columns, rows_where
 
 # The table is whole for this many atoms. Later ones get arbitrary columns, which rule out less, never more.
 _WHOLE_ATOMS = 11
@@ -25,6 +25,11 @@ class Rows(Struct):
     def __init__(self, theory: Theory, atoms: int, longest: int, sound: bool):
         arbitrary = random.Random(0)
         table = columns(_WHOLE_ATOMS) + [arbitrary.getrandbits(64 * _WORDS) for _ in range(atoms)]
+        if len(theory.fixed_atoms) > _WHOLE_ATOMS:
+            # Arbitrary rows would hardly ever make so many premises true.
+            for row, model in enumerate(Models([premise.core for premise in theory.premises]).samples(64)):
+                for place, atom in enumerate(theory.fixed_atoms):
+                    table[place] = table[place] & ~(1 << row) | model[atom] << row
         counted = (1 << 64 * _WORDS) - 1 if sound else 0
         for premise in theory.premises:
             counted &= rows_where(premise.core, dict(zip(theory.fixed_atoms, table, strict=False)))

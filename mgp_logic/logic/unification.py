@@ -269,6 +269,12 @@ def both_needed(formulas: Formulas, goal: int, major: int) -> tuple[int, int]:
 
 
 @kernel
+def antecedent_of(formulas: Formulas, implication: int) -> int:
+    _unbind(formulas, implication, implication)
+    return _write(formulas, 2 * implication + 2, _FREE)
+
+
+@kernel
 def unifiable(formulas: Formulas, first: int, second: int) -> bool:
     _unbind(formulas, first, second)
     return _unify(formulas, 2 * first, 2 * second + 1)

@@ -19,7 +19,7 @@ from pathlib import Path
 import click
 
 import mgp_logic as mgp
-from mgp_logic.logic.validity import counterexample
+from mgp_logic.logic.validity import Models
 from tests.test_proofs import metamath_accepts
 from tests.test_unification import random_formula
 
@@ -128,7 +128,7 @@ def unseen(goals, seconds):
     rng = random.Random(2)
     formulas = (random_formula(rng, 6, "pqrst") for _ in itertools.count())
     tautologies = list(
-        itertools.islice((f for f in formulas if 20 <= f.size <= 60 and not counterexample(f)), 200)
+        itertools.islice((f for f in formulas if 20 <= f.size <= 60 and not Models().counterexample(f)), 200)
     )
     report("random tautologies", mgp.prove(tautologies, seed=1, stop="first", cpu_limit=seconds))
     for label, axioms in SYSTEMS.items():

@@ -52,6 +52,8 @@ class Subsumption(Admission):
             return goals
         entries = np.arange(domain.offered[population.output], search.filed)
         entries = entries[~np.isin(search.entries[entries], children["root"][children["fitness"] > -np.inf])]
+        nodes, spec = population.store.nodes[search.entries[entries]], population.spec
+        entries = entries[(nodes["depth"] <= spec.max_depth) & (nodes["size"] <= spec.max_size)]
         domain.offered[population.output] = search.filed
         lemmas = np.zeros(len(entries), MEMBER)
         describe_entries(search, entries, population.output, lemmas)

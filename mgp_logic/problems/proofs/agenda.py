@@ -1,12 +1,14 @@
 """Which formulas a search looks for, and which goals are settled without it."""
 
+import contextlib
+import itertools
 from collections.abc import Sequence
 
 from mgp_logic.errors import InputError
 from mgp_logic.logic.checker import Schema, to_schema
 from mgp_logic.logic.formulas import parse_formula
-from mgp_logic.logic.theory import STANDARD_AXIOMS, Statement, Theory
-from mgp_logic.logic.validity import counterexample
+from mgp_logic.logic.theory import STANDARD_AXIOMS, Statement, Theory, expand
+from mgp_logic.logic.validity import Assignment, Models, Undecided
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Term
 
@@ -14,10 +16,22 @@ MAX_ASSUMPTIONS = 32
 MAX_FIXED_ATOMS = 2000
 # Operators lift a theorem under a hypothesis with these two, so every search looks for them too.
 AIDS = ("weakening", "distribution")
+# Under other axioms, these lead up to the aids, and to all that the standard axioms give quickly.
+STEPPING_STONES = (
+    "p -> p",
+    "(p -> q) -> ((q -> r) -> (p -> r))",
+    "(q -> r) -> ((p -> q) -> (p -> r))",
+    "(p -> (q -> r)) -> (q -> (p -> r))",
+    "(p -> (p -> q)) -> (p -> q)",
+    "p -> ((p -> q) -> q)",
+    "((p -> q) -> p) -> p",
+    STANDARD_AXIOMS[2],
+)
+MAX_CONDITIONS = 100
 
 
 class Agenda:
-    """`formulas` are the distinct goals that may be provable, and then the aids.
+    """`formulas` are the distinct goals that may be provable, then stepping stones, and then the aids.
 
     `places` has each goal's place among them, and `refutations` the assignment for a goal that has none.
     """
@@ -27,8 +41,8 @@ class Agenda:
         if len(theory.fixed_atoms) > MAX_FIXED_ATOMS:
             raise InputError(f"the premises have more than the limit of {MAX_FIXED_ATOMS:,} atoms")
         # Only then does a false case rule out a proof.
-        self.sound = all(counterexample(axiom.core) is None for axiom in theory.axioms)
-        premises, fixed = [premise.core for premise in theory.premises], set(theory.fixed_atoms)
+        self.sound = _are_tautologies(theory.axioms)
+        models, fixed = Models([premise.core for premise in theory.premises]), set(theory.fixed_atoms)
         self.formulas: list[Term] = []
         self.places: dict[int, int] = {}
         self.refutations: dict[int, dict[str, bool]] = {}
@@ -36,15 +50,44 @@ class Agenda:
         for number, goal in enumerate(goals):
             schema = to_schema(goal.core, fixed)
             if schema not in seen:
-                if self.sound and (assignment := counterexample(goal.core, premises)):
-                    self.refutations[number] = {input_name(atom): value for atom, value in assignment.items()}
+                if case := self._refutation(models, goal.core):
+                    self.refutations[number] = {input_name(atom): value for atom, value in case.items()}
                     continue
                 seen[schema] = len(self.formulas)
                 self.formulas.append(goal.core)
             self.places[number] = seen[schema]
         self.wanted = len(self.formulas)
-        self.formulas += [_apart(parse_formula(text)) for text in STANDARD_AXIOMS[: len(AIDS)]]
-        self.leaves = [f"goal{number + 1}" for number in range(self.wanted)] + [f"{aid}_goal" for aid in AIDS]
+        aids = [_apart(parse_formula(text)) for text in STANDARD_AXIOMS[: len(AIDS)]]
+        open_conditions = (each for each in _conditions(theory) if not self._refutation(models, each))
+        stones = list(itertools.islice(open_conditions, MAX_CONDITIONS))
+        if not {to_schema(aid) for aid in aids} <= {to_schema(axiom.core) for axiom in theory.axioms}:
+            stones += [_apart(parse_formula(text)) for text in STEPPING_STONES]
+        self.formulas += {
+            to_schema(each, fixed): each for each in stones if to_schema(each, fixed) not in seen
+        }.values()
+        self.leaves = [f"goal{number + 1}" for number in range(len(self.formulas))]
+        self.formulas += aids
+        self.leaves += [f"{aid}_goal" for aid in AIDS]
+
+    def _refutation(self, models: Models, goal: Term) -> Assignment | None:
+        with contextlib.suppress(Undecided):
+            return models.counterexample(goal) if self.sound else None
+        return None
+
+
+def _conditions(theory: Theory) -> list[Term]:
+    """What the premises ask for, where that is compound, as `a & b` is in `a & b -> c`."""
+    rules = (premise.formula for premise in theory.premises if premise.formula.name == "implies")
+    conditions = (rule.children[0] for rule in rules if rule.children and rule.children[0].size > 2)
+    return [expand(condition) for condition in conditions]
+
+
+def _are_tautologies(axioms: Sequence[Statement]) -> bool:
+    models = Models()
+    try:
+        return not any(models.counterexample(axiom.core) for axiom in axioms)
+    except Undecided:
+        return False
 
 
 def _apart(formula: Term) -> Term:

@@ -16,7 +16,7 @@ from mgp_logic.logic.theory import Statement
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Domain, Members
 from mgp_logic.problems.proofs.agenda import MAX_ASSUMPTIONS, Agenda
 from mgp_logic.problems.proofs.explanation import explain_operator
-from mgp_logic.problems.proofs.lemmas import look_up_goals, promote
+from mgp_logic.problems.proofs.lemmas import LIBRARY, MOST_ANTECEDENTS, apply_premises, look_up_goals, promote
 from mgp_logic.problems.proofs.scoring import refile, score_each
 from mgp_logic.problems.proofs.state import SUBGOALS, THEOREMS, UNKNOWN, Search, evaluate_each
 from mgp_logic.problems.proofs.weights import weigh_formula
@@ -48,6 +48,8 @@ class ProofSearch(Domain):
         self.offered = np.zeros(SUBGOALS, np.int64)  # how many of the library's entries each output has seen
         self._checked: tuple[list[int], list[Outcome]] = [], []
         self._promoted = np.zeros(len(agenda.formulas), np.int32)
+        self._premises = self.search.start_symbols[len(agenda.theory.axioms) :]
+        self._applied_at = -1  # the generation
 
     @property
     def detachments(self) -> int:
@@ -78,12 +80,22 @@ class ProofSearch(Domain):
         while done < len(members):
             self.search.reserve(256 + 4 * self.store.nodes["depth"].item(members["root"][done]))
             done = score_each(self.search, members, output, done)
+        if self._applied_at < self.generation:
+            self._apply_premises()
         if output != SUBGOALS:
             look_up_goals(self.search)
         steps = self.steps()
         if (improved := steps != self._promoted).any():
             self._promote(self._lemmas_of(self.search.best[improved]))
-            self._promoted, self.improved_at = steps, self.generation
+            if improved[: self.agenda.wanted].any() or not steps[: self.agenda.wanted].all():
+                self.improved_at = self.generation
+            self._promoted = steps
+
+    def _apply_premises(self) -> None:
+        self._applied_at, news = self.generation, len(self._premises) > 0
+        while news:
+            self.search.reserve((MOST_ANTECEDENTS + 1) * len(self._premises) + 2)
+            news = apply_premises(self.search, self._premises)
 
     def _add_hints(self) -> None:
         for symbol in self.search.goal_symbols:
@@ -126,9 +138,13 @@ class ProofSearch(Domain):
         return [self.search.entries[: self.search.filed], self.search.best]
 
     def progress(self, output: int) -> tuple[bool, float]:
-        """A long proof takes longer to shorten, so every two of its steps add a generation of patience."""
+        """A long proof takes longer to shorten, so every two of its steps add a generation of patience.
+
+        That is at most three times the generations that it took, since what came at once is seldom bettered.
+        """
         steps = self.steps()[: self.agenda.wanted]
-        return bool(steps.all()), min(self.generation, self.improved_at + int(steps.max(initial=0)) // 2)
+        patience = min(int(steps.max(initial=0)) // 2, 3 * self.improved_at)
+        return bool(steps.all()), min(self.generation, self.improved_at + patience)
 
     def status(self) -> str:
         steps = self.steps()[list(self.agenda.places.values())]
@@ -156,13 +172,11 @@ class ProofSearch(Domain):
         terms: dict[int, Term] = {}
         self.store.terms([root for root in self.search.best.tolist() if root != NONE], terms)
         makers = {id(term): self.search.makers.item(node) for node, term in terms.items()}
-        outcomes = []
+        names, outcomes = self.maker_names | {LIBRARY: "library: a premise applied"}, []
         for number, goal in enumerate(self.agenda.goals):
             proof = None
             if number in self.agenda.places and (root := self.search.best.item(self.agenda.places[number])):
-                proof = Proof(
-                    terms[root], goal, self.theory, lambda step: self.maker_names.get(makers[id(step)])
-                )
+                proof = Proof(terms[root], goal, self.theory, lambda step: names.get(makers[id(step)]))
             outcomes.append(Outcome(goal, proof, self.agenda.refutations.get(number)))
         return outcomes
 

@@ -11,7 +11,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Word
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
-from mgp_logic.logic.unification import IMPLIES, NOT, code_at, consequent_of, length_of
+from mgp_logic.logic.unification import IMPLIES, NOT, code_at, consequent_of, length_of, variables_in
 from mgp_logic.problems.proofs.state import Search
 from mgp_logic.problems.proofs.weights import SEEKING_STEP, survey
 from mgp_logic.terms.store import NONE, make_pair, size_of
@@ -39,9 +39,17 @@ def _outline(search: Search, position: int) -> Word:
     return outline
 
 
+@inlined
+def _is_premise(search: Search, node: int) -> bool:
+    return size_of(search.store, node) == 1 and variables_in(search.formulas, search.theorems[node]) == 0
+
+
 @kernel
 def file_tool(search: Search, node: int) -> None:
-    """List a theorem for `reduce` or `split` if it has no padding, and no premise longer than its conclusion."""
+    """List a theorem for `reduce` or `split` if it has no padding, and leaves nothing longer to prove.
+
+    A premise is listed whatever it leaves.
+    """
     formulas, formula = search.formulas, int(search.theorems[node])
     idle, constant, _ = survey(search, formula)
     conclusion, longest = formula, 0
@@ -50,7 +58,7 @@ def file_tool(search: Search, node: int) -> None:
             return
         longest = max(longest, consequent_of(formulas, conclusion) - conclusion - 1)
         conclusion = consequent_of(formulas, conclusion)
-        if longest <= formula + length_of(formulas, formula) - conclusion:
+        if longest <= formula + length_of(formulas, formula) - conclusion or _is_premise(search, node):
             count = search.tool_counts[premises]
             search.tools[premises, count] = search.filed
             search.outlines[premises, count] = _outline(search, conclusion)
@@ -125,7 +133,7 @@ def _best_tool(
             continue
         first = _instance(search, formula + 1, rest, care)
         second = _instance(search, rest + 1, conclusion, care) if first and splitting else first
-        if second and max(first, second) <= search.spans[at] - splitting:
+        if second and (max(first, second) <= search.spans[at] - splitting or _is_premise(search, node)):
             left = (
                 (first + second) / 2
                 + step_cost * size_of(search.store, node)

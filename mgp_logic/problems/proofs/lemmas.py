@@ -8,6 +8,7 @@ from mgp_logic.compiled.arrays import Ints, Longs
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.logic.index import AS_GENERAL, BEST_PROOF, MORE_GENERAL
+from mgp_logic.logic.unification import FAILED, IMPLIES, antecedent_of, code_at
 from mgp_logic.problems.problem import Members
 from mgp_logic.problems.proofs.scoring import behaviour_of, file_theorem, look_up
 from mgp_logic.problems.proofs.state import NO_MAKER, THEOREMS, Search, evaluate
@@ -16,6 +17,9 @@ from mgp_logic.terms.store import NONE, child_of, make_leaf, make_pair, size_of
 
 # Shorter proofs than this cannot be bettered, and are among the theorems anyway.
 _SMALLEST_STEP = 11
+MOST_ANTECEDENTS = 4
+# The maker of the steps that `apply_premises` takes.
+LIBRARY = -2
 
 
 @kernel
@@ -25,6 +29,31 @@ def look_up_goals(search: Search) -> None:
         proof = look_up(search, search.leaf_formulas[search.goal_symbols[goal]], below, BEST_PROOF)
         if proof != NONE:
             search.best[goal] = proof
+
+
+@kernel
+def apply_premises(search: Search, premises: Ints) -> bool:
+    """Detach from the leaves of these symbols the antecedents that the library proves. True if that is news.
+
+    Drawn pairs of parents would seldom bring a premise together with the one theorem that it needs.
+    """
+    store, formulas, filed = search.store, search.formulas, search.filed
+    for symbol in premises:
+        proof, formula = NONE, int(search.leaf_formulas[symbol])
+        for _ in range(MOST_ANTECEDENTS):
+            if code_at(formulas, formula) > IMPLIES:
+                break
+            used, spare = formulas.used, MOST_STEPS - 2 - size_of(store, proof)
+            minor = look_up(search, antecedent_of(formulas, formula), spare, BEST_PROOF)
+            formulas.used = used
+            if minor == NONE:
+                break
+            proof = make_pair(store, search.mp, proof or make_leaf(store, symbol, 0.0), minor)
+            formula = evaluate(search, proof, LIBRARY)
+            if formula == FAILED:
+                break
+            file_theorem(search, proof, theorem_weights(search, proof)[2])
+    return search.filed > filed
 
 
 @kernel
