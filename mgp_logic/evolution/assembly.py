@@ -59,6 +59,7 @@ class Assembly:
                 max(each.max_depth for each in sharing), max(each.max_size for each in sharing), memory
             )
             self.domains[problem] = problem.domain(store, limits)
+            self.domains[problem].check_in = self._check_in
         outputs = problem.outputs if spec.output is None else [spec.output]
         self._demes[spec] = []
         for output in outputs:

@@ -128,7 +128,7 @@ def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None =
         except FitnessError as error:
             error.result = run.result("fitness_error")
             raise
-    return run.result()
+        return run.result()
 
 
 @contextmanager

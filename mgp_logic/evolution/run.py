@@ -39,23 +39,26 @@ class Run:
         self.seed = secrets.randbelow(2**31) if seed is None else int(seed)
         # Without a cycle through the run, its caches are freed as soon as it is dropped.
         run = weakref.proxy(self)
-        self.parts = parts = Assembly(graph, self.seed, lambda: run._check_in())
         self.graph, self.budget = graph, budget_of(graph)
+        self.seconds = self.cpu_seconds = 0.0
+        self.interrupted = self._checked_in = False
+        self._begun = search_clocks()
+        self.parts = parts = Assembly(graph, self.seed, lambda: run._check_in())
+        # Putting the run together is not search, unless it had to derive inference rules.
+        if self._checked_in:
+            self.seconds, self.cpu_seconds = self._spent()
         self.demes: list[Deme] = [*parts.bases, *parts.evolving]
         self.populations: list[Deme | FixedDeme] = [*self.demes, *parts.fixed]
         self.stream = Stream(self.seed, "domains")
         edge_names = [(edge.source.name, edge.target.name) for edge in parts.edges]
         self.log = History([deme.name for deme in self.demes], edge_names)
         self.generation, self.offspring = -1, 0
-        self.seconds = self.cpu_seconds = 0.0
         self.cpu_to_solution: float | None = None
-        self.interrupted = False
         self.torn = False  # a generation was cut short, so this state cannot be saved
         self.reclaim_margin = RECLAIM_MARGIN
         self._live = dict.fromkeys(parts.stores, 0)
         self._incoming = {deme: [edge for edge in parts.edges if edge.target is deme] for deme in self.demes}
         self._parenthood = [deme for deme in parts.evolving if deme.credit.pays_for_parenthood]
-        self._begun = search_clocks()
 
     def found(self) -> None:
         with self._timed():
@@ -168,6 +171,7 @@ class Run:
 
     def _check_in(self) -> None:
         """Cut a slow generation short if the run must end. A quick one is finished, so that it can be saved."""
+        self._checked_in = True
         if search_clocks()[0] - self._begun[0] > SLOW_GENERATION and (
             self.interrupted or self.budget.reached(-1, -1, -1, *self._spent())
         ):

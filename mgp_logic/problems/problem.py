@@ -65,6 +65,8 @@ class Domain(ABC):
     batch: int = 16384
     # Set to a dict to have children come to `score` with `maker` filled in, and each operator's text by its id.
     maker_names: dict[int, str] | None = None
+    # The run sets this, for long work of the domain's own. It raises `Interrupted` if the run must end.
+    check_in: Callable[[], None] = staticmethod(lambda: None)
 
     @abstractmethod
     def score(self, members: Members, output: int) -> None:
