@@ -2,6 +2,7 @@ import contextlib
 import itertools
 import random
 import re
+import shutil
 import subprocess
 
 import numpy as np
@@ -14,6 +15,8 @@ from tests import reference
 CLEAN = ".i 3\n.o 2\n.ilb a b c\n.ob f g\n.p 3\n1-0 10\n011 11\n00- 0-\n.e\n"
 # Row r has a = bit 0 of r.
 TABLES = ["01010010", "-000-010"]
+
+needs_abc = pytest.mark.skipif(not shutil.which("berkeley-abc"), reason="needs Debian's berkeley-abc")
 
 
 def load(tmp_path, text, suffix=".pla"):
@@ -125,6 +128,7 @@ def test_mangled_files_are_read_or_refused(tmp_path, suffix, clean):
     assert 10 < read < 390
 
 
+@needs_abc
 def test_random_pla_files_are_read_as_abc_reads_them(tmp_path):
     rng = random.Random(2)
     for _ in range(5):
@@ -153,6 +157,7 @@ def test_formulas_and_predicates_give_the_same_table():
     assert tables(mgp.truth_table(lambda *bits: None if all(bits) else any(bits), 2)) == ["011-"]
 
 
+@needs_abc
 @pytest.mark.parametrize("suffix", [".blif", ".v"])
 def test_abc_accepts_the_exports_and_rejects_a_wrong_one(tmp_path, suffix):
     header = ".i 4\n.o 3\n.ilb N lambda CWP+1<2> n0\n.ob n1 E copy\n"
