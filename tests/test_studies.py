@@ -25,6 +25,7 @@ GRAMMAR = """?start: op
 subs.{}: "subs" "(" op "," op ")"
 %ignore " "
 """
+DANGLING = '?start: "if" start -> up1 | "if" start "else" start -> subs | "a" -> bott1\n%ignore " "'
 XOR = ".i 2\n.o 1\n00 0\n01 1\n10 1\n11 {}\n.e\n"
 
 
@@ -99,6 +100,18 @@ def test_removals():
     result = small(remove=["subs", "bott1", "bott2"], factorial=True, seeds=1).run()
     assert len(result.runs) == 6
     assert "without bott1 bott2 has no tree" in result.finding
+
+
+@pytest.mark.parametrize(
+    ("edit", "arms"),
+    [
+        ({"remove": "top"}, ["edmonds_full", "edmonds_full without top"]),
+        ({"sweep": {"top": [1, 4]}}, ["edmonds_full top=1", "edmonds_full top=4"]),
+    ],
+)
+def test_an_edit_spares_the_grammars_that_lack_its_primitive(edit, arms):
+    runs = small(grammars=["edmonds", "edmonds_full"], seeds=1, **edit).run().runs
+    assert runs["arm"].tolist() == ["edmonds", *arms]
 
 
 def test_a_removal_takes_the_seeded_operators_that_need_the_primitive():
@@ -407,6 +420,7 @@ def test_a_file_and_flags_and_python_give_the_same_study(tmp_path):
         ({"measure": "eror"}, "did you mean 'error'"),
         ({"stop": "frist"}, "did you mean 'first'"),
         ({"grammars": mgp.Language.from_text('start: "x" -> mystery')}, "mystery"),
+        ({"grammars": mgp.Language.from_text(DANGLING)}, "ambiguous"),
     ],
 )
 def test_a_bad_study_is_refused_before_anything_is_written(tmp_path, given, message):

@@ -60,17 +60,20 @@ def make_arms(study: Study, problem: Problem, notes: list[str]) -> list[Variant]
     for key, values in study.vary.items():
         takers = _takers(variants, key)
         variants = [new for v in variants for new in (_varied(v, key, values) if v in takers else [v])]
-    if (study.sweep or study.remove or study.controls) and not any(studied(v.graph) for v in variants):
+    evolving = [variant for variant in variants if studied(variant.graph)]
+    if (study.sweep or study.remove or study.controls) and not evolving:
         raise InputError(
             "sweeps, removals and controls act on evolving operators; use a set-up that has some, like edmonds"
         )
+    for group in (*study.remove, *study.sweep):
+        if not any(_has(variant, group) for variant in evolving):
+            _with_language(evolving[0].graph, dict.fromkeys(_members(group), 1.0), ())  # to say why not
     if study.sweep or "size-matched" in study.controls:
+        seeded = [(variant, node) for variant in evolving for node in studied(variant.graph) if node.seeds]
         notes += [
             f"In {variant.name}, {len(node.seeds)} of the {node.size} first operators are seeded, so neither "
             "weights nor size matching reach them. Set their seeds to [] to draw them all."
-            for variant in [each for each in variants if any(node.seeds for node in studied(each.graph))][:1]
-            for node in studied(variant.graph)
-            if node.seeds
+            for variant, node in seeded[:1]
         ]
     variants = [new for variant in variants for new in _edited(study, variant, notes)]
     names = distinct([variant.name for variant in variants])
@@ -231,14 +234,23 @@ def _with_language(graph: Graph, weights: Mapping[str, float], without: Sequence
     return configure(graph, changed if weights or without else {})
 
 
+def _members(group: str) -> list[str]:
+    """A group is a primitive, or several joined by `+` whose weights move together."""
+    return [name.strip() for name in group.split("+")]
+
+
+def _has(variant: Variant, group: str) -> bool:
+    own = {symbol.name for node in studied(variant.graph) for symbol in node.grammar.symbols}
+    return own.issuperset(_members(group))
+
+
 def _edited(study: Study, variant: Variant, notes: list[str]) -> Iterator[Variant]:
-    if study.remove or not study.sweep or not studied(variant.graph):
+    removable = [name for name in study.remove if _has(variant, name)]
+    sweeps = {group: weights for group, weights in study.sweep.items() if _has(variant, group)}
+    if study.remove or not sweeps:
         yield variant
-    if not studied(variant.graph):
-        return
-    _with_language(variant.graph, dict.fromkeys(study.remove, 1.0), ())
-    for count in range(1, len(study.remove) + 1 if study.factorial else 2):
-        for gone in itertools.combinations(study.remove, count):
+    for count in range(1, len(removable) + 1 if study.factorial else 2):
+        for gone in itertools.combinations(removable, count):
             listed = " ".join(gone)
             try:
                 graph = _with_language(variant.graph, {}, gone)
@@ -248,13 +260,12 @@ def _edited(study: Study, variant: Variant, notes: list[str]) -> Iterator[Varian
                 notes.append(f"{variant.name} without {listed} has no tree, so it is not an arm.")
                 continue
             yield variant.then(f"without {listed}", graph, {"removed": listed})
-    for group, weights in study.sweep.items():
+    for group, weights in sweeps.items():
         yield from _swept(variant, group, weights)
 
 
 def _swept(variant: Variant, group: str, weights: Sequence[float]) -> list[Variant]:
-    """`group` is a primitive, or several joined by `+` whose weights move together."""
-    names = [name.strip() for name in group.split("+")]
+    names = _members(group)
     points = [
         replace(variant, family=variant.name).then(
             f"{group}={weight:g}",

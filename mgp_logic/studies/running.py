@@ -10,7 +10,8 @@ from tqdm.auto import tqdm
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.checkpoints import holding
 from mgp_logic.files import AnyPath
-from mgp_logic.studies.controls import found_operators
+from mgp_logic.languages.language import Language
+from mgp_logic.studies.controls import found_operators, studied_demes
 from mgp_logic.studies.design import Study
 from mgp_logic.studies.folder import REPORT, Folder, check_folder, read_records
 from mgp_logic.studies.planning import Planned, make_plan
@@ -19,6 +20,7 @@ from mgp_logic.studies.results import StudyResult
 from mgp_logic.studies.workers import Finished, Task, run_here, run_locally, run_on_cluster
 
 MAX_JOBS = 512
+_OPERATORS_PRINTED = 50
 
 
 def run_study(
@@ -37,11 +39,7 @@ def run_study(
         check_folder(out)
     planned = make_plan(study)
     plan = planned.plan
-    for cell in plan.cells:
-        try:
-            found_operators(planned.graphs[cell.key])
-        except InputError as error:
-            raise InputError(f"{cell.arm} on {cell.problem}: {error}") from None
+    _check_arms(planned)
 
     def complete(records: Records, keep: Callable[[Record], None]) -> StudyResult:
         # Seed by seed, so that a study which is cut short still has pairs.
@@ -72,6 +70,20 @@ def run_study(
         if report and not result.interrupted:
             result.save_report(path / REPORT)
         return _checked(result)
+
+
+def _check_arms(planned: Planned) -> None:
+    """Refuse now what would fail runs later. An ambiguous grammar would fail only some, which is a bias."""
+    printed: set[Language] = set()
+    for cell in planned.plan.cells:
+        try:
+            for deme in studied_demes(found_operators(planned.graphs[cell.key])):
+                if deme.language not in printed:
+                    printed.add(deme.language)
+                    for operator in deme.store.terms(deme.members["root"][:_OPERATORS_PRINTED]):
+                        deme.language.format(operator)
+        except InputError as error:
+            raise InputError(f"{cell.arm} on {cell.problem}: {error}") from None
 
 
 def _finishing(planned: Planned, tasks: list[Task], jobs: int, scheduler: str | None) -> Finished:
