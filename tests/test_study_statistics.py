@@ -150,3 +150,11 @@ def test_the_finding_admits_what_it_cannot_show():
     assert "It takes at least 6" in few.finding
     assert result_of(arm([None] * 6), arm([1, 2, 3, 4, 5, 6])).finding.startswith("a1 did better than a0")
     assert few.compare(baseline="a1")[["arm", "wins", "losses"]].to_numpy().tolist() == [["a0", 0, 5]]
+
+
+def test_the_verdict_follows_the_paired_test_where_a_leans_the_other_way():
+    usual = [100 + 2 * seed for seed in range(36)]
+    result = result_of(arm([cost + 1 for cost in usual] + [1, 2, 3, 4]), arm([*usual, 901, 902, 903, 904]))
+    (row,) = result.comparisons.to_dict("records")
+    assert row["a12"] < 0.5
+    assert (row["wins"], row["losses"], row["verdict"]) == (36, 4, "better")

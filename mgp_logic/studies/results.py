@@ -53,7 +53,7 @@ class StudyResult:
 
     @functools.cached_property
     def history(self) -> "pd.DataFrame":
-        """A row per run and generation. Long runs keep up to 65 generations, evenly spaced, and their last."""
+        """A row per run and generation. Long runs keep up to 64 generations, evenly spaced, and their last."""
         import numpy as np
         import pandas as pd
 
@@ -102,15 +102,10 @@ class StudyResult:
                 rows.append(names | compare(*runs, measure or plan.measure, plan.cost))
         if not rows:
             return pd.DataFrame(columns=["problem", "arm", "against", "p", "p_holm", "verdict"])
-        for row, corrected in zip(
-            rows, multipletests([row["p"] for row in rows], method="holm")[1], strict=True
-        ):
-            direction = "better" if row["a12"] > 0.5 else "worse"
-            row |= {
-                "p_holm": corrected,
-                "verdict": direction if corrected < plan.alpha else "no difference shown",
-            }
-        return pd.DataFrame(rows)
+        table = pd.DataFrame(rows)
+        table.insert(len(table.columns) - 1, "p_holm", multipletests(table["p"], method="holm")[1])
+        table.loc[table["p_holm"] >= plan.alpha, "verdict"] = "no difference shown"
+        return table
 
     @property
     def finding(self) -> str:

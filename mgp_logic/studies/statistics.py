@@ -18,8 +18,6 @@ MEASURES = ("outcome", "solved", "cost", "error", "size")
 KOZA_CONFIDENCE = 0.99
 _RESAMPLES = 1999
 _MOST_EXACT = 50
-
-
 UNKNOWN = Estimate(np.nan)
 
 
@@ -181,7 +179,7 @@ def paired_p(differences: Floats) -> float:
 
 
 def compare(arm: pd.DataFrame, other: pd.DataFrame, measure: str, cost: str) -> dict[str, Any]:
-    """One test and four effect sizes, over the seeds that both arms have."""
+    """One test and four effect sizes, over the seeds that both arms have. The verdict stands if p is small."""
     first, second = (
         runs[runs["seed"].isin(rest["seed"])].sort_values("seed")
         for runs, rest in ((arm, other), (other, arm))
@@ -198,4 +196,7 @@ def compare(arm: pd.DataFrame, other: pd.DataFrame, measure: str, cost: str) -> 
         )
     if first["solved"].any() or second["solved"].any():
         effects["cost_ratio"] = _bootstrap(_mean_ratio, *np.split(_restricted_costs(first, second, cost), 2))
-    return row | _columns(**effects) | {"p": paired_p(gaps)}
+    # The test's own direction: A ignores the pairing, and can lean the other way.
+    unequal = gaps[gaps != 0]
+    lead = np.sign(unequal) @ stats.rankdata(np.abs(unequal))
+    return row | _columns(**effects) | {"p": paired_p(gaps), "verdict": "better" if lead < 0 else "worse"}
