@@ -99,7 +99,8 @@ def test_intervals_agree_with_scipy():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"pair": 3}, "did you mean 'pairs'"), ({"operators": 0}, "operators cannot be 0"), ({"output": "z"}, "output")],
+    [({"pair": 3}, "did you mean 'pairs'"), ({"operators": 0}, "operators cannot be 0"), ({"output": "z"}, "output"),
+     ({"grammar": "boolean"}, "language of formulas")],
 )  # fmt: skip
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(mgp.InputError, match=message):
@@ -154,7 +155,7 @@ def test_a_profile_finds_faults():
 def test_shipped_grammars_have_no_faults():
     for name in shipped_grammars():
         assert mgp.Language.load(name).unreachable_rules == ()
-    for name in "mutation", "rewriting", "deductive":
+    for name in "mutation", "rewriting", "deductive", "numeric":
         profile = mgp.profile_grammar(name, depth=2)
         assert (profile.unknown_primitives, profile.untried) == ({}, None)
         assert profile.kinds["binary"].low > 0

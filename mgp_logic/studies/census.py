@@ -15,6 +15,7 @@ from mgp_logic.studies.census_trials import (
     CUT_AND_GRAFT,
     Bench,
     CensusSettings,
+    check_operators,
     founded_run,
     problem_for,
     settings_for,
@@ -40,6 +41,7 @@ def census(
     20
     """
     language, known = Language.load(grammar), Rules.load(rules)
+    check_operators(language)
     problem = problem_for(language, problem)
     chosen = settings_for(problem, **settings)
     bench = Bench(language, known, problem, chosen, seed)

@@ -153,10 +153,9 @@ class Census:
         }
 
     def _parts(self) -> Parts:
-        settings, shown = (
-            self.settings,
-            [name for name in MEASURES if name != "rejected" or self.mean(name).value],
-        )
+        settings = self.settings
+        shown = [name for name in MEASURES if name != "rejected" or self.mean(name).value]
+        adjustment = " Fitness is 1 / (1 + error)." if self.adjusted else ""
         kinds = [
             {"kind": kind, "count": str(count), "share": str(self.share(kind))}
             | {name: str(self.mean(name, kind)) for name in shown}
@@ -171,9 +170,7 @@ class Census:
         parts: Parts = [
             f"{len(self.terms):,} operators of {self.language.name} ({settings.method}, depth {settings.depth}), "
             f"each on {settings.pairs:,} pairs from {settings.formulas:,} formulas for {self.problem}; "
-            f"seed {self.seed}.\nBrackets hold 95% intervals."
-            + " Fitness is 1 / (1 + error)."
-            * self.adjusted,
+            f"seed {self.seed}.\nBrackets hold 95% intervals.{adjustment}",
             table([*kinds, {"kind": "(plain cut-and-graft)", "count": "", "share": ""} | reference]),
             f"Fitness change, binary less unary: {str(self.binary_less_unary()) or 'one kind is missing'}",
             "The effect of a primitive's presence (the mean with it, less the mean without):",

@@ -17,6 +17,7 @@ from mgp_logic.evolution.settings import Settings
 from mgp_logic.files import AnyPath
 from mgp_logic.formats.problem_files import load_problem
 from mgp_logic.languages.language import Language
+from mgp_logic.languages.syntax import INPUT
 from mgp_logic.logic.formulas import parse_formula
 from mgp_logic.logic.rules import Macro, Rules
 from mgp_logic.logic.theory import Statement, Theory, standard_axioms
@@ -63,7 +64,7 @@ class CensusSettings(Settings):
 
 
 def problem_for(language: Language, given: Problem | AnyPath | None) -> Problem:
-    """By default the paper's, with any other gates that the operators build, or a goal if they build proofs."""
+    """By default the paper's, with any other gates that the operators build, unless they need another kind."""
     if given is not None:
         return given if isinstance(given, Problem) else load_problem(given)
     names = {"and", "or", "not", *(symbol.name for symbol in language.symbols)}
@@ -71,8 +72,18 @@ def problem_for(language: Language, given: Problem | AnyPath | None) -> Problem:
         from mgp_logic.problems.proofs.problem import ProofProblem
 
         return ProofProblem([Statement("goal", parse_formula("p -> p"))], Theory(standard_axioms()), "p -> p")
+    if names & {"tune", "add_term"}:
+        from mgp_logic.problems.regression.problem import Regression
+
+        x = np.linspace(-1, 1, 20)
+        return Regression(x, x**4 + x**3 + x**2 + x, inputs=["x"], name="the quartic polynomial")
     gates = [symbol.name for symbol in Language.load("boolean").symbols if symbol.arity]
     return parity(3, functions=[gate for gate in gates if gate in names])
+
+
+def check_operators(language: Language) -> None:
+    if INPUT in language.symbols or language.inputs:
+        raise InputError(f"{language.name} has inputs, so it is a language of formulas, not of operators")
 
 
 def settings_for(problem: Problem, **given: Any) -> CensusSettings:

@@ -1,5 +1,6 @@
 """A study's finding in words, and what might make it mislead."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -32,6 +33,8 @@ class Finding(NamedTuple):
 
 def number(value: float) -> str:
     """Three figures, or a whole number if it has more."""
+    if math.isnan(value):
+        return "unknown"
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 

@@ -9,11 +9,10 @@ from mgp_logic.files import AnyPath
 from mgp_logic.languages.analysis import expected_counts, probabilities, tree_counts, undrawn
 from mgp_logic.languages.display import Parts, as_html, as_text, table
 from mgp_logic.languages.language import Language
-from mgp_logic.languages.syntax import INPUT
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.vocabulary import Vocabulary
 from mgp_logic.problems.problem import Problem
-from mgp_logic.studies.census_trials import KINDS, Bench, problem_for, settings_for
+from mgp_logic.studies.census_trials import KINDS, Bench, check_operators, problem_for, settings_for
 from mgp_logic.studies.estimates import Estimate, share_of
 from mgp_logic.terms.term import Symbol
 
@@ -64,23 +63,24 @@ class Profile:
         return Comparison((self, *others))
 
     def to_data(self) -> dict[str, Any]:
-        names = (
-            "method",
-            "depth",
-            "seed",
-            "probabilities",
-            "tree_counts",
-            "expected_size",
-            "expected_counts",
-        )
-        more = ("frequencies", "untried", "unknown_primitives", "never_drawn", "samples")
         return {
             "grammar": self.language.name,
             "problem": self.problem,
+            "method": self.method,
+            "depth": self.depth,
+            "seed": self.seed,
             "sorts": self.language.sorts,
-            "unreachable_rules": self.language.unreachable_rules,
+            "probabilities": self.probabilities,
+            "tree_counts": self.tree_counts,
+            "expected_size": self.expected_size,
+            "expected_counts": self.expected_counts,
+            "frequencies": self.frequencies,
             "kinds": {kind: share._asdict() for kind, share in self.kinds.items()},
-            **{name: getattr(self, name) for name in names + more},
+            "untried": self.untried,
+            "unknown_primitives": self.unknown_primitives,
+            "unreachable_rules": self.language.unreachable_rules,
+            "never_drawn": self.never_drawn,
+            "samples": self.samples,
         }
 
     def __str__(self) -> str:
@@ -128,12 +128,14 @@ class Comparison:
             name = each.language.name
             notes = [f"{name}: {fault}" for fault in each.unknown_primitives.values()]
             notes += [f"{name}: start does not reach the rule {r!r}" for r in each.language.unreachable_rules]
-            notes += [f"{name}: never drawn: {', '.join(each.never_drawn[:20])}"] * bool(each.never_drawn)
-            notes += [f"{name} was not tried as operators on {each.problem}: {each.untried}"] * bool(
-                each.untried
-            )
-            parts += ["\n".join(notes)] * bool(notes)
-            parts += ["\n  ".join([f"Samples of {name}:", *each.samples])] * bool(each.samples)
+            if each.never_drawn:
+                notes.append(f"{name}: never drawn: {', '.join(each.never_drawn[:20])}")
+            if each.untried:
+                notes.append(f"{name} was not tried as operators on {each.problem}: {each.untried}")
+            if notes:
+                parts.append("\n".join(notes))
+            if each.samples:
+                parts.append("\n  ".join([f"Samples of {name}:", *each.samples]))
         return parts
 
     def __str__(self) -> str:
@@ -178,8 +180,7 @@ def profile_grammar(
     faults: dict[str, str] = {}
     untried = None
     try:
-        if INPUT in language.symbols or language.inputs:
-            raise InputError("it has inputs, so it is a language of formulas")
+        check_operators(language)
         if faults := _misused(language, Vocabulary(known), problem.language.symbols):
             raise InputError("it has unknown primitives")
         if sum(counts.values()) > MAX_TRIED_SIZE:

@@ -215,10 +215,8 @@ class _Trainer:
         parents = self.portfolios[: max(plan.portfolios // 4, 1)]
         pairs = breeder.generator.integers(len(parents), size=(plan.portfolios - len(parents), 2))
         portfolios = parents + [breeder.child(parents[first], parents[second]) for first, second in pairs]
-        graphs, beaten_by = (
-            [with_portfolio(self.graph, each) for each in portfolios],
-            np.zeros(len(portfolios)),
-        )
+        graphs = [with_portfolio(self.graph, each) for each in portfolios]
+        beaten_by = np.zeros(len(portfolios))
         for problem in self.problems:
             for seed in breeder.generator.integers(TEST_SEEDS, size=plan.runs).tolist():
                 outcomes = [self._run(graph, problem, seed) for graph in graphs]
@@ -241,20 +239,16 @@ class _Trainer:
         seeds = range(TEST_SEEDS, TEST_SEEDS + self.plan.test_runs)
         arms = [[self._run(graph, problem, seed) for seed in seeds] for graph in (self.graph, trained)]
         solved = [sum(not outcome.error for outcome in arm) for arm in arms]
+        values = [[each.cost for each in arm] for arm in arms]
         if self.plan.goal == "speed" and any(solved):
-            measure, (before, after) = (
-                "offspring",
-                (_geometric_mean([each.cost for each in arm]) for arm in arms),
-            )
+            measure = "offspring"
         elif min(solved) == len(seeds):
-            measure, (before, after) = "size", (_geometric_mean([each.cost for each in arm]) for arm in arms)
+            measure = "size"
         else:
             # A solved run counts as half of the least error that any other left.
             floor = min(each.error for arm in arms for each in arm if each.error) / 2
-            measure, (before, after) = (
-                "error",
-                (_geometric_mean([each.error or floor for each in arm]) for arm in arms),
-            )
+            measure, values = "error", [[each.error or floor for each in arm] for arm in arms]
+        before, after = map(_geometric_mean, values)
         return Gain(problem.name, held_out, measure, before, after, before / after, *solved)
 
     def _save(self, folder: Path | None) -> None:

@@ -37,6 +37,11 @@ def run_here(graphs: Graphs, tasks: Sequence[Task]) -> Finished:
         yield perform(graphs[key], key, seed)
 
 
+def _record_of(future: Any, key: str, seed: int) -> Record | None:
+    error = future.exception()
+    return Record(key=key, seed=seed, failure=describe(error)) if error else future.result()
+
+
 def _packed(graphs: Graphs) -> bytes:
     import cloudpickle
 
@@ -122,13 +127,9 @@ def run_locally(graphs: Graphs, tasks: Sequence[Task], jobs: int, warm: Sequence
         while busy:
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
                 place, (key, seed) = busy.pop(future)
-                if isinstance(error := future.exception(), KeyboardInterrupt):
+                if isinstance(future.exception(), KeyboardInterrupt):
                     raise KeyboardInterrupt
-                if (
-                    record := Record(key=key, seed=seed, failure=describe(error))
-                    if error
-                    else future.result()
-                ):
+                if record := _record_of(future, key, seed):
                     assign(place, next(waiting, None))
                     yield record
                 else:
@@ -196,6 +197,5 @@ def _submit_all(client: Any, packed: bytes, waiting: Iterator[Task], warm: Seque
         if future.cancelled():
             raise CancelledError
         assign(1)
-        error = future.exception()
-        if record := Record(key=key, seed=seed, failure=describe(error)) if error else future.result():
+        if record := _record_of(future, key, seed):
             yield record
