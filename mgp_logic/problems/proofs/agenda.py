@@ -16,22 +16,11 @@ MAX_ASSUMPTIONS = 32
 MAX_FIXED_ATOMS = 2000
 # Operators lift a theorem under a hypothesis with these two, so every search looks for them too.
 AIDS = ("weakening", "distribution")
-# Under other axioms, these lead up to the aids, and to all that the standard axioms give quickly.
-STEPPING_STONES = (
-    "p -> p",
-    "(p -> q) -> ((q -> r) -> (p -> r))",
-    "(q -> r) -> ((p -> q) -> (p -> r))",
-    "(p -> (q -> r)) -> (q -> (p -> r))",
-    "(p -> (p -> q)) -> (p -> q)",
-    "p -> ((p -> q) -> q)",
-    "((p -> q) -> p) -> p",
-    STANDARD_AXIOMS[2],
-)
 MAX_CONDITIONS = 100
 
 
 class Agenda:
-    """`formulas` are the distinct goals that may be provable, then stepping stones, and then the aids.
+    """`formulas` are the distinct goals that may be provable, then the premises' conditions, and the aids.
 
     `places` has each goal's place among them, and `refutations` the assignment for a goal that has none.
     """
@@ -57,17 +46,14 @@ class Agenda:
                 self.formulas.append(goal.core)
             self.places[number] = seen[schema]
         self.wanted = len(self.formulas)
-        aids = [_apart(parse_formula(text)) for text in STANDARD_AXIOMS[: len(AIDS)]]
-        open_conditions = (each for each in _conditions(theory) if not self._refutation(models, each))
-        stones = list(itertools.islice(open_conditions, MAX_CONDITIONS))
-        if not {to_schema(aid) for aid in aids} <= {to_schema(axiom.core) for axiom in theory.axioms}:
-            stones += [_apart(parse_formula(text)) for text in STEPPING_STONES]
-        self.formulas += {
-            to_schema(each, fixed): each for each in stones if to_schema(each, fixed) not in seen
-        }.values()
+        conditions = {to_schema(each, fixed): each for each in _conditions(theory)}
+        unseen = (each for schema, each in conditions.items() if schema not in seen)
+        self.formulas += itertools.islice(
+            (c for c in unseen if not self._refutation(models, c)), MAX_CONDITIONS
+        )
         self.leaves = [f"goal{number + 1}" for number in range(len(self.formulas))]
-        self.formulas += aids
         self.leaves += [f"{aid}_goal" for aid in AIDS]
+        self.formulas += [_apart(parse_formula(text)) for text in STANDARD_AXIOMS[: len(AIDS)]]
 
     def _refutation(self, models: Models, goal: Term) -> Assignment | None:
         with contextlib.suppress(Undecided):
