@@ -173,6 +173,17 @@ def test_premises_too_hard_to_refute_leave_the_goal_open():
     assert mgp.prove("z", premises=premises[1:], seed=1)[0].status == "false"
 
 
+def test_deriving_a_rule_counts_against_the_time_limit(monkeypatch):
+    monkeypatch.setattr("mgp_logic.evolution.run.SLOW_GENERATION", 0)
+    rules, premises = "twice: A -> B |- ~~A -> ~~B\n", ["a -> b"]
+    fixed = mgp.FixedOperators("rules", "twice(bott1)", rules=rules)
+    graph = nx.DiGraph([(fixed, theorems_of(mgp.proof_problem("~~a -> ~~b", premises=premises)))])
+    cut_short = mgp.evolve(graph, seed=1, cpu_limit=1e-6)
+    assert (cut_short.stop_reason, cut_short.generations) == ("cpu_limit", 0)
+    assert "|-" not in cut_short.operators["rule"][0]
+    assert by_rules(["twice(bott1)"], rules, "~~a -> ~~b", premises=premises).proof.assumptions == []
+
+
 def test_a_false_goal_is_answered_without_a_search():
     proofs = mgp.prove(p >> q)
     assert (proofs[0].status, proofs[0].counterexample) == ("false", {"p": True, "q": False})

@@ -1,8 +1,9 @@
 """Inference rules as primitives. They are in this layer because deriving one takes a run of its own."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from mgp_logic.evolution.demes import Interrupted
 from mgp_logic.logic.rules import Inference, Rules
 from mgp_logic.logic.theory import Statement, Theory
 from mgp_logic.operators.primitives.proofs import search_of
@@ -15,16 +16,22 @@ DERIVATION_GENERATIONS = 120
 MAX_DERIVED_STEPS = 1000
 
 
-@functools.lru_cache(256)
-def _derive(rule: Inference, axioms: tuple[Statement, ...]) -> Term | None:
+_derivations: dict[tuple[Inference, tuple[Statement, ...]], Term | None] = {}
+
+
+def _derive(rule: Inference, axioms: tuple[Statement, ...], check_in: Callable[[], None]) -> Term | None:
     """A proof of the conclusion whose leaves `premise1`, `premise2` and so on are the rule's premises."""
     from mgp_logic.evolution.evolve import evolve
 
+    check_in()
     premises = [Statement.checked(rule.name, premise) for premise in rule.premises]
     problem = ProofProblem([Statement.checked(rule.name, rule.conclusion)], Theory(axioms, premises))
-    result = evolve(problem, seed=0, generations=DERIVATION_GENERATIONS, progress=False)
+    result = evolve(
+        problem, seed=0, generations=DERIVATION_GENERATIONS, progress=False, callback=lambda _: check_in()
+    )
     if result.stop_reason == "interrupted":
         raise KeyboardInterrupt
+    check_in()
     answer = result.answers["theorems"]
     return answer.best if answer.solved and answer.best.size <= MAX_DERIVED_STEPS else None
 
@@ -32,8 +39,14 @@ def _derive(rule: Inference, axioms: tuple[Statement, ...]) -> Term | None:
 def _expand(rule: Inference, target: Target) -> Expansion:
     search = search_of(target, rule.name)
     parameters = [f"premise{number + 1}" for number in range(len(rule.premises))]
-    body = _derive(rule, tuple(search.theory.axioms))
-    if body is None:
+    key = rule, tuple(search.theory.axioms)
+    try:
+        if key not in _derivations:
+            _derivations[key] = _derive(*key, search.check_in)
+    except Interrupted:
+        # Time is up before any operator is applied. This one always fails, and assumes nothing.
+        return Expansion(parameters, Term("reopen", [Term("ax1")]))
+    if (body := _derivations[key]) is None:
         implication = rule.conclusion
         for premise in reversed(rule.premises):
             implication = Term("implies", [premise, implication])

@@ -46,7 +46,7 @@ class ProofSearch(Domain):
         self.maker_names = {}
         self.generation = self.improved_at = 0
         self.offered = np.zeros(SUBGOALS, np.int64)  # how many of the library's entries each output has seen
-        self._checked: tuple[list[int], list[Outcome]] = [], []
+        self._checked: tuple[list[int], list[Outcome], list[dict[str, Any]]] = [], [], []
         self._promoted = np.zeros(len(agenda.formulas), np.int32)
         self._premises = self.search.start_symbols[len(agenda.theory.axioms) :]
         self._applied_at = -1  # the generation
@@ -155,14 +155,15 @@ class ProofSearch(Domain):
         steps = self.steps()
         missing = len(self.agenda.goals) - sum(bool(steps[place]) for place in self.agenda.places.values())
         if self._checked[0] != steps.tolist():
-            self._checked = steps.tolist(), self._outcomes()
-        outcomes = self._checked[1]
+            outcomes = self._outcomes()
+            self._checked = steps.tolist(), outcomes, [outcome.to_data() for outcome in outcomes]
+        _, outcomes, described = self._checked
         proofs = [outcome.proof.term for outcome in outcomes if outcome.proof]
         report = Report(
             proved=len(proofs),
             steps=sum(proof.size for proof in proofs),
             detachments=self.detachments,
-            goals=[outcome.to_data() for outcome in outcomes],
+            goals=described,
         )
         report.outcomes = outcomes
         error = missing if output == THEOREMS else 0
