@@ -20,12 +20,13 @@ def report(label, work, repeats=1):
     print(f"{label}: {min(seconds) * 1000:,.2f} ms", note if isinstance(note, str) else "")
 
 
-def recursive_rules(count):
+def recursive_rules(count, passing=False):
     rules = (
         f'?r{n}: "f{n}" "(" r{(n + 1) % count} "," r{(7 * n + 3) % count} ")" -> f{n} | "x" -> x'
+        + (f" | r{(n + 1) % count}" if passing else "")
         for n in range(count)
     )
-    return "\n".join(["?start: r0", *rules])
+    return "\n".join(["?start: r0", *rules, '%ignore " "'])
 
 
 def main():
@@ -33,6 +34,9 @@ def main():
     report("load edmonds, the first grammar of the process", lambda: load("edmonds"))
     report("load edmonds_full after it", lambda: load("edmonds_full"))
     report("load 500 mutually recursive rules", lambda: mgp.Language.from_text(recursive_rules(500)), 3)
+    semantic, wide = load("semantic"), mgp.Language.from_text(recursive_rules(300, passing=True))
+    report("the first parse in semantic", lambda: semantic.parse("fit(rand1)"))
+    report("the first parse in 300 rules that pass through to each other", lambda: wide.parse("x"))
     problem = mgp.parity(4, functions=["and", "or", "not"])
     store, stream = Store(problem.language.symbols), Stream(1)
     grammar = Grammar(problem.language, store, 17)
