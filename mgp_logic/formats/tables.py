@@ -46,11 +46,14 @@ class _LineError(Exception):
     """A message and a line's number."""
 
 
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
+
+
 def _rows(text: str, separator: str) -> Iterator[Row]:
     """The rows that are neither empty nor comments, without their empty cells at the end."""
-    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
     # Aligned columns have runs of spaces, and skipping them lets a quoted cell follow one.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
             while cells and not cells[-1].strip():
@@ -100,12 +103,32 @@ class _Sheet:
             numbers = itertools.count()
             self.names = [name and f"x{next(numbers)}" for name in self.names[:-1]] + ["y"]
             place -= 1
-        self.rows = itertools.chain(first[place + 1 :], rows)
+        self.text, self.rows = text, itertools.chain(first[place + 1 :], rows)
+        self.first_line = first[place + 1][0] if first[place + 1 :] else None
         named = [name for name in self.names if name]
         named_columns(np.empty((0, len(named))), named)
         self.places = {name: place for place, name in enumerate(self.names) if name}
 
     def read(self, names: Sequence[str]) -> dict[str, Floats]:
+        return self._read_plain(names) or self._read_cells(names)
+
+    def _read_plain(self, names: Sequence[str]) -> dict[str, Floats] | None:
+        """numpy reads a table of nothing but bare numbers several times faster, in far less memory."""
+        if self.first_line is None or "" in self.names[1:]:
+            return None
+        lines: Iterator[str] = itertools.islice(_lines(self.text), self.first_line - 1, None)
+        if self.separator == ";":
+            # Here a point may group thousands, so it is left to the reading by cells.
+            lines = (line.replace(".", "?").replace(",", ".") for line in lines)
+        try:
+            numbers = np.loadtxt(lines, delimiter=self.separator, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        if numbers.shape[1] != len(self.names) or not (np.abs(numbers) <= MAX_MAGNITUDE).all():
+            return None
+        return {name: numbers[:, self.places[name]] for name in names}
+
+    def _read_cells(self, names: Sequence[str]) -> dict[str, Floats]:
         lines, cells, width = [], [], len(self.names)
         # Row labels, which pandas and R write first, need no name.
         labels = next(place for place, name in enumerate(self.names) if name) - 1
