@@ -3,6 +3,8 @@ import os
 import pickle
 import runpy
 import signal
+from decimal import Decimal
+from fractions import Fraction
 
 import joblib
 import networkx as nx
@@ -168,3 +170,11 @@ def test_an_exception_in_an_operator_keeps_the_best_so_far():
         mgp.evolve(graph, seed=1)
     assert isinstance(caught.value.__cause__, KeyError)
     assert caught.value.result.best.size == caught.value.result.errors["best"]
+
+
+@pytest.mark.parametrize(
+    "form", [Fraction, Decimal, lambda size: [size, 10**30, -(10**30)][::-1], lambda size: iter([size, 0])]
+)
+def test_any_kind_of_number_is_a_fitness(form):
+    problem = mgp.CustomProblem("boolean", lambda tree: form(tree.size), inputs=["a"])
+    assert problem.error_of("and(a, a)") == 3

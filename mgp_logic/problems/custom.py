@@ -3,7 +3,7 @@
 import math
 import numbers
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -183,7 +183,9 @@ class CustomDomain(Domain):
         if type(result) is tuple and len(result) == 1:
             (result,) = result
         if not isinstance(result, _NUMBERS):
-            cases = np.asarray(result)
+            cases = np.asarray(list(result) if isinstance(result, Iterator) else result)
+            if cases.dtype.kind == "O" and all(hasattr(case, "__float__") for case in cases.flat):
+                cases = cases.astype(np.float64)  # fractions, very large integers, sympy's numbers
             if cases.dtype.kind not in "biuf" or cases.ndim > 1 or not cases.size:
                 raise TypeError(f"it must return a number, or a list of them, not {repr(result)[:100]}")
             result, count = sum(cases.ravel().tolist()), cases.size if cases.size > 1 else 0
