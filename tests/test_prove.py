@@ -300,3 +300,21 @@ def test_the_command_takes_axioms_and_premises(tmp_path):
         == "DD1[P1][P2]"
     )
     assert "premise two" in CliRunner().invoke(command, arguments).output
+
+
+def test_a_seed_gives_one_search_whatever_the_hash_seed(tmp_path):
+    (tmp_path / "premises.txt").write_text("\n".join(f"p{at} & q -> p{at + 1}" for at in range(20)))
+    arguments = "prove", "p0 & q -> p1 | r", "--premises", "premises.txt", "--seed", 1, "--generations", 12
+    first, second = (untimed(mgp_json(*arguments, cwd=tmp_path, PYTHONHASHSEED=each)) for each in "12")
+    assert first == second
+
+
+def test_a_resume_is_exact_with_premises(tmp_path):
+    problem = {
+        "goals": "p3",
+        "premises": ["p0", "q", *(f"p{at} & q -> p{at + 1}" for at in range(12))],
+        "seed": 1,
+    }
+    straight = mgp.prove(**problem, generations=24)
+    mgp.prove(**problem, generations=12, out=tmp_path)
+    assert untimed(mgp.Proofs(mgp.resume(tmp_path, generations=24)).to_data()) == untimed(straight.to_data())

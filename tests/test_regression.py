@@ -304,3 +304,11 @@ def test_a_long_front_does_not_hide_the_simple_model():
     result = mgp.evolve(mgp.table({"x": x, "y": (2.5 * x * x + 1).round(4)}), seed=1)
     assert result.best.size == 6
     assert result.predict({"x": [1000.0]}) == pytest.approx(2_500_001, rel=1e-4)
+
+
+def test_a_very_deep_formula_is_printed_and_scored():
+    problem = mgp.Regression([1, 2], [2001, 4002], inputs=["x"])
+    text = " + ".join(["x"] * 2001)
+    assert (problem.format(problem.parse(text)), problem.error_of(text)) == (text, 0)
+    with pytest.raises(mgp.InputError, match="sympy"):
+        problem.parse(text).to_sympy()

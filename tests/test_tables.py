@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import mgp_logic as mgp
-from tests.command import mgp_json, mgp_process, mgp_refusal
+from tests.command import mgp_json, mgp_process, mgp_refusal, untimed
 
 CLEAN = "a,b c,y\n1.5,-2,3\n1250.25,0.001,4\n7,8,9.75\n"
 SAVED = {
@@ -157,3 +157,11 @@ def test_the_command_fits_a_table(tmp_path):
     assert "row 2, column 'name'" in mgp_refusal(*arguments)
     data = mgp_json(*arguments, "--inputs", "t", "--language", "arithmetic", "--functions", "+,*,sin")
     assert data["formulas"] == {"out": "2*sin(t) + 0.5"}
+
+
+def test_a_seed_gives_one_model_whatever_the_hash_seed(tmp_path):
+    rows = np.random.default_rng(4).uniform(1, 3, (30, 3))
+    pd.DataFrame(rows, columns=["N", "lambda", "y"]).to_csv(tmp_path / "noise.csv", index=False)
+    arguments = "run", "noise.csv", "--seed", 1, "--generations", 15
+    first, second = (untimed(mgp_json(*arguments, cwd=tmp_path, PYTHONHASHSEED=each)) for each in "12")
+    assert first == second
