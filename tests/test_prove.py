@@ -318,3 +318,8 @@ def test_a_resume_is_exact_with_premises(tmp_path):
     straight = mgp.prove(**problem, generations=24)
     mgp.prove(**problem, generations=12, out=tmp_path)
     assert untimed(mgp.Proofs(mgp.resume(tmp_path, generations=24)).to_data()) == untimed(straight.to_data())
+
+
+def test_a_goal_with_many_hypotheses_is_proved():
+    goal = " -> ".join(f"a{at}" for at in range(30)) + " -> a0"
+    assert mgp.prove(goal, seed=1, stop="first", generations=80).proved

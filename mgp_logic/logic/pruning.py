@@ -13,7 +13,11 @@ from mgp_logic.logic.validity import Models, columns, rows_where
 
 # The table is whole for this many atoms. Later ones get arbitrary columns, which rule out less, never more.
 _WHOLE_ATOMS = 11
-_WORDS = 2**_WHOLE_ATOMS // 64
+_TABLE_ROWS = 2**_WHOLE_ATOMS
+# A long chain of hypotheses fails on hardly any row, so each atom also gets one where it alone is false, and
+# one where it alone is true. Atoms this far apart share theirs.
+_LONE_ROWS = 128
+_WORDS = (_TABLE_ROWS + 2 * _LONE_ROWS) // 64
 
 
 class Rows(Struct):
@@ -24,7 +28,10 @@ class Rows(Struct):
 
     def __init__(self, theory: Theory, atoms: int, longest: int, sound: bool):
         arbitrary = random.Random(0)
-        table = columns(_WHOLE_ATOMS) + [arbitrary.getrandbits(64 * _WORDS) for _ in range(atoms)]
+        table = columns(_WHOLE_ATOMS) + [arbitrary.getrandbits(_TABLE_ROWS) for _ in range(atoms)]
+        for place in range(len(table)):
+            alone = 1 << place % _LONE_ROWS
+            table[place] |= (alone << _LONE_ROWS | (1 << _LONE_ROWS) - 1 - alone) << _TABLE_ROWS
         if len(theory.fixed_atoms) > _WHOLE_ATOMS:
             # Arbitrary rows would hardly ever make so many premises true.
             for row, model in enumerate(Models([premise.core for premise in theory.premises]).samples(64)):
@@ -73,6 +80,6 @@ def may_hold(rows: Rows, formulas: Formulas, subgoal: int) -> bool:
             for position in range(subgoal, subgoal + length_of(formulas, subgoal)):
                 if code_at(formulas, position) > IMPLIES:
                     atoms = max(atoms, FIRST_ATOM + 1 - code_at(formulas, position))
-            words = 1 << max(0, min(atoms, _WHOLE_ATOMS) - 6)
+            words = _WORDS if atoms > _WHOLE_ATOMS else 1 << max(0, atoms - 6)
         word += 1
     return True
