@@ -291,3 +291,9 @@ def test_a_slow_generation_is_cut_short_and_keeps_its_best():
     result = mgp.evolve(nx.DiGraph([(fixed(operators=slow), base(problem=problem, size=1))]), time_limit=0.3)
     assert (result.stop_reason, result.generations, len(result.formulas)) == ("time_limit", 0, 40)
     assert len(calls) < 10
+
+
+def test_an_operator_without_a_text_of_its_own_is_given_in_prefix_form():
+    dangling = 'start: "if" start -> up1 | "if" start "else" start -> subs | "x" -> bott1\n%ignore " "\n'
+    result = mgp.evolve("parity:4", "edmonds", grammar=dangling, seed=1, generations=1)
+    assert result.operators["operator"].str.contains("up1(", regex=False).any()

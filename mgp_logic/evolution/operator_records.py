@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mgp_logic.compiled.arrays import LongTable
+from mgp_logic.errors import InputError
 from mgp_logic.evolution.brood import TALLIES
 from mgp_logic.evolution.ledger import Ledger
 from mgp_logic.evolution.operator_demes import FixedDeme, OperatorDeme
@@ -57,6 +58,14 @@ def summarise_operators(evolving: Sequence[OperatorDeme], fixed: Sequence[FixedD
     return _Records(sources, [record for deme in fixed for record in _fixed(deme)])
 
 
+def _text(language: Language, operator: Term) -> str:
+    """Prefix form where the language's own text would be ambiguous, so that a run's result is not lost to it."""
+    try:
+        return language.format(operator)
+    except InputError:
+        return str(operator)
+
+
 def _evolved(
     name: str,
     language: Language,
@@ -77,8 +86,8 @@ def _evolved(
         score, short = members["fitness"].item(place), simplest(term, language.symbols)
         yield {
             "population": name,
-            "operator": language.format(term),
-            "simplest": language.format(short if short in language else term),
+            "operator": _text(language, term),
+            "simplest": _text(language, short if short in language else term),
             "term": term,
             "score": score if math.isfinite(score) else None,
             "share": count / len(members),
