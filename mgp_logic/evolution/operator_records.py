@@ -17,7 +17,7 @@ from mgp_logic.languages.language import Language
 from mgp_logic.operators.simplest import simplest
 from mgp_logic.problems.problem import Arrays, Members
 from mgp_logic.terms.store import Store
-from mgp_logic.terms.term import Symbol
+from mgp_logic.terms.term import Symbol, Term
 
 Record = dict[str, Any]
 
