@@ -165,4 +165,5 @@ class Result:
 
     def __repr__(self) -> str:
         state = "solved" if self.solved else f"not solved, error {sum(self.errors.values()):g}"
+        state = state if self.answers else "no tree had a finite fitness"
         return f"<Result: {state}; {self.generations} generations, {self.offspring:,} offspring; {self.stop_reason}>"
