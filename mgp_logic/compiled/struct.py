@@ -45,12 +45,13 @@ def numba_type(annotation: Any) -> Any:
 
 class _StructType(types.Type):  # type: ignore[misc]
     def __init__(self, name: str, fields: dict[str, tuple[int, Any]]):
-        self.fields = fields
+        # numba hashes a type's key all the time, and text keeps its hash.
+        self.fields, self._key = fields, f"{name} {fields}"
         super().__init__(name)
 
     @property
     def key(self) -> Any:
-        return self.name, tuple(self.fields.items())
+        return self._key
 
 
 class _Field:
