@@ -9,6 +9,18 @@ import click
 if TYPE_CHECKING:
     from mgp_logic.evolution.result import Result
 
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def option_group(*options: Decorator) -> Decorator:
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option("--seed", type=int, help="The same seed gives the same result.")
 rules_option = click.option(
@@ -19,7 +31,7 @@ out_option = click.option("--out", metavar="DIR", help="Save the run there as it
 export_option = click.option(
     "--export", metavar="FILE", help="Write formulas as .blif, .v or .txt, and proofs as .mm."
 )
-_BUDGET_OPTIONS = (
+budget_options = option_group(
     click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),
     click.option("--offspring", type=int, metavar="N", help="Stop after this many offspring."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after searching for this long."),
@@ -29,12 +41,6 @@ _BUDGET_OPTIONS = (
         help="End at the first solution, when it no longer shrinks, or with the budget.",
     ),
 )
-
-
-def budget_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_BUDGET_OPTIONS):
-        command = option(command)
-    return command
 
 
 def print_json(data: Any) -> None:

@@ -1,21 +1,16 @@
 """The options that say what `mgp grammar` and `mgp census` try operators on."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-_OPTIONS = (
+from mgp_logic.cli.output import option_group
+
+problem_options = option_group(
     click.option("--problem", metavar="PROBLEM", help="As for mgp run. Default: parity:3 over and, or, not."),
     click.option("--functions", metavar="LIST", help="What formulas are made of, such as and,or,not."),
     click.option("--target", metavar="COLUMN", help="The column of a table to predict."),
 )
-
-
-def problem_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def given_options(options: dict[str, Any]) -> dict[str, Any]:

@@ -77,7 +77,7 @@ class Assembly:
                 self.fronts.append(front)
             # Not keyed by name: one seed gives every set-up the same first members.
             stream = Stream(self._seed, f"base {number} {index}")
-            self.bases.append(ProblemDeme(name, spec, front, stream, self.ids, self._check_in))
+            self.bases.append(ProblemDeme(name, spec, front, stream, self.ids))
             self._demes[spec].append(self.bases[-1])
 
     def _add_operators(self, bases: list[Population]) -> Store:

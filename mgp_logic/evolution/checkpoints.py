@@ -1,9 +1,7 @@
 """A run saved in a folder as it goes, and restored from it. docs/checkpoints.md describes the format."""
 
-import importlib
 import json
 import logging
-import pkgutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +11,7 @@ from typing import Any, cast
 import networkx as nx
 import numpy as np
 
-from mgp_logic import problems
+from mgp_logic.discovery import import_all
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.archives import read_archive, write_archive
 from mgp_logic.evolution.budget import Budget
@@ -205,8 +203,7 @@ def _saved_graph(
 
 
 def problem_class(kind: str, path: AnyPath) -> type[Problem]:
-    for module in pkgutil.walk_packages(problems.__path__, "mgp_logic.problems."):
-        importlib.import_module(module.name)
+    import_all("mgp_logic.problems")
     classes: list[Any] = Problem.__subclasses__()
     for each in classes:
         classes += each.__subclasses__()

@@ -1,6 +1,6 @@
 """Populations at work in a run: their members, and how newcomers are scored and admitted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -52,8 +52,6 @@ class Deme:
 
     domain: Domain | None = None
     output = 0
-    # Called between long pieces of work; it raises `Interrupted` if the run must end.
-    check_in: Callable[[], None] = staticmethod(lambda: None)
 
     def __init__(self, name: str, spec: Evolving, language: Language, store: Store, stream: Stream, ids: Ids):
         self.name, self.spec, self.language = name, spec, language
@@ -90,6 +88,11 @@ class Deme:
             self.domain,
             self.output,
         )
+
+    def check_in(self) -> None:
+        """Call it between long pieces of work; it raises `Interrupted` if the run must end."""
+        if self.domain:
+            self.domain.check_in()
 
     def terms(self) -> list[Term]:
         return self.store.terms(self.members["root"])
@@ -184,9 +187,8 @@ class ProblemDeme(Deme):
         front: Front,
         stream: Stream,
         ids: Ids,
-        check_in: Callable[[], None],
     ):
-        self.problem, self.front, self.check_in = spec.problem, front, check_in
+        self.problem, self.front = spec.problem, front
         self.domain, self.output = front.domain, front.output
         super().__init__(name, spec, spec.problem.language, front.store, stream, ids)
 

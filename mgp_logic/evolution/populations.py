@@ -23,7 +23,6 @@ from mgp_logic.terms.term import Term
 MAX_POPULATION = 2_000_000
 Depth = Annotated[int, msgspec.Meta(ge=0, le=10_000)]
 Size = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
-OperatorFunction = Callable[[Term, Term, "np.random.Generator"], Term]
 
 
 def _setting(

@@ -2,15 +2,14 @@
 
 import dataclasses
 import functools
-import importlib
 import inspect
-import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Self, get_type_hints
 
 import msgspec
 import numpy as np
 
+from mgp_logic.discovery import import_all
 from mgp_logic.errors import InputError, unknown
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -101,9 +100,7 @@ class Strategy(Settings):
         settings = {"name": given} if isinstance(given, str) else dict(given)
         name = str(settings.pop("name", "")).lower()
         if name not in cls._named:
-            package = importlib.import_module(f"mgp_logic.evolution.{cls._folder}")
-            for module in pkgutil.iter_modules(package.__path__):
-                importlib.import_module(f"{package.__name__}.{module.name}")
+            import_all(f"mgp_logic.evolution.{cls._folder}")
         if name not in cls._named:
             raise InputError(unknown(kind, name, cls._named))
         strategy: Self = cls._named[name](**settings)

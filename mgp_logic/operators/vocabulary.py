@@ -1,13 +1,11 @@
 """What the names in an operator mean. Each file in `primitives/` adds its own here."""
 
-import functools
-import importlib
-import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mgp_logic.compiled.struct import Struct
+from mgp_logic.discovery import import_all
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
@@ -78,16 +76,9 @@ def family(primitives: Family) -> Family:
     return primitives
 
 
-@functools.cache
-def _discover() -> None:
-    package = importlib.import_module("mgp_logic.operators.primitives")
-    for module in pkgutil.iter_modules(package.__path__):
-        importlib.import_module(f"{package.__name__}.{module.name}")
-
-
 class Vocabulary:
     def __init__(self, rules: Rules):
-        _discover()
+        import_all("mgp_logic.operators.primitives")
         self.primitives: dict[str, Primitive] = {}
         for listed in _FAMILIES:
             for primitive in listed(rules):
