@@ -11,7 +11,7 @@ import mgp_logic as mgp
 from mgp_logic.cli.main import mgp as command
 from mgp_logic.languages.analysis import expected_counts, tree_counts
 from mgp_logic.languages.loading import shipped_grammars
-from mgp_logic.studies.estimates import difference_of, mean_of, share_of
+from mgp_logic.studies.analysis.estimates import difference_of, mean_of, share_of
 from tests.command import mgp_json, mgp_refusal
 
 SMALL = {"operators": 6, "formulas": 300, "generations": 0}

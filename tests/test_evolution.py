@@ -70,9 +70,11 @@ def test_the_history_describes_the_members():
     seen = []
 
     def note(run):
-        deme = run.population("base")
-        terms, members = deme.terms(), deme.members
-        rows = [dict(zip(deme.problem.inputs, row, strict=True)) for row in deme.problem.rows.tolist()]
+        population = run.population("base")
+        terms, members = population.terms(), population.members
+        rows = [
+            dict(zip(population.problem.inputs, row, strict=True)) for row in population.problem.rows.tolist()
+        ]
         tables = {tuple(reference.truth_value(term, row) for row in rows) for term in terms}
         fitness = members["fitness"]
         sizes = np.mean([term.size for term in terms])

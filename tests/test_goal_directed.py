@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
+from mgp_logic.domains.boolean.gate_recipes import ANY_INPUT, FIRST_OPERAND, SECOND_OPERAND, recipes
 from mgp_logic.operators.simplest import simplest
 from mgp_logic.operators.text import parse_operator
-from mgp_logic.problems.gate_recipes import ANY_INPUT, FIRST_OPERAND, SECOND_OPERAND, recipes
 from mgp_logic.terms.term import Symbol
 
 MEANINGS = {

@@ -31,7 +31,7 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path):
 
 
 def test_every_public_name_loads_and_is_documented():
-    reference = (REPOSITORY / "docs/api.md").read_text()
+    reference = (REPOSITORY / "docs/reference/api.md").read_text()
     for name in mgp.__all__:
         assert getattr(mgp, name) is not None
         assert f"`{name}" in reference, name

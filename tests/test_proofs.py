@@ -7,9 +7,9 @@ import networkx as nx
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.formats.metamath import to_metamath
+from mgp_logic.domains.proofs.checking.theory import DEFINITIONS, expand
+from mgp_logic.domains.proofs.formats.metamath import to_metamath
 from mgp_logic.logic.formulas import parse_formula
-from mgp_logic.logic.theory import DEFINITIONS, expand
 
 SYLLOGISM = "DD2D1D2DD2D1211"
 

@@ -14,10 +14,10 @@ from click.testing import CliRunner
 from sympy.abc import p, q
 
 import mgp_logic as mgp
-from mgp_logic.cli.commands.prove import command
+from mgp_logic.domains.proofs.checking.checker import replay, to_schema
+from mgp_logic.domains.proofs.checking.validity import Models
+from mgp_logic.domains.proofs.commands import prove as command
 from mgp_logic.evolution.evolve import prepare
-from mgp_logic.logic.checker import replay, to_schema
-from mgp_logic.logic.validity import Models
 from tests.command import REPOSITORY, mgp_json, mgp_refusal, untimed
 from tests.test_proofs import metamath_accepts
 from tests.test_unification import random_formula
@@ -100,7 +100,7 @@ def test_credit_makes_evolving_operators_yield_more_theorems():
         run.found()
         for _ in range(25):
             run.step()
-        return run.population("theorems").domain.search.filed
+        return run.population("theorems").evaluator.search.filed
 
     assert sum(filed(seed, False) for seed in range(2)) > 1.1 * sum(filed(seed, True) for seed in range(2))
 
@@ -112,7 +112,7 @@ def test_every_member_proves_the_theorem_that_the_search_holds_for_it():
     for _ in range(10):
         run.step()
     theorems = run.population("theorems")
-    search, checked = theorems.domain.search, 0
+    search, checked = theorems.evaluator.search, 0
     for root, term in list(zip(theorems.members["root"], theorems.terms(), strict=True))[::5]:
         start = int(search.theorems[root])
         codes = search.formulas.codes[start : start + int(search.formulas.codes[start - 1])].tolist()
@@ -247,13 +247,13 @@ def test_reclamation_and_a_resume_change_nothing(proofs, tmp_path):
 
 
 def test_a_resume_is_exact_after_the_library_was_cut_down(tmp_path, monkeypatch):
-    monkeypatch.setattr("mgp_logic.problems.proofs.domain.LIBRARY_LIMIT", 600)
+    monkeypatch.setattr("mgp_logic.domains.proofs.search.evaluator.LIBRARY_LIMIT", 600)
     straight = mgp.prove(GOALS, seed=2, generations=24)
     mgp.prove(GOALS, seed=2, generations=14, out=tmp_path)
     runs = []
     resumed = mgp.resume(tmp_path, generations=24, callback=runs.append)
     assert untimed(mgp.Proofs(resumed).to_data()) == untimed(straight.to_data())
-    assert np.isfinite(runs[0].population("theorems").domain.search.ceiling)
+    assert np.isfinite(runs[0].population("theorems").evaluator.search.ceiling)
 
 
 def test_a_search_saved_by_the_first_release_still_resumes(tmp_path):

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from mgp_logic.problems.regression import functions
 
 import mgp_logic as mgp
 from mgp_logic.problems.problem import MEMBER, Limits
-from mgp_logic.problems.regression import functions
 from mgp_logic.terms.store import Store
 from tests.command import untimed
 
@@ -143,9 +143,9 @@ def test_scores_match_a_least_squares_line(memory):
     problem = mgp.Regression(x, y := np.sin(x[:, 0]) + x[:, 1], functions="add,mul,div,sqrt", held_out=0)
     terms = problem.language.without("constant").sample(100, seed=1, method="ramped", depth=(1, 4))
     store, members = Store(problem.language.symbols), np.zeros(len(terms), MEMBER)
-    domain = problem.domain(store, Limits(4, 100, memory))
+    evaluator = problem.evaluator(store, Limits(4, 100, memory))
     members["root"] = [store.add(term) for term in terms]
-    domain.score(members, 0)
+    evaluator.score(members, 0)
     for term, error in zip(terms, members["error"], strict=True):
         if all(np.isfinite(text_values(problem.format(part), x)).all() for part in term.subterms()):
             basis = np.column_stack([problem.predict(term, x), np.ones(40)])

@@ -16,7 +16,7 @@ import mgp_logic as mgp
 from mgp_logic import Arm, InputError, Study, StudyResult
 from mgp_logic.cli.main import mgp as command
 from mgp_logic.files import SHIPPED
-from mgp_logic.studies import fingerprint
+from mgp_logic.studies.experiment import fingerprint
 from tests.command import REPOSITORY
 
 SMALL = {"population": 40, "operators.size": 20}

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.studies import statistics
-from mgp_logic.studies.records import Cell, Plan, Record
+from mgp_logic.studies.analysis import statistics
+from mgp_logic.studies.experiment.records import Cell, Plan, Record
 
 
 def arm(costs, errors=None, budget=100):

@@ -6,14 +6,22 @@ import random
 import numpy as np
 import pytest
 
-from mgp_logic.logic import unification
-from mgp_logic.logic.checker import Unifier, to_formula, to_schema
+from mgp_logic.domains.proofs.checking.checker import Unifier, to_formula, to_schema
+from mgp_logic.domains.proofs.checking.theory import Statement, Theory
+from mgp_logic.domains.proofs.checking.validity import Models
+from mgp_logic.domains.proofs.search import unification
+from mgp_logic.domains.proofs.search.index import (
+    AS_GENERAL,
+    BEST_PROOF,
+    MISSING,
+    MORE_GENERAL,
+    Index,
+    find,
+    insert,
+)
+from mgp_logic.domains.proofs.search.pruning import Rows, may_hold
+from mgp_logic.domains.proofs.search.unification import FAILED, Formulas
 from mgp_logic.logic.formulas import atoms_of, parse_formula
-from mgp_logic.logic.index import AS_GENERAL, BEST_PROOF, MISSING, MORE_GENERAL, Index, find, insert
-from mgp_logic.logic.pruning import Rows, may_hold
-from mgp_logic.logic.theory import Statement, Theory
-from mgp_logic.logic.unification import FAILED, Formulas
-from mgp_logic.logic.validity import Models
 from mgp_logic.terms.term import Term
 
 ATOMS = {"a": 0, "b": 1}
@@ -193,7 +201,7 @@ def test_backtracking_agrees_with_truth_tables(monkeypatch):
         goals = [random_formula(rng, 3, "abcdefgxy") for _ in range(6)]
         expected = [Models(premises).counterexample(goal) is not None for goal in goals]
         with monkeypatch.context() as patch:
-            patch.setattr("mgp_logic.logic.validity._MOST_TABLE_ATOMS", 0)
+            patch.setattr("mgp_logic.domains.proofs.checking.validity._MOST_TABLE_ATOMS", 0)
             models = Models(premises)
             cases = [models.counterexample(goal) for goal in goals]
         assert [case is not None for case in cases] == expected

@@ -1,28 +1,33 @@
 """The `mgp` command: finds its subcommands, and turns bad input into one message and exit status 2."""
 
 import gc
-import importlib
 import os
 import pkgutil
 import signal
 import sys
 import warnings
+from collections.abc import Iterator
 
 import click
 
 from mgp_logic.cli import commands
 from mgp_logic.errors import InputError
+from mgp_logic.registry import Part, domains, load
+
+
+def _commands() -> Iterator[tuple[str, Part]]:
+    for module in pkgutil.iter_modules(commands.__path__):
+        yield module.name, f"{commands.__name__}.{module.name}:command"
+    for domain in domains():
+        yield from domain.commands.items()
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(dict(_commands()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
+        return next((load(part) for name, part in _commands() if name == cmd_name), None)
 
 
 @click.group("mgp", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

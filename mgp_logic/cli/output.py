@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mgp_logic.registry import load
+
 if TYPE_CHECKING:
     from mgp_logic.evolution.result import Result
 
@@ -49,11 +51,10 @@ def print_json(data: Any) -> None:
 
 
 def print_result(result: "Result", as_json: bool) -> None:
-    if {problem.kind for problem in result.problems.values()} == {"proof"}:
-        from mgp_logic.cli.commands.prove import print_proofs
-        from mgp_logic.evolution.proving import Proofs
-
-        print_proofs(Proofs(result), as_json)
+    domain, *others = {problem.domain for problem in result.problems.values()}
+    if domain.view and not others:
+        view = load(domain.view)(result)
+        print_json(view.to_data()) if as_json else click.echo(str(view))
         return
     if as_json:
         print_json(result.to_data())

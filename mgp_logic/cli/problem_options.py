@@ -15,7 +15,7 @@ problem_options = option_group(
 
 def given_options(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, with those above made into one `problem`."""
-    from mgp_logic.formats.problem_files import load_problem
+    from mgp_logic.problems.loading import load_problem
 
     given = {key: value for key, value in options.items() if value is not None}
     if given.keys() & {"problem", "functions", "target"}:

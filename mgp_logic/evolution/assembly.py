@@ -6,14 +6,14 @@ import networkx as nx
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.demes import Deme, Ids, ProblemDeme
 from mgp_logic.evolution.edges import Edge
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph, budget_of, check_graph, mates_of, share_of
-from mgp_logic.evolution.operator_demes import FixedDeme, OperatorDeme
+from mgp_logic.evolution.operator_state import FixedState, OperatorState
+from mgp_logic.evolution.population_state import BaseState, Ids, PopulationState
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
 from mgp_logic.operators.text import parse_operator
-from mgp_logic.problems.problem import Domain, Limits, Problem
+from mgp_logic.problems.problem import Evaluator, Limits, Problem
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
@@ -25,20 +25,20 @@ class Assembly:
         check_graph(graph)
         self._graph, self._seed, self._check_in = graph, seed, check_in
         self.ids = Ids()
-        self.domains: dict[Problem, Domain] = {}
+        self.evaluators: dict[Problem, Evaluator] = {}
         self.fronts: list[Front] = []
-        self.bases: list[ProblemDeme] = []
-        self.evolving: list[OperatorDeme] = []
-        self.fixed: list[FixedDeme] = []
+        self.bases: list[BaseState] = []
+        self.evolving: list[OperatorState] = []
+        self.fixed: list[FixedState] = []
         self._stores: dict[frozenset[Symbol], Store] = {}
-        self._demes: dict[Node, list[Deme]] = {}
-        self._acting: dict[Node, OperatorDeme | FixedDeme] = {}
+        self._states: dict[Node, list[PopulationState]] = {}
+        self._acting: dict[Node, OperatorState | FixedState] = {}
         specs = sorted((node for node in graph if isinstance(node, Population)), key=str)
         for number, spec in enumerate(specs):
             self._add_base(spec, number, specs)
         self.operator_store = self._add_operators(specs)
         self.stores = [*self._stores.values(), self.operator_store]
-        self.edges = [edge for target in self._demes for edge in self._edges_into(target)]
+        self.edges = [edge for target in self._states for edge in self._edges_into(target)]
 
     def _add_base(self, spec: Population, number: int, specs: list[Population]) -> None:
         problem = spec.problem
@@ -52,16 +52,16 @@ class Assembly:
         symbols = frozenset(problem.language.symbols)
         store = self._stores.get(symbols) or self._stores.setdefault(symbols, Store(symbols))
         problems = {other.problem for other in specs}
-        if problem not in self.domains:
+        if problem not in self.evaluators:
             sharing = [other for other in specs if other.problem is problem]
             memory = int(budget_of(self._graph).memory * 1e6) // len(problems)
             limits = Limits(
                 max(each.max_depth for each in sharing), max(each.max_size for each in sharing), memory
             )
-            self.domains[problem] = problem.domain(store, limits)
-            self.domains[problem].check_in = self._check_in
+            self.evaluators[problem] = problem.evaluator(store, limits)
+            self.evaluators[problem].check_in = self._check_in
         outputs = problem.outputs if spec.output is None else [spec.output]
-        self._demes[spec] = []
+        self._states[spec] = []
         for output in outputs:
             name, index = (
                 spec.name if len(outputs) == 1 else f"{spec.name}:{output}",
@@ -72,13 +72,13 @@ class Assembly:
             )
             if front is None:
                 front = Front(
-                    output if len(problems) == 1 else name, problem, index, self.domains[problem], store
+                    output if len(problems) == 1 else name, problem, index, self.evaluators[problem], store
                 )
                 self.fronts.append(front)
             # Not keyed by name: one seed gives every set-up the same first members.
             stream = Stream(self._seed, f"base {number} {index}")
-            self.bases.append(ProblemDeme(name, spec, front, stream, self.ids))
-            self._demes[spec].append(self.bases[-1])
+            self.bases.append(BaseState(name, spec, front, stream, self.ids))
+            self._states[spec].append(self.bases[-1])
 
     def _add_operators(self, bases: list[Population]) -> Store:
         layers = nx.bfs_layers(self._graph.reverse(copy=False), bases)
@@ -91,10 +91,10 @@ class Assembly:
         for spec in specs:
             stream = Stream(self._seed, f"operators {spec.name}")
             if isinstance(spec, Operators):
-                self.evolving.append(OperatorDeme(spec, store, stream, self.ids))
-                self._acting[spec], self._demes[spec] = self.evolving[-1], [self.evolving[-1]]
+                self.evolving.append(OperatorState(spec, store, stream, self.ids))
+                self._acting[spec], self._states[spec] = self.evolving[-1], [self.evolving[-1]]
             else:
-                self.fixed.append(FixedDeme(spec, terms[spec], store, stream, self.ids))
+                self.fixed.append(FixedState(spec, terms[spec], store, stream, self.ids))
                 self._acting[spec] = self.fixed[-1]
         return store
 
@@ -102,17 +102,19 @@ class Assembly:
         edges = []
         for source in sorted(self._graph.predecessors(target), key=str):
             share = float(share_of(self._graph.edges[source, target]))
-            suppliers = self._demes[mates_of(self._graph, source, target)]
-            for deme in self._demes[target]:
-                mates = next((other for other in suppliers if other.output == deme.output), suppliers[0])
-                if mates.store is not deme.store:
+            suppliers = self._states[mates_of(self._graph, source, target)]
+            for population in self._states[target]:
+                mates = next(
+                    (other for other in suppliers if other.output == population.output), suppliers[0]
+                )
+                if mates.store is not population.store:
                     raise InputError(
-                        f"{mates.name!r} cannot supply second parents to {deme.name!r}; "
+                        f"{mates.name!r} cannot supply second parents to {population.name!r}; "
                         "give their problems the same inputs and functions"
                     )
-                edges.append(Edge(self._acting[source], deme, mates, share))
-                if isinstance(deme, OperatorDeme):
-                    deme.makers.append(self._acting[source])
+                edges.append(Edge(self._acting[source], population, mates, share))
+                if isinstance(population, OperatorState):
+                    population.makers.append(self._acting[source])
         return edges
 
 

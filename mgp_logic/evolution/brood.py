@@ -42,7 +42,7 @@ class Brood(NamedTuple):
 
 
 @kernel
-def newcomers(store: Store, roots: Ints, outcomes: Bytes, members: Members) -> int:
+def begin_members(store: Store, roots: Ints, outcomes: Bytes, members: Members) -> int:
     """Begin a member for each changed root, and return how many there are."""
     count = 0
     for index in range(len(roots)):

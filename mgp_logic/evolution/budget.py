@@ -47,7 +47,7 @@ class Budget(Settings):
                 return name
         return None
 
-    def rests(self, solved: bool, idle_generations: int) -> bool:
+    def is_finished(self, solved: bool, idle_generations: int) -> bool:
         if self.stop == "budget":
             return False
         if solved:

@@ -1,4 +1,4 @@
-"""A run saved in a folder as it goes, and restored from it. docs/checkpoints.md describes the format."""
+"""A run saved in a folder as it goes, and restored from it. docs/guides/checkpoints.md describes the format."""
 
 import json
 import logging
@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from mgp_logic.discovery import import_all
+import mgp_logic.registry as registry
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.archives import read_archive, write_archive
 from mgp_logic.evolution.budget import Budget
@@ -96,9 +96,9 @@ def _holders(run: Run) -> dict[str, Any]:
     return {
         "history": run.log,
         **{f"store {number}": store for number, store in enumerate(run.parts.stores)},
-        **{f"domain {number}": domain for number, domain in enumerate(run.parts.domains.values())},
+        **{f"domain {number}": evaluator for number, evaluator in enumerate(run.parts.evaluators.values())},
         **{f"front {front.name}": front for front in run.parts.fronts},
-        **{f"population {deme.name}": deme for deme in run.populations},
+        **{f"population {population.name}": population for population in run.populations},
         **{f"edge {edge.source.name} to {edge.target.name}": edge for edge in run.parts.edges},
     }
 
@@ -131,7 +131,7 @@ def _describe_setup(run: Run) -> dict[str, Any] | None:
 
 def save_run(run: Run, path: AnyPath) -> None:
     """Write the run's whole state, between generations."""
-    listed = list(run.parts.domains)
+    listed = list(run.parts.evaluators)
     saved = [problem.to_data() for problem in listed]
     groups: dict[str, Arrays] = {f"problem {number}": arrays for number, (_, arrays) in enumerate(saved)}
     if run.generation >= 0:
@@ -147,7 +147,9 @@ def save_run(run: Run, path: AnyPath) -> None:
         "problems": [
             {"kind": each.kind, "data": data} for each, (data, _) in zip(listed, saved, strict=True)
         ],
-        "problem_of": {deme.spec.name: listed.index(deme.problem) for deme in run.parts.bases},
+        "problem_of": {
+            population.spec.name: listed.index(population.problem) for population in run.parts.bases
+        },
         "layout": _layout(run),
         "counters": {name: getattr(run, name) for name in _COUNTERS},
         "ids": run.parts.ids.issued,
@@ -178,7 +180,7 @@ def load_run(path: AnyPath, given: "Problem | Graph | None" = None, **budget: An
 def _same_problems(run: Run, groups: dict[str, Arrays]) -> bool:
     return all(
         np.array_equal(array, groups[f"problem {number}"].get(name, ()))
-        for number, problem in enumerate(run.parts.domains)
+        for number, problem in enumerate(run.parts.evaluators)
         for name, array in problem.to_data()[1].items()
     )
 
@@ -203,12 +205,9 @@ def _saved_graph(
 
 
 def problem_class(kind: str, path: AnyPath) -> type[Problem]:
-    import_all("mgp_logic.problems")
-    classes: list[Any] = Problem.__subclasses__()
-    for each in classes:
-        classes += each.__subclasses__()
-        if vars(each).get("kind") == kind:
-            return cast(type[Problem], each)
-    raise InputError(
-        f"its problem is of the kind {kind!r}; pass it again, as mgp.resume(folder, problem)", path
-    )
+    found: type[Problem] | None = registry.problem_class(kind)
+    if found is None:
+        raise InputError(
+            f"its problem is of the kind {kind!r}; pass it again, as mgp.resume(folder, problem)", path
+        )
+    return found

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-import mgp_logic.evolution.derived_rules  # noqa: F401  (adds the inference rules to the vocabulary)
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.brood import TRIAL, Brood, newcomers, record_trials
-from mgp_logic.evolution.demes import Deme
-from mgp_logic.evolution.operator_demes import FixedDeme, OperatorDeme
+from mgp_logic.evolution.brood import TRIAL, Brood, begin_members, record_trials
+from mgp_logic.evolution.operator_state import FixedState, OperatorState
+from mgp_logic.evolution.population_state import PopulationState
 from mgp_logic.operators.functions import apply_function
 from mgp_logic.operators.machine import Machine
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, UNCHANGED
@@ -21,7 +20,13 @@ from mgp_logic.terms.term import Term
 
 
 class Edge:
-    def __init__(self, source: OperatorDeme | FixedDeme, target: Deme, mates: Deme, share: float):
+    def __init__(
+        self,
+        source: OperatorState | FixedState,
+        target: PopulationState,
+        mates: PopulationState,
+        share: float,
+    ):
         self.source, self.target, self.mates, self.share = source, target, mates, share
         self.counts = np.zeros(len(OUTCOMES), np.int64)  # over the whole run
         try:
@@ -50,10 +55,10 @@ class Edge:
                 CHANGED
             )
         scored = np.empty(count, MEMBER)
-        scored = scored[: newcomers(store, made.children, made.outcomes, scored)]
-        if target.domain and target.domain.maker_names is not None:
+        scored = scored[: begin_members(store, made.children, made.outcomes, scored)]
+        if target.evaluator and target.evaluator.maker_names is not None:
             scored["maker"] = source.members["id"][chosen[made.outcomes == CHANGED]]
-            self._name_operators(target.domain.maker_names)
+            self._name_operators(target.evaluator.maker_names)
         target.score(scored)
         brood = Brood(np.empty(count, TRIAL), np.empty(count, MEMBER), generation)
         choices = chosen, firsts, seconds
@@ -86,4 +91,4 @@ class Edge:
             self.machine.state.stream = self.target.stream
             return np.where(made.outcomes <= UNCHANGED, made.children, NONE)
 
-        return self.target.domain.explain(apply, self.target.output) if self.target.domain else {}
+        return self.target.evaluator.explain(apply, self.target.output) if self.target.evaluator else {}

@@ -13,15 +13,15 @@ import networkx as nx
 from mgp_logic.compiled.kernel import is_compiling
 from mgp_logic.errors import FitnessError, InputError
 from mgp_logic.evolution.checkpoints import FILE, Checkpoints, holding, load_run
-from mgp_logic.evolution.demes import Interrupted
-from mgp_logic.evolution.graph import Graph, budget_of, check_graph, configure, with_nodes
+from mgp_logic.evolution.graph import UNBOUND, Graph, budget_of, check_graph, configure, with_nodes
+from mgp_logic.evolution.population_state import Interrupted
 from mgp_logic.evolution.populations import Population
 from mgp_logic.evolution.progress import progress_bar
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
-from mgp_logic.evolution.setup_files import load_setup
+from mgp_logic.evolution.setup_files import setup_for
 from mgp_logic.files import AnyPath
-from mgp_logic.formats.problem_files import load_problem
+from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
 
 Callback = Callable[[Run], object]
@@ -98,8 +98,7 @@ def prepare(
         check_graph(graph)
     else:
         problem = problem if isinstance(problem, Problem) else load_problem(problem)
-        graph = setup if isinstance(setup, nx.Graph) else load_setup(setup or "default", problem.kind)
-        check_graph(graph)
+        graph = setup_for(problem, setup)
         vacant = [node for node in graph if isinstance(node, Population) and node.problem is None]
         if not vacant:
             raise InputError(
@@ -111,6 +110,7 @@ def prepare(
         graph, {key: value for key, value in flags.items() if value is not None} | dict(settings or {})
     )
     graph.graph["budget"] = budget_of(graph).overridden(**options)
+    graph.graph.pop(UNBOUND, None)
     return graph
 
 

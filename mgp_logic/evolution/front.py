@@ -4,13 +4,19 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.kernel import kernel
-from mgp_logic.problems.problem import MEMBER, Answer, Arrays, Champion, Domain, Members, Problem
+from mgp_logic.problems.problem import MEMBER, Answer, Arrays, Champion, Evaluator, Members, Problem
 from mgp_logic.terms.store import Store
 
 
 class Front:
-    def __init__(self, name: str, problem: Problem, output: int, domain: Domain, store: Store):
-        self.name, self.problem, self.output, self.domain, self.store = name, problem, output, domain, store
+    def __init__(self, name: str, problem: Problem, output: int, evaluator: Evaluator, store: Store):
+        self.name, self.problem, self.output, self.evaluator, self.store = (
+            name,
+            problem,
+            output,
+            evaluator,
+            store,
+        )
         self._members: Members = np.zeros(0, MEMBER)
         self.count = 0
         self.improved_at = 0  # the generation
@@ -29,16 +35,16 @@ class Front:
 
     def review(self, children: Members, generation: int, offspring_before: int) -> None:
         """Note whether these children, made after so many others, brought an improvement or a solution."""
-        if progress := self.domain.progress(self.output):
+        if progress := self.evaluator.progress(self.output):
             solved, mark, position = progress[0], (progress[1], 0.0), len(children)
         elif self.count:
             best = self._members[self.count - 1]
             mark = float(best["error"]), float(best["size"])
-            solved, position = mark[0] <= self.domain.tolerance, 0
+            solved, position = mark[0] <= self.evaluator.tolerance, 0
             if solved:
-                mark = 0.0, float(self.members["size"][self.members["error"] <= self.domain.tolerance][0])
+                mark = 0.0, float(self.members["size"][self.members["error"] <= self.evaluator.tolerance][0])
                 if self.solved_at < 0 < len(children):
-                    position = int(np.argmax(children["error"] <= self.domain.tolerance)) + 1
+                    position = int(np.argmax(children["error"] <= self.evaluator.tolerance)) + 1
         else:
             return
         if mark != self._mark:
@@ -57,7 +63,7 @@ class Front:
             members["fitness"].tolist(),
             strict=True,
         )
-        return self.problem.conclude(self.domain.answer(self.output, [Champion(*each) for each in scores]))
+        return self.problem.conclude(self.evaluator.answer(self.output, [Champion(*each) for each in scores]))
 
     def roots(self) -> list[Ints]:
         return [self.members["root"]]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 
@@ -13,6 +13,20 @@ from mgp_logic.evolution.settings import Settings, Strategy
 
 Graph: TypeAlias = "nx.DiGraph[Any]"
 _EDGE_KEYS = ("share", "weight", "mates")
+UNBOUND = "unbound"
+
+
+class Unbound(NamedTuple):
+    """Marks a default set-up whose problem is not known yet, and keeps the settings to apply once it is."""
+
+    parts: Any
+    settings: tuple[Mapping[str, Any], ...] = ()
+
+
+def parts_of(graph: Graph) -> Any:
+    """A value that changes with any edit to the graph."""
+    edges = {(source, target): dict(attributes) for source, target, attributes in graph.edges(data=True)}
+    return set(graph), edges, graph.graph.get("budget")
 
 
 def budget_of(graph: Graph) -> Budget:
@@ -100,12 +114,20 @@ def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
     `selection` apply to every `Population`, `grammar` to the evolving operators that act on one, and `rules`
     adds rule files to all operators.
     """
+    unbound = graph.graph.get(UNBOUND)
+    is_unedited = unbound is not None and unbound.parts == parts_of(graph)
     graph = graph.copy()
+    # All at once, since a limit replaces those that were there before.
+    budget = {
+        key.removeprefix("budget."): value for key, value in settings.items() if key.startswith("budget.")
+    }
+    if budget:
+        graph.graph["budget"] = budget_of(graph).overridden(**budget)
     for key, value in settings.items():
         owner, _, path = key.partition(".")
-        if owner == "budget" and path:
-            graph.graph["budget"] = budget_of(graph).overridden(**{path: value})
-        elif key == "rules":
+        if key.startswith("budget."):
+            continue
+        if key == "rules":
             acting = [node for node in graph if not isinstance(node, Population)]
             graph = with_nodes(graph, {node: node.replace(rules=[node.rules, value]) for node in acting})
         else:
@@ -114,6 +136,8 @@ def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
                 graph = with_nodes(graph, {node: _with_grammar(node, value) for node in nodes})
                 continue
             graph = with_nodes(graph, {node: _changed(node, path, value) for node in nodes})
+    if unbound and is_unedited:
+        graph.graph[UNBOUND] = Unbound(parts_of(graph), (*unbound.settings, dict(settings)))
     return graph
 
 

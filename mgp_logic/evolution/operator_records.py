@@ -11,8 +11,8 @@ import numpy as np
 from mgp_logic.compiled.arrays import LongTable
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.brood import TALLIES
-from mgp_logic.evolution.ledger import Ledger
-from mgp_logic.evolution.operator_demes import FixedDeme, OperatorDeme
+from mgp_logic.evolution.operator_state import FixedState, OperatorState
+from mgp_logic.evolution.score_history import ScoreHistory
 from mgp_logic.languages.language import Language
 from mgp_logic.operators.simplest import simplest
 from mgp_logic.problems.problem import Arrays, Members
@@ -45,17 +45,23 @@ class _Records(Sequence[Record]):
         return repr(self._records)
 
 
-def summarise_operators(evolving: Sequence[OperatorDeme], fixed: Sequence[FixedDeme]) -> Sequence[Record]:
+def summarise_operators(evolving: Sequence[OperatorState], fixed: Sequence[FixedState]) -> Sequence[Record]:
     """A record per distinct operator. Of several copies, the most tried one speaks for all."""
     sources: list[Callable[[], Iterator[Record]]] = []
     # All operators share one store.
     nodes = {key: array.copy() for key, array in evolving[0].store.snapshot().items()} if evolving else {}
-    for deme in evolving:
-        scores = deme.scored.copy(), deme.scored_tallies.copy(), Ledger(deme.ledger.entries)
-        sources.append(
-            functools.partial(_evolved, deme.name, deme.language, deme.store.symbols, nodes, *scores)
+    for population in evolving:
+        scores = (
+            population.scored.copy(),
+            population.scored_tallies.copy(),
+            ScoreHistory(population.score_history.entries),
         )
-    return _Records(sources, [record for deme in fixed for record in _fixed(deme)])
+        sources.append(
+            functools.partial(
+                _evolved, population.name, population.language, population.store.symbols, nodes, *scores
+            )
+        )
+    return _Records(sources, [record for population in fixed for record in _fixed(population)])
 
 
 def _text(language: Language, operator: Term) -> str:
@@ -73,14 +79,14 @@ def _evolved(
     nodes: Arrays,
     members: Members,
     tallies: LongTable,
-    ledger: Ledger,
+    score_history: ScoreHistory,
 ) -> Iterator[Record]:
     store = Store(symbols)
     store.restore(nodes)
     order = np.argsort(-tallies[:, 0], kind="stable")
     _, firsts, copies = np.unique(members["behaviour"][order], return_index=True, return_counts=True)
     ranked = np.lexsort((order[firsts], -members["fitness"][order[firsts]]))
-    places, earnings = order[firsts[ranked]], ledger.by_operator()
+    places, earnings = order[firsts[ranked]], score_history.by_operator()
     terms = store.terms(members["root"][places])
     for term, place, count in zip(terms, places, copies[ranked].tolist(), strict=True):
         score, short = members["fitness"].item(place), simplest(term, language.symbols)
@@ -96,16 +102,16 @@ def _evolved(
         }
 
 
-def _fixed(deme: FixedDeme) -> Iterator[Record]:
-    shares = (deme.weights / deme.weights.sum()).tolist()
+def _fixed(population: FixedState) -> Iterator[Record]:
+    shares = (population.weights / population.weights.sum()).tolist()
     for operator, term, share, row in zip(
-        deme.spec.operators, deme.terms, shares, deme.tallies.tolist(), strict=True
+        population.spec.operators, population.terms, shares, population.tallies.tolist(), strict=True
     ):
         text = str(getattr(operator, "__name__", operator))
         yield {
-            "population": deme.name,
+            "population": population.name,
             "operator": text,
-            "simplest": text if term is None else str(simplest(term, deme.symbols)),
+            "simplest": text if term is None else str(simplest(term, population.symbols)),
             "term": term,
             "score": None,
             "share": share,

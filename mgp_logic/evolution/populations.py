@@ -14,9 +14,9 @@ from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.settings import Amount, Count, Settings, Share
 from mgp_logic.evolution.strategies import Admission, Credit, Selection
-from mgp_logic.formats.problem_files import load_problem
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
+from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
 from mgp_logic.terms.term import Term
 
@@ -123,7 +123,7 @@ class Node(Settings):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evolving(Node):
-    """The settings that formulas and evolving operators have in common. docs/setups.md describes each."""
+    """The settings that formulas and evolving operators have in common. docs/reference/setups.md describes each."""
 
     _: KW_ONLY
     size: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 600

@@ -19,7 +19,7 @@ def progress_bar(run: Run, wanted: bool | None) -> Iterator[Callable[[], None]]:
         if bar.update(run.generation - bar.n):
             best = [front.members[-1] for front in run.parts.fronts if front.count]
             error, size = (sum(member[key] for member in best) for key in ("error", "size"))
-            own = [status for domain in run.parts.domains.values() if (status := domain.status())]
+            own = [status for evaluator in run.parts.evaluators.values() if (status := evaluator.status())]
             bar.set_postfix_str("; ".join(own) or f"error {error:g}, size {size}")
 
     with tqdm(

@@ -10,25 +10,30 @@ from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.history import History
 from mgp_logic.files import AnyPath, write_whole
-from mgp_logic.formats.netlists import to_blif, to_verilog
 from mgp_logic.problems.problem import Answer, Problem
+from mgp_logic.registry import Part, load
 from mgp_logic.terms.term import Term
 
 if TYPE_CHECKING:
     import pandas as pd
 
-CIRCUIT_FORMATS = {".blif": to_blif, ".v": to_verilog}
+
+def _as_text(result: "Result") -> str:
+    return "".join(f"{name} = {formula}\n" for name, formula in result.formulas.items())
+
+
+def _exporter(path: AnyPath, problems: Sequence[Problem]) -> Part:
+    domain, *others = {problem.domain for problem in problems}
+    exporters: dict[str, Part] = {".txt": _as_text, **({} if others else domain.exporters)}
+    if (suffix := Path(path).suffix.lower()) not in exporters:
+        raise InputError(
+            f"cannot tell the format to write; end the name in {' or '.join(sorted(exporters))}", path
+        )
+    return exporters[suffix]
 
 
 def check_export(path: AnyPath, problems: Sequence[Problem]) -> None:
-    suffix = Path(path).suffix.lower()
-    if all(problem.kind == "proof" for problem in problems):
-        if suffix not in (".mm", ".txt"):
-            raise InputError("cannot tell the format to write; end the name in .mm or .txt", path)
-    elif suffix not in (*CIRCUIT_FORMATS, ".txt"):
-        raise InputError("cannot tell the format to write; end the name in .blif, .v or .txt", path)
-    if suffix in CIRCUIT_FORMATS and any(problem.kind != "boolean" for problem in problems):
-        raise InputError("only Boolean formulas make a circuit; end the name in .txt", path)
+    _exporter(path, problems)
     if not Path(path).parent.is_dir() or Path(path).is_dir():
         raise InputError("cannot write there; name a file in a folder that exists", path)
 
@@ -67,6 +72,15 @@ class Result:
     @property
     def errors(self) -> dict[str, float]:
         return {name: answer.error for name, answer in self.answers.items()}
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: answer.size for name, answer in self.answers.items()}
+
+    @property
+    def details(self) -> dict[str, dict[str, Any]]:
+        """What the domain has to add about each output, as plain data."""
+        return {name: dict(answer.details) for name, answer in self.answers.items() if answer.details}
 
     @property
     def best(self) -> Term:
@@ -110,34 +124,20 @@ class Result:
 
     def predict(self, rows: Any) -> Floats:
         """A regression model's values on new rows: a DataFrame, a dictionary of columns or an array."""
-        best, problem = self.best, next(iter(self.problems.values()))
-        if not hasattr(problem, "predict"):
-            raise InputError(
-                f"only a numeric table gives a model to predict with, and {problem.name} is not one"
-            )
-        values: Floats = problem.predict(best, rows)
-        return values
+        return next(iter(self.problems.values())).predict(self.best, rows)
 
     def to_sympy(self) -> dict[str, Any]:
         return {name: term.to_sympy() for name, term in self.terms.items()}
 
     def to_blif(self) -> str:
-        return to_blif(self._inputs(), self.terms)
-
-    def _inputs(self) -> list[str]:
-        return list(dict.fromkeys(name for problem in self.problems.values() for name in problem.inputs))
+        """Boolean formulas as a circuit in BLIF."""
+        text: str = load(_exporter("circuit.blif", list(self.problems.values())))(self)
+        return text
 
     def export(self, path: AnyPath) -> None:
         """Write the formulas as BLIF (.blif), Verilog (.v) or text (.txt), and proofs as Metamath (.mm)."""
         check_export(path, list(self.problems.values()))
-        if all(problem.kind == "proof" for problem in self.problems.values()):
-            from mgp_logic.evolution.proving import Proofs
-
-            Proofs(self).export(path)
-        elif write := CIRCUIT_FORMATS.get(Path(path).suffix.lower()):
-            write_whole(path, write(self._inputs(), self.terms))
-        else:
-            write_whole(path, "".join(f"{name} = {formula}\n" for name, formula in self.formulas.items()))
+        write_whole(path, load(_exporter(path, list(self.problems.values())))(self))
 
     def to_data(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -148,10 +148,8 @@ class Result:
             "solved": self.solved,
             "formulas": self.formulas,
             "errors": self.errors,
-            "sizes": {name: term.size for name, term in self.terms.items()},
-            "details": {
-                name: dict(answer.details) for name, answer in self.answers.items() if answer.details
-            },
+            "sizes": self.sizes,
+            "details": self.details,
             **{name: getattr(self, name) for name in counts.split()},
             "operators": [
                 {key: record[key] for key in record if key != "term"} for record in self.operator_records

@@ -13,21 +13,21 @@ from mgp_logic.compiled.kernel import search_clocks
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.assembly import Assembly
-from mgp_logic.evolution.demes import Deme, Interrupted, join
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
-from mgp_logic.evolution.operator_demes import Debt, FixedDeme, OperatorDeme
 from mgp_logic.evolution.operator_records import summarise_operators
+from mgp_logic.evolution.operator_state import FixedState, OperatorState, PendingCredit
+from mgp_logic.evolution.population_state import Interrupted, PopulationState, join
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.selections.by_fitness import apportion
-from mgp_logic.problems.problem import Domain, Members
+from mgp_logic.problems.problem import Members
 from mgp_logic.terms.store import Store
 
 # Dead nodes are reclaimed once they outnumber the live ones by this many.
 RECLAIM_MARGIN = 30_000
 SLOW_GENERATION = 0.25  # seconds
-Litter = tuple[Members, list[Debt]]
+Litter = tuple[Members, list[PendingCredit]]
 
 
 class Run:
@@ -47,41 +47,46 @@ class Run:
         # Putting the run together is not search, unless it had to derive inference rules.
         if self._checked_in:
             self.seconds, self.cpu_seconds = self._spent()
-        self.demes: list[Deme] = [*parts.bases, *parts.evolving]
-        self.populations: list[Deme | FixedDeme] = [*self.demes, *parts.fixed]
+        self.breeding: list[PopulationState] = [*parts.bases, *parts.evolving]
+        self.populations: list[PopulationState | FixedState] = [*self.breeding, *parts.fixed]
         self.stream = Stream(self.seed, "domains")
         edge_names = [(edge.source.name, edge.target.name) for edge in parts.edges]
-        self.log = History([deme.name for deme in self.demes], edge_names)
+        self.log = History([population.name for population in self.breeding], edge_names)
         self.generation, self.offspring = -1, 0
         self.cpu_to_solution: float | None = None
         self.torn = False  # a generation was cut short, so this state cannot be saved
         self.reclaim_margin = RECLAIM_MARGIN
         self._live = dict.fromkeys(parts.stores, 0)
-        self._incoming = {deme: [edge for edge in parts.edges if edge.target is deme] for deme in self.demes}
-        self._parenthood = [deme for deme in parts.evolving if deme.credit.pays_for_parenthood]
+        self._incoming = {
+            population: [edge for edge in parts.edges if edge.target is population]
+            for population in self.breeding
+        }
+        self._parenthood = [
+            population for population in parts.evolving if population.credit.pays_for_parenthood
+        ]
 
     def found(self) -> None:
         with self._timed():
             for store in self.parts.stores:
                 store.reserve(4 * RECLAIM_MARGIN)
-            for deme in self.populations:
-                deme.found()
+            for population in self.populations:
+                population.found()
             for front in self.parts.fronts:
                 front.review(front.members[:0], 0, 0)
-        self._end_generation(self.demes)
+        self._end_generation(self.breeding)
 
     def step(self) -> None:
         """Select, vary, evaluate, credit, admit. All act on this generation's members, as admission is last."""
         with self._timed():
-            for problem, domain in self.parts.domains.items():
+            for problem, evaluator in self.parts.evaluators.items():
                 members: dict[int, list[Members]] = {}
                 for base in self.parts.bases:
                     if base.problem is problem:
                         members.setdefault(base.output, []).append(base.members)
-                domain.begin_generation({output: join(members[output]) for output in members}, self.stream)
-            litters: dict[Deme, Litter] = {}
+                evaluator.begin_generation({output: join(members[output]) for output in members}, self.stream)
+            litters: dict[PopulationState, Litter] = {}
             for base in self.parts.bases:
-                if not self.rests(base.front):
+                if not self.is_finished(base.front):
                     if litters:
                         self._check_in()
                     children, broods = litters[base] = self._breed(base)
@@ -89,62 +94,70 @@ class Run:
                         operators.pay(brood)
                     base.front.review(children, self.generation + 1, self.offspring)
                     self.offspring += len(children)
-            for deme in self.parts.evolving:
-                if deme.assess():
-                    litters[deme] = self._breed(deme)
+            for population in self.parts.evolving:
+                if population.assess():
+                    litters[population] = self._breed(population)
             for parent, litter in litters.items():
                 parent.admit(*litter, self.generation)
             self._reclaim_where_due()
         self._end_generation(
-            [deme for deme in self.demes if deme in litters or isinstance(deme, OperatorDeme)]
+            [
+                population
+                for population in self.breeding
+                if population in litters or isinstance(population, OperatorState)
+            ]
         )
 
-    def _breed(self, deme: Deme) -> Litter:
+    def _breed(self, population: PopulationState) -> Litter:
         edges = [
             edge
-            for edge in self._incoming[deme]
-            if edge.share and len(deme.members) and len(edge.mates.members)
+            for edge in self._incoming[population]
+            if edge.share and len(population.members) and len(edge.mates.members)
         ]
-        births, immigrants = deme.spec.admission.births(deme), deme.spec.immigrants
+        births, immigrants = population.spec.admission.births(population), population.spec.immigrants
         if len(edges) == 1 and not immigrants:
             counts = [births, 0]
         elif edges or immigrants:
             shares = np.array([edge.share for edge in edges] + [0.0])
             shares = shares / (shares.sum() or 1) * (1 - immigrants)
             shares[-1] = immigrants
-            counts = np.bincount(apportion(deme.stream, shares, births), minlength=len(shares)).tolist()
+            counts = np.bincount(apportion(population.stream, shares, births), minlength=len(shares)).tolist()
         else:
             counts = [0]
         # One call for all of its own parents, since selection has a cost for setting up.
-        wanted = sum(count * (1 + (edge.mates is deme)) for edge, count in zip(edges, counts, strict=False))
-        parents, broods = self._select(deme, wanted) if wanted else np.empty(0, np.int32), []
+        wanted = sum(
+            count * (1 + (edge.mates is population)) for edge, count in zip(edges, counts, strict=False)
+        )
+        parents, broods = self._select(population, wanted) if wanted else np.empty(0, np.int32), []
         for edge, count in zip(edges, counts, strict=False):
             if count:
                 firsts, parents = parents[:count], parents[count:]
-                if edge.mates is deme:
+                if edge.mates is population:
                     seconds, parents = parents[:count], parents[count:]
                 else:
                     seconds = self._select(edge.mates, count)
-                broods.append(Debt(edge.source, edge.breed(firsts, seconds, self.generation)))
-        strangers = [deme.strangers(counts[-1])] if counts[-1] else []
-        return join([brood.children for _, brood in broods] + strangers), broods
+                broods.append(PendingCredit(edge.source, edge.breed(firsts, seconds, self.generation)))
+        random_members = [population.random_members(counts[-1])] if counts[-1] else []
+        return join([brood.children for _, brood in broods] + random_members), broods
 
-    def _select(self, deme: Deme, count: int) -> Ints:
-        chosen = deme.select(count)
+    def _select(self, population: PopulationState, count: int) -> Ints:
+        chosen = population.select(count)
         for operators in self._parenthood:
-            if any(edge.source is operators for edge in self._incoming[deme]):
-                operators.pay_for_parenthood(deme.members["maker"].take(chosen))
+            if any(edge.source is operators for edge in self._incoming[population]):
+                operators.pay_for_parenthood(population.members["maker"].take(chosen))
         return chosen
 
-    def _end_generation(self, changed: list[Deme]) -> None:
+    def _end_generation(self, changed: list[PopulationState]) -> None:
         with self._timed():
             self.generation += 1
-            for number, deme in enumerate(self.demes):
-                if deme in changed:
-                    members = deme.scored if isinstance(deme, OperatorDeme) else deme.members
-                    self.log.record_population(self.generation, number, deme.store, members)
+            for number, population in enumerate(self.breeding):
+                if population in changed:
+                    members = (
+                        population.scored if isinstance(population, OperatorState) else population.members
+                    )
+                    self.log.record_population(self.generation, number, population.store, members)
             for operators in self.parts.evolving:
-                operators.ledger.note(self.generation, operators.scored, operators.scored_tallies)
+                operators.score_history.note(self.generation, operators.scored, operators.scored_tallies)
             for number, edge in enumerate(self.parts.edges):
                 if self.generation and edge.target in changed:
                     self.log.record_edge(
@@ -178,7 +191,7 @@ class Run:
             raise Interrupted
 
     def _reclaim_where_due(self) -> None:
-        crowded = {front.store for front in self.parts.fronts if front.domain.crowded}
+        crowded = {front.store for front in self.parts.fronts if front.evaluator.crowded}
         for store, live in self._live.items():
             if store.count > 2 * live + self.reclaim_margin or store in crowded:
                 self.reclaim(store)
@@ -186,8 +199,8 @@ class Run:
     def reclaim(self, store: Store) -> None:
         """Drop the store's dead nodes. This never changes what a run does."""
         fronts = [front for front in self.parts.fronts if front.store is store]
-        holders: list[Any] = [deme for deme in self.populations if deme.store is store]
-        holders += *fronts, *dict.fromkeys(front.domain for front in fronts)
+        holders: list[Any] = [population for population in self.populations if population.store is store]
+        holders += *fronts, *dict.fromkeys(front.evaluator for front in fronts)
         held = [roots for holder in holders for roots in holder.roots()]
         moved, start = store.reclaim(np.concatenate([np.empty(0, np.int32), *held])), 0
         for roots in held:
@@ -195,8 +208,8 @@ class Run:
             start += len(roots)
         self._live[store] = store.count
 
-    def rests(self, front: Front) -> bool:
-        return self.budget.rests(front.solved_at >= 0, self.generation - front.improved_at)
+    def is_finished(self, front: Front) -> bool:
+        return self.budget.is_finished(front.solved_at >= 0, self.generation - front.improved_at)
 
     @property
     def probes(self) -> int:
@@ -209,17 +222,17 @@ class Run:
     @property
     def stop_reason(self) -> str | None:
         """Why the run should end here, if it should."""
-        if all(self.rests(front) for front in self.parts.fronts):
+        if all(self.is_finished(front) for front in self.parts.fronts):
             return "solved" if self.solved and self.budget.stop == "first" else "stalled"
         spent = self.generation, self.offspring, self.offspring + self.probes, self.seconds, self.cpu_seconds
         return self.budget.reached(*spent) or ("interrupted" if self.interrupted else None)
 
-    def population(self, name: str) -> Deme:
+    def population(self, name: str) -> PopulationState:
         """An evolving population as it is now: `members` has their scores, and `terms()` their trees."""
-        demes = {deme.name: deme for deme in self.demes}
-        if name not in demes:
-            raise InputError(unknown("population", name, demes))
-        return demes[name]
+        breeding = {population.name: population for population in self.breeding}
+        if name not in breeding:
+            raise InputError(unknown("population", name, breeding))
+        return breeding[name]
 
     def result(self, stop_reason: str | None = None) -> Result:
         """The best so far, and how it came about."""
@@ -227,7 +240,7 @@ class Run:
         records = summarise_operators(self.parts.evolving, self.parts.fixed)
         first_edges = {edge.source.name: edge for edge in reversed(self.parts.edges)}
         # Reading the records makes them, which is only worth it if a domain has something to add.
-        explained = any(type(domain).explain is not Domain.explain for domain in self.parts.domains.values())
+        explained = any(evaluator.explains for evaluator in self.parts.evaluators.values())
         for record in records if explained else ():
             if record["term"]:
                 record |= first_edges[record["population"]].explain(record["term"])

@@ -9,8 +9,8 @@ from typing import Annotated, Any, ClassVar, Self, get_type_hints
 import msgspec
 import numpy as np
 
-from mgp_logic.discovery import import_all
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.registry import domains, import_all, load
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
@@ -101,6 +101,13 @@ class Strategy(Settings):
         name = str(settings.pop("name", "")).lower()
         if name not in cls._named:
             import_all(f"mgp_logic.evolution.{cls._folder}")
+        if name not in cls._named:
+            offered = [domain.strategies for domain in domains()]
+            # Loading a class registers it. A name that no domain has loads them all, to suggest one.
+            for part in [each[name] for each in offered if name in each] or [
+                p for e in offered for p in e.values()
+            ]:
+                load(part)
         if name not in cls._named:
             raise InputError(unknown(kind, name, cls._named))
         strategy: Self = cls._named[name](**settings)

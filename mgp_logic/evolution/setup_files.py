@@ -1,5 +1,6 @@
 """Set-ups: a graph and its budget as a TOML file."""
 
+import functools
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,9 +10,21 @@ import networkx as nx
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.budget import Budget
-from mgp_logic.evolution.graph import Graph, budget_of, check_graph, mates_of, share_of
+from mgp_logic.evolution.graph import (
+    UNBOUND,
+    Graph,
+    Unbound,
+    budget_of,
+    check_graph,
+    configure,
+    mates_of,
+    parts_of,
+    share_of,
+)
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
 from mgp_logic.files import AnyPath, read_text, write_whole
+from mgp_logic.problems.problem import Problem
+from mgp_logic.registry import Domain, default_domain, domains, find_domain
 
 VERSION = 1
 MAX_MEGABYTES = 5
@@ -24,21 +37,64 @@ _SECTIONS: dict[str, type[Node]] = {
 _KEYS = ("version", "budget", "edges", *_SECTIONS)
 
 
-def load_setup(source: AnyPath, kind: str = "") -> Graph:
-    """A shipped set-up by name, or a TOML file. A shipped one may have a variant for a `kind` of problem."""
-    shipped = {file.stem: file for file in _SHIPPED.glob("*.toml")}
-    name, path = str(source).lower(), Path(source)
-    if name in shipped or f"{name}.{kind}" in shipped:
-        path = shipped.get(f"{name}.{kind}") or shipped[name]
-    elif not path.suffix and not path.is_file():
-        raise InputError(unknown("set-up", name, {stem.partition(".")[0] for stem in shipped}))
+def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
+    """Read a set-up.
+
+    Args:
+        source: The name of a shipped set-up, or the path of a TOML file.
+        kind: A problem, or the name of its kind, since each kind has a `default` of its own. Without it you
+            get the Boolean default, and `evolve` changes that for the default of the problem that it is given.
+
+    Raises:
+        InputError: If there is no such set-up, or the file is not a valid one.
+    """
+    domain = kind.domain if isinstance(kind, Problem) else find_domain(kind) if kind else default_domain()
+    if domain is None:
+        raise InputError(
+            unknown("kind of problem", str(kind), [each.kind for each in domains() if each.setups])
+        )
+    path = _locate(source, domain)
     data = read_toml(path)
     try:
         graph = setup_from_data(data, path.parent)
     except InputError as error:
         raise InputError(str(error), path) from None
     graph.name = path.name.partition(".")[0]
+    if not kind and str(source).lower() == "default":
+        graph.graph[UNBOUND] = Unbound(parts_of(graph))
     return graph
+
+
+def _locate(source: AnyPath, domain: Domain) -> Path:
+    name, path = str(source).lower(), Path(source)
+    if path.suffix:
+        return path
+    shipped = {"default": _SHIPPED / "gp.toml"} | _setups_in(_SHIPPED) | _setups_in(domain.setups)
+    if name not in shipped and not path.is_file():
+        shipped |= {key: file for each in domains() for key, file in _setups_in(each.setups).items()}
+        if name not in shipped:
+            raise InputError(unknown("set-up", name, shipped))
+    return shipped.get(name, path)
+
+
+def _setups_in(folder: Path | None) -> dict[str, Path]:
+    return {file.stem: file for file in folder.glob("*.toml")} if folder else {}
+
+
+def setup_for(problem: Problem, setup: "AnyPath | Graph | None") -> Graph:
+    """The set-up that this stands for on the problem. A default that was loaded without one becomes its own."""
+    if not isinstance(setup, nx.Graph):
+        return load_setup(setup or "default", problem)
+    check_graph(setup)
+    unbound = setup.graph.get(UNBOUND)
+    if unbound is None or problem.domain.is_default:
+        return setup
+    if unbound.parts != parts_of(setup):
+        raise InputError(
+            f"this set-up was edited from the default for another kind of problem than {problem.name}; "
+            "start from mgp.load_setup('default', problem)"
+        )
+    return functools.reduce(configure, unbound.settings, load_setup("default", problem))
 
 
 def read_toml(path: AnyPath) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from mgp_logic.evolution.settings import Strategy
 from mgp_logic.problems.problem import Members
 
 if TYPE_CHECKING:
-    from mgp_logic.evolution.demes import Deme
+    from mgp_logic.evolution.population_state import PopulationState
 
 
 class Selection(Strategy):
@@ -22,7 +22,7 @@ class Selection(Strategy):
     _folder = "selections"
     needs_cases = False
 
-    def select(self, population: "Deme", count: int) -> Ints:
+    def select(self, population: "PopulationState", count: int) -> Ints:
         """Positions in `population.members`. Draw from `population.stream`, so that runs repeat."""
         raise NotImplementedError
 
@@ -40,7 +40,7 @@ class _SelectionFunction(Selection):
     def __post_init__(self) -> None:
         return
 
-    def select(self, population: "Deme", count: int) -> Ints:
+    def select(self, population: "PopulationState", count: int) -> Ints:
         fitness = population.members["fitness"].copy()
         return np.asarray(self.function(fitness, count, population.stream.generator()), np.int32)
 
@@ -83,14 +83,14 @@ class Admission(Strategy):
 
     _folder = "admissions"
 
-    def births(self, population: "Deme") -> int:
+    def births(self, population: "PopulationState") -> int:
         raise NotImplementedError
 
-    def recruit(self, population: "Deme", children: Members) -> Members:
+    def inject(self, population: "PopulationState", children: Members) -> Members:
         """Scored members that no operator made, to stand for admission after the children."""
         return children[:0]
 
-    def admit(self, population: "Deme", children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: "PopulationState", children: Members) -> tuple[Ints | slice, Ints | slice]:
         """The ascending positions of the members that stay, and of the children that enter.
 
         The first members are admitted too, as the children of an empty population.

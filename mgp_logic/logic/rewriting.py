@@ -15,17 +15,13 @@ from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.logic.formulas import CONSTANTS
-from mgp_logic.logic.rules import MAX_RULE_SIZE, MAX_VARIABLES, Rewrite, Rules
+from mgp_logic.logic.rules import MAX_RULE_SIZE, MAX_VARIABLES, Rewrite
 from mgp_logic.terms.store import NONE, Store, child_of, digest_of, make_leaf, make_node, size_of, symbol_of
 from mgp_logic.terms.term import Symbol, Term
 
 COMMUTATIVE = ("and", "or", "xor", "nand", "nor", "iff")
 MAX_ORDERS = 256
 Pattern = tuple[Symbol | int, ...]
-
-
-def boolean_laws() -> tuple[Rewrite, ...]:
-    return Rules.load("boolean_laws").rewrites
 
 
 def _is_variable(term: Term) -> bool:

@@ -88,8 +88,15 @@ def apply_operator(
             )
     symbols = {part.symbol for part in tree.subterms()}
     operators, store, stream = Store(symbols), Store(language.symbols), Stream(seed)
-    domain = problem.domain(store, Limits(max_depth, 1_000_000, 100_000_000)) if problem else None
-    target = Target(language, Grammar(language, store, 4), max_depth, 1_000_000, domain=domain)
+    evaluator = problem.evaluator(store, Limits(max_depth, 1_000_000, 100_000_000)) if problem else None
+    target = Target(
+        language,
+        Grammar(language, store, 4),
+        max_depth,
+        1_000_000,
+        evaluator=evaluator,
+        domain=problem.domain if problem else None,
+    )
     machine = Machine(operators, symbols, Vocabulary(Rules.load(rules)), target, stream)
     roots = np.array([[operators.add(tree)], [store.add(parents[0])], [store.add(parents[1])]], np.int32)
     start = stream.state

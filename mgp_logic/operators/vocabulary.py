@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.discovery import import_all
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.interpreter import BUILD, COLLAPSE, COPY, PLUGIN
-from mgp_logic.problems.problem import Domain
+from mgp_logic.problems.problem import Evaluator
+from mgp_logic.registry import Domain, domains, import_all, load
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
@@ -20,15 +20,16 @@ MAX_EXPANSION = 4096
 
 @dataclass(frozen=True)
 class Target:
-    """The trees that an operator acts on. Operators themselves have no domain."""
+    """The trees that an operator acts on. Operators themselves have no evaluator and no domain."""
 
     language: Language
     grammar: Grammar
     max_depth: int
     max_size: int
     fresh_depth: int = 4
-    domain: Domain | None = None
+    evaluator: Evaluator | None = None
     output: int = 0
+    domain: Domain | None = None
 
     @property
     def store(self) -> Store:
@@ -58,42 +59,82 @@ class Expansion(NamedTuple):
     body: Term
 
 
+Meaning = Sequence[Instruction] | Expansion
+
+
 class Primitive(NamedTuple):
     """`bind` gives the meaning for a target, or raises `InputError` to say what that target lacks."""
 
     name: str
     arity: int
-    bind: Callable[[Target], Sequence[Instruction] | Expansion]
+    bind: Callable[[Target], Meaning]
 
 
 Family = Callable[[Rules], Iterable[Primitive]]
-_FAMILIES: list[Family] = []
+_FAMILIES: dict[tuple[str, str], Family] = {}
 
 
 def family(primitives: Family) -> Family:
-    """Register a function that lists primitives, given the rule files in force."""
-    _FAMILIES.append(primitives)
+    """Register a function that lists primitives for every target, given the rule files in force.
+
+    One that is defined again, as in a notebook, replaces the old one.
+    """
+    _FAMILIES[primitives.__module__, primitives.__qualname__] = primitives
     return primitives
 
 
+def _by_name(primitives: Iterable[Primitive]) -> dict[str, Primitive]:
+    named: dict[str, Primitive] = {}
+    for primitive in primitives:
+        if named.setdefault(primitive.name, primitive) is not primitive:
+            raise InputError(f"{primitive.name!r} is already a primitive; give the rule another name")
+    return named
+
+
 class Vocabulary:
+    """A name is looked up among the engine's primitives, the target's domain's, and the target's own symbols.
+
+    Only then are other domains loaded, whose primitives may suit the target too, or can say what it lacks.
+    """
+
     def __init__(self, rules: Rules):
         import_all("mgp_logic.operators.primitives")
-        self.primitives: dict[str, Primitive] = {}
-        for listed in _FAMILIES:
-            for primitive in listed(rules):
-                if self.primitives.setdefault(primitive.name, primitive) is not primitive:
-                    raise InputError(f"{primitive.name!r} is already a primitive; give the rule another name")
+        self.rules = rules
+        self._general = _by_name(each for listed in list(_FAMILIES.values()) for each in listed(rules))
+        self._by_domain: dict[Domain, dict[str, Primitive]] = {}
+
+    def _of(self, domain: Domain | None) -> dict[str, Primitive]:
+        if domain is None or domain.primitives is None:
+            return self._general
+        if domain not in self._by_domain:
+            self._by_domain[domain] = _by_name(
+                [*self._general.values(), *load(domain.primitives)(self.rules)]
+            )
+        return self._by_domain[domain]
+
+    def arities(self) -> dict[str, int]:
+        """Of every primitive, in any domain."""
+        return {name: each.arity for domain in domains() for name, each in self._of(domain).items()}
+
+    def find(self, symbol: Symbol, target: Target) -> Primitive | None:
+        """The symbol's primitive, or None if it is one of the target's own symbols, which builds that node."""
+        if (general := self._general.get(symbol.name)) and general.arity == symbol.arity:
+            return general
+        if (own := self._of(target.domain).get(symbol.name)) and own.arity == symbol.arity:
+            return own
+        if symbol in target.language.symbols and not symbol.valued:
+            return None
+        for domain in domains():
+            if (other := self._of(domain).get(symbol.name)) and other.arity == symbol.arity:
+                return other
+        raise InputError(self._misuse(symbol, target))
 
     def instructions(
         self, symbol: Symbol, target: Target, within: tuple[str, ...] = ()
     ) -> Sequence[Instruction]:
-        """What the machine does for a symbol. One of the target's own symbols builds that node."""
-        primitive = self.primitives.get(symbol.name)
-        if primitive is None or primitive.arity != symbol.arity:
-            if symbol in target.language.symbols and not symbol.valued:
-                return [Instruction(BUILD, target.store.numbers[symbol])]
-            raise InputError(self._misuse(symbol, target))
+        """What the machine does for a symbol."""
+        if (primitive := self.find(symbol, target)) is None:
+            return [Instruction(BUILD, target.store.numbers[symbol])]
         if symbol.name in within:
             raise InputError(f"the macro {symbol.name!r} is defined in terms of itself")
         meaning = primitive.bind(target)
@@ -105,7 +146,7 @@ class Vocabulary:
 
     def _misuse(self, symbol: Symbol, target: Target) -> str:
         arities = {other.name: other.arity for other in target.language.symbols if not other.valued}
-        arities |= {name: primitive.arity for name, primitive in self.primitives.items()}
+        arities |= self.arities()
         if symbol.name in arities:
             return f"the primitive {symbol.name!r} takes {arities[symbol.name]} arguments, not {symbol.arity}"
         return unknown("primitive", symbol.name, arities)

@@ -7,10 +7,11 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import FloatTable, Ints, Layout, WordTable
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, Layout, WordTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.language import Language
+from mgp_logic.registry import Domain, define
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
@@ -54,9 +55,14 @@ class Answer(NamedTuple):
     solved: bool
     front: Sequence[Champion]
     details: Mapping[str, Any] = {}  # plain data for the result's JSON
+    parts_size: int | None = None  # where the answer is several trees, their size together
+
+    @property
+    def size(self) -> int:
+        return self.best.size if self.parts_size is None else self.parts_size
 
 
-class Domain(ABC):
+class Evaluator(ABC):
     """A problem at work in one run: the values that it caches beside a store, and the scores from them."""
 
     # Set for the error to be judged against, where an exact 0 is out of reach.
@@ -65,6 +71,8 @@ class Domain(ABC):
     batch: int = 16384
     # Set to a dict to have children come to `score` with `maker` filled in, and each operator's text by its id.
     maker_names: dict[int, str] | None = None
+    # Set where `explain` has something to say, since asking costs time.
+    explains: bool = False
     # The run sets this, for long work of the domain's own. It raises `Interrupted` if the run must end.
     check_in: Callable[[], None] = staticmethod(lambda: None)
 
@@ -119,15 +127,24 @@ class Domain(ABC):
 class Problem(ABC):
     """What trees mean and how good they are. Each output gets a population, and they share one domain."""
 
-    # Names the class in checkpoints, and picks the problem's variant of a shipped set-up.
-    kind: ClassVar[str]
+    domain: ClassVar[Domain] = Domain(kind="")
     name: str
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...]
     language: Language
 
+    def __init_subclass__(cls) -> None:
+        if "domain" in vars(cls):
+            define(cls.domain, cls)
+
+    @property
+    def kind(self) -> str:
+        """The name under which it is saved. A subclass has its own, so that it never comes back as its base."""
+        own = "domain" in vars(type(self))
+        return self.domain.kind if own else f"{type(self).__module__}.{type(self).__qualname__}"
+
     @abstractmethod
-    def domain(self, store: Store, limits: Limits) -> Domain: ...
+    def evaluator(self, store: Store, limits: Limits) -> Evaluator: ...
 
     @abstractmethod
     def to_data(self) -> tuple[dict[str, Any], Arrays]:
@@ -158,10 +175,14 @@ class Problem(ABC):
                 f"{term!r} is outside the language of {self.name}, or too large; check its functions"
             )
         store, member = Store(self.language.symbols), np.zeros(1, MEMBER)
-        domain = self.domain(store, Limits(term.depth, term.size, 100_000_000))
+        evaluator = self.evaluator(store, Limits(term.depth, term.size, 100_000_000))
         member["root"], member["size"] = store.add(term), term.size
-        domain.score(member, 0 if output is None else self.outputs.index(output))
+        evaluator.score(member, 0 if output is None else self.outputs.index(output))
         return np.inf if np.isnan(member["fitness"][0]) else float(member["error"][0])
+
+    def predict(self, term: Term, rows: Any) -> Floats:
+        """The tree's values on new rows, where trees are models of data."""
+        raise InputError(f"only a numeric table gives a model to predict with, and {self.name} is not one")
 
     def with_functions(self, functions: Sequence[str]) -> Self:
         """The same problem, with trees made of these functions."""

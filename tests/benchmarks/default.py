@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 
 import mgp_logic as mgp
+from mgp_logic.domains.boolean.problem import all_rows
 from mgp_logic.operators.text import parse_operator
-from mgp_logic.problems.truth_table import all_rows
-from mgp_logic.studies.portfolios import with_portfolio
+from mgp_logic.studies.training.portfolios import with_portfolio
 
 KOZA_GATES = ("and", "or", "nand", "nor")
 # The best, on the first half of the suite, of the operators that we tried within the default's size limit.

@@ -1,4 +1,4 @@
-"""Remakes the tables and figures of docs/paper.md: python -m tests.benchmarks.paper [--out DIR] [--jobs N]
+"""Remakes the tables and figures of docs/benchmarks/paper.md: python -m tests.benchmarks.paper [--out DIR] [--jobs N]
 
 With `--out`, the runs and their reports are kept there, and a second call makes only what is missing.
 """
@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import mgp_logic as mgp
-from mgp_logic.studies.canvas import PALETTE, tidy
-from mgp_logic.studies.estimates import difference_of
+from mgp_logic.studies.analysis.estimates import difference_of
+from mgp_logic.studies.report.canvas import PALETTE, tidy
 
 FIGURES = Path(__file__).parents[2] / "docs/figures"
 PROBLEMS = ["parity:4", "parity:5"]

@@ -19,7 +19,7 @@ from pathlib import Path
 import click
 
 import mgp_logic as mgp
-from mgp_logic.logic.validity import Models
+from mgp_logic.domains.proofs.checking.validity import Models
 from tests.test_proofs import metamath_accepts
 from tests.test_unification import random_formula
 
@@ -108,7 +108,7 @@ def compare(goals, known, detachments, seeds):
     }
 
     def spent(run):
-        return run.population("theorems").domain.detachments >= detachments
+        return run.population("theorems").evaluator.detachments >= detachments
 
     for label, setup in arms.items():
         runs = [

@@ -27,7 +27,7 @@ def command(grammar: str, as_json: bool, **options: Any) -> None:
 
     The defaults are those of the first experiment in Edmonds (2001), whose language is edmonds_full.
     """
-    from mgp_logic.studies.census import census
+    from mgp_logic.studies.census.census import census
 
     result = census(grammar, **given_options(options))
     if as_json:

@@ -22,7 +22,7 @@ from mgp_logic.cli.problem_options import given_options, problem_options
 def command(grammars: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show what a language favours, or compare several side by side."""
     from mgp_logic.languages.language import Language
-    from mgp_logic.studies.profile import profile_grammar
+    from mgp_logic.studies.census.profile import profile_grammar
 
     languages, given = [Language.load(grammar) for grammar in grammars], given_options(options)
     first, *others = (profile_grammar(language, **given) for language in languages)

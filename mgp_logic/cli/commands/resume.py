@@ -22,7 +22,7 @@ def command(folder: str, export: str | None, as_json: bool, **budget: Any) -> No
 
     if Path(folder, "training.npz").is_file():
         from mgp_logic.cli.commands.train import print_training
-        from mgp_logic.studies.training import resume_training
+        from mgp_logic.studies.training.training import resume_training
 
         generations = budget.pop("generations")
         if export or any(value is not None for value in budget.values()):

@@ -56,7 +56,7 @@ def command(
     """
     from mgp_logic.evolution.evolve import evolve
     from mgp_logic.evolution.result import check_export
-    from mgp_logic.formats.problem_files import load_problem
+    from mgp_logic.problems.loading import load_problem
 
     problem = load_problem(
         source,

@@ -77,7 +77,7 @@ def command(
     """
     from joblib import cpu_count
 
-    from mgp_logic.studies.design import Study
+    from mgp_logic.studies.experiment.design import Study
 
     given = {key: value for key, value in options.items() if value not in (None, (), {})}
     settings = {key: given.pop(key) for key in ("population", "selection") if key in given}

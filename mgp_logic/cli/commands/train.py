@@ -7,7 +7,7 @@ import click
 from mgp_logic.cli.output import json_option, print_json, rules_option, seed_option
 
 if TYPE_CHECKING:
-    from mgp_logic.studies.training import Training
+    from mgp_logic.studies.training.training import Training
 
 
 @click.command("train")
@@ -43,8 +43,8 @@ def command(
 
     It reports the gain over the first set-up, on problems and seeds that it did not train on.
     """
-    from mgp_logic.formats.problem_files import load_problem
-    from mgp_logic.studies.training import train
+    from mgp_logic.problems.loading import load_problem
+    from mgp_logic.studies.training.training import train
 
     gates = None if functions is None else functions.split(",")
     problems, held_out = (

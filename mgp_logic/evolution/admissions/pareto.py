@@ -12,7 +12,7 @@ from mgp_logic.evolution.strategies import Admission
 from mgp_logic.problems.problem import Members
 
 if TYPE_CHECKING:
-    from mgp_logic.evolution.demes import Deme
+    from mgp_logic.evolution.population_state import PopulationState
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class Pareto(Admission):
     first_size: Positive = 20
     growth: Amount | None = None
 
-    def births(self, population: "Deme") -> int:
+    def births(self, population: "PopulationState") -> int:
         return population.spec.size
 
-    def admit(self, population: "Deme", children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: "PopulationState", children: Members) -> tuple[Ints | slice, Ints | slice]:
         members, places = population.members, population.spec.size
         sizes, fitness, behaviours = (
             np.concatenate((members[key], children[key])) for key in ("size", "fitness", "behaviour")

@@ -11,7 +11,7 @@ from mgp_logic.evolution.strategies import Admission
 from mgp_logic.problems.problem import Members
 
 if TYPE_CHECKING:
-    from mgp_logic.evolution.demes import Deme
+    from mgp_logic.evolution.population_state import PopulationState
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,10 @@ class Generational(Admission):
 
     name = "generational"
 
-    def births(self, population: "Deme") -> int:
+    def births(self, population: "PopulationState") -> int:
         return population.spec.size - population.spec.elitism
 
-    def admit(self, population: "Deme", children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: "PopulationState", children: Members) -> tuple[Ints | slice, Ints | slice]:
         members, places = population.members, population.spec.size - len(children)
         if places <= 0:
             return slice(0), slice(None)
@@ -38,5 +38,5 @@ class ReplaceWorst(Generational):
     name = "replace-worst"
     share: Share = 0.25
 
-    def births(self, population: "Deme") -> int:
+    def births(self, population: "PopulationState") -> int:
         return min(max(round(self.share * population.spec.size), 1), super().births(population))

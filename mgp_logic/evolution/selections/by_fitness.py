@@ -15,7 +15,7 @@ from mgp_logic.evolution.strategies import Selection
 from mgp_logic.problems.problem import Members
 
 if TYPE_CHECKING:
-    from mgp_logic.evolution.demes import Deme
+    from mgp_logic.evolution.population_state import PopulationState
 
 
 def standing(members: Members, prefer_small: bool) -> Floats:
@@ -87,7 +87,7 @@ class Tournament(Selection):
     size: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 7
     prefer_small: bool = False
 
-    def select(self, population: "Deme", count: int) -> Ints:
+    def select(self, population: "PopulationState", count: int) -> Ints:
         winners = np.empty(count, np.int32)
         _tournaments(population.stream, standing(population.members, self.prefer_small), self.size, winners)
         return winners
@@ -106,7 +106,7 @@ class Rank(Selection):
     pressure: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 2.0
     prefer_small: bool = False
 
-    def select(self, population: "Deme", count: int) -> Ints:
+    def select(self, population: "PopulationState", count: int) -> Ints:
         scores = standing(population.members, self.prefer_small)
         order, curve = np.argsort(-scores).astype(np.int32), _chances(self.curve, self.pressure, len(scores))
         return spin(population.stream, _share_among_ties(scores, order, curve), count)
@@ -141,7 +141,7 @@ class Proportionate(Selection):
     name = "proportionate"
     floor: Share = 0.01
 
-    def select(self, population: "Deme", count: int) -> Ints:
+    def select(self, population: "PopulationState", count: int) -> Ints:
         fitness = population.members["fitness"]
         weights, finite = np.zeros(len(fitness)), np.isfinite(fitness)
         if (fitness == np.inf).any():
@@ -159,7 +159,7 @@ class Uniform(Selection):
 
     name = "uniform"
 
-    def select(self, population: "Deme", count: int) -> Ints:
+    def select(self, population: "PopulationState", count: int) -> Ints:
         return Tournament(1).select(population, count)
 
 
@@ -169,7 +169,7 @@ class Even(Selection):
 
     name = "even"
 
-    def select(self, population: "Deme", count: int) -> Ints:
+    def select(self, population: "PopulationState", count: int) -> Ints:
         chosen = apportion(population.stream, np.ones(len(population.members)), count)
         shuffle(population.stream, chosen)
         return chosen

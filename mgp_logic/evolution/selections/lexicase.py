@@ -12,7 +12,7 @@ from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.evolution.strategies import Selection
 
 if TYPE_CHECKING:
-    from mgp_logic.evolution.demes import Deme
+    from mgp_logic.evolution.population_state import PopulationState
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Lexicase(Selection):
     epsilon: bool = True
     prefer_small: bool = False
 
-    def select(self, population: "Deme", count: int) -> Ints:
+    def select(self, population: "PopulationState", count: int) -> Ints:
         members, stream = population.members, population.stream
         usable = np.flatnonzero(members["fitness"] > -np.inf)
         usable = usable if len(usable) else np.arange(len(members))

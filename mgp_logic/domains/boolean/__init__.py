@@ -1,0 +1,27 @@
+"""Boolean formulas that match a truth table."""
+
+from pathlib import Path
+
+from mgp_logic.registry import Domain
+
+DOMAIN = Domain(
+    kind="boolean",
+    problem=f"{__name__}.problem:TruthTable",
+    readers={
+        **{
+            f"{name}:": f"{__name__}.benchmarks:read_{name}" for name in ("parity", "multiplexer", "majority")
+        },
+        ".pla": f"{__name__}.formats.pla:read_pla",
+        ".truth": f"{__name__}.formats.truth:read_truth",
+    },
+    setups=Path(__file__).parent / "setups",
+    primitives=f"{__name__}.primitives.listing:primitives",
+    exporters={
+        ".blif": f"{__name__}.formats.netlists:export_blif",
+        ".v": f"{__name__}.formats.netlists:export_verilog",
+    },
+    sympy=f"{__name__}.to_sympy:meanings",
+    sample=f"{__name__}.benchmarks:sample_problem",
+    study_setup="edmonds",
+    is_default=True,
+)

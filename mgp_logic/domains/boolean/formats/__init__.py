@@ -1,0 +1,1 @@
+"""Truth tables in, and circuits out."""

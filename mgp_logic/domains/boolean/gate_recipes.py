@@ -1,0 +1,73 @@
+"""The shortest ways to write each function of two operands with a given set of gates.
+
+A function is its truth table: bit a + 2b holds its value for the operands a and b.
+"""
+
+import functools
+import itertools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mgp_logic.domains.boolean.values import GATES
+from mgp_logic.terms.term import Symbol
+
+FALSE, TRUE, FIRST, SECOND = 0b0000, 0b1111, 0b1010, 0b1100
+AND, OR, XOR = FIRST & SECOND, FIRST | SECOND, FIRST ^ SECOND
+# In a recipe's code, beside gates: the two operands, and an input from which constants are made.
+FIRST_OPERAND, SECOND_OPERAND, ANY_INPUT = -1, -2, -3
+# What each operand is taken to weigh. A heavy one is repeated as little as possible.
+_WEIGHTS = ((1, 1), (1, 50), (50, 1), (50, 50))
+Code = tuple[Symbol | int, ...]
+
+
+class Recipe(NamedTuple):
+    """Postfix code. Bit 0 of `negated` is set if it takes its first operand negated, and bit 1 its second."""
+
+    negated: int
+    code: Code
+
+    @property
+    def cost(self) -> tuple[int, int, int]:
+        """How often it uses each operand, and its other nodes."""
+        first, second = self.code.count(FIRST_OPERAND), self.code.count(SECOND_OPERAND)
+        return first, second, len(self.code) - first - second
+
+
+def function_of(gate: Symbol, a: int = FIRST, b: int = SECOND, c: int = FALSE) -> int:
+    products = itertools.compress((TRUE, a, b, a & b, c, a & c), GATES[gate])
+    return functools.reduce(int.__xor__, products)
+
+
+def _cheapest(
+    gates: tuple[Symbol, ...], given: Mapping[int, tuple[int, Code]]
+) -> dict[int, tuple[int, Code]]:
+    """The weight and code of every function that the gates can make from the given ones."""
+    best: dict[int, tuple[int, Code]] = {}
+    offers = dict(given)
+    while offers:
+        newest = min(offers, key=lambda function: offers[function][0])
+        best[newest] = offers.pop(newest)
+        for gate in gates:
+            for operands in itertools.product(best, repeat=gate.arity):
+                if newest in operands and (function := function_of(gate, *operands)) not in best:
+                    weight = 1 + sum(best[operand][0] for operand in operands)
+                    if function not in offers or weight < offers[function][0]:
+                        code = (*itertools.chain(*(best[operand][1] for operand in operands)), gate)
+                        offers[function] = weight, code
+    return best
+
+
+@functools.cache
+def recipes(gates: tuple[Symbol, ...]) -> list[list[Recipe]]:
+    """For each of the 16 functions, its recipes. One that the gates cannot express may have none."""
+    of_an_input = _cheapest(gates, {FIRST: (1, (ANY_INPUT,))})
+    constants = {function: of_an_input[function] for function in (FALSE, TRUE) if function in of_an_input}
+    found: list[dict[tuple[int, ...], Recipe]] = [{} for _ in range(16)]
+    for first, second in _WEIGHTS:
+        operands = {FIRST: (first, (FIRST_OPERAND,)), SECOND: (second, (SECOND_OPERAND,))}
+        for function, (_, code) in _cheapest(gates, constants | operands).items():
+            for negated in range(4):
+                recipe = Recipe(negated, code)
+                seen_from_outside = sum((function >> (row ^ negated) & 1) << row for row in range(4))
+                found[seen_from_outside].setdefault((negated, *recipe.cost), recipe)
+    return [sorted(ways.values(), key=lambda recipe: recipe.negated) for ways in found]

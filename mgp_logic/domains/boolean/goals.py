@@ -1,0 +1,242 @@
+"""The goal at a cursor in a Boolean formula, and the search of the pool for what meets it.
+
+Pushing the target up the path leaves two sets of rows: `on`, where the subtree must be true for the formula
+to be right, and `off`, where it must be false. On any other row it does not matter.
+"""
+
+import weakref
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints, Words, WordTable
+from mgp_logic.compiled.bits import count_ones, lowest_one
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.random import draw_below, draw_fraction
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.domains.boolean.parts import UNAVAILABLE
+from mgp_logic.domains.boolean.pool import Pool, PooledEvaluator, fill, measure, spread
+from mgp_logic.domains.boolean.values import BooleanValues, gate, masks_of, value_of
+from mgp_logic.operators.cursors import (
+    MachineState,
+    focus_of,
+    frame_of,
+    give,
+    level_of,
+    sources_of,
+    trace_path,
+)
+from mgp_logic.operators.outcomes import FAILED, TOO_DEEP, TOO_LARGE
+from mgp_logic.operators.vocabulary import Target
+from mgp_logic.terms.store import arity_of, child_of, depth_of, size_of, symbol_of
+
+NO_ROW = -1
+# A fit may be this much larger for each row that it mends, which is about what a new product would take.
+NODES_PER_ERROR = 8
+_PART_BITS = 16
+
+
+class Goal(Struct):
+    pool: Pool
+    on: Words
+    off: Words
+    held: Words  # the value of the subtree at the cursor
+    negated: int  # 1 if those three are negated, so that the tree will hold the negations of the parts found
+    operands: WordTable  # scratch, a row per place of a gate
+    levels: WordTable  # scratch, two rows per level of a tree
+    listed: Ints  # scratch, a place per part
+
+    def __init__(self, evaluator: PooledEvaluator):
+        self.pool = pool = evaluator.pool()
+        self.on, self.off, self.held = np.zeros((3, len(pool.value)), np.uint64)
+        self.operands = np.zeros((3, len(pool.value)), np.uint64)
+        self.levels = np.empty((2 * evaluator.limits.max_depth + 2, len(pool.value)), np.uint64)
+        self.listed = np.zeros(2 * pool.capacity, np.int32)
+
+
+_GOALS: weakref.WeakKeyDictionary[PooledEvaluator, Goal] = weakref.WeakKeyDictionary()
+
+
+def goal_for(target: Target) -> Goal:
+    """The scratch space that all primitives on this target's domain share."""
+    assert isinstance(target.evaluator, PooledEvaluator)
+    if target.evaluator not in _GOALS:
+        _GOALS[target.evaluator] = Goal(target.evaluator)
+    return _GOALS[target.evaluator]
+
+
+@inlined
+def copy_words(source: Words, target: Words) -> None:
+    for word in range(len(target)):
+        target[word] = source[word]
+
+
+@kernel
+def read_value(values: BooleanValues, node: int, value: Words) -> None:
+    copy_words(values.table[value_of(values, node)], value)
+
+
+@inlined
+def past_limits(machine: MachineState, node: int, level: int) -> int:
+    """The outcome for a tree that the domain must not be asked about, or 0."""
+    if level + depth_of(machine.store, node) > machine.max_depth:
+        return TOO_DEEP
+    return TOO_LARGE if size_of(machine.store, node) > machine.max_size else 0
+
+
+@kernel
+def narrow(goal: Goal, parent: int, place: int, on: Words, off: Words) -> None:
+    """Turn the goal of a gate into that of one of its operands."""
+    values = goal.pool.values
+    store, masks = values.store, masks_of(values, symbol_of(values.store, parent))
+    for other in range(arity_of(store, parent)):
+        if other != place:
+            read_value(values, child_of(store, parent, other), goal.operands[other])
+    is_a, is_b, is_c = spread(place == 0), spread(place == 1), spread(place == 2)
+    first, second, third = goal.operands[0], goal.operands[1], goal.operands[2]
+    for word in range(len(on)):
+        a, b, c = first[word] & ~is_a, second[word] & ~is_b, third[word] & ~is_c
+        if_false = gate(masks, a, b, c)
+        matters = if_false ^ gate(masks, a | is_a, b | is_b, c | is_c)
+        turned = (on[word] | off[word]) & if_false
+        on[word], off[word] = (on[word] ^ turned) & matters, (off[word] ^ turned) & matters
+
+
+@kernel
+def aim(machine: MachineState, goal: Goal, back: int) -> int:
+    """Set the goal at an argument's cursor. Return 0, or the outcome for a tree that is past the limits."""
+    values, frame, output = goal.pool.values, frame_of(machine, back), machine.output
+    rejection = past_limits(machine, focus_of(machine, back), level_of(machine, frame))
+    if rejection:
+        return rejection
+    if goal.pool.output != output:
+        fill(goal.pool, machine.stream, output)
+    on, off, targets, cares = goal.on, goal.off, values.targets[output], values.cares[output]
+    for word in range(len(on)):
+        on[word], off[word] = targets[word] & cares[word], ~targets[word] & cares[word]
+    for level in range(trace_path(machine, frame, machine.scratch)):
+        step = machine.frames[machine.scratch[level]]
+        rejection = past_limits(machine, step["parent"], 0)
+        if rejection:
+            return rejection
+        narrow(goal, step["parent"], step["place"], on, off)
+    read_value(values, focus_of(machine, back), goal.held)
+    goal.negated = 0
+    return 0
+
+
+@kernel
+def keep_right_rows(goal: Goal) -> None:
+    """Leave out the rows that the subtree has wrong, so that whatever meets the goal is no worse."""
+    for word in range(len(goal.on)):
+        goal.on[word] &= goal.held[word]
+        goal.off[word] &= ~goal.held[word]
+
+
+@kernel
+def negate_goal(goal: Goal) -> None:
+    goal.negated ^= 1
+    for word in range(len(goal.on)):
+        goal.on[word], goal.off[word], goal.held[word] = goal.off[word], goal.on[word], ~goal.held[word]
+
+
+@inlined
+def has_row(rows: Words, row: int) -> bool:
+    return bool(rows[row >> 6] >> np.uint64(row & 63) & np.uint64(1))
+
+
+@kernel
+def errors_of(goal: Goal, node: int, on: Words, off: Words) -> int:
+    value, errors = goal.pool.values.table[value_of(goal.pool.values, node)], 0
+    for word in range(len(on)):
+        errors += count_ones(on[word] & ~value[word] | off[word] & value[word])
+    return errors
+
+
+@kernel
+def draw_wrong_row(machine: MachineState, goal: Goal) -> int:
+    """One of the rows that matter and that the subtree has wrong, or `NO_ROW`."""
+    on, off, held, count = goal.on, goal.off, goal.held, 0
+    for word in range(len(on)):
+        count += count_ones(on[word] & ~held[word] | off[word] & held[word])
+    skip = draw_below(machine.stream, count)
+    for word in range(len(on) if count else 0):
+        wrong = on[word] & ~held[word] | off[word] & held[word]
+        if skip < count_ones(wrong):
+            for _ in range(skip):
+                wrong &= wrong - np.uint64(1)
+            return 64 * word + lowest_one(wrong)
+        skip -= count_ones(wrong)
+    return NO_ROW
+
+
+@kernel
+def probe(machine: MachineState, goal: Goal) -> None:
+    """Measure every part of the pool against the goal."""
+    measure(goal.pool, goal.on, goal.off)
+    machine.probes += goal.pool.count
+
+
+@kernel
+def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], row: int, most_off: int) -> int:
+    """The part of least cost, or -1. `costs` are those of an `on` row missed, an `off` row hit and a node.
+
+    It must be right on `row`, unless that is `NO_ROW`, and hit at most `most_off` rows. Ties fall at random.
+    """
+    pool, (miss_cost, hit_cost, node_cost) = goal.pool, costs
+    on_hits, off_hits, sizes, on_count = pool.on_hits, pool.off_hits, pool.parts.sizes, pool.on_count
+    column, shift, checked = pool.table[max(row, 0) >> 6], np.uint64(row & 63), int(row != NO_ROW)
+    unwanted = int(row != NO_ROW and has_row(goal.on, row))
+    salt, barred = draw_below(machine.stream, 1 << _PART_BITS), np.int64(2**62)
+    least, negated, max_size = barred, goal.negated, machine.max_size
+    for sign in range(2):
+        for pair in range(pool.count):
+            part = np.uint64(2 * pair + sign)
+            size = sizes[np.uint64(2 * pair + (sign ^ negated))]
+            cost = (on_count - on_hits[part]) * miss_cost + off_hits[part] * hit_cost + size * node_cost
+            wrong = (np.int64(column[np.uint64(pair)] >> shift) ^ sign ^ unwanted) & checked
+            usable = (wrong == 0) & (size <= max_size) & (off_hits[part] <= most_off)
+            least = min(least, cost << _PART_BITS | np.int64(part) ^ salt if usable else barred)
+    return -1 if least == barred else int(least ^ salt) & ((1 << _PART_BITS) - 1)
+
+
+@inlined
+def best_fit(machine: MachineState, goal: Goal, row: int) -> int:
+    """The part with the fewest errors for its size."""
+    probe(machine, goal)
+    return best_part(machine, goal, (NODES_PER_ERROR, NODES_PER_ERROR, 1), row, goal.pool.off_count)
+
+
+@kernel
+def draw_factor(machine: MachineState, goal: Goal) -> tuple[int, int]:
+    """A part that meets some of the goal and can be a factor of the rest, or -1; and whether it was negated.
+
+    With equal chances the goal is negated first, which makes the factor a term of a sum. A part is more
+    likely the more rows it settles for its size. The goal that is left is the other factor's.
+    """
+    pool, sizes, chosen, negated = goal.pool, goal.pool.parts.sizes, -1, draw_below(machine.stream, 2)
+    probe(machine, goal)
+    for _ in range(2):
+        negated ^= 1
+        kept, shed = (pool.off_hits, pool.on_hits) if negated else (pool.on_hits, pool.off_hits)
+        to_keep, to_shed = (pool.off_count, pool.on_count) if negated else (pool.on_count, pool.off_count)
+        total = 0.0
+        for part in range(2 * pool.count):
+            if kept[part] == to_keep and 0 < shed[part] < to_shed and sizes[part ^ negated] < UNAVAILABLE:
+                weight = ((to_shed - shed[part]) / (sizes[part ^ negated] + 1)) ** 2
+                total += weight
+                if draw_fraction(machine.stream) * total < weight:
+                    chosen = part
+        if chosen >= 0:
+            if negated:
+                negate_goal(goal)
+            return chosen, negated
+    return -1, 0
+
+
+@inlined
+def put(machine: MachineState, node: int) -> int:
+    """Put a node at the cursor of the only argument, or fail for `NONE`."""
+    if not node:
+        return FAILED
+    give(machine, 1, node, frame_of(machine, 0), sources_of(machine, 0))
+    return 0

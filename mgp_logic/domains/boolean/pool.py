@@ -1,0 +1,207 @@
+"""The pool from which goal-directed primitives take Boolean terms.
+
+It has one pair of parts for each behaviour on an output's rows: the smallest known term, and its negation.
+It is filled when an output first asks for it in a generation, from the inputs, the live subterms of every
+output, and random functions of two of those. Nothing is kept from one generation to the next.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints, Longs, Word, Words, WordTable
+from mgp_logic.compiled.bits import count_ones, mix
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.domains.boolean.gate_recipes import AND, FALSE, FIRST, XOR
+from mgp_logic.domains.boolean.parts import AS_LEAF, Parts, forget, offer, offer_function, offer_node
+from mgp_logic.domains.boolean.values import GATES, BooleanEvaluator, BooleanValues, value_of
+from mgp_logic.problems.problem import Limits, Members
+from mgp_logic.problems.subterms import Walk, list_subterms
+from mgp_logic.terms.store import NONE, Store
+from mgp_logic.terms.term import Symbol
+
+MIN_PAIRS, MAX_PAIRS = 128, 512
+# Long tables get fewer pairs, to keep a scan within about this many words.
+SCANNED_WORDS = 2**15
+
+
+class Pool(Struct):
+    values: BooleanValues
+    parts: Parts
+    walk: Walk
+    inputs: Ints  # their symbols
+    roots: Ints  # output n's members are roots[starts[n]:starts[n + 1]], the best first
+    starts: Ints
+    leaders: Ints  # the best member of each output
+    output: int  # for which it is filled, or -1
+    count: int  # of pairs
+    simple_count: int  # the first pairs: the constants, and then the inputs that differ
+    capacity: int
+    table: WordTable  # a column per pair, so that scans vectorise; it holds the even part's value
+    keys: Words  # a hash table of behaviours, and of the part that has each
+    holders: Ints
+    value: Words
+    # What `measure` found: per part, the rows of each kind on which it is true, and how many there are in all.
+    on_hits: Longs
+    off_hits: Longs
+    on_count: int
+    off_count: int
+    sums: Longs
+
+    def __init__(self, values: BooleanValues, gates: Sequence[Symbol], inputs: Sequence[Symbol]):
+        store, words = values.store, values.columns.shape[1]
+        self.capacity = pairs = min(max(SCANNED_WORDS // words, MIN_PAIRS), MAX_PAIRS) + len(inputs)
+        self.values, self.parts, self.walk = values, Parts(store, gates, inputs[0], pairs), Walk(store, pairs)
+        self.inputs = np.array([store.numbers[symbol] for symbol in inputs], np.int32)
+        self.roots = self.leaders = np.zeros(0, np.int32)
+        self.starts, self.output = np.zeros(len(values.targets) + 1, np.int32), -1
+        self.table, self.value = np.zeros((words, pairs), np.uint64), np.zeros(words, np.uint64)
+        self.keys = np.zeros(2 << pairs.bit_length(), np.uint64)
+        self.holders = np.zeros(len(self.keys), np.int32)
+        self.on_hits, self.off_hits = np.zeros((2, 2 * pairs), np.int64)
+        self.sums = np.zeros(pairs, np.int64)
+
+
+class PooledEvaluator(BooleanEvaluator):
+    """A Boolean domain that tells its pool which trees are alive, if some primitive has asked for the pool."""
+
+    def __init__(self, store: Store, limits: Limits, inputs: Sequence[Symbol], *tables: WordTable):
+        super().__init__(store, limits, inputs, *tables)
+        self._inputs = inputs
+        self._pool: Pool | None = None
+
+    def pool(self) -> Pool:
+        if self._pool is None:
+            gates = [symbol for symbol in self.values.store.symbols if symbol in GATES]
+            self._pool = Pool(self.values, gates, self._inputs)
+        return self._pool
+
+    def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
+        if (pool := self._pool) is None:
+            return
+        ranked, counts = [], np.zeros(len(pool.starts), np.int32)
+        for output, members in sorted(populations.items()):
+            ranked.append(members["root"].take(np.lexsort((members["size"], members["error"]))))
+            counts[output + 1] = len(members)
+        pool.roots, pool.starts, pool.output = np.concatenate(ranked), counts.cumsum(dtype=np.int32), -1
+        pool.leaders = np.array([roots[0] for roots in ranked if len(roots)], np.int32)
+
+
+@inlined
+def spread(bit: int) -> Word:
+    """A word of ones for an odd number, and of zeros for an even one."""
+    return np.uint64(-(bit & 1))
+
+
+@inlined
+def word_of(pool: Pool, part: int, word: int) -> Word:
+    return pool.table[np.uint64(word), np.uint64(part >> 1)] ^ spread(part)
+
+
+@inlined
+def slot_of(pool: Pool, key: Word) -> int:
+    """Where the hash table has this key, which is not 0, or else where it would go."""
+    mask = len(pool.keys) - 1
+    slot = np.int64(key >> np.uint64(32)) & mask
+    while pool.keys[slot] != 0 and pool.keys[slot] != key:
+        slot = (slot + 1) & mask
+    return int(slot)
+
+
+@kernel
+def _part_for(pool: Pool, value: Words) -> int:
+    """The part that behaves like this, in a new pair if need be. There is room for one."""
+    cares = pool.values.cares[pool.output]
+    plain = negated = np.uint64(0)
+    for word in range(len(value)):
+        salt = np.uint64(word + 1) * np.uint64(0x9E3779B97F4A7C15)
+        plain += mix(value[word] & cares[word] ^ salt)
+        negated += mix(~value[word] & cares[word] ^ salt)
+    key, flip = min(plain, negated) | np.uint64(1), int(negated < plain)
+    slot = slot_of(pool, key)
+    if not pool.keys[slot]:
+        pool.keys[slot], pool.holders[slot] = key, 2 * pool.count ^ flip
+        for word in range(len(value)):
+            pool.table[word, pool.count] = value[word]
+        forget(pool.parts, 2 * pool.count)
+        pool.count += 1
+    return int(pool.holders[slot] ^ flip)
+
+
+@kernel
+def _add_function(pool: Pool, function: int, first: int, second: int) -> None:
+    """Add AND, XOR or FALSE of two parts."""
+    both, either = spread(function == AND), spread(function == XOR)
+    for word in range(len(pool.value)):
+        a, b = word_of(pool, first, word), word_of(pool, second, word)
+        pool.value[word] = a & b & both | (a ^ b) & either
+    offer_function(pool.parts, _part_for(pool, pool.value), function, first, second)
+
+
+@kernel
+def _add_subterms(pool: Pool, stream: Stream, roots: Ints, limit: int) -> None:
+    for index in range(list_subterms(pool.walk, stream, roots, limit)):
+        node = pool.walk.found[index]
+        offer_node(pool.parts, _part_for(pool, pool.values.table[value_of(pool.values, node)]), node)
+
+
+@inlined
+def _draw_small(pool: Pool, stream: Stream) -> int:
+    one, other = draw_below(stream, 2 * pool.count), draw_below(stream, 2 * pool.count)
+    return one if pool.parts.sizes[one] <= pool.parts.sizes[other] else other
+
+
+@kernel
+def fill(pool: Pool, stream: Stream, output: int) -> None:
+    pool.output, pool.count = output, 0
+    for slot in range(len(pool.keys)):
+        pool.keys[slot] = 0
+    _add_function(pool, FALSE, 0, 0)
+    for column in range(len(pool.inputs)):
+        part = _part_for(pool, pool.values.columns[column])
+        offer(pool.parts, part, 1, NONE, AS_LEAF, pool.inputs[column], 0)
+        offer_function(pool.parts, part, FIRST, part, part)
+    simple = pool.simple_count = pool.count
+    room = pool.capacity - pool.count
+    _add_subterms(pool, stream, pool.roots[pool.starts[output] : pool.starts[output + 1]], room // 2)
+    if len(pool.leaders) > 1:
+        turn, room = draw_below(stream, len(pool.leaders)), pool.capacity - pool.count
+        _add_subterms(pool, stream, pool.leaders[turn:], room // 4)
+        _add_subterms(pool, stream, pool.leaders[:turn], room // 4)
+    # The five functions of each two inputs, or a share of them if they would take over half of the room.
+    wanted, room = 5 * (simple - 1) * (simple - 2) // 2, (pool.capacity - pool.count) // 2
+    for index in range(min(wanted, room)):
+        number = index if wanted <= room else draw_below(stream, wanted)
+        kind, pair = number % 5, number // 5
+        later = int((1 + np.sqrt(1 + 8 * pair)) / 2)
+        first, second = 2 * (pair - later * (later - 1) // 2 + 1), 2 * (later + 1)
+        _add_function(pool, XOR if kind == 4 else AND, first + (kind & 1), second + (kind >> 1 & 1))
+    for _ in range(pool.capacity - pool.count):
+        first = _draw_small(pool, stream)
+        second = draw_below(stream, 2 * simple) if draw_below(stream, 2) else _draw_small(pool, stream)
+        _add_function(pool, AND if draw_below(stream, 5) else XOR, first, second)
+
+
+@kernel
+def measure(pool: Pool, on: Words, off: Words) -> None:
+    """Count the rows of `on` and of `off` on which each part is true."""
+    count, sums = np.uint64(pool.count), pool.sums
+    on_count = off_count = 0
+    for pair in range(count):
+        sums[pair] = 0
+    for word in range(len(on)):
+        ones, zeros, column = on[word], off[word], pool.table[word]
+        if ones | zeros:
+            on_count += count_ones(ones)
+            off_count += count_ones(zeros)
+            for pair in range(count):
+                sums[pair] += count_ones(column[pair] & ones) + (count_ones(column[pair] & zeros) << 32)
+    on_hits, off_hits = pool.on_hits, pool.off_hits
+    for pair in range(pool.count):
+        even, odd = np.uint64(2 * pair), np.uint64(2 * pair + 1)
+        on_hit, off_hit = sums[np.uint64(pair)] & 0xFFFFFFFF, sums[np.uint64(pair)] >> 32
+        on_hits[even], on_hits[odd] = on_hit, on_count - on_hit
+        off_hits[even], off_hits[odd] = off_hit, off_count - off_hit
+    pool.on_count, pool.off_count = on_count, off_count

@@ -1,0 +1,1 @@
+"""What the goal-directed primitives do to Boolean formulas."""

@@ -1,0 +1,24 @@
+"""Short proofs in Hilbert systems."""
+
+from pathlib import Path
+
+from mgp_logic.registry import Domain
+
+DOMAIN = Domain(
+    kind="proof",
+    problem=f"{__name__}.problem:ProofProblem",
+    readers={"goals:": f"{__name__}.formats.goals:proof_problem"},
+    setups=Path(__file__).parent / "setups",
+    primitives=f"{__name__}.derived_rules:primitives",
+    strategies={
+        "by-goal": f"{__name__}.by_goal:ByGoal",
+        "subsumption": f"{__name__}.subsumption:Subsumption",
+    },
+    exporters={".mm": f"{__name__}.proving:export_metamath", ".txt": f"{__name__}.proving:export_text"},
+    view=f"{__name__}.proving:ProofsView",
+    commands={"prove": f"{__name__}.commands:prove"},
+    sample=f"{__name__}.problem:sample_problem",
+    marks=("mp",),
+    # Random trees much deeper than this are never valid proofs.
+    sample_depth=2,
+)

@@ -1,0 +1,53 @@
+"""Selection among subgoals, in which each goal gets its share however heavy its subgoals are."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, Ints
+from mgp_logic.domains.proofs.search.evaluator import ProofSearch
+from mgp_logic.errors import InputError
+from mgp_logic.evolution.population_state import PopulationState
+from mgp_logic.evolution.selections.by_fitness import spin
+from mgp_logic.evolution.strategies import Selection
+from mgp_logic.problems.problem import Members
+
+# A proved goal's share grows with its proof, up to 1 at this many steps.
+_LONG_PROOF = 100
+_UNPROVED_SHARE = 16.0
+
+
+def search_of(population: PopulationState, strategy: str) -> ProofSearch:
+    if not isinstance(population.evaluator, ProofSearch):
+        raise InputError(
+            f"{population.name}: {strategy} is for proofs; give it goals to prove, or choose another"
+        )
+    return population.evaluator
+
+
+def turns(evaluator: ProofSearch, subgoals: Members) -> Floats:
+    """Each subgoal's rank among its goal's, from 1, over the goal's share."""
+    # A tree that is no subgoal serves no goal, and ranks last wherever it is put.
+    goals = np.where(subgoals["fitness"] > -np.inf, evaluator.search.goals[subgoals["root"]], 0)
+    order = np.lexsort((-subgoals["fitness"], goals))
+    ranks = np.empty(len(order))
+    ranks[order] = np.arange(1, len(order) + 1) - np.searchsorted(goals[order], goals[order])
+    steps = evaluator.steps()
+    return np.asarray(ranks / np.where(steps, np.minimum(steps / _LONG_PROOF, 1), _UNPROVED_SHARE)[goals])
+
+
+@dataclass(frozen=True)
+class ByGoal(Selection):
+    """The chance of a goal's r-th best subgoal goes as (r / share) ** -pressure.
+
+    A goal without a proof has at least 16 times the share of one whose proof is being shortened.
+    """
+
+    name = "by-goal"
+    pressure: Annotated[float, msgspec.Meta(ge=0, le=100)] = 1.0
+
+    def select(self, population: PopulationState, count: int) -> Ints:
+        ranks = turns(search_of(population, self.name), population.members)
+        return spin(population.stream, ranks**-self.pressure, count)

@@ -1,0 +1,61 @@
+"""Inference rules as primitives. They are in this layer because deriving one takes a run of its own."""
+
+import functools
+from collections.abc import Callable, Iterator
+
+from mgp_logic.domains.proofs.checking.theory import Statement, Theory
+from mgp_logic.domains.proofs.primitives import search_of, search_primitives
+from mgp_logic.domains.proofs.problem import ProofProblem
+from mgp_logic.evolution.evolve import evolve
+from mgp_logic.evolution.population_state import Interrupted
+from mgp_logic.logic.rules import Inference, Rules
+from mgp_logic.operators.vocabulary import Expansion, Primitive, Target
+from mgp_logic.terms.term import Term
+
+# A count, not a time, so that a rule has the same expansion on every machine.
+DERIVATION_GENERATIONS = 120
+MAX_DERIVED_STEPS = 1000
+
+
+_derivations: dict[tuple[Inference, tuple[Statement, ...]], Term | None] = {}
+
+
+def _derive(rule: Inference, axioms: tuple[Statement, ...], check_in: Callable[[], None]) -> Term | None:
+    """A proof of the conclusion whose leaves `premise1`, `premise2` and so on are the rule's premises."""
+    check_in()
+    premises = [Statement.checked(rule.name, premise) for premise in rule.premises]
+    problem = ProofProblem([Statement.checked(rule.name, rule.conclusion)], Theory(axioms, premises))
+    result = evolve(
+        problem, seed=0, generations=DERIVATION_GENERATIONS, progress=False, callback=lambda _: check_in()
+    )
+    if result.stop_reason == "interrupted":
+        raise KeyboardInterrupt
+    check_in()
+    answer = result.answers["theorems"]
+    return answer.best if answer.solved and answer.best.size <= MAX_DERIVED_STEPS else None
+
+
+def _expand(rule: Inference, target: Target) -> Expansion:
+    search = search_of(target, rule.name)
+    parameters = [f"premise{number + 1}" for number in range(len(rule.premises))]
+    key = rule, tuple(search.theory.axioms)
+    try:
+        if key not in _derivations:
+            _derivations[key] = _derive(*key, search.check_in)
+    except Interrupted:
+        # Time is up before any operator is applied. This one always fails, and assumes nothing.
+        return Expansion(parameters, Term("reopen", [Term("ax1")]))
+    if (body := _derivations[key]) is None:
+        implication = rule.conclusion
+        for premise in reversed(rule.premises):
+            implication = Term("implies", [premise, implication])
+        body = search.assume(Statement.checked(rule.name, implication))
+        for parameter in parameters:
+            body = Term("mp", [body, Term(parameter)])
+    return Expansion(parameters, body)
+
+
+def primitives(rules: Rules) -> Iterator[Primitive]:
+    yield from search_primitives()
+    for rule in rules.inferences:
+        yield Primitive(rule.name, len(rule.premises), functools.partial(_expand, rule))

@@ -1,0 +1,175 @@
+"""Goal-directed backward steps: many theorems are held against a subgoal, and the best fit is applied.
+
+Fit is judged quickly and loosely, by outline and by truth values. The step that is made is then evaluated
+like any other, so a misjudged fit only wastes a child.
+"""
+
+import math
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Word
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
+from mgp_logic.domains.proofs.search.state import Search
+from mgp_logic.domains.proofs.search.unification import (
+    IMPLIES,
+    NOT,
+    code_at,
+    consequent_of,
+    length_of,
+    variables_in,
+)
+from mgp_logic.domains.proofs.search.weights import SEEKING_STEP, survey
+from mgp_logic.terms.store import NONE, make_pair, size_of
+
+MOST_HYPOTHESES = 4
+_WINDOW = 1024  # theorems looked at in one step
+_NOISE = 3.0  # in symbols, so that the runners-up are tried too
+_SHORTENING_STEP = 0.35  # what a step weighs, in symbols, once the goal has a proof
+_OUTLINED = 32  # places in a formula, numbered as in a heap
+
+
+@kernel
+def _outline(search: Search, position: int) -> Word:
+    """A bit for each implication and negation near the root. An instance has at least the same bits."""
+    places, outline = search.counts, np.uint64(0)
+    places[:_OUTLINED] = 0
+    places[1] = position
+    for place in range(1, _OUTLINED):
+        at = places[place]
+        code = code_at(search.formulas, at) if at else 0
+        if code <= IMPLIES or code == NOT:
+            outline |= np.uint64(1) << np.uint64(place + _OUTLINED * (code == NOT))
+            places[2 * place] = at + 1
+            places[2 * place + 1] = 0 if code == NOT else consequent_of(search.formulas, at)
+    return outline
+
+
+@inlined
+def _is_premise(search: Search, node: int) -> bool:
+    return size_of(search.store, node) == 1 and variables_in(search.formulas, search.theorems[node]) == 0
+
+
+@kernel
+def file_tool(search: Search, node: int) -> None:
+    """List a theorem for `reduce` or `split` if it has no padding, and leaves nothing longer to prove.
+
+    A premise is listed whatever it leaves.
+    """
+    formulas, formula = search.formulas, int(search.theorems[node])
+    idle, constant, _ = survey(search, formula)
+    conclusion, longest = formula, 0
+    for premises in range(2):
+        if idle or constant or code_at(formulas, conclusion) > IMPLIES:
+            return
+        longest = max(longest, consequent_of(formulas, conclusion) - conclusion - 1)
+        conclusion = consequent_of(formulas, conclusion)
+        if longest <= formula + length_of(formulas, formula) - conclusion or _is_premise(search, node):
+            count = search.tool_counts[premises]
+            search.tools[premises, count] = search.filed
+            search.outlines[premises, count] = _outline(search, conclusion)
+            search.tool_counts[premises] = count + 1
+
+
+@inlined
+def _matches(search: Search, pattern: int, end: int, subgoal: int, at: int) -> bool:
+    """Bind the pattern's variables, in `counts`, to places in the subgoal."""
+    formulas, bound, values, spans = search.formulas, search.counts, search.values, search.spans
+    for position in range(pattern, end):
+        code = code_at(formulas, position)
+        if code < 0:
+            if max(code, IMPLIES) != max(code_at(formulas, subgoal + at), IMPLIES):
+                return False
+            at += 1
+            continue
+        first = bound[code]
+        if first < 0:
+            bound[code] = at
+        elif values[first] != values[at] or spans[first] != spans[at]:
+            return False
+        at += spans[at]
+    return True
+
+
+@inlined
+def _instance(search: Search, start: int, end: int, care: Word) -> int:
+    """The length of a premise under the bindings, or 0 if it is unbound or false where that matters."""
+    stack, top, value, length = search.shapes, 0, np.uint64(0), 0
+    for position in range(end - 1, start - 1, -1):
+        code = code_at(search.formulas, position)
+        length += 1
+        if code <= IMPLIES:
+            top -= 1
+            value = ~value | stack[top]
+        elif code == NOT:
+            value = ~value
+        else:
+            stack[top] = value
+            top += 1
+            if code < 0:
+                value = search.columns[code & 63]
+            elif search.counts[code] < 0:
+                return 0
+            else:
+                value = search.values[search.counts[code]]
+                length += search.spans[search.counts[code]] - 1
+    return 0 if care & ~value else length
+
+
+@kernel
+def _best_tool(
+    search: Search, stream: Stream, subgoal: int, at: int, splitting: int, step_cost: float
+) -> int:
+    """Of a run of tools, the one that leaves least to prove when it concludes the subformula at this place."""
+    formulas, outlines, count = search.formulas, search.outlines[splitting], search.tool_counts[splitting]
+    lacking, care = ~_outline(search, subgoal + at), search.cares[at] & search.counted
+    best, least = NONE, math.inf
+    start = draw_below(stream, (count + _WINDOW - 1) // _WINDOW) * _WINDOW
+    for tool in range(start, min(count, start + _WINDOW)):
+        if outlines[np.uint64(tool)] & lacking:
+            continue
+        node = search.entries[search.tools[splitting, tool]]
+        formula = int(search.theorems[node])
+        rest = consequent_of(formulas, formula)
+        conclusion = consequent_of(formulas, rest) if splitting else rest
+        search.probes += 1
+        for variable in range(code_at(formulas, formula - 2)):
+            search.counts[variable] = -1
+        if not _matches(search, conclusion, formula + length_of(formulas, formula), subgoal, at):
+            continue
+        first = _instance(search, formula + 1, rest, care)
+        second = _instance(search, rest + 1, conclusion, care) if first and splitting else first
+        if second and (max(first, second) <= search.spans[at] - splitting or _is_premise(search, node)):
+            left = (
+                (first + second) / 2
+                + step_cost * size_of(search.store, node)
+                + _NOISE * draw_fraction(stream)
+            )
+            if left < least:
+                best, least = node, left
+    return int(best)
+
+
+@kernel
+def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> int:
+    """Reduce or split the subgoal under a drawn number of its hypotheses. `NONE` if nothing fits."""
+    store, formulas, formula = search.store, search.formulas, int(search.theorems[subgoal])
+    weakening, distribution = search.best[-2], search.best[-1]
+    survey(search, formula)
+    at = hypotheses = 0
+    while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
+        if code_at(formulas, formula + at) <= IMPLIES:
+            at, hypotheses = consequent_of(formulas, formula + at) - formula, hypotheses + 1
+    step_cost = _SHORTENING_STEP if search.best[search.goals[subgoal]] else SEEKING_STEP
+    tool = _best_tool(search, stream, formula, at, splitting, step_cost)
+    if tool == NONE:
+        return NONE
+    for _ in range(hypotheses):
+        tool = make_pair(store, search.mp, distribution, make_pair(store, search.mp, weakening, tool))
+        if splitting:
+            lift = make_pair(
+                store, search.mp, distribution, make_pair(store, search.mp, weakening, distribution)
+            )
+            tool = make_pair(store, search.mp, lift, tool)
+    return make_pair(store, search.split if splitting else search.reduce, subgoal, tool)

@@ -1,0 +1,115 @@
+"""Kernels that put the library and the goals' best proofs to use."""
+
+import math
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints, Longs
+from mgp_logic.compiled.kernel import kernel
+from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.domains.proofs.search.index import AS_GENERAL, BEST_PROOF, MORE_GENERAL
+from mgp_logic.domains.proofs.search.scoring import behaviour_of, file_theorem, look_up
+from mgp_logic.domains.proofs.search.state import NO_MAKER, THEOREMS, Search, evaluate
+from mgp_logic.domains.proofs.search.unification import FAILED, IMPLIES, antecedent_of, code_at
+from mgp_logic.domains.proofs.search.weights import MOST_STEPS, theorem_weights
+from mgp_logic.problems.problem import Members
+from mgp_logic.terms.store import NONE, child_of, make_leaf, make_pair, size_of
+
+# Shorter proofs than this cannot be bettered, and are among the theorems anyway.
+_SMALLEST_STEP = 11
+MOST_ANTECEDENTS = 4
+# The maker of the steps that `apply_premises` takes.
+LIBRARY = -2
+
+
+@kernel
+def look_up_goals(search: Search) -> None:
+    for goal in range(len(search.best)):
+        below = MOST_STEPS if search.best[goal] == NONE else size_of(search.store, search.best[goal])
+        proof = look_up(search, search.leaf_formulas[search.goal_symbols[goal]], below, BEST_PROOF)
+        if proof != NONE:
+            search.best[goal] = proof
+
+
+@kernel
+def apply_premises(search: Search, premises: Ints) -> bool:
+    """Detach from the leaves of these symbols the antecedents that the library proves. True if that is news.
+
+    Drawn pairs of parents would seldom bring a premise together with the one theorem that it needs.
+    """
+    store, formulas, filed = search.store, search.formulas, search.filed
+    for symbol in premises:
+        proof, formula = NONE, int(search.leaf_formulas[symbol])
+        for _ in range(MOST_ANTECEDENTS):
+            if code_at(formulas, formula) > IMPLIES:
+                break
+            used, spare = formulas.used, MOST_STEPS - 2 - size_of(store, proof)
+            minor = look_up(search, antecedent_of(formulas, formula), spare, BEST_PROOF)
+            formulas.used = used
+            if minor == NONE:
+                break
+            proof = make_pair(store, search.mp, proof or make_leaf(store, symbol, 0.0), minor)
+            formula = evaluate(search, proof, LIBRARY)
+            if formula == FAILED:
+                break
+            file_theorem(search, proof, theorem_weights(search, proof)[2])
+    return search.filed > filed
+
+
+@kernel
+def goal_leaves(search: Search) -> Ints:
+    leaves = np.empty(len(search.best), np.int32)
+    for goal in range(len(leaves)):
+        leaves[goal] = make_leaf(search.store, search.goal_symbols[goal], 0.0)
+    return leaves
+
+
+@kernel
+def promote(search: Search, lemmas: Ints) -> None:
+    """File lemmas, whatever their weight."""
+    for lemma in lemmas:
+        evaluate(search, lemma, NO_MAKER)
+        file_theorem(search, lemma, theorem_weights(search, lemma)[2])
+
+
+@kernel
+def describe_entries(search: Search, entries: Longs, output: int, members: Members) -> None:
+    """Fill in a member for each of these entries of the library."""
+    for at in range(len(entries)):
+        member, root = members[at], search.entries[entries[at]]
+        as_theorem, as_lemma, _ = theorem_weights(search, root)
+        weight = as_theorem if output == THEOREMS else as_lemma
+        member["root"], member["size"], member["maker"] = root, size_of(search.store, root), NO_MAKER
+        member["fitness"], member["error"], member["behaviour"] = -weight, weight, behaviour_of(search, root)
+
+
+@kernel
+def strike_superseded(search: Search, members: Members, places: Longs, output: int) -> None:
+    """Give the worst fitness to the members that now have shorter proofs or, as lemmas, more general ones."""
+    for place in places:
+        member = members[place]
+        formula = search.theorems[member["root"]]
+        if look_up(search, formula, member["size"], AS_GENERAL) != NONE or (
+            output != THEOREMS and look_up(search, formula, MOST_STEPS, MORE_GENERAL) != NONE
+        ):
+            member["fitness"] = -math.inf
+
+
+@kernel
+def draw_step(search: Search, stream: Stream, goal: int, as_gap: bool) -> int:
+    """A step drawn from the goal's best proof: its proof or, as a gap, the subgoal that it fills."""
+    store, proof = search.store, int(search.best[goal])
+    subgoal = make_leaf(store, search.goal_symbols[goal], 0.0) if as_gap else NONE
+    # A tree of N nodes has N // 2 inner ones.
+    remaining = draw_below(stream, size_of(store, proof) // 2)
+    while remaining:
+        major, minor = child_of(store, proof, 0), child_of(store, proof, 1)
+        within_major = remaining <= size_of(store, major) // 2
+        remaining -= 1 if within_major else 1 + size_of(store, major) // 2
+        inner, other = (major, minor) if within_major else (minor, major)
+        if size_of(store, inner) < _SMALLEST_STEP:
+            break
+        proof = inner
+        if as_gap:
+            subgoal = make_pair(store, search.given if within_major else search.reduce, subgoal, other)
+    return subgoal if as_gap else proof

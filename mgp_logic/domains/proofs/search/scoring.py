@@ -1,0 +1,185 @@
+"""Kernels that weigh theorems, file the new ones, and close subgoals with them."""
+
+import math
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, Ints, Word
+from mgp_logic.compiled.bits import mix
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.domains.proofs.search.fitting import file_tool
+from mgp_logic.domains.proofs.search.index import AS_GENERAL, BEST_PROOF, MISSING, clear, find, insert
+from mgp_logic.domains.proofs.search.pruning import may_hold
+from mgp_logic.domains.proofs.search.state import (
+    NO_GOAL,
+    NO_MAKER,
+    SUBGOALS,
+    THEOREMS,
+    UNKNOWN,
+    Search,
+    evaluate,
+)
+from mgp_logic.domains.proofs.search.unification import (
+    FAILED,
+    HEADER,
+    hash_of,
+    variables_in,
+)
+from mgp_logic.domains.proofs.search.weights import MOST_STEPS, subgoal_weight, theorem_weights
+from mgp_logic.problems.problem import Members
+from mgp_logic.terms.store import (
+    NONE,
+    child_of,
+    depth_of,
+    make_pair,
+    room_in,
+    size_of,
+    symbol_of,
+)
+
+MOST_SUBGOAL_VARIABLES = 3
+# How much heavier than the lightest that its goal had no room for a subgoal may be.
+_MARGIN = 5.0
+# The library has all the proofs of fewer steps, so a smaller gap needs no search.
+_FEWEST_SPARE_STEPS = 10
+
+
+@inlined
+def look_up(search: Search, formula: int, below: int, sought: int) -> int:
+    entry = find(search.index, search.formulas, search.entries, search.theorems, formula, below, sought)
+    return NONE if entry == MISSING else int(search.entries[entry])
+
+
+@kernel
+def file_theorem(search: Search, node: int, weight: float) -> bool:
+    """Add a proof to the library, unless one of no more steps subsumes its theorem."""
+    steps = size_of(search.store, node)
+    if look_up(search, search.theorems[node], steps + 1, AS_GENERAL) != NONE:
+        return False
+    insert(search.index, search.formulas, search.theorems[node], steps, search.filed)
+    search.entries[search.filed], search.weights[search.filed] = node, weight
+    file_tool(search, node)
+    search.filed += 1
+    return True
+
+
+@inlined
+def _has_room(search: Search, steps: int) -> bool:
+    formulas = search.formulas
+    return (
+        room_in(search.store) > steps
+        and search.filed + steps < len(search.entries)
+        and search.index.used + steps * formulas.longest < len(search.index.branches)
+        and formulas.used + (steps + 2) * (formulas.longest + HEADER) < len(formulas.codes)
+    )
+
+
+@kernel
+def _advance(search: Search, subgoal: int) -> int:
+    """Fill gaps from the library, perhaps to a better proof of the goal. Return the last subgoal reached."""
+    store, goal = search.store, search.goals[subgoal]
+    while True:
+        bound = MOST_STEPS if search.best[goal] == NONE else size_of(store, search.best[goal])
+        below = bound + 1 - size_of(store, subgoal) - (search.waiting[subgoal] > 0)
+        proof = look_up(search, search.theorems[subgoal], below, BEST_PROOF)
+        if proof == NONE:
+            return subgoal
+        step = subgoal
+        while child_of(store, step, 0) != NONE and symbol_of(store, step) != search.split:
+            known = child_of(store, step, 1)
+            major, minor = (known, proof) if symbol_of(store, step) == search.reduce else (proof, known)
+            proof = make_pair(store, search.mp, major, minor)
+            if evaluate(search, proof, search.makers[step]) == FAILED:
+                return subgoal
+            step = child_of(store, step, 0)
+        if child_of(store, step, 0) == NONE:
+            search.best[goal] = proof
+            return subgoal
+        file_theorem(search, proof, theorem_weights(search, proof)[2])
+        half = make_pair(store, search.mp, child_of(store, step, 1), proof)
+        rest = make_pair(store, search.reduce, child_of(store, step, 0), half)
+        if evaluate(search, rest, search.makers[step]) == FAILED:
+            return subgoal
+        subgoal = rest
+
+
+@inlined
+def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
+    """What is left of it once the library has filled what it can, its weight, and whether to pursue it.
+
+    A subgoal that cannot be proved is `NONE`.
+    """
+    formula, goal = search.theorems[subgoal], search.goals[subgoal]
+    weight = subgoal_weight(search, subgoal)
+    light = weight < search.ceilings[goal] + _MARGIN
+    if not light and search.best[goal] == NONE:
+        return subgoal, weight, False
+    usable = variables_in(search.formulas, formula) <= MOST_SUBGOAL_VARIABLES
+    if usable and not may_hold(search.rows, search.formulas, formula):
+        return NONE, weight, False
+    rest = _advance(search, subgoal)
+    if rest != subgoal:
+        weight = subgoal_weight(search, rest)
+    spare = (
+        search.best[goal] == NONE
+        or size_of(search.store, search.best[goal]) - size_of(search.store, rest) > _FEWEST_SPARE_STEPS
+    )
+    return rest, weight, usable and spare and weight < search.ceilings[goal] + _MARGIN
+
+
+@inlined
+def behaviour_of(search: Search, node: int) -> Word:
+    return hash_of(search.formulas, search.theorems[node]) + np.uint64(search.goals[node] + 1)
+
+
+@inlined
+def _is_repeat(search: Search, behaviour: Word, steps: int, as_subgoal: bool) -> bool:
+    """Spares the library most of its queries. A subgoal gets another chance in each epoch, as the library grows."""
+    key = mix(behaviour + mix(np.uint64(steps + (search.epoch << 32) * as_subgoal)))
+    slot, tag = key & np.uint64(len(search.recent) - 1), np.int32(key >> np.uint64(33))
+    repeated = search.recent[slot] == tag
+    search.recent[slot] = tag
+    return bool(repeated)
+
+
+@kernel
+def score_each(search: Search, members: Members, output: int, start: int) -> int:
+    """Score members from `start` on, and return where it stopped for lack of room."""
+    store, as_subgoals = search.store, output == SUBGOALS
+    for at in range(start, len(members)):
+        member = members[at]
+        root = int(member["root"])
+        formula = evaluate(search, root, member["maker"])
+        if formula == UNKNOWN or not _has_room(search, 3 * depth_of(store, root) + 3):
+            return at
+        member["fitness"], member["error"] = math.nan, math.inf
+        if formula == FAILED or (search.goals[root] != NO_GOAL) != as_subgoals:
+            continue
+        member["behaviour"] = behaviour_of(search, root)
+        if member["maker"] != NO_MAKER and _is_repeat(
+            search, member["behaviour"], member["size"], as_subgoals
+        ):
+            member["fitness"] = -math.inf
+            continue
+        if as_subgoals:
+            root, weight, useful = _judge_subgoal(search, root)
+            if root == NONE:
+                continue
+            if root != member["root"]:
+                member["root"], member["size"] = root, size_of(store, root)
+                member["behaviour"] = behaviour_of(search, root)
+        else:
+            as_theorem, as_lemma, as_entry = theorem_weights(search, root)
+            weight = as_theorem if output == THEOREMS else as_lemma
+            useful = as_entry < search.ceiling and file_theorem(search, root, as_entry)
+        member["fitness"], member["error"] = -weight if useful else -math.inf, weight
+    return len(members)
+
+
+@kernel
+def refile(search: Search, nodes: Ints, weights: Floats) -> None:
+    """Empty the library, and file these again."""
+    clear(search.index)
+    search.tool_counts[:] = search.filed = 0
+    for at in range(len(nodes)):
+        file_theorem(search, nodes[at], weights[at])

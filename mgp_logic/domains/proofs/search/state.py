@@ -1,0 +1,257 @@
+"""What a proof search knows, and the formula of each node.
+
+A proof is a tree of `mp` over a theory's leaves, and its formula is the most general theorem that it proves.
+A subgoal is a proof with one gap, written from the goal outwards, and its formula is what the gap needs:
+
+    goal1           the gap is the whole proof of that goal
+    reduce(s, t)    the gap of s is filled by mp(t, gap)
+    given(s, t)     the gap of s is filled by mp(gap, t)
+    split(s, t)     the gap of s is filled by mp(mp(t, gap), later), and `later` waits its turn
+
+A goal's atoms are fixed. A subgoal's variables may be filled in at will. A subgoal's size, less 1, is the
+number of steps that it has spent.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, Ints, IntTable, Longs, Word, Words, WordTable
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.domains.proofs.checking.theory import Theory
+from mgp_logic.domains.proofs.checking.validity import columns, rows_where
+from mgp_logic.domains.proofs.search.index import Index
+from mgp_logic.domains.proofs.search.pruning import Rows, may_hold
+from mgp_logic.domains.proofs.search.unification import (
+    FAILED,
+    FIRST_ATOM,
+    HEADER,
+    Codes,
+    Formulas,
+    both_needed,
+    detach,
+    fits_another,
+    length_of,
+    major_needed,
+    minor_needed,
+    variables_in,
+)
+from mgp_logic.logic.formulas import atoms_of
+from mgp_logic.terms.store import DEPTH_CEILING, NONE, Store, child_of, symbol_of
+from mgp_logic.terms.term import Symbol, Term
+
+THEOREMS, LEMMAS, SUBGOALS = range(3)
+UNKNOWN = 0
+NO_GOAL = -1
+NO_MAKER = -1
+# A theorem may be three times as long as the longest goal or axiom, and this much more.
+SPARE_LENGTH = 210
+_PER_NODE = ("theorems", "goals", "waiting", "makers")
+
+
+class Search(Struct):
+    store: Store
+    formulas: Formulas
+    rows: Rows
+    mp: int
+    reduce: int
+    given: int
+    split: int
+    # Per symbol. The leaves' formulas lie before `permanent`.
+    leaf_formulas: Ints
+    leaf_goals: Ints
+    permanent: int
+    start_symbols: Ints  # of the axioms and premises
+
+    # Per node.
+    theorems: Ints  # a formula, `UNKNOWN` or `FAILED`
+    goals: Ints  # the goal that a subgoal serves; `NO_GOAL` for a proof
+    waiting: Ints  # the squared lengths, summed, of what a subgoal's splits left for later
+    makers: Ints  # the id of the operator that made the node
+
+    # The library: theorems that no theorem of as few steps subsumed when they came.
+    index: Index
+    entries: Ints
+    weights: Floats
+    filed: int
+    ceiling: float  # on the weight of a new entry
+    # The entries that can reduce a subgoal, in row 0, and split one, in row 1, with their conclusions' outlines.
+    tools: IntTable
+    outlines: WordTable
+    tool_counts: Ints
+    probes: int
+
+    # Per goal.
+    goal_symbols: Ints
+    best: Ints  # the shortest proof so far, or `NONE`
+    ceilings: Floats  # on the weight of its subgoals
+
+    # Hash tables in which a new key pushes out an old one.
+    recent: Ints  # formulas, with their steps, that were scored lately
+    epoch: int
+    hints: Words  # the goals' subformulas
+
+    # 64 rows of a truth table: a column for each code of a leaf, modulo 64, and the rows where premises hold.
+    columns: Words
+    counted: Word
+
+    # Scratch, mostly per place in the formula that was last surveyed.
+    values: Words
+    cares: Words
+    spans: Ints
+    shapes: Words
+    part_weights: Floats
+    counts: Ints
+    lasts: Longs  # by `clock`, when each leaf was last met
+    clock: int
+    path: Ints
+
+    def __init__(self, store: Store, theory: Theory, goals: Mapping[str, Term], sound: bool):
+        """`goals` has the formula of each goal's leaf."""
+        given = [start.statement.core for start in theory.starts.values()]
+        longest = SPARE_LENGTH + 3 * max(formula.size for formula in [*goals.values(), *given])
+        self.store, self.formulas, self.index = store, Formulas(longest), Index(longest)
+        self.mp, self.reduce, self.given, self.split = (
+            store.numbers[Symbol(name, 2)] for name in ("mp", "reduce", "given", "split")
+        )
+        self.leaf_formulas = np.full(len(store.symbols), FAILED, np.int32)
+        self.leaf_goals = np.full(len(store.symbols), NO_GOAL, np.int32)
+        fixed = {name: number for number, name in enumerate(theory.fixed_atoms)}
+        starts = [
+            self.define(leaf, statement.core, fixed if kind == "premise" else {})
+            for leaf, (kind, statement, _) in theory.starts.items()
+        ]
+        symbols, most_atoms = [], 0
+        for leaf, goal in goals.items():
+            own = [name for name in atoms_of(goal) if name not in fixed]
+            most_atoms = max(most_atoms, len(own))
+            symbols.append(
+                self.define(leaf, goal, fixed | {name: at for at, name in enumerate(own, len(fixed))})
+            )
+        self.start_symbols, self.goal_symbols = np.array(starts, np.int32), np.array(symbols, np.int32)
+        self.leaf_goals[symbols] = range(len(goals))
+        self.rows = Rows(theory, len(fixed) + most_atoms, longest, sound)
+        self.best, self.ceilings = np.zeros(len(goals), np.int32), np.full(len(goals), np.inf)
+        self.entries, self.weights, self.ceiling = np.zeros(0, np.int32), np.zeros(0), np.inf
+        self.recent = np.zeros(2**18, np.int32)
+        self.tools, self.outlines = np.zeros((2, 0), np.int32), np.zeros((2, 0), np.uint64)
+        self.tool_counts = np.zeros(2, np.int32)
+        self.lasts, self.clock = np.zeros(256, np.int64), longest
+        self.hints = np.zeros(2**16, np.uint64)
+        self.columns = np.random.default_rng(0).integers(0, 2**64, 64, np.uint64)
+        self.columns[:6] = self.columns[FIRST_ATOM : FIRST_ATOM - 6 : -1] = columns(6)
+        table = {name: int(self.columns[(FIRST_ATOM - number) & 63]) for name, number in fixed.items()}
+        for premise in theory.premises:
+            self.counted |= ~rows_where(premise.core, table) & (2**64 - 1)
+        self.counted = ~self.counted & (2**64 - 1) if sound else 0
+        self.shapes, self.values, self.cares = np.zeros((3, longest), np.uint64)
+        self.spans, self.counts = np.zeros((2, longest), np.int32)
+        self.part_weights = np.zeros(longest)
+        self.path = np.zeros(DEPTH_CEILING, np.int32)
+        self.theorems, self.goals, self.waiting, self.makers = np.zeros((4, 0), np.int32)
+        store.attach(self)
+
+    def define(self, leaf: str, formula: Term, atoms: Mapping[str, int]) -> int:
+        """Give a leaf its formula, before any tree is evaluated. Return its symbol."""
+        symbol = self.store.numbers[Symbol(leaf, 0)]
+        self.leaf_formulas[symbol] = self.formulas.add(formula, atoms)
+        self.permanent = self.formulas.used
+        return symbol
+
+    def reserve(self, theorems: int, codes: int | None = None) -> None:
+        """Make room to file this many theorems, of this total length if that is known, or else to derive them."""
+        if codes is None:
+            self.store.reserve(theorems)
+            self.formulas.reserve(theorems)
+        self.index.reserve(theorems * self.formulas.longest if codes is None else codes)
+        if self.filed + theorems > len(self.entries):
+            capacity = 2 * (self.filed + theorems)
+            self.entries, self.weights = np.resize(self.entries, capacity), np.resize(self.weights, capacity)
+            more = (0, 0), (0, capacity - self.tools.shape[1])
+            self.tools, self.outlines = np.pad(self.tools, more), np.pad(self.outlines, more)
+
+    def grown(self, capacity: int) -> None:
+        for name in _PER_NODE:
+            old, new = getattr(self, name), np.zeros(capacity, np.int32)
+            new[: len(old)] = old
+            setattr(self, name, new)
+
+    def renumbered(self, survivors: Ints, old_count: int) -> None:
+        for name in _PER_NODE:
+            values = getattr(self, name)
+            values[: len(survivors)] = values.take(survivors)
+        self.theorems[len(survivors) : old_count] = UNKNOWN
+        _compact_formulas(self, self.formulas.codes[: self.formulas.used].copy())
+
+
+@inlined
+def _derive(search: Search, node: int, first: int, second: int) -> int:
+    """The formula of a node whose children have theirs."""
+    formulas, symbol = search.formulas, symbol_of(search.store, node)
+    one, other = search.theorems[first], search.theorems[second]
+    search.goals[node], search.waiting[node] = search.goals[first], search.waiting[first]
+    if search.goals[second] != NO_GOAL or (search.goals[first] == NO_GOAL) != (symbol == search.mp):
+        return FAILED
+    if symbol == search.mp:
+        return detach(formulas, one, other)
+    if symbol == search.reduce:
+        return minor_needed(formulas, one, other)
+    if symbol == search.given:
+        return major_needed(formulas, one, other)
+    now, later = both_needed(formulas, one, other)
+    # The halves are proved apart, so they must not share variables.
+    if now == FAILED or later == FAILED or variables_in(formulas, now) or variables_in(formulas, later):
+        return FAILED
+    search.waiting[node] += length_of(formulas, later) ** 2
+    return now if may_hold(search.rows, formulas, later) else FAILED
+
+
+@kernel
+def evaluate(search: Search, root: int, maker: int) -> int:
+    """The tree's formula, or `UNKNOWN` if the formulas need more room. New nodes are put down to `maker`."""
+    store, theorems, path, height = search.store, search.theorems, search.path, 0
+    node = root
+    while theorems[root] == UNKNOWN:
+        first, second = child_of(store, node, 0), child_of(store, node, 1)
+        if first == NONE:
+            theorems[node] = search.leaf_formulas[symbol_of(store, node)]
+            search.goals[node], search.waiting[node] = search.leaf_goals[symbol_of(store, node)], 0
+        elif theorems[first] == FAILED or theorems[second] == FAILED or height == len(path):
+            theorems[node] = FAILED
+        elif theorems[first] == UNKNOWN or theorems[second] == UNKNOWN:
+            path[height], node = node, first if theorems[first] == UNKNOWN else second
+            height += 1
+            continue
+        elif fits_another(search.formulas):
+            theorems[node] = _derive(search, node, first, second)
+        else:
+            return UNKNOWN
+        search.makers[node] = maker
+        if height:
+            height -= 1
+            node = path[height]
+    return int(theorems[root])
+
+
+@kernel
+def evaluate_each(search: Search, roots: Ints, start: int) -> int:
+    """Evaluate from `start` on, and return where it stopped for lack of room."""
+    for at in range(start, len(roots)):
+        if evaluate(search, roots[at], NO_MAKER) == UNKNOWN:
+            return at
+    return len(roots)
+
+
+@kernel
+def _compact_formulas(search: Search, old: Codes) -> None:
+    """Keep only the formulas of the store's nodes. `old` is a copy of the codes."""
+    codes, end = search.formulas.codes, search.permanent
+    for node in range(search.store.count):
+        formula = search.theorems[node]
+        if formula > search.permanent:
+            search.theorems[node] = end + HEADER
+            for position in range(formula - HEADER, formula + old[formula - 1]):
+                codes[end] = old[position]
+                end += 1
+    search.formulas.used = end

@@ -1,0 +1,15 @@
+"""Arithmetic formulas that fit a table of numbers."""
+
+from pathlib import Path
+
+from mgp_logic.registry import Domain
+
+DOMAIN = Domain(
+    kind="regression",
+    problem=f"{__name__}.problem:Regression",
+    setups=Path(__file__).parent / "setups",
+    primitives=f"{__name__}.primitives:primitives",
+    sympy=f"{__name__}.to_sympy:meanings",
+    sample=f"{__name__}.problem:sample_problem",
+    marks=("tune", "add_term"),
+)

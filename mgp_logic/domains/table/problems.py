@@ -1,0 +1,117 @@
+"""From a table of data to a problem: Boolean if it holds only 0 and 1, and otherwise regression."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mgp_logic.domains.boolean.problem import DEFAULT_GATES, TruthTable
+from mgp_logic.domains.regression.problem import Regression
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.tables.columns import column_of_numbers, named_columns
+
+MAX_BOOLEAN_INPUTS = 64
+
+
+def table(
+    data: Any,
+    target: Any = None,
+    *,
+    inputs: Sequence[str] | None = None,
+    functions: Sequence[str] | None = None,
+    name: str = "table",
+    **settings: Any,
+) -> TruthTable | Regression:
+    """The problem of predicting one column of a DataFrame, a dictionary of columns or an array.
+
+    `target` is a column's name (by default the last), or the values themselves. `inputs` names the columns to
+    use (by default the rest). `settings` are those of `Regression`, and make any table a numeric one.
+
+    >>> table({"a": [0, 0, 1], "b": [0, 1, 1], "both": [0, 0, 1]}, "both")
+    <TruthTable table: 2 inputs, 1 outputs>
+    """
+    columns = named_columns(data)
+    if target is None or np.ndim(target) == 0:
+        output, used = choose_columns(list(columns), None if target is None else str(target), inputs)
+        values = columns[output]
+    else:
+        (output, values), *others = named_columns(target, stem="y").items()
+        if others or len(values) != len(next(iter(columns.values()), ())):
+            raise InputError("the target must be one column, with a value for each row")
+        used = [_find(each, list(columns)) for each in _listed(inputs or columns)]
+    rows = np.column_stack([column_of_numbers(each, columns[each]) for each in used])
+    values = column_of_numbers(output, values)
+    known = ("language", "scaling", "held_out", "max_rows")
+    for key in settings.keys() - known:
+        raise InputError(unknown("setting", key, (*known, "inputs", "functions", "name")))
+    if settings or not len(values) or not all(((each == 0) | (each == 1)).all() for each in (values, rows)):
+        return Regression(
+            rows, values, inputs=used, output=output, functions=functions, name=name, **settings
+        )
+    if len(used) > MAX_BOOLEAN_INPUTS:
+        raise InputError(f"a Boolean table has at most {MAX_BOOLEAN_INPUTS} inputs, not {len(used):,}")
+    return _boolean(
+        rows != 0, values != 0, used, output, DEFAULT_GATES if functions is None else functions, name
+    )
+
+
+def choose_columns(
+    names: Sequence[str], target: str | None, inputs: Sequence[str] | None
+) -> tuple[str, list[str]]:
+    """The output's and the inputs' names as the table spells them."""
+    if len(names) < 2:
+        raise InputError("a table needs a column to predict and at least one other")
+    output = names[-1] if target is None else _find(target, names)
+    if inputs is None:
+        return output, [name for name in names if name != output]
+    used = list(dict.fromkeys(_find(name, names) for name in _listed(inputs)))
+    if output in used or not used:
+        raise InputError(f"the inputs must be one or more columns other than the target, {output!r}")
+    return output, used
+
+
+def _listed(names: Iterable[str]) -> list[str]:
+    return names.split(",") if isinstance(names, str) else [str(name) for name in names]
+
+
+def _find(wanted: str, names: Sequence[str]) -> str:
+    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    if wanted not in names and len(alike) != 1:
+        raise InputError(unknown("column", wanted, names))
+    return wanted if wanted in names else alike[0]
+
+
+def _boolean(
+    rows: NDArray[np.bool_],
+    values: NDArray[np.bool_],
+    inputs: list[str],
+    output: str,
+    functions: Sequence[str],
+    name: str,
+) -> TruthTable:
+    """Each distinct row once, with the value that most of its copies have: no formula can do better."""
+    keys = rows.astype(np.uint64) @ (np.uint64(1) << np.arange(len(inputs), dtype=np.uint64))
+    _, firsts, groups, copies = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    ones = np.bincount(groups, values).astype(np.int64)
+    outvoted = np.minimum(ones, copies - ones)
+    if outvoted.any():
+        example = rows[firsts[np.argmax(outvoted > 0)]]
+        shown = ", ".join(f"{each}={bit:d}" for each, bit in zip(inputs, example.tolist(), strict=True))
+        warnings.warn(
+            f"{name}: contradictory rows give {output!r} both values for {np.count_nonzero(outvoted):,} of the "
+            f"input combinations, such as {shown}. Each takes its commoner value, so any formula gets at least "
+            f"{outvoted.sum():,} of the {len(rows):,} rows wrong.",
+            stacklevel=3,
+        )
+    return TruthTable(
+        rows[firsts],
+        2 * ones > copies,
+        2 * ones != copies,
+        inputs=inputs,
+        outputs=[output],
+        functions=functions,
+        name=name,
+        contradictions=int(outvoted.sum()),
+    )

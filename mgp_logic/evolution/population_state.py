@@ -1,0 +1,216 @@
+"""Populations at work in a run: their members, and how newcomers are scored and admitted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import FloatTable, Ints, WordTable
+from mgp_logic.compiled.random import Stream
+from mgp_logic.errors import FitnessError, InputError
+from mgp_logic.evolution.brood import begin_members
+from mgp_logic.evolution.front import Front
+from mgp_logic.evolution.populations import Evolving, Population
+from mgp_logic.languages.compiled import Grammar
+from mgp_logic.languages.language import Language
+from mgp_logic.languages.sampling import populate
+from mgp_logic.operators.vocabulary import Target
+from mgp_logic.problems.problem import MEMBER, Arrays, Evaluator, Members
+from mgp_logic.registry import Domain
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Term
+
+
+class Interrupted(Exception):
+    """The run must stop before this generation is complete."""
+
+
+class Ids:
+    """Hands out member ids, which are distinct across a run."""
+
+    issued = 0
+
+    def stamp(self, members: Members) -> None:
+        members["id"] = np.arange(self.issued, self.issued + len(members))
+        self.issued += len(members)
+
+
+def join(parts: Sequence[Members]) -> Members:
+    if len(parts) == 1:
+        return parts[0]
+    # Bytes join many times faster than records.
+    return np.concatenate([part.view(np.uint8) for part in parts] or [np.empty(0, np.uint8)]).view(MEMBER)
+
+
+def members_of(store: Store, roots: Ints) -> Members:
+    members = np.zeros(len(roots), MEMBER)
+    begin_members(store, roots, np.zeros(len(roots), np.uint8), members)
+    return members
+
+
+class PopulationState:
+    """One evolving population. `members` is a record array, replaced by a new one at each admission."""
+
+    evaluator: Evaluator | None = None
+    domain: Domain | None = None
+    output = 0
+
+    def __init__(self, name: str, spec: Evolving, language: Language, store: Store, stream: Stream, ids: Ids):
+        self.name, self.spec, self.language = name, spec, language
+        self.store, self.stream, self.ids = store, stream, ids
+        self.grammar = Grammar(language, store, max(spec.depth_range[1], spec.fresh_depth))
+        self.members: Members = np.empty(0, MEMBER)
+        self.changed_at = 0
+        self._seeds = [self._checked(seed) for seed in spec.seeds]
+
+    def parse(self, seed: Any) -> Term:
+        return seed if isinstance(seed, Term) else self.language.parse(str(seed))
+
+    def _checked(self, seed: Any) -> Term:
+        term, spec = self.parse(seed), self.spec
+        if term.depth > spec.max_depth or term.size > spec.max_size:
+            raise InputError(f"{self.name}: the seed {term!r} is past max_depth or max_size; raise them")
+        if term not in self.language:
+            missing = sorted(
+                {part.name for part in term.subterms() if part.symbol not in self.language.symbols}
+            )
+            reason = f"it has no {missing[0]!r}" if missing else "its parts do not nest that way"
+            raise InputError(f"{self.name}: the seed {term!r} is outside the language: {reason}")
+        return term
+
+    @property
+    def target(self) -> Target:
+        spec = self.spec
+        return Target(
+            self.language,
+            self.grammar,
+            spec.max_depth,
+            spec.max_size,
+            spec.fresh_depth,
+            self.evaluator,
+            self.output,
+            self.domain,
+        )
+
+    def check_in(self) -> None:
+        """Call it between long pieces of work; it raises `Interrupted` if the run must end."""
+        if self.evaluator:
+            self.evaluator.check_in()
+
+    def terms(self) -> list[Term]:
+        return self.store.terms(self.members["root"])
+
+    def found(self) -> None:
+        """Make the first members."""
+        seeds = np.array([self.store.add(term) for term in self._seeds], np.int32)
+        self.admit(self.random_members(self.spec.size - len(seeds), seeds), [], -1)
+
+    def random_members(self, count: int, seeds: Ints | None = None) -> Members:
+        """Scored members drawn from the grammar."""
+        spec = self.spec
+        try:
+            roots = populate(
+                self.grammar,
+                self.stream,
+                count,
+                method=spec.init,
+                depth=spec.depth_range,
+                size=spec.init_size,
+                max_depth=spec.max_depth,
+                max_size=spec.max_size,
+            )
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
+        members = members_of(self.store, roots if seeds is None else np.concatenate((seeds, roots)))
+        self.score(members)
+        invalid = np.isnan(members["fitness"])
+        members["fitness"][invalid], members["error"][invalid] = -np.inf, np.inf
+        return members
+
+    def score(self, members: Members) -> None:
+        raise NotImplementedError
+
+    def penalise(self, members: Members) -> None:
+        if penalty := self.spec.penalty:
+            members["fitness"] -= penalty.of(self.store.nodes[penalty.measure][members["root"]])
+
+    def cases(self, members: Members) -> WordTable | FloatTable:
+        """For lexicase: a row per member, of bits for the cases that it fails or of errors."""
+        assert self.evaluator is not None
+        return self.evaluator.cases(members, self.output, self.stream)
+
+    def select(self, count: int) -> Ints:
+        return self.checked_positions(self.spec.selection.select(self, count), count)
+
+    def checked_positions(self, chosen: Any, count: int) -> Ints:
+        positions = np.ascontiguousarray(chosen, np.int32)
+        if positions.shape != (count,) or (count and positions.view(np.uint32).max() >= len(self.members)):
+            raise InputError(
+                f"{self.name}: its selection must return {count} positions below {len(self.members)}"
+            )
+        return positions
+
+    def admit(
+        self, children: Members, broods: Sequence[Any], generation: int
+    ) -> tuple[Ints | slice, Ints | slice]:
+        """Make the next generation. `children` are those of `broods`, in order, and then any immigrants."""
+        if len(injected := self.spec.admission.inject(self, children)):
+            children = join([children, injected])
+        self.ids.stamp(children)
+        staying, entering = self.spec.admission.admit(self, children)
+        kept = self.members[staying]
+        self.members = join([kept, children[entering]]) if len(kept) else children[entering]
+        self.changed_at = generation + 1
+        return staying, entering
+
+    def roots(self) -> list[Ints]:
+        return [self.members["root"]]
+
+    def snapshot(self) -> Arrays:
+        return {
+            "members": self.members,
+            "counters": np.array([self.stream.state, self.changed_at], np.uint64),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        self.members = arrays["members"]
+        self.stream.state, self.changed_at = arrays["counters"].tolist()
+
+
+class BaseState(PopulationState):
+    """Trees that a problem scores."""
+
+    evaluator: Evaluator
+    spec: Population
+
+    def __init__(
+        self,
+        name: str,
+        spec: Population,
+        front: Front,
+        stream: Stream,
+        ids: Ids,
+    ):
+        self.problem, self.front = spec.problem, front
+        self.evaluator, self.output = front.evaluator, front.output
+        self.domain = front.problem.domain
+        super().__init__(name, spec, spec.problem.language, front.store, stream, ids)
+
+    def parse(self, seed: Any) -> Term:
+        term: Term = self.problem.parse(seed)
+        return term
+
+    def score(self, members: Members) -> None:
+        done = 0
+        while done < len(members):
+            if done:
+                self.check_in()
+            batch = members[done : done + self.evaluator.batch]
+            try:
+                self.evaluator.score(batch, self.output)
+            except FitnessError:
+                self.front.consider(batch)
+                raise
+            self.penalise(batch)
+            self.front.consider(batch)
+            done += len(batch)

@@ -1,1 +1,0 @@
-"""Problem files in; formulas and proofs out."""

@@ -1,0 +1,75 @@
+"""Random moves of the cursor, hoisting, and a random node over two subtrees."""
+
+from collections.abc import Iterator
+
+from mgp_logic.compiled.kernel import callback
+from mgp_logic.compiled.random import draw_below
+from mgp_logic.logic.rules import Rules
+from mgp_logic.operators.cursors import (
+    ROOT,
+    MachineState,
+    draw_node,
+    enter,
+    focus_of,
+    frame_of,
+    give,
+    sources_of,
+    trace_path,
+)
+from mgp_logic.operators.outcomes import FAILED, OVER_BUDGET
+from mgp_logic.operators.vocabulary import Expansion, Primitive, family, plugin
+from mgp_logic.terms.store import arity_of, child_of, depth_of, make_node
+from mgp_logic.terms.term import Term
+
+
+@callback
+def _inside(machine: MachineState, _state: int, _argument: int) -> int:
+    focus, frame, sources = focus_of(machine, 0), frame_of(machine, 0), sources_of(machine, 0)
+    if 2 * depth_of(machine.store, focus) > machine.budget:
+        return OVER_BUDGET
+    drawn, way = draw_node(machine, focus, sources)
+    if frame == ROOT:
+        frame = way
+    else:
+        for index in range(trace_path(machine, way, machine.scratch)):
+            step = machine.frames[machine.scratch[index]]
+            frame = enter(machine, step["parent"], frame, step["place"], sources)
+    give(machine, 1, drawn, frame, sources)
+    return 0
+
+
+@callback
+def _hoist(machine: MachineState, _state: int, _argument: int) -> int:
+    focus = focus_of(machine, 0)
+    arity = arity_of(machine.store, focus)
+    if arity:
+        operand = child_of(machine.store, focus, draw_below(machine.stream, arity))
+        give(machine, 1, operand, frame_of(machine, 0), sources_of(machine, 0))
+    return 0
+
+
+@callback
+def _any_gate(machine: MachineState, _state: int, _argument: int) -> int:
+    store, symbol, seen = machine.store, -1, 0
+    for candidate in machine.grammar.symbols:
+        if store.arities[candidate]:
+            seen += 1
+            if not draw_below(machine.stream, seen):
+                symbol = candidate
+    if symbol < 0:
+        return FAILED
+    # A third place takes the first operand again.
+    for place in range(store.arities[symbol]):
+        machine.scratch[place] = focus_of(machine, 1 - place % 2)
+    sources = sources_of(machine, 1) | (sources_of(machine, 0) if store.arities[symbol] > 1 else 0)
+    give(machine, 2, make_node(store, symbol, machine.scratch), frame_of(machine, 1), sources)
+    return 0
+
+
+@family
+def _moves(_: Rules) -> Iterator[Primitive]:
+    anywhere = Expansion(("x",), Term("inside", (Term("root", (Term("x"),)),)))
+    yield Primitive("inside", 1, lambda _: plugin(_inside))
+    yield Primitive("anywhere", 1, lambda _: anywhere)
+    yield Primitive("hoist", 1, lambda _: plugin(_hoist))
+    yield Primitive("any_gate", 2, lambda _: plugin(_any_gate))

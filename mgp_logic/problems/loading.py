@@ -1,0 +1,69 @@
+"""From what users type as PROBLEM to a problem, through the readers of the domains."""
+
+import inspect
+import re
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.files import AnyPath
+from mgp_logic.problems.problem import Problem
+from mgp_logic.registry import domains, load
+
+
+def load_problem(source: AnyPath, *, functions: Sequence[str] | None = None, **settings: Any) -> Problem:
+    """The problem that a name such as `parity:5`, or a file, stands for.
+
+    Args:
+        source: Any PROBLEM of the `mgp` command.
+        functions: What its trees are made of, such as `["and", "or", "not"]`.
+        **settings: For the file's reader. A table takes those of `table`, such as `target` and `inputs`.
+
+    Raises:
+        InputError: If no domain reads the source, or its reader refuses it.
+    """
+    if not isinstance(source, str | PathLike):
+        raise InputError(
+            f"a problem is a name, a file or a Problem, not a {type(source).__name__}; "
+            "make one of a DataFrame or an array with mgp.table(data, target)"
+        )
+    given = {key: value for key, value in settings.items() if value is not None or key == "max_rows"}
+    for reader, argument in _readers_for(str(source)):
+        parameters = inspect.signature(reader).parameters
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+            for key in given.keys() - parameters:
+                raise InputError(f"{key} is a setting for tables, and {source} is not one; leave it out")
+        takes_functions = functions is not None and "functions" in parameters
+        problem: Problem | None = reader(
+            argument, **given | ({"functions": functions} if takes_functions else {})
+        )
+        if problem is not None:
+            return problem if functions is None or takes_functions else problem.with_functions(functions)
+    raise _unreadable(str(source))
+
+
+def _readers_for(source: str) -> list[tuple[Any, str]]:
+    """The reader that the prefix or the suffix names, or else those that take any text."""
+    prefix, _, rest = source.partition(":")
+    suffixed = []
+    for domain in domains():
+        if reader := domain.readers.get(f"{prefix.lower()}:"):
+            return [(load(reader), rest)]
+        endings = [key for key in domain.readers if key.startswith(".") and source.lower().endswith(key)]
+        suffixed += [domain.readers[key] for key in endings]
+        if suffixed and not rest:
+            break
+    readers = suffixed[:1] or [domain.readers[""] for domain in domains() if "" in domain.readers]
+    return [(load(reader), source) for reader in readers]
+
+
+def _unreadable(source: str) -> InputError:
+    keys = [key for domain in domains() for key in domain.readers]
+    if named := re.fullmatch(r"([A-Za-z]{2,})(?::.*)?", source):
+        families = [key[:-1] for key in keys if key.endswith(":")]
+        return InputError(
+            unknown("problem", named[1].lower(), families) + " A problem is NAME:SIZE, or a file."
+        )
+    suffixes = ", ".join(key for key in keys if key.startswith("."))
+    return InputError(f"cannot tell its format; a problem file ends in {suffixes}", source)

@@ -1,1 +1,0 @@
-"""Proof search as a problem: proofs and subgoals are the trees, and theorems their values."""

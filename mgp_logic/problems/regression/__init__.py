@@ -1,1 +1,0 @@
-"""Symbolic regression: arithmetic formulas for a column of numbers."""

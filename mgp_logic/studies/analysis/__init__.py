@@ -1,0 +1,1 @@
+"""Statistics over a study's runs, and its findings in words."""

@@ -1,0 +1,173 @@
+"""A study's finding in words, and what might make it mislead."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from mgp_logic.studies.analysis.results import StudyResult
+from mgp_logic.studies.experiment.records import TIMED_STOPS
+
+UNITS = {"offspring": "offspring", "evaluations": "offspring plus probes", "cpu_seconds": "CPU seconds"}
+RANKINGS = {
+    "outcome": "a solved run beats an unsolved one, then the lower cost in {unit} wins, or else the lower error",
+    "solved": "a solved run beats an unsolved one",
+    "cost": "the run that was solved in fewer {unit} wins, within the budget that both arms had",
+    "error": "the lower error wins",
+    "size": "the lower error wins, then the smaller tree",
+}
+_MOST_SENTENCES = 6
+# Arms that differ by more than these are worth a caution.
+_SIZE_RATIO, _SPENDING_RATIO, _REJECTED_GAP = 1.25, 1.1, 0.1
+
+
+class Finding(NamedTuple):
+    headline: str
+    details: list[str]
+    cautions: list[str]
+
+    def __str__(self) -> str:
+        cautions = [f"Note: {caution}" for caution in self.cautions]
+        return "\n".join([self.headline, *(f"- {line}" for line in [*self.details, *cautions])])
+
+
+def number(value: float) -> str:
+    """Three figures, or a whole number if it has more."""
+    if math.isnan(value):
+        return "unknown"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def p_value(value: float) -> str:
+    return "< 0.0001" if value < 0.0001 else f"{value:.2g}"
+
+
+def find(result: StudyResult) -> Finding:
+    arms = {(row["problem"], row["arm"]): row for row in result.summary.to_dict("records")}
+    tests = [row for row in result.comparisons.to_dict("records") if row["pairs"]]
+    tests.sort(key=lambda row: (row["p_holm"], -abs(row["a12"] - 0.5)))
+    cautions = [*_about_runs(result), *_about_tests(result, tests, arms), *result.plan.notes]
+    if not tests:
+        lines = [_describe(arm, result.plan.cost) for arm in arms.values() if arm["runs"]]
+        lines = lines or ["No run has finished."]
+        return Finding(lines[0], _few(lines[1:], "results"), cautions)
+    return Finding(_headline(tests), _few([_contrast(row, arms) for row in tests], "comparisons"), cautions)
+
+
+def _few(lines: list[str], what: str) -> list[str]:
+    more = len(lines) - _MOST_SENTENCES
+    return (
+        lines if more <= 1 else [*lines[:_MOST_SENTENCES], f"There are {more:,} more {what} in the tables."]
+    )
+
+
+def _describe(arm: Any, cost: str) -> str:
+    line = (
+        f"{arm['arm']} solved {arm['problem']} in {arm['solved']:,} of {arm['runs']:,} runs "
+        f"(95% interval {arm['success_low']:.0%} to {arm['success_high']:.0%})"
+    )
+    if arm["median_cost"] >= 0:
+        return f"{line}, in a median of {number(arm['median_cost'])} {UNITS[cost]}."
+    return f"{line}, with a mean error of {number(arm['error'])}."
+
+
+def _headline(tests: list[Any]) -> str:
+    shown = [row for row in tests if row["verdict"] in ("better", "worse")]
+    if not shown:
+        if len(tests) > 1:
+            return f"None of the {len(tests):,} comparisons shows a difference."
+        return "No difference was shown between {arm} and {against} on {problem}.".format(**tests[0])
+    clearest = "{arm} did {verdict} than {against} on {problem}".format(**shown[0])
+    if len(tests) == 1:
+        return f"{clearest}."
+    if len(shown) == 1:
+        return f"{clearest}; no other comparison shows a difference."
+    return f"{len(shown):,} of {len(tests):,} comparisons show a difference. Most clearly, {clearest}."
+
+
+def _contrast(row: Any, arms: Any) -> str:
+    arm, other = (arms[row["problem"], row[side]] for side in ("arm", "against"))
+    place = f" on {row['problem']}" if len({problem for problem, _ in arms}) > 1 else ""
+    interval = f" ({row['a12_low']:.2f} to {row['a12_high']:.2f})" if row["a12_low"] >= 0 else ""
+    facts = []
+    if arm["solved"] or other["solved"]:
+        facts.append(
+            f"solved {arm['solved']:,} of {arm['runs']:,} against {other['solved']:,} of {other['runs']:,}"
+        )
+    if arm["median_cost"] >= 0 and other["median_cost"] >= 0:
+        facts.append(f"median cost {number(arm['median_cost'])} against {number(other['median_cost'])}")
+    else:
+        facts.append(f"mean error {number(arm['error'])} against {number(other['error'])}")
+    corrected = p_value(row["p_holm"])
+    return (
+        f"{row['arm']} against {row['against']}{place}: {row['verdict']}. It won on {row['wins']:,} of "
+        f"{row['pairs']:,} seeds and lost on {row['losses']:,}; {'; '.join(facts)}. "
+        f"A = {row['a12']:.2f}{interval}, corrected p {'' if '<' in corrected else '= '}{corrected}."
+    )
+
+
+def _about_runs(result: StudyResult) -> Iterator[str]:
+    runs, planned = result.runs, len(result.plan.cells) * len(result.plan.seeds)
+    if failures := Counter(runs["failure"][runs["failure"] != ""]):
+        yield (
+            f"{failures.total():,} of {len(runs):,} runs failed and are left out, which may favour their arms. "
+            f"The commonest cause: {failures.most_common(1)[0][0]}"
+        )
+    if len(runs) < planned:
+        yield f"Only {len(runs):,} of {planned:,} runs have been made; run the study again to finish it."
+    if runs["stop_reason"].isin(TIMED_STOPS).any():
+        yield "Some runs ended on a time limit, so another machine would give other results."
+
+
+def _about_tests(result: StudyResult, tests: list[Any], arms: Any) -> Iterator[str]:
+    plan = result.plan
+    if tests and max(row["pairs"] for row in tests) < (needed := _least_seeds(len(tests), plan.alpha)):
+        yield f"With so few seeds, no test could show a difference. It takes at least {needed}."
+    elif any(row["verdict"] not in ("better", "worse") for row in tests):
+        yield "Where no difference is shown there may still be one, as large as the interval of A allows."
+    cells, cautions = {(cell.problem, cell.arm): cell for cell in plan.cells}, {}
+    has_matched = any(cell.control == "size-matched" for cell in plan.cells)
+    for row in reversed(tests):
+        sides = [(row["problem"], row[side]) for side in ("arm", "against")]
+        pair = f"{row['arm']} and {row['against']}"
+        sizes, rejected = (
+            [arms[side][name] for side in sides] for name in ("first_operator_size", "rejected")
+        )
+        unsolved = [runs[~runs["solved"]] for runs in (result.runs_of(cells[side]) for side in sides)]
+        spent = [float(runs[plan.cost].astype(float).max()) for runs in unsolved]
+        if cells[sides[0]].key == cells[sides[1]].key:
+            cautions["same"] = f"{pair} are the same experiment, and share their runs."
+        if _apart(sizes, _SIZE_RATIO) and not has_matched:
+            cautions["size"] = (
+                f"{pair} start with operators of {sizes[0]:.0f} and {sizes[1]:.0f} nodes on average, so size may "
+                "be what differs. The control size-matched tests that."
+            )
+        if abs(rejected[0] - rejected[1]) > _REJECTED_GAP:
+            cautions["rejected"] = (
+                f"{pair} had {rejected[0]:.0%} and {rejected[1]:.0%} of their children rejected, so they had "
+                "unequal numbers of real trials."
+            )
+        work = [
+            runs["evaluations"].sum() / max(runs["offspring"].sum(), 1)
+            for runs in (result.runs_of(cells[side]) for side in sides)
+        ]
+        if plan.cost == "offspring" and min(work) and _apart(work, _SIZE_RATIO):
+            cautions["probes"] = (
+                f"{pair} tried {number(work[0])} and {number(work[1])} candidates per offspring, so offspring "
+                "do not measure their work. A budget in evaluations or CPU time does."
+            )
+        if _apart(spent, _SPENDING_RATIO):
+            cautions["spent"] = (
+                f"{pair} had unequal budgets: their unsolved runs spent up to {number(spent[0])} and "
+                f"{number(spent[1])} {UNITS[plan.cost]}. Give the study one budget in those units."
+            )
+    yield from cautions.values()
+
+
+def _apart(pair: list[float], ratio: float) -> bool:
+    return pair[0] > ratio * pair[1] or pair[1] > ratio * pair[0]
+
+
+def _least_seeds(tests: int, alpha: float) -> int:
+    """An arm that wins on every one of n seeds has p = 2 / 2^n."""
+    return next(seeds for seeds in range(1, 2000) if tests * 2.0 ** (1 - seeds) < alpha)

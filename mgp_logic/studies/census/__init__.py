@@ -1,0 +1,1 @@
+"""What an operator language favours, and what its random operators do."""

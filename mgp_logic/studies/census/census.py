@@ -1,0 +1,88 @@
+"""The census of Edmonds (2001): what a language's random operators do to random formulas."""
+
+from typing import Any
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import FloatTable
+from mgp_logic.compiled.random import Stream, draw_word
+from mgp_logic.files import AnyPath
+from mgp_logic.languages.language import Language
+from mgp_logic.logic.rules import Rules
+from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.census.results import Census
+from mgp_logic.studies.census.trials import (
+    CUT_AND_GRAFT,
+    Bench,
+    CensusSettings,
+    check_operators,
+    founded_run,
+    problem_for,
+    settings_for,
+)
+
+CUT_AND_GRAFT_REPEATS = 100
+
+
+def census(
+    grammar: AnyPath | Language = "edmonds_full",
+    problem: Problem | AnyPath | None = None,
+    *,
+    rules: Any = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Census:
+    """Try random operators on pairs of random formulas, and follow a population that they act on.
+
+    The defaults are the paper's: 200 full operators of depth 5, each on 50 pairs drawn by fitness from 10,000
+    full formulas of depth 7, for even 3-parity. `settings` are the fields of `CensusSettings`.
+
+    >>> census(Language.load("edmonds").without("subs"), operators=20, formulas=100).counts["propagation"]
+    20
+    """
+    language, known = Language.load(grammar), Rules.load(rules)
+    check_operators(language)
+    problem = problem_for(language, problem)
+    chosen = settings_for(problem, **settings)
+    bench = Bench(language, known, problem, chosen, seed)
+    arms: dict[str, Language | str] = {
+        "language": language,
+        "cut_and_graft": CUT_AND_GRAFT,
+        "propagation": "bott1",
+    }
+    return Census(
+        language,
+        problem.name,
+        chosen,
+        bench.run.seed,
+        bench.adjusted,
+        bench.operators.terms(),
+        bench.observe_operators(),
+        bench.observe_cut_and_graft(CUT_AND_GRAFT_REPEATS),
+        {
+            arm: np.array(
+                [_follow(acting, known, problem, chosen, s) for s in _seeds(bench.run.seed, chosen)]
+            )
+            for arm, acting in (arms.items() if chosen.generations else ())
+        },
+    )
+
+
+def _seeds(seed: int, settings: CensusSettings) -> list[int]:
+    """Every arm starts from the same formulas. Each replicate has its own, and its own operators."""
+    stream = Stream(seed, "replicates")
+    return [draw_word(stream) for _ in range(settings.replicates)]
+
+
+def _follow(
+    acting: Language | str, rules: Rules, problem: Problem, settings: CensusSettings, seed: int
+) -> FloatTable:
+    """Per generation, the shares of a population's trees and of its behaviours that are distinct."""
+    run = founded_run(acting, rules, problem, settings, settings.population, seed)
+    (base,), distinct = run.parts.bases, []
+    for generation in range(settings.generations + 1):
+        if generation:
+            run.step()
+        keys = base.store.nodes["digest"][base.members["root"]], base.members["behaviour"]
+        distinct.append([len(set(each.tolist())) / len(each) for each in keys])
+    return np.array(distinct)

@@ -1,0 +1,283 @@
+"""From a study's factors to its arms on one problem: each a name, a graph and the levels that made it."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.evolve import prepare
+from mgp_logic.evolution.graph import Graph, configure, with_nodes
+from mgp_logic.evolution.populations import Population
+from mgp_logic.languages.language import Language
+from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.experiment.controls import controlled, digest_of_draws, matched_size, studied
+from mgp_logic.studies.experiment.design import Arm, Study
+from mgp_logic.studies.experiment.fingerprint import graph_digest
+
+MAX_ARMS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """`parts` make up the arm's name."""
+
+    parts: tuple[str, ...]
+    graph: Graph
+    factors: dict[str, Any]
+    family: str = ""
+    twin_of: str | None = None
+
+    @property
+    def name(self) -> str:
+        name = " ".join(self.parts)
+        return name if self.twin_of is None else f"{name} ({self.factors['control']})"
+
+    def then(self, part: str, graph: Graph, factors: Mapping[str, Any]) -> "Variant":
+        return replace(self, parts=(*self.parts, part), graph=graph, factors=self.factors | dict(factors))
+
+
+def count_arms(study: Study) -> int:
+    """At most, and without making them."""
+    crossed = max(len(study.setups), 1) * max(len(study.grammars), 1) + max(len(study.arms) - 1, 0)
+    removals = 2 ** min(len(study.remove), 64) if study.factorial else len(study.remove) + 1
+    edits = removals + sum(map(len, study.sweep.values())) - (bool(study.sweep) and not study.remove)
+    return int(crossed * math.prod(map(len, study.vary.values())) * edits * (1 + len(study.controls)))
+
+
+def make_arms(study: Study, problem: Problem, notes: list[str]) -> list[Variant]:
+    """A factor applies to the arms that can take it, and is an error if none can."""
+    variants = [replace(each, graph=_shared(study, each.graph)) for each in _crossed(study, problem)]
+    variants += [_explicit(study, problem, arm) for arm in study.arms]
+    for key, value in study.settings.items():
+        if not any(_takes(variant.graph, key) for variant in variants):
+            configure(variants[0].graph, {key: value})  # to say why not
+    for key, values in study.vary.items():
+        takers = _takers(variants, key)
+        variants = [new for v in variants for new in (_varied(v, key, values) if v in takers else [v])]
+    evolving = [variant for variant in variants if studied(variant.graph)]
+    if (study.sweep or study.remove or study.controls) and not evolving:
+        raise InputError(
+            "sweeps, removals and controls act on evolving operators; use a set-up that has some, like edmonds"
+        )
+    for group in (*study.remove, *study.sweep):
+        if not any(_has(variant, group) for variant in evolving):
+            _with_language(evolving[0].graph, dict.fromkeys(_members(group), 1.0), ())  # to say why not
+    if study.sweep or "size-matched" in study.controls:
+        seeded = [(variant, node) for variant in evolving for node in studied(variant.graph) if node.seeds]
+        notes += [
+            f"In {variant.name}, {len(node.seeds)} of the {node.size} first operators are seeded, so neither "
+            "weights nor size matching reach them. Set their seeds to [] to draw them all."
+            for variant, node in seeded[:1]
+        ]
+    variants = [new for variant in variants for new in _edited(study, variant, notes)]
+    names = distinct([variant.name for variant in variants])
+    return [
+        replace(v, parts=(name,), family=v.family or name) for v, name in zip(variants, names, strict=True)
+    ]
+
+
+def with_controls(study: Study, variants: Sequence[Variant], baseline: Variant) -> list[Variant]:
+    evolving = sorted((v for v in variants if studied(v.graph)), key=lambda variant: variant is not baseline)
+    size = study.matched_size
+    if "size-matched" in study.controls and size is None:
+        size = matched_size([variant.graph for variant in evolving])
+    arms = []
+    for variant in variants:
+        arms.append(variant)
+        for control in study.controls if variant in evolving else ():
+            graph, factors = controlled(variant.graph, control, size), variant.factors | {"control": control}
+            arms.append(Variant(variant.parts, graph, factors, f"{variant.family} ({control})", variant.name))
+    return arms
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Number the later holders of a name."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return numbered
+
+
+def _labels(sources: Sequence[Any]) -> list[str]:
+    """Short names, or whole paths where those would be the same."""
+    short = [
+        (each.name or "graph") if isinstance(each, nx.Graph | Language) else Path(each).stem
+        for each in sources
+    ]
+    return distinct(
+        [
+            str(source) if short.count(name) > 1 and isinstance(source, str | Path) else name
+            for name, source in zip(short, sources, strict=True)
+        ]
+    )
+
+
+def _start(study: Study, problem: Problem, setup: Any, edits_language: bool) -> Variant:
+    if setup is None:
+        edits_language = edits_language or study.sweep or study.remove
+        setup = problem.domain.study_setup if edits_language else "default"
+    graph = prepare(problem, setup, rules=study.rules or None, **study.budget)
+    (label,) = _labels([setup])
+    grammars = ", ".join(dict.fromkeys(node.grammar.name for node in studied(graph)))
+    factors = {"setup": label, "grammar": grammars, "control": "evolved" if grammars else "fixed"}
+    return Variant((label,), graph, factors)
+
+
+def _crossed(study: Study, problem: Problem) -> Iterator[Variant]:
+    if study.arms and not study.setups and not study.grammars:
+        return
+    starts = [_start(study, problem, setup, bool(study.grammars)) for setup in study.setups or [None]]
+    labels = _labels(study.setups) or [starts[0].name]
+    takers = _takers(starts, "grammar") if study.grammars else []
+    for start, label in zip(starts, labels, strict=True):
+        named = replace(start, parts=(label,), factors=start.factors | {"setup": label})
+        if start not in takers:
+            yield named
+            continue
+        for grammar, name in zip(study.grammars, _labels(study.grammars), strict=True):
+            # A name has only the parts that tell arms apart.
+            shown = name if len(starts) == 1 else label if len(study.grammars) == 1 else f"{label}/{name}"
+            graph = configure(start.graph, {"grammar": grammar})
+            yield Variant((shown,), graph, named.factors | {"grammar": name})
+
+
+def _explicit(study: Study, problem: Problem, arm: Arm) -> Variant:
+    try:
+        start = _start(study, problem, arm.setup, bool(arm.grammar or arm.weights or arm.without))
+        graph, factors = _shared(study, start.graph), start.factors
+        if arm.rules:
+            graph = configure(graph, {"rules": arm.rules})
+        if arm.grammar is not None:
+            graph = configure(graph, {"grammar": arm.grammar})
+            factors = factors | {"grammar": _labels([arm.grammar])[0]}
+        graph = _with_language(_set(graph, arm.settings), arm.weights, arm.without)
+    except InputError as error:
+        raise InputError(f"the arm {arm.name!r}: {error}") from None
+    return Variant((arm.name,), graph, factors)
+
+
+def _takes(graph: Graph, key: str) -> bool:
+    owner, dot, _ = key.partition(".")
+    if key == "grammar":
+        return bool(studied(graph))
+    return not dot or owner in ("budget", "selection", *map(str, graph))
+
+
+def _takers(variants: Sequence[Variant], key: str) -> list[Variant]:
+    """If no arm can take the setting, all of them, so that `configure` says why."""
+    return [variant for variant in variants if _takes(variant.graph, key)] or list(variants)
+
+
+def _shared(study: Study, graph: Graph) -> Graph:
+    return _set(graph, {key: value for key, value in study.settings.items() if _takes(graph, key)})
+
+
+def _set(graph: Graph, settings: Mapping[str, Any]) -> Graph:
+    """`configure`, with one more key: `functions`, what the problem's formulas are made of."""
+    rest = dict(settings)
+    if (functions := rest.pop("functions", None)) is not None:
+        listed = (
+            list(map(str, functions)) if isinstance(functions, list | tuple) else str(functions).split(",")
+        )
+        bases = [node for node in graph if isinstance(node, Population)]
+        problems = {node.problem: node.problem.with_functions(listed) for node in bases}
+        graph = with_nodes(graph, {node: node.replace(problem=problems[node.problem]) for node in bases})
+    return configure(graph, rest)
+
+
+def _level(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return " ".join(str(each) if key == "name" else f"{key}={each}" for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return " ".join(map(str, value))
+    if isinstance(value, Language):
+        return value.name
+    return value if isinstance(value, int | float | str) else getattr(value, "__name__", str(value))
+
+
+def _varied(variant: Variant, key: str, values: Sequence[Any]) -> list[Variant]:
+    levels = [_level(value) for value in values]
+    varied = [
+        variant.then(f"{key}={level}", _set(variant.graph, {key: value}), {key: level})
+        for value, level in zip(values, levels, strict=True)
+    ]
+    keys = [(graph_digest(each.graph, ""), key == "functions" and each.name) for each in varied]
+    if same := _first_equal(levels, keys):
+        raise InputError(f"{key} = {same[0]} and {key} = {same[1]} are the same arm; keep one")
+    return varied
+
+
+def _first_equal(levels: Sequence[Any], keys: Sequence[Any]) -> tuple[Any, Any] | None:
+    pairs = ((levels[keys.index(key)], levels[at]) for at, key in enumerate(keys) if keys.index(key) < at)
+    return next(pairs, None)
+
+
+def _with_language(graph: Graph, weights: Mapping[str, float], without: Sequence[str]) -> Graph:
+    names = {node: {symbol.name for symbol in node.grammar.symbols} for node in studied(graph)}
+    for name in (*weights, *without):
+        if name not in (known := set().union(*names.values())):
+            raise InputError(unknown("primitive", name, known), " and ".join(n.grammar.name for n in names))
+    changed = {
+        f"{node.name}.grammar": node.grammar.reweighted(
+            {name: weight for name, weight in weights.items() if name in own}
+        ).without(*sorted(own.intersection(without)))
+        for node, own in names.items()
+    }
+    return configure(graph, changed if weights or without else {})
+
+
+def _members(group: str) -> list[str]:
+    """A group is a primitive, or several joined by `+` whose weights move together."""
+    return [name.strip() for name in group.split("+")]
+
+
+def _has(variant: Variant, group: str) -> bool:
+    own = {symbol.name for node in studied(variant.graph) for symbol in node.grammar.symbols}
+    return own.issuperset(_members(group))
+
+
+def _edited(study: Study, variant: Variant, notes: list[str]) -> Iterator[Variant]:
+    removable = [name for name in study.remove if _has(variant, name)]
+    sweeps = {group: weights for group, weights in study.sweep.items() if _has(variant, group)}
+    if study.remove or not sweeps:
+        yield variant
+    for count in range(1, len(removable) + 1 if study.factorial else 2):
+        for gone in itertools.combinations(removable, count):
+            listed = " ".join(gone)
+            try:
+                graph = _with_language(variant.graph, {}, gone)
+            except InputError:
+                if count == 1:
+                    raise
+                notes.append(f"{variant.name} without {listed} has no tree, so it is not an arm.")
+                continue
+            yield variant.then(f"without {listed}", graph, {"removed": listed})
+    for group, weights in sweeps.items():
+        yield from _swept(variant, group, weights)
+
+
+def _swept(variant: Variant, group: str, weights: Sequence[float]) -> list[Variant]:
+    names = _members(group)
+    points = [
+        replace(variant, family=variant.name).then(
+            f"{group}={weight:g}",
+            _with_language(variant.graph, dict.fromkeys(names, weight), ()),
+            {"swept": "+".join(names), "weight": weight},
+        )
+        for weight in weights
+    ]
+    if same := _first_equal(weights, [digest_of_draws(point.graph) for point in points]):
+        raise InputError(
+            f"the sweep of {group} changes nothing: at weights {same[0]:g} and {same[1]:g}, {variant.name} draws "
+            "the same operators. In full trees a leaf competes only with leaves, and an inner node with inner "
+            'nodes. Sweep other weights or primitives, or set the operators\' init to "grow"'
+        )
+    return points

@@ -1,0 +1,82 @@
+"""Controls, which take one explanation away from an arm, and the check that a sweep changes something."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mgp_logic.errors import InputError
+from mgp_logic.evolution.graph import Graph, with_nodes
+from mgp_logic.evolution.operator_state import OperatorState
+from mgp_logic.evolution.populations import Operators, Population
+from mgp_logic.evolution.run import Run
+
+CONTROLS: dict[str, dict[str, Any]] = {
+    "shuffled": {"shuffle_credit": True},
+    "frozen": {"frozen": True},
+    "redrawn": {"immigrants": 1.0, "admission": "generational", "elitism": 0, "frozen": False},
+    "size-matched": {"init": "size"},
+}
+_SAMPLE = 2000
+_SIZES_TRIED = 8
+
+
+def studied(graph: Graph) -> list[Operators]:
+    """The evolving operators that act on a base population."""
+    acting = {source for source, target in graph.edges if isinstance(target, Population)}
+    return sorted((node for node in acting if isinstance(node, Operators)), key=str)
+
+
+def studied_demes(run: Run) -> list[OperatorState]:
+    specs = studied(run.graph)
+    return [population for population in run.parts.evolving if population.spec in specs]
+
+
+def controlled(graph: Graph, control: str, size: int | None = None) -> Graph:
+    changes = CONTROLS[control] | ({"init_size": size} if control == "size-matched" else {})
+    return with_nodes(graph, {node: node.replace(**changes) for node in studied(graph)})
+
+
+def found_operators(graph: Graph) -> Run:
+    """A run with its first operators and no formulas. Whatever cannot be assembled is an `InputError`."""
+    run = Run(graph, 0)
+    for population in run.populations:
+        if population not in run.parts.bases:
+            population.found()
+    return run
+
+
+def matched_size(graphs: Sequence[Graph]) -> int:
+    """The size nearest to the mean of the first graph's operators, of those that every graph can draw."""
+    breeding = studied_demes(found_operators(graphs[0]))
+    mean = float(np.mean([population.random_members(_SAMPLE)["size"].mean() for population in breeding]))
+    sizes = sorted(range(1, round(mean) + _SIZES_TRIED), key=lambda size: abs(size - mean))
+    for size in sizes[:_SIZES_TRIED]:
+        try:
+            for graph in graphs:
+                found_operators(controlled(graph, "size-matched", size))
+        except InputError:
+            continue
+        return size
+    raise InputError(f"the arms share no size of operator near {mean:.0f}; set matched_size")
+
+
+def digest_of_draws(graph: Graph) -> bytes:
+    """A digest of operators that the graph draws and breeds from one seed.
+
+    Weights reach a run in no other way, so two weightings with the same digest are one arm.
+    """
+    run, digest = found_operators(graph), hashlib.sha256()
+    for population in studied_demes(run):
+        draws = population.spec.immigrants or len(population.spec.seeds) < population.spec.size
+        members = population.random_members(_SAMPLE) if draws else np.resize(population.members, _SAMPLE)
+        roots = members["root"].copy()
+        digest.update(population.store.nodes["digest"][roots].tobytes())
+        for edge in run.parts.edges:
+            if edge.target is population and not population.spec.frozen:
+                makers = edge.source.members["root"]
+                if len(makers := makers[makers > 0]):
+                    made = edge.machine.apply(np.resize(makers, _SAMPLE), roots, roots[::-1].copy())
+                    digest.update(population.store.nodes["digest"][made.children].tobytes())
+    return digest.digest()

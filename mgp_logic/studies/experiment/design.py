@@ -1,0 +1,233 @@
+"""What a study is: arms, problems and seeds, with a budget and a question."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from os import PathLike
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+import networkx as nx
+import numpy as np
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.budget import LIMITS, Budget, Seconds
+from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.populations import Size
+from mgp_logic.evolution.settings import Count, Settings
+from mgp_logic.files import AnyPath
+from mgp_logic.languages.language import Language
+from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.experiment.controls import CONTROLS
+
+if TYPE_CHECKING:
+    from mgp_logic.studies.analysis.results import StudyResult
+
+MAX_RUNS = 1_000_000
+
+
+def _field(read: Callable[[Any], Any], default: Any = ()) -> Any:
+    return field(default=default, metadata={"read": read})
+
+
+def _listed(given: Any) -> tuple[Any, ...]:
+    single = isinstance(given, str | Mapping | nx.Graph) or not isinstance(given, Iterable)
+    return () if given is None else (given,) if single else tuple(given)
+
+
+def _one_of(what: str, *kinds: type) -> Callable[[Any], Any]:
+    def read(given: Any) -> Any:
+        if given is not None and not isinstance(given, (str, PathLike, *kinds)):
+            raise InputError(f"a {what} is a name, a path or a {kinds[0].__name__}, not {given!r}")
+        return given
+
+    return read
+
+
+def _each(read: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
+    return lambda given: tuple(map(read, _listed(given)))
+
+
+_read_setup, _read_grammar = _one_of("set-up", nx.DiGraph), _one_of("grammar", Language)
+
+
+def _read_names(given: Any) -> tuple[str, ...]:
+    names = [part.strip() for text in msgspec.convert(_listed(given), list[str]) for part in text.split(",")]
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def _read_table(given: Any) -> dict[str, Any]:
+    """Unquoted, TOML reads `base.size = 100` as a table in a table, so those become dotted keys again."""
+    table = {}
+    pending = list(msgspec.convert(given or {}, dict[str, Any]).items())
+    while pending:
+        key, value = pending.pop(0)
+        if isinstance(value, Mapping) and "name" not in value and not key.endswith(".operators"):
+            pending[:0] = [(f"{key}.{inner}", each) for inner, each in value.items()]
+        else:
+            table[key] = value
+    return table
+
+
+def _read_levels(given: Any) -> dict[str, tuple[Any, ...]]:
+    levels = {key: _listed(values) for key, values in _read_table(given).items()}
+    for key, values in levels.items():
+        if len(values) < 2:
+            raise InputError(f"with one value, {key} changes nothing; give it two or more")
+    return {key: tuple(v.item() if isinstance(v, np.generic) else v for v in levels[key]) for key in levels}
+
+
+def _read_sweep(given: Any) -> dict[str, tuple[float, ...]]:
+    return msgspec.convert(_read_levels(given), dict[str, tuple[float, ...]])
+
+
+def _read_controls(given: Any) -> tuple[str, ...]:
+    names = _read_names([name.lower() if isinstance(name, str) else name for name in _listed(given)])
+    for name in names:
+        if name not in CONTROLS:
+            raise InputError(unknown("control", name, CONTROLS))
+    return names
+
+
+def _read_seeds(given: Any) -> Sequence[int]:
+    is_count = isinstance(given, int) and not isinstance(given, bool)
+    seeds = range(1, min(given, MAX_RUNS + 1) + 1) if is_count else given
+    if not isinstance(seeds, range):
+        listed = [seed.item() if isinstance(seed, np.generic) else seed for seed in _listed(seeds)]
+        seeds = tuple(dict.fromkeys(msgspec.convert(listed, list[Count])))
+    if not seeds or seeds[MAX_RUNS:]:
+        raise InputError(f"seeds is a number from 1 to {MAX_RUNS:,}, or a list of seeds")
+    return seeds
+
+
+@dataclass(frozen=True)
+class Arm(Settings):
+    """One way to run. `weights` and `without` edit the language of the operators that act on the base."""
+
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+    _: KW_ONLY
+    setup: Any = _field(_read_setup, None)
+    grammar: Any = _field(_read_grammar, None)
+    rules: Any = _field(_listed)
+    settings: Any = _field(_read_table)
+    weights: Any = _field(_read_table)
+    without: Any = _field(_read_names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject(Settings):
+    """A problem of a study, with what it takes to load it."""
+
+    source: Any = _field(_one_of("problem", Problem), None)
+    name: str = ""
+    target: str | None = None
+    functions: Any = _field(_read_names)
+    inputs: Any = _field(lambda given: given and msgspec.convert(given, str | tuple[str, ...]), None)
+    language: Any = _field(_read_grammar, None)
+
+
+def _read_subject(given: Any) -> Subject:
+    if isinstance(given, Subject):
+        return given
+    subject = Subject(**given) if isinstance(given, Mapping) else Subject(source=given)
+    if subject.source is None:
+        raise InputError('a problem\'s table needs a source, such as source = "parity:4"')
+    return subject
+
+
+def _read_arms(given: Any) -> tuple[Arm, ...]:
+    if isinstance(given, Mapping):
+        tables = msgspec.convert(given, dict[str, dict[str, Any]])
+        given = [settings | {"name": name} for name, settings in tables.items()]
+    for each in (listed := _listed(given)):
+        if not isinstance(each, Arm) and not (isinstance(each, Mapping) and "name" in each):
+            raise InputError(f"an arm is an Arm, or a table under [arms.NAME], not {each!r}")
+    return tuple(each if isinstance(each, Arm) else Arm(**each) for each in listed)
+
+
+@dataclass(frozen=True, eq=False)
+class Study(Settings):
+    """Arms, each run on every problem with every seed. docs/guides/studies.md describes each setting.
+
+    >>> study = Study("majority:3", grammars=["edmonds", "edmonds_full"], seeds=3, generations=2)
+    >>> study.run().runs.groupby("arm").size().to_dict()
+    {'edmonds': 3, 'edmonds_full': 3}
+    """
+
+    problems: Any = _field(_each(_read_subject))
+    _: KW_ONLY
+    name: str = "study"
+    target: str | None = None
+    functions: Any = _field(_read_names)
+    seeds: Any = _field(_read_seeds, 30)
+
+    arms: Any = _field(_read_arms)
+    setups: Any = _field(_each(_read_setup))
+    grammars: Any = _field(_each(_read_grammar))
+    rules: Any = _field(_listed)
+    settings: Any = _field(_read_table)
+    vary: Any = _field(_read_levels)
+    sweep: Any = _field(_read_sweep)
+    remove: Any = _field(_read_names)
+    factorial: bool = False
+    controls: Any = _field(_read_controls)
+    matched_size: Size | None = None
+
+    generations: Count | None = None
+    offspring: Count | None = None
+    evaluations: Count | None = None
+    time_limit: Seconds | None = None
+    cpu_limit: Seconds | None = None
+    stop: str | None = None
+
+    baseline: str | None = None
+    measure: Literal["outcome", "solved", "cost", "error", "size"] = "outcome"
+    cost: Literal["auto", "offspring", "evaluations", "cpu_seconds"] = "auto"
+    alpha: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.05
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Budget().overridden(**self.budget)
+        faults = {
+            "it needs a problem, such as parity:4": not self.problems,
+            "factorial needs primitives to remove; name some": self.factorial and not self.remove,
+            "matched_size is for the control size-matched; add it": self.matched_size
+            and "size-matched" not in self.controls,
+        }
+        for fault in filter(faults.get, faults):
+            raise InputError(f"{self.name}: {fault}")
+
+    @property
+    def budget(self) -> dict[str, Any]:
+        return {key: value for key in (*LIMITS, "stop") if (value := getattr(self, key)) is not None}
+
+    @staticmethod
+    def load(path: AnyPath, **changes: Any) -> "Study":
+        """Read a TOML file. `changes` replace its settings."""
+        from mgp_logic.studies.experiment.study_files import load_study
+
+        return load_study(path, changes)
+
+    def graph(self, arm: str, problem: str | None = None) -> Graph:
+        """What an arm runs on a problem, so that `evolve(graph, seed=seed)` repeats a row."""
+        from mgp_logic.studies.experiment.planning import make_plan
+
+        plan, graphs, _ = make_plan(self)
+        return graphs[plan.cell(problem, arm).key]
+
+    def run(
+        self,
+        out: AnyPath | None = None,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: bool | None = None,
+        report: bool = True,
+    ) -> "StudyResult":
+        """Run what the folder `out` does not hold yet, and write runs.csv and (with `report`) report.html.
+
+        Runs happen in this process, in `jobs` others, or on the workers of a Dask `scheduler`. Ctrl-C returns
+        the runs that had finished, with `interrupted` set.
+        """
+        from mgp_logic.studies.experiment.running import run_study
+
+        return run_study(self, out, jobs, scheduler, progress, report)

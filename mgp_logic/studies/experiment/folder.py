@@ -1,0 +1,121 @@
+"""A study's folder. `runs.jsonl` only grows, a line per finished run; the other files are made from it."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mgp_logic.errors import InputError
+from mgp_logic.evolution.setup_files import save_setup
+from mgp_logic.files import AnyPath, read_text, write_whole
+from mgp_logic.languages.language import Language
+from mgp_logic.studies.experiment.planning import Planned
+from mgp_logic.studies.experiment.records import FORMAT, VERSION, Plan, Record, Records
+
+PLAN, STORE, TABLE, REPORT = "study.json", "runs.jsonl", "runs.csv", "report.html"
+_MAX_PLAN_MEGABYTES = 50
+
+
+def read_plan(folder: AnyPath) -> Plan:
+    path = Path(folder, PLAN)
+    try:
+        data = msgspec.json.decode(read_text(path, _MAX_PLAN_MEGABYTES))
+        if not isinstance(data, dict) or data.get("format") != FORMAT:
+            raise InputError("it is not the plan of a study; choose another folder", path)
+        if (version := data.get("version")) != VERSION:
+            raise InputError(
+                f"its version is {version!r}, and this release reads {VERSION}; upgrade mgp-logic", path
+            )
+        return msgspec.convert(data, Plan)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"it is not the plan of a study ({error}); choose another folder", path) from None
+
+
+def read_records(folder: AnyPath, plan: Plan) -> tuple[Records, int]:
+    """The plan's stored runs, and how many others there are. A damaged line is a run to make again."""
+    records: Records = {}
+    others, keys, seeds = set(), {cell.key for cell in plan.cells}, set(plan.seeds)
+    decode = msgspec.json.Decoder(Record).decode
+    if not (path := Path(folder, STORE)).exists():
+        return records, 0
+    with open(path, "rb") as lines:
+        for line in lines:
+            try:
+                record = decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                continue
+            if record.key in keys and record.seed in seeds:
+                records[record.key, record.seed] = record
+            elif not record.failure:
+                others.add((record.key, record.seed))
+    return records, len(others)
+
+
+def check_folder(folder: AnyPath) -> None:
+    """Refuse a folder where a study would write over anything but its own files."""
+    if os.path.exists(Path(folder, PLAN)):
+        read_plan(folder)
+    elif taken := [name for name in (STORE, TABLE, REPORT) if os.path.lexists(Path(folder, name))]:
+        raise InputError(f"it holds a {taken[0]} that is not a study's; choose another folder", folder)
+
+
+class Folder:
+    """A folder that this process holds, set up for a plan. The caller adds to `records`, and then calls `add`."""
+
+    def __init__(self, path: Path, planned: Planned, records: Records):
+        self.path, self.plan, self.records = path, planned.plan, records
+        write_whole(path / PLAN, msgspec.json.format(msgspec.json.encode(self.plan), indent=1))
+        try:
+            (path / REPORT).unlink(missing_ok=True)
+            for name, source in planned.inputs.items():
+                if not (file := path / name).exists():
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    if isinstance(source, Path):
+                        write_whole(file, source.read_bytes())
+                    elif isinstance(source, Language):
+                        source.save(file)
+                    else:
+                        save_setup(source, file)
+        except OSError as error:
+            raise InputError(f"cannot write there ({error.strerror}); choose another folder", path) from None
+        # A kill may have left half a line, which must not run into the next.
+        self._separator = b"\n" if (path / STORE).exists() else b""
+        self.write_table()
+
+    def add(self, record: Record) -> None:
+        self._append(STORE, self._separator + msgspec.json.encode(record) + b"\n")
+        self._separator = b""
+        if record.facts.keys() - self._columns:
+            self.write_table()
+        else:
+            self._append(TABLE, self._csv(self.plan.rows(self.records, [record.seed], record.key)))
+
+    def write_table(self) -> None:
+        self._columns = self.plan.columns(self.records)
+        header = {name: name for name in self._columns}
+        write_whole(
+            self.path / TABLE, self._csv([header]) + self._csv(self.plan.rows(self.records, self.plan.seeds))
+        )
+
+    def _csv(self, rows: Iterable[Mapping[str, Any]]) -> bytes:
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerows([_as_text(row.get(name)) for name in self._columns] for row in rows)
+        return text.getvalue().encode()
+
+    def _append(self, name: str, content: bytes) -> None:
+        try:
+            with open(self.path / name, "ab") as file:
+                file.write(content)
+        except OSError as error:
+            fix = "make room, and run the study again to finish it"
+            raise InputError(f"cannot write it ({error.strerror}); {fix}", self.path / name) from None
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would evaluate a name such as `=1+1`, but not after an apostrophe."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -1,0 +1,188 @@
+"""One run of a study, from its graph and seed to its record."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
+from mgp_logic.evolution.evolve import finish
+from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.operator_state import OperatorState
+from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.run import Run
+from mgp_logic.operators.outcomes import OUTCOMES, REJECTIONS, UNCHANGED
+from mgp_logic.studies.experiment.controls import studied_demes
+from mgp_logic.studies.experiment.records import TRACED, Record
+from mgp_logic.studies.experiment.symbol_counts import count_symbols
+
+# A longer run keeps every second generation, then every fourth, and so on.
+MAX_SAMPLES = 64
+BEST_OPERATORS = 3
+
+
+class _Observer:
+    """Notes, after each generation, what a run's own history does not."""
+
+    def __init__(self, run: Run):
+        self.breeding = studied_demes(run)
+        self.primitives = sorted(
+            {symbol.name for population in self.breeding for symbol in population.symbols}
+        )
+        self.samples: dict[int, Floats] = {}
+        self.stride = 1
+        self.first_members = 0
+        self.at_solution: dict[str, int] = {}
+
+    def __call__(self, run: Run) -> None:
+        if run.generation == 0:
+            self.first_members = sum(len(population.members) for population in run.parts.bases)
+        if not self.at_solution and run.solved:
+            self.at_solution = {
+                "generations": run.generation,
+                "offspring": run.offspring,
+                "probes": run.probes,
+            }
+        if run.generation % self.stride == 0:
+            self.sample(run)
+        if len(self.samples) > MAX_SAMPLES:
+            self.stride *= 2
+            self.samples = {at: counts for at, counts in self.samples.items() if at % self.stride == 0}
+
+    def sample(self, run: Run) -> None:
+        """How often the average operator has each symbol."""
+        counts = np.zeros(len(run.parts.operator_store.symbols))
+        for population in self.breeding:
+            count_symbols(population.store, population.members, counts)
+        self.samples[run.generation] = counts / max(
+            sum(len(population.members) for population in self.breeding), 1
+        )
+
+    def operator_columns(self, run: Run) -> FloatTable:
+        """The mean size, and each primitive's share of all nodes."""
+        if not self.breeding:
+            return np.full((len(self.samples), 1), np.nan)
+        names = np.array([symbol.name for symbol in run.parts.operator_store.symbols])
+        counts = np.array(list(self.samples.values())) @ (names[:, None] == np.array(self.primitives))
+        sizes = counts.sum(axis=1, keepdims=True)
+        return np.hstack((sizes, counts / sizes))
+
+
+def perform(graph: Graph, key: str, seed: int, abandoned: Callable[[], bool] = bool) -> Record:
+    """A run that fails gives a record that says why. One that is cut short gives `KeyboardInterrupt`."""
+    try:
+        run = Run(graph, seed)
+        observer = _Observer(run)
+        result = finish(run, [observer, lambda _: abandoned()], progress=False)
+        if run.interrupted or result.stop_reason == "callback":
+            raise KeyboardInterrupt
+        if run.generation < 0:
+            return Record(key=key, seed=seed, failure="its time ran out before its first members were scored")
+        return _record(key, run, observer, result)
+    except (Exception, SystemExit) as error:
+        # Ctrl-C inside a kernel surfaces as another error.
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        return Record(key=key, seed=seed, failure=describe(error))
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
+
+
+def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
+    if not run.torn:
+        observer.sample(run)
+    generations = np.array(list(observer.samples))
+    trace = np.hstack((_base_columns(run, generations), observer.operator_columns(run)))
+    first, last = (dict(zip(TRACED, row.tolist(), strict=False)) for row in trace[[0, -1]])
+    counts = sum(edge.counts for edge in run.parts.edges if edge.target in run.parts.bases) + np.zeros(
+        len(OUTCOMES), int
+    )
+    outcomes = dict(zip(OUTCOMES, counts.tolist(), strict=True))
+    details = _details(result)
+    facts: dict[str, Any] = {
+        **details,
+        "solved": bool(result.solved),
+        "error": sum(result.errors.values()) if len(result.answers) == len(result.problems) else None,
+        "size": sum(result.sizes.values()),
+        "stop_reason": result.stop_reason,
+        "generations": result.generations,
+        "offspring": result.offspring,
+        "probes": result.probes,
+        "evaluations": result.offspring + result.probes,
+        "cpu_seconds": round(result.cpu_seconds, 6),
+        "mean_size": round(last["size"], 3),
+        "structural_variety": round(last["structural_variety"], 5),
+        "behavioural_variety": round(last["behavioural_variety"], 5),
+        "first_operator_size": round(first["operator_size"], 3),
+        "operator_size": round(last["operator_size"], 3),
+        "unchanged": outcomes[OUTCOMES[UNCHANGED]],
+        "rejected": sum(outcomes[cause] for cause in REJECTIONS),
+        **{cause: outcomes[cause] for cause in REJECTIONS},
+    }
+    if result.solved:
+        # A run that solved its problem as its time ran out has no finished generation to show for it.
+        at = observer.at_solution or facts
+        offspring = result.offspring if result.offspring_to_solution is None else result.offspring_to_solution
+        facts |= {
+            "generations_to_solution": at["generations"],
+            "offspring_to_solution": offspring,
+            "evaluations_to_solution": offspring + at["probes"],
+            "cpu_seconds_to_solution": round(result.cpu_to_solution or result.cpu_seconds, 6),
+            "individuals_to_solution": observer.first_members + at["offspring"],
+        }
+    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in facts.items()}
+    with np.errstate(over="ignore"):
+        packed = trace.astype("<f4").tobytes()
+    return Record(
+        key=key,
+        seed=run.seed,
+        facts={name: value for name, value in plain.items() if _is_known(value)},
+        trace=packed,
+        operators=[best for population in observer.breeding for best in _best_operators(population)][
+            :BEST_OPERATORS
+        ],
+    )
+
+
+def _is_known(value: Any) -> bool:
+    """JSON has no NaN or infinity."""
+    return math.isfinite(value) if isinstance(value, float) else value is not None
+
+
+def _details(result: Result) -> dict[str, float]:
+    """The numbers that the problem adds to its answers, such as the error on held-out rows, over all outputs."""
+    found: dict[str, list[float]] = {}
+    for answer in result.answers.values():
+        for name, value in answer.details.items():
+            if isinstance(value, int | float):
+                found.setdefault(f"detail_{name}", []).append(value)
+    return {name: sum(values) / len(values) for name, values in found.items()}
+
+
+def _best_operators(population: OperatorState) -> Iterator[tuple[str, str, float | None]]:
+    """`result.operators` would write out every operator, which takes longer than a short run."""
+    tried = population.scored[population.scored_tallies[:, 0] > 0]
+    tried = tried[np.lexsort((tried["size"], -tried["fitness"]))]
+    best = tried[np.sort(np.unique(tried["behaviour"], return_index=True)[1])[:BEST_OPERATORS]]
+    for term, score in zip(population.store.terms(best["root"]), best["fitness"].tolist(), strict=True):
+        yield str(term), population.language.format(term), score if np.isfinite(score) else None
+
+
+def _base_columns(run: Run, generations: Ints) -> FloatTable:
+    """Over several outputs, fitness and error add up, and size and variety are means."""
+    totals, log = run.log.columns("run"), run.log.columns("populations")
+    summed, averaged = ("best", "mean", "error"), ("size", "structural_variety", "behavioural_variety")
+    table = np.column_stack([log[name] for name in (*summed, *averaged)])
+    bases = []
+    for number in range(len(run.parts.bases)):
+        rows = np.flatnonzero(log["population"] == number)
+        # An output that rests logs nothing more.
+        bases.append(table[rows[np.searchsorted(log["generation"][rows], generations, "right") - 1]])
+    merged = np.nansum(np.where(np.isfinite(bases), bases, np.nan), axis=0)
+    merged[:, len(summed) :] /= len(bases)
+    merged[~np.isfinite(bases).any(axis=0)] = np.nan
+    spent = totals["offspring"], totals["offspring"] + totals["probes"], totals["cpu_seconds"]
+    return np.column_stack((generations, *(column[generations] for column in spent), merged))

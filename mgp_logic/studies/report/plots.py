@@ -1,0 +1,272 @@
+"""A study's plots. Each draws on the axes or figure that it is given, or on new ones, and returns them.
+
+`problem` may be left out if the study has only one, and `arms` chooses among the arms by name.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.studies.analysis.curves import AXES, curves
+from mgp_logic.studies.analysis.findings import number
+from mgp_logic.studies.analysis.results import StudyResult
+from mgp_logic.studies.analysis.statistics import survival
+from mgp_logic.studies.experiment.records import Cell
+from mgp_logic.studies.report.canvas import GREY, PALETTE, axes_or_new, figure_or_new, literal, tidy
+
+_DASHES: dict[str, Any] = {
+    "shuffled": ":",
+    "frozen": "--",
+    "redrawn": "-.",
+    "size-matched": (0, (6, 2, 1, 2, 1, 2)),
+}
+_SWEPT = {
+    "success": "runs solved",
+    "error": "mean final error",
+    "median_cost": "median cost to a solution",
+    "first_operator_size": "nodes in the first operators",
+    "rejected": "children rejected",
+}
+MOST_PRIMITIVES = 20
+
+
+def _lines(
+    result: StudyResult, problem: str | None, arms: Sequence[str] | None, ax: Axes
+) -> Iterator[tuple[Cell, dict[str, Any], dict[str, Any]]]:
+    """Each arm with the looks of its line and its band, and then the legend."""
+    names = [arms] if isinstance(arms, str) else arms or list(result.plan.cells_of(problem))
+    cells, handles = [result.plan.cell(problem, name) for name in names], []
+    # Where several arms have controls, each control takes its arm's colour.
+    grouped = len({cell.twin_of for cell in cells} - {None}) > 1
+    owners = [cell.twin_of if grouped and cell.twin_of else cell.arm for cell in cells]
+    for cell, owner in zip(cells, owners, strict=True):
+        colour = PALETTE[list(dict.fromkeys(owners)).index(owner) % len(PALETTE)]
+        look = {"color": colour, "linestyle": _DASHES.get(cell.control, "-")}
+        handles.append(Line2D([], [], label=literal(cell.arm), **look))
+        yield cell, look, {"color": colour, "alpha": 0.14 if len(cells) <= 4 else 0.07, "lw": 0}
+    ax.legend(handles=handles, frameon=False, fontsize="small")
+
+
+def _label(ax: Axes, x: str, y: str) -> Axes:
+    ax.set(xlabel=AXES[x], ylabel=y)
+    ax.set_xlim(left=0)
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=x != "cpu_seconds", steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+    return tidy(ax)
+
+
+def plot_fitness(
+    result: StudyResult,
+    problem: str | None = None,
+    arms: Sequence[str] | None = None,
+    *,
+    of: str = "both",
+    x: str = "cpu_seconds",
+    ax: Axes | None = None,
+) -> Axes:
+    """The `best` or `mean` fitness in the population, or `both`, with a mark per generation.
+
+    A line is the mean over runs, and its band one standard deviation either side. A run that has ended keeps
+    its last value.
+    """
+    if of not in ("best", "mean", "both"):
+        raise InputError(unknown("fitness", of, ("best", "mean", "both")))
+    ax = axes_or_new(ax)
+    for cell, look, shade in _lines(result, problem, arms, ax):
+        for column in ("best", "mean") if of == "both" else (of,):
+            found = curves(result, cell, column, x, carried=True)
+            mean, spread = found.statistic("mean"), found.statistic("std")
+            hollow: dict[str, Any] = {"markerfacecolor": "white"} if column == "mean" else {}
+            ax.plot(found.x, mean, marker="o", markersize=2.8, markeredgewidth=0.8, lw=1.3, **look | hollow)
+            ax.fill_between(found.x, mean - spread, mean + spread, **shade)
+    return _label(ax, x, "best (filled) and mean (hollow) fitness" if of == "both" else f"{of} fitness")
+
+
+def plot_success(
+    result: StudyResult,
+    problem: str | None = None,
+    arms: Sequence[str] | None = None,
+    *,
+    x: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The Kaplan-Meier share of runs solved against their cost, with Greenwood's 95% band."""
+    cost, ax = x or result.plan.cost, axes_or_new(ax)
+    if cost not in (costs := list(AXES)[1:]):
+        raise InputError(unknown("cost", cost, costs))
+    for cell, look, shade in _lines(result, problem, arms, ax):
+        if len(runs := result.runs_of(cell)):
+            curve = survival(runs, cost)
+            kept = np.unique(
+                np.linspace(0, len(curve.surv_times) - 1, min(len(curve.surv_times), 200)).astype(int)
+            )
+            times = np.r_[0, curve.surv_times[kept], curve.time.max()]
+            solved, error = (
+                np.pad(np.r_[0, each[kept]], (0, 1), "edge")
+                for each in (1 - curve.surv_prob, 1.96 * np.nan_to_num(curve.surv_prob_se))
+            )
+            ax.step(times, solved, where="post", lw=1.5, **look)
+            band = np.clip(solved - error, 0, 1), np.clip(solved + error, 0, 1)
+            ax.fill_between(times, *band, step="post", **shade)
+    ax.set_ylim(-0.02, 1.02)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return _label(ax, cost, "runs solved")
+
+
+def plot_history(
+    result: StudyResult,
+    column: str,
+    problem: str | None = None,
+    arms: Sequence[str] | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """A column of `result.history` by generation: the mean and quartiles of the runs that are still going."""
+    ax = axes_or_new(ax)
+    for cell, look, shade in _lines(result, problem, arms, ax):
+        found = curves(result, cell, column, "generation", carried=False)
+        if len(found.x):
+            ax.plot(found.x, found.statistic("mean"), lw=1.5, **look)
+            quartiles = found.statistic("quantile", 0.25), found.statistic("quantile", 0.75)
+            ax.fill_between(found.x, *quartiles, **shade)
+    return _label(ax, "generation", "mean size" if column == "size" else literal(column.replace("_", " ")))
+
+
+def plot_variety(
+    result: StudyResult,
+    problem: str | None = None,
+    arms: Sequence[str] | None = None,
+    *,
+    of: str = "structural",
+    ax: Axes | None = None,
+) -> Axes:
+    """The share of a population that is distinct, in its trees (`structural`) or in what they do (`behavioural`)."""
+    ax = plot_history(result, f"{of}_variety", problem, arms, ax=ax)
+    ax.set(ylim=(-0.02, 1.02), ylabel="distinct trees" if of == "structural" else "distinct behaviours")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def plot_frequencies(
+    result: StudyResult,
+    problem: str | None = None,
+    arm: str | None = None,
+    *,
+    figure: FigureBase | None = None,
+) -> FigureBase:
+    """Each primitive's share of the operators' nodes, against its drift under the control `shuffled`.
+
+    Lines are means over the runs that are still going, and bands hold 80% of them.
+    """
+    cells = result.plan.cells_of(problem)
+    cell = (
+        result.plan.cell(problem, arm) if arm else max(cells.values(), key=lambda each: bool(each.primitives))
+    )
+    if not cell.primitives:
+        raise InputError(f"{cell.arm} has no evolving operators, so it has no frequencies; name another arm")
+    drift = [each for each in cells.values() if each.twin_of == cell.arm and each.control == "shuffled"]
+    runs = result.runs_of(cell)
+    commonest = sorted(cell.primitives, key=lambda name: -runs[f"share_{name}"].sum())[:MOST_PRIMITIVES]
+    rows = math.ceil(len(commonest) / 5)
+    columns = math.ceil(len(commonest) / rows)
+    figure = figure_or_new(figure, (10, 0.9 + 1.55 * rows))
+    axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for ax, name in zip(axes, sorted(commonest), strict=False):
+        for each, colour in [*((twin, GREY) for twin in drift), (cell, PALETTE[0])]:
+            if len((found := curves(result, each, f"share_{name}", "generation", carried=False)).x):
+                band = found.statistic("quantile", 0.1), found.statistic("quantile", 0.9)
+                ax.fill_between(found.x, *band, color=colour, alpha=0.2, lw=0)
+                ax.plot(found.x, found.statistic("mean"), color=colour, lw=1.5)
+        ax.axhline(runs[f"first_share_{name}"].mean(), color="black", lw=0.7, linestyle="--")
+        tidy(ax).set_title(literal(name), fontsize="medium", family="monospace")
+        ax.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+        ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        ax.margins(x=0)
+    for ax in axes[len(commonest) :]:
+        ax.remove()
+    axes[0].set_ylim(bottom=0)
+    handles = [
+        Patch(color=PALETTE[0], label=literal(cell.arm)),
+        *(Patch(color=GREY, label="drift: credit shuffled") for _ in drift),
+        Line2D([], [], color="black", lw=0.7, linestyle="--", label="first share"),
+    ]
+    figure.legend(handles=handles, loc="outside upper center", ncols=3, frameon=False)
+    figure.supxlabel("generation", fontsize="medium")
+    return figure
+
+
+def plot_sweep(
+    result: StudyResult,
+    problem: str | None = None,
+    primitive: str | None = None,
+    *,
+    of: str = "success",
+    ax: Axes | None = None,
+) -> Axes:
+    """A column of `result.summary` against a swept primitive's weight, with its 95% interval if it has one."""
+    cells = [cell for cell in result.plan.cells_of(problem).values() if "swept" in cell.factors]
+    swept = list(dict.fromkeys(cell.factors["swept"] for cell in cells))
+    if not swept or primitive not in (None, *swept):
+        raise InputError(unknown("sweep", str(primitive), swept) if swept else "this study has no sweep")
+    summary = (
+        result.summary[result.summary["problem"] == cells[0].problem].set_index("arm").drop(columns="problem")
+    )
+    if of not in summary:
+        raise InputError(unknown("column", of, summary.columns))
+    cells = [cell for cell in cells if cell.factors["swept"] == (primitive or swept[0])]
+    weights, ax, handles = sorted({cell.factors["weight"] for cell in cells}), axes_or_new(ax), []
+    for place, family in enumerate(dict.fromkeys(cell.family for cell in cells)):
+        points = sorted((cell for cell in cells if cell.family == family), key=lambda c: c.factors["weight"])
+        rows, colour = summary.loc[[cell.arm for cell in points]], PALETTE[place % len(PALETTE)]
+        look = {"color": colour, "linestyle": _DASHES.get(points[0].control, "-"), "label": literal(family)}
+        handles += ax.plot(weights, rows[of].astype(float), marker="o", markersize=4, **look)
+        if f"{of}_low" in rows:
+            ax.fill_between(weights, rows[f"{of}_low"], rows[f"{of}_high"], color=colour, alpha=0.12, lw=0)
+    positive = [weight for weight in weights if weight]
+    if positive[-1] >= 8 * positive[0]:
+        ax.set_xscale("symlog", base=2, linthresh=positive[0], linscale=0.5)
+    ticks = weights[:: math.ceil(len(weights) / 8)]
+    ax.set_xticks(ticks, [f"{weight:g}" for weight in ticks])
+    ax.minorticks_off()
+    if of in ("success", "rejected", "unchanged"):
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.set_ylim(-0.02, 1.02)
+    ax.set(xlabel=literal(f"weight of {primitive or swept[0]}"), ylabel=_SWEPT.get(of, of.replace("_", " ")))
+    ax.legend(handles=handles, frameon=False, fontsize="small")
+    return tidy(ax)
+
+
+def plot_effects(
+    result: StudyResult,
+    problem: str | None = None,
+    arms: Sequence[str] | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each comparison's A with its 95% interval: the odds that a run of the arm beats a run of the other."""
+    cells = [result.plan.cell(problem, arm) for arm in arms or result.plan.cells_of(problem)]
+    tests = result.comparisons
+    rows = tests[(tests["problem"] == cells[0].problem) & tests["arm"].isin([cell.arm for cell in cells])]
+    ax, labels = axes_or_new(ax), []
+    for place, row in enumerate(rows.to_dict("records")):
+        colour = {"better": PALETTE[0], "worse": PALETTE[1]}.get(row["verdict"], GREY)
+        ax.plot([row["a12_low"], row["a12_high"]], [place, place], color=colour, lw=2)
+        ax.plot(row["a12"], place, "o", color=colour)
+        labels.append(literal(f"{row['arm']} vs {row['against']}", 70))
+    ax.axvline(0.5, color="black", lw=0.7)
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set(
+        xlim=(-0.02, 1.02),
+        ylim=(len(labels) - 0.4, -0.6),
+        xlabel="A: below 0.5 the arm did worse, above it better",
+    )
+    return tidy(ax)

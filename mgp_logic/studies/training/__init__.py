@@ -1,0 +1,1 @@
+"""Learning operators from whole runs on a family of problems."""

@@ -1,0 +1,1 @@
+"""Reading tables of data, before any domain gives them a meaning."""
