@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Flags, FloatTable, Ints, IntTable, Words, WordTable
+from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, IntTable, Words, WordTable
 from mgp_logic.compiled.bits import count_ones
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
@@ -68,6 +68,7 @@ class Grammar(Struct):
     symbols: Ints
     below: IntTable  # its children's sorts, then -1
     valued: Ints
+    weights: Floats
     odds: FloatTable  # row 2 * depth + full: running totals, within each sort, of the weights that fit
     firsts: Ints  # sort n's productions are firsts[n] up to firsts[n + 1]
     by_symbol: Ints  # productions in the order of their symbols, whose runs begin at symbol_firsts
@@ -182,11 +183,16 @@ def accepts(grammar: Grammar, node: int) -> bool:
 
 
 @kernel
-def enter_root(grammar: Grammar) -> None:
-    """Begin a way down a tree: the start sort is wanted."""
+def want_sort(grammar: Grammar, sort: int) -> None:
     for word in range(len(grammar.wanted)):
         grammar.wanted[word] = 0
-    _add(grammar.wanted, START)
+    _add(grammar.wanted, sort)
+
+
+@kernel
+def enter_root(grammar: Grammar) -> None:
+    """Begin a way down a tree: the start sort is wanted."""
+    want_sort(grammar, START)
 
 
 @kernel

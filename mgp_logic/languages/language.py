@@ -209,6 +209,39 @@ class Language:
         inputs = (*self._syntax.inputs, *(leaf.name for leaf in leaves))
         return Language(self.name, self._syntax._replace(rules=rules, inputs=inputs), productions)
 
+    def with_symbols(self, placeholders: Mapping[Symbol, Mapping[Symbol, float]]) -> "Language":
+        """The language with symbols in prefix syntax in place of each placeholder, which share its weight.
+
+        Every argument of a new function is of the sort of the placeholder's one argument.
+        """
+
+        def spelt(symbol: Symbol, old: Alternative) -> Alternative:
+            name = literal(input_text(symbol.name, ()))
+            below = [piece for _ in range(symbol.arity) for piece in (literal(","), old.children[0])]
+            return Alternative(symbol, (name, literal("("), *below[1:], literal(")")) if below else (name,))
+
+        rules = {
+            rule: tuple(
+                new
+                for old in alternatives
+                for new in (
+                    [spelt(each, old) for each in placeholders[old.symbol]]
+                    if old.symbol in placeholders
+                    else [old]
+                )
+            )
+            for rule, alternatives in self._syntax.rules.items()
+        }
+        productions = []
+        for old in self.productions:
+            weights = placeholders.get(old.symbol, {old.symbol: 1.0})
+            for symbol, weight in weights.items():
+                below = old.children * symbol.arity if old.symbol in placeholders else old.children
+                productions.append(
+                    Production(old.sort, symbol, below, old.weight * weight / (sum(weights.values()) or 1))
+                )
+        return Language(self.name, self._syntax._replace(rules=rules), productions)
+
     def to_lark(self) -> str:
         """A grammar without imports that has the same productions, in the same order and proportions."""
         text = write_lark(self._syntax, self.productions)

@@ -38,7 +38,7 @@ _LONE_FORMULA = r"""
 %ignore /\s+/
 """
 _SIGNS = {"and": " & ", "or": " | ", "xor": " ^ ", "implies": " -> ", "iff": " <-> "}
-_ASSOCIATIVE = ("and", "or", "xor")
+ASSOCIATIVE = ("and", "or", "xor")
 
 
 class FormulaBuilder(Transformer[Token, Any]):
@@ -72,7 +72,7 @@ class FormulaBuilder(Transformer[Token, Any]):
         name, arguments = parts[0].lower(), parts[1:]
         if name not in CONNECTIVES:
             raise InputError(unknown("connective", str(parts[0]), CONNECTIVES))
-        if name in _ASSOCIATIVE and len(arguments) > 2:
+        if name in ASSOCIATIVE and len(arguments) > 2:
             return _chain(name, arguments)
         if len(arguments) != CONNECTIVES[name]:
             raise InputError(f"{name} takes {CONNECTIVES[name]} arguments, not {len(arguments)}")
@@ -136,7 +136,7 @@ def _lay_out(term: Term) -> list[str | Term]:
     if term.name == "not":
         return ["~", *_bracket(term.children[0])]
     left, right = term.children
-    chained = term.name in _ASSOCIATIVE and left.name == term.name
+    chained = term.name in ASSOCIATIVE and left.name == term.name
     return [*([left] if chained else _bracket(left)), _SIGNS[term.name], *_bracket(right)]
 
 

@@ -13,7 +13,15 @@ from lark import Lark, UnexpectedInput
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, read_text
-from mgp_logic.logic.formulas import FORMULA_GRAMMAR, FormulaBuilder, atoms_of
+from mgp_logic.logic.formulas import (
+    ASSOCIATIVE,
+    CONNECTIVES,
+    CONSTANTS,
+    FORMULA_GRAMMAR,
+    FormulaBuilder,
+    atoms_of,
+)
+from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, Kind, is_variable
 from mgp_logic.logic.soundness import check_equivalent, check_follows
 from mgp_logic.terms.term import Term
 
@@ -28,6 +36,10 @@ macro: NAME ("(" (NAME ("," NAME)*)? ")")? "=" operator
 operator: (NAME | QUOTED) ("(" (operator ("," operator)*)? ")")?
 rewrite: NAME ":" formula (SOUND | BOTH_WAYS | UNCHECKED) formula
 inference: NAME ":" (formula ("," formula)*)? ("|-" | "⊢") formula
+%extend operand: (NAME | QUOTED) "(" ")" -> leaf
+    | QUOTED "(" formula ("," formula)* ")" -> function
+    | NUMBER -> number
+NUMBER: /-?\d+(\.\d*)?([eE][+-]?\d+)?/
 SOUND: "=>" | "⇒"
 BOTH_WAYS: "<=>" | "⇔"
 UNCHECKED: "~>"
@@ -47,7 +59,7 @@ class Macro(NamedTuple):
 
 
 class Rewrite(NamedTuple):
-    """Every atom is a variable. A sound rewrite's sides are equivalent."""
+    """A pattern and what takes its place. A sound one is Boolean, and its sides are equivalent."""
 
     name: str
     left: Term
@@ -200,6 +212,20 @@ class _RuleBuilder(FormulaBuilder):
     def operator(self, parts: list[Any]) -> Term:
         return Term(json.loads(parts[0]) if parts[0].type == "QUOTED" else str(parts[0]), parts[1:])
 
+    def call(self, parts: list[Any]) -> Term:
+        arity, given = CONNECTIVES.get(parts[0].lower()), len(parts) - 1
+        is_connective = arity == given or (parts[0].lower() in ASSOCIATIVE and given > 2)
+        return super().call(parts) if is_connective else Term(str(parts[0]), parts[1:])
+
+    def function(self, parts: list[Any]) -> Term:
+        return Term(json.loads(parts[0]), parts[1:])
+
+    def leaf(self, parts: list[Any]) -> Term:
+        return Term((json.loads(parts[0]) if parts[0].type == "QUOTED" else str(parts[0])) + LEAF_MARK)
+
+    def number(self, parts: list[Any]) -> Term:
+        return Term("constant", (), float(parts[0]))
+
     def macro(self, parts: list[Any]) -> list[Rule]:
         name, parameters, body = str(parts[0]), tuple(map(str, parts[1:-1])), parts[-1]
         if len(set(parameters)) < len(parameters):
@@ -211,8 +237,20 @@ class _RuleBuilder(FormulaBuilder):
     def rewrite(self, parts: list[Any]) -> list[Rule]:
         name, left, arrow, right = str(parts[0]), parts[1], parts[2].type, parts[3]
         _check_size(name, [left, right])
-        if unbound := [atom for atom in atoms_of(right) if atom not in atoms_of(left)]:
-            raise InputError(f"{name} has {unbound[0]} only on its right; remove it, or swap the sides")
+        if arrow != "UNCHECKED":
+            _check_boolean([left, right])
+        drawn = HOLES if arrow == "UNCHECKED" else {}
+        if unbound := [atom for atom in _variables(right) if atom not in (*_variables(left), *drawn)]:
+            holes = ", or use a hole such as leaf1" if drawn else ""
+            fix = (
+                f"remove it, swap the sides{holes}, or write a leaf of the target as {unbound[0]}{LEAF_MARK}"
+            )
+            raise InputError(f"{name} has {unbound[0]} only on its right; {fix}")
+        for part in left.subterms():
+            if drawn and (part.name == ANY_FUNCTION or HOLES.get(part.name, Kind.LEAF) != Kind.LEAF):
+                raise InputError(
+                    f"{name} has the hole {part.name} on its left; use a variable or leaf1 there"
+                )
         rules: list[Rule] = [Rewrite(name, left, right, arrow != "UNCHECKED")]
         if arrow == "BOTH_WAYS" and len(atoms_of(left)) == len(atoms_of(right)):
             rules.append(Rewrite(f"{name}_back", right, left))
@@ -220,11 +258,49 @@ class _RuleBuilder(FormulaBuilder):
 
     def inference(self, parts: list[Any]) -> list[Rule]:
         _check_size(parts[0], parts[1:])
+        _check_boolean(parts[1:])
         return [Inference(str(parts[0]), tuple(parts[1:-1]), parts[-1])]
 
 
+def _variables(*sides: Term) -> list[str]:
+    return list(dict.fromkeys(part.name for side in sides for part in side.subterms() if is_variable(part)))
+
+
+def _check_boolean(formulas: list[Term]) -> None:
+    """Only formulas over the connectives can be checked."""
+    for part in (part for formula in formulas for part in formula.subterms()):
+        arity = CONNECTIVES.get(part.name.lower(), len(part.children) if part.name in CONSTANTS else None)
+        if arity is None and not is_variable(part):
+            fault = unknown("connective", part.name, CONNECTIVES)
+            raise InputError(f"{fault} (a rewrite over other symbols cannot be checked, so write it with ~>)")
+        if part.children and arity != len(part.children):
+            raise InputError(f"{part.name} takes {arity} arguments, not {len(part.children)}")
+
+
+def rule_text(rule: Rewrite) -> str:
+    """The line of a rule file that states an unchecked rewrite."""
+
+    def spell(part: Term) -> list[str | Term]:
+        if part.value is not None or is_variable(part):
+            return [str(part)]
+        name = part.name if part.children else part.name.removesuffix(LEAF_MARK)
+        # A connective's name in another case, or with other arguments, would be read as the connective.
+        is_plain = (
+            CONNECTIVES.get(name) == len(part.children)
+            if name.lower() in CONNECTIVES
+            else name.isidentifier()
+        )
+        arguments = [piece for child in part.children for piece in (", ", child)]
+        return [name if is_plain else json.dumps(name, ensure_ascii=False), "(", *arguments[1:], ")"]
+
+    return f"{rule.name}: {rule.left.write(spell)} ~> {rule.right.write(spell)}"
+
+
 def _check_size(name: str, formulas: list[Term]) -> None:
-    if sum(formula.size for formula in formulas) > MAX_RULE_SIZE or len(atoms_of(*formulas)) > MAX_VARIABLES:
+    if (
+        sum(formula.size for formula in formulas) > MAX_RULE_SIZE
+        or len(_variables(*formulas)) > MAX_VARIABLES
+    ):
         raise InputError(f"{name} has over {MAX_RULE_SIZE} symbols or {MAX_VARIABLES} variables; split it up")
 
 

@@ -11,6 +11,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.formulas import atoms_of, from_sympy, parse_formula
+from mgp_logic.logic.holes import REWRITE
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.cursors import ROOT, whole_tree
 from mgp_logic.operators.interpreter import execute
@@ -134,7 +135,7 @@ def _postfix(tree: Term) -> list[Term]:
     order, pending = [], [tree]
     while pending:
         order.append(pending.pop())
-        pending += order[-1].children
+        pending += order[-1].children[: 1 if order[-1].symbol == REWRITE else None]
     return order[::-1]
 
 

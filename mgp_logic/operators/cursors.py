@@ -45,6 +45,9 @@ class MachineState(Struct):
 
     parents: Ints
     drawn: Pairs  # each parent with its cursor on the drawn node, once that is asked for
+    holes: Ints  # what fills each of the templates' holes in this application
+    holes_filled: int  # a bit per hole
+    quoted: int  # the operator's node whose later children are data for the next primitive
     stack: Pairs
     height: int
     frames: Frames

@@ -40,7 +40,7 @@ from mgp_logic.terms.store import (
     symbol_of,
 )
 
-DRAWN, BOTTOM, UP, DOWN, TOP, GRAFT, BUILD, COPY, COLLAPSE, PLUGIN = range(10)
+DRAWN, BOTTOM, UP, DOWN, TOP, GRAFT, BUILD, COPY, COLLAPSE, QUOTE, REJECT, PLUGIN = range(12)
 # An application ends within its budget plus one primitive's, and then its child is rebuilt.
 ROOM_IN_BUDGETS = 4
 
@@ -64,7 +64,11 @@ def load(machine: MachineState, operator: int) -> None:
         for row in range(machine.starts[symbol + 1] - 1, machine.starts[symbol] - 1, -1):
             end -= 1
             program[end, 0], program[end, 1] = machine.snippets[row, 0], machine.snippets[row, 1]
-        for place in range(arity_of(store, node)):
+        run_children = arity_of(store, node)
+        if program[end, 0] == QUOTE:
+            # It says how many children are run, and passes the node on for the rest.
+            run_children, program[end, 1] = program[end, 1], node
+        for place in range(run_children):
             pending[height] = child_of(store, node, place)
             height += 1
     machine.program_length = len(program) - end
@@ -96,7 +100,7 @@ def execute(machine: MachineState, first: int, second: int, length: int) -> int:
     node_limit = store.count + machine.budget
     machine.parents[0], machine.parents[1] = first, second
     machine.drawn[0]["focus"] = machine.drawn[1]["focus"] = NONE
-    machine.height, machine.frame_count = 0, ROOT + 1
+    machine.height, machine.frame_count, machine.holes_filled = 0, ROOT + 1, 0
     for row in range(start, start + length):
         opcode, argument = machine.program[np.uint64(row), 0], machine.program[np.uint64(row), 1]
         if opcode == DRAWN:
@@ -133,6 +137,10 @@ def execute(machine: MachineState, first: int, second: int, length: int) -> int:
             )
         elif opcode == COLLAPSE:
             give(machine, argument + 1, focus_of(machine, 0), frame_of(machine, 0), sources_of(machine, 0))
+        elif opcode == QUOTE:
+            machine.quoted = argument
+        elif opcode == REJECT:
+            return FAILED
         else:
             plugins = machine.plugins
             rejection = call(plugins[argument, 0], (machine, plugins[argument, 1], plugins[argument, 2]))

@@ -1,6 +1,7 @@
 """The one machine that runs every operator, bound to an operator language and a target."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Bytes, Ints
 from mgp_logic.compiled.kernel import address_of
 from mgp_logic.compiled.random import Stream
+from mgp_logic.logic.holes import HOLES
 from mgp_logic.operators.cursors import FRAME, PAIR, MachineState
 from mgp_logic.operators.interpreter import PLUGIN, ROOM_IN_BUDGETS, apply_each
 from mgp_logic.operators.vocabulary import Target, Vocabulary
@@ -37,7 +39,7 @@ class Machine:
     ):
         """Bind the operators' `symbols`. `InputError` says which of them cannot act on the target, and why."""
         self.target = target
-        code = {symbol: vocabulary.instructions(symbol, target) for symbol in symbols}
+        code = vocabulary.bind(list(symbols), replace(target, operator_symbols=operator_store.symbols))
         snippets = [code.get(symbol, ()) for symbol in operator_store.symbols]
         instructions = [instruction for snippet in snippets for instruction in snippet]
         self._plugins = [instruction for instruction in instructions if instruction.opcode == PLUGIN]
@@ -57,6 +59,7 @@ class Machine:
         state.starts = np.cumsum([0, *map(len, snippets)], dtype=np.int32)
         state.program = np.empty((state.budget, 2), np.int32)
         state.parents = np.empty(2, np.int32)
+        state.holes = np.empty(len(HOLES), np.int32)
         state.drawn = np.empty(2, PAIR)
         state.stack = np.empty(state.budget + 1, PAIR)
         state.frames = np.empty(2 * state.budget + DEPTH_CEILING, FRAME)

@@ -1,6 +1,6 @@
 """What the names in an operator mean. Each file in `primitives/` adds its own here."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,8 +8,9 @@ from mgp_logic.compiled.struct import Struct
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
+from mgp_logic.logic.holes import REWRITE, TEMPLATE_SYMBOLS
 from mgp_logic.logic.rules import Rules
-from mgp_logic.operators.interpreter import BUILD, COLLAPSE, COPY, PLUGIN
+from mgp_logic.operators.interpreter import BUILD, COLLAPSE, COPY, PLUGIN, REJECT
 from mgp_logic.problems.problem import Evaluator
 from mgp_logic.registry import Domain, domains, import_all, load
 from mgp_logic.terms.store import Store
@@ -30,6 +31,7 @@ class Target:
     evaluator: Evaluator | None = None
     output: int = 0
     domain: Domain | None = None
+    operator_symbols: Sequence[Symbol] = ()  # in the order of the operators' store
 
     @property
     def store(self) -> Store:
@@ -83,6 +85,13 @@ def family(primitives: Family) -> Family:
     return primitives
 
 
+def only_in_templates(symbols: Collection[Symbol], target: Language) -> frozenset[Symbol]:
+    """The holes and the target's kinds of constant, if operators of these symbols have templates."""
+    if REWRITE not in symbols:
+        return frozenset()
+    return TEMPLATE_SYMBOLS.union(each._replace(valued=False) for each in target.symbols if each.valued)
+
+
 def _by_name(primitives: Iterable[Primitive]) -> dict[str, Primitive]:
     named: dict[str, Primitive] = {}
     for primitive in primitives:
@@ -129,6 +138,14 @@ class Vocabulary:
                 return other
         raise InputError(self._misuse(symbol, target))
 
+    def bind(self, symbols: Sequence[Symbol], target: Target) -> dict[Symbol, Sequence[Instruction]]:
+        """What the machine does for each symbol. One that only has a meaning in a template fails elsewhere."""
+        quoted = only_in_templates(symbols, target.language)
+        return {
+            each: [Instruction(REJECT)] if each in quoted else self.instructions(each, target)
+            for each in symbols
+        }
+
     def instructions(
         self, symbol: Symbol, target: Target, within: tuple[str, ...] = ()
     ) -> Sequence[Instruction]:
@@ -157,6 +174,8 @@ class Vocabulary:
         pending = [(macro.body, False)]
         while pending:
             term, ready = pending.pop()
+            if term.symbol == REWRITE:
+                raise InputError(f"the macro {within[-1]!r} holds a template; write that as a rule with ~>")
             if not ready:
                 pending += [(term, True), *((child, False) for child in reversed(term.children))]
                 continue

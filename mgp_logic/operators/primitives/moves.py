@@ -39,6 +39,17 @@ def _inside(machine: MachineState, _state: int, _argument: int) -> int:
 
 
 @callback
+def _near_root(machine: MachineState, _state: int, _argument: int) -> int:
+    """Each step from the first parent's root towards a leaf is as likely as stopping."""
+    focus, frame = int(machine.parents[0]), ROOT
+    while arity_of(machine.store, focus) and draw_below(machine.stream, 2):
+        place = draw_below(machine.stream, arity_of(machine.store, focus))
+        focus, frame = child_of(machine.store, focus, place), enter(machine, focus, frame, place, 1)
+    give(machine, 0, focus, frame, 1)
+    return 0
+
+
+@callback
 def _hoist(machine: MachineState, _state: int, _argument: int) -> int:
     focus = focus_of(machine, 0)
     arity = arity_of(machine.store, focus)
@@ -71,5 +82,6 @@ def _moves(_: Rules) -> Iterator[Primitive]:
     anywhere = Expansion(("x",), Term("inside", (Term("root", (Term("x"),)),)))
     yield Primitive("inside", 1, lambda _: plugin(_inside))
     yield Primitive("anywhere", 1, lambda _: anywhere)
+    yield Primitive("near_root", 0, lambda _: plugin(_near_root))
     yield Primitive("hoist", 1, lambda _: plugin(_hoist))
     yield Primitive("any_gate", 2, lambda _: plugin(_any_gate))

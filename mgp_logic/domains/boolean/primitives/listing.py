@@ -6,9 +6,9 @@ from functools import partial
 from mgp_logic.domains.boolean.pool import PooledEvaluator
 from mgp_logic.domains.boolean.primitives import repair, shrinking, traversals, xor_fit
 from mgp_logic.errors import InputError
-from mgp_logic.logic.rewriting import Rewriter
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.primitives.rewrites import rewrite_at_cursor, shrink_at_cursor
+from mgp_logic.operators.rewriting import Rewriter
 from mgp_logic.operators.vocabulary import Meaning, Primitive, Target, plugin
 
 Meanings = Callable[[Target], Mapping[str, Meaning]]
@@ -41,7 +41,7 @@ def _bind_laws(name: str, function: Callable[..., int], rules: Rules, target: Ta
     laws = dict.fromkeys(
         [*Rules.load("boolean_laws").rewrites, *(rule for rule in rules.rewrites if rule.sound)]
     )
-    rewriter = Rewriter(laws, target.store, target.language.symbols, commuted=True)
+    rewriter = Rewriter(laws, target, commuted=True)
     # Trees of another problem match no law, but a grammar such as `semantic` serves them too.
     if not len(rewriter.spans) and target.evaluator is None:
         raise InputError(f"the primitive {name!r} acts on Boolean formulas; drop it from the grammar")

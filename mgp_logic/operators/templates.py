@@ -1,0 +1,50 @@
+"""Operator languages with templates: filling in the target's symbols, and reading an operator as a rule."""
+
+import functools
+from collections import Counter
+
+from mgp_logic.languages.language import Language
+from mgp_logic.logic.holes import HOLES, LEAF_MARK, REWRITE, TEMPLATE_SYMBOLS, VARIABLES
+from mgp_logic.logic.rules import Rewrite
+from mgp_logic.terms.term import Symbol, Term
+
+TARGET_FUNCTION, TARGET_LEAF = Symbol("target_function", 1), Symbol("target_leaf", 0)
+
+
+def quoted_symbol(symbol: Symbol) -> Symbol:
+    """A template names a kind of constant, and no value."""
+    return symbol._replace(valued=False)
+
+
+def quoted(formula: Term) -> Term:
+    return formula.fold(lambda part, below: Term(part.name, below))
+
+
+@functools.lru_cache(64)
+def for_target(operators: Language, target: Language) -> Language:
+    """The operator language with the target's symbols in place of its placeholders, at the target's weights."""
+    if not {TARGET_FUNCTION, TARGET_LEAF}.intersection(operators.symbols):
+        return operators
+    weights: Counter[Symbol] = Counter()
+    for production in target.productions:
+        weights[quoted_symbol(production.symbol)] += production.weight  # type: ignore[assignment]
+    usable = {symbol: weight for symbol, weight in weights.items() if symbol not in TEMPLATE_SYMBOLS}
+    return operators.with_symbols(
+        {
+            TARGET_FUNCTION: {symbol: weight for symbol, weight in usable.items() if symbol.arity},
+            TARGET_LEAF: {symbol: weight for symbol, weight in usable.items() if not symbol.arity},
+        }
+    )
+
+
+def rule_of(operator: Term, name: str) -> Rewrite:
+    """The rule that `rewrite(place, pattern, template)` applies at its place."""
+    assert operator.symbol == REWRITE
+
+    def spell(part: Term, below: list[Term]) -> Term:
+        if below or part.name in HOLES:
+            return Term(part.name, below)
+        return Term(VARIABLES.get(part.name, part.name + LEAF_MARK))
+
+    _, pattern, template = operator.children
+    return Rewrite(name, pattern.fold(spell), template.fold(spell), sound=False)
