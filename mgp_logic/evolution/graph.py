@@ -50,6 +50,12 @@ def mates_of(graph: Graph, source: Node, target: Node) -> Any:
     return nodes[name]
 
 
+def operators_on_bases(graph: Graph) -> list[Operators]:
+    """The evolving operators that act on a `Population`, in the order of their names."""
+    acting = {source for source, target in graph.edges if isinstance(target, Population)}
+    return sorted((node for node in acting if isinstance(node, Operators)), key=str)
+
+
 def check_graph(graph: Graph) -> None:
     """Raise an `InputError` that names the population, if the graph cannot run."""
     if not isinstance(graph, nx.DiGraph) or graph.is_multigraph():
@@ -159,12 +165,11 @@ def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:
     if owner == "selection":
         return bases, f"selection.{path}" if path else "selection"
     if owner == "grammar" and not path:
-        acting = {node for base in bases for node in graph.predecessors(base) if isinstance(node, Operators)}
-        if not acting:
+        if not (acting := operators_on_bases(graph)):
             raise InputError(
                 "this set-up has no evolving operators to take a grammar; use one that has, like edmonds"
             )
-        return list(acting), "grammar"
+        return acting, "grammar"
     known = (
         [node.name for node in graph] + ["budget"]
         if path

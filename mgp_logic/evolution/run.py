@@ -237,7 +237,7 @@ class Run:
     def result(self, stop_reason: str | None = None) -> Result:
         """The best so far, and how it came about."""
         fronts = self.parts.fronts
-        records = summarise_operators(self.parts.evolving, self.parts.fixed)
+        records = summarise_operators(self.parts.evolving, self.parts.fixed, self.parts.edges)
         first_edges = {edge.source.name: edge for edge in reversed(self.parts.edges)}
         # Reading the records makes them, which is only worth it if a domain has something to add.
         explained = any(evaluator.explains for evaluator in self.parts.evaluators.values())

@@ -1,6 +1,7 @@
 """Set-ups: a graph and its budget as a TOML file."""
 
 import functools
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -144,7 +145,7 @@ def setup_from_data(data: Mapping[str, Any], folder: Path = Path()) -> Graph:
         for name, given in _table(data.get(section, {}), f"[{section}.NAME]").items():
             settings = _table(given, f"[{section}.NAME]")
             for key in settings.keys() & {"grammar", "rules", "problem"}:
-                settings[key] = _beside(folder, settings[key])
+                settings[key] = beside(folder, settings[key])
             graph.add_node(kind(**settings | {"name": name}))
     nodes = {node.name: node for node in graph}
     edges = data.get("edges", [])
@@ -167,9 +168,17 @@ def _table(given: Any, header: str) -> dict[str, Any]:
     return dict(given)
 
 
-def _beside(folder: Path, source: Any) -> Any:
+def split_source(source: str) -> tuple[str, str]:
+    """A prefix such as `goals:`, and the rest."""
+    prefix = re.match(r"[A-Za-z]{2,}:", source)
+    return (prefix[0], source[prefix.end() :]) if prefix else ("", source)
+
+
+def beside(folder: Path, source: Any) -> Any:
+    """What a TOML file in this folder means by a name or a path, or by a list of them."""
     if isinstance(source, list):
-        return [_beside(folder, each) for each in source]
+        return [beside(folder, each) for each in source]
     if not isinstance(source, str):
         raise InputError(f"a grammar, rule file or problem is a name or a path, not {source!r}")
-    return str(folder / source) if "\n" not in source and Path(source).suffix else source
+    prefix, file = split_source(source)
+    return prefix + str(folder / file) if "\n" not in source and Path(file).suffix else source

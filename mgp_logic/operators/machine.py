@@ -12,6 +12,7 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.logic.holes import HOLES
 from mgp_logic.operators.cursors import FRAME, PAIR, MachineState
 from mgp_logic.operators.interpreter import PLUGIN, ROOM_IN_BUDGETS, apply_each
+from mgp_logic.operators.simplest import BROUGHT_IN
 from mgp_logic.operators.vocabulary import Target, Vocabulary
 from mgp_logic.terms.store import DEPTH_CEILING, Store
 from mgp_logic.terms.term import Symbol
@@ -40,6 +41,7 @@ class Machine:
         """Bind the operators' `symbols`. `InputError` says which of them cannot act on the target, and why."""
         self.target = target
         code = vocabulary.bind(list(symbols), replace(target, operator_symbols=operator_store.symbols))
+        self.traits = vocabulary.traits([*code, *BROUGHT_IN], target)
         snippets = [code.get(symbol, ()) for symbol in operator_store.symbols]
         instructions = [instruction for snippet in snippets for instruction in snippet]
         self._plugins = [instruction for instruction in instructions if instruction.opcode == PLUGIN]

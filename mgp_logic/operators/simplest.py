@@ -1,38 +1,56 @@
 """An operator without the parts that cannot affect its child.
 
 The result makes each child with the same chance as the original, though not from the same random draws, and
-short of the step budget. A primitive that is not named here is kept, with all of its arguments.
+short of the step budget. Of a primitive that is not the engine's own, only its `uses` are known here.
 """
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Collection, Iterable, Mapping
 
+from mgp_logic.logic.holes import REWRITE, TEMPLATE_SYMBOLS
+from mgp_logic.logic.rules import Rules
+from mgp_logic.operators.vocabulary import Traits, Use, Vocabulary
 from mgp_logic.terms.term import Symbol, Term
 
-# What is used of a (tree, cursor) pair: the whole tree, the subtree at the cursor, or both and the way between.
-Use = Literal["tree", "subtree", "pair"]
-_MOVES = {"up1", "up2", "up3", "down", "root", "inside", "anywhere"}
+_MOVES = {"up1", "up2", "up3", "down", "down1", "root", "inside", "anywhere"}
 _PARENTS = {"rand1": "bott1", "rand2": "bott2", "bott1": "bott1", "bott2": "bott2"}
-_USES: dict[Symbol, tuple[Use, ...]] = {
-    **{Symbol(name, 1): ("tree",) for name in ("root", "anywhere")},
-    **{Symbol(name, 2): ("pair", "subtree") for name in ("any_gate", "best_gate", "merge")},
-    **{Symbol(name, 2): ("subtree", "pair") for name in ("subs", "fit_from")},
-    Symbol("subs_whole", 2): ("tree", "pair"),
-    Symbol("top", 1): ("subtree",),
-}
-_WHOLE: tuple[Use, ...] = ("pair",)
 _CERTAIN = {*_PARENTS, "up1", "up2", "up3", "down", "down1", "root", "top", "subs", "subs_whole"}
-MAX_DEPTH = 100
+# All that shortening may bring into an operator.
+BROUGHT_IN = (Symbol("bott1", 0), Symbol("bott2", 0), Symbol("down", 1), Symbol("top", 1))
+_WHOLE: tuple[Use, ...] = ("pair",)
+MAX_DEPTH, MAX_SIZE = 100, 4096
 
 
-def simplest(operator: Term, symbols: Iterable[Symbol]) -> Term:
-    """The shortest equivalent that the rules here reach, made of these symbols and the operator's own."""
-    if operator.depth > MAX_DEPTH or operator.size > 4096:
+def simplest(
+    operator: Term, symbols: Iterable[Symbol] | None = None, traits: Mapping[Symbol, Traits] | None = None
+) -> Term:
+    """The shortest equivalent that the rules here reach.
+
+    Args:
+        operator: The operator to shorten.
+        symbols: What the result may be made of, beside the operator's own symbols. By default, anything.
+        traits: Those of its primitives, from `Vocabulary.traits`. By default, only the engine's are known.
+    """
+    if operator.depth > MAX_DEPTH or operator.size > MAX_SIZE:
         return operator
-    names = {symbol.name for symbol in symbols}
-    while (shorter := _shorten(operator, "tree", names)) != operator:
+    if traits is None:
+        traits = Vocabulary(Rules()).traits({*BROUGHT_IN, *(part.symbol for part in operator.subterms())})
+    names = {symbol.name for symbol in (BROUGHT_IN if symbols is None else symbols)}
+    while (shorter := _shorten(operator, "tree", names, traits)) != operator:
         operator = shorter
     return operator
+
+
+def with_holes_in_order(operator: Term) -> Term:
+    """The same operator with its holes of each kind numbered as they come, since their numbers mean nothing."""
+    names: dict[str, dict[str, str]] = {}
+
+    def renamed(part: Term, below: list[Term]) -> Term:
+        if part.symbol not in TEMPLATE_SYMBOLS or (kind := part.name.rstrip("0123456789")) == part.name:
+            return Term(part.name, below, part.value)
+        seen = names.setdefault(kind, {})
+        return Term(seen.setdefault(part.name, f"{kind}{len(seen) + 1}"), below)
+
+    return operator.fold(renamed) if any(part.symbol == REWRITE for part in operator.subterms()) else operator
 
 
 def _is_certain(operator: Term) -> bool:
@@ -46,8 +64,10 @@ def _is_on_root(operator: Term) -> bool:
     return operator.name in ("bott1", "bott2", "top", "root")
 
 
-def _shorten(operator: Term, use: Use, names: set[str]) -> Term:
+def _shorten(operator: Term, use: Use, names: Collection[str], traits: Mapping[Symbol, Traits]) -> Term:
     name, children = operator.name, operator.children
+    if use == "quoted":
+        return operator
     if not children:
         plain = _PARENTS.get(name, name)
         return Term(plain) if use == "tree" and plain in names else operator
@@ -56,12 +76,12 @@ def _shorten(operator: Term, use: Use, names: set[str]) -> Term:
     if len(children) == 1:
         stays = name in ("down", "down1", "root", "top") and _is_on_root(children[0])
         if stays or (use == "tree" and name in _MOVES) or (use, name) == ("subtree", "top"):
-            return _shorten(children[0], use, names)
+            return _shorten(children[0], use, names, traits)
     if operator.symbol == Symbol("subs", 2) and _is_certain(site := children[1]):
         if use == "subtree" or children[0] == site:
-            return _shorten(children[0], use, names)
+            return _shorten(children[0], use, names, traits)
         if _is_on_root(site) and "top" in names:
             return Term("top", children[:1])
-    uses = _USES.get(operator.symbol, _WHOLE * len(children))
-    shorter = [_shorten(child, each, names) for child, each in zip(children, uses, strict=True)]
+    uses = traits.get(operator.symbol, Traits()).uses or _WHOLE * len(children)
+    shorter = [_shorten(child, each, names, traits) for child, each in zip(children, uses, strict=True)]
     return Term(name, shorter, operator.value)

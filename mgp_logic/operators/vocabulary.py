@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.errors import InputError, unknown
@@ -64,12 +64,34 @@ class Expansion(NamedTuple):
 Meaning = Sequence[Instruction] | Expansion
 
 
+# What is used of a (tree, cursor) pair: the whole tree, the subtree at the cursor, or both and the way between.
+# A quoted argument is not run at all, but read as a pattern.
+Use = Literal["tree", "subtree", "pair", "quoted"]
+
+
 class Primitive(NamedTuple):
-    """`bind` gives the meaning for a target, or raises `InputError` to say what that target lacks."""
+    """A name that operators can use.
+
+    Attributes:
+        bind: Gives the meaning for a target, or raises `InputError` to say what that target lacks.
+        words: What it does, in plain words, where `{0}` and `{1}` stand for its arguments. An edit is a command
+            in which "it" is the node of the argument that is not named: "replace it with {0}". A leaf or a move
+            names a node: "the first child of {0}".
+        uses: What it uses of each argument, so that `simplest` can drop the rest. By default, everything.
+    """
 
     name: str
     arity: int
     bind: Callable[[Target], Meaning]
+    words: str = ""
+    uses: tuple[Use, ...] = ()
+
+
+class Traits(NamedTuple):
+    """What a result keeps of a primitive, in order to shorten and describe operators."""
+
+    words: str = ""
+    uses: tuple[Use, ...] = ()
 
 
 Family = Callable[[Rules], Iterable[Primitive]]
@@ -145,6 +167,23 @@ class Vocabulary:
             each: [Instruction(REJECT)] if each in quoted else self.instructions(each, target)
             for each in symbols
         }
+
+    def traits(self, symbols: Collection[Symbol], target: Target | None = None) -> dict[Symbol, Traits]:
+        """Those of these symbols on a target. Without one, only the engine's own primitives have any."""
+        traits, quoted = {}, only_in_templates(symbols, target.language) if target else ()
+        for symbol in set(symbols).difference(quoted):
+            primitive = self.find(symbol, target) if target else self._general.get(symbol.name)
+            if primitive and primitive.arity == symbol.arity:
+                traits[symbol] = Traits(primitive.words, primitive.uses)
+            elif target:
+                others = "".join(f" and {{{place}}}" for place in range(1, symbol.arity))
+                built = (
+                    f"replace it with {symbol.name} of it{others}"
+                    if symbol.arity
+                    else f"the leaf {symbol.name}"
+                )
+                traits[symbol] = Traits(built)
+        return traits
 
     def instructions(
         self, symbol: Symbol, target: Target, within: tuple[str, ...] = ()

@@ -80,8 +80,14 @@ def _any_gate(machine: MachineState, _state: int, _argument: int) -> int:
 @family
 def _moves(_: Rules) -> Iterator[Primitive]:
     anywhere = Expansion(("x",), Term("inside", (Term("root", (Term("x"),)),)))
-    yield Primitive("inside", 1, lambda _: plugin(_inside))
-    yield Primitive("anywhere", 1, lambda _: anywhere)
-    yield Primitive("near_root", 0, lambda _: plugin(_near_root))
-    yield Primitive("hoist", 1, lambda _: plugin(_hoist))
-    yield Primitive("any_gate", 2, lambda _: plugin(_any_gate))
+    yield Primitive("inside", 1, lambda _: plugin(_inside), "a random node within {0}")
+    yield Primitive("anywhere", 1, lambda _: anywhere, "a random node of the tree around {0}", ("tree",))
+    yield Primitive("hoist", 1, lambda _: plugin(_hoist), "replace it with one of its children")
+    yield Primitive(
+        "any_gate",
+        2,
+        lambda _: plugin(_any_gate),
+        "join it to {1} under a random function",
+        ("pair", "subtree"),
+    )
+    yield Primitive("near_root", 0, lambda _: plugin(_near_root), "a node near the root of parent 1")

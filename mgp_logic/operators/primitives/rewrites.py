@@ -125,5 +125,7 @@ def _rule_primitives(rules: Rules) -> Iterator[Primitive]:
     for macro in rules.macros:
         yield Primitive(macro.name, len(macro.parameters), partial(_bind_macro, macro))
     for rule in rules.rewrites:
-        yield Primitive(rule.name, 1, partial(_bind_rewrite, rule))
-    yield Primitive(REWRITE.name, REWRITE.arity, _bind_quoted)
+        yield Primitive(rule.name, 1, partial(_bind_rewrite, rule), f"rewrite it by the rule {rule.name}")
+    yield Primitive(
+        REWRITE.name, REWRITE.arity, _bind_quoted, "rewrite it from {1} to {2}", ("pair", "quoted", "quoted")
+    )

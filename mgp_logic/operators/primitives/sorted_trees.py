@@ -70,6 +70,13 @@ def _graft_sorted(machine: MachineState, _state: int, _argument: int) -> int:
 
 @family
 def _sorted_primitives(_: Rules) -> Iterator[Primitive]:
-    yield Primitive("fresh_leaf", 1, lambda _: plugin(_fresh, argument=0))
-    yield Primitive("fresh_tree", 1, lambda _: plugin(_fresh, argument=1))
-    yield Primitive("subs_sorted", 2, lambda _: plugin(_graft_sorted))
+    yield Primitive("fresh_leaf", 1, lambda _: plugin(_fresh, argument=0), "replace it with a random leaf")
+    yield Primitive(
+        "fresh_tree", 1, lambda _: plugin(_fresh, argument=1), "replace it with a random new subtree"
+    )
+    yield Primitive(
+        "subs_sorted",
+        2,
+        lambda _: plugin(_graft_sorted),
+        "replace it with {0}, or with another node there if the sort does not fit",
+    )

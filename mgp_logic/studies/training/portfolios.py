@@ -5,7 +5,7 @@ import numpy as np
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import Graph, with_nodes
+from mgp_logic.evolution.graph import Graph, operators_on_bases, with_nodes
 from mgp_logic.evolution.populations import FixedOperators, Operators, Population
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.sampling import populate
@@ -31,8 +31,7 @@ _VARIATIONS = (
 
 def trained_node(graph: Graph) -> Operators:
     """The evolving operators that act on the formulas."""
-    bases = [node for node in graph if isinstance(node, Population)]
-    acting = {node for base in bases for node in graph.predecessors(base) if isinstance(node, Operators)}
+    acting = operators_on_bases(graph)
     if len(acting) != 1:
         raise InputError(
             f"training needs one population of evolving operators that acts on the formulas, not {len(acting)}; "

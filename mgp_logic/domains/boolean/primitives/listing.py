@@ -9,22 +9,29 @@ from mgp_logic.errors import InputError
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.primitives.rewrites import rewrite_at_cursor, shrink_at_cursor
 from mgp_logic.operators.rewriting import Rewriter
-from mgp_logic.operators.vocabulary import Meaning, Primitive, Target, plugin
+from mgp_logic.operators.vocabulary import Meaning, Primitive, Target, Use, plugin
 
 Meanings = Callable[[Target], Mapping[str, Meaning]]
-_ARITIES: dict[Meanings, dict[str, int]] = {
+# Each primitive's plain words, and what it uses of each argument.
+_GOAL_DIRECTED: dict[Meanings, dict[str, tuple[str, tuple[Use, ...]]]] = {
     repair.meanings: {
-        "seek": 1,
-        "fit": 1,
-        "fit_pair": 1,
-        "patch": 1,
-        "cover": 1,
-        "fit_from": 2,
-        "best_gate": 2,
+        "seek": ("go to a node that can mend a wrong row", ("pair",)),
+        "fit": ("replace it with the known term that fits best", ("pair",)),
+        "fit_pair": ("replace it with an and or an or of two terms that fit", ("pair",)),
+        "patch": ("join it to the term that best mends a wrong row", ("pair",)),
+        "cover": ("join it to a product that mends a wrong row and breaks none", ("pair",)),
+        "fit_from": ("replace it with the best fit within {0}", ("subtree", "pair")),
+        "best_gate": ("join it to {1} under the function that fits best", ("pair", "subtree")),
     },
-    shrinking.meanings: {"simplify": 1, "guard": 1},
-    traversals.meanings: {"tidy": 1, "merge": 2},
-    xor_fit.meanings: {"fit_xor": 1},
+    shrinking.meanings: {
+        "simplify": ("replace it with something no larger that keeps the right rows", ("pair",)),
+        "guard": ("give it a needless operand", ("pair",)),
+    },
+    traversals.meanings: {
+        "tidy": ("drop its needless operands", ("pair",)),
+        "merge": ("take over the better parts of {1}", ("pair", "subtree")),
+    },
+    xor_fit.meanings: {"fit_xor": ("replace it with an exclusive or that fits exactly", ("pair",))},
 }
 
 
@@ -49,8 +56,11 @@ def _bind_laws(name: str, function: Callable[..., int], rules: Rules, target: Ta
 
 
 def primitives(rules: Rules) -> Iterator[Primitive]:
-    for meanings, arities in _ARITIES.items():
-        for name, arity in arities.items():
-            yield Primitive(name, arity, partial(_bind_goal_directed, meanings, name))
-    for name, function in ("any_law", rewrite_at_cursor), ("shrinking_law", shrink_at_cursor):
-        yield Primitive(name, 1, partial(_bind_laws, name, function, rules))
+    for meanings, listed in _GOAL_DIRECTED.items():
+        for name, (words, uses) in listed.items():
+            yield Primitive(name, len(uses), partial(_bind_goal_directed, meanings, name), words, uses)
+    for name, function, words in (
+        ("any_law", rewrite_at_cursor, "rewrite it by a random Boolean law"),
+        ("shrinking_law", shrink_at_cursor, "rewrite it by a Boolean law that shrinks it"),
+    ):
+        yield Primitive(name, 1, partial(_bind_laws, name, function, rules), words)
