@@ -105,19 +105,22 @@ def summarise_operators(
 
 
 def _merged(book: Phrasebook, records: Sequence[Record]) -> list[Record]:
-    """Of equivalent operators, the most tried one speaks for all. Their shares and counts add up."""
+    """Equivalent operators have the text of the smallest and the score of the most tried. Counts add up."""
     groups: dict[Term | int, list[Record]] = {}
     for place, record in enumerate(records):
         groups.setdefault(book.meaning(record["term"]) if record["term"] else place, []).append(record)
     merged = []
     for group in groups.values():
-        speaker = max(group, key=lambda record: record["trials"])
+        tried = max(group, key=lambda record: record["trials"])
+        speaker = min(group, key=lambda record: (record["term"] and record["term"].size, str(record["term"])))
         term = speaker["term"]
         row = {"population": book.population, "operator": speaker.get("operator") or book.text(term)}
         row["simplest"] = book.simplest_text(term) if term else row["operator"]
         row["words"] = speaker.get("words") or book.words(term)
         totals = {name: sum(record[name] for record in group) for name in ("share", *TALLIES)}
-        merged.append(row | speaker | totals | {"variants": len(group)})
+        merged.append(
+            row | tried | totals | {"operator": row["operator"], "term": term, "variants": len(group)}
+        )
     return sorted(merged, key=lambda row: math.inf if row["score"] is None else -row["score"])
 
 
@@ -134,8 +137,7 @@ def _evolved(
     store.restore(nodes)
     order = np.argsort(-tallies[:, 0], kind="stable")
     _, firsts, copies = np.unique(members["behaviour"][order], return_index=True, return_counts=True)
-    ranked = np.argsort(order[firsts])
-    places, earnings = order[firsts[ranked]], score_history.by_operator()
+    places, earnings = order[firsts], score_history.by_operator()
     terms = store.terms(members["root"][places])
     records = [
         {
@@ -145,7 +147,7 @@ def _evolved(
             **dict(zip(TALLIES, tallies[place].tolist(), strict=True)),
             "earnings": earnings.get(members["behaviour"].item(place), []),
         }
-        for term, place, count in zip(terms, places, copies[ranked].tolist(), strict=True)
+        for term, place, count in zip(terms, places, copies.tolist(), strict=True)
     ]
     return _merged(book, records)
 
