@@ -3,6 +3,7 @@ from .domains.boolean.benchmarks import multiplexer as multiplexer
 from .domains.boolean.benchmarks import parity as parity
 from .domains.boolean.benchmarks import truth_table as truth_table
 from .domains.boolean.problem import TruthTable as TruthTable
+from .domains.custom.interpreter import Interpreter as Interpreter
 from .domains.custom.problem import CustomProblem as CustomProblem
 from .domains.proofs.by_goal import ByGoal as ByGoal
 from .domains.proofs.checking.proof import Proof as Proof
@@ -34,6 +35,7 @@ from .evolution.populations import Penalty as Penalty
 from .evolution.populations import Population as Population
 from .evolution.result import Result as Result
 from .evolution.run import Run as Run
+from .evolution.selections.auto import Auto as Auto
 from .evolution.selections.by_fitness import Proportionate as Proportionate
 from .evolution.selections.by_fitness import Rank as Rank
 from .evolution.selections.by_fitness import Tournament as Tournament

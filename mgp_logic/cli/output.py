@@ -36,6 +36,7 @@ export_option = click.option(
 budget_options = option_group(
     click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),
     click.option("--offspring", type=int, metavar="N", help="Stop after this many offspring."),
+    click.option("--fitness-calls", type=int, metavar="N", help="Stop after scoring this many trees."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after searching for this long."),
     click.option(
         "--stop",

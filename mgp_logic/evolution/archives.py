@@ -32,7 +32,7 @@ def read_archive(path: AnyPath, version: int) -> tuple[dict[str, Any], dict[str,
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             data: dict[str, Any] = json.loads(archive["header"].tobytes())
-            if data["version"] != version:
+            if data["version"] not in range(1, version + 1):
                 raise InputError(f"its version is {data['version']}, not {version}; upgrade mgp-logic", path)
             for number, (group, name, field) in enumerate(data.pop("arrays")):
                 fields[group, name][field] = archive[f"arr_{number}"]

@@ -13,7 +13,7 @@ from mgp_logic.evolution.operator_state import FixedState, OperatorState
 from mgp_logic.evolution.population_state import BaseState, Ids, PopulationState
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
 from mgp_logic.operators.text import parse_operator
-from mgp_logic.problems.problem import Evaluator, Limits, Problem
+from mgp_logic.problems.problem import Calls, Evaluator, Limits, Problem
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
@@ -24,7 +24,8 @@ class Assembly:
     def __init__(self, graph: Graph, seed: int, check_in: Callable[[], None]):
         check_graph(graph)
         self._graph, self._seed, self._check_in = graph, seed, check_in
-        self.ids = Ids()
+        self.ids, self.calls = Ids(), Calls()
+        self.calls.limit = budget_of(graph).fitness_calls or Calls.limit
         self.evaluators: dict[Problem, Evaluator] = {}
         self.fronts: list[Front] = []
         self.bases: list[BaseState] = []
@@ -58,8 +59,8 @@ class Assembly:
             limits = Limits(
                 max(each.max_depth for each in sharing), max(each.max_size for each in sharing), memory
             )
-            self.evaluators[problem] = problem.evaluator(store, limits)
-            self.evaluators[problem].check_in = self._check_in
+            self.evaluators[problem] = evaluator = problem.evaluator(store, limits)
+            evaluator.check_in, evaluator.calls = self._check_in, self.calls
         outputs = problem.outputs if spec.output is None else [spec.output]
         self._states[spec] = []
         for output in outputs:

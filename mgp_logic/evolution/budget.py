@@ -1,5 +1,6 @@
 """When a run ends."""
 
+import functools
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +9,7 @@ import msgspec
 from mgp_logic.evolution.settings import Count, Positive, Settings
 
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
-LIMITS = ("generations", "offspring", "evaluations", "time_limit", "cpu_limit")
+LIMITS = ("generations", "offspring", "evaluations", "fitness_calls", "time_limit", "cpu_limit")
 DEFAULT_GENERATIONS = 200
 
 
@@ -16,6 +17,7 @@ DEFAULT_GENERATIONS = 200
 class Budget(Settings):
     """A run ends with the generation that reaches any limit; with no limit set, after 200 generations.
 
+    `fitness_calls` counts the trees that were scored, and is never passed: it ends a generation early.
     `evaluations` are offspring plus probes. `time_limit` is in seconds on the clock, and `cpu_limit` in CPU
     seconds. With `stop="first"` an output rests once solved, and with `"stall"` once its solution has not
     shrunk for `patience` generations. An unsolved output rests after `give_up` generations without progress.
@@ -25,6 +27,7 @@ class Budget(Settings):
     generations: Count | None = None
     offspring: Count | None = None
     evaluations: Count | None = None
+    fitness_calls: Positive | None = None
     time_limit: Seconds | None = None
     cpu_limit: Seconds | None = None
     stop: Literal["first", "stall", "budget"] = "first"
@@ -37,13 +40,16 @@ class Budget(Settings):
         changes = {key: value for key, value in given.items() if value is not None}
         return self.replace(**(dict.fromkeys(LIMITS) if changes.keys() & LIMITS else {}) | changes)
 
-    def reached(self, *spent: float) -> str | None:
-        """The first limit that is reached, given what was spent in the order of `LIMITS`."""
-        limits = self.generations, self.offspring, self.evaluations, self.time_limit, self.cpu_limit
-        if limits == (None,) * len(LIMITS):
-            limits = DEFAULT_GENERATIONS, None, None, None, None
-        for name, limit, amount in zip(LIMITS, limits, spent, strict=True):
-            if limit is not None and amount >= limit:
+    @functools.cached_property
+    def limits(self) -> dict[str, float]:
+        """The limits in force, by name."""
+        given = {name: limit for name in LIMITS if (limit := getattr(self, name)) is not None}
+        return given or {"generations": DEFAULT_GENERATIONS}
+
+    def reached(self, **spent: float) -> str | None:
+        """The first limit that is reached, given what was spent under the limits' names."""
+        for name, limit in self.limits.items():
+            if spent.get(name, -1) >= limit:
                 return name
         return None
 

@@ -21,13 +21,14 @@ from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.setup_files import setup_from_data, setup_to_data
 from mgp_logic.files import AnyPath, write_whole
-from mgp_logic.problems.problem import Arrays, Problem
+from mgp_logic.operators.outcomes import CHANGED, INVALID, OUTCOMES
+from mgp_logic.problems.problem import Arrays, Calls, Problem
 
-VERSION = 1
+VERSION = 2
 FILE = "checkpoint.npz"
 # Saves are this many seconds apart, or further if they would take more than a twentieth of the time.
 INTERVAL = 2.0
-_COUNTERS = ("generation", "offspring", "seconds", "cpu_seconds", "cpu_to_solution")
+_COUNTERS = ("generation", "offspring", "seconds", "cpu_seconds", "cpu_to_solution", "idle_generations")
 
 
 @contextmanager
@@ -152,6 +153,7 @@ def save_run(run: Run, path: AnyPath) -> None:
         },
         "layout": _layout(run),
         "counters": {name: getattr(run, name) for name in _COUNTERS},
+        "calls": [run.parts.calls.count, run.parts.calls.to_solution],
         "ids": run.parts.ids.issued,
         "stream": run.stream.state,
     }
@@ -169,12 +171,34 @@ def load_run(path: AnyPath, given: "Problem | Graph | None" = None, **budget: An
             "it was saved with another problem or graph; pass the one that the run began with", path
         )
     if data["counters"]["generation"] >= 0:
+        if data["version"] == 1:
+            _upgrade(run, data, groups)
+        run.parts.calls.count, run.parts.calls.to_solution = data["calls"]
         for name, holder in _holders(run).items():
             holder.restore(groups[name])
         for name in _COUNTERS:
             setattr(run, name, data["counters"][name])
         run.parts.ids.issued, run.stream.state = data["ids"], data["stream"]
+        limit, run.parts.calls.limit = run.parts.calls.limit, Calls.limit
+        for base in run.parts.bases:
+            if base.evaluator.counts_calls:
+                base.score_again()
+        run.parts.calls.limit = limit
     return run
+
+
+def _upgrade(run: Run, data: dict[str, Any], groups: dict[str, Arrays]) -> None:
+    """Version 1 had no restarts, and did not count fitness calls; the edges' history says what was scored."""
+    bases, history = run.parts.bases, groups["history"]
+    totals, edges = history["run"].reshape(-1, 3), history["edges"].reshape(-1, 3 + len(OUTCOMES))
+    scored = np.zeros((len(totals), len(run.parts.edges)))
+    scored[edges[:, 0], edges[:, 1]] = edges[:, 2 + CHANGED] + edges[:, 2 + INVALID]
+    scored = np.maximum.accumulate(scored)[:, [edge.target in bases for edge in run.parts.edges]]
+    calls = scored.sum(axis=1) + sum(base.spec.size for base in bases)
+    history["run"] = np.column_stack((totals, calls)).ravel()
+    data["calls"], data["counters"]["idle_generations"] = [int(calls[-1]), None], 0
+    for base in bases:
+        groups[f"population {base.name}"]["attempt"] = base.snapshot()["attempt"]
 
 
 def _same_problems(run: Run, groups: dict[str, Arrays]) -> bool:

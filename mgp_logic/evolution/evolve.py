@@ -124,7 +124,7 @@ def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None =
                 if True in [callback(run) for callback in callbacks]:
                     return run.result(run.stop_reason or "callback")
         except Interrupted:
-            pass
+            run.cut()
         except FitnessError as error:
             error.result = run.result("fitness_error")
             raise

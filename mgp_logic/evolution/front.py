@@ -33,6 +33,10 @@ class Front:
             self._members = np.resize(self._members, 2 * self.count + len(candidates))
         self.count = _merge(self._members, self.count, candidates)
 
+    @property
+    def holds_solution(self) -> bool:
+        return bool(self.count and self._members[self.count - 1]["error"] <= self.evaluator.tolerance)
+
     def review(self, children: Members, generation: int, offspring_before: int) -> None:
         """Note whether these children, made after so many others, brought an improvement or a solution."""
         if progress := self.evaluator.progress(self.output):
@@ -51,6 +55,8 @@ class Front:
             self._mark, self.improved_at = mark, generation
         if solved and self.solved_at < 0:
             self.solved_at = offspring_before + position
+            if progress:
+                self.evaluator.calls.to_solution = self.evaluator.calls.count
 
     def answer(self) -> Answer | None:
         """None if no tree could be scored."""

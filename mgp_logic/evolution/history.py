@@ -25,7 +25,7 @@ _SUMMARY = (
     "structural_variety",
     "behavioural_variety",
 )
-_RUN_COLUMNS = ("offspring", "probes", "cpu_seconds")
+_RUN_COLUMNS = ("offspring", "probes", "cpu_seconds", "fitness_calls")
 _EDGE_COLUMNS = (*OUTCOMES, "probes")
 _COLUMNS = {
     "run": _RUN_COLUMNS,
@@ -45,8 +45,8 @@ class History:
             "edges": array("q"),
         }
 
-    def record_run(self, offspring: int, probes: int, cpu_seconds: float) -> None:
-        self._logs["run"].extend((offspring, probes, cpu_seconds))
+    def record_run(self, offspring: int, probes: int, cpu_seconds: float, fitness_calls: int) -> None:
+        self._logs["run"].extend((offspring, probes, cpu_seconds, fitness_calls))
 
     def record_population(self, generation: int, population: int, store: Store, members: Members) -> None:
         row = np.empty(2 + len(_SUMMARY))
@@ -95,7 +95,7 @@ class History:
         incoming = self.edge_table().groupby(["generation", "target"])[counts].sum()
         table = table.join(incoming, on=["generation", "population"])
         table[counts] = table[counts].fillna(0).astype(int)
-        totals = self._table("run").astype({"offspring": int, "probes": int})
+        totals = self._table("run").astype({"offspring": int, "probes": int, "fitness_calls": int})
         return table.join(totals, on="generation")
 
 

@@ -48,6 +48,11 @@ def members_of(store: Store, roots: Ints) -> Members:
     return members
 
 
+def _put_invalid_last(members: Members) -> None:
+    invalid = np.isnan(members["fitness"])
+    members["fitness"][invalid], members["error"][invalid] = -np.inf, np.inf
+
+
 class PopulationState:
     """One evolving population. `members` is a record array, replaced by a new one at each admission."""
 
@@ -123,8 +128,7 @@ class PopulationState:
             raise InputError(f"{self.name}: {error}") from None
         members = members_of(self.store, roots if seeds is None else np.concatenate((seeds, roots)))
         self.score(members)
-        invalid = np.isnan(members["fitness"])
-        members["fitness"][invalid], members["error"][invalid] = -np.inf, np.inf
+        _put_invalid_last(members)
         return members
 
     def score(self, members: Members) -> None:
@@ -194,6 +198,8 @@ class BaseState(PopulationState):
         self.problem, self.front = spec.problem, front
         self.evaluator, self.output = front.evaluator, front.output
         self.domain = front.problem.domain
+        # The attempt in hand, which is the search since the last restart.
+        self._best, self._started_at, self._improved_at, self._restarts = -np.inf, 0, 0, 0
         super().__init__(name, spec, spec.problem.language, front.store, stream, ids)
 
     def parse(self, seed: Any) -> Term:
@@ -201,16 +207,59 @@ class BaseState(PopulationState):
         return term
 
     def score(self, members: Members) -> None:
-        done = 0
+        evaluator, calls, done = self.evaluator, self.evaluator.calls, 0
         while done < len(members):
             if done:
                 self.check_in()
-            batch = members[done : done + self.evaluator.batch]
+            if calls.count >= calls.limit:
+                raise Interrupted
+            count = (
+                evaluator.batch if evaluator.counts_calls else min(evaluator.batch, calls.limit - calls.count)
+            )
+            batch = members[done : done + count]
             try:
-                self.evaluator.score(batch, self.output)
-            except FitnessError:
-                self.front.consider(batch)
+                evaluator.score(batch, self.output)
+            except (FitnessError, Interrupted):
+                # Only an evaluator that counts its calls says which trees it scored before it stopped.
+                if evaluator.counts_calls:
+                    self.front.consider(batch)
                 raise
             self.penalise(batch)
+            was_solved = evaluator.counts_calls or self.front.holds_solution
             self.front.consider(batch)
+            if not was_solved and self.front.holds_solution:
+                calls.to_solution = calls.count + int(np.argmax(batch["error"] <= evaluator.tolerance)) + 1
+            calls.count += 0 if evaluator.counts_calls else len(batch)
             done += len(batch)
+
+    def score_again(self) -> None:
+        """Give the members and the front the scores that the problem gives them now."""
+        champions, self.front.count = self.front.members.copy(), 0
+        for members in champions, self.members:
+            self.score(members)
+            _put_invalid_last(members)
+
+    def is_stuck(self, generation: int) -> bool:
+        """Whether it is time to restart: the attempt has long been idle, also for the time that it has had."""
+        if self.spec.restart_after is None or self.front.solved_at >= 0:
+            return False
+        if (best := float(self.members["fitness"].max())) > self._best:
+            self._best, self._improved_at = best, generation
+        idle, busy = generation - self._improved_at, self._improved_at - self._started_at
+        patience = self.spec.restart_after * self.spec.restart_growth**self._restarts
+        return idle >= busy and idle * self.spec.admission.births(self) >= patience
+
+    def restart(self, newcomers: Members, generation: int) -> None:
+        """Begin a new attempt, from these members alone."""
+        self.members, self._best, self._started_at = self.members[:0], -np.inf, generation
+        self._improved_at, self._restarts = generation, self._restarts + 1
+        self.admit(newcomers, [], generation)
+
+    def snapshot(self) -> Arrays:
+        attempt = self._best, self._started_at, self._improved_at, self._restarts
+        return super().snapshot() | {"attempt": np.array(attempt)}
+
+    def restore(self, arrays: Arrays) -> None:
+        super().restore(arrays)
+        self._best, *counters = arrays["attempt"].tolist()
+        self._started_at, self._improved_at, self._restarts = map(int, counters)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.settings import Amount, Count, Settings, Share
+from mgp_logic.evolution.settings import Amount, Count, Positive, Settings, Share
 from mgp_logic.evolution.strategies import Admission, Credit, Selection
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
@@ -166,6 +166,8 @@ class Population(Evolving):
     problem: Any = _setting(None, _read_problem, lambda problem: problem.name)
     _: KW_ONLY
     output: str | None = None
+    restart_after: Positive | None = None
+    restart_growth: Annotated[float, msgspec.Meta(ge=1, le=10)] = 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -50,6 +50,8 @@ class Result:
     offspring: int
     probes: int
     offspring_to_solution: int | None
+    fitness_calls: int
+    fitness_calls_to_solution: int | None
     cpu_seconds: float
     cpu_to_solution: float | None
     operator_records: Sequence[dict[str, Any]]
@@ -142,7 +144,8 @@ class Result:
     def to_data(self) -> dict[str, Any]:
         """What `--json` prints."""
         counts = (
-            "generations offspring probes offspring_to_solution cpu_seconds cpu_to_solution stop_reason seed"
+            "generations offspring probes offspring_to_solution fitness_calls fitness_calls_to_solution "
+            "cpu_seconds cpu_to_solution stop_reason seed"
         )
         return {
             "solved": self.solved,

@@ -18,7 +18,7 @@ from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
 from mgp_logic.evolution.operator_records import summarise_operators
 from mgp_logic.evolution.operator_state import FixedState, OperatorState, PendingCredit
-from mgp_logic.evolution.population_state import Interrupted, PopulationState, join
+from mgp_logic.evolution.population_state import BaseState, Interrupted, PopulationState, join
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.selections.by_fitness import apportion
 from mgp_logic.problems.problem import Members
@@ -27,6 +27,8 @@ from mgp_logic.terms.store import Store
 # Dead nodes are reclaimed once they outnumber the live ones by this many.
 RECLAIM_MARGIN = 30_000
 SLOW_GENERATION = 0.25  # seconds
+# A run that finds no new tree for this long would never spend its fitness calls.
+MOST_IDLE_GENERATIONS = 200
 Litter = tuple[Members, list[PendingCredit]]
 
 
@@ -53,6 +55,7 @@ class Run:
         edge_names = [(edge.source.name, edge.target.name) for edge in parts.edges]
         self.log = History([population.name for population in self.breeding], edge_names)
         self.generation, self.offspring = -1, 0
+        self.idle_generations = 0  # generations in a row that made no fitness call
         self.cpu_to_solution: float | None = None
         self.torn = False  # a generation was cut short, so this state cannot be saved
         self.reclaim_margin = RECLAIM_MARGIN
@@ -77,6 +80,7 @@ class Run:
 
     def step(self) -> None:
         """Select, vary, evaluate, credit, admit. All act on this generation's members, as admission is last."""
+        calls_before = self.fitness_calls
         with self._timed():
             for problem, evaluator in self.parts.evaluators.items():
                 members: dict[int, list[Members]] = {}
@@ -85,11 +89,15 @@ class Run:
                         members.setdefault(base.output, []).append(base.members)
                 evaluator.begin_generation({output: join(members[output]) for output in members}, self.stream)
             litters: dict[PopulationState, Litter] = {}
+            restarts: dict[BaseState, Members] = {}
             for base in self.parts.bases:
                 if not self.is_finished(base.front):
                     if litters:
                         self._check_in()
-                    children, broods = litters[base] = self._breed(base)
+                    if base.is_stuck(self.generation):
+                        children, broods = restarts[base], _ = base.random_members(base.spec.size), []
+                    else:
+                        children, broods = litters[base] = self._breed(base)
                     for operators, brood in broods:
                         operators.pay(brood)
                     base.front.review(children, self.generation + 1, self.offspring)
@@ -99,12 +107,15 @@ class Run:
                     litters[population] = self._breed(population)
             for parent, litter in litters.items():
                 parent.admit(*litter, self.generation)
+            for base, newcomers in restarts.items():
+                base.restart(newcomers, self.generation)
             self._reclaim_where_due()
+        self.idle_generations = self.idle_generations + 1 if self.fitness_calls == calls_before else 0
         self._end_generation(
             [
                 population
                 for population in self.breeding
-                if population in litters or isinstance(population, OperatorState)
+                if population in litters or population in restarts or isinstance(population, OperatorState)
             ]
         )
 
@@ -163,7 +174,7 @@ class Run:
                     self.log.record_edge(
                         self.generation, number, edge.counts.tolist(), edge.machine.state.probes
                     )
-        self.log.record_run(self.offspring, self.probes, self.cpu_seconds)
+        self.log.record_run(self.offspring, self.probes, self.cpu_seconds, self.fitness_calls)
         if self.cpu_to_solution is None and self.solved:
             self.cpu_to_solution = self.cpu_seconds
 
@@ -186,7 +197,8 @@ class Run:
         """Cut a slow generation short if the run must end. A quick one is finished, so that it can be saved."""
         self._checked_in = True
         if search_clocks()[0] - self._begun[0] > SLOW_GENERATION and (
-            self.interrupted or self.budget.reached(-1, -1, -1, *self._spent())
+            self.interrupted
+            or self.budget.reached(**dict(zip(("time_limit", "cpu_limit"), self._spent(), strict=True)))
         ):
             raise Interrupted
 
@@ -216,6 +228,17 @@ class Run:
         return sum(edge.machine.state.probes for edge in self.parts.edges)
 
     @property
+    def fitness_calls(self) -> int:
+        return self.parts.calls.count
+
+    def cut(self) -> None:
+        """Take note of what a generation found before it was cut short."""
+        for front in self.parts.fronts:
+            front.review(front.members[:0], self.generation + 1, self.offspring)
+        if self.cpu_to_solution is None and self.solved:
+            self.cpu_to_solution = self.cpu_seconds
+
+    @property
     def solved(self) -> bool:
         return all(front.solved_at >= 0 for front in self.parts.fronts)
 
@@ -224,8 +247,16 @@ class Run:
         """Why the run should end here, if it should."""
         if all(self.is_finished(front) for front in self.parts.fronts):
             return "solved" if self.solved and self.budget.stop == "first" else "stalled"
-        spent = self.generation, self.offspring, self.offspring + self.probes, self.seconds, self.cpu_seconds
-        return self.budget.reached(*spent) or ("interrupted" if self.interrupted else None)
+        if self.budget.fitness_calls and self.idle_generations >= MOST_IDLE_GENERATIONS:
+            return "exhausted"
+        return self.budget.reached(
+            generations=self.generation,
+            offspring=self.offspring,
+            evaluations=self.offspring + self.probes,
+            fitness_calls=self.fitness_calls,
+            time_limit=self.seconds,
+            cpu_limit=self.cpu_seconds,
+        ) or ("interrupted" if self.interrupted else None)
 
     def population(self, name: str) -> PopulationState:
         """An evolving population as it is now: `members` has their scores, and `terms()` their trees."""
@@ -253,6 +284,8 @@ class Run:
             offspring=self.offspring,
             probes=self.probes,
             offspring_to_solution=max(front.solved_at for front in fronts) if self.solved else None,
+            fitness_calls=self.fitness_calls,
+            fitness_calls_to_solution=self.parts.calls.to_solution if self.solved else None,
             cpu_seconds=self.cpu_seconds,
             cpu_to_solution=self.cpu_to_solution,
             operator_records=records,

@@ -1,7 +1,9 @@
 """What the engine needs of a problem."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -62,6 +64,14 @@ class Answer(NamedTuple):
         return self.best.size if self.parts_size is None else self.parts_size
 
 
+class Calls:
+    """A run's count of fitness calls, the most that it may make, and the count at its first solution."""
+
+    count = 0
+    limit = sys.maxsize
+    to_solution: int | None = None
+
+
 class Evaluator(ABC):
     """A problem at work in one run: the values that it caches beside a store, and the scores from them."""
 
@@ -73,6 +83,11 @@ class Evaluator(ABC):
     maker_names: dict[int, str] | None = None
     # Set where `explain` has something to say, since asking costs time.
     explains: bool = False
+    # Set where `cases` gives an error per case, so that the selection `auto` is lexicase.
+    has_cases: bool = False
+    # Set to keep `calls` yourself. Otherwise the run counts each tree that it gives to `score` as one call.
+    counts_calls: bool = False
+    calls: Calls
     # The run sets this, for long work of the domain's own. It raises `Interrupted` if the run must end.
     check_in: Callable[[], None] = staticmethod(lambda: None)
 
@@ -83,6 +98,14 @@ class Evaluator(ABC):
     def cases(self, members: Members, output: int, stream: Stream) -> WordTable | FloatTable:
         """For lexicase, a row per member: bits set for the cases that it fails, or an error per case."""
         raise InputError("lexicase selection needs a fitness per case; give one, or use tournament selection")
+
+    def objectives(self, members: Members, output: int) -> FloatTable | None:
+        """Where there are several objectives, a row of them per member. Lower is better."""
+        return None
+
+    def workers(self, jobs: Any) -> AbstractContextManager[Any]:
+        """A context within which `score` uses this many processes, or this Dask client."""
+        raise InputError("only a Python fitness can be scored by several jobs; leave jobs out")
 
     @property
     def crowded(self) -> bool:
@@ -132,6 +155,8 @@ class Problem(ABC):
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...]
     language: Language
+    # Users know the engine's fitness, of which more is better, times this.
+    fitness_sign: float = 1.0
 
     def __init_subclass__(cls) -> None:
         if "domain" in vars(cls):

@@ -27,8 +27,9 @@ def standing(members: Members, prefer_small: bool) -> Floats:
 
 
 @kernel
-def _tournaments(stream: Stream, fitness: Floats, size: int, winners: Ints) -> None:
-    for index in range(len(winners)):
+def hold_tournaments(stream: Stream, fitness: Floats, size: int, count: int) -> Ints:
+    winners = np.empty(count, np.int32)
+    for index in range(count):
         winner = draw_below(stream, len(fitness))
         best = fitness[np.uint64(winner)]
         for _ in range(size - 1):
@@ -37,6 +38,7 @@ def _tournaments(stream: Stream, fitness: Floats, size: int, winners: Ints) -> N
             winner += (rival - winner) * (score > best)
             best = score if score > best else best
         winners[index] = winner
+    return winners
 
 
 @kernel
@@ -88,9 +90,9 @@ class Tournament(Selection):
     prefer_small: bool = False
 
     def select(self, population: "PopulationState", count: int) -> Ints:
-        winners = np.empty(count, np.int32)
-        _tournaments(population.stream, standing(population.members, self.prefer_small), self.size, winners)
-        return winners
+        return hold_tournaments(
+            population.stream, standing(population.members, self.prefer_small), self.size, count
+        )
 
 
 @dataclass(frozen=True)

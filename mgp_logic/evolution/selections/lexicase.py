@@ -29,30 +29,32 @@ class Lexicase(Selection):
     prefer_small: bool = False
 
     def select(self, population: "PopulationState", count: int) -> Ints:
-        members, stream = population.members, population.stream
-        usable = np.flatnonzero(members["fitness"] > -np.inf)
-        usable = usable if len(usable) else np.arange(len(members))
-        # Members that behave alike pass and fail together, so one of each kind is enough.
-        order = usable[np.lexsort((members["size"][usable], members["behaviour"][usable]))]
-        behaviours = members["behaviour"][order]
-        starts = np.flatnonzero(np.concatenate(([True], behaviours[1:] != behaviours[:-1])))
-        cases = population.cases(members[order[starts]])
-        kinds = np.empty(count, np.int32)
-        if cases.dtype == np.uint64:
-            _by_bits(stream, cast(WordTable, cases), kinds)
-        else:
-            errors = np.ascontiguousarray(
-                np.nan_to_num(cases.T, nan=1e300, posinf=1e300, neginf=-1e300), np.float64
-            )
-            _by_errors(stream, errors, _deviations(errors) if self.epsilon else np.zeros(len(errors)), kinds)
-        ends = np.append(starts[1:], len(order))
-        if self.prefer_small:
-            sizes = members["size"][order]
-            ends = starts + np.add.reduceat(
-                sizes == np.repeat(sizes[starts], ends - starts), starts, dtype=int
-            )
-        _pick_within(stream, starts.astype(np.int32), ends.astype(np.int32), kinds)
-        return order[kinds].astype(np.int32)
+        return select_by_cases(population, count, self.epsilon, self.prefer_small)
+
+
+def select_by_cases(population: "PopulationState", count: int, epsilon: bool, prefer_small: bool) -> Ints:
+    members, stream = population.members, population.stream
+    usable = np.flatnonzero(members["fitness"] > -np.inf)
+    usable = usable if len(usable) else np.arange(len(members))
+    # Members that behave alike pass and fail together, so one of each kind is enough.
+    order = usable[np.lexsort((members["size"][usable], members["behaviour"][usable]))]
+    behaviours = members["behaviour"][order]
+    starts = np.flatnonzero(np.concatenate(([True], behaviours[1:] != behaviours[:-1])))
+    cases = population.cases(members[order[starts]])
+    kinds = np.empty(count, np.int32)
+    if cases.dtype == np.uint64:
+        _by_bits(stream, cast(WordTable, cases), kinds)
+    else:
+        errors = np.ascontiguousarray(
+            np.nan_to_num(cases.T, nan=1e300, posinf=1e300, neginf=-1e300), np.float64
+        )
+        _by_errors(stream, errors, _deviations(errors) if epsilon else np.zeros(len(errors)), kinds)
+    ends = np.append(starts[1:], len(order))
+    if prefer_small:
+        sizes = members["size"][order]
+        ends = starts + np.add.reduceat(sizes == np.repeat(sizes[starts], ends - starts), starts, dtype=int)
+    _pick_within(stream, starts.astype(np.int32), ends.astype(np.int32), kinds)
+    return order[kinds].astype(np.int32)
 
 
 def _deviations(errors: FloatTable) -> Floats:

@@ -17,8 +17,9 @@ from mgp_logic.operators.cursors import (
     trace_path,
     whole_tree,
 )
+from mgp_logic.operators.interpreter import GRAFT
 from mgp_logic.operators.outcomes import FAILED, OVER_BUDGET
-from mgp_logic.operators.vocabulary import Primitive, family, plugin
+from mgp_logic.operators.vocabulary import Instruction, Primitive, family, plugin
 from mgp_logic.terms.store import NONE, arity_of, child_of, depth_of, size_of
 
 
@@ -77,6 +78,6 @@ def _sorted_primitives(_: Rules) -> Iterator[Primitive]:
     yield Primitive(
         "subs_sorted",
         2,
-        lambda _: plugin(_graft_sorted),
+        lambda target: [Instruction(GRAFT)] if target.grammar.closed else plugin(_graft_sorted),
         "replace it with {0}, or with another node there if the sort does not fit",
     )

@@ -175,6 +175,7 @@ class Study(Settings):
     generations: Count | None = None
     offspring: Count | None = None
     evaluations: Count | None = None
+    fitness_calls: Count | None = None
     time_limit: Seconds | None = None
     cpu_limit: Seconds | None = None
     stop: str | None = None

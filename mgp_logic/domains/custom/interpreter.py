@@ -1,0 +1,54 @@
+"""A tree's value from the meanings of its symbols, for use inside a fitness function."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.terms.term import Term
+
+_DEEPEST_RECURSION = 100
+
+
+class Interpreter:
+    """Computes trees, and remembers the values of subtrees, so that a child costs only the nodes that are new.
+
+    Args:
+        meanings: By name, a function of its operands' values for each function symbol, and a value for each
+            leaf. A constant has its own value. The functions must not change their operands.
+        remember: The most values to keep.
+
+    >>> value = Interpreter({"plus": lambda a, b: a + b, "x": 4})
+    >>> value(Term("plus", [Term("x"), Term("x")]))
+    8
+    """
+
+    def __init__(self, meanings: Mapping[str, Any], remember: int = 20_000):
+        self.meanings, self.remember = dict(meanings), remember
+        self._values: dict[int, Any] = {}
+        # A value is found by its tree's address, which is safe for as long as the tree is kept alive.
+        self._trees: list[Term] = []
+
+    def __call__(self, tree: Term) -> Any:
+        if len(self._trees) > self.remember:
+            self._values, self._trees = {}, []
+        if tree.depth > _DEEPEST_RECURSION:
+            for part in tree.subterms():
+                self._value(part)
+        return self._value(tree)
+
+    def _value(self, tree: Term) -> Any:
+        if (value := self._values.get(id(tree))) is not None:
+            return value
+        children, meaning = tree.children, self.meanings.get(tree.name)
+        if meaning is None and tree.value is None:
+            raise InputError(
+                f"the interpreter has no meaning for the {unknown('symbol', tree.name, self.meanings)}"
+            )
+        if not children:
+            return meaning if tree.value is None else tree.value
+        value = self._values[id(tree)] = meaning(*map(self._value, children))  # type: ignore[misc]
+        self._trees.append(tree)
+        return value
+
+    def __reduce__(self) -> Any:
+        return Interpreter, (self.meanings, self.remember)

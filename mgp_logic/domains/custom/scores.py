@@ -1,0 +1,140 @@
+"""From what a fitness function returns to scores, and the memory of them."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, FloatTable, WordTable
+
+# Roughly what Python spends on one entry of a dictionary, with its key and its score.
+BYTES_PER_ENTRY = 200
+
+
+class Score(NamedTuple):
+    """Lower is better, in the total and in the cases. The cases are floats, or bits if all are 0 or 1."""
+
+    total: float
+    behaviour: int
+    cases: bytes = b""
+
+
+REJECTED, WORST = Score(math.nan, 0), Score(math.inf, 0)
+
+
+def checked(result: Any) -> Any:
+    """A number as a float, or several as a new array. Raises `TypeError` for anything else."""
+    if isinstance(result, float | int):
+        return float(result)
+    values = np.array(list(result) if isinstance(result, Iterator) else result)
+    if values.dtype.kind == "O" and all(hasattr(value, "__float__") for value in values.flat):
+        values = values.astype(np.float64)  # fractions, very large integers, sympy's numbers
+    if values.dtype.kind not in "biuf" or values.ndim > 1 or not values.size:
+        shown = f"an array of shape {values.shape}" if values.ndim > 1 else repr(result)[:100]
+        raise TypeError(f"it must return a number, or a flat list of them, not {shown}")
+    return values if values.size > 1 else float(values.item())
+
+
+class Scores(dict[int, Score]):
+    """Scores by the digests of their trees. Trees that behave alike share one."""
+
+    def __init__(self, signs: Floats, memory: int):
+        """`signs` turns the function's numbers into ones to minimise. `memory` is in bytes."""
+        self.signs, self.memory = signs, memory
+        self.width: int | None = len(signs) if len(signs) > 1 else None  # numbers per result
+        self._shared: dict[bytes | float, Score] = {}
+
+    def check_width(self, result: Any) -> Any:
+        """The result, if it has as many numbers as the others. A lone NaN or infinity may stand for any."""
+        width = 1 if type(result) is float else len(result)
+        if width != self.width and (width > 1 or math.isfinite(result)):
+            if len(self.signs) > 1:
+                raise ValueError(f"it returned {width} numbers, but `maximise` has {self.width} objectives")
+            if self.width is not None:
+                raise ValueError(f"it returned {width} numbers, after {self.width} before")
+            self.width = width
+        return result
+
+    def of_results(self, results: Sequence[Any]) -> list[Score]:
+        sign, tables = float(self.signs[0]), [each for each in results if type(each) is not float]
+        if not tables:
+            return self._of_totals(np.array(results) * sign)
+        table = np.array(tables)
+        scores = iter(self._of_table(table if (self.signs > 0).all() else table * self.signs))
+        if len(tables) == len(results):
+            return list(scores)
+        return [_not_finite(each * sign) if type(each) is float else next(scores) for each in results]
+
+    def _of_totals(self, totals: Floats) -> list[Score]:
+        totals += 0.0  # so that -0.0 behaves as 0.0
+        return [
+            self._shared.get(total) or self._share(total, Score(total, behaviour))
+            for total, behaviour in zip(totals.tolist(), totals.view(np.uint64).tolist(), strict=True)
+        ]
+
+    def _of_table(self, table: Any) -> list[Score]:
+        with np.errstate(invalid="ignore", over="ignore"):
+            totals = table.sum(axis=1, dtype=np.float64).tolist()
+        ones = table == 1
+        are_bits = (ones == table).all(axis=1).tolist()
+        bits = np.zeros((len(table), (table.shape[1] + 63) // 64 * 8), np.uint8)
+        bits[:, : (table.shape[1] + 7) // 8] = np.packbits(ones, axis=1, bitorder="little")
+        floats = bits if all(are_bits) else np.add(table, 0.0, dtype=np.float64)
+        rows = [(bits if are_bits[row] else floats)[row].tobytes() for row in range(len(table))]
+        return [
+            self._shared.get(cases) or self._share(cases, Score(total, _hashed(cases), cases))
+            for total, cases in zip(totals, rows, strict=True)
+        ]
+
+    def _share(self, key: bytes | float, score: Score) -> Score:
+        if not math.isfinite(score.total):
+            return _not_finite(score.total)
+        self._shared[key] = score
+        return score
+
+    def table(self, scores: Sequence[Score]) -> WordTable | FloatTable:
+        """The cases of these scores, as bits if they all are."""
+        rows, packed = [score.cases for score in scores], ((self.width or 1) + 63) // 64 * 8
+        if self.width and self.width > 1 and all(len(row) == packed for row in rows):
+            return np.frombuffer(bytearray().join(rows), np.uint64).reshape(len(rows), -1)
+        return self.floats(scores)
+
+    def floats(self, scores: Sequence[Score]) -> FloatTable:
+        width = self.width or 1
+        rows = (
+            each.cases if len(each.cases) == 8 * width else self._unpacked(each, width) for each in scores
+        )
+        return np.frombuffer(bytearray().join(rows)).reshape(len(scores), width)
+
+    @staticmethod
+    def _unpacked(score: Score, width: int) -> bytes:
+        if not score.cases:
+            return np.full(width, math.inf if math.isnan(score.total) else score.total).tobytes()
+        bits = np.unpackbits(np.frombuffer(score.cases, np.uint8), count=width, bitorder="little")
+        return bits.astype(np.float64).tobytes()
+
+    @property
+    def is_full(self) -> bool:
+        cases = len(next(reversed(self._shared.values()), WORST).cases)
+        return len(self) * BYTES_PER_ENTRY + len(self._shared) * (BYTES_PER_ENTRY + cases) > self.memory
+
+    def forget(self, living: Iterable[int]) -> None:
+        """Drop the older half, except for these trees."""
+        kept = {digest: self[digest] for digest in living if digest in self}
+        kept |= itertools.islice(self.items(), (len(self) + 1) // 2, None)
+        self.clear()
+        self.update(kept)
+        self._shared = {each.cases or each.total: each for each in kept.values() if math.isfinite(each.total)}
+
+
+def _hashed(cases: bytes) -> int:
+    """Python's own hash of bytes differs from one process to the next."""
+    return int.from_bytes(hashlib.blake2b(cases, digest_size=8).digest())
+
+
+def _not_finite(total: float) -> Score:
+    """Infinitely bad is the worst there is. Infinitely good is an overflow, and not a solution."""
+    return WORST if total == math.inf else REJECTED

@@ -1,0 +1,135 @@
+"""Edits of one node that keep to the target's sorts: insert a node, change it, or take it out."""
+
+from collections.abc import Iterator
+
+from mgp_logic.compiled.kernel import callback, kernel
+from mgp_logic.compiled.random import draw_below, draw_weighted
+from mgp_logic.languages.compiled import draw_wanted_sort, fits
+from mgp_logic.languages.sampling import draw_tree
+from mgp_logic.logic.rules import Rules
+from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of
+from mgp_logic.operators.outcomes import FAILED
+from mgp_logic.operators.primitives.sorted_trees import want_sorts_at
+from mgp_logic.operators.vocabulary import Primitive, family, plugin
+from mgp_logic.terms.store import NONE, arity_of, child_of, digest_of, make_node, symbol_of
+
+# An edit is drawn until the grammar accepts it, at most this often.
+TRIES = 24
+# The most nodes for an operand that an edit has to draw.
+OPERAND_NODES = 16
+
+
+@kernel
+def _draw_function(machine: MachineState) -> int:
+    """A production with children, of a wanted sort and by the weights, or -1."""
+    grammar = machine.grammar
+    sort = draw_wanted_sort(grammar, machine.stream)
+    if sort < 0:
+        return -1
+    first = grammar.firsts[sort]
+    odds = grammar.odds[2 * grammar.max_draw_depth, first : grammar.firsts[sort + 1]]
+    for _ in range(TRIES if odds[-1] else 0):
+        production = first + draw_weighted(machine.stream, odds)
+        if grammar.below[production, 0] >= 0:
+            return int(production)
+    return -1
+
+
+@kernel
+def _complete(machine: MachineState, production: int) -> int:
+    """The production's node over the operands in `scratch`, if it fits. Those that are `NONE` are drawn small."""
+    grammar, operands, symbol = machine.grammar, machine.scratch, machine.grammar.symbols[production]
+    for place in range(machine.store.arities[symbol]):
+        sort, depth = grammar.below[production, place], 0
+        while not operands[place]:
+            if depth > machine.fresh_depth:
+                return NONE
+            operands[place] = draw_tree(grammar, machine.stream, sort, depth, False, OPERAND_NODES)
+            depth += 1
+    node = make_node(machine.store, symbol, operands)
+    return node if fits(grammar, node) else NONE
+
+
+@callback
+def _fresh_parent(machine: MachineState, _state: int, arguments: int) -> int:
+    """Put a new node over the last argument's subtree. With two arguments, the first is its operand too."""
+    frame, limit = frame_of(machine, 0), machine.store.count + machine.budget // 2
+    want_sorts_at(machine, frame)
+    for _ in range(TRIES):
+        production = _draw_function(machine)
+        if production < 0 or machine.store.count > limit:
+            break
+        arity = machine.store.arities[machine.grammar.symbols[production]]
+        if arity < arguments:
+            continue
+        machine.scratch[:arity] = NONE
+        place = draw_below(machine.stream, arity)
+        machine.scratch[place] = focus_of(machine, 0)
+        if arguments == 2:
+            machine.scratch[(place + 1 + draw_below(machine.stream, arity - 1)) % arity] = focus_of(
+                machine, 1
+            )
+        node = _complete(machine, production)
+        if node:
+            give(machine, arguments, node, frame, sources_of(machine, 0) | sources_of(machine, arguments - 1))
+            return 0
+    return FAILED
+
+
+@callback
+def _fresh_node(machine: MachineState, _state: int, _argument: int) -> int:
+    """Give a leaf another leaf's place, or a function another's, which keeps the operands that it has room for."""
+    store, grammar, focus, frame = machine.store, machine.grammar, focus_of(machine, 0), frame_of(machine, 0)
+    limit = store.count + machine.budget // 2
+    want_sorts_at(machine, frame)
+    for _ in range(TRIES):
+        if not arity_of(store, focus):
+            node = draw_tree(grammar, machine.stream, draw_wanted_sort(grammar, machine.stream), 0, False, 1)
+        else:
+            production = _draw_function(machine)
+            if production < 0 or store.count > limit:
+                break
+            if grammar.symbols[production] == symbol_of(store, focus):
+                continue
+            for place in range(store.arities[grammar.symbols[production]]):
+                machine.scratch[place] = child_of(store, focus, place)
+            node = _complete(machine, production)
+        if node and digest_of(store, node) != digest_of(store, focus):
+            give(machine, 1, node, frame, sources_of(machine, 0))
+            return 0
+    return FAILED
+
+
+@callback
+def _hoist_sorted(machine: MachineState, _state: int, _argument: int) -> int:
+    """Walk from the cursor towards a random leaf, and put the first subtree that fits in the cursor's place."""
+    store, frame = machine.store, frame_of(machine, 0)
+    want_sorts_at(machine, frame)
+    for _ in range(TRIES):
+        node = focus_of(machine, 0)
+        while arity_of(store, node):
+            node = child_of(store, node, draw_below(machine.stream, arity_of(store, node)))
+            if fits(machine.grammar, node):
+                give(machine, 1, node, frame, sources_of(machine, 0))
+                return 0
+    return FAILED if arity_of(store, focus_of(machine, 0)) else 0
+
+
+@family
+def _sorted_edits(_: Rules) -> Iterator[Primitive]:
+    yield Primitive(
+        "fresh_parent", 1, lambda _: plugin(_fresh_parent, argument=1), "insert a random function above it"
+    )
+    yield Primitive(
+        "join_sorted",
+        2,
+        lambda _: plugin(_fresh_parent, argument=2),
+        "join it to {0} under a random function",
+    )
+    yield Primitive("fresh_node", 1, lambda _: plugin(_fresh_node), "change its symbol")
+    yield Primitive(
+        "hoist_sorted",
+        1,
+        lambda _: plugin(_hoist_sorted),
+        "replace it with a child, or with a deeper node if the sort does not fit",
+    )
