@@ -90,6 +90,7 @@ class Run:
                 evaluator.begin_generation({output: join(members[output]) for output in members}, self.stream)
             litters: dict[PopulationState, Litter] = {}
             restarts: dict[BaseState, Members] = {}
+            broods: list[PendingCredit]
             for base in self.parts.bases:
                 if not self.is_finished(base.front):
                     if litters:
