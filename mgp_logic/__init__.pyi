@@ -16,6 +16,7 @@ from .domains.regression.problem import Regression as Regression
 from .domains.table.problems import table as table
 from .errors import FitnessError as FitnessError
 from .errors import InputError as InputError
+from .errors import MgpError as MgpError
 from .evolution.admissions.distinct import Distinct as Distinct
 from .evolution.admissions.pareto import Pareto as Pareto
 from .evolution.admissions.replacement import Generational as Generational

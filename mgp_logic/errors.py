@@ -1,4 +1,4 @@
-"""The one error that bad input raises, and the one for a failure in users' own code."""
+"""The errors that the package raises: one for bad input, and one for a failure in users' own code."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,7 +6,11 @@ from os import PathLike
 from typing import Any
 
 
-class InputError(ValueError):
+class MgpError(Exception):
+    """The base of this package's errors. The command prints one as a single message."""
+
+
+class InputError(MgpError, ValueError):
     """Input that cannot be used. The message says where it is and how to mend it."""
 
     def __init__(self, message: str, file: str | PathLike[str] | None = None, line: int | None = None):
@@ -14,7 +18,7 @@ class InputError(ValueError):
         super().__init__(f"{place}: {message}" if place else message)
 
 
-class FitnessError(Exception):
+class FitnessError(MgpError):
     """A fitness function raised `__cause__` on `tree`. `result` holds the run's best so far."""
 
     def __init__(self, message: str, tree: Any = None):

@@ -1,10 +1,17 @@
 """Running the `mgp` command from tests."""
 
+import contextlib
+import gc
+import io
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
+
+from mgp_logic.cli.main import main
 
 REPOSITORY = Path(__file__).parent.parent
 MGP = [sys.executable, "-m", "mgp_logic"]
@@ -19,6 +26,15 @@ def mgp_process(*arguments, cwd=None, **changes):
     return subprocess.run(
         command, capture_output=True, text=True, cwd=cwd, env=environment(**changes), timeout=300
     )
+
+
+def mgp_here(*arguments):
+    """Like `mgp_process`, but in this process and its working folder, which saves a second."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), pytest.raises(SystemExit) as ended:
+        main(list(map(str, arguments)))
+    gc.unfreeze()
+    return subprocess.CompletedProcess(arguments, ended.value.code, out.getvalue(), err.getvalue())
 
 
 def mgp_json(*arguments, **options):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mgp_logic.files import check_output
 from mgp_logic.registry import load
 
 if TYPE_CHECKING:
@@ -23,6 +24,13 @@ def option_group(*options: Decorator) -> Decorator:
     return decorate
 
 
+def reserve_output(_context: click.Context, _option: click.Parameter, path: str | None) -> str | None:
+    """The `callback` for an option that names a file to write. It is refused at once if that cannot be done."""
+    if path is not None:
+        check_output(path)
+    return path
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option("--seed", type=int, help="The same seed gives the same result.")
 rules_option = click.option(
@@ -31,7 +39,10 @@ rules_option = click.option(
 
 out_option = click.option("--out", metavar="DIR", help="Save the run there as it goes, for mgp resume.")
 export_option = click.option(
-    "--export", metavar="FILE", help="Write formulas as .blif, .v or .txt, and proofs as .mm."
+    "--export",
+    metavar="FILE",
+    callback=reserve_output,
+    help="Write formulas as .blif, .v or .txt, and proofs as .mm.",
 )
 budget_options = option_group(
     click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),
@@ -49,6 +60,15 @@ budget_options = option_group(
 def print_json(data: Any) -> None:
     """NaN and infinity, which JSON lacks, become null."""
     click.echo(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None)))
+
+
+def deliver(result: "Result", export: str | None, as_json: bool) -> None:
+    """Export and print a result. Neither is lost if the other fails."""
+    try:
+        if export:
+            result.export(export)
+    finally:
+        print_result(result, as_json)
 
 
 def print_result(result: "Result", as_json: bool) -> None:

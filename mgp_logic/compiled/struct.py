@@ -5,6 +5,8 @@ A `Struct` has none to count: Python keeps the arrays alive, and a kernel sees t
 may assign its numbers and write into its arrays, but only Python may replace an array.
 """
 
+import functools
+import hashlib
 from typing import Any, ClassVar, get_args, get_origin, get_type_hints
 
 import numba
@@ -28,8 +30,11 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, type(No
 _WORD = ir.IntType(64)
 
 
+@functools.cache
 def numba_type(annotation: Any) -> Any:
     """The numba type that an annotation stands for, or None if kernels cannot see such a value."""
+    if annotation is None:
+        return types.none
     if isinstance(annotation, type):
         return _SCALARS.get(annotation, getattr(annotation, "_numba_type_", None))
     if get_origin(annotation) is tuple:
@@ -45,13 +50,9 @@ def numba_type(annotation: Any) -> Any:
 
 class _StructType(types.Type):  # type: ignore[misc]
     def __init__(self, name: str, fields: dict[str, tuple[int, Any]]):
-        # numba hashes a type's key all the time, and text keeps its hash.
-        self.fields, self._key = fields, f"{name} {fields}"
-        super().__init__(name)
-
-    @property
-    def key(self) -> Any:
-        return self._key
+        self.fields = fields
+        # numba and the cache know a type by its name, so the name stands for the layout too.
+        super().__init__(f"{name}.{hashlib.sha256(repr(fields).encode()).hexdigest()[:16]}")
 
 
 class _Field:
@@ -187,6 +188,7 @@ def _unbox(_: _StructType, instance: Any, unboxer: Any) -> Any:
     return NativeValue(pointer, is_error=cgutils.is_null(unboxer.builder, pointer))
 
 
+LOWERINGS = _read, _write, _unbox
 lower_getattr_generic(_StructType)(_read)
 lower_setattr_generic(_StructType)(_write)
 unbox(_StructType)(_unbox)

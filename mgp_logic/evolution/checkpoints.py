@@ -31,29 +31,6 @@ INTERVAL = 2.0
 _COUNTERS = ("generation", "offspring", "seconds", "cpu_seconds", "cpu_to_solution", "idle_generations")
 
 
-@contextmanager
-def holding(folder: AnyPath) -> Iterator[Path]:
-    """Make the folder if need be, and keep other processes out of it. A killed one's hold ends with it."""
-    import filelock
-
-    path, lock = Path(folder), filelock.FileLock(Path(folder, ".lock"), timeout=0)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(
-            "another process is using this folder; wait for it, or choose another", folder
-        ) from None
-    except OSError as error:
-        raise InputError(f"cannot write there ({error.strerror}); choose another folder", folder) from None
-    try:
-        for draft in path.glob(".*.part"):
-            draft.unlink()
-        yield path
-    finally:
-        lock.release()
-
-
 class Checkpoints:
     """Call it after each generation; it saves when that is due."""
 

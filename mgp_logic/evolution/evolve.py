@@ -1,18 +1,13 @@
 """The generation loop, and what surrounds it: the choice of set-up, Ctrl-C, progress and checkpoints."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import networkx as nx
 
-from mgp_logic.compiled.kernel import is_compiling
 from mgp_logic.errors import FitnessError, InputError
-from mgp_logic.evolution.checkpoints import FILE, Checkpoints, holding, load_run
+from mgp_logic.evolution.checkpoints import FILE, Checkpoints, load_run
 from mgp_logic.evolution.graph import UNBOUND, Graph, budget_of, check_graph, configure, with_nodes
 from mgp_logic.evolution.population_state import Interrupted
 from mgp_logic.evolution.populations import Population
@@ -20,7 +15,8 @@ from mgp_logic.evolution.progress import progress_bar
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.setup_files import setup_for
-from mgp_logic.files import AnyPath
+from mgp_logic.files import AnyPath, holding
+from mgp_logic.interrupts import deferring_interrupts
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
 
@@ -116,7 +112,8 @@ def prepare(
 
 def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None = None) -> Result:
     """Take a new or restored run to its end."""
-    with _noting_interrupts(run), progress_bar(run, progress) as show:
+    deferred = deferring_interrupts(lambda: setattr(run, "interrupted", True), lambda: run.generation > 0)
+    with deferred, progress_bar(run, progress) as show:
         try:
             while run.generation < 0 or not run.stop_reason:
                 run.step() if run.generation >= 0 else run.found()
@@ -129,21 +126,3 @@ def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None =
             error.result = run.result("fitness_error")
             raise
         return run.result()
-
-
-@contextmanager
-def _noting_interrupts(run: Run) -> Iterator[None]:
-    """An exception inside a kernel call would surface as a SystemError, so the first Ctrl-C only sets a flag."""
-
-    def note(number: int, frame: FrameType | None) -> None:
-        if callable(previous) and (run.interrupted or (is_compiling() and run.generation <= 0)):
-            previous(number, frame)
-        run.interrupted = True
-
-    is_main = threading.current_thread() is threading.main_thread()
-    previous = signal.signal(signal.SIGINT, note) if is_main else None
-    try:
-        yield
-    finally:
-        if previous is not None:
-            signal.signal(signal.SIGINT, previous)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.history import History
-from mgp_logic.files import AnyPath, write_whole
+from mgp_logic.files import AnyPath, check_output, write_whole
 from mgp_logic.problems.problem import Answer, Problem
 from mgp_logic.registry import Part, load
 from mgp_logic.terms.term import Term
@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 
 def _as_text(result: "Result") -> str:
-    return "".join(f"{name} = {formula}\n" for name, formula in result.formulas.items())
+    lines = [f"{name} = {formula}" for name, formula in result.formulas.items()]
+    for name, answer in result.answers.items():
+        lines += [] if answer.solved else [f"# {name!r} is not solved: its error is {answer.error:.6g}."]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _exporter(path: AnyPath, problems: Sequence[Problem]) -> Part:
@@ -34,8 +37,7 @@ def _exporter(path: AnyPath, problems: Sequence[Problem]) -> Part:
 
 def check_export(path: AnyPath, problems: Sequence[Problem]) -> None:
     _exporter(path, problems)
-    if not Path(path).parent.is_dir() or Path(path).is_dir():
-        raise InputError("cannot write there; name a file in a folder that exists", path)
+    check_output(path)
 
 
 @dataclass(frozen=True, repr=False)

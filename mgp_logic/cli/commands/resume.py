@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mgp_logic.cli.output import budget_options, export_option, json_option, print_result
+from mgp_logic.cli.output import budget_options, deliver, export_option, json_option
 
 
 @click.command("resume")
@@ -18,7 +18,9 @@ def command(folder: str, export: str | None, as_json: bool, **budget: Any) -> No
 
     Limits are totals, which count what was already spent.
     """
+    from mgp_logic.evolution.checkpoints import FILE, load_run
     from mgp_logic.evolution.evolve import resume
+    from mgp_logic.evolution.result import check_export
 
     if Path(folder, "training.npz").is_file():
         from mgp_logic.cli.commands.train import print_training
@@ -29,7 +31,6 @@ def command(folder: str, export: str | None, as_json: bool, **budget: Any) -> No
             raise click.UsageError("this folder holds a training, which takes only --generations and --json")
         print_training(resume_training(folder, generations=generations), as_json)
         return
-    result = resume(folder, **budget)
-    print_result(result, as_json)
-    if export:
-        result.export(export)
+    if export and Path(folder, FILE).is_file():
+        check_export(export, list(load_run(Path(folder, FILE)).parts.evaluators))
+    deliver(resume(folder, **budget), export, as_json)

@@ -6,10 +6,10 @@ import click
 
 from mgp_logic.cli.output import (
     budget_options,
+    deliver,
     export_option,
     json_option,
     out_option,
-    print_result,
     rules_option,
     seed_option,
 )
@@ -67,7 +67,4 @@ def command(
     )
     if export:
         check_export(export, [problem])
-    result = evolve(problem, rules=rules or None, **options)
-    print_result(result, as_json)
-    if export:
-        result.export(export)
+    deliver(evolve(problem, rules=rules or None, **options), export, as_json)

@@ -19,6 +19,7 @@ DOMAIN = Domain(
     exporters={
         ".blif": f"{__name__}.formats.netlists:export_blif",
         ".v": f"{__name__}.formats.netlists:export_verilog",
+        ".txt": f"{__name__}.formats.netlists:export_text",
     },
     sympy=f"{__name__}.to_sympy:meanings",
     sample=f"{__name__}.benchmarks:sample_problem",

@@ -35,7 +35,7 @@ def release() -> str:
         version = metadata.version("mgp-logic")
     except metadata.PackageNotFoundError:
         version = "unreleased"
-    files = sorted([*SHIPPED.parent.rglob("*.py"), *SHIPPED.glob("*.rules")], key=Path.as_posix)
+    files = sorted([*Path(__file__).parents[2].rglob("*.py"), *SHIPPED.glob("*.rules")], key=Path.as_posix)
     source = "".join(file.read_text("utf-8") for file in files)
     return f"{version}+{hashlib.sha256(source.encode()).hexdigest()[:8]}"
 

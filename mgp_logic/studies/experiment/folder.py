@@ -11,7 +11,7 @@ import msgspec
 
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.setup_files import save_setup
-from mgp_logic.files import AnyPath, read_text, write_whole
+from mgp_logic.files import AnyPath, append, read_text, remove, write_whole
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.experiment.planning import Planned
 from mgp_logic.studies.experiment.records import FORMAT, VERSION, Plan, Record, Records
@@ -23,7 +23,7 @@ _MAX_PLAN_MEGABYTES = 50
 def read_plan(folder: AnyPath) -> Plan:
     path = Path(folder, PLAN)
     try:
-        data = msgspec.json.decode(read_text(path, _MAX_PLAN_MEGABYTES))
+        data = msgspec.json.decode(read_text(path, _MAX_PLAN_MEGABYTES, is_input=False))
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise InputError("it is not the plan of a study; choose another folder", path)
         if (version := data.get("version")) != VERSION:
@@ -70,7 +70,7 @@ class Folder:
         self.path, self.plan, self.records = path, planned.plan, records
         write_whole(path / PLAN, msgspec.json.format(msgspec.json.encode(self.plan), indent=1))
         try:
-            (path / REPORT).unlink(missing_ok=True)
+            remove(path / REPORT)
             for name, source in planned.inputs.items():
                 if not (file := path / name).exists():
                     file.parent.mkdir(parents=True, exist_ok=True)
@@ -87,12 +87,12 @@ class Folder:
         self.write_table()
 
     def add(self, record: Record) -> None:
-        self._append(STORE, self._separator + msgspec.json.encode(record) + b"\n")
+        append(self.path / STORE, self._separator + msgspec.json.encode(record) + b"\n")
         self._separator = b""
         if record.facts.keys() - self._columns:
             self.write_table()
         else:
-            self._append(TABLE, self._csv(self.plan.rows(self.records, [record.seed], record.key)))
+            append(self.path / TABLE, self._csv(self.plan.rows(self.records, [record.seed], record.key)))
 
     def write_table(self) -> None:
         self._columns = self.plan.columns(self.records)
@@ -106,14 +106,6 @@ class Folder:
         writer = csv.writer(text)
         writer.writerows([_as_text(row.get(name)) for name in self._columns] for row in rows)
         return text.getvalue().encode()
-
-    def _append(self, name: str, content: bytes) -> None:
-        try:
-            with open(self.path / name, "ab") as file:
-                file.write(content)
-        except OSError as error:
-            fix = "make room, and run the study again to finish it"
-            raise InputError(f"cannot write it ({error.strerror}); {fix}", self.path / name) from None
 
 
 def _as_text(value: Any) -> Any:

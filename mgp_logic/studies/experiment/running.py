@@ -8,13 +8,12 @@ from collections.abc import Callable
 from tqdm.auto import tqdm
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.checkpoints import holding
-from mgp_logic.files import AnyPath
+from mgp_logic.files import AnyPath, holding
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.analysis.results import StudyResult
 from mgp_logic.studies.experiment.controls import found_operators, studied_demes
 from mgp_logic.studies.experiment.design import Study
-from mgp_logic.studies.experiment.folder import REPORT, Folder, check_folder, read_records
+from mgp_logic.studies.experiment.folder import PLAN, REPORT, STORE, TABLE, Folder, check_folder, read_records
 from mgp_logic.studies.experiment.planning import Planned, make_plan
 from mgp_logic.studies.experiment.records import Record, Records
 from mgp_logic.studies.experiment.workers import Finished, Task, run_here, run_locally, run_on_cluster
@@ -57,7 +56,7 @@ def run_study(
 
     if out is None:
         return _checked(complete({}, lambda _: None))
-    with holding(out) as path:
+    with holding(out, (PLAN, STORE, TABLE, REPORT)) as path:
         stored, others = read_records(path, plan)
         if others:
             plan.notes.append(

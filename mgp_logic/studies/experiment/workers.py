@@ -17,6 +17,7 @@ from typing import Any
 
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.graph import Graph, budget_of
+from mgp_logic.interrupts import ignoring_interrupts
 from mgp_logic.studies.experiment.fingerprint import release
 from mgp_logic.studies.experiment.recording import describe, perform
 from mgp_logic.studies.experiment.records import Record
@@ -84,18 +85,6 @@ def _perform_received(key: str, seed: int, packed: bytes | None) -> Record | Non
     return perform(_received[key], key, seed) if _received else None
 
 
-@contextlib.contextmanager
-def _ignoring_interrupts() -> Iterator[None]:
-    """Processes started meanwhile inherit this, and so leave Ctrl-C to their parent."""
-    is_main = threading.current_thread() is threading.main_thread()
-    previous = signal.signal(signal.SIGINT, signal.SIG_IGN) if is_main else None
-    try:
-        yield
-    finally:
-        if previous is not None:
-            signal.signal(signal.SIGINT, previous)
-
-
 def run_locally(graphs: Graphs, tasks: Sequence[Task], jobs: int, warm: Sequence[str]) -> Finished:
     """Each worker is a pool of its own, so that a run which takes its process down takes no other run."""
     from joblib.externals.loky import ProcessPoolExecutor
@@ -107,7 +96,7 @@ def run_locally(graphs: Graphs, tasks: Sequence[Task], jobs: int, warm: Sequence
 
     def start(place: int, keys: Sequence[str] = ()) -> Any:
         pools[place] = ProcessPoolExecutor(1, initializer=_adopt, initargs=(os.getpid(),), env=threads)
-        with _ignoring_interrupts():
+        with ignoring_interrupts():
             return pools[place].submit(_receive, packed, keys)
 
     def assign(place: int, task: Task | None, graphs: bytes | None = None) -> None:

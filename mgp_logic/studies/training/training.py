@@ -15,13 +15,13 @@ import numpy as np
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.archives import read_archive, write_archive
-from mgp_logic.evolution.checkpoints import holding, problem_class
+from mgp_logic.evolution.checkpoints import problem_class
 from mgp_logic.evolution.evolve import evolve, prepare
 from mgp_logic.evolution.graph import Graph, budget_of, check_graph, configure
 from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.settings import Count, Positive, Settings
 from mgp_logic.evolution.setup_files import load_setup, save_setup, setup_from_data, setup_to_data
-from mgp_logic.files import AnyPath
+from mgp_logic.files import AnyPath, holding
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.training.portfolios import Breeder, Portfolio, trained_node, with_portfolio

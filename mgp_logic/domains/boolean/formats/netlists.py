@@ -93,9 +93,23 @@ def _inputs(result: Result) -> list[str]:
     return list(dict.fromkeys(name for problem in result.problems.values() for name in problem.inputs))
 
 
+def _shortfalls(result: Result, comment: str) -> str:
+    """A line for each output that is wrong somewhere, so that nobody takes the file for a solution."""
+    wrong = {name: round(answer.error) for name, answer in result.answers.items() if not answer.solved}
+    return "".join(
+        f"{comment} Not solved: {name!r} is wrong on {count} row{'s' * (count != 1)}.\n"
+        for name, count in wrong.items()
+    )
+
+
 def export_blif(result: Result) -> str:
-    return to_blif(_inputs(result), result.terms)
+    return _shortfalls(result, "#") + to_blif(_inputs(result), result.terms)
 
 
 def export_verilog(result: Result) -> str:
-    return to_verilog(_inputs(result), result.terms)
+    return _shortfalls(result, "//") + to_verilog(_inputs(result), result.terms)
+
+
+def export_text(result: Result) -> str:
+    formulas = "".join(f"{name} = {formula}\n" for name, formula in result.formulas.items())
+    return formulas + _shortfalls(result, "#")

@@ -1,0 +1,120 @@
+"""The kernel cache never serves stale code, and kernels are safe in threads."""
+
+import importlib
+import json
+import subprocess
+import sys
+
+import pytest
+
+import mgp_logic as mgp
+from tests.command import environment
+
+CALLEE = """
+from mgp_logic.compiled.kernel import inlined
+from mgp_logic.compiled.struct import Struct
+
+STEP = 1
+
+class Inner(Struct):
+    first: int
+    second: int
+
+class Outer(Struct):
+    inner: Inner
+
+@inlined
+def advanced(outer: Outer) -> int:
+    return outer.inner.second + STEP
+"""
+CALLER = """
+from mgp_logic.compiled.kernel import kernel
+from edited_callee import Inner, Outer, advanced
+
+@kernel
+def doubled(outer: Outer) -> int:
+    return 2 * advanced(outer)
+
+def answer():
+    outer = Outer()
+    outer.inner = Inner()
+    outer.inner.first, outer.inner.second = 1000, 10
+    return doubled(outer)
+"""
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Write the two modules and import them afresh, over one cache."""
+    monkeypatch.setenv("MGP_CACHE_DIR", str(tmp_path / "kernels"))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def load(callee):
+        for name, text in ("edited_callee", callee), ("edited_caller", CALLER):
+            (tmp_path / f"{name}.py").write_text(text)
+            sys.modules.pop(name, None)
+        importlib.invalidate_caches()
+        return importlib.import_module("edited_caller")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("STEP = 1", "STEP = 2", 24),
+        ("+ STEP", "- STEP", 18),
+        ("first: int\n    second: int", "second: int\n    first: int", 22),
+    ],
+)
+def test_an_edit_between_import_and_first_call_leaves_nothing_stale(load, tmp_path, old, new, expected):
+    before = load(CALLEE)
+    (tmp_path / "edited_callee.py").write_text(CALLEE.replace(old, new))
+    assert before.answer() == 22
+    assert load(CALLEE.replace(old, new)).answer() == expected
+    assert load(CALLEE).answer() == 22
+
+
+def test_only_changed_code_and_damaged_files_are_compiled_again(load, tmp_path):
+    load(CALLEE).answer()
+    commented = load("# A comment.\nUNUSED = 5\n" + CALLEE)
+    assert (commented.answer(), bool(commented.doubled.stats.cache_misses)) == (22, False)
+    for file in (tmp_path / "kernels").glob("edited*"):
+        file.write_bytes(file.read_bytes()[:-9])
+    again = load(CALLEE)
+    assert (again.answer(), bool(again.doubled.stats.cache_misses)) == (22, True)
+
+
+KEYS = """
+import importlib, pkgutil, mgp_logic.domains
+for module in pkgutil.walk_packages(mgp_logic.domains.__path__, "mgp_logic.domains."):
+    for name, value in vars(importlib.import_module(module.name)).items():
+        if hasattr(type(value), "cache_key"):
+            print(name, value.cache_key)
+"""
+
+
+def test_every_kernel_has_the_same_key_in_another_process(capsys):
+    exec(KEYS, {})
+    done = subprocess.run([sys.executable, "-c", KEYS], env=environment(), capture_output=True, text=True)
+    assert done.stdout == capsys.readouterr().out != ""
+
+
+THREADS = """
+import json, sys
+from concurrent.futures import ThreadPoolExecutor
+import mgp_logic as mgp
+
+sys.setswitchinterval(1e-5)
+with ThreadPoolExecutor(4) as pool:
+    runs = pool.map(lambda seed: mgp.evolve(mgp.parity(5), seed=seed, generations=12).formulas, range(4))
+print(json.dumps(list(runs)))
+"""
+
+
+def test_four_threads_in_a_fresh_process_get_what_each_would_alone():
+    alone = [mgp.evolve(mgp.parity(5), seed=seed, generations=12).formulas for seed in range(4)]
+    done = subprocess.run([sys.executable, "-c", THREADS], env=environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == alone
