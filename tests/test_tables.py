@@ -1,3 +1,4 @@
+import io
 import itertools
 import json
 import random
@@ -53,7 +54,15 @@ def test_files_as_people_save_them(load, form, target):
         ("a,b,y\n1,2,3\n4,5\n", "line 3: row 3, column 'y' is empty"),
         ("a,b,y\n1,,3\n4,5,6\n7,8,9\n", "line 2: row 2, column 'b' is empty"),
         ("a,y\nabc,2\n3,4\n", "line 2: row 2, column 'a': 'abc' is not a number"),
-        ("a,y\n1,2\nnan,4\n", "column 'a': 'nan' is not a number"),
+        ("a,y\n1,2\nnan,4\n", "row 3, column 'a' is missing"),
+        ("a,b,y\n1,2,3\n#N/A,,\n4,5,6\n", "row 3, column 'a' is missing"),
+        ("a,y\n10.5,21\nN,3\n40.5,81\nno,5\n", "row 3, column 'a': 'N' is not a number"),
+        ("a,y\nT,1\n2,3\nF,4\n", "'T' is not a number"),
+        ("a,y\nred,1\nNA,3\nred,4\n", "row 3, column 'a' is empty"),
+        ("a,y\n5%,1\n5%,3\n7%,4\n", "'5%' is not a number.*--categorical"),
+        ("a,y\nAnn,1\nBo,3\nCy,4\n", "another word in every row.*--inputs"),
+        ("a,b,y\nred,1,2\nred,3,4\nTotal,4,6\n", "line 4: the row 'Total'"),
+        ("a,b,y\nm,s,kg\n1,2,3\n2,3,5\n", "--first-row 3"),
         ("a,y\n1,2\n1_0,4\n", "'1_0' is not a number"),
         ("a,y\n1,2\n1e200,4\n", "past the limit"),
         ('a,y\n"1,234",2\n5,4\n', "line 2: column 'a': '1,234' is ambiguous"),
@@ -69,6 +78,116 @@ def test_files_as_people_save_them(load, form, target):
 def test_faults_are_located(load, text, cause):
     with pytest.raises(mgp.InputError, match=cause):
         load(text, target="y")
+
+
+ROWS = [[5, 19], [9, 4], [15, 16], [7, 4]]
+BODY = "5,19,95\n9,4,36\n15,16,240\n7,4,28\n"
+SPACED = BODY.replace(",", " ")
+
+
+def labelled(body, pattern):
+    return "".join(pattern.format(number) + line + "\n" for number, line in enumerate(body.splitlines(), 1))
+
+
+def saved_by_numpy(**options):
+    np.savetxt(text := io.StringIO(), np.loadtxt(io.StringIO(SPACED)), **options)
+    return text.getvalue()
+
+
+FRAME = pd.read_csv(io.StringIO(BODY), header=None)
+NAMED = FRAME.set_axis(["a", "b", "y"], axis=1)
+WRITTEN = {
+    "pandas, unnamed": (FRAME.to_csv(), "x0 x1"),
+    "pandas, unnamed, no index": (FRAME.to_csv(index=False), "x0 x1"),
+    "pandas, floats": (FRAME.astype(float).to_csv(index=False), "x0 x1"),
+    "pandas, partly named": (FRAME.rename(columns={2: "y"}).to_csv(index=False), "0 1"),
+    "pandas, saved twice": (pd.read_csv(io.StringIO(NAMED.to_csv())).to_csv(), "a b"),
+    "pandas, two indexes": (NAMED.set_index([list("uuvv"), list("1212")]).to_csv(), "a b"),
+    "pandas, dates": (NAMED.set_index(pd.date_range("2020", periods=4)).to_csv(), "a b"),
+    "pandas, printed": (NAMED.to_string(), "a b"),
+    "R write.table": ('"a" "b" "y"\n' + labelled(SPACED, '"{}" '), "a b"),
+    "R without quotes": ("a b y\n" + labelled(SPACED, "{} "), "a b"),
+    "R without names": (labelled(SPACED, '"{}" '), "x0 x1"),
+    "R with row names": ('"a","b","y"\n' + labelled(BODY, '"car {}",'), "a b"),
+    "R write.csv": ('"","a","b","y"\n' + labelled(BODY, '"{}",'), "a b"),
+    "numpy": (saved_by_numpy(), "x0 x1"),
+    "numpy with names": (saved_by_numpy(header="a title\na b y", footer="the end"), "a b"),
+    "numpy with commas": (saved_by_numpy(header="a b y", delimiter=","), "a b"),
+    "a title alone": ("My data\n" + BODY, "x0 x1"),
+    "an instrument's notes": ("Rate,100\nGain,2\na,b,y\n" + BODY, "a b"),
+    "a title that spans": ("Results, spring, 2024\n\na,b,y\n" + BODY, "a b"),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*column numbers")
+@pytest.mark.parametrize("form", WRITTEN)
+def test_what_programs_write_by_default(load, form):
+    text, names = WRITTEN[form]
+    problem = load(text)
+    assert (problem.inputs, problem.outputs) == (tuple(names.split()), ("y",))
+    assert (problem.rows.tolist(), problem.values.tolist()) == (ROWS, [95, 36, 240, 28])
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "settings", "first"),
+    [
+        ("a,b,y\nm,s,kg\n" + BODY, "--header 1 --first-row 3", {"header": 1, "first_row": 3}, [5, 19]),
+        ("one,two,three\na,b,y\n" + BODY, "--header 2", {"header": 2}, [5, 19]),
+        ("0,1\n1,2\n2,5\n", "--header 0", {"header": 0}, [0]),
+        ("0,1\n1,2\n2,5\n", "--header 1", {"header": 1}, [1]),
+        ("a,7,y\n" + BODY, "--header 1", {"header": 1}, [5, 19]),
+        ("b,y\n" + BODY, "--row-labels", {"row_labels": True}, [19]),
+        (",b,y\n0.5,1,2\n1.5,3,4\n", "--row-labels", {"row_labels": True}, [1]),
+        ("a\ty\n1,234\t2\n5\t4\n", "--decimal", {"decimal": ","}, [1.234]),
+        ("a\ty\n1,234\t2\n5\t4\n", "--decimal", {"decimal": "."}, [1234]),
+        ("a,y\n1st,2\n2nd,4\n1st,3\n", "--categorical", {"categorical": "a"}, [0]),
+        ("1,,3\n9,,100\n" + BODY, "row 1, column 'x1' is empty", {"first_row": 3, "header": 0}, [5, 19]),
+    ],
+)
+def test_two_readings_are_refused_until_a_flag_settles_them(load, text, flag, settings, first):
+    with pytest.raises(mgp.InputError, match=flag):
+        load(text)
+    assert load(text, **settings).rows[0].tolist() == first
+
+
+def test_letters_are_truth_values_only_by_the_column(load):
+    assert load("p,q,out\nT,T,T\nT,F,F\nF,T,F\nF,F,F\n").error_of("p & q") == 0
+    assert load("T,F,y\n1,2,3\n4,5,6\n").inputs == ("T", "F")
+    assert load("side,y\nN,2\nS,3\nN,5\n").inputs == ("side=S",)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "xlsx", "parquet"])
+def test_every_format_gives_the_same_problem(tmp_path, suffix):
+    frame = pd.DataFrame({"a": [1.234, 2.125, 3.0], "kind": ["u", "v", "u"], "ok": [True, False, True], "y": 7})
+    write = {"xlsx": "to_excel", "parquet": "to_parquet"}.get(suffix, "to_csv")
+    getattr(frame, write)(path := tmp_path / f"data.{suffix}")
+    problem = mgp.load_problem(path)
+    assert problem.inputs == ("a", "kind=v", "ok")
+    assert problem.rows.tolist() == [[1.234, 0, 1], [2.125, 1, 0], [3, 0, 1]]
+    getattr(frame.assign(a=[1, None, 3]), write)(path)
+    with pytest.raises(mgp.InputError, match=r"row [23], column 'a' is (empty|missing)"):
+        mgp.load_problem(path)
+    path.write_bytes(path.read_bytes()[:12])
+    with pytest.raises(mgp.InputError, match=path.name):
+        mgp.load_problem(path)
+
+
+def test_a_sheet_is_chosen_by_name(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        NAMED.head(2).to_excel(book, sheet_name="old")
+        NAMED.to_excel(book, sheet_name="new", startrow=2, startcol=1)
+    with pytest.raises(mgp.InputError, match="--sheet"):
+        mgp.load_problem(path)
+    assert mgp.load_problem(path, sheet="new").rows.tolist() == ROWS
+
+
+def test_categories_are_never_numbers():
+    frame = pd.DataFrame({"site": [10, 20, 30, 10], "y": [1.5, 2, 3, 4]})
+    for problem in mgp.table(frame, categorical=["site"]), mgp.table(frame.astype({"site": "category"})):
+        assert problem.inputs == ("site=10", "site=20", "site=30")
+        assert problem.rows.argmax(axis=1).tolist() == [0, 1, 2, 0]
+    with pytest.raises(mgp.InputError, match="row 0, column 'site': '10' is text"):
+        mgp.table(frame.astype({"site": str}))
 
 
 def test_short_rows_count_in_full_against_the_limit(load):
@@ -152,7 +271,7 @@ def test_contradictions_are_reported_and_fitted(tmp_path):
 
 def test_the_command_fits_a_table(tmp_path):
     x = np.linspace(-2, 3, 30)
-    pd.DataFrame({"name": "a", "out": 2 * np.sin(x) + 0.5, "t": x}).to_csv(tmp_path / "t.csv", index=False)
+    pd.DataFrame({"name": "1 kg", "out": 2 * np.sin(x) + 0.5, "t": x}).to_csv(tmp_path / "t.csv", index=False)
     arguments = "run", tmp_path / "t.csv", "--target", "out", "--seed", 1
     assert "row 2, column 'name'" in mgp_refusal(*arguments)
     data = mgp_json(*arguments, "--inputs", "t", "--language", "arithmetic", "--functions", "+,*,sin")

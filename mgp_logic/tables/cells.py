@@ -1,13 +1,14 @@
-"""The text of a table's cells as numbers, whether decimals follow a point or a comma."""
+"""What the text of a table's cell says: a number, a truth value, a missing value or a word."""
 
 import math
 import re
 from collections.abc import Iterable
 
-_TRUTHS = {
-    **dict.fromkeys(("true", "t", "yes", "y", "wahr", "vrai", "verdadero"), 1.0),
-    **dict.fromkeys(("false", "f", "no", "n", "falsch", "faux", "falso"), 0.0),
-}
+_TRUTH_PAIRS = (
+    *(("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y")),
+    *(("falsch", "wahr"), ("faux", "vrai"), ("falso", "verdadero")),
+)
+_MISSING = re.compile(r"|[-.?]|na|n/a|-?nan|nat|null|<na>|#n/a|#(div/0|value|ref|num|null)!|#name\?")
 _SPACES = " '\u00a0\u2009\u202f\u2019"
 _GROUPING = {".": "," + _SPACES, ",": "." + _SPACES}
 _NUMBERS = {
@@ -20,25 +21,36 @@ _NUMBERS = {
 _TO_PYTHON = {mark: str.maketrans(mark + "\u2212", ".-", grouping) for mark, grouping in _GROUPING.items()}
 # Such as 1,234: a whole number under one convention, and a fraction under the other.
 _AMBIGUOUS = re.compile(r"[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_QUANTITY = re.compile(r"[-+\u2212(<>~=$\u20ac\u00a3\u00a5 .]*(?:[0-9]|inf(?:inity)?$)", re.IGNORECASE)
 
 
-def read_cell(cell: str, mark: str) -> float:
-    """The cell's number, or NaN. True and false are 1 and 0.
+def read_number(cell: str, mark: str) -> float:
+    """The cell's number, or NaN.
 
-    >>> read_cell("1.234,5", ","), read_cell(" TRUE", "."), read_cell("1,5", ".")
-    (1234.5, 1.0, nan)
+    >>> read_number("1.234,5", ","), read_number("1,5", ".")
+    (1234.5, nan)
     """
     cell = cell.strip()
-    if _NUMBERS[mark].fullmatch(cell):
-        return float(cell.translate(_TO_PYTHON[mark]))
-    return _TRUTHS.get(cell.lower(), math.nan)
+    return float(cell.translate(_TO_PYTHON[mark])) if _NUMBERS[mark].fullmatch(cell) else math.nan
 
 
-def is_value(cell: str) -> bool:
-    """Whether a cell is data and not a name. A single letter may well be a name."""
-    return not (len(cell.strip()) == 1 and cell.strip().isalpha()) and any(
-        not math.isnan(read_cell(cell, mark)) for mark in ".,"
-    )
+def is_number(cell: str) -> bool:
+    return any(pattern.fullmatch(cell.strip()) for pattern in _NUMBERS.values())
+
+
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell.strip().lower()))
+
+
+def is_quantity(cell: str) -> bool:
+    """Whether it starts like a number, as a date, a price, a percentage or `12 kg` does."""
+    return bool(_QUANTITY.match(cell.strip()))
+
+
+def truth_words(cells: Iterable[str]) -> tuple[str, str] | None:
+    """The words for false and true, in lower case, if one such pair covers all the cells."""
+    words = {cell.strip().lower() for cell in cells}
+    return next((pair for pair in _TRUTH_PAIRS if words and words.issubset(pair)), None)
 
 
 def decimal_mark(cells: Iterable[str]) -> tuple[str | None, str | None]:

@@ -1,29 +1,49 @@
-"""DataFrames, dictionaries and arrays as named columns of numbers."""
+"""DataFrames, dictionaries and arrays as named columns of numbers or of categories."""
 
+import numbers
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import Floats
+from mgp_logic.compiled.arrays import Floats, FloatTable
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.tables.cells import is_missing, is_number, is_quantity, truth_words
 
-# Squares of larger numbers, summed over a table, could overflow.
+# Products of a few larger numbers would overflow.
 MAX_MAGNITUDE = 1e100
+MAX_CATEGORIES = 200
+Column = NDArray[Any]
+Categories = Mapping[str, Sequence[str]]
 
 
-def named_columns(table: Any, names: Sequence[str] | None = None, stem: str = "x") -> dict[str, Any]:
+class CellError(InputError):
+    """A fault in one cell. Rows are counted from 0, as Python counts them; a file's reader names the line."""
+
+    def __init__(self, row: int, column: str, complaint: str):
+        super().__init__(f"row {row}, column {column!r}{complaint}")
+        self.row, self.column, self.complaint = row, column, complaint
+
+    def __reduce__(self) -> Any:
+        return CellError, (self.row, self.column, self.complaint)
+
+
+class Category(str):
+    """A cell that names a category, even if it looks like a number."""
+
+    __slots__ = ()
+
+
+def named_columns(table: Any, names: Sequence[str] | None = None, stem: str = "x") -> dict[str, Column]:
     """Columns under `names`, or under their own. Those of an array are `x0`, `x1`, ...; a lone `y` is `y`."""
     own: list[Any]
     if isinstance(table, Mapping) or hasattr(table, "columns"):
         own = list(table if isinstance(table, Mapping) else table.columns)
-        columns = [np.asarray(table[name]) for name in own]
+        columns = [_as_array(table[name]) for name in own]
     else:
-        try:
-            array = np.asarray(table)
-        except ValueError:
-            raise InputError("the rows have different lengths; give each a value for every column") from None
+        array = _as_array(table)
         if array.ndim not in (1, 2):
             raise InputError(
                 f"a table has one or two dimensions, and this {type(table).__name__} has {array.ndim}"
@@ -39,38 +59,163 @@ def named_columns(table: Any, names: Sequence[str] | None = None, stem: str = "x
     names = [names] if isinstance(names, str) else [str(name) for name in names]
     if len(names) != len(columns):
         raise InputError(f"there are {len(columns)} columns, and {len(names)} are expected: {names[:20]}")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"two columns are named {repeated[0]!r}; rename one")
+    check_distinct(names)
     if any(column.ndim != 1 or len(column) != len(columns[0]) for column in columns):
         raise InputError("every column must be a list of values, and as long as the others")
     return dict(zip(names, columns, strict=True))
 
 
-def check_names(wanted: Iterable[str], columns: Mapping[str, Any]) -> None:
-    for name in wanted:
-        if name not in columns:
-            raise InputError(unknown("column", name, columns))
+def _as_array(cells: Any) -> Column:
+    if str(getattr(cells, "dtype", "")) == "category":
+        return as_categories(np.asarray(cells, object))
+    try:
+        array = np.asarray(cells)
+    except ValueError:
+        raise InputError("the rows have different lengths; give each a value for every column") from None
+    # numpy would turn the numbers in a list that also holds text into text.
+    return np.asarray(cells, object) if array.dtype.kind == "U" else array
 
 
-def column_of_numbers(name: str, cells: Any) -> Floats:
-    """A copy as floats. Rows are counted from 0 in messages, as Python counts them."""
+def check_distinct(names: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"two columns are named {repeated[0]!r}; rename one")
+
+
+def find_columns(wanted: str | Iterable[Any], names: Collection[str]) -> list[str]:
+    """The names as the table spells them, from a list or from text with commas. Letter case may differ."""
+    if isinstance(wanted, str):
+        wanted = [wanted] if wanted in names else wanted.split(",")
+    return list(dict.fromkeys(find_column(str(each), names) for each in wanted))
+
+
+def find_column(wanted: str, names: Collection[str]) -> str:
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    if len(alike) != 1:
+        raise InputError(unknown("column", wanted, names))
+    return alike[0]
+
+
+def as_categories(cells: Column) -> Column:
+    """The cells as categories, with None for those that are missing."""
+    listed = cells.tolist()
+    known = {cell: None if _is_absent(cell) else Category(_spelt(cell)) for cell in set(listed)}
+    return np.array([known[cell] for cell in listed], object)
+
+
+def _spelt(cell: Any) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
+def _is_absent(cell: Any) -> bool:
+    """In memory, only empty text is missing: `NA` may be a region."""
+    return not cell.strip() if isinstance(cell, str) else cell is None or is_missing(str(cell))
+
+
+def column_of_numbers(name: str, cells: Column) -> Floats:
+    """The cells as floats, without a copy if they are that already. A column of true and false is 1 and 0."""
     if cells.dtype.kind in "biuf":
-        values = cells.astype(np.float64)
-    elif cells.dtype.kind in "OUS":
-        values = np.array([_number(cell) for cell in cells.tolist()], np.float64)
-    else:
+        values = np.asarray(cells, np.float64)
+    elif cells.dtype.kind != "O":
         raise InputError(f"the column {name!r} holds {cells.dtype} values; convert them to real numbers")
+    elif pair := truth_words(cell for cell in set(map(str, cells)) if not is_missing(cell)):
+        known = dict(zip(pair, (0.0, 1.0), strict=True))
+        values = np.array([known.get(str(cell).strip().lower(), np.nan) for cell in cells])
+    else:
+        values = np.array([_number(cell) for cell in cells], np.float64)
     if not (usable := np.abs(values) <= MAX_MAGNITUDE).all():
         row = int(np.argmin(usable))
-        raise InputError(
-            f"row {row}, column {name!r}: {str(cells[row])[:40]!r} is not a number within ±{MAX_MAGNITUDE:g}; "
-            "fill it in, or drop the row or the column"
-        )
-    return np.asarray(values)
+        raise CellError(row, name, complaint_about(cells[row]))
+    return values
 
 
 def _number(cell: Any) -> float:
     try:
-        return float(cell)
+        return np.nan if isinstance(cell, str | bytes) else float(cell)
     except (TypeError, ValueError, OverflowError):
         return np.nan
+
+
+def complaint_about(cell: Any) -> str:
+    """Why the cell cannot serve as a number."""
+    text = _spelt(cell)[:40]
+    if cell is None or is_missing(text):
+        state = f"is missing ({'NaN' if text == 'nan' else text})" if text and cell is not None else "is empty"
+        return f" {state}; fill it in, or delete the row"
+    if isinstance(cell, numbers.Real):
+        return f": {text} is past the limit of {MAX_MAGNITUDE:g}; correct it, or use a larger unit"
+    if is_number(text):
+        return f": {text!r} is text; convert the column to numbers, or name it in `categorical`"
+    return (
+        f": {text!r} is not a number; correct it, leave the column out with --inputs, "
+        "or name an input that holds categories in --categorical"
+    )
+
+
+def find_categories(columns: Mapping[str, Column], named: str | Iterable[Any] = ()) -> dict[str, list[str]]:
+    """The categories of each column that holds only words, or that is named or marked as categorical."""
+    certain, found = find_columns(named, columns), {}
+    for name, cells in columns.items():
+        texts = [cell for cell in cells if not _is_absent(cell)] if cells.dtype.kind == "O" else []
+        if name in certain or (texts and isinstance(texts[0], Category)) or _are_words(name, texts):
+            found[name] = sorted({str(cell) for cell in as_categories(cells) if cell is not None})
+            if len(found[name]) > MAX_CATEGORIES:
+                raise InputError(
+                    f"the column {name!r} has {len(found[name]):,} categories, and the limit is "
+                    f"{MAX_CATEGORIES}; group them, or leave it out with --inputs"
+                )
+    return found
+
+
+def _are_words(name: str, cells: list[Any]) -> bool:
+    if not cells or not all(isinstance(cell, str) for cell in cells):
+        return False
+    words = set(cells)
+    if truth_words(words) or any(map(is_quantity, words)):
+        return False
+    if len(words) == len(cells):
+        raise InputError(
+            f"the column {name!r} has another word in every row, so it can predict nothing; "
+            "leave it out with --inputs, or name it in --categorical"
+        )
+    return True
+
+
+def encoded_inputs(names: Iterable[str], categories: Categories) -> dict[str, tuple[str, str | None]]:
+    """Each input's column, and the category that it marks. Of two categories, one input is enough.
+
+    >>> encoded_inputs(["age", "sex"], {"sex": ["f", "m"]})
+    {'age': ('age', None), 'sex=m': ('sex', 'm')}
+    """
+    inputs: list[tuple[str, tuple[str, str | None]]] = []
+    for name in names:
+        marked = categories.get(name, ())
+        inputs += [(f"{name}={each}", (name, each)) for each in marked[len(marked) == 2 :]]
+        inputs += [] if marked else [(name, (name, None))]
+    check_distinct(name for name, _ in inputs)
+    return dict(inputs)
+
+
+def encode(columns: Mapping[str, Column], categories: Categories) -> FloatTable:
+    """A new array with a row of numbers for each of the columns' `encoded_inputs`."""
+    inputs = encoded_inputs(columns, categories)
+    codes = {name: _codes(name, columns[name], categories[name]) for name in columns if name in categories}
+    table = np.empty((len(inputs), len(next(iter(columns.values()), ()))))
+    for row, (name, category) in zip(table, inputs.values(), strict=True):
+        if category is None:
+            row[:] = column_of_numbers(name, columns[name])
+        else:
+            row[:] = codes[name] == categories[name].index(category)
+    return table
+
+
+def _codes(name: str, cells: Column, known: Sequence[str]) -> Column:
+    places, cells = {category: place for place, category in enumerate(known)}, as_categories(cells)
+    codes = np.array([places.get(cell, -1) for cell in cells], np.int64)
+    if (codes < 0).any():
+        row = int(np.argmin(codes))
+        if cells[row] is None:
+            raise CellError(row, name, complaint_about(None))
+        raise CellError(row, name, f": {unknown('category', str(cells[row]), known)}")
+    return codes

@@ -19,7 +19,7 @@ from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Arrays, Limits, Problem
-from mgp_logic.tables.columns import check_names, column_of_numbers, named_columns
+from mgp_logic.tables.columns import column_of_numbers, encode, encoded_inputs, find_categories, find_columns, named_columns
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
@@ -52,11 +52,12 @@ class Regression(Problem):
 
     def __init__(
         self,
-        rows: ArrayLike,
+        rows: Any,
         values: ArrayLike,
         *,
         inputs: Sequence[str] | None = None,
         output: str | None = None,
+        categorical: Sequence[str] = (),
         functions: Sequence[str] | None = None,
         language: AnyPath | Language | None = None,
         scaling: bool = True,
@@ -72,8 +73,9 @@ class Regression(Problem):
             raise InputError(f"there are {len(targets)} columns of values; predict one at a time")
         if not 1 <= len(columns) <= MAX_INPUTS:
             raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(columns):,}")
-        self.name, self.inputs, self.outputs = name, tuple(columns), tuple(targets)
-        self.rows = np.column_stack([column_of_numbers(*each) for each in columns.items()])
+        categories = find_categories(columns, categorical)
+        self.name, self.inputs, self.outputs = name, tuple(encoded_inputs(columns, categories)), tuple(targets)
+        self.rows = encode(columns, categories).T
         (self.values,) = (column_of_numbers(*each) for each in targets.items())
         if len(self.rows) != len(self.values) or len(self.values) < 2:
             raise InputError(
@@ -162,7 +164,7 @@ class Regression(Problem):
         columns = named_columns(rows, None if by_name else self.inputs)
         leaves = (part for part in term.subterms() if not part.children and part.value is None)
         needed = list(dict.fromkeys(input_name(leaf.name) for leaf in leaves))
-        check_names(needed, columns)
+        find_columns(needed, columns)
         count = len(next(iter(columns.values()), ()))
         values = evaluate(
             term, {name: column_of_numbers(name, columns[name]) for name in needed}, count, True

@@ -2,7 +2,6 @@
 
 from mgp_logic.registry import Domain
 
-DOMAIN = Domain(
-    kind="table",
-    readers=dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat"), f"{__name__}.files:read_table"),
-)
+_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".gz", ".xlsx", ".parquet")
+
+DOMAIN = Domain(kind="table", readers=dict.fromkeys(_SUFFIXES, f"{__name__}.files:read_table"))

@@ -1,16 +1,19 @@
 """From a table of data to a problem: Boolean if it holds only 0 and 1, and otherwise regression."""
 
+import inspect
+import itertools
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.boolean.problem import DEFAULT_GATES, TruthTable
 from mgp_logic.domains.regression.problem import Regression
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.tables.columns import column_of_numbers, named_columns
+from mgp_logic.tables.columns import column_of_numbers, encode, find_categories, find_column, find_columns, named_columns
 
 MAX_BOOLEAN_INPUTS = 64
 
@@ -20,17 +23,30 @@ def table(
     target: Any = None,
     *,
     inputs: Sequence[str] | None = None,
+    categorical: Sequence[str] = (),
     functions: Sequence[str] | None = None,
     name: str = "table",
     **settings: Any,
 ) -> TruthTable | Regression:
-    """The problem of predicting one column of a DataFrame, a dictionary of columns or an array.
-
-    `target` is a column's name (by default the last), or the values themselves. `inputs` names the columns to
-    use (by default the rest). `settings` are those of `Regression`, and make any table a numeric one.
+    """The problem of predicting one column of a table.
 
     >>> table({"a": [0, 0, 1], "b": [0, 1, 1], "both": [0, 0, 1]}, "both")
     <TruthTable table: 2 inputs, 1 outputs>
+
+    Args:
+        data: A DataFrame, a dictionary of columns or an array.
+        target: A column's name (by default the last), or the values themselves.
+        inputs: The columns to use; by default the rest.
+        categorical: Columns that hold categories, though they look like numbers.
+        functions: What formulas are made of.
+        name: What messages call the table.
+        **settings: Those of `Regression`. Any of them makes the table a numeric one.
+
+    Returns:
+        A `TruthTable` if every cell is 0 or 1, and otherwise a `Regression`.
+
+    Raises:
+        InputError: If a column is unknown, or a cell is missing or of another kind than its column.
     """
     columns = named_columns(data)
     if target is None or np.ndim(target) == 0:
@@ -40,21 +56,25 @@ def table(
         (output, values), *others = named_columns(target, stem="y").items()
         if others or len(values) != len(next(iter(columns.values()), ())):
             raise InputError("the target must be one column, with a value for each row")
-        used = [_find(each, list(columns)) for each in _listed(inputs or columns)]
-    rows = np.column_stack([column_of_numbers(each, columns[each]) for each in used])
-    values = column_of_numbers(output, values)
-    known = ("language", "scaling", "held_out", "max_rows")
+        used = find_columns(inputs or columns, columns)
+    known = inspect.signature(Regression).parameters.keys() - {"rows", "values", "output"}
     for key in settings.keys() - known:
-        raise InputError(unknown("setting", key, (*known, "inputs", "functions", "name")))
-    if settings or not len(values) or not all(((each == 0) | (each == 1)).all() for each in (values, rows)):
+        raise InputError(unknown("setting", key, known))
+    columns, values = {each: columns[each] for each in used}, column_of_numbers(output, values)
+    categories = find_categories(columns, categorical)
+    numbers = (column_of_numbers(*each) for each in columns.items())
+    if settings or categories or not all(map(_holds_bits, itertools.chain([values], numbers))):
         return Regression(
-            rows, values, inputs=used, output=output, functions=functions, name=name, **settings
+            columns, values, output=output, categorical=categorical, functions=functions, name=name, **settings
         )
     if len(used) > MAX_BOOLEAN_INPUTS:
         raise InputError(f"a Boolean table has at most {MAX_BOOLEAN_INPUTS} inputs, not {len(used):,}")
-    return _boolean(
-        rows != 0, values != 0, used, output, DEFAULT_GATES if functions is None else functions, name
-    )
+    rows = np.ascontiguousarray(encode(columns, {}).T != 0)
+    return _boolean(rows, values != 0, used, output, DEFAULT_GATES if functions is None else functions, name)
+
+
+def _holds_bits(values: Floats) -> bool:
+    return len(values) > 0 and bool(((values == 0) | (values == 1)).all())
 
 
 def choose_columns(
@@ -63,24 +83,13 @@ def choose_columns(
     """The output's and the inputs' names as the table spells them."""
     if len(names) < 2:
         raise InputError("a table needs a column to predict and at least one other")
-    output = names[-1] if target is None else _find(target, names)
+    output = names[-1] if target is None else find_column(target, names)
     if inputs is None:
         return output, [name for name in names if name != output]
-    used = list(dict.fromkeys(_find(name, names) for name in _listed(inputs)))
+    used = find_columns(inputs, names)
     if output in used or not used:
         raise InputError(f"the inputs must be one or more columns other than the target, {output!r}")
     return output, used
-
-
-def _listed(names: Iterable[str]) -> list[str]:
-    return names.split(",") if isinstance(names, str) else [str(name) for name in names]
-
-
-def _find(wanted: str, names: Sequence[str]) -> str:
-    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
-    if wanted not in names and len(alike) != 1:
-        raise InputError(unknown("column", wanted, names))
-    return wanted if wanted in names else alike[0]
 
 
 def _boolean(

@@ -1,0 +1,211 @@
+"""A table file as named columns: text as pandas, R, numpy and spreadsheets write it, Excel, or Parquet."""
+
+import itertools
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats
+from mgp_logic.errors import InputError
+from mgp_logic.files import AnyPath
+from mgp_logic.tables.cells import decimal_mark, is_missing, is_number, read_number
+from mgp_logic.tables.columns import (
+    MAX_MAGNITUDE,
+    CellError,
+    Column,
+    check_distinct,
+    complaint_about,
+    named_columns,
+)
+from mgp_logic.tables.layout import find_layout
+from mgp_logic.tables.sources import (
+    FIRST_ROWS,
+    LineError,
+    Row,
+    TextSource,
+    check_size,
+    reading_with_pandas,
+    workbook_rows,
+)
+
+_CELLS_AT_ONCE = 100_000
+_TOTALS = ("total", "totals", "sum", "grand total", "mean", "average")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileFormat:
+    """What settles how a table file is read, where the file leaves it open.
+
+    Attributes:
+        header: The line of the names, counted from 1; 0 if there are none.
+        first_row: The line of the first values.
+        separator: The character between cells.
+        decimal: The decimal mark, `.` or `,`.
+        row_labels: Whether the first column only labels the rows.
+        sheet: The sheet of a workbook.
+    """
+
+    header: int | None = None
+    first_row: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    row_labels: bool = False
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in ("header", 0), ("first_row", 1):
+            line = getattr(self, name)
+            if line is not None and (type(line) is not int or not least <= line < FIRST_ROWS):
+                raise InputError(f"{name} is a line's number from {least} to {FIRST_ROWS - 1}, not {line!r}")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
+
+
+class TableFile:
+    """Its `names` are known at once, and `read` then takes only the columns that are needed."""
+
+    def __init__(self, path: AnyPath, form: FileFormat, wanted: str | None = None):
+        """`wanted` is the name of a column, which helps to find the header."""
+        self.path, self._mark = path, form.decimal
+        self._lines: Column | None = None
+        self._source: TextSource | None = None
+        self._columns: dict[str, Column] | None = None
+        name = str(path).lower()
+        with self.locating_faults():
+            if form.sheet is not None and not name.endswith(".xlsx"):
+                raise InputError("only a workbook has sheets; leave --sheet out")
+            if name.endswith(".parquet"):
+                self._columns = _parquet_columns(path, form)
+                self.names = list(self._columns)
+                return
+            if name.endswith(".xlsx"):
+                self._sheet = workbook_rows(path, form.sheet)
+            else:
+                self._source = TextSource(path, form.separator)
+            first = list(itertools.islice(self._rows(), FIRST_ROWS))
+            check_size(0, max((len(row.cells) for row in first), default=0))
+            self._layout = find_layout(first, self._source, wanted, form.header, form.first_row, form.row_labels)
+            self.names = [each for each in self._layout.names if each]
+            check_distinct(self.names)
+            check_size(self._source.line_count if self._source else 0, len(self.names))
+
+    @contextmanager
+    def locating_faults(self) -> Iterator[None]:
+        """Put the file's name, and a cell's line, to what is found wrong with its content."""
+        try:
+            yield
+        except LineError as error:
+            raise InputError(str(error), self.path, error.at) from None
+        except CellError as error:
+            row = error.row + 1 if self._lines is None else int(self._lines[error.row])
+            message = f"row {row}, column {error.column!r}{error.complaint}"
+            raise InputError(message, self.path, None if self._lines is None else row) from None
+        except InputError as error:
+            raise InputError(str(error), self.path) from None
+
+    def _rows(self) -> Iterator[Row]:
+        return self._source.rows() if self._source else iter(self._sheet)
+
+    def read(self, names: Sequence[str], as_text: Iterable[str] = (), chosen: bool = False) -> dict[str, Column]:
+        """Each column as floats if it holds numbers, and otherwise as text, with None where that is missing.
+
+        Unless the columns were `chosen` by the user, one without a name is a fault.
+        """
+        if self._columns is not None:
+            return {name: self._columns[name] for name in names}
+        layout, count = self._layout, 0
+        places = {name: layout.names.index(name) for name in names}
+        capacity = self._source.line_count + 1 if self._source else len(self._sheet)
+        self._lines = np.zeros(capacity, np.int32)
+        columns: dict[str, Column] = {name: np.empty(capacity, object) for name in as_text if name in places}
+        rows = itertools.dropwhile(lambda row: row.line < layout.first_line, self._rows())
+        while block := list(itertools.islice(rows, 1 + _CELLS_AT_ONCE // len(layout.names))):
+            self._lines[count : count + len(block)] = [row.line for row in block]
+            cells = self._cells_by_place(block, chosen)
+            for name in places.keys() - columns.keys():
+                columns[name] = np.empty(capacity, float if any(map(is_number, cells[places[name]])) else object)
+            numeric = {name: cells[place] for name, place in places.items() if columns[name].dtype != object}
+            self._mark = self._mark or self._find_mark(numeric, count)
+            for name, place in places.items():
+                read = self._numbers(name, cells[place], count) if name in numeric else _words(cells[place])
+                columns[name][count : count + len(block)] = read
+            count, last = count + len(block), block[-1]
+        first_cell = next(cell for cell in last.cells if cell.strip()).strip()
+        if first_cell.lower().rstrip(":") in _TOTALS and not any(
+            (columns[name][: count - 1] == first_cell).any() for name in names if name not in numeric
+        ):
+            raise LineError(f"the row {first_cell!r} sums up the others; delete it", last.line)
+        return {name: columns[name][:count] for name in names}
+
+    def _cells_by_place(self, block: list[Row], chosen: bool) -> list[tuple[str, ...]]:
+        layout = self._layout
+        cells = list(itertools.zip_longest(*(row.cells for row in block), fillvalue=""))
+        cells += [("",) * len(block)] * (len(layout.names) - len(cells))
+        for place in range(layout.labels, len(cells)):
+            if place >= len(layout.names) or not (layout.names[place] or chosen):
+                for row in (row for row, cell in zip(block, cells[place], strict=True) if cell.strip()):
+                    where = f"under no name in line {layout.header_line}" if layout.header_line else "too many"
+                    fix = "quote any cell that holds the separator" if place else "or pass --row-labels"
+                    raise LineError(f"this row has a value {where}; name every column, {fix}", row.line)
+        return cells
+
+    def _find_mark(self, columns: dict[str, tuple[str, ...]], start: int) -> str | None:
+        mark, doubtful = decimal_mark(itertools.chain(*columns.values()))
+        usual = "," if self._source and self._source.separator == ";" else "."
+        if mark or doubtful is None:
+            return mark
+        if usual in doubtful:
+            return usual
+        name = next(name for name, column in columns.items() if doubtful in column)
+        raise CellError(
+            start + columns[name].index(doubtful),
+            name,
+            f": {doubtful!r} is ambiguous, since its mark may part decimals or thousands; "
+            "give the decimal mark, as --decimal , or --decimal .",
+        )
+
+    def _numbers(self, name: str, cells: tuple[str, ...], start: int) -> Floats:
+        mark = self._mark or "."
+        values = _as_floats(cells, mark)
+        if not (usable := np.abs(values) <= MAX_MAGNITUDE).all():
+            row = int(np.argmin(usable))
+            cell = cells[row].strip()
+            complaint = complaint_about(cell if np.isnan(values[row]) else values[row])
+            if np.isnan(values[row]) and is_number(cell):
+                complaint = f": {cell[:40]!r} does not have the decimal mark {mark!r}; use one, and see --decimal"
+            elif start + row == 0 and self._lines is not None and not is_missing(cell):
+                complaint += f". If this line holds units, pass --first-row {self._lines[0] + 1}"
+            raise CellError(start + row, name, complaint)
+        return values
+
+
+def _words(cells: tuple[str, ...]) -> list[str | None]:
+    known = {cell: None if is_missing(cell) else sys.intern(cell.strip()) for cell in set(cells)}
+    return [known[cell] for cell in cells]
+
+
+def _as_floats(cells: tuple[str, ...], mark: str) -> Floats:
+    # Python's own reading is much the quickest, and is right unless it meets grouped digits.
+    text = "".join(cells)
+    if "_" not in text and (mark == "." or "." not in text):
+        try:
+            return np.fromiter(map(float, cells if mark == "." else (c.replace(",", ".") for c in cells)), float)
+        except ValueError:
+            pass
+    known = {cell: read_number(cell, mark) for cell in set(cells)}
+    return np.array([known[cell] for cell in cells])
+
+
+def _parquet_columns(path: AnyPath, form: FileFormat) -> dict[str, Column]:
+    if form != FileFormat():
+        raise InputError("a Parquet file names its own columns; leave out the settings for reading text")
+    with reading_with_pandas(path, "a Parquet file"):
+        import pandas as pd
+        from pyarrow.parquet import read_metadata
+
+        metadata = read_metadata(path)
+        check_size(metadata.num_rows, metadata.num_columns)
+        return named_columns(pd.read_parquet(path))

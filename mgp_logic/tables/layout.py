@@ -1,0 +1,214 @@
+"""Where a table's names and first values stand. Where that can be read in two ways, it is refused."""
+
+import itertools
+import re
+import statistics
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from mgp_logic.errors import InputError
+from mgp_logic.tables.cells import is_missing, is_number, read_number, truth_words
+from mgp_logic.tables.sources import LineError, Row, TextSource
+
+# What pandas calls its own row labels, once it has read them back as a column.
+_UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?")
+_YEAR = re.compile(r"(1[89]|2[01])\d\d")
+
+
+class Layout(NamedTuple):
+    names: list[str]  # per column; empty for one that has none
+    first_line: int  # of values
+    header_line: int  # 0 if there is none
+    labels: int = 0  # how many columns of row labels come first
+
+
+def find_layout(
+    rows: list[Row],
+    source: TextSource | None,
+    wanted: str | None,
+    header: int | None,
+    first_row: int | None,
+    row_labels: bool,
+) -> Layout:
+    """`rows` are the file's first. `wanted` is a name that the header is known to hold."""
+    if not rows:
+        raise InputError("it is empty; a table has a row of names, and then rows of values")
+    if header is None:
+        header = _find_header(rows, wanted, first_row)
+    first_row = first_row or header + 1
+    body = [row for row in rows if row.line >= first_row]
+    if first_row <= header:
+        raise InputError(f"the values start after the names, so --first-row must be above {header}")
+    if not body:
+        raise InputError("it has no rows of values under its names")
+    width = statistics.median_high(len(row.cells) for row in body)
+    quoted = source is not None and all(_quotes_only_a_label(source, row) for row in body[:5])
+    names = next(([cell.strip() for cell in row.cells] for row in rows if row.line == header), None)
+    if names is None:
+        # The names are in a comment, or there are none.
+        options = source.names_in_comment(header or body[0].line - 1) if source else ()
+        names = next(([each.strip() for each in cells] for cells in options if len(cells) == width), None)
+        if names is None or any(map(is_number, names)) or len(set(names)) < width:
+            if header:
+                raise LineError("it holds no names; count --header in lines from the file's first", header)
+            counted = quoted and _first_cells(body) == [str(number + 1) for number in range(len(body))]
+            names = _numbered(place in _filled(body) for place in range(row_labels or counted, width))
+            names = [""] * (row_labels or counted) + names
+    elif len(names) == width - 1 and names[0]:
+        if not (row_labels or _has_r_labels(body, quoted, source)):
+            raise LineError(
+                f"it has {len(names)} names for rows of {width} cells; name every column, "
+                "or pass --row-labels if the first labels the rows",
+                header,
+            )
+        names.insert(0, "")
+    elif _are_positions(names) and (wanted or "").strip() not in filter(None, names):
+        names = _numbered(map(bool, names))
+    names = ["" if _UNNAMED.fullmatch(name) else name for name in names]
+    if row_labels:
+        names[min(_filled(body))] = ""
+    leading = next((place for place, name in enumerate(names) if name), 0)
+    labels = leading if row_labels or _are_labels(body, leading) else 0
+    return Layout(names, body[0].line, header, labels)
+
+
+def _numbered(used: Iterable[bool]) -> list[str]:
+    numbers = itertools.count()
+    return [f"x{next(numbers)}" if each else "" for each in list(used)[:-1]] + ["y"]
+
+
+def _filled(rows: Sequence[Row]) -> set[int]:
+    return {place for row in rows for place, cell in enumerate(row.cells) if cell.strip()}
+
+
+def _first_cells(rows: Sequence[Row]) -> list[str]:
+    return [row.cells[0].strip() for row in rows]
+
+
+def _quotes_only_a_label(source: TextSource, row: Row) -> bool:
+    text = source.text_of(row.line)
+    return text.startswith('"') and text.count('"') < 2 * len(row.cells)
+
+
+def _has_r_labels(body: list[Row], quoted: bool, source: TextSource | None) -> bool:
+    """R leaves row labels without a name. They are distinct, and are quoted, words, or count the rows."""
+    cells = _first_cells(body)
+    counts = cells == [str(number + 1) for number in range(len(cells))]
+    plain = (counts and source is not None and source.separator != ",") or not any(map(is_number, cells))
+    return len(set(cells)) == len(cells) and (quoted or plain)
+
+
+def _are_labels(body: list[Row], count: int) -> bool:
+    """Unnamed columns at the left are pandas' or R's row labels, unless they hold measurements."""
+    cells = [cell.strip() for row in body for cell in row.cells[:count]]
+    return all(cell.lstrip("-").isdigit() or not is_number(cell) for cell in cells)
+
+
+def _are_positions(cells: Sequence[str]) -> bool:
+    filled = [cell.strip() for cell in itertools.dropwhile(lambda cell: not cell.strip(), cells)]
+    return len(filled) > 1 and filled == [str(number) for number in range(len(filled))]
+
+
+def _find_header(rows: list[Row], wanted: str | None, first_row: int | None) -> int:
+    """The line of the names, or 0. Only rows that start with a word and do not span the table are titles."""
+    sample = [row for row in rows if row.line >= (first_row or 0)][-max(1, len(rows) // 2) :] or rows[-1:]
+    width = statistics.median_high(sum(bool(cell.strip()) for cell in row.cells) for row in sample)
+    kinds = _kinds_of_columns(sample)
+    above: list[Row] = []
+    for row in rows:
+        filled = [cell for cell in row.cells if cell.strip()]
+        is_title = len(filled) < width and not is_number(filled[0]) and not is_missing(filled[0])
+        is_values = not _has_words(row, kinds) and not (is_title and len(filled) == 1)
+        if row.line >= first_row if first_row else is_values and not (is_title and _heads(rows, row, kinds)):
+            break
+        above.append(row)
+    if first_row is None and not kinds:
+        above = rows[:1]
+    rest = rows[len(above) :]
+    name = (wanted or "").strip().casefold()
+    naming = [row for row in above + rest[:1] if len(row.cells) > 1 and name in _folded(row) - {""}]
+    if len(naming) > 1:
+        naming = [row for row in naming if width - 1 <= len(_folded(row) - {""}) <= width]
+    if len(naming) == 1:
+        return naming[0].line
+    spanning = [row for row in above if len([cell for cell in row.cells if cell.strip()]) == width]
+    if not spanning and len(rest) > 1 and first_row is None and _are_positions(rest[0].cells):
+        return _pandas_header(rest)
+    if not above:
+        return 0
+    last = above[-1]
+    if rivals := [row for row in spanning if row is not last and not _is_set_apart(row, above, rest)]:
+        raise LineError(
+            f"this line and line {last.line} could both hold the names; pass --header {rivals[-1].line} "
+            f"--first-row {last.line + 1} if line {last.line} holds units or notes, or else --header {last.line}",
+            rivals[-1].line,
+        )
+    if len(last.cells) == 1 and width > 2:
+        return 0
+    numbers = [(place, cell.strip()) for place, cell in enumerate(last.cells) if is_number(cell)]
+    counts = _are_positions([cell for _, cell in numbers]) or [cell for _, cell in numbers] == ["0"]
+    if numbers and not counts and not all(_YEAR.fullmatch(cell) for _, cell in numbers):
+        raise LineError(
+            f"it mixes words and numbers; pass --header {last.line} if these are names, "
+            "or correct the row if they are values",
+            last.line,
+        )
+    return last.line
+
+
+def _folded(row: Row) -> set[str]:
+    return {cell.strip().casefold() for cell in row.cells}
+
+
+def _kinds_of_columns(sample: list[Row]) -> dict[int, tuple[str, ...]]:
+    """For each column that is not words: its truth words, or nothing if it holds numbers."""
+    kinds: dict[int, tuple[str, ...]] = {}
+    for place, column in enumerate(itertools.zip_longest(*(row.cells for row in sample[-20:]), fillvalue="")):
+        cells = [cell for cell in column if not is_missing(cell)]
+        if any(map(is_number, cells)):
+            kinds[place] = ()
+        elif pair := truth_words(cells):
+            kinds[place] = pair
+    return kinds
+
+
+def _has_words(row: Row, kinds: dict[int, tuple[str, ...]]) -> bool:
+    """Whether a column of numbers or truth values has something else in this row."""
+    return any(
+        not (is_missing(cell) or is_number(cell) or cell.strip().lower() in kinds[place])
+        for place, cell in enumerate(row.cells)
+        if place in kinds
+    )
+
+
+def _heads(rows: list[Row], row: Row, kinds: dict[int, tuple[str, ...]]) -> bool:
+    """Whether a short row, such as `Rate,100`, stands a little above a row of names."""
+    following = [each for each in rows if each.line > row.line][:20]
+    return any(_has_words(each, kinds) and not any(map(is_number, each.cells)) for each in following)
+
+
+def _is_set_apart(title: Row, above: list[Row], rest: list[Row]) -> bool:
+    """Whether empty lines part a row from the names, which the values then follow more closely."""
+    empty = above[-1].line - title.line - (len(above) - 1 - above.index(title))
+    return bool(rest) and empty > rest[0].line - above[-1].line - 1
+
+
+def _pandas_header(rows: list[Row]) -> int:
+    """pandas numbers unnamed columns from 0. The same line could open a table whose rows are in order."""
+    first, *others = rows
+    if first.cells[0].strip():
+        pandas_floats = all(re.search("[.e]", cell) for row in others for cell in row.cells)
+        values = [[read_number(cell.replace(",", "."), ".") for cell in row.cells] for row in rows]
+        is_bits = all(value in (0, 1) for row in values for value in row)
+        if not pandas_floats and (is_bits or values == sorted(values)):
+            raise LineError(
+                "it could be pandas' column numbers or the first row of values; "
+                f"pass --header {first.line} for names, or --header 0 for values",
+                first.line,
+            )
+        warnings.warn(
+            f"line {first.line} is read as pandas' column numbers; pass --header 0 if it holds values",
+            stacklevel=2,
+        )
+    return first.line
