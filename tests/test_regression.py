@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from mgp_logic.problems.regression import functions
+from mgp_logic.domains.regression import functions
 
 import mgp_logic as mgp
 from mgp_logic.problems.problem import MEMBER, Limits

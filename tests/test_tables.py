@@ -65,7 +65,7 @@ def test_files_as_people_save_them(load, form, target):
         ("a,b,y\nm,s,kg\n1,2,3\n2,3,5\n", "--first-row 3"),
         ("a,y\n1,2\n1_0,4\n", "'1_0' is not a number"),
         ("a,y\n1,2\n1e200,4\n", "past the limit"),
-        ('a,y\n"1,234",2\n5,4\n', "line 2: column 'a': '1,234' is ambiguous"),
+        ('a,y\n"1,234",2\n5,4\n', "row 2, column 'a': '1,234' is ambiguous"),
         ("a;y\n1,5;2\n2.5;4\n", "decimal mark"),
         ("a,y\n1,2\n3,4\n5,6\n7,5,8\n", "line 5: this row has a value under no name"),
         ("a,a,y\n1,2,3\n", "two columns are named 'a'"),

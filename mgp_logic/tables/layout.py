@@ -35,7 +35,8 @@ def find_layout(
     if not rows:
         raise InputError("it is empty; a table has a row of names, and then rows of values")
     if header is None:
-        header = _find_header(rows, wanted, first_row)
+        header, titles_end = _find_header(rows, wanted, first_row)
+        first_row = first_row or (header or titles_end) + 1
     first_row = first_row or header + 1
     body = [row for row in rows if row.line >= first_row]
     if first_row <= header:
@@ -94,7 +95,7 @@ def _quotes_only_a_label(source: TextSource, row: Row) -> bool:
 def _has_r_labels(body: list[Row], quoted: bool, source: TextSource | None) -> bool:
     """R leaves row labels without a name. They are distinct, and are quoted, words, or count the rows."""
     cells = _first_cells(body)
-    counts = cells == [str(number + 1) for number in range(len(cells))]
+    counts = cells[0] in ("0", "1") and cells == [str(int(cells[0]) + number) for number in range(len(cells))]
     plain = (counts and source is not None and source.separator != ",") or not any(map(is_number, cells))
     return len(set(cells)) == len(cells) and (quoted or plain)
 
@@ -110,8 +111,8 @@ def _are_positions(cells: Sequence[str]) -> bool:
     return len(filled) > 1 and filled == [str(number) for number in range(len(filled))]
 
 
-def _find_header(rows: list[Row], wanted: str | None, first_row: int | None) -> int:
-    """The line of the names, or 0. Only rows that start with a word and do not span the table are titles."""
+def _find_header(rows: list[Row], wanted: str | None, first_row: int | None) -> tuple[int, int]:
+    """The line of the names or 0, and that of a title above a table without names or 0."""
     sample = [row for row in rows if row.line >= (first_row or 0)][-max(1, len(rows) // 2) :] or rows[-1:]
     width = statistics.median_high(sum(bool(cell.strip()) for cell in row.cells) for row in sample)
     kinds = _kinds_of_columns(sample)
@@ -128,15 +129,16 @@ def _find_header(rows: list[Row], wanted: str | None, first_row: int | None) -> 
     rest = rows[len(above) :]
     name = (wanted or "").strip().casefold()
     naming = [row for row in above + rest[:1] if len(row.cells) > 1 and name in _folded(row) - {""}]
+    naming = [row for row in naming if row in above] or naming
     if len(naming) > 1:
         naming = [row for row in naming if width - 1 <= len(_folded(row) - {""}) <= width]
     if len(naming) == 1:
-        return naming[0].line
+        return naming[0].line, 0
     spanning = [row for row in above if len([cell for cell in row.cells if cell.strip()]) == width]
     if not spanning and len(rest) > 1 and first_row is None and _are_positions(rest[0].cells):
-        return _pandas_header(rest)
+        return _pandas_header(rest), 0
     if not above:
-        return 0
+        return 0, 0
     last = above[-1]
     if rivals := [row for row in spanning if row is not last and not _is_set_apart(row, above, rest)]:
         raise LineError(
@@ -144,8 +146,8 @@ def _find_header(rows: list[Row], wanted: str | None, first_row: int | None) -> 
             f"--first-row {last.line + 1} if line {last.line} holds units or notes, or else --header {last.line}",
             rivals[-1].line,
         )
-    if len(last.cells) == 1 and width > 2:
-        return 0
+    if len(last.cells) == 1 and width > 2 and 0 in kinds and not spanning:
+        return 0, last.line
     numbers = [(place, cell.strip()) for place, cell in enumerate(last.cells) if is_number(cell)]
     counts = _are_positions([cell for _, cell in numbers]) or [cell for _, cell in numbers] == ["0"]
     if numbers and not counts and not all(_YEAR.fullmatch(cell) for _, cell in numbers):
@@ -154,7 +156,7 @@ def _find_header(rows: list[Row], wanted: str | None, first_row: int | None) -> 
             "or correct the row if they are values",
             last.line,
         )
-    return last.line
+    return last.line, 0
 
 
 def _folded(row: Row) -> set[str]:
