@@ -57,6 +57,7 @@ def test_files_as_people_save_them(load, form, target):
         ("a,y\n1,2\nnan,4\n", "row 3, column 'a' is missing"),
         ("a,b,y\n1,2,3\n#N/A,,\n4,5,6\n", "row 3, column 'a' is missing"),
         ("a,y\n10.5,21\nN,3\n40.5,81\nno,5\n", "row 3, column 'a': 'N' is not a number"),
+        ("a,y\nred,1\nRed,3\nred,4\n", "both 'Red' and 'red'"),
         ("a,y\nT,1\n2,3\nF,4\n", "'T' is not a number"),
         ("a,y\nred,1\nNA,3\nred,4\n", "row 3, column 'a' is empty"),
         ("a,y\n5%,1\n5%,3\n7%,4\n", "'5%' is not a number.*--categorical"),
@@ -152,13 +153,16 @@ def test_two_readings_are_refused_until_a_flag_settles_them(load, text, flag, se
 
 def test_letters_are_truth_values_only_by_the_column(load):
     assert load("p,q,out\nT,T,T\nT,F,F\nF,T,F\nF,F,F\n").error_of("p & q") == 0
+    assert load("a;kind;y\n1,5;u;2,5\n2,5;v;3,5\n3,5;u;4,5\n").inputs == ("a", "kind=v")
     assert load("T,F,y\n1,2,3\n4,5,6\n").inputs == ("T", "F")
     assert load("side,y\nN,2\nS,3\nN,5\n").inputs == ("side=S",)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "xlsx", "parquet"])
 def test_every_format_gives_the_same_problem(tmp_path, suffix):
-    frame = pd.DataFrame({"a": [1.234, 2.125, 3.0], "kind": ["u", "v", "u"], "ok": [True, False, True], "y": 7})
+    frame = pd.DataFrame(
+        {"a": [1.234, 2.125, 3.0], "kind": ["u", "v", "u"], "ok": [True, False, True], "y": 7}
+    )
     write = {"xlsx": "to_excel", "parquet": "to_parquet"}.get(suffix, "to_csv")
     getattr(frame, write)(path := tmp_path / f"data.{suffix}")
     problem = mgp.load_problem(path)

@@ -1,6 +1,7 @@
 """DataFrames, dictionaries and arrays as named columns of numbers or of categories."""
 
 import numbers
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -140,8 +141,10 @@ def _number(cell: Any) -> float:
 def complaint_about(cell: Any) -> str:
     """Why the cell cannot serve as a number."""
     text = _spelt(cell)[:40]
-    if cell is None or is_missing(text):
-        state = f"is missing ({'NaN' if text == 'nan' else text})" if text and cell is not None else "is empty"
+    if cell is None:
+        return " is empty or marked as missing; fill it in, or delete the row"
+    if is_missing(text):
+        state = f"is missing ({'NaN' if text == 'nan' else text})" if text else "is empty"
         return f" {state}; fill it in, or delete the row"
     if isinstance(cell, numbers.Real):
         return f": {text} is past the limit of {MAX_MAGNITUDE:g}; correct it, or use a larger unit"
@@ -174,6 +177,14 @@ def _are_words(name: str, cells: list[Any]) -> bool:
     words = set(cells)
     if truth_words(words) or any(map(is_quantity, words)):
         return False
+    spellings: dict[str, str] = {}
+    for word in sorted(words):
+        other = spellings.setdefault(unicodedata.normalize("NFKC", word).casefold().strip(" ."), word)
+        if other.strip() != word.strip():
+            raise InputError(
+                f"the column {name!r} has both {other!r} and {word!r}; spell them alike, "
+                "or name it in --categorical if they are two categories"
+            )
     if len(words) == len(cells):
         raise InputError(
             f"the column {name!r} has another word in every row, so it can predict nothing; "

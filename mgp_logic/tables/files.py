@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -87,7 +87,9 @@ class TableFile:
                 self._source = TextSource(path, form.separator)
             first = list(itertools.islice(self._rows(), FIRST_ROWS))
             check_size(0, max((len(row.cells) for row in first), default=0))
-            self._layout = find_layout(first, self._source, wanted, form.header, form.first_row, form.row_labels)
+            self._layout = find_layout(
+                first, self._source, wanted, form.header, form.first_row, form.row_labels
+            )
             self.names = [each for each in self._layout.names if each]
             check_distinct(self.names)
             check_size(self._source.line_count if self._source else 0, len(self.names))
@@ -109,7 +111,9 @@ class TableFile:
     def _rows(self) -> Iterator[Row]:
         return self._source.rows() if self._source else iter(self._sheet)
 
-    def read(self, names: Sequence[str], as_text: Iterable[str] = (), chosen: bool = False) -> dict[str, Column]:
+    def read(
+        self, names: Sequence[str], as_text: Collection[str] = (), chosen: bool = False
+    ) -> dict[str, Column]:
         """Each column as floats if it holds numbers, and otherwise as text, with None where that is missing.
 
         Unless the columns were `chosen` by the user, one without a name is a fault.
@@ -126,11 +130,17 @@ class TableFile:
             self._lines[count : count + len(block)] = [row.line for row in block]
             cells = self._cells_by_place(block, chosen)
             for name in places.keys() - columns.keys():
-                columns[name] = np.empty(capacity, float if any(map(is_number, cells[places[name]])) else object)
+                columns[name] = np.empty(
+                    capacity, float if any(map(is_number, cells[places[name]])) else object
+                )
             numeric = {name: cells[place] for name, place in places.items() if columns[name].dtype != object}
             self._mark = self._mark or self._find_mark(numeric, count)
             for name, place in places.items():
-                read = self._numbers(name, cells[place], count) if name in numeric else _words(cells[place])
+                read = (
+                    self._numbers(name, cells[place], count)
+                    if name in numeric
+                    else _words(cells[place], name in as_text)
+                )
                 columns[name][count : count + len(block)] = read
             count, last = count + len(block), block[-1]
         first_cell = next(cell for cell in last.cells if cell.strip()).strip()
@@ -147,7 +157,9 @@ class TableFile:
         for place in range(layout.labels, len(cells)):
             if place >= len(layout.names) or not (layout.names[place] or chosen):
                 for row in (row for row, cell in zip(block, cells[place], strict=True) if cell.strip()):
-                    where = f"under no name in line {layout.header_line}" if layout.header_line else "too many"
+                    where = (
+                        f"under no name in line {layout.header_line}" if layout.header_line else "too many"
+                    )
                     fix = "quote any cell that holds the separator" if place else "or pass --row-labels"
                     raise LineError(f"this row has a value {where}; name every column, {fix}", row.line)
         return cells
@@ -175,16 +187,19 @@ class TableFile:
             cell = cells[row].strip()
             complaint = complaint_about(cell if np.isnan(values[row]) else values[row])
             if np.isnan(values[row]) and is_number(cell):
-                complaint = f": {cell[:40]!r} does not have the decimal mark {mark!r}; use one, and see --decimal"
+                complaint = (
+                    f": {cell[:40]!r} does not have the decimal mark {mark!r}; use one, and see --decimal"
+                )
             elif start + row == 0 and self._lines is not None and not is_missing(cell):
                 complaint += f". If this line holds units, pass --first-row {self._lines[0] + 1}"
             raise CellError(start + row, name, complaint)
         return values
 
 
-def _words(cells: tuple[str, ...]) -> list[str | None]:
-    known = {cell: None if is_missing(cell) else sys.intern(cell.strip()) for cell in set(cells)}
-    return [known[cell] for cell in cells]
+def _words(cells: tuple[str, ...], as_written: bool) -> list[str | None]:
+    """In a column that the user calls categorical, `NA` may be a region."""
+    known = {cell: sys.intern(cell.strip()) for cell in set(cells) if as_written or not is_missing(cell)}
+    return [known.get(cell) or None for cell in cells]
 
 
 def _as_floats(cells: tuple[str, ...], mark: str) -> Floats:
@@ -192,7 +207,9 @@ def _as_floats(cells: tuple[str, ...], mark: str) -> Floats:
     text = "".join(cells)
     if "_" not in text and (mark == "." or "." not in text):
         try:
-            return np.fromiter(map(float, cells if mark == "." else (c.replace(",", ".") for c in cells)), float)
+            return np.fromiter(
+                map(float, cells if mark == "." else (c.replace(",", ".") for c in cells)), float
+            )
         except ValueError:
             pass
     known = {cell: read_number(cell, mark) for cell in set(cells)}

@@ -140,7 +140,10 @@ def _find_header(rows: list[Row], wanted: str | None, first_row: int | None) -> 
     if not above:
         return 0, 0
     last = above[-1]
-    if rivals := [row for row in spanning if row is not last and not _is_set_apart(row, above, rest)]:
+    if spanning and not any(map(is_number, spanning[0].cells)) and last.line == spanning[0].line + 1:
+        # A row of values with one bad cell is no rival to the names above it.
+        last = spanning.pop(0) if any(map(is_number, last.cells)) else last
+    if rivals := [row for row in spanning if row.line < last.line and not _is_set_apart(row, above, rest)]:
         raise LineError(
             f"this line and line {last.line} could both hold the names; pass --header {rivals[-1].line} "
             f"--first-row {last.line + 1} if line {last.line} holds units or notes, or else --header {last.line}",

@@ -91,21 +91,23 @@ class TextSource:
             raise InputError("it is not UTF-8 text; save it with the UTF-8 encoding") from None
 
     def _find_separator(self) -> str:
-        """Of those that split most of the first lines, the one that leaves the largest share of numbers."""
+        """The first that splits most of the first lines, and leaves some numbers."""
         shares = {}
         for separator in _SEPARATORS + " ":
             try:
-                rows = [row.cells for row in itertools.islice(_split(self.first_lines, separator), FIRST_ROWS)]
+                rows = [
+                    row.cells for row in itertools.islice(_split(self.first_lines, separator), FIRST_ROWS)
+                ]
             except LineError:
                 continue
             rows = rows[len(rows) // 4 :]
             if rows and statistics.median_high(map(len, rows)) > 1:
                 filled = [cell for cells in rows[-10:] for cell in cells if cell.strip()]
                 shares[separator] = statistics.fmean(map(is_number, filled))
-        # Spaces also stand within text.
-        if len(shares) > 1 and shares.get(" ", 1) < 1:
-            del shares[" "]
-        return max(shares, key=shares.__getitem__, default=",")
+        # Spaces also stand within text, so they outrank another separator only by leaving nothing but numbers.
+        if shares.get(" ") == 1 and sum(share == 1 for share in shares.values()) == 1:
+            return " "
+        return max(shares, key=lambda separator: shares[separator] > 0, default=",")
 
     def rows(self) -> Iterator[Row]:
         with self._opened() as file:
@@ -170,4 +172,8 @@ def workbook_rows(path: AnyPath, sheet: str | None) -> list[Row]:
 
 def _text_of(cell: Any) -> str:
     """A number gets an exponent, so that its point cannot be taken for a mark of thousands."""
-    return f"{cell!r}e0" if isinstance(cell, float) and repr(cell)[-4:-3] == "." and "e" not in repr(cell) else str(cell)
+    return (
+        f"{cell!r}e0"
+        if isinstance(cell, float) and repr(cell)[-4:-3] == "." and "e" not in repr(cell)
+        else str(cell)
+    )

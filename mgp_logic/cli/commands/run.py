@@ -13,6 +13,7 @@ from mgp_logic.cli.output import (
     rules_option,
     seed_option,
 )
+from mgp_logic.cli.table_options import FORMAT_OPTIONS, format_options
 
 
 @click.command("run")
@@ -31,6 +32,10 @@ from mgp_logic.cli.output import (
 )
 @click.option("--target", metavar="COLUMN", help="The column of a table to predict; by default the last.")
 @click.option("--inputs", metavar="LIST", help="The columns to predict it from; by default the rest.")
+@click.option(
+    "--categorical", metavar="LIST", help="Columns that hold categories, though they look like numbers."
+)
+@format_options
 @click.option("--language", metavar="FILE", help="A grammar of your own for a numeric table's formulas.")
 @click.option("--selection", metavar="NAME", help="tournament, rank, proportionate or lexicase.")
 @click.option("--population", type=int, metavar="N", help="Formulas per output.")
@@ -63,6 +68,7 @@ def command(
         target=target,
         inputs=inputs,
         language=language,
+        **{key: options.pop(key) for key in ("categorical", *FORMAT_OPTIONS)},
         functions=None if functions is None else functions.split(","),
     )
     if export:

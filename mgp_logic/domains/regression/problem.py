@@ -19,7 +19,14 @@ from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Arrays, Limits, Problem
-from mgp_logic.tables.columns import column_of_numbers, encode, encoded_inputs, find_categories, find_columns, named_columns
+from mgp_logic.tables.columns import (
+    column_of_numbers,
+    encode,
+    encoded_inputs,
+    find_categories,
+    find_columns,
+    named_columns,
+)
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
@@ -74,7 +81,11 @@ class Regression(Problem):
         if not 1 <= len(columns) <= MAX_INPUTS:
             raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(columns):,}")
         categories = find_categories(columns, categorical)
-        self.name, self.inputs, self.outputs = name, tuple(encoded_inputs(columns, categories)), tuple(targets)
+        self.name, self.inputs, self.outputs = (
+            name,
+            tuple(encoded_inputs(columns, categories)),
+            tuple(targets),
+        )
         self.rows = encode(columns, categories).T
         (self.values,) = (column_of_numbers(*each) for each in targets.items())
         if len(self.rows) != len(self.values) or len(self.values) < 2:

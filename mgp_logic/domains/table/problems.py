@@ -13,7 +13,14 @@ from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.boolean.problem import DEFAULT_GATES, TruthTable
 from mgp_logic.domains.regression.problem import Regression
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.tables.columns import column_of_numbers, encode, find_categories, find_column, find_columns, named_columns
+from mgp_logic.tables.columns import (
+    column_of_numbers,
+    encode,
+    find_categories,
+    find_column,
+    find_columns,
+    named_columns,
+)
 
 MAX_BOOLEAN_INPUTS = 64
 
@@ -65,7 +72,13 @@ def table(
     numbers = (column_of_numbers(*each) for each in columns.items())
     if settings or categories or not all(map(_holds_bits, itertools.chain([values], numbers))):
         return Regression(
-            columns, values, output=output, categorical=categorical, functions=functions, name=name, **settings
+            columns,
+            values,
+            output=output,
+            categorical=categorical,
+            functions=functions,
+            name=name,
+            **settings,
         )
     if len(used) > MAX_BOOLEAN_INPUTS:
         raise InputError(f"a Boolean table has at most {MAX_BOOLEAN_INPUTS} inputs, not {len(used):,}")
