@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from mgp_logic.domains.regression import functions
 
 import mgp_logic as mgp
+from mgp_logic.domains.regression import functions
 from mgp_logic.problems.problem import MEMBER, Limits
 from mgp_logic.terms.store import Store
 from tests.command import untimed
