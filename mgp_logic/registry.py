@@ -30,6 +30,8 @@ class Domain:
             `".ext"` the path of such a file, and `""` any other text, for which it may return None.
         setups: A folder of set-up files. Without a `default.toml` there, the default is standard GP.
         primitives: A function from the `Rules` in force to the domain's own `Primitive`s.
+        tuning: A frozen dataclass of the numbers that steer those primitives. A population's `tuning`
+            changes its fields, and primitives read it as `target.tuning`.
         strategies: Its selections, credit schemes and admissions, by name.
         exporters: Functions from a `Result` to the text of a file, by the file's suffix.
         view: A function from a `Result` to what the command prints: `str()` of it, or its `to_data()`.
@@ -47,6 +49,7 @@ class Domain:
     readers: Mapping[str, Part] = field(default_factory=dict)
     setups: Path | None = None
     primitives: Part | None = None
+    tuning: Part | None = None
     strategies: Mapping[str, Part] = field(default_factory=dict)
     exporters: Mapping[str, Part] = field(default_factory=dict)
     view: Part | None = None

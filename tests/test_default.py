@@ -1,6 +1,8 @@
 """The default set-up, its credits and its admission."""
 
+import dataclasses
 import itertools
+import json
 import pickle
 
 import networkx as nx
@@ -8,7 +10,8 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
-from tests.command import mgp_json, untimed
+from mgp_logic.domains.boolean.tuning import Tuning
+from tests.command import mgp_here, mgp_json, untimed
 from tests.test_goal_directed import COMPLETE, random_table, wrong_rows
 
 
@@ -50,7 +53,33 @@ def test_trivial_outputs_are_minimal():
         rows, np.c_[never, ~never, rows[:, 3], ~rows[:, 4], never], np.c_[[~never] * 4 + [never]].T
     )
     result = mgp.evolve(problem, seed=1, patience=10)
-    assert [term.size for term in result.terms.values()] == [4, 4, 1, 2, 1]
+    assert list(result.formulas.values())[:4] == ["false", "true", "x3", "~x4"]
+    assert list(result.sizes.values()) == [1, 1, 1, 2, 1]
+    assert [problem.error_of(text, name) for name, text in result.formulas.items()] == [0] * 5
+
+
+@pytest.mark.parametrize("name", [field.name for field in dataclasses.fields(Tuning)])
+def test_each_tuned_number_is_a_setting_that_changes_the_search(name, tmp_path):
+    seeds = ["tidy(cover(seek(fit(anywhere(merge(bott1, bott2))))))", "fit_from(bott2, simplify(rand1))"]
+    setup = mgp.configure(mgp.load_setup("default"), {"operators.seeds": seeds})
+    mgp.save_setup(mgp.configure(setup, {f"base.tuning.{name}": 1}), tmp_path / "tuned.toml")
+    usual, tuned = (
+        mgp.evolve("majority:7", each, seed=1, generations=8) for each in (setup, tmp_path / "tuned.toml")
+    )
+    assert usual.probes != tuned.probes
+
+
+def test_a_misspelt_tuning_is_refused():
+    with pytest.raises(mgp.InputError, match="did you mean 'visits'"):
+        mgp.evolve("parity:3", "gp", settings={"base.tuning.visit": 3, "base.tuning.pool_size": 9})
+
+
+def test_a_formula_is_a_problem():
+    best = mgp.parse_formula(json.loads(mgp_here("run", "a & b | a & c", "--json").stdout)["formulas"]["y0"])
+    assert best.size == 5
+    assert str(best.to_sympy()) == "a & (b | c)"
+    assert "it ends too soon" in mgp_here("run", "a & (b").stderr
+    assert "cannot tell its format" in mgp_here("run", "notes (1).docx").stderr
 
 
 @pytest.mark.parametrize(("problem", "most"), [("parity:5", 28), ("parity:12", 160), ("majority:5", 16)])

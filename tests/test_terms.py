@@ -12,6 +12,16 @@ from tests import reference
 ALL_GATES = ["and", "or", "not", "nand", "nor", "xor", "if"]
 
 
+def test_a_term_cannot_be_changed():
+    term = Term("and", [Term("a"), Term("b")])
+    for field in "name", "children", "value", "size", "other":
+        with pytest.raises(AttributeError, match="never changes"):
+            setattr(term, field, "or")
+        with pytest.raises(AttributeError, match="never changes"):
+            delattr(term, field)
+    assert term == mgp.parse_formula("a & b") != mgp.parse_formula("b & a")
+
+
 def started(problem, setup, **options):
     run = mgp.Run(prepare(problem, setup, **options), seed=2)
     run.found()

@@ -190,6 +190,8 @@ def _changed(settings: Any, path: str, value: Any) -> Any:
         )
         return settings.replace(**{key: current if same else value})
     inner = getattr(settings, key, None)
+    if isinstance(inner, dict) and key == "tuning":
+        return settings.replace(tuning=inner | {rest: value})
     return settings.replace(
         **{key: _changed(inner, rest, value) if isinstance(inner, Settings) else {rest: value}}
     )

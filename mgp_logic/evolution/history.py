@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, FloatTable, Word, Words
-from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.arrays import Floats, FloatTable
+from mgp_logic.compiled.hash_table import enter, new_table
+from mgp_logic.compiled.kernel import kernel
 from mgp_logic.operators.outcomes import OUTCOMES, REJECTIONS
 from mgp_logic.problems.problem import Arrays, Members
 from mgp_logic.terms.store import Store, depth_of, digest_of
@@ -99,24 +100,10 @@ class History:
         return table.join(totals, on="generation")
 
 
-@inlined
-def _is_new(seen: Words, key: Word) -> bool:
-    """Enter a well-mixed key in an open-addressed set."""
-    mask, key = np.uint64(len(seen) - 1), key | np.uint64(1)
-    place = key >> np.uint64(32) & mask
-    while seen[place] != 0 and seen[place] != key:
-        place = (place + np.uint64(1)) & mask
-    new = seen[place] == 0
-    seen[place] = key
-    return bool(new)
-
-
 @kernel
 def _summarise(store: Store, members: Members, row: Floats) -> None:
-    places = 4
-    while places < 3 * len(members):
-        places *= 2
-    trees, behaviours = np.zeros(places, np.uint64), np.zeros(places, np.uint64)
+    """Fill in the columns of `_SUMMARY`."""
+    trees, behaviours = new_table(len(members)), new_table(len(members))
     best, least, total, squares = -np.inf, np.inf, 0.0, 0.0
     finite = sizes = depths = tree_count = behaviour_count = 0
     for index in range(len(members)):
@@ -127,23 +114,13 @@ def _summarise(store: Store, members: Members, row: Floats) -> None:
             total += member["fitness"]
         sizes += member["size"]
         depths += depth_of(store, member["root"])
-        tree_count += _is_new(trees, digest_of(store, member["root"]))
-        behaviour_count += _is_new(
-            behaviours, member["behaviour"] * np.uint64(0x9E3779B97F4A7C15) << np.uint64(1)
-        )
+        tree_count += enter(trees, digest_of(store, member["root"]))[1]
+        behaviour_count += enter(behaviours, member["behaviour"])[1]
     mean, count = total / finite, len(members)
     for index in range(count):
         if np.isfinite(members[index]["fitness"]):
             squares += (members[index]["fitness"] - mean) ** 2
-    row[0], row[1], row[2], row[3] = (
-        best,
-        mean,
-        np.sqrt(squares / finite),
-        least if least < np.inf else np.nan,
-    )
-    row[4], row[5], row[6], row[7] = (
-        sizes / count,
-        depths / count,
-        tree_count / count,
-        behaviour_count / count,
-    )
+    row[0], row[1], row[2] = best, mean, np.sqrt(squares / finite)
+    row[3] = least if least < np.inf else np.nan
+    row[4], row[5] = sizes / count, depths / count
+    row[6], row[7] = tree_count / count, behaviour_count / count

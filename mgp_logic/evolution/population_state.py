@@ -95,6 +95,7 @@ class PopulationState:
             self.evaluator,
             self.output,
             self.domain,
+            tuned=spec.tuning if isinstance(spec, Population) else None,
         )
 
     def check_in(self) -> None:
@@ -201,6 +202,8 @@ class BaseState(PopulationState):
         # The attempt in hand, which is the search since the last restart.
         self._best, self._started_at, self._improved_at, self._restarts = -np.inf, 0, 0, 0
         super().__init__(name, spec, spec.problem.language, front.store, stream, ids)
+        # A misspelt setting is refused here, even if no primitive reads it.
+        _ = self.target.tuning
 
     def parse(self, seed: Any) -> Term:
         term: Term = self.problem.parse(seed)

@@ -168,6 +168,7 @@ class Population(Evolving):
     output: str | None = None
     restart_after: Positive | None = None
     restart_growth: Annotated[float, msgspec.Meta(ge=1, le=10)] = 1.5
+    tuning: dict[str, int | float] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

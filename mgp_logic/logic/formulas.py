@@ -9,10 +9,11 @@ from lark import Lark, Token, Transformer, UnexpectedInput
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import AnyPath
+from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Term
 
-CONNECTIVES = {"not": 1, "and": 2, "or": 2, "xor": 2, "implies": 2, "iff": 2, "nand": 2, "nor": 2, "if": 3}
+CONNECTIVES = {name: meaning.arity for name, meaning in MEANINGS.items() if meaning.arity}
 CONSTANTS = ("false", "true")
 # The rule `formula`, for any LALR grammar to build on. `~ & ^ |` bind as they do in Python.
 FORMULA_GRAMMAR = r"""

@@ -16,6 +16,7 @@ from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.languages.compiled import draw_wanted_sort
 from mgp_logic.languages.sampling import finish
+from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, Kind, is_variable
 from mgp_logic.logic.rules import MAX_RULE_SIZE, MAX_VARIABLES, Rewrite
 from mgp_logic.operators.cursors import MachineState, frame_of, give, sources_of
@@ -35,7 +36,7 @@ from mgp_logic.terms.store import (
 )
 from mgp_logic.terms.term import Symbol, Term
 
-COMMUTATIVE = ("and", "or", "xor", "nand", "nor", "iff")
+COMMUTATIVE = tuple(name for name, meaning in MEANINGS.items() if meaning.is_commutative)
 MAX_ORDERS = 256
 # Kernels compare plain integers faster than members of an enumeration.
 SYMBOL, VARIABLE, LEAF, UNUSED, PART, MATE, FRESH, FUNCTION, CONSTANT, NUMBER = map(int, Kind)

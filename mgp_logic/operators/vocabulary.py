@@ -1,6 +1,6 @@
 """What the names in an operator mean. Each file in `primitives/` adds its own here."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -32,6 +32,15 @@ class Target:
     output: int = 0
     domain: Domain | None = None
     operator_symbols: Sequence[Symbol] = ()  # in the order of the operators' store
+    tuned: Mapping[str, Any] | None = None  # the population's changes to its domain's tuning
+
+    @property
+    def tuning(self) -> Any:
+        if self.domain and self.domain.tuning:
+            return load(self.domain.tuning)(**self.tuned or {})
+        if self.tuned:
+            raise InputError(f"this kind of problem has no tuning; leave {next(iter(self.tuned))!r} out")
+        return None
 
     @property
     def store(self) -> Store:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints, Words
-from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.hash_table import emptied, enter, new_table
+from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.terms.store import Store, arity_of, child_of, digest_of
@@ -19,18 +20,7 @@ class Walk(Struct):
         self.store = store
         self.found = np.zeros(capacity, np.int32)
         self.pending = np.zeros(capacity * store.children.shape[1] + 1, np.int32)
-        self.seen = np.zeros(4 << capacity.bit_length(), np.uint64)
-
-
-@inlined
-def _is_new(seen: Words, places: int, digest: int) -> bool:
-    key = np.uint64(digest) | np.uint64(1)
-    place = np.int64(key >> np.uint64(32)) & (places - 1)
-    while seen[place] != 0 and seen[place] != key:
-        place = (place + 1) & (places - 1)
-    new = seen[place] == 0
-    seen[place] = key
-    return bool(new)
+        self.seen = new_table(capacity)
 
 
 @kernel
@@ -40,17 +30,13 @@ def list_subterms(walk: Walk, stream: Stream, roots: Ints, limit: int) -> int:
     The walk is depth first and takes children in a random order, so that part of a large tree still gives
     subterms of every size.
     """
-    store, count, places = walk.store, 0, 4
-    while places < 3 * limit:
-        places *= 2
-    for place in range(places):
-        walk.seen[place] = 0
+    store, count, seen = walk.store, 0, emptied(walk.seen, limit)
     for root in roots:
         walk.pending[0], height = root, 1
         while height and count < limit:
             height -= 1
             node = walk.pending[height]
-            if _is_new(walk.seen, places, digest_of(store, node)):
+            if enter(seen, digest_of(store, node))[1]:
                 walk.found[count] = node
                 count += 1
                 arity = arity_of(store, node)

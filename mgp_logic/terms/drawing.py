@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from mgp_logic.terms.term import Term
+from mgp_logic.terms.tree import Tree
 
 MAX_DRAWN = 250
 MAX_LEVELS = 24
@@ -26,14 +24,14 @@ class Placed:
     width: float = 0.0
 
 
-def lay_out(term: "Term") -> list[Placed]:
+def lay_out(term: Tree) -> list[Placed]:
     """The nodes, level by level. In a large tree, each subtree of the last level shown is just its size."""
     nodes: list[Placed] = []
-    row: list[tuple[Term, Placed | None]] = [(term, None)]
+    row: list[tuple[Tree, Placed | None]] = [(term, None)]
     for level in range(MAX_LEVELS):
         below = sum(len(each.children) for each, _ in row)
         is_last = level == MAX_LEVELS - 1 or len(nodes) + len(row) + below > MAX_DRAWN
-        following: list[tuple[Term, Placed | None]] = []
+        following: list[tuple[Tree, Placed | None]] = []
         for each, parent in row:
             label = each.name if each.value is None else f"{each.value:.4g}"
             label = "".join(letter if letter.isprintable() else " " for letter in label[: _LONGEST_LABEL + 1])
@@ -61,7 +59,7 @@ def _spread(nodes: list[Placed]) -> None:
         free[id(node)] = node.x - spans[id(node)] / 2
 
 
-def to_svg(term: "Term") -> str:
+def to_svg(term: Tree) -> str:
     nodes = lay_out(term)
     width, height = nodes[0].width * _CHARACTER, nodes[-1].level * _LEVEL + _BOX + 4
     lines, boxes = [], []

@@ -94,10 +94,10 @@ class Store(Struct):
     def reclaim(self, roots: Ints) -> Ints:
         """Drop every node that the roots do not reach, and return the roots' new numbers."""
         old_count, moved = self.count, roots.copy()
-        scratch = np.zeros((2, old_count), np.int32)
-        _compact(self, moved, scratch[0], scratch[1])
+        moved_to, survivors = np.zeros((2, old_count), np.int32)
+        _compact(self, moved, moved_to, survivors)
         for data in self._attached:
-            data.renumbered(scratch[1, : self.count], old_count)
+            data.renumbered(survivors[: self.count], old_count)
         return moved
 
     def add(self, term: Term) -> int:
@@ -126,13 +126,24 @@ class Store(Struct):
         ]:
             missing.update(frontier)
             frontier = self.children[frontier].ravel().tolist()
-        order = sorted(missing)
-        symbols = self.nodes["symbol"][order].tolist()
-        for node, number, children in zip(order, symbols, self.children[order].tolist(), strict=True):
-            name, arity, valued = self.symbols[number]
-            value = self.payloads.item(node) if valued else None
-            made[node] = Term(name, [made[child] for child in children[:arity]], value)
+        self.make_terms(np.array(sorted(missing), np.int32), made)
         return [made[root] for root in wanted]
+
+    def make_terms(self, nodes: Ints, terms: dict[int, Term]) -> None:
+        """Add a term for each of these nodes, which ascend. Their children are among them, or in `terms`."""
+        # This is most of the engine's time under a Python fitness, hence the cases and the direct call.
+        symbols, new = self.symbols, Term.__new__
+        columns = nodes, self.nodes["symbol"][nodes], self.children[nodes, 0], self.children[nodes, 1]
+        for node, symbol, first, second in zip(*(column.tolist() for column in columns), strict=True):
+            name, arity, valued = symbols[symbol]
+            if arity == 2:
+                terms[node] = new(Term, name, (terms[first], terms[second]))
+            elif arity == 1:
+                terms[node] = new(Term, name, (terms[first],))
+            elif arity:
+                terms[node] = Term(name, [terms[child] for child in self.children[node, :arity].tolist()])
+            else:
+                terms[node] = Term(name, (), self.payloads.item(node) if valued else None)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         used = slice(1, self.count)

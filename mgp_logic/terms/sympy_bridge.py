@@ -9,14 +9,14 @@ import sympy
 from mgp_logic.errors import InputError
 from mgp_logic.registry import domains, load
 from mgp_logic.terms.names import input_name
-from mgp_logic.terms.term import Term
+from mgp_logic.terms.tree import Tree
 
 # sympy builds and prints by recursion, and walks shared subtrees again and again.
 MAX_DEPTH = 150
 MAX_SIZE = 200_000
 
 
-def to_sympy(term: Term) -> Any:
+def to_sympy(term: Tree) -> Any:
     """A function that sympy does not know becomes an undefined function of the same name."""
     if term.depth > MAX_DEPTH or term.size > MAX_SIZE:
         raise InputError(
@@ -29,7 +29,7 @@ def to_sympy(term: Term) -> Any:
     return term.fold(functools.partial(_convert, meanings))
 
 
-def _convert(meanings: dict[tuple[str, int], Callable[..., Any]], term: Term, arguments: list[Any]) -> Any:
+def _convert(meanings: dict[tuple[str, int], Callable[..., Any]], term: Tree, arguments: list[Any]) -> Any:
     if term.value is not None:
         is_whole = term.value == round(term.value) and abs(term.value) < 1e15
         return sympy.Integer(int(term.value)) if is_whole else sympy.Float(term.value)

@@ -1,12 +1,12 @@
 """A tree as Python sees it: immutable, shared, and safe at any depth."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn, Self
 
 from mgp_logic.errors import InputError
+from mgp_logic.terms.tree import Tree
 
 MAX_WRITTEN_SIZE = 5_000_000
-Value = TypeVar("Value")
 Row = tuple[str, Sequence[int], float | None]
 
 
@@ -18,57 +18,54 @@ class Symbol(NamedTuple):
     valued: bool = False
 
 
-class Term:
-    """A name applied to children. Terms are equal when their trees are.
+class Term(Tree):
+    """A name applied to children. Terms are equal when their trees are, and never change.
+
+    Attributes:
+        name: The function or the leaf.
+        children: Its arguments, which are terms.
+        value: The value of a constant, or else None.
+        size: The number of nodes, with a shared subterm counted each time that it occurs.
+        depth: The number of edges on the longest path to a leaf.
 
     >>> term = Term("and", (Term("a"), Term("not", (Term("b"),))))
     >>> str(term), term.size, term.depth
     ('and(a, not(b))', 4, 2)
     """
 
-    __slots__ = ("_hash", "children", "depth", "name", "size", "value")
+    __slots__ = ()
 
-    def __init__(self, name: str, children: Sequence["Term"] = (), value: float | None = None):
-        self.name = name
-        self.children = tuple(children)
-        self.value = value
-        size, depth, digest = 1, -1, hash(name if value is None else value)
-        for child in self.children:
-            size += child.size
-            digest = hash((digest, child._hash))
-            if child.depth > depth:
-                depth = child.depth
-        self.size: int = size
-        self.depth: int = depth + 1
-        self._hash: int = digest
+    def __new__(cls, name: str, children: Sequence["Term"] = (), value: Any = None) -> Self:
+        # It is filled in as a plain `Tree`, since going round `__setattr__` would double the time.
+        term: Any = Tree()
+        term.name = name
+        term.children = children = tuple(children)
+        term.value = value
+        if len(children) == 2:
+            # The commonest case is spelt out, for speed.
+            left, right = children
+            term.size = 1 + left.size + right.size
+            term.depth = 1 + (left.depth if left.depth > right.depth else right.depth)
+            term._hash = hash((name, left._hash, right._hash))
+        else:
+            size, depth, digest = 1, -1, hash(name if value is None else value)
+            for child in children:
+                size += child.size
+                digest = hash((digest, child._hash))
+                if child.depth > depth:
+                    depth = child.depth
+            term.size, term.depth, term._hash = size, depth + 1, digest
+        term.__class__ = cls
+        return term  # type: ignore[no-any-return]
+
+    def __setattr__(self, name: str, value: Any = None) -> NoReturn:
+        raise AttributeError(f"a Term never changes, so its {name} cannot; make a new Term instead")
+
+    __delattr__ = __setattr__
 
     @property
     def symbol(self) -> Symbol:
         return Symbol(self.name, len(self.children), self.value is not None)
-
-    def subterms(self) -> Iterator["Term"]:
-        """Each shared subterm once, children before parents."""
-        seen: set[int] = set()
-        pending = [(self, False)]
-        while pending:
-            term, expanded = pending.pop()
-            if expanded:
-                yield term
-            elif id(term) not in seen:
-                seen.add(id(term))
-                pending.append((term, True))
-                pending.extend([(child, False) for child in reversed(term.children)])
-
-    def fold(self, combine: Callable[["Term", list[Value]], Value]) -> Value:
-        """Compute a value from the leaves to the root; `combine` gets a subterm and its children's values.
-
-        >>> Term("f", (Term("a"), Term("b"))).fold(lambda term, counts: sum(counts) or 1)
-        2
-        """
-        values: dict[int, Value] = {}
-        for term in self.subterms():
-            values[id(term)] = combine(term, [values[id(child)] for child in term.children])
-        return values[id(self)]
 
     def write(self, spell: Callable[["Term"], Sequence["str | Term"]]) -> str:
         """Text in which `spell` lays out each subterm as pieces of text and subterms."""

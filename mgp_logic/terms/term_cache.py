@@ -35,25 +35,11 @@ class TermCache:
         collecting = gc.isenabled()
         gc.disable()
         try:
-            self._make(np.sort(self._missing[:count]))
+            self.store.make_terms(np.sort(self._missing[:count]), self._terms)
         finally:
             if collecting:
                 gc.enable()
         return list(map(self._terms.__getitem__, roots.tolist()))
-
-    def _make(self, nodes: Ints) -> None:
-        store, terms, symbols = self.store, self._terms, self.store.symbols
-        columns = nodes, store.nodes["symbol"][nodes], store.children[nodes, 0], store.children[nodes, 1]
-        for node, symbol, first, second in zip(*(column.tolist() for column in columns), strict=True):
-            name, arity, valued = symbols[symbol]
-            if arity == 2:
-                terms[node] = Term(name, (terms[first], terms[second]))
-            elif arity == 1:
-                terms[node] = Term(name, (terms[first],))
-            elif arity:
-                terms[node] = Term(name, [terms[child] for child in store.children[node, :arity].tolist()])
-            else:
-                terms[node] = Term(name, (), store.payloads.item(node) if valued else None)
 
 
 @kernel

@@ -15,7 +15,7 @@ budget changes what is recomputed, never a value.
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.arrays import Bytes, Ints
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.terms.store import NONE, Store, child_of, width_of
@@ -25,6 +25,7 @@ class ValueCache(Struct):
     store: Store
     rows: Ints  # per node; 0 if it has no value, and row 0 is for NONE
     borrowers: Ints  # per row: 0 if it is kept, else the node whose computation ends the loan
+    held: Bytes  # per row, while renumbering: whether a survivor has it
     free: Ints
     free_count: int
     used: int  # rows from here on have never been touched
@@ -42,6 +43,7 @@ class ValueCache(Struct):
         self.rows = np.zeros(0, np.int32)
         self.free = np.empty(self.capacity, np.int32)
         self.borrowers = np.zeros(self.capacity, np.int32)
+        self.held = np.empty(self.capacity, np.uint8)
         self.path = np.empty(max_depth + 2, np.int32)
         self.used = 1
         store.attach(self)
@@ -69,9 +71,9 @@ class ValueCache(Struct):
 @kernel
 def _renumber(cache: ValueCache, survivors: Ints, old_count: int) -> int:
     """Move the survivors' rows to their new numbers, free all others, and return how many are held."""
-    held = cache.borrowers
+    held = cache.held
     for row in range(cache.used):
-        held[row] = 0
+        held[row] = cache.borrowers[row] = 0
     for node in range(len(survivors)):
         cache.rows[node] = cache.rows[np.uint64(survivors[node])]
         held[np.uint64(cache.rows[node])] = 1
@@ -80,8 +82,7 @@ def _renumber(cache: ValueCache, survivors: Ints, old_count: int) -> int:
     count = 0
     for row in range(cache.used - 1, -1, -1):
         cache.free[count] = row
-        count += 1 - held[row]
-        held[row] = 0
+        count += held[row] == 0
     cache.free_count = count
     return cache.used - 1 - count
 

@@ -13,9 +13,11 @@ DOMAIN = Domain(
         },
         ".pla": f"{__name__}.formats.pla:read_pla",
         ".truth": f"{__name__}.formats.truth:read_truth",
+        "": f"{__name__}.benchmarks:read_formula",
     },
     setups=Path(__file__).parent / "setups",
     primitives=f"{__name__}.primitives.listing:primitives",
+    tuning=f"{__name__}.tuning:Tuning",
     exporters={
         ".blif": f"{__name__}.formats.netlists:export_blif",
         ".v": f"{__name__}.formats.netlists:export_verilog",

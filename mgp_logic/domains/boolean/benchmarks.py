@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -10,16 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mgp_logic.domains.boolean.problem import DEFAULT_GATES, TruthTable, all_rows
-from mgp_logic.domains.boolean.values import CONSTANTS, GATES
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.language import Language
+from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.formulas import atoms_of, from_sympy, parse_formula
 from mgp_logic.terms.names import input_name, leaf_name
-from mgp_logic.terms.term import Symbol, Term
+from mgp_logic.terms.term import Term
 
-_CONNECTIVES = (
-    GATES | CONSTANTS | {Symbol("implies", 2): (1, 1, 0, 1, 0, 0), Symbol("iff", 2): (1, 1, 1, 0, 0, 0)}
-)
 _ADDRESS_BITS = {3: 1, 6: 2, 11: 3}
 
 
@@ -68,14 +66,22 @@ def truth_table(
     def evaluate(part: Term, arguments: list[NDArray[np.bool_]]) -> Any:
         if not arguments and part.name in columns:
             return columns[part.name]
-        if part.symbol not in _CONNECTIVES:
+        if part.name not in MEANINGS or MEANINGS[part.name].arity != len(arguments):
             raise InputError(unknown("input", part.name, columns))
-        one = np.ones(len(rows), np.bool_)
-        a, b, c = [*arguments, one, one, one][:3]
-        products = zip(_CONNECTIVES[part.symbol], (one, a, b, a & b, c, a & c), strict=True)
-        return np.logical_xor.reduce([~one, *(product for used, product in products if used)])
+        meaning = MEANINGS[part.name]
+        return meaning.apply(*arguments) if arguments else np.full(len(rows), meaning.holds())
 
     return TruthTable(rows, term.fold(evaluate), inputs=names, functions=functions, name="formula")
+
+
+def read_formula(text: str) -> TruthTable | None:
+    """The problem of matching a formula such as `a & ~b`, or None if the text is a name or a path."""
+    has_connective = re.search(r"[^\w\s:.,/\\-]|\b(and|or|xor|not)\s|/\\|\\/", text)
+    if not has_connective or re.search(r"\.\w+$", text) or os.path.exists(text):
+        return None
+    table = truth_table(text)
+    table.name = text
+    return table
 
 
 def _parameters(predicate: Callable[..., Any]) -> list[str]:

@@ -8,8 +8,8 @@ import itertools
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mgp_logic.domains.boolean.values import GATES
-from mgp_logic.terms.term import Symbol
+from mgp_logic.logic.connectives import MEANINGS
+from mgp_logic.terms.term import Symbol, Term
 
 FALSE, TRUE, FIRST, SECOND = 0b0000, 0b1111, 0b1010, 0b1100
 AND, OR, XOR = FIRST & SECOND, FIRST | SECOND, FIRST ^ SECOND
@@ -34,8 +34,7 @@ class Recipe(NamedTuple):
 
 
 def function_of(gate: Symbol, a: int = FIRST, b: int = SECOND, c: int = FALSE) -> int:
-    products = itertools.compress((TRUE, a, b, a & b, c, a & c), GATES[gate])
-    return functools.reduce(int.__xor__, products)
+    return int(MEANINGS[gate.name].apply(*(a, b, c)[: gate.arity]) & TRUE)
 
 
 def _cheapest(
@@ -57,11 +56,29 @@ def _cheapest(
     return best
 
 
+def _constants(gates: tuple[Symbol, ...]) -> dict[int, tuple[int, Code]]:
+    of_an_input = _cheapest(gates, {FIRST: (1, (ANY_INPUT,))})
+    return {function: of_an_input[function] for function in (FALSE, TRUE) if function in of_an_input}
+
+
+def constants_in_gates(gates: tuple[Symbol, ...], any_input: Term) -> dict[str, Term]:
+    """Trees for `false` and `true`, as far as the gates can express them."""
+    trees = {}
+    for function, (_, code) in _constants(gates).items():
+        stack: list[Term] = []
+        for step in code:
+            if isinstance(step, Symbol):
+                stack[-step.arity :] = [Term(step.name, stack[-step.arity :])]
+            else:
+                stack.append(any_input)
+        trees["true" if function else "false"] = stack[0]
+    return trees
+
+
 @functools.cache
 def recipes(gates: tuple[Symbol, ...]) -> list[list[Recipe]]:
     """For each of the 16 functions, its recipes. One that the gates cannot express may have none."""
-    of_an_input = _cheapest(gates, {FIRST: (1, (ANY_INPUT,))})
-    constants = {function: of_an_input[function] for function in (FALSE, TRUE) if function in of_an_input}
+    constants = _constants(gates)
     found: list[dict[tuple[int, ...], Recipe]] = [{} for _ in range(16)]
     for first, second in _WEIGHTS:
         operands = {FIRST: (first, (FIRST_OPERAND,)), SECOND: (second, (SECOND_OPERAND,))}

@@ -4,8 +4,6 @@ Pushing the target up the path leaves two sets of rows: `on`, where the subtree 
 to be right, and `off`, where it must be false. On any other row it does not matter.
 """
 
-import weakref
-
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints, Words, WordTable
@@ -14,7 +12,8 @@ from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import draw_below, draw_fraction
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.parts import UNAVAILABLE
-from mgp_logic.domains.boolean.pool import Pool, PooledEvaluator, fill, measure, spread
+from mgp_logic.domains.boolean.pool import Pool, fill, hits_on, measure, spread
+from mgp_logic.domains.boolean.tuning import Tuning
 from mgp_logic.domains.boolean.values import BooleanValues, gate, masks_of, value_of
 from mgp_logic.operators.cursors import (
     MachineState,
@@ -26,12 +25,9 @@ from mgp_logic.operators.cursors import (
     trace_path,
 )
 from mgp_logic.operators.outcomes import FAILED, TOO_DEEP, TOO_LARGE
-from mgp_logic.operators.vocabulary import Target
 from mgp_logic.terms.store import arity_of, child_of, depth_of, size_of, symbol_of
 
 NO_ROW = -1
-# A fit may be this much larger for each row that it mends, which is about what a new product would take.
-NODES_PER_ERROR = 8
 _PART_BITS = 16
 
 
@@ -41,27 +37,25 @@ class Goal(Struct):
     off: Words
     held: Words  # the value of the subtree at the cursor
     negated: int  # 1 if those three are negated, so that the tree will hold the negations of the parts found
-    operands: WordTable  # scratch, a row per place of a gate
-    levels: WordTable  # scratch, two rows per level of a tree
-    listed: Ints  # scratch, a place per part
+    operands: WordTable  # the value of each operand of a gate
+    donor: Ints  # one node, for a walk that takes an array
+    max_depth: int
+    # As in `Tuning`.
+    nodes_per_error: int
+    nodes_per_cover: int
+    cover_factors: int
+    donor_subterms: int
+    simplify_factors: int
+    visits: int
 
-    def __init__(self, evaluator: PooledEvaluator):
-        self.pool = pool = evaluator.pool()
+    def __init__(self, pool: Pool, max_depth: int, tuning: Tuning):
+        self.pool, self.max_depth = pool, max_depth
         self.on, self.off, self.held = np.zeros((3, len(pool.value)), np.uint64)
         self.operands = np.zeros((3, len(pool.value)), np.uint64)
-        self.levels = np.empty((2 * evaluator.limits.max_depth + 2, len(pool.value)), np.uint64)
-        self.listed = np.zeros(2 * pool.capacity, np.int32)
-
-
-_GOALS: weakref.WeakKeyDictionary[PooledEvaluator, Goal] = weakref.WeakKeyDictionary()
-
-
-def goal_for(target: Target) -> Goal:
-    """The scratch space that all primitives on this target's domain share."""
-    assert isinstance(target.evaluator, PooledEvaluator)
-    if target.evaluator not in _GOALS:
-        _GOALS[target.evaluator] = Goal(target.evaluator)
-    return _GOALS[target.evaluator]
+        self.donor = np.zeros(1, np.int32)
+        self.nodes_per_error, self.nodes_per_cover = tuning.nodes_per_error, tuning.nodes_per_cover
+        self.cover_factors, self.simplify_factors = tuning.cover_factors, tuning.simplify_factors
+        self.donor_subterms, self.visits = min(tuning.donor_subterms, pool.capacity), tuning.visits
 
 
 @inlined
@@ -186,6 +180,7 @@ def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], ro
     on_hits, off_hits, sizes, on_count = pool.on_hits, pool.off_hits, pool.parts.sizes, pool.on_count
     column, shift, checked = pool.table[max(row, 0) >> 6], np.uint64(row & 63), int(row != NO_ROW)
     unwanted = int(row != NO_ROW and has_row(goal.on, row))
+    # A cost and its part are packed into one number, so that the loop has no branch and vectorises.
     salt, barred = draw_below(machine.stream, 1 << _PART_BITS), np.int64(2**62)
     least, negated, max_size = barred, goal.negated, machine.max_size
     for sign in range(2):
@@ -203,7 +198,7 @@ def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], ro
 def best_fit(machine: MachineState, goal: Goal, row: int) -> int:
     """The part with the fewest errors for its size."""
     probe(machine, goal)
-    return best_part(machine, goal, (NODES_PER_ERROR, NODES_PER_ERROR, 1), row, goal.pool.off_count)
+    return best_part(machine, goal, (goal.nodes_per_error, goal.nodes_per_error, 1), row, goal.pool.off_count)
 
 
 @kernel
@@ -217,12 +212,13 @@ def draw_factor(machine: MachineState, goal: Goal) -> tuple[int, int]:
     probe(machine, goal)
     for _ in range(2):
         negated ^= 1
-        kept, shed = (pool.off_hits, pool.on_hits) if negated else (pool.on_hits, pool.off_hits)
-        to_keep, to_shed = (pool.off_count, pool.on_count) if negated else (pool.on_count, pool.off_count)
+        on_hits, on_count = hits_on(pool, 1 - negated)
+        off_hits, off_count = hits_on(pool, negated)
         total = 0.0
         for part in range(2 * pool.count):
-            if kept[part] == to_keep and 0 < shed[part] < to_shed and sizes[part ^ negated] < UNAVAILABLE:
-                weight = ((to_shed - shed[part]) / (sizes[part ^ negated] + 1)) ** 2
+            size = sizes[part ^ negated]
+            if on_hits[part] == on_count and 0 < off_hits[part] < off_count and size < UNAVAILABLE:
+                weight = ((off_count - off_hits[part]) / (size + 1)) ** 2
                 total += weight
                 if draw_fraction(machine.stream) * total < weight:
                     chosen = part

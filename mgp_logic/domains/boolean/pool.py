@@ -11,20 +11,21 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Ints, Longs, Word, Words, WordTable
 from mgp_logic.compiled.bits import count_ones, mix
+from mgp_logic.compiled.hash_table import emptied, enter, new_table
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.gate_recipes import AND, FALSE, FIRST, XOR
 from mgp_logic.domains.boolean.parts import AS_LEAF, Parts, forget, offer, offer_function, offer_node
-from mgp_logic.domains.boolean.values import GATES, BooleanEvaluator, BooleanValues, value_of
-from mgp_logic.problems.problem import Limits, Members
+from mgp_logic.domains.boolean.values import BooleanValues, value_of
+from mgp_logic.problems.problem import Members
 from mgp_logic.problems.subterms import Walk, list_subterms
-from mgp_logic.terms.store import NONE, Store
+from mgp_logic.terms.store import NONE
 from mgp_logic.terms.term import Symbol
 
-MIN_PAIRS, MAX_PAIRS = 128, 512
-# Long tables get fewer pairs, to keep a scan within about this many words.
+# Long tables get a smaller pool, to keep a scan within about this many words, but not one below `FEWEST_PAIRS`.
 SCANNED_WORDS = 2**15
+FEWEST_PAIRS = 128
 
 
 class Pool(Struct):
@@ -42,51 +43,35 @@ class Pool(Struct):
     table: WordTable  # a column per pair, so that scans vectorise; it holds the even part's value
     keys: Words  # a hash table of behaviours, and of the part that has each
     holders: Ints
-    value: Words
+    value: Words  # of the term being added
     # What `measure` found: per part, the rows of each kind on which it is true, and how many there are in all.
     on_hits: Longs
     off_hits: Longs
     on_count: int
     off_count: int
-    sums: Longs
+    both_hits: Longs  # per pair, while counting: its even part's `on` hits, and 32 bits higher its `off` hits
 
-    def __init__(self, values: BooleanValues, gates: Sequence[Symbol], inputs: Sequence[Symbol]):
+    def __init__(self, values: BooleanValues, gates: Sequence[Symbol], inputs: Sequence[Symbol], size: int):
         store, words = values.store, values.columns.shape[1]
-        self.capacity = pairs = min(max(SCANNED_WORDS // words, MIN_PAIRS), MAX_PAIRS) + len(inputs)
+        self.capacity = pairs = min(max(SCANNED_WORDS // words, FEWEST_PAIRS), size) + len(inputs)
         self.values, self.parts, self.walk = values, Parts(store, gates, inputs[0], pairs), Walk(store, pairs)
         self.inputs = np.array([store.numbers[symbol] for symbol in inputs], np.int32)
         self.roots = self.leaders = np.zeros(0, np.int32)
         self.starts, self.output = np.zeros(len(values.targets) + 1, np.int32), -1
         self.table, self.value = np.zeros((words, pairs), np.uint64), np.zeros(words, np.uint64)
-        self.keys = np.zeros(2 << pairs.bit_length(), np.uint64)
+        self.keys = new_table(pairs)
         self.holders = np.zeros(len(self.keys), np.int32)
         self.on_hits, self.off_hits = np.zeros((2, 2 * pairs), np.int64)
-        self.sums = np.zeros(pairs, np.int64)
+        self.both_hits = np.zeros(pairs, np.int64)
 
-
-class PooledEvaluator(BooleanEvaluator):
-    """A Boolean domain that tells its pool which trees are alive, if some primitive has asked for the pool."""
-
-    def __init__(self, store: Store, limits: Limits, inputs: Sequence[Symbol], *tables: WordTable):
-        super().__init__(store, limits, inputs, *tables)
-        self._inputs = inputs
-        self._pool: Pool | None = None
-
-    def pool(self) -> Pool:
-        if self._pool is None:
-            gates = [symbol for symbol in self.values.store.symbols if symbol in GATES]
-            self._pool = Pool(self.values, gates, self._inputs)
-        return self._pool
-
-    def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
-        if (pool := self._pool) is None:
-            return
-        ranked, counts = [], np.zeros(len(pool.starts), np.int32)
+    def renew(self, populations: Mapping[int, Members]) -> None:
+        """Empty it, and note the members from which it is next filled."""
+        ranked, counts = [], np.zeros(len(self.starts), np.int32)
         for output, members in sorted(populations.items()):
             ranked.append(members["root"].take(np.lexsort((members["size"], members["error"]))))
             counts[output + 1] = len(members)
-        pool.roots, pool.starts, pool.output = np.concatenate(ranked), counts.cumsum(dtype=np.int32), -1
-        pool.leaders = np.array([roots[0] for roots in ranked if len(roots)], np.int32)
+        self.roots, self.starts, self.output = np.concatenate(ranked), counts.cumsum(dtype=np.int32), -1
+        self.leaders = np.array([roots[0] for roots in ranked if len(roots)], np.int32)
 
 
 @inlined
@@ -101,13 +86,9 @@ def word_of(pool: Pool, part: int, word: int) -> Word:
 
 
 @inlined
-def slot_of(pool: Pool, key: Word) -> int:
-    """Where the hash table has this key, which is not 0, or else where it would go."""
-    mask = len(pool.keys) - 1
-    slot = np.int64(key >> np.uint64(32)) & mask
-    while pool.keys[slot] != 0 and pool.keys[slot] != key:
-        slot = (slot + 1) & mask
-    return int(slot)
+def hits_on(pool: Pool, wanted: int) -> tuple[Longs, int]:
+    """Of the rows that should be true (1) or false (0): on how many each part is true, and how many there are."""
+    return (pool.on_hits, pool.on_count) if wanted else (pool.off_hits, pool.off_count)
 
 
 @kernel
@@ -119,10 +100,10 @@ def _part_for(pool: Pool, value: Words) -> int:
         salt = np.uint64(word + 1) * np.uint64(0x9E3779B97F4A7C15)
         plain += mix(value[word] & cares[word] ^ salt)
         negated += mix(~value[word] & cares[word] ^ salt)
-    key, flip = min(plain, negated) | np.uint64(1), int(negated < plain)
-    slot = slot_of(pool, key)
-    if not pool.keys[slot]:
-        pool.keys[slot], pool.holders[slot] = key, 2 * pool.count ^ flip
+    flip = int(negated < plain)
+    slot, is_new = enter(pool.keys, min(plain, negated))
+    if is_new:
+        pool.holders[slot] = 2 * pool.count ^ flip
         for word in range(len(value)):
             pool.table[word, pool.count] = value[word]
         forget(pool.parts, 2 * pool.count)
@@ -156,8 +137,7 @@ def _draw_small(pool: Pool, stream: Stream) -> int:
 @kernel
 def fill(pool: Pool, stream: Stream, output: int) -> None:
     pool.output, pool.count = output, 0
-    for slot in range(len(pool.keys)):
-        pool.keys[slot] = 0
+    emptied(pool.keys, pool.capacity)
     _add_function(pool, FALSE, 0, 0)
     for column in range(len(pool.inputs)):
         part = _part_for(pool, pool.values.columns[column])
@@ -187,7 +167,7 @@ def fill(pool: Pool, stream: Stream, output: int) -> None:
 @kernel
 def measure(pool: Pool, on: Words, off: Words) -> None:
     """Count the rows of `on` and of `off` on which each part is true."""
-    count, sums = np.uint64(pool.count), pool.sums
+    count, sums = np.uint64(pool.count), pool.both_hits
     on_count = off_count = 0
     for pair in range(count):
         sums[pair] = 0

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from mgp_logic.compiled.arrays import WordTable
 from mgp_logic.domains.boolean import DOMAIN
-from mgp_logic.domains.boolean.pool import PooledEvaluator
-from mgp_logic.domains.boolean.values import GATES
+from mgp_logic.domains.boolean.evaluator import PooledEvaluator
+from mgp_logic.domains.boolean.gate_recipes import constants_in_gates
+from mgp_logic.domains.boolean.values import CONSTANTS, GATES
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.formulas import format_infix, from_sympy, parse_formula
@@ -117,10 +118,18 @@ class TruthTable(Problem):
         return answer._replace(error=answer.error + self.contradictions, solved=False, details=details)
 
     def parse(self, formula: Any) -> Term:
-        """The tree of a term, a sympy expression, or text such as `a & ~b` or `and(a, not(b))`."""
-        if isinstance(formula, Term):
-            return formula
-        return parse_formula(formula) if isinstance(formula, str) else from_sympy(formula)
+        """The tree of a term, a sympy expression, or text such as `a & ~b` or `and(a, not(b))`.
+
+        The search has no constants, so `true` and `false` are spelt in the problem's gates.
+        """
+        if not isinstance(formula, Term):
+            formula = parse_formula(formula) if isinstance(formula, str) else from_sympy(formula)
+        term: Term = formula
+        if not any(part.symbol in CONSTANTS for part in term.subterms()):
+            return term
+        gates = tuple(gate for gate in GATES if gate.name in self.functions)
+        spelt = constants_in_gates(gates, Term(self.language.inputs[self.inputs[0]].name))
+        return term.fold(lambda part, below: Term(part.name, below) if below else spelt.get(part.name, part))
 
     def format(self, term: Term) -> str:
         return format_infix(term)

@@ -9,23 +9,27 @@ from mgp_logic.compiled.bits import count_ones, mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream
 from mgp_logic.compiled.struct import Struct
+from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.problems.problem import Evaluator, Limits, Members
 from mgp_logic.terms.store import Store, child_of, symbol_of, width_of
 from mgp_logic.terms.term import Symbol
 from mgp_logic.terms.values import ValueCache, claim, first_to_compute, new_nodes, next_to_compute, row_of
 
-# A gate over a, b, c is the exclusive or of some of these products: 1, a, b, ab, c, ac.
-# With a mask per product, one formula without branches computes them all.
-GATES = {
-    Symbol("and", 2): (0, 0, 0, 1, 0, 0),
-    Symbol("or", 2): (0, 1, 1, 1, 0, 0),
-    Symbol("not", 1): (1, 1, 0, 0, 0, 0),
-    Symbol("nand", 2): (1, 0, 0, 1, 0, 0),
-    Symbol("nor", 2): (1, 1, 1, 1, 0, 0),
-    Symbol("xor", 2): (0, 1, 1, 0, 0, 0),
-    Symbol("if", 3): (0, 0, 0, 1, 1, 1),
-}
-CONSTANTS = {Symbol("true", 0): (1, 0, 0, 0, 0, 0), Symbol("false", 0): (0, 0, 0, 0, 0, 0)}
+GATES = tuple(Symbol(name, MEANINGS[name].arity) for name in ("and", "or", "not", "nand", "nor", "xor", "if"))
+CONSTANTS = Symbol("false", 0), Symbol("true", 0)
+# Every gate over a, b, c is the exclusive or of some of the products 1, a, b, ab, c and ac. With a mask per
+# product, one formula without branches computes them all. Bit n of a product's number stands for operand n.
+_PRODUCTS = range(6)
+
+
+def _products_in(symbol: Symbol) -> list[int]:
+    """Whether a gate has each product: whether it is true on an odd number of the rows within that product."""
+    rows = MEANINGS[symbol.name].true_rows if symbol in GATES + CONSTANTS else ()
+    numbers = [sum(bit << place for place, bit in enumerate(row)) for row in rows]
+    return [
+        sum(number & ~product == 0 for number in numbers) % 2 if product < 2**symbol.arity else 0
+        for product in _PRODUCTS
+    ]
 
 
 class BooleanValues(Struct):
@@ -130,7 +134,7 @@ class BooleanEvaluator(Evaluator):
         values.table[0] = 0
         column_of = {symbol: column for column, symbol in enumerate(inputs)}
         values.column_of = np.array([column_of.get(symbol, -1) for symbol in store.symbols], np.int32)
-        products = [(GATES | CONSTANTS).get(symbol, (0,) * 6) for symbol in store.symbols]
+        products = [_products_in(symbol) for symbol in store.symbols]
         values.masks = np.negative(np.array(products, np.int64)).view(np.uint64)
         self.case_counts = np.bitwise_count(cares).sum(axis=1).tolist()
         self._factors = np.arange(1, words + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)

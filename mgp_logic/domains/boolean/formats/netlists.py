@@ -1,13 +1,17 @@
 """Boolean formulas as circuits, in BLIF and Verilog. A shared subformula becomes one gate."""
 
+import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from mgp_logic.domains.boolean.values import CONSTANTS, GATES
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.result import Result
+from mgp_logic.logic.connectives import MEANINGS, Connective
+from mgp_logic.logic.formulas import format_infix
 from mgp_logic.terms.names import leaf_name
-from mgp_logic.terms.term import Term
+from mgp_logic.terms.term import Symbol, Term
 
 
 class _Spelling(NamedTuple):
@@ -15,17 +19,27 @@ class _Spelling(NamedTuple):
     verilog: str
 
 
-_GATES = {
-    ("and", 2): _Spelling(["11 1"], "{0} & {1}"),
-    ("or", 2): _Spelling(["1- 1", "-1 1"], "{0} | {1}"),
-    ("not", 1): _Spelling(["0 1"], "~{0}"),
-    ("nand", 2): _Spelling(["0- 1", "-0 1"], "~({0} & {1})"),
-    ("nor", 2): _Spelling(["00 1"], "~({0} | {1})"),
-    ("xor", 2): _Spelling(["10 1", "01 1"], "{0} ^ {1}"),
-    ("if", 3): _Spelling(["11- 1", "0-1 1"], "{0} ? {1} : {2}"),
-    ("true", 0): _Spelling(["1"], "1'b1"),
-    ("false", 0): _Spelling([], "1'b0"),
-}
+def _cubes(gate: Connective) -> list[str]:
+    """A sum of products for the gate, with the shortest products first."""
+    cubes, covered = [], set[tuple[int, ...]]()
+    for cube in sorted(itertools.product("10-", repeat=gate.arity), key=lambda cube: -cube.count("-")):
+        rows = set(itertools.product(*((0, 1) if mark == "-" else (int(mark),) for mark in cube)))
+        if rows <= gate.true_rows and not rows <= covered:
+            cubes.append(f"{''.join(cube)} 1".strip())
+            covered |= rows
+    return cubes
+
+
+def _spell(gate: Symbol) -> _Spelling:
+    """Verilog shares the infix signs of formulas."""
+    meaning = MEANINGS[gate.name]
+    infix = format_infix(Term(gate.name, [Term(f"x{place}") for place in range(gate.arity)]))
+    return _Spelling(
+        _cubes(meaning), re.sub(r"x(\d)", r"{\1}", infix) if gate.arity else f"1'b{meaning.holds():d}"
+    )
+
+
+_GATES = {gate[:2]: _spell(gate) for gate in GATES + CONSTANTS}
 _WIRE = _Spelling(["1 1"], "{0}")
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from mgp_logic.domains.boolean.pool import PooledEvaluator
+from mgp_logic.domains.boolean.evaluator import PooledEvaluator
+from mgp_logic.domains.boolean.goals import Goal
 from mgp_logic.domains.boolean.primitives import repair, shrinking, traversals, xor_fit
 from mgp_logic.errors import InputError
 from mgp_logic.logic.rules import Rules
@@ -11,7 +12,7 @@ from mgp_logic.operators.primitives.rewrites import rewrite_at_cursor, shrink_at
 from mgp_logic.operators.rewriting import Rewriter
 from mgp_logic.operators.vocabulary import Meaning, Primitive, Target, Use, plugin
 
-Meanings = Callable[[Target], Mapping[str, Meaning]]
+Meanings = Callable[[Goal], Mapping[str, Meaning]]
 # Each primitive's plain words, and what it uses of each argument.
 _GOAL_DIRECTED: dict[Meanings, dict[str, tuple[str, tuple[Use, ...]]]] = {
     repair.meanings: {
@@ -41,7 +42,7 @@ def _bind_goal_directed(meanings: Meanings, name: str, target: Target) -> Meanin
             f"{name!r} needs to know what each part of a tree should be, as a truth table or a table of "
             "numbers says; use a grammar without it, such as mutation"
         )
-    return meanings(target)[name]
+    return meanings(target.evaluator.goal(target.tuning))[name]
 
 
 def _bind_laws(name: str, function: Callable[..., int], rules: Rules, target: Target) -> Meaning:

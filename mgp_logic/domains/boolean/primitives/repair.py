@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from mgp_logic.compiled.arrays import Words
 from mgp_logic.compiled.bits import count_ones
 from mgp_logic.compiled.kernel import callback, inlined, kernel
 from mgp_logic.compiled.random import draw_fraction
 from mgp_logic.domains.boolean.gate_recipes import AND, OR, TRUE
 from mgp_logic.domains.boolean.goals import (
     NO_ROW,
-    NODES_PER_ERROR,
     Goal,
     aim,
     best_fit,
@@ -18,7 +18,6 @@ from mgp_logic.domains.boolean.goals import (
     draw_factor,
     draw_wrong_row,
     errors_of,
-    goal_for,
     has_row,
     negate_goal,
     past_limits,
@@ -42,15 +41,14 @@ from mgp_logic.operators.cursors import (
     whole_tree,
 )
 from mgp_logic.operators.outcomes import FAILED
-from mgp_logic.operators.vocabulary import Meaning, Target, plugin
+from mgp_logic.operators.vocabulary import Meaning, plugin
 from mgp_logic.problems.subterms import list_subterms
 from mgp_logic.terms.store import NONE, arity_of, child_of, depth_of, size_of, symbol_of
 
-DONOR_SUBTERMS = 64
-MAX_FACTORS = 24
-# In a cover, a factor may be this many nodes larger if it keeps all the wanted rows, or sheds all the others.
-NODES_FOR_ALL_ROWS = 100
+# Shares of the rows become whole costs on this scale.
 _WHOLE = 2**30
+# A tree counts as bushy up to this many times the depth of a balanced one.
+_BUSHY_DEPTH = 2
 
 
 @inlined
@@ -79,7 +77,7 @@ def _seek(machine: MachineState, goal: Goal, _argument: int) -> int:
         node, frame = draw_node(machine, node, sources)
         give(machine, 1, node, frame, sources)
         return 0
-    bushy_depth = int(2 * np.log2(size_of(store, node)))
+    bushy_depth = int(_BUSHY_DEPTH * np.log2(size_of(store, node)))
     while True:
         chance = _chance_of(level_of(machine, frame) + depth_of(store, node) - bushy_depth)
         chances += chance
@@ -129,9 +127,9 @@ def _fit_pair(machine: MachineState, goal: Goal, _argument: int) -> int:
 def _product(machine: MachineState, goal: Goal, row: int) -> int:
     """A product of parts that holds on the row, on much of `on` and nowhere on `off`, as a part; or -1."""
     pool, product = goal.pool, -1
-    for _ in range(MAX_FACTORS):
+    for _ in range(goal.cover_factors):
         probe(machine, goal)
-        costs = _WHOLE // pool.on_count, _WHOLE // max(pool.off_count, 1), _WHOLE // NODES_FOR_ALL_ROWS
+        costs = _WHOLE // pool.on_count, _WHOLE // max(pool.off_count, 1), _WHOLE // goal.nodes_per_cover
         factor = best_part(machine, goal, costs, row, max(pool.off_count - 1, 0))
         if factor < 0:
             return -1
@@ -178,12 +176,12 @@ def _fit_from(machine: MachineState, goal: Goal, _argument: int) -> int:
     if rejection:
         return rejection
     pool = goal.pool
-    machine.scratch[0] = focus_of(machine, 1)
-    count = list_subterms(pool.walk, machine.stream, machine.scratch[:1], DONOR_SUBTERMS)
+    goal.donor[0] = focus_of(machine, 1)
+    count = list_subterms(pool.walk, machine.stream, goal.donor, goal.donor_subterms)
     least, best = 2**62, NONE
     for index in range(count):
         node = pool.walk.found[index]
-        cost = errors_of(goal, node, goal.on, goal.off) * NODES_PER_ERROR + size_of(machine.store, node)
+        cost = errors_of(goal, node, goal.on, goal.off) * goal.nodes_per_error + size_of(machine.store, node)
         if cost < least:
             least, best = cost, node
     machine.probes += count
@@ -191,24 +189,30 @@ def _fit_from(machine: MachineState, goal: Goal, _argument: int) -> int:
     return 0
 
 
+@kernel
+def _gain(goal: Goal, other: Words, case: int) -> int:
+    """The rows mended less those broken, if a gate is true where the subtree and `other` are the bits of `case`."""
+    gain = 0
+    for word in range(len(other)):
+        rows = (goal.held[word] ^ spread(~case)) & (other[word] ^ spread(~case >> 1))
+        gain += count_ones(rows & goal.on[word]) - count_ones(rows & goal.off[word])
+    return gain
+
+
 @callback
 def _best_gate(machine: MachineState, goal: Goal, _argument: int) -> int:
     rejection = past_limits(machine, focus_of(machine, 0), 0) or aim(machine, goal, 1)
     if rejection:
         return rejection
-    parts, other, gains = goal.pool.parts, goal.operands[0], goal.listed
+    parts, other = goal.pool.parts, goal.operands[1]
     read_value(goal.pool.values, focus_of(machine, 0), other)
-    for case in range(4):
-        gains[case] = 0
-        for word in range(len(other)):
-            rows = (goal.held[word] ^ spread(~case)) & (other[word] ^ spread(~case >> 1))
-            gains[case] += count_ones(rows & goal.on[word]) - count_ones(rows & goal.off[word])
+    gains = _gain(goal, other, 0), _gain(goal, other, 1), _gain(goal, other, 2), _gain(goal, other, 3)
     first, second = as_part(parts, 0, focus_of(machine, 1)), as_part(parts, 1, focus_of(machine, 0))
     least, best = 2**62, 0
     for function in range(16):
         cost = size = cheapest_way(parts, function, first, second)[0]
         for case in range(4):
-            cost -= (function >> case & 1) * gains[case] * NODES_PER_ERROR
+            cost -= (function >> case & 1) * gains[case] * goal.nodes_per_error
         if size < UNAVAILABLE and cost < least:
             least, best = cost, function
     machine.probes += 16
@@ -217,8 +221,7 @@ def _best_gate(machine: MachineState, goal: Goal, _argument: int) -> int:
     return 0 if node else FAILED
 
 
-def meanings(target: Target) -> Mapping[str, Meaning]:
-    goal = goal_for(target)
+def meanings(goal: Goal) -> Mapping[str, Meaning]:
     return {
         "seek": plugin(_seek, goal),
         "fit": plugin(_fit, goal),

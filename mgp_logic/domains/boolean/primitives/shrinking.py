@@ -4,26 +4,60 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Words
+from mgp_logic.compiled.arrays import Ints, Words
 from mgp_logic.compiled.kernel import callback, inlined
 from mgp_logic.compiled.random import draw_below
+from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.gate_recipes import AND, FIRST, TRUE
 from mgp_logic.domains.boolean.goals import (
     Goal,
     aim,
     draw_factor,
-    goal_for,
     keep_right_rows,
     probe,
     put,
 )
 from mgp_logic.domains.boolean.parts import as_part, cheapest_way, join
-from mgp_logic.domains.boolean.pool import word_of
+from mgp_logic.domains.boolean.pool import Pool, hits_on, word_of
 from mgp_logic.operators.cursors import MachineState, focus_of
-from mgp_logic.operators.vocabulary import Meaning, Target, plugin
+from mgp_logic.operators.vocabulary import Meaning, plugin
 from mgp_logic.terms.store import size_of
 
-MAX_FIRST_FACTORS = 48
+
+class Simplifier(Struct):
+    """The search for the smallest term, or product of two, that meets a goal.
+
+    With `negated` it seeks a product for the negated goal, which is a sum for the goal itself.
+    """
+
+    goal: Goal
+    keepers: Ints  # the parts that are true on all the rows where the product must be
+    factors: Ints  # those of them that are also false on some of the other rows, and small enough
+    # The best so far is a function of two parts. It was drawn from `ties` candidates of its size.
+    size: int
+    function: int
+    first: int
+    second: int
+    ties: int
+
+    def __init__(self, goal: Goal):
+        self.goal = goal
+        self.keepers, self.factors = np.zeros((2, 2 * goal.pool.capacity), np.int32)
+
+
+@inlined
+def _consider(
+    machine: MachineState, best: Simplifier, size: int, function: int, first: int, second: int
+) -> None:
+    if size <= best.size:
+        best.size, best.ties = size, best.ties + 1 if size == best.size else 1
+        if not draw_below(machine.stream, best.ties):
+            best.function, best.first, best.second = function, first, second
+
+
+@inlined
+def _size_up_to_sign(pool: Pool, part: int) -> int:
+    return int(min(pool.parts.sizes[part], pool.parts.sizes[part ^ 1]))
 
 
 @inlined
@@ -34,51 +68,59 @@ def _are_apart(goal: Goal, first: int, second: int, rows: Words) -> bool:
     return True
 
 
+@inlined
+def _try_single_terms(machine: MachineState, best: Simplifier, negated: int) -> int:
+    """Consider each part that meets the goal alone. List those that might with another, and return how many."""
+    pool = best.goal.pool
+    on_hits, on_count = hits_on(pool, 1 - negated)
+    off_hits, off_count = hits_on(pool, negated)
+    keepers = factors = 0
+    for part in range(2 * pool.count):
+        best.keepers[np.uint64(keepers)] = part
+        keepers += on_hits[np.uint64(part)] == on_count
+    for part in best.keepers[:keepers]:
+        if not off_hits[part]:
+            _consider(machine, best, pool.parts.sizes[part ^ negated], FIRST, part ^ negated, part ^ negated)
+        elif off_hits[part] < off_count and _size_up_to_sign(pool, part) + 2 <= best.size:
+            best.factors[factors] = part
+            factors += 1
+    return factors
+
+
+@inlined
+def _try_products(machine: MachineState, best: Simplifier, negated: int, count: int) -> None:
+    goal, pool, factors = best.goal, best.goal.pool, best.factors[:count]
+    off_hits, off_count = hits_on(pool, negated)
+    function, turn, tried = AND ^ TRUE * negated, draw_below(machine.stream, count), 0
+    for index in range(count):
+        first = factors[index - turn + count * (index < turn)]
+        # Of two factors, one is false on at least half of the rows where their product must be.
+        if 2 * off_hits[first] > off_count or tried == goal.simplify_factors:
+            continue
+        tried += 1
+        room = best.size - 1 - _size_up_to_sign(pool, first)
+        for second in factors:
+            if _size_up_to_sign(pool, second) > room or off_hits[first] + off_hits[second] > off_count:
+                continue
+            machine.probes += 1
+            if _are_apart(goal, first, second, goal.on if negated else goal.off):
+                size = cheapest_way(pool.parts, function, first, second)[0]
+                _consider(machine, best, size, function, first, second)
+
+
 @callback
-def _simplify(machine: MachineState, goal: Goal, _argument: int) -> int:
-    rejection = aim(machine, goal, 0)
+def _simplify(machine: MachineState, best: Simplifier, _argument: int) -> int:
+    rejection = aim(machine, best.goal, 0)
     if rejection:
         return rejection
-    keep_right_rows(goal)
-    probe(machine, goal)
-    pool, parts, listed, sizes = goal.pool, goal.pool.parts, goal.listed, goal.pool.parts.sizes
-    least, best, ties = size_of(machine.store, focus_of(machine, 0)), (0, 0, 0), 0
+    keep_right_rows(best.goal)
+    probe(machine, best.goal)
+    best.size, best.ties = size_of(machine.store, focus_of(machine, 0)), 0
     for negated in range(2):
-        kept, shed = (pool.off_hits, pool.on_hits) if negated else (pool.on_hits, pool.off_hits)
-        to_keep, to_shed = (pool.off_count, pool.on_count) if negated else (pool.on_count, pool.off_count)
-        count = 0
-        for part in range(2 * pool.count):
-            listed[np.uint64(count)] = part
-            count += kept[np.uint64(part)] == to_keep
-        factors = 0
-        for part in listed[:count]:
-            if not shed[part] and sizes[part ^ negated] <= least:
-                ties = ties + 1 if sizes[part ^ negated] == least else 1
-                least = sizes[part ^ negated]
-                if not draw_below(machine.stream, ties):
-                    best = FIRST, part ^ negated, part ^ negated
-            elif 0 < shed[part] < to_shed and min(sizes[part], sizes[part ^ 1]) + 2 <= least:
-                listed[factors] = part
-                factors += 1
-        # Of two factors, one sheds at least half of the rows.
-        turn, tried = draw_below(machine.stream, factors), 0
-        for index in range(factors):
-            first = listed[index - turn + factors * (index < turn)]
-            if 2 * shed[first] > to_shed or tried == MAX_FIRST_FACTORS:
-                continue
-            tried += 1
-            room = least - 1 - min(sizes[first], sizes[first ^ 1])
-            for second in listed[:factors]:
-                if min(sizes[second], sizes[second ^ 1]) > room or shed[first] + shed[second] > to_shed:
-                    continue
-                machine.probes += 1
-                if _are_apart(goal, first, second, goal.on if negated else goal.off):
-                    size = cheapest_way(parts, AND ^ TRUE * negated, first, second)[0]
-                    if size <= least:
-                        least, ties = size, ties + 1 if size == least else 1
-                        if not draw_below(machine.stream, ties):
-                            best = AND ^ TRUE * negated, int(np.int64(first)), int(np.int64(second))
-    return put(machine, join(parts, best[0], best[1], best[2])) if ties else 0
+        _try_products(machine, best, negated, _try_single_terms(machine, best, negated))
+    if not best.ties:
+        return 0
+    return put(machine, join(best.goal.pool.parts, best.function, best.first, best.second))
 
 
 @callback
@@ -94,6 +136,5 @@ def _guard(machine: MachineState, goal: Goal, _argument: int) -> int:
     return put(machine, join(goal.pool.parts, AND ^ TRUE * negated, subtree, factor))
 
 
-def meanings(target: Target) -> Mapping[str, Meaning]:
-    goal = goal_for(target)
-    return {"simplify": plugin(_simplify, goal), "guard": plugin(_guard, goal)}
+def meanings(goal: Goal) -> Mapping[str, Meaning]:
+    return {"simplify": plugin(_simplify, Simplifier(goal)), "guard": plugin(_guard, goal)}

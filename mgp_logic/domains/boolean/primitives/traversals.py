@@ -1,18 +1,20 @@
 """Goal-directed primitives that go through a whole Boolean subtree, and carry its goal from node to node."""
 
 from collections.abc import Mapping
+from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import Words
-from mgp_logic.compiled.kernel import callback, kernel
+from mgp_logic.compiled.arrays import Layout, WordTable
+from mgp_logic.compiled.kernel import callback, inlined, kernel
 from mgp_logic.compiled.random import draw_below
+from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.goals import (
     Goal,
     aim,
     copy_words,
     errors_of,
-    goal_for,
     keep_right_rows,
     narrow,
     past_limits,
@@ -21,17 +23,73 @@ from mgp_logic.domains.boolean.goals import (
 from mgp_logic.domains.boolean.parts import as_part, node_of
 from mgp_logic.domains.boolean.values import value_of
 from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of
-from mgp_logic.operators.vocabulary import Meaning, Target, plugin
-from mgp_logic.terms.store import NONE, arity_of, child_of, digest_of, size_of, symbol_of, with_child
+from mgp_logic.operators.vocabulary import Meaning, plugin
+from mgp_logic.terms.store import NONE, Store, arity_of, child_of, digest_of, size_of, symbol_of, with_child
 
-MAX_VISITS = 256
+# A node, what stands in its place in the other tree, the operand being visited, and how many are left to visit.
+STEP = np.dtype([("node", "i8"), ("rival", "i8"), ("place", "i8"), ("left", "i8")], align=True)
+
+
+class Path(Struct):
+    """The way from the cursor down to the node being visited, with a step and a goal per level."""
+
+    goal: Goal
+    store: Store
+    steps: Annotated[NDArray[np.void], Layout(STEP)]
+    on: WordTable
+    off: WordTable
+    visits: int
+
+    def __init__(self, goal: Goal):
+        self.goal, self.store = goal, goal.pool.values.store
+        self.steps = np.zeros(goal.max_depth + 1, STEP)
+        self.on, self.off = np.empty((2, len(self.steps), len(goal.on)), np.uint64)
+
+
+@inlined
+def _begin(path: Path) -> None:
+    path.visits = 0
+    copy_words(path.goal.on, path.on[0])
+    copy_words(path.goal.off, path.off[0])
+
+
+@inlined
+def _arrive(machine: MachineState, path: Path, level: int, node: int, rival: int, operands: int) -> None:
+    """Stand on a node, to visit this many of its operands, from a random one on."""
+    step = path.steps[level]
+    step["node"], step["rival"], step["left"] = node, rival, operands
+    step["place"] = draw_below(machine.stream, operands)
+    path.visits += 1
 
 
 @kernel
-def _without_top(machine: MachineState, goal: Goal, node: int, on: Words, off: Words) -> int:
+def _next_operand(path: Path, level: int) -> int:
+    """The next operand that is worth a visit, with its goal set on the level below; or `NONE`."""
+    store, step = path.store, path.steps[level]
+    while step["left"] and path.visits < path.goal.visits and level + 1 < len(path.steps):
+        place = step["place"] + 1 if step["place"] + 1 < arity_of(store, step["node"]) else 0
+        step["place"], step["left"] = place, step["left"] - 1
+        child, other = child_of(store, step["node"], place), child_of(store, step["rival"], place)
+        if digest_of(store, child) != digest_of(store, other) and (other or arity_of(store, child)):
+            copy_words(path.on[level], path.on[level + 1])
+            copy_words(path.off[level], path.off[level + 1])
+            narrow(path.goal, step["node"], place, path.on[level + 1], path.off[level + 1])
+            return child
+    return NONE
+
+
+@inlined
+def _replace_operand(path: Path, level: int, operand: int) -> None:
+    step = path.steps[level]
+    if child_of(path.store, step["node"], step["place"]) != operand:
+        step["node"] = with_child(path.store, step["node"], step["place"], operand)
+
+
+@kernel
+def _without_top(machine: MachineState, path: Path, level: int, node: int) -> int:
     """An operand or its negation, if one meets the goal and is smaller; or else the node."""
-    store, values, parts = machine.store, goal.pool.values, goal.pool.parts
-    best = node
+    store, values, parts = path.store, path.goal.pool.values, path.goal.pool.parts
+    on, off, best = path.on[level], path.off[level], node
     for place in range(arity_of(store, node)):
         child = child_of(store, node, place)
         value, wrong, right = values.table[value_of(values, child)], np.uint64(0), np.uint64(0)
@@ -46,92 +104,69 @@ def _without_top(machine: MachineState, goal: Goal, node: int, on: Words, off: W
     return best
 
 
-@kernel
-def _better(machine: MachineState, goal: Goal, node: int, rival: int, on: Words, off: Words) -> int:
-    machine.probes += 1
-    gain = errors_of(goal, node, on, off) - errors_of(goal, rival, on, off)
-    is_smaller = size_of(machine.store, rival) < size_of(machine.store, node)
-    return rival if gain > 0 or (gain == 0 and is_smaller) else node
-
-
-@kernel
-def _sweep(machine: MachineState, goal: Goal, node: int, rival: int) -> int:
-    """The subtree after a walk through it, in a random order of operands.
-
-    Without a rival, each gate is dropped if it can be, on the way up. With one, the walk follows both trees
-    where they differ, and keeps the better on the way down.
-    """
-    # Per level, `path` has a gate, its rival, the place that is being visited, and how many places are left.
-    store, levels, path, level, visits = machine.store, goal.levels, machine.scratch, 0, 0
-    copy_words(goal.on, levels[0])
-    copy_words(goal.off, levels[1])
+@callback
+def _tidy(machine: MachineState, path: Path, _argument: int) -> int:
+    """On the way down, drop each gate that its goal does not need."""
+    rejection = aim(machine, path.goal, 0)
+    if rejection:
+        return rejection
+    keep_right_rows(path.goal)
+    _begin(path)
+    level, node = 0, focus_of(machine, 0)
     while True:
         before = NONE
-        visits += 1
-        while not rival and node != before:
-            before, node = node, _without_top(machine, goal, node, levels[2 * level], levels[2 * level + 1])
-        left = 0 if rival and symbol_of(store, rival) != symbol_of(store, node) else arity_of(store, node)
-        place = draw_below(machine.stream, left)
-        while True:
-            if left and visits < MAX_VISITS and 2 * level + 2 < len(levels):
-                place, left = (place + 1) * (place + 1 < arity_of(store, node)), left - 1
-                child, other = child_of(store, node, place), child_of(store, rival, place)
-                if digest_of(store, child) != digest_of(store, other) and (other or arity_of(store, child)):
-                    break
-                continue
-            if rival:
-                # Grafts may have made it too large for the domain to evaluate.
-                fits = not past_limits(machine, node, 0)
-                node = (
-                    _better(machine, goal, node, rival, levels[2 * level], levels[2 * level + 1])
-                    if fits
-                    else rival
-                )
+        while node != before:
+            before, node = node, _without_top(machine, path, level, node)
+        _arrive(machine, path, level, node, NONE, arity_of(path.store, node))
+        node = _next_operand(path, level)
+        while not node:
             if not level:
-                return node
+                return put(machine, path.steps[0]["node"])
             level -= 1
-            parent, rival, place, left = (
-                path[4 * level],
-                path[4 * level + 1],
-                path[4 * level + 2],
-                path[4 * level + 3],
-            )
-            node = (
-                parent if child_of(store, parent, place) == node else with_child(store, parent, place, node)
-            )
-        path[4 * level], path[4 * level + 1], path[4 * level + 2], path[4 * level + 3] = (
-            node,
-            rival,
-            place,
-            left,
-        )
+            _replace_operand(path, level, path.steps[level + 1]["node"])
+            node = _next_operand(path, level)
         level += 1
-        copy_words(levels[2 * level - 2], levels[2 * level])
-        copy_words(levels[2 * level - 1], levels[2 * level + 1])
-        narrow(goal, node, place, levels[2 * level], levels[2 * level + 1])
-        node, rival = child, other
+
+
+@kernel
+def _better(machine: MachineState, path: Path, level: int) -> int:
+    """Of a step's node and its rival, the one with fewer errors, and then with fewer nodes."""
+    node, rival = path.steps[level]["node"], path.steps[level]["rival"]
+    # Grafts may have made it too large to evaluate.
+    if past_limits(machine, node, 0):
+        return int(rival)
+    machine.probes += 1
+    on, off = path.on[level], path.off[level]
+    gain = errors_of(path.goal, node, on, off) - errors_of(path.goal, rival, on, off)
+    is_smaller = size_of(path.store, rival) < size_of(path.store, node)
+    return int(rival if gain > 0 or (gain == 0 and is_smaller) else node)
 
 
 @callback
-def _tidy(machine: MachineState, goal: Goal, _argument: int) -> int:
-    rejection = aim(machine, goal, 0)
+def _merge(machine: MachineState, path: Path, _argument: int) -> int:
+    """Follow both trees down as long as their gates agree. On the way up, keep the better at each node."""
+    rejection = past_limits(machine, focus_of(machine, 0), 0) or aim(machine, path.goal, 1)
     if rejection:
         return rejection
-    keep_right_rows(goal)
-    return put(machine, _sweep(machine, goal, focus_of(machine, 0), NONE))
+    _begin(path)
+    store, level, node, rival = path.store, 0, focus_of(machine, 1), focus_of(machine, 0)
+    while True:
+        is_alike = symbol_of(store, node) == symbol_of(store, rival)
+        _arrive(machine, path, level, node, rival, arity_of(store, node) if is_alike else 0)
+        node = _next_operand(path, level)
+        while not node:
+            best = _better(machine, path, level)
+            if not level:
+                borrowed = sources_of(machine, 0) if best != focus_of(machine, 1) else 0
+                give(machine, 2, best, frame_of(machine, 1), sources_of(machine, 1) | borrowed)
+                return 0
+            level -= 1
+            _replace_operand(path, level, best)
+            node = _next_operand(path, level)
+        rival = child_of(store, path.steps[level]["rival"], path.steps[level]["place"])
+        level += 1
 
 
-@callback
-def _merge(machine: MachineState, goal: Goal, _argument: int) -> int:
-    rejection = past_limits(machine, focus_of(machine, 0), 0) or aim(machine, goal, 1)
-    if rejection:
-        return rejection
-    node = _sweep(machine, goal, focus_of(machine, 1), focus_of(machine, 0))
-    borrowed = sources_of(machine, 0) if node != focus_of(machine, 1) else 0
-    give(machine, 2, node, frame_of(machine, 1), sources_of(machine, 1) | borrowed)
-    return 0
-
-
-def meanings(target: Target) -> Mapping[str, Meaning]:
-    goal = goal_for(target)
-    return {"tidy": plugin(_tidy, goal), "merge": plugin(_merge, goal)}
+def meanings(goal: Goal) -> Mapping[str, Meaning]:
+    path = Path(goal)
+    return {"tidy": plugin(_tidy, path), "merge": plugin(_merge, path)}

@@ -8,31 +8,37 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Longs
-from mgp_logic.compiled.bits import count_ones, lowest_one, mix
+from mgp_logic.compiled.arrays import Ints, Longs, Words
+from mgp_logic.compiled.bits import count_ones, lowest_one
+from mgp_logic.compiled.hash_table import ABSENT, emptied, enter, look_up, new_table
 from mgp_logic.compiled.kernel import callback, inlined, kernel
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.gate_recipes import TRUE, XOR
-from mgp_logic.domains.boolean.goals import Goal, aim, goal_for, put
+from mgp_logic.domains.boolean.goals import Goal, aim, put
 from mgp_logic.domains.boolean.parts import UNAVAILABLE, as_part, cheapest_way, join, node_of
-from mgp_logic.domains.boolean.pool import slot_of
 from mgp_logic.operators.cursors import MachineState
-from mgp_logic.operators.vocabulary import Meaning, Target, plugin
+from mgp_logic.operators.vocabulary import Meaning, plugin
 from mgp_logic.terms.store import NONE, size_of
 
 # With more inputs than this, sums of their 64-bit hashes would match by chance.
 MAX_INPUTS = 40
 
 
-class Sums(Struct):
+class XorFit(Struct):
     goal: Goal
     hashes: Longs  # per pair, of its value on the rows that matter; then of the goal, and of all those rows
     added: Longs  # beside each hash, a bit for each input that has been added to it, and bit 0 for `true`
+    keys: Words  # a hash table of behaviours on those rows, and of the smallest part that has each
+    holders: Ints
+    operands: Ints  # the nodes that are still to be joined
 
     def __init__(self, goal: Goal):
         self.goal = goal
         self.hashes, self.added = np.zeros((2, goal.pool.capacity + 2), np.int64)
+        self.keys = new_table(goal.pool.capacity)
+        self.holders = np.zeros(len(self.keys), np.int32)
+        self.operands = np.zeros(MAX_INPUTS + 1, np.int32)
 
 
 @inlined
@@ -44,10 +50,10 @@ def _stir(digest: int, word: int) -> int:
 
 
 @kernel
-def _hash_pool(sums: Sums) -> None:
-    goal, hashes, count = sums.goal, sums.hashes, sums.goal.pool.count
+def _hash_pool(fit: XorFit) -> None:
+    goal, hashes, count = fit.goal, fit.hashes, fit.goal.pool.count
     for pair in range(count + 2):
-        hashes[np.uint64(pair)] = sums.added[np.uint64(pair)] = 0
+        hashes[np.uint64(pair)] = fit.added[np.uint64(pair)] = 0
     for word in range(len(goal.on)):
         matters, column = goal.on[word] | goal.off[word], goal.pool.table[word]
         if matters:
@@ -60,64 +66,58 @@ def _hash_pool(sums: Sums) -> None:
 
 
 @kernel
-def _sum_of_two(machine: MachineState, sums: Sums) -> int:
+def _sum_of_two(machine: MachineState, fit: XorFit) -> int:
     """The smallest exclusive or of two parts that meets the goal, or `NONE`."""
-    pool, hashes = sums.goal.pool, sums.hashes
-    count, sizes, wanted, everything = (
-        pool.count,
-        pool.parts.sizes,
-        hashes[pool.count],
-        hashes[pool.count + 1],
-    )
-    # The pool is full, so its hash table is free. It takes the smallest part for each behaviour on these rows.
-    for slot in range(len(pool.keys)):
-        pool.keys[slot] = 0
+    pool, hashes = fit.goal.pool, fit.hashes
+    count, sizes, keys = pool.count, pool.parts.sizes, emptied(fit.keys, pool.count)
+    wanted, everything = hashes[count], hashes[count + 1]
     least, best, turn = UNAVAILABLE, (0, 0), draw_below(machine.stream, count)
     for index in range(count):
         pair = index - turn + count * (index < turn)
         own, partner = hashes[pair], hashes[pair] ^ wanted
-        slot = slot_of(pool, mix(np.uint64(min(partner, partner ^ everything))) | np.uint64(1))
-        if pool.keys[slot]:
-            other = pool.holders[slot] ^ (partner > partner ^ everything)
+        # A behaviour and its negation share a key, which is the lesser of their hashes.
+        slot = look_up(keys, np.uint64(min(partner, partner ^ everything)))
+        if slot != ABSENT:
+            other = fit.holders[slot] ^ (partner > partner ^ everything)
             size = cheapest_way(pool.parts, XOR, 2 * pair, other)[0]
             if size < least:
                 least, best = size, (2 * pair, other)
-        key = mix(np.uint64(min(own, own ^ everything))) | np.uint64(1)
-        slot, part = slot_of(pool, key), 2 * pair + (own > own ^ everything)
-        if not pool.keys[slot] or sizes[part] < sizes[pool.holders[slot]]:
-            pool.keys[slot], pool.holders[slot] = key, part
+        slot, is_new = enter(keys, np.uint64(min(own, own ^ everything)))
+        part = 2 * pair + (own > own ^ everything)
+        if is_new or sizes[part] < sizes[fit.holders[slot]]:
+            fit.holders[slot] = part
     return join(pool.parts, XOR, best[0], best[1]) if least < UNAVAILABLE else NONE
 
 
 @kernel
-def _eliminate(sums: Sums, pivot: int, bit: int) -> None:
+def _eliminate(fit: XorFit, pivot: int, bit: int) -> None:
     """A step of Gaussian elimination: clear the pivot's lowest bit from every hash, by adding the pivot."""
-    hashes, added = sums.hashes, sums.added
+    hashes, added = fit.hashes, fit.added
     digest, terms = hashes[pivot], added[pivot] ^ 1 << bit
     lowest = digest & -digest
-    for pair in range(np.uint64(sums.goal.pool.count + 2)):
+    for pair in range(np.uint64(fit.goal.pool.count + 2)):
         chosen = -np.int64(hashes[pair] & lowest != 0)
         hashes[pair] ^= digest & chosen
         added[pair] ^= terms & chosen
 
 
 @kernel
-def _sum_with_inputs(machine: MachineState, sums: Sums) -> int:
+def _sum_with_inputs(machine: MachineState, fit: XorFit) -> int:
     """An exclusive or of inputs and at most one other part that meets the goal, or `NONE`."""
-    pool, parts, store, count = sums.goal.pool, sums.goal.pool.parts, machine.store, sums.goal.pool.count
-    _eliminate(sums, count + 1, 0)
+    pool, parts, store, count = fit.goal.pool, fit.goal.pool.parts, machine.store, fit.goal.pool.count
+    _eliminate(fit, count + 1, 0)
     for pair in range(1, min(pool.simple_count, MAX_INPUTS + 1)):
-        _eliminate(sums, pair, pair)
+        _eliminate(fit, pair, pair)
     least, best = UNAVAILABLE, -1
     for pair in range(count):
-        if sums.hashes[pair] == sums.hashes[count]:
-            inputs = count_ones(np.uint64((sums.added[pair] ^ sums.added[count]) >> 1))
+        if fit.hashes[pair] == fit.hashes[count]:
+            inputs = count_ones(np.uint64((fit.added[pair] ^ fit.added[count]) >> 1))
             cost = 2 * inputs + (parts.sizes[2 * pair] if pair else 0)
             if cost < least:
                 least, best = cost, pair
     if best < 0:
         return NONE
-    chosen, operands, left = sums.added[best] ^ sums.added[count], machine.scratch, int(best > 0)
+    chosen, operands, left = fit.added[best] ^ fit.added[count], fit.operands, int(best > 0)
     operands[0] = node_of(parts, 2 * best) if best else NONE
     inputs = chosen >> 1
     while inputs:
@@ -139,17 +139,17 @@ def _sum_with_inputs(machine: MachineState, sums: Sums) -> int:
 
 
 @callback
-def _fit_xor(machine: MachineState, sums: Sums, _argument: int) -> int:
-    rejection = aim(machine, sums.goal, 0)
+def _fit_xor(machine: MachineState, fit: XorFit, _argument: int) -> int:
+    rejection = aim(machine, fit.goal, 0)
     if rejection:
         return rejection
-    _hash_pool(sums)
-    machine.probes += 2 * sums.goal.pool.count
-    node, other = _sum_of_two(machine, sums), _sum_with_inputs(machine, sums)
+    _hash_pool(fit)
+    machine.probes += 2 * fit.goal.pool.count
+    node, other = _sum_of_two(machine, fit), _sum_with_inputs(machine, fit)
     if not node or (other and size_of(machine.store, other) < size_of(machine.store, node)):
         node = other
     return put(machine, node) if node else 0
 
 
-def meanings(target: Target) -> Mapping[str, Meaning]:
-    return {"fit_xor": plugin(_fit_xor, Sums(goal_for(target)))}
+def meanings(goal: Goal) -> Mapping[str, Meaning]:
+    return {"fit_xor": plugin(_fit_xor, XorFit(goal))}
