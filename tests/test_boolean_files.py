@@ -50,6 +50,8 @@ def abc_says_equivalent(folder, one, other):
         "Decoder, draft 2\n" + CLEAN,
         re.sub(r"\.\w+", lambda keyword: keyword[0].upper(), CLEAN),
         CLEAN.replace("011 11", "0 1 1|11# why").replace("0 10", "0 1~"),
+        CLEAN.replace("011 11", "011\n11").replace("1-0 10", "1\n-0 1\n0"),
+        CLEAN.replace("a b c", "a\n  b c"),
         CLEAN.replace(".p 3\n", "").replace(".e\n", "").replace(".i 3\n.o 2\n", "") + "110 10",
     ],
 )
@@ -66,6 +68,31 @@ def test_pla_types(tmp_path, kind, table):
     assert tables(load(tmp_path, f".i 2\n.o 1\n.type {kind}\n00 1\n10 0\n01 -\n")) == [table]
 
 
+@pytest.mark.parametrize(("kind", "table"), [("fd", "-001"), ("fdr", "-0-1"), ("f", "1001")])
+def test_a_dont_care_outweighs_a_listed_one(tmp_path, kind, table):
+    assert tables(load(tmp_path, f".i 2\n.o 1\n.type {kind}\n11 1\n10 0\n00 1\n00 -\n.e\n")) == [table]
+
+
+def test_an_unknown_keyword_is_passed_over_and_missing_names_are_supplied(tmp_path):
+    with pytest.warns(UserWarning, match="line 4: the unknown keyword '.author'"):
+        problem = load(tmp_path, CLEAN.replace(".ob f g", ".author N. N.\n.ob f"))
+    assert (problem.outputs, tables(problem)) == (("f", "y1"), TABLES)
+
+
+@pytest.mark.parametrize(
+    ("text", "binary"),
+    [
+        ("0xE8\n0X96", "11101000\n10010110"),
+        ("6996\n0110", "0110100110010110\n0000000100010000"),
+        ("0x10", "00010000"),
+        ("8", "1000"),
+        ("80000000", "1" + "0" * 31),
+    ],
+)
+def test_hexadecimal_truth_files(tmp_path, text, binary):
+    assert tables(load(tmp_path, text, ".truth")) == [line[::-1] for line in binary.split()]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -76,7 +103,10 @@ def test_pla_types(tmp_path, kind, table):
         (CLEAN.replace(".i 3", ".i 17"), "line 1: .* 1 to 16 inputs"),
         (CLEAN.replace(".i 3", ".i three"), "line 1: expected one whole number"),
         (CLEAN.replace("a b c", "a b a"), "line 3: .ilb needs 3 different names"),
-        (CLEAN.replace(".ob", ".obb"), "line 4: .*did you mean '.ob'"),
+        (CLEAN.replace(".p 3", ".tpye fr"), "line 5: unknown keyword"),
+        (CLEAN.replace("011 11", ".011 11"), "line 7: unknown keyword"),
+        (CLEAN.replace("011 11", "011 1"), "line 7: a cube has 3 input"),
+        (CLEAN.replace("f g", "f g h"), "line 4: .ob needs 2 different names"),
         (CLEAN.replace("00- 0-\n.e\n", ""), "line 5: .p promises 3 cubes"),
         (CLEAN + "111 11\n", "line 10: this cube comes after .e"),
         (".i 1\n.o 1\n.type fr\n1 1\n- 0\n", "line 5: .*both 0 and 1"),
@@ -105,7 +135,8 @@ def test_truth_files_end_with_row_zero(tmp_path, text):
         ("011", "line 1"),
         ("0110\n01", "line 2"),
         ("01z0\n0110", "line 1"),
-        ("6996\n0110", "line 1"),
+        ("0120", "line 1"),
+        ("01101001\n01101901", "line 2: .*start each line with 0x"),
         ("\n", "no truth"),
     ],
 )
@@ -114,6 +145,7 @@ def test_a_bad_truth_file_names_the_line(tmp_path, text, message):
         load(tmp_path, text, ".truth")
 
 
+@pytest.mark.filterwarnings("ignore:.*unknown keyword")
 @pytest.mark.parametrize(("suffix", "clean"), [(".pla", CLEAN), (".truth", "01101001\n0001-111\n")])
 def test_mangled_files_are_read_or_refused(tmp_path, suffix, clean):
     rng, read = random.Random(0), 0
@@ -131,10 +163,10 @@ def test_mangled_files_are_read_or_refused(tmp_path, suffix, clean):
 @needs_abc
 def test_random_pla_files_are_read_as_abc_reads_them(tmp_path):
     rng = random.Random(2)
-    for _ in range(5):
+    for flag in "-x", "-x", "", "", "":
         cubes = ["".join(rng.choices("01--", k=5)) + " " + "".join(rng.choices("011", k=2)) for _ in range(6)]
         problem = load(tmp_path, "\n".join([".i 5", ".o 2", *cubes, ".e\n"]))
-        command = "read_pla problem.pla; strash; &get; &write_truths -x abc.truth"
+        command = f"read_pla problem.pla; strash; &get; &write_truths {flag} abc.truth"
         subprocess.run(["berkeley-abc", "-q", command], cwd=tmp_path, check=True, capture_output=True)
         assert tables(mgp.load_problem(tmp_path / "abc.truth")) == tables(problem)
 

@@ -1,6 +1,8 @@
 """Espresso's PLA format, for binary inputs."""
 
 import re
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +21,10 @@ _CUBE = re.compile(r"[-~0-4xX\s|,;]+")
 _PLACES: dict[str, int | slice] = {"0": 0, "1": 1} | dict.fromkeys("-2xX", slice(None))
 # These guide a minimiser, and do not change the function.
 _HINTS = (".phase", ".pair", ".model")
+_KEYWORDS = (".i", ".o", ".ilb", ".ob", ".p", ".type", *_HINTS)
+# The keyword that counts what each list of names is for.
+_COUNTED_BY = {".ilb": ".i", ".ob": ".o"}
+_LAST_TITLE_LINE = 99
 _MULTIPLE_VALUED = (".mv", ".kiss", ".symbolic", ".symbolic-output", ".label")
 
 
@@ -33,60 +39,51 @@ class _Contents:
 
 def read_pla(path: AnyPath) -> TruthTable:
     contents = _scan(path)
-    input_count = _count(path, contents, ".i", ".ilb", 0, MAX_INPUTS)
-    output_count = _count(path, contents, ".o", ".ob", -1, MAX_OUTPUTS)
+    input_count = _count(path, contents, ".i", 0, MAX_INPUTS)
+    output_count = _count(path, contents, ".o", -1, MAX_OUTPUTS)
+    inputs = _names(path, contents, ".ilb", "x", input_count)
+    outputs = _names(path, contents, ".ob", "y", output_count)
     line, fields = contents.header.get(".type", (0, ["fd"]))
     if (kind := "".join(fields).lower()) not in _TYPES:
         raise InputError(unknown(".type", kind, _TYPES), path, line)
+    cubes = list(_whole_cubes(path, contents.cubes, input_count, output_count))
     line, promised = contents.header.get(".p", (0, ["0"]))
-    if not contents.ended and _number(path, line, promised) > len(contents.cubes):
-        message = f".p promises {promised[0]} cubes, but the file stops after {len(contents.cubes)}"
+    if not contents.ended and _number(path, line, promised) > len(cubes):
+        message = f".p promises {promised[0]} cubes, but the file stops after {len(cubes)}"
         raise InputError(f"{message}; restore the rest, or mend .p", path, line)
-    if not contents.cubes and not contents.ended:
+    if not cubes and not contents.ended:
         raise InputError("it has no cubes; add lines such as `1-0 1`", path)
 
-    marks = _marks(path, contents.cubes, input_count, output_count, kind)
+    marks = _marks(path, cubes, input_count, output_count, kind)
     on, off, free = (marks & mark != 0 for mark in (_ON, _OFF, _FREE))
-    # A row that is both listed and a don't-care keeps its listed value, which satisfies either reading.
-    cares = on | off if "f" in kind and "r" in kind else on | off | ~free
-    names = {key: _names(contents, key) for key in (".ilb", ".ob")}
+    # As in Espresso, a don't-care outweighs a listed 1 but not a listed 0.
+    cares = off | ~free & (on if "f" in kind and "r" in kind else True)
     values = on if "f" in kind else ~off
-    rows = all_rows(input_count)
-    return TruthTable(rows, values, cares, inputs=names[".ilb"], outputs=names[".ob"], name=Path(path).name)
+    return TruthTable(
+        all_rows(input_count), values, cares, inputs=inputs, outputs=outputs, name=Path(path).name
+    )
 
 
 def _scan(path: AnyPath) -> _Contents:
-    contents, title_line = _Contents(), 0
-    known = (".i", ".o", ".ilb", ".ob", ".p", ".type", ".e", ".end", *_HINTS)
+    contents, title_line, keyword = _Contents(), 0, ""
     for line, text in read_lines(path, MAX_MEGABYTES):
-        text = re.split(r"(?:^|\s)#" if text.lstrip()[:4].lower() in (".ilb", ".ob ") else "#", text)[
-            0
-        ].strip()
+        # A name may have a # inside it.
+        has_names = text.lstrip().lower().startswith(tuple(_COUNTED_BY))
+        text = re.split(r"(?:^|\s)#" if has_names else "#", text)[0].strip()
         if not (fields := [part for part in _SEPARATORS.split(text) if part]):
             continue
-        keyword = fields[0].lower()
         if _CUBE.fullmatch(text) and (contents.header or len(fields) > 1):
             if contents.ended:
                 raise InputError("this cube comes after .e; move .e to the end", path, line)
             contents.cubes.append((line, fields))
-        elif keyword in _MULTIPLE_VALUED:
-            raise InputError(
-                f"{keyword} is for multiple-valued inputs; only binary ones can be read", path, line
-            )
-        elif keyword in (".e", ".end"):
-            contents.ended = True
-        elif keyword in known:
-            arguments = (
-                text.split()[1:] if keyword in (".ilb", ".ob") and " " in text.expandtabs() else fields[1:]
-            )
-            if (
-                contents.header.setdefault(keyword, (line, arguments))[1] != arguments
-                and keyword not in _HINTS
-            ):
-                raise InputError(f"{keyword} is given twice; keep one", path, line)
-        elif keyword.startswith("."):
-            raise InputError(unknown("keyword", fields[0], known), path, line)
-        elif not contents.header and not contents.cubes and line < 100:
+            keyword = ""
+        elif fields[0].startswith("."):
+            keyword = fields[0].lower()
+            is_spaced = keyword in _COUNTED_BY and len(text.split()) > 1
+            _note_keyword(path, line, contents, keyword, text.split()[1:] if is_spaced else fields[1:])
+        elif _lacks_names(contents, keyword) and not text[0].isdigit():
+            contents.header[keyword][1].extend(text.split())
+        elif not contents.header and not contents.cubes and line <= _LAST_TITLE_LINE:
             title_line = title_line or line
         elif not contents.ended:
             raise InputError(
@@ -99,17 +96,46 @@ def _scan(path: AnyPath) -> _Contents:
     return contents
 
 
+def _note_keyword(path: AnyPath, line: int, contents: _Contents, keyword: str, arguments: list[str]) -> None:
+    if keyword in _MULTIPLE_VALUED:
+        raise InputError(f"{keyword} is for multiple-valued inputs; only binary ones can be read", path, line)
+    if keyword in (".e", ".end"):
+        contents.ended = True
+    elif keyword in _KEYWORDS:
+        if contents.header.setdefault(keyword, (line, arguments))[1] != arguments and keyword not in _HINTS:
+            raise InputError(f"{keyword} is given twice; keep one", path, line)
+    elif ("".join(arguments).lower() or keyword[1:]) in _TYPES or _CUBE.fullmatch(keyword[1:]):
+        # Passing over a slip in the type or in a cube would change the function.
+        raise InputError(f"unknown keyword {keyword!r}; write a cube, or a type as `.type fr`", path, line)
+    elif keyword not in contents.header:
+        contents.header[keyword] = line, arguments
+        warnings.warn(f"{path}, line {line}: the unknown keyword {keyword!r} is ignored", stacklevel=1)
+
+
+def _lacks_names(contents: _Contents, keyword: str) -> bool:
+    """Whether this is a list of names that is shorter than its count, and so may go on in the next line."""
+    if _COUNTED_BY.get(keyword) not in contents.header:
+        return False
+    count = "".join(contents.header[_COUNTED_BY[keyword]][1])
+    return bool(re.fullmatch(r"[0-9]{1,9}", count)) and len(contents.header[keyword][1]) < int(count)
+
+
 def _number(path: AnyPath, line: int, fields: list[str]) -> int:
     if len(fields) != 1 or not re.fullmatch(r"[0-9]{1,9}", fields[0]):
         raise InputError(f"expected one whole number, not {' '.join(fields)[:40]!r}", path, line)
     return int(fields[0])
 
 
-def _names(contents: _Contents, keyword: str) -> list[str] | None:
-    return [name.rstrip(",;") for name in contents.header[keyword][1]] if keyword in contents.header else None
+def _names(path: AnyPath, contents: _Contents, keyword: str, stem: str, count: int) -> list[str]:
+    """Those that are listed, and then the usual names for the rest."""
+    line, listed = contents.header.get(keyword, (0, []))
+    names = [name.rstrip(",;") for name in listed] + [f"{stem}{at}" for at in range(len(listed), count)]
+    if not len(names) == len(set(names)) == count:
+        raise InputError(f"{keyword} needs {count} different names", path, line)
+    return names
 
 
-def _count(path: AnyPath, contents: _Contents, keyword: str, labels: str, position: int, limit: int) -> int:
+def _count(path: AnyPath, contents: _Contents, keyword: str, position: int, limit: int) -> int:
     """The number of inputs or outputs: as declared, or else as the first cube has."""
     kind = "inputs" if keyword == ".i" else "outputs"
     if keyword in contents.header:
@@ -121,13 +147,31 @@ def _count(path: AnyPath, contents: _Contents, keyword: str, labels: str, positi
         raise InputError(f"the number of {kind} is missing; add a line such as `{keyword} 3`", path)
     if not 1 <= count <= limit:
         raise InputError(f"a PLA file may have 1 to {limit} {kind}, not {count}", path, line)
-    if (names := _names(contents, labels)) is not None and not len(names) == len(set(names)) == count:
-        raise InputError(f"{labels} needs {count} different names", path, contents.header[labels][0])
     return count
 
 
+def _whole_cubes(
+    path: AnyPath, lines: list[tuple[int, list[str]]], input_count: int, output_count: int
+) -> Iterator[tuple[int, str]]:
+    """Each cube and its first line. A cube may run over several lines, but it must end where a line does."""
+    cube, start, length = "", lines[0] if lines else (0, []), input_count + output_count
+    for line, fields in lines:
+        if not cube:
+            start = line, fields
+        is_split_wrongly = len(fields) == 2 and len(cube) + len(fields[0]) != input_count
+        cube += "".join(fields)
+        if is_split_wrongly or len(cube) > length:
+            break
+        if len(cube) == length:
+            yield start[0], cube
+            cube = ""
+    if cube:
+        message = f"a cube has {input_count} input and {output_count} output characters"
+        raise InputError(f"{message}, not {' '.join(start[1])[:80]!r}", path, start[0])
+
+
 def _marks(
-    path: AnyPath, cubes: list[tuple[int, list[str]]], input_count: int, output_count: int, kind: str
+    path: AnyPath, cubes: list[tuple[int, str]], input_count: int, output_count: int, kind: str
 ) -> NDArray[np.uint8]:
     """For each row and output, the sets that the cubes put it in."""
     meaning = {"1": _ON * ("f" in kind), "0": _OFF * ("r" in kind), "-": _FREE * ("d" in kind), "~": 0}
@@ -135,11 +179,7 @@ def _marks(
     translation = str.maketrans({character: chr(mark) for character, mark in meaning.items()})
     marks = np.zeros((2,) * input_count + (output_count,), np.uint8)
     seen = set()
-    for line, fields in cubes:
-        cube = "".join(fields)
-        if len(cube) != input_count + output_count or (len(fields) == 2 and len(fields[0]) != input_count):
-            message = f"a cube has {input_count} input and {output_count} output characters"
-            raise InputError(f"{message}, not {' '.join(fields)[:80]!r}", path, line)
+    for line, cube in cubes:
         if wrong := set(cube[:input_count]) - _PLACES.keys():
             raise InputError(f"an input is 0, 1 or -, not {min(wrong)!r}", path, line)
         if cube in seen:
