@@ -57,13 +57,11 @@ from .problems.problem import Evaluator as Evaluator
 from .problems.problem import Limits as Limits
 from .problems.problem import Problem as Problem
 from .registry import Domain as Domain
-from .studies.analysis.results import StudyResult as StudyResult
 from .studies.census.census import census as census
 from .studies.census.profile import Profile as Profile
 from .studies.census.profile import profile_grammar as profile_grammar
 from .studies.census.results import Census as Census
 from .studies.experiment.design import Arm as Arm
-from .studies.experiment.design import Study as Study
 from .studies.report.diagrams import plot_graph as plot_graph
 from .studies.report.diagrams import plot_operators as plot_operators
 from .studies.report.diagrams import plot_tree as plot_tree
@@ -74,6 +72,8 @@ from .studies.report.plots import plot_history as plot_history
 from .studies.report.plots import plot_success as plot_success
 from .studies.report.plots import plot_sweep as plot_sweep
 from .studies.report.plots import plot_variety as plot_variety
+from .studies.result import StudyResult as StudyResult
+from .studies.study import Study as Study
 from .studies.training.training import Training as Training
 from .studies.training.training import resume_training as resume_training
 from .studies.training.training import train as train

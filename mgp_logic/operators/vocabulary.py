@@ -116,6 +116,11 @@ def family(primitives: Family) -> Family:
     return primitives
 
 
+def family_modules() -> set[str]:
+    """The modules that have registered primitives."""
+    return {module for module, _ in _FAMILIES}
+
+
 def only_in_templates(symbols: Collection[Symbol], target: Language) -> frozenset[Symbol]:
     """The holes and the target's kinds of constant, if operators of these symbols have templates."""
     if REWRITE not in symbols:

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import mgp_logic as mgp
+from mgp_logic.presentation.canvas import PALETTE, tidy
 from mgp_logic.studies.analysis.estimates import difference_of
-from mgp_logic.studies.report.canvas import PALETTE, tidy
 
 FIGURES = Path(__file__).parents[2] / "docs/figures"
 PROBLEMS = ["parity:4", "parity:5"]

@@ -62,13 +62,26 @@ def _many(
 @click.option(
     "--measure", metavar="NAME", help="What to test: outcome (the default), solved, cost, error, size."
 )
-@click.option("--cost", metavar="NAME", help="offspring, evaluations or cpu_seconds. Default: the budget's.")
+@click.option(
+    "--cost",
+    metavar="NAME",
+    help="offspring, evaluations, fitness_calls or cpu_seconds. Default: the budget's.",
+)
 @click.option("--out", metavar="DIR", required=True, help="For runs.csv, report.html and the finished runs.")
 @click.option("--jobs", type=int, metavar="N", help="Local processes. Default: one per core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@click.option(
+    "--trust-stored", is_flag=True, help="Reuse runs of Python code without checking that they repeat."
+)
 @json_option
 def command(
-    file: str | None, out: str, jobs: int | None, scheduler: str | None, as_json: bool, **options: Any
+    file: str | None,
+    out: str,
+    jobs: int | None,
+    scheduler: str | None,
+    trust_stored: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Compare grammars, set-ups or settings over many seeds.
 
@@ -77,14 +90,17 @@ def command(
     """
     from joblib import cpu_count
 
-    from mgp_logic.studies.experiment.design import Study
+    from mgp_logic.studies.study import Study
 
     given = {key: value for key, value in options.items() if value not in (None, (), {})}
     settings = {key: given.pop(key) for key in ("population", "selection") if key in given}
     settings |= given.pop("settings", {})
+    if "cost" in given:
+        given["cost"] = given["cost"].replace("-", "_")
     study = Study(**given) if file is None else Study.load(file, **given)
-    study = study.replace(settings=study.settings | settings)
-    result = study.run(out, jobs=cpu_count() if jobs is None and not scheduler else jobs, scheduler=scheduler)
+    study = study.replace(settings={**study.settings, **settings})
+    jobs = cpu_count() if jobs is None and not scheduler else jobs
+    result = study.run(out, jobs=jobs, scheduler=scheduler, trust_stored=trust_stored)
     if result.interrupted:
         click.echo(
             f"mgp: stopped. {out} keeps {len(result.records):,} runs; run this again to finish.", err=True

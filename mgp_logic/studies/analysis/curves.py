@@ -7,15 +7,8 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, FloatTable
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.studies.analysis.results import StudyResult
-from mgp_logic.studies.experiment.records import TRACED, Cell
-
-AXES = {
-    "generation": "generation",
-    "offspring": "offspring",
-    "evaluations": "offspring plus probes",
-    "cpu_seconds": "CPU seconds",
-}
+from mgp_logic.studies.analysis.tables import StudyTables
+from mgp_logic.studies.experiment.records import AXES, TRACED, Cell
 
 
 class Curves(NamedTuple):
@@ -30,20 +23,20 @@ class Curves(NamedTuple):
             return np.asarray(getattr(np, f"nan{name}")(self.values, *arguments, axis=0))
 
 
-def curves(result: StudyResult, cell: Cell, column: str, x: str, *, carried: bool) -> Curves:
+def curves(result: StudyTables, cell: Cell, column: str, x: str, *, carried: bool) -> Curves:
     """There is a place for each sampled generation, at what a run has typically spent by then.
 
     A run that has ended keeps its last value if `carried`. Otherwise it drops out, and the curves end when
-    fewer than a quarter of the runs are left.
+    fewer than a quarter of the runs are left. Fitness has the sign that the user gave it.
     """
     columns = [*TRACED, *(f"share_{name}" for name in cell.primitives)]
     for kind, name, known in (("axis", x, list(AXES)), ("column", column, columns)):
         if name not in known:
             raise InputError(unknown(kind, name, known))
-    traces = [record.table(cell) for record in result.records_of(cell)]
-    if not traces:
-        return Curves(np.empty(0), np.empty((1, 0)))
     across, wanted = columns.index(x), columns.index(column)
+    traces = [record.table(cell) for record in result.records_of(cell)]
+    if not (traces := [trace for trace in traces if np.isfinite(trace[:, across]).all()]):
+        return Curves(np.empty(0), np.empty((1, 0)))
     generations = max(traces, key=lambda trace: trace[-1, 0])[:, 0]
     spent = np.array(
         [np.interp(generations, trace[:, 0], trace[:, across], right=np.nan) for trace in traces]
@@ -56,4 +49,5 @@ def curves(result: StudyResult, cell: Cell, column: str, x: str, *, carried: boo
         [np.interp(places, trace[:, across], trace[:, wanted], right=after) for trace in traces]
     )
     kept = np.isfinite(values).sum(axis=0) * 4 >= len(traces)
-    return Curves(places[kept], values[:, kept])
+    sign = cell.fitness_sign if column in ("best", "mean") else 1
+    return Curves(places[kept], sign * values[:, kept])

@@ -1,14 +1,23 @@
-"""Means, differences and shares with 95% intervals. It spares short commands the import of scipy.stats."""
+"""Every 95% interval of the package. tests/benchmarks/intervals.py measures how often each holds the truth.
 
+It spares short commands the import of scipy.stats.
+"""
+
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
-from mgp_logic.compiled.arrays import Floats
+from mgp_logic.compiled.arrays import Floats, FloatTable
 
 TAIL = 0.025
+# Fewer values of an unknown shape cannot give 95%: five of them all fall on one side of their median once in 16.
+LEAST_VALUES = 6
+_RESAMPLES = 1999
+# Past this many values, resampling adds nothing to Student's interval.
+_MOST_RESAMPLED = 500
 
 
 class Estimate(NamedTuple):
@@ -25,6 +34,13 @@ class Estimate(NamedTuple):
         return f"{self.value:{form}} [{self.low:{form}}, {self.high:{form}}]"
 
 
+UNKNOWN = Estimate(math.nan)
+
+
+def _student(freedom: float) -> float:
+    return float(stdtrit(freedom, 1 - TAIL))
+
+
 def _around(value: float, groups: list[Floats]) -> Estimate:
     """Welch's interval for a sum of the groups' means, which is Student's for one group."""
     if min(map(len, groups)) < 2:
@@ -35,22 +51,139 @@ def _around(value: float, groups: list[Floats]) -> Estimate:
     freedom = 1 / sum(
         (part / total) ** 2 / (len(group) - 1) for part, group in zip(variances, groups, strict=True)
     )
-    margin = float(stdtrit(freedom, 1 - TAIL)) * math.sqrt(total)
+    margin = _student(freedom) * math.sqrt(total)
     return Estimate(value, value - margin, value + margin)
 
 
+def _spanning(value: float, *ends: float) -> Estimate:
+    """The least interval that holds all these ends. Values that all agree say nothing of how they might vary."""
+    if not math.isfinite(value):
+        return UNKNOWN
+    is_known = all(map(math.isfinite, ends)) and min(ends) < max(ends)
+    return Estimate(value, min(ends), max(ends)) if is_known else Estimate(value)
+
+
 def mean_of(values: Floats) -> Estimate:
+    """With Student's interval, which suits many values or even ones."""
     known = values[np.isfinite(values)]
-    return _around(float(known.mean()), [known]) if len(known) else Estimate(math.nan)
+    return _around(float(known.mean()), [known]) if len(known) else UNKNOWN
+
+
+def skewed_mean_of(values: Floats) -> Estimate:
+    """With Student's interval, widened to the studentised bootstrap's, which leans as the values do."""
+    known = values[np.isfinite(values)]
+    value, *ends = mean_of(known)
+    if len(known) < LEAST_VALUES:
+        return Estimate(value)
+    if len(known) <= _MOST_RESAMPLED and np.ptp(known):
+        samples = np.random.default_rng(0).choice(known, (_RESAMPLES, len(known)))
+        samples = samples[np.ptp(samples, axis=1) > 0]
+        with np.errstate(all="ignore"):
+            errors = (samples.mean(axis=1) - value) / samples.std(axis=1)
+            ends += (value - known.std() * np.quantile(errors, [TAIL, 1 - TAIL])).tolist()
+    estimate = _spanning(value, *ends)
+    return estimate._replace(low=0.0) if estimate.low < 0 <= known.min() else estimate
 
 
 def difference_of(values: Floats, others: Floats) -> Estimate:
+    """The difference between the means of two independent groups."""
     groups = [group[np.isfinite(group)] for group in (values, others)]
     return _around(mean_of(values).value - mean_of(others).value, groups)
 
 
-def share_of(count: int, total: int) -> Estimate:
+def share_of(count: float, total: float) -> Estimate:
     """With the exact interval of Clopper and Pearson."""
+    if not total:
+        return UNKNOWN
     low = float(betaincinv(count, total - count + 1, TAIL)) if count else 0.0
     high = float(betaincinv(count + 1, total - count, 1 - TAIL)) if count < total else 1.0
     return Estimate(count / total, low, high)
+
+
+@functools.lru_cache(4)
+def _subsets(count: int) -> FloatTable:
+    """A row of zeros and ones for each subset that is not empty, or for a sample of them."""
+    if 2**count <= 2 * _RESAMPLES:
+        return (np.arange(1, 2**count)[:, None] >> np.arange(count) & 1).astype(np.float64)
+    rows = np.random.default_rng(0).integers(2, size=(_RESAMPLES, count)).astype(np.float64)
+    return np.asarray(rows[rows.any(axis=1)])
+
+
+def _unrejected_ratios(tops: Floats, bottoms: Floats) -> list[float]:
+    """The least and greatest r for which a paired permutation test accepts that tops are like r * bottoms.
+
+    They are quantiles of the ratios over all subsets of the pairs (Hartigan's typical values).
+    """
+    if len(tops) > _MOST_RESAMPLED:
+        return []
+    subsets = _subsets(len(tops))
+    ratios = np.sort(subsets @ tops / (subsets @ bottoms))
+    place = int((len(ratios) + 1) * TAIL)
+    return [float(ratios[place - 1]), float(ratios[-place])]
+
+
+def paired_difference_of(values: Floats, others: Floats) -> Estimate:
+    """The mean difference within pairs, with Student's interval widened to the permutation test's."""
+    gaps = values - others
+    if not len(gaps) or not np.isfinite(gaps).all():
+        return UNKNOWN
+    value, *ends = mean_of(gaps)
+    if len(gaps) < LEAST_VALUES:
+        return Estimate(value)
+    return _spanning(value, *ends, *_unrejected_ratios(gaps, np.ones(len(gaps))))
+
+
+def paired_share_difference_of(gained: int, lost: int, pairs: int) -> Estimate:
+    """With the interval of Agresti and Min, which holds even if no pair differs."""
+    count, middle = pairs + 2, (gained - lost) / (pairs + 2)
+    reach = float(ndtri(1 - TAIL)) * math.sqrt(gained + lost + 1 - count * middle**2) / count
+    return Estimate((gained - lost) / pairs, max(middle - reach, -1), min(middle + reach, 1))
+
+
+def ratio_of(tops: FloatTable, bottoms: FloatTable) -> Estimate:
+    """The ratio of a row's mean to that of its fellow, as a geometric mean over the rows. Columns are paired.
+
+    The interval is the jackknife's on the logarithm; for one row it is widened to the permutation test's.
+    """
+    count = tops.shape[1]
+    with np.errstate(all="ignore"):
+        top, bottom = tops.sum(axis=1, keepdims=True), bottoms.sum(axis=1, keepdims=True)
+        value = float(np.exp(np.log(top / bottom).mean()))
+        if count < LEAST_VALUES:
+            return _spanning(value, math.nan)
+        without_each = np.log((top - tops) / (bottom - bottoms)).mean(axis=0)
+        factor = float(np.exp(_student(count - 1) * without_each.std() * math.sqrt(count - 1)))
+        exact = _unrejected_ratios(tops[0], bottoms[0]) if len(tops) == 1 else []
+    return _spanning(value, value / factor, value * factor, *exact)
+
+
+def superiority_of(ranks: FloatTable, others: FloatTable) -> Estimate:
+    """Vargha and Delaney's A: the chance that a value of a row is below one of its fellow, with ties as half.
+
+    It is the mean over the rows, whose columns are paired. The interval is Newcombe's score interval, narrowed as
+    far as the rows vary independently of each other.
+    """
+    from scipy.optimize import brentq
+
+    def beaten(values: Floats, among: Floats) -> Floats:
+        below = sum(np.searchsorted(np.sort(among), values, side) for side in ("left", "right"))
+        return np.asarray(1 - below / (2 * len(among)))
+
+    count = ranks.shape[1]
+    wins = np.array([beaten(*pair) for pair in zip(ranks, others, strict=True)])
+    losses = np.array([beaten(*pair) for pair in zip(others, ranks, strict=True)])
+    value, single, pooled = (
+        float(wins.mean()),
+        (wins - losses).var(axis=1).mean(),
+        (wins - losses).mean(0).var(),
+    )
+    independent = min(max(single / pooled, 1), len(ranks)) if pooled and count >= LEAST_VALUES else 1
+
+    def excess(truth: float) -> float:
+        spread = 1 + (count - 1) * ((1 - truth) / (2 - truth) + truth / (1 + truth))
+        variance = truth * (1 - truth) * spread / count**2 / independent
+        return float((value - truth) ** 2 - _student(2 * count - 1) ** 2 * variance)
+
+    inner = min(max(value, 1e-12), 1 - 1e-12)
+    low, high = (float(brentq(excess, end, inner)) if excess(end) > 0 else end for end in (0.0, 1.0))
+    return Estimate(value, low, high)

@@ -1,14 +1,14 @@
 """A study's finding in words, and what might make it mislead."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mgp_logic.studies.analysis.results import StudyResult
-from mgp_logic.studies.experiment.records import TIMED_STOPS
+from mgp_logic.presentation.numbers import number, p_value
+from mgp_logic.studies.analysis.statistics import MOST_SEEDS_ADVISED, NOT_SHOWN, POWER, least_seeds
+from mgp_logic.studies.analysis.tables import StudyTables
+from mgp_logic.studies.experiment.records import AXES, TIMED_STOPS
 
-UNITS = {"offspring": "offspring", "evaluations": "offspring plus probes", "cpu_seconds": "CPU seconds"}
 RANKINGS = {
     "outcome": "a solved run beats an unsolved one, then the lower cost in {unit} wins, or else the lower error",
     "solved": "a solved run beats an unsolved one",
@@ -19,6 +19,8 @@ RANKINGS = {
 _MOST_SENTENCES = 6
 # Arms that differ by more than these are worth a caution.
 _SIZE_RATIO, _SPENDING_RATIO, _REJECTED_GAP = 1.25, 1.1, 0.1
+# So are operators that bred fewer new ones than their number, or that made less than this share of the children.
+_LEAST_TURNOVER, _LEAST_SHARE = 1.0, 0.5
 
 
 class Finding(NamedTuple):
@@ -31,27 +33,28 @@ class Finding(NamedTuple):
         return "\n".join([self.headline, *(f"- {line}" for line in [*self.details, *cautions])])
 
 
-def number(value: float) -> str:
-    """Three figures, or a whole number if it has more."""
-    if math.isnan(value):
-        return "unknown"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
-
-
-def p_value(value: float) -> str:
-    return "< 0.0001" if value < 0.0001 else f"{value:.2g}"
-
-
-def find(result: StudyResult) -> Finding:
+def finding_of(result: StudyTables) -> Finding:
     arms = {(row["problem"], row["arm"]): row for row in result.summary.to_dict("records")}
-    tests = [row for row in result.comparisons.to_dict("records") if row["pairs"]]
-    tests.sort(key=lambda row: (row["p_holm"], -abs(row["a12"] - 0.5)))
-    cautions = [*_about_runs(result), *_about_tests(result, tests, arms), *result.plan.notes]
+    tests, pooled = (_clearest_first(table) for table in (result.comparisons, result.pooled))
+    cautions = [
+        *_about_runs(result),
+        *_about_seeds(result, tests),
+        *_about_tests(result, tests, arms),
+        *_about_operators(result, arms),
+        *result.plan.notes,
+    ]
     if not tests:
         lines = [_describe(arm, result.plan.cost) for arm in arms.values() if arm["runs"]]
         lines = lines or ["No run has finished."]
         return Finding(lines[0], _few(lines[1:], "results"), cautions)
-    return Finding(_headline(tests), _few([_contrast(row, arms) for row in tests], "comparisons"), cautions)
+    details = _few([_pooled_contrast(row, result.plan.cost) for row in pooled], "pooled comparisons")
+    details += _few([_contrast(row, arms) for row in tests], "comparisons")
+    return Finding(_headline(tests, pooled), details, cautions)
+
+
+def _clearest_first(tests: Any) -> list[Any]:
+    rows = [row for row in tests.to_dict("records") if row["pairs"]]
+    return sorted(rows, key=lambda row: (row["p_holm"], -abs(row["a12"] - 0.5)))
 
 
 def _few(lines: list[str], what: str) -> list[str]:
@@ -67,13 +70,18 @@ def _describe(arm: Any, cost: str) -> str:
         f"(95% interval {arm['success_low']:.0%} to {arm['success_high']:.0%})"
     )
     if arm["median_cost"] >= 0:
-        return f"{line}, in a median of {number(arm['median_cost'])} {UNITS[cost]}."
+        return f"{line}, in a median of {number(arm['median_cost'])} {AXES[cost]}."
     return f"{line}, with a mean error of {number(arm['error'])}."
 
 
-def _headline(tests: list[Any]) -> str:
-    shown = [row for row in tests if row["verdict"] in ("better", "worse")]
+def _headline(tests: list[Any], pooled: list[Any]) -> str:
+    shown = [row for row in tests if row["verdict"] != NOT_SHOWN]
     if not shown:
+        if pooled and pooled[0]["verdict"] != NOT_SHOWN:
+            return (
+                "Over {comparisons:,} comparisons together, {arm} did {verdict} than {against}, though none shows "
+                "it alone.".format(**pooled[0])
+            )
         if len(tests) > 1:
             return f"None of the {len(tests):,} comparisons shows a difference."
         return "No difference was shown between {arm} and {against} on {problem}.".format(**tests[0])
@@ -88,7 +96,6 @@ def _headline(tests: list[Any]) -> str:
 def _contrast(row: Any, arms: Any) -> str:
     arm, other = (arms[row["problem"], row[side]] for side in ("arm", "against"))
     place = f" on {row['problem']}" if len({problem for problem, _ in arms}) > 1 else ""
-    interval = f" ({row['a12_low']:.2f} to {row['a12_high']:.2f})" if row["a12_low"] >= 0 else ""
     facts = []
     if arm["solved"] or other["solved"]:
         facts.append(
@@ -98,15 +105,38 @@ def _contrast(row: Any, arms: Any) -> str:
         facts.append(f"median cost {number(arm['median_cost'])} against {number(other['median_cost'])}")
     else:
         facts.append(f"mean error {number(arm['error'])} against {number(other['error'])}")
-    corrected = p_value(row["p_holm"])
-    return (
-        f"{row['arm']} against {row['against']}{place}: {row['verdict']}. It won on {row['wins']:,} of "
-        f"{row['pairs']:,} seeds and lost on {row['losses']:,}; {'; '.join(facts)}. "
-        f"A = {row['a12']:.2f}{interval}, corrected p {'' if '<' in corrected else '= '}{corrected}."
+    return f"{row['arm']} against {row['against']}{place}: {_evidence(row, facts)}"
+
+
+def _pooled_contrast(row: Any, cost: str) -> str:
+    over = f"{row['comparisons']:,} problems" if row["problems"] == row["comparisons"] else ""
+    facts = (
+        [f"it took {_estimate(row, 'cost_ratio')} times the {AXES[cost]}"] if row["cost_ratio"] >= 0 else []
     )
+    over = over or f"{row['comparisons']:,} comparisons"
+    return f"Pooled over {over}, {row['arm']} against {row['against']}: {_evidence(row, facts)}"
 
 
-def _about_runs(result: StudyResult) -> Iterator[str]:
+def _estimate(row: Any, name: str) -> str:
+    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    return f"{row[name]:.2f}" + (f" ({low:.2f} to {high:.2f})" if low >= 0 else "")
+
+
+def _evidence(row: Any, facts: list[str]) -> str:
+    won = f"It won on {row['wins']:,} of {row['pairs']:,} seeds and lost on {row['losses']:,}"
+    corrected = p_value(row["p_holm"])
+    text = (
+        f"{row['verdict']}. {'; '.join([won, *facts])}. "
+        f"A = {_estimate(row, 'a12')}, corrected p {'' if '<' in corrected else '= '}{corrected}."
+    )
+    if row["verdict"] != NOT_SHOWN:
+        return text
+    if row["seeds_needed"] > 0:
+        return f"{text} About {row['seeds_needed']:,.0f} seeds would settle it."
+    return f"{text} A difference this small would take over {MOST_SEEDS_ADVISED:,} seeds to show."
+
+
+def _about_runs(result: StudyTables) -> Iterator[str]:
     runs, planned = result.runs, len(result.plan.cells) * len(result.plan.seeds)
     if failures := Counter(runs["failure"][runs["failure"] != ""]):
         yield (
@@ -119,12 +149,40 @@ def _about_runs(result: StudyResult) -> Iterator[str]:
         yield "Some runs ended on a time limit, so another machine would give other results."
 
 
-def _about_tests(result: StudyResult, tests: list[Any], arms: Any) -> Iterator[str]:
-    plan = result.plan
-    if tests and max(row["pairs"] for row in tests) < (needed := _least_seeds(len(tests), plan.alpha)):
+def _about_seeds(result: StudyTables, tests: list[Any]) -> Iterator[str]:
+    if tests and max(row["pairs"] for row in tests) < (needed := least_seeds(result.plan.alpha / len(tests))):
         yield f"With so few seeds, no test could show a difference. It takes at least {needed}."
-    elif any(row["verdict"] not in ("better", "worse") for row in tests):
-        yield "Where no difference is shown there may still be one, as large as the interval of A allows."
+    elif any(row["verdict"] == NOT_SHOWN for row in tests):
+        yield (
+            "Where no difference is shown there may still be one, as large as the interval of A allows. The seeds "
+            f"that would settle it give {POWER:.0%} odds of showing it, if it is as large as it looks."
+        )
+
+
+def _about_operators(result: StudyTables, arms: Any) -> Iterator[str]:
+    """An arm whose operators hardly bred, or were hardly used, says little about evolving them."""
+    evolved = [arms[cell.problem, cell.arm] for cell in result.plan.cells if cell.control == "evolved"]
+
+    def worst(column: str, least: float) -> tuple[str, float] | None:
+        if not (low := sorted((arm for arm in evolved if arm[column] < least), key=lambda arm: arm[column])):
+            return None
+        more = f" (and {len(low) - 1:,} more in the tables)" if len(low) > 1 else ""
+        return f"{low[0]['arm']} on {low[0]['problem']}{more}", low[0][column]
+
+    if found := worst("operator_turnover", _LEAST_TURNOVER):
+        yield (
+            f"The operators hardly bred in {found[0]}: a run made {found[1]:.2f} new ones for each that it began "
+            "with. So it mostly tests the first operators, and not their evolution."
+        )
+    if found := worst("by_evolving_operators", _LEAST_SHARE):
+        yield (
+            f"Evolving operators made few of the children in {found[0]}: only {found[1]:.0%}. So a change to them "
+            "can show only a part of its effect."
+        )
+
+
+def _about_tests(result: StudyTables, tests: list[Any], arms: Any) -> Iterator[str]:
+    plan = result.plan
     cells, cautions = {(cell.problem, cell.arm): cell for cell in plan.cells}, {}
     has_matched = any(cell.control == "size-matched" for cell in plan.cells)
     for row in reversed(tests):
@@ -159,15 +217,10 @@ def _about_tests(result: StudyResult, tests: list[Any], arms: Any) -> Iterator[s
         if _apart(spent, _SPENDING_RATIO):
             cautions["spent"] = (
                 f"{pair} had unequal budgets: their unsolved runs spent up to {number(spent[0])} and "
-                f"{number(spent[1])} {UNITS[plan.cost]}. Give the study one budget in those units."
+                f"{number(spent[1])} {AXES[plan.cost]}. Give the study one budget in those units."
             )
     yield from cautions.values()
 
 
 def _apart(pair: list[float], ratio: float) -> bool:
     return pair[0] > ratio * pair[1] or pair[1] > ratio * pair[0]
-
-
-def _least_seeds(tests: int, alpha: float) -> int:
-    """An arm that wins on every one of n seeds has p = 2 / 2^n."""
-    return next(seeds for seeds in range(1, 2000) if tests * 2.0 ** (1 - seeds) < alpha)

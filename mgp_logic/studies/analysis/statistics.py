@@ -1,24 +1,36 @@
-"""The estimates and tests of a study. Runs come as rows of runs.csv, and every interval is at 95%."""
+"""The summaries and tests of a study. Runs come as rows of runs.csv."""
 
+import math
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
-from statsmodels.duration.survfunc import SurvfuncRight
-from statsmodels.stats.proportion import proportion_confint
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.studies.analysis.estimates import Estimate, mean_of
+from mgp_logic.studies.analysis.estimates import (
+    UNKNOWN,
+    Estimate,
+    mean_of,
+    paired_difference_of,
+    paired_share_difference_of,
+    ratio_of,
+    share_of,
+    skewed_mean_of,
+    superiority_of,
+)
 
 MEASURES = ("outcome", "solved", "cost", "error", "size")
+NOT_SHOWN = "no difference shown"
 KOZA_CONFIDENCE = 0.99
-_RESAMPLES = 1999
+# The chance of showing a difference that `seeds_needed` aims at.
+POWER = 0.8
+MOST_SEEDS_ADVISED = 10_000
 _MOST_EXACT = 50
-UNKNOWN = Estimate(np.nan)
+Pair = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def _columns(**estimates: Estimate) -> dict[str, float]:
@@ -26,139 +38,108 @@ def _columns(**estimates: Estimate) -> dict[str, float]:
     return {name + end: each for name in estimates for end, each in zip(ends, estimates[name], strict=True)}
 
 
-def success_rate(solved: int, runs: int) -> Estimate:
-    """With Wilson's interval."""
-    return Estimate(solved / runs, *proportion_confint(solved, runs, method="wilson")) if runs else UNKNOWN
+def _numbers(runs: pd.DataFrame, column: str) -> Floats:
+    return np.asarray(runs[column].to_numpy(float, na_value=np.nan))
 
 
 def times(runs: pd.DataFrame, cost: str) -> Floats:
     """What each run spent until it solved its problem, or else in all."""
-    return np.asarray(runs[f"{cost}_to_solution"].astype(float).fillna(runs[cost].astype(float)), float)
+    until = _numbers(runs, f"{cost}_to_solution")
+    return np.where(np.isnan(until), _numbers(runs, cost), until)
 
 
-def survival(runs: pd.DataFrame, cost: str) -> Any:
-    """The Kaplan-Meier estimate, in which an unsolved run is censored at what it spent."""
-    with warnings.catch_warnings(action="ignore"):
-        return SurvfuncRight(times(runs, cost), runs["solved"].to_numpy(int))
+class SuccessCurve(NamedTuple):
+    """The share of runs solved by each cost from 0 on, and its 95% band."""
+
+    costs: Floats
+    share: Floats
+    low: Floats
+    high: Floats
+
+
+def success_curve(runs: pd.DataFrame, cost: str) -> SuccessCurve:
+    """Kaplan and Meier's estimate, in which an unsolved run is followed as far as what it spent.
+
+    The band is the exact one for a share, at Peto's effective number of runs.
+    """
+    spent, solved = times(runs, cost), runs["solved"].to_numpy(bool)
+    costs = np.unique(spent[solved])
+    unsolved = stats.ecdf(stats.CensoredData.right_censored(spent, ~solved)).sf.evaluate(costs)
+    followed = len(spent) - np.searchsorted(np.sort(spent), costs)
+    totals = np.r_[len(runs), followed / np.r_[1, unsolved][:-1]]
+    shares = [
+        share_of(total * (1 - left), total) for total, left in zip(totals, np.r_[1, unsolved], strict=True)
+    ]
+    return SuccessCurve(np.r_[0, costs], *np.array(shares).T)
 
 
 def median_cost(runs: pd.DataFrame, cost: str) -> Estimate:
-    """NaN for what lies beyond the budget."""
+    """Where the success curve and its band reach one half. NaN for what lies beyond the budget."""
     if not runs["solved"].any():
         return UNKNOWN
-    curve = survival(runs, cost)
-    with warnings.catch_warnings(action="ignore"):
-        low, high = curve.quantile_ci(0.5)
-    # Half the runs are enough, though statsmodels asks for more than half.
-    median = curve.quantile(0.5 - 1e-9)
-    return Estimate(*(float(each) if np.isfinite(each) else np.nan for each in (median, low, high)))
+    curve = success_curve(runs, cost)
+    reached = (curve.costs[line > 0.5 - 1e-9] for line in (curve.share, curve.high, curve.low))
+    return Estimate(*(float(costs[0]) if len(costs) else math.nan for costs in reached))
 
 
 def koza_effort(runs: pd.DataFrame) -> Estimate:
     """The fewest individuals that give a solution with 99% odds, over every length of run to restart at.
 
-    The interval is Wilson's on the success rate at the best length.
+    Its interval is the same least effort for the two edges of the success curve's band.
     """
     individuals = np.sort(runs["individuals_to_solution"].dropna().to_numpy(float))
     if not len(individuals):
         return UNKNOWN
-
-    def restarts(rate: Any) -> Any:
-        with np.errstate(divide="ignore"):
-            return np.maximum(np.ceil(np.log(1 - KOZA_CONFIDENCE) / np.log1p(-rate) - 1e-9), 1)
-
     solved = np.searchsorted(individuals, individuals, "right")
-    best = int(np.argmin(individuals * restarts(solved / len(runs))))
-    rate = success_rate(int(solved[best]), len(runs))
-    return Estimate(
-        *(individuals[best] * restarts(min(each, 1)) for each in (rate.value, rate.high, rate.low))
-    )
+    rate, low, high = np.array([share_of(count, len(runs)) for count in solved]).T
+    with np.errstate(divide="ignore"):
+        restarts = np.ceil(np.log(1 - KOZA_CONFIDENCE) / np.log1p(-np.array([rate, high, low])) - 1e-9)
+    return Estimate(*(individuals * np.maximum(restarts, 1)).min(axis=1).tolist())
 
 
 def summarise(runs: pd.DataFrame, cost: str) -> dict[str, Any]:
+    """The row of `summary` for one arm's runs on one problem."""
     solved, offspring = int(runs["solved"].sum()), runs["offspring"].sum()
-    error = mean_of(runs["error"].to_numpy(float))
-    if error.low < 0 <= runs["error"].min():
-        error = error._replace(low=0.0)
+    means = "first_operator_size", "operator_size", "operator_turnover", "mean_size", "structural_variety"
     return {
         "runs": len(runs),
         "solved": solved,
-        **_columns(success=success_rate(solved, len(runs)), median_cost=median_cost(runs, cost)),
+        **_columns(success=share_of(solved, len(runs)), median_cost=median_cost(runs, cost)),
         "cost_per_solution": times(runs, cost).sum() / solved if solved else np.nan,
-        **_columns(effort=koza_effort(runs), error=error),
+        **_columns(effort=koza_effort(runs), error=skewed_mean_of(_numbers(runs, "error"))),
         "solution_size": runs["size"][runs["solved"]].astype(float).median() if solved else np.nan,
+        **{name: mean_of(_numbers(runs, name)).value for name in means},
         **{
-            name: mean_of(runs[name].to_numpy(float)).value
-            for name in ("first_operator_size", "operator_size", "mean_size", "structural_variety")
+            name: _numbers(runs, name).sum() / offspring if offspring else np.nan
+            for name in ("by_evolving_operators", "unchanged", "rejected")
         },
-        **{name: runs[name].sum() / offspring if offspring else np.nan for name in ("unchanged", "rejected")},
     }
 
 
-def _bootstrap(statistic: Callable[..., Any], first: Floats, second: Floats) -> Estimate:
-    """Seeds are resampled, so pairs stay together. Where every sample agrees, that gives no interval."""
-    with warnings.catch_warnings(action="ignore"):
-        value = float(statistic(first, second, axis=-1))
-        if len(first) < 2 or not np.isfinite(value):
-            return Estimate(value if np.isfinite(value) else np.nan, np.nan, np.nan)
-        low, high = stats.bootstrap(
-            (first, second),
-            statistic,
-            paired=True,
-            vectorized=True,
-            method="percentile",
-            n_resamples=_RESAMPLES,
-            batch=max(1, 500_000 // len(first)),
-            rng=np.random.default_rng(0),
-        ).confidence_interval
-    return Estimate(value, float(low), float(high)) if low < high else Estimate(value)
-
-
-def _success_difference(first: pd.DataFrame, second: pd.DataFrame) -> Estimate:
-    """With the interval of Agresti and Min for paired proportions, which holds when no run is solved."""
-    gaps = first["solved"].to_numpy(int) - second["solved"].to_numpy(int)
-    count, gained, lost = len(gaps) + 2, (gaps > 0).sum() + 0.5, (gaps < 0).sum() + 0.5
-    middle = (gained - lost) / count
-    reach = float(stats.norm.ppf(0.975) * np.sqrt(gained + lost - count * middle**2) / count)
-    return Estimate(gaps.mean(), max(middle - reach, -1), min(middle + reach, 1))
-
-
-def _superiority(first: Floats, second: Floats, axis: int) -> Any:
-    """Vargha and Delaney's A: the odds that a run of the first ranks before one of the second, ties being half."""
-    count = first.shape[-1]
-    ranks = stats.rankdata(np.concatenate((first, second), axis), axis=axis)
-    return (ranks[..., count:].mean(axis) - (count + 1) / 2) / count
-
-
-def _mean_difference(first: Floats, second: Floats, axis: int) -> Any:
-    return (first - second).mean(axis)
-
-
-def _mean_ratio(first: Floats, second: Floats, axis: int) -> Any:
-    return first.mean(axis) / second.mean(axis)
-
-
-def _restricted_costs(first: pd.DataFrame, second: pd.DataFrame, cost: str) -> Floats:
+def _restricted_costs(first: pd.DataFrame, second: pd.DataFrame, cost: str) -> list[Floats]:
     """Costs up to the furthest point that both arms were followed to. An unsolved run counts as reaching it."""
-    both = pd.concat((first, second))
-    ends = [times(runs, cost)[~runs["solved"]].max() for runs in (first, second) if not runs["solved"].all()]
-    return np.minimum(np.where(both["solved"], times(both, cost), np.inf), min(ends, default=np.inf))
+    arms = [(times(runs, cost), runs["solved"].to_numpy(bool)) for runs in (first, second)]
+    end = min((spent[~solved].max() for spent, solved in arms if not solved.all()), default=np.inf)
+    return [np.minimum(np.where(solved, spent, np.inf), end) for spent, solved in arms]
 
 
 def rank_runs(first: pd.DataFrame, second: pd.DataFrame, measure: str, cost: str) -> tuple[Floats, Floats]:
     """The ranks of two arms' runs among all of them, the best first."""
-    both = pd.concat((first, second))
-    solved = both["solved"].to_numpy(bool)
-    errors = np.where(solved, -np.inf, both["error"].astype(float).fillna(np.inf))
-    orders: dict[str, list[Any]] = {
-        "outcome": [errors, np.where(solved, times(both, cost), 0)],
-        "solved": [~solved],
-        "cost": [_restricted_costs(first, second, cost)],
-        "error": [errors],
-        "size": [errors, both["size"].to_numpy(float)],
-    }
-    if measure not in orders:
+    if measure not in MEASURES:
         raise InputError(unknown("measure", measure, MEASURES))
+
+    def of_both(column: str) -> Floats:
+        return np.r_[_numbers(first, column), _numbers(second, column)]
+
+    solved, errors = of_both("solved") > 0, of_both("error")
+    errors = np.where(solved, -np.inf, np.where(np.isnan(errors), np.inf, errors))
+    orders: dict[str, list[Any]] = {
+        "outcome": [errors, np.where(solved, np.r_[times(first, cost), times(second, cost)], 0)],
+        "solved": [~solved],
+        "cost": [np.concatenate(_restricted_costs(first, second, cost))],
+        "error": [errors],
+        "size": [errors, of_both("size")],
+    }
     ranks = stats.rankdata(
         np.unique(np.column_stack(orders[measure]), axis=0, return_inverse=True)[1].ravel()
     )
@@ -178,25 +159,78 @@ def paired_p(differences: Floats) -> float:
         )
 
 
-def compare(arm: pd.DataFrame, other: pd.DataFrame, measure: str, cost: str) -> dict[str, Any]:
-    """One test and four effect sizes, over the seeds that both arms have. The verdict stands if p is small."""
-    first, second = (
-        runs[runs["seed"].isin(rest["seed"])].sort_values("seed")
-        for runs, rest in ((arm, other), (other, arm))
-    )
-    ranks = rank_runs(first, second, measure, cost)
-    gaps = ranks[0] - ranks[1]
-    row = {"pairs": len(gaps), "wins": int((gaps < 0).sum()), "losses": int((gaps > 0).sum())}
-    effects = dict.fromkeys(("a12", "success_difference", "cost_ratio", "error_difference"), UNKNOWN)
-    if len(gaps):
-        effects["a12"] = _bootstrap(_superiority, *ranks)
-        effects["success_difference"] = _success_difference(first, second)
-        effects["error_difference"] = _bootstrap(
-            _mean_difference, first["error"].to_numpy(float), second["error"].to_numpy(float)
-        )
-    if first["solved"].any() or second["solved"].any():
-        effects["cost_ratio"] = _bootstrap(_mean_ratio, *np.split(_restricted_costs(first, second, cost), 2))
-    # The test's own direction: A ignores the pairing, and can lean the other way.
+def _lead(gaps: Floats) -> float:
+    """The signed-rank statistic in units of its spread under no difference; below 0 if the first arm leads."""
     unequal = gaps[gaps != 0]
-    lead = np.sign(unequal) @ stats.rankdata(np.abs(unequal))
-    return row | _columns(**effects) | {"p": paired_p(gaps), "verdict": "better" if lead < 0 else "worse"}
+    ranks = stats.rankdata(np.abs(unequal))
+    return float(np.sign(unequal) @ ranks / math.sqrt(ranks @ ranks)) if len(unequal) else 0.0
+
+
+def compare(pairs: Sequence[Pair], measure: str, cost: str) -> dict[str, Any]:
+    """One test of arms against their fellows, with effect sizes, over the seeds that all of them have.
+
+    Several pairs are pooled seed by seed, since runs with one seed are not independent.
+    """
+    seeds = set.intersection(*(set(runs["seed"]) for pair in pairs for runs in pair))
+    pairs = [
+        (
+            arm[arm["seed"].isin(seeds)].sort_values("seed"),
+            other[other["seed"].isin(seeds)].sort_values("seed"),
+        )
+        for arm, other in pairs
+    ]
+    ranks = np.array([rank_runs(*pair, measure, cost) for pair in pairs])
+    gaps = (ranks[:, 0] - ranks[:, 1]).sum(axis=0)
+    row = {"pairs": len(gaps), "wins": int((gaps < 0).sum()), "losses": int((gaps > 0).sum())}
+    effects = {"a12": superiority_of(ranks[:, 0], ranks[:, 1]) if seeds else UNKNOWN, "cost_ratio": UNKNOWN}
+    # A pair that solved nothing would only pull the ratio towards 1.
+    solving = [pair for pair in pairs if any(runs["solved"].any() for runs in pair)]
+    if solving:
+        costs = np.array([_restricted_costs(*pair, cost) for pair in solving])
+        effects["cost_ratio"] = ratio_of(costs[:, 0], costs[:, 1])
+    if len(pairs) == 1:
+        first, second = pairs[0]
+        gains = _numbers(first, "solved") - _numbers(second, "solved")
+        counts = int((gains > 0).sum()), int((gains < 0).sum()), len(gains)
+        effects["success_difference"] = paired_share_difference_of(*counts) if seeds else UNKNOWN
+        effects["error_difference"] = paired_difference_of(
+            _numbers(first, "error"), _numbers(second, "error")
+        )
+    return row | _columns(**effects) | {"lead": _lead(gaps), "p": paired_p(gaps)}
+
+
+def with_verdicts(rows: Sequence[dict[str, Any]], alpha: float) -> pd.DataFrame:
+    """A family of tests from `compare`, with Holm's correction, verdicts, and the seeds to settle the rest."""
+    from statsmodels.stats.multitest import multipletests
+
+    if not rows:
+        return pd.DataFrame(columns=["problem", "arm", "against", "p", "p_holm", "verdict", "seeds_needed"])
+    table = pd.DataFrame(rows)
+    leads = table.pop("lead")
+    table["p_holm"] = multipletests(table["p"], method="holm")[1]
+    is_open = table["p_holm"] >= alpha
+    # The verdict takes the test's own direction: A ignores the pairing, and can lean the other way.
+    table["verdict"] = np.where(is_open, NOT_SHOWN, np.where(leads < 0, "better", "worse"))
+    level = alpha / max(is_open.sum(), 1)
+    needed = [seeds_needed(lead, seeds, level) for lead, seeds in zip(leads, table["pairs"], strict=True)]
+    table["seeds_needed"] = np.where(is_open, needed, np.nan)
+    return table
+
+
+def least_seeds(level: float) -> int:
+    """The fewest that can show a difference: an arm that wins on every one of n seeds has p = 2 / 2^n."""
+    return math.floor(1 - math.log2(level)) + 1
+
+
+def seeds_needed(lead: float, seeds: int, level: float) -> float:
+    """The seeds that would show a difference at this level with `POWER`, if it is as large as it looks.
+
+    NaN if it looks too small for any study.
+    """
+    wanted = stats.norm.isf(level / 2) + stats.norm.ppf(POWER)
+    needed = max(seeds * (wanted / lead) ** 2, seeds + 1, least_seeds(level)) if lead else math.inf
+    if needed > MOST_SEEDS_ADVISED:
+        return math.nan
+    # It is a rough figure, so it is rounded up to two digits.
+    unit = 10 ** max(len(str(math.ceil(needed))) - 2, 0)
+    return float(math.ceil(needed / unit) * unit)

@@ -12,13 +12,13 @@ import networkx as nx
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.evolve import prepare
-from mgp_logic.evolution.graph import Graph, configure, with_nodes
+from mgp_logic.evolution.graph import Graph, configure, operators_on_bases, with_nodes
 from mgp_logic.evolution.populations import Population
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
-from mgp_logic.studies.experiment.controls import controlled, digest_of_draws, matched_size, studied
-from mgp_logic.studies.experiment.design import Arm, Study
-from mgp_logic.studies.experiment.fingerprint import graph_digest
+from mgp_logic.studies.experiment.controls import controlled, digest_of_draws, matched_size
+from mgp_logic.studies.experiment.design import Arm, Design
+from mgp_logic.studies.experiment.fingerprint import graph_digest, setup_has_code
 
 MAX_ARMS = 1000
 
@@ -42,25 +42,25 @@ class Variant:
         return replace(self, parts=(*self.parts, part), graph=graph, factors=self.factors | dict(factors))
 
 
-def count_arms(study: Study) -> int:
+def count_arms(study: Design) -> int:
     """At most, and without making them."""
-    crossed = max(len(study.setups), 1) * max(len(study.grammars), 1) + max(len(study.arms) - 1, 0)
+    crossed = max(len(study.setups), 1) * max(len(study.grammars), 1) + max(len(study.named_arms) - 1, 0)
     removals = 2 ** min(len(study.remove), 64) if study.factorial else len(study.remove) + 1
     edits = removals + sum(map(len, study.sweep.values())) - (bool(study.sweep) and not study.remove)
     return int(crossed * math.prod(map(len, study.vary.values())) * edits * (1 + len(study.controls)))
 
 
-def make_arms(study: Study, problem: Problem, notes: list[str]) -> list[Variant]:
+def make_arms(study: Design, problem: Problem, notes: list[str]) -> list[Variant]:
     """A factor applies to the arms that can take it, and is an error if none can."""
     variants = [replace(each, graph=_shared(study, each.graph)) for each in _crossed(study, problem)]
-    variants += [_explicit(study, problem, arm) for arm in study.arms]
+    variants += [_explicit(study, problem, arm) for arm in study.named_arms]
     for key, value in study.settings.items():
         if not any(_takes(variant.graph, key) for variant in variants):
             configure(variants[0].graph, {key: value})  # to say why not
     for key, values in study.vary.items():
         takers = _takers(variants, key)
         variants = [new for v in variants for new in (_varied(v, key, values) if v in takers else [v])]
-    evolving = [variant for variant in variants if studied(variant.graph)]
+    evolving = [variant for variant in variants if operators_on_bases(variant.graph)]
     if (study.sweep or study.remove or study.controls) and not evolving:
         raise InputError(
             "sweeps, removals and controls act on evolving operators; use a set-up that has some, like edmonds"
@@ -69,7 +69,12 @@ def make_arms(study: Study, problem: Problem, notes: list[str]) -> list[Variant]
         if not any(_has(variant, group) for variant in evolving):
             _with_language(evolving[0].graph, dict.fromkeys(_members(group), 1.0), ())  # to say why not
     if study.sweep or "size-matched" in study.controls:
-        seeded = [(variant, node) for variant in evolving for node in studied(variant.graph) if node.seeds]
+        seeded = [
+            (variant, node)
+            for variant in evolving
+            for node in operators_on_bases(variant.graph)
+            if node.seeds
+        ]
         notes += [
             f"In {variant.name}, {len(node.seeds)} of the {node.size} first operators are seeded, so neither "
             "weights nor size matching reach them. Set their seeds to [] to draw them all."
@@ -82,8 +87,10 @@ def make_arms(study: Study, problem: Problem, notes: list[str]) -> list[Variant]
     ]
 
 
-def with_controls(study: Study, variants: Sequence[Variant], baseline: Variant) -> list[Variant]:
-    evolving = sorted((v for v in variants if studied(v.graph)), key=lambda variant: variant is not baseline)
+def with_controls(study: Design, variants: Sequence[Variant], baseline: Variant) -> list[Variant]:
+    evolving = sorted(
+        (v for v in variants if operators_on_bases(v.graph)), key=lambda variant: variant is not baseline
+    )
     size = study.matched_size
     if "size-matched" in study.controls and size is None:
         size = matched_size([variant.graph for variant in evolving])
@@ -120,18 +127,18 @@ def _labels(sources: Sequence[Any]) -> list[str]:
     )
 
 
-def _start(study: Study, problem: Problem, setup: Any, edits_language: bool) -> Variant:
+def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) -> Variant:
     if setup is None:
         edits_language = edits_language or study.sweep or study.remove
         setup = problem.domain.study_setup if edits_language else "default"
     graph = prepare(problem, setup, rules=study.rules or None, **study.budget)
     (label,) = _labels([setup])
-    grammars = ", ".join(dict.fromkeys(node.grammar.name for node in studied(graph)))
+    grammars = ", ".join(dict.fromkeys(node.grammar.name for node in operators_on_bases(graph)))
     factors = {"setup": label, "grammar": grammars, "control": "evolved" if grammars else "fixed"}
     return Variant((label,), graph, factors)
 
 
-def _crossed(study: Study, problem: Problem) -> Iterator[Variant]:
+def _crossed(study: Design, problem: Problem) -> Iterator[Variant]:
     if study.arms and not study.setups and not study.grammars:
         return
     starts = [_start(study, problem, setup, bool(study.grammars)) for setup in study.setups or [None]]
@@ -149,7 +156,7 @@ def _crossed(study: Study, problem: Problem) -> Iterator[Variant]:
             yield Variant((shown,), graph, named.factors | {"grammar": name})
 
 
-def _explicit(study: Study, problem: Problem, arm: Arm) -> Variant:
+def _explicit(study: Design, problem: Problem, arm: Arm) -> Variant:
     try:
         start = _start(study, problem, arm.setup, bool(arm.grammar or arm.weights or arm.without))
         graph, factors = _shared(study, start.graph), start.factors
@@ -167,7 +174,7 @@ def _explicit(study: Study, problem: Problem, arm: Arm) -> Variant:
 def _takes(graph: Graph, key: str) -> bool:
     owner, dot, _ = key.partition(".")
     if key == "grammar":
-        return bool(studied(graph))
+        return bool(operators_on_bases(graph))
     return not dot or owner in ("budget", "selection", *map(str, graph))
 
 
@@ -176,7 +183,7 @@ def _takers(variants: Sequence[Variant], key: str) -> list[Variant]:
     return [variant for variant in variants if _takes(variant.graph, key)] or list(variants)
 
 
-def _shared(study: Study, graph: Graph) -> Graph:
+def _shared(study: Design, graph: Graph) -> Graph:
     return _set(graph, {key: value for key, value in study.settings.items() if _takes(graph, key)})
 
 
@@ -209,7 +216,12 @@ def _varied(variant: Variant, key: str, values: Sequence[Any]) -> list[Variant]:
         variant.then(f"{key}={level}", _set(variant.graph, {key: value}), {key: level})
         for value, level in zip(values, levels, strict=True)
     ]
-    keys = [(graph_digest(each.graph, ""), key == "functions" and each.name) for each in varied]
+    # A digest sees neither the problem's functions nor into code.
+    is_unseen = key == "functions" or any(setup_has_code(each.graph) for each in varied)
+    keys = [
+        (graph_digest(each.graph, ""), is_unseen and value)
+        for each, value in zip(varied, values, strict=True)
+    ]
     if same := _first_equal(levels, keys):
         raise InputError(f"{key} = {same[0]} and {key} = {same[1]} are the same arm; keep one")
     return varied
@@ -221,7 +233,7 @@ def _first_equal(levels: Sequence[Any], keys: Sequence[Any]) -> tuple[Any, Any] 
 
 
 def _with_language(graph: Graph, weights: Mapping[str, float], without: Sequence[str]) -> Graph:
-    names = {node: {symbol.name for symbol in node.grammar.symbols} for node in studied(graph)}
+    names = {node: {symbol.name for symbol in node.grammar.symbols} for node in operators_on_bases(graph)}
     for name in (*weights, *without):
         if name not in (known := set().union(*names.values())):
             raise InputError(unknown("primitive", name, known), " and ".join(n.grammar.name for n in names))
@@ -240,11 +252,11 @@ def _members(group: str) -> list[str]:
 
 
 def _has(variant: Variant, group: str) -> bool:
-    own = {symbol.name for node in studied(variant.graph) for symbol in node.grammar.symbols}
+    own = {symbol.name for node in operators_on_bases(variant.graph) for symbol in node.grammar.symbols}
     return own.issuperset(_members(group))
 
 
-def _edited(study: Study, variant: Variant, notes: list[str]) -> Iterator[Variant]:
+def _edited(study: Design, variant: Variant, notes: list[str]) -> Iterator[Variant]:
     removable = [name for name in study.remove if _has(variant, name)]
     sweeps = {group: weights for group, weights in study.sweep.items() if _has(variant, group)}
     if study.remove or not sweeps:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import Graph, with_nodes
+from mgp_logic.evolution.graph import Graph, operators_on_bases, with_nodes
 from mgp_logic.evolution.operator_state import OperatorState
-from mgp_logic.evolution.populations import Operators, Population
 from mgp_logic.evolution.run import Run
 
 CONTROLS: dict[str, dict[str, Any]] = {
@@ -22,23 +21,17 @@ _SAMPLE = 2000
 _SIZES_TRIED = 8
 
 
-def studied(graph: Graph) -> list[Operators]:
-    """The evolving operators that act on a base population."""
-    acting = {source for source, target in graph.edges if isinstance(target, Population)}
-    return sorted((node for node in acting if isinstance(node, Operators)), key=str)
-
-
-def studied_demes(run: Run) -> list[OperatorState]:
-    specs = studied(run.graph)
+def studied_populations(run: Run) -> list[OperatorState]:
+    specs = operators_on_bases(run.graph)
     return [population for population in run.parts.evolving if population.spec in specs]
 
 
 def controlled(graph: Graph, control: str, size: int | None = None) -> Graph:
     changes = CONTROLS[control] | ({"init_size": size} if control == "size-matched" else {})
-    return with_nodes(graph, {node: node.replace(**changes) for node in studied(graph)})
+    return with_nodes(graph, {node: node.replace(**changes) for node in operators_on_bases(graph)})
 
 
-def found_operators(graph: Graph) -> Run:
+def with_first_operators(graph: Graph) -> Run:
     """A run with its first operators and no formulas. Whatever cannot be assembled is an `InputError`."""
     run = Run(graph, 0)
     for population in run.populations:
@@ -49,13 +42,13 @@ def found_operators(graph: Graph) -> Run:
 
 def matched_size(graphs: Sequence[Graph]) -> int:
     """The size nearest to the mean of the first graph's operators, of those that every graph can draw."""
-    breeding = studied_demes(found_operators(graphs[0]))
+    breeding = studied_populations(with_first_operators(graphs[0]))
     mean = float(np.mean([population.random_members(_SAMPLE)["size"].mean() for population in breeding]))
     sizes = sorted(range(1, round(mean) + _SIZES_TRIED), key=lambda size: abs(size - mean))
     for size in sizes[:_SIZES_TRIED]:
         try:
             for graph in graphs:
-                found_operators(controlled(graph, "size-matched", size))
+                with_first_operators(controlled(graph, "size-matched", size))
         except InputError:
             continue
         return size
@@ -67,8 +60,8 @@ def digest_of_draws(graph: Graph) -> bytes:
 
     Weights reach a run in no other way, so two weightings with the same digest are one arm.
     """
-    run, digest = found_operators(graph), hashlib.sha256()
-    for population in studied_demes(run):
+    run, digest = with_first_operators(graph), hashlib.sha256()
+    for population in studied_populations(run):
         draws = population.spec.immigrants or len(population.spec.seeds) < population.spec.size
         members = population.random_members(_SAMPLE) if draws else np.resize(population.members, _SAMPLE)
         roots = members["root"].copy()

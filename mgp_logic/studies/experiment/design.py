@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import networkx as nx
@@ -11,18 +11,17 @@ import numpy as np
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.budget import LIMITS, Budget, Seconds
-from mgp_logic.evolution.graph import Graph
 from mgp_logic.evolution.populations import Size
-from mgp_logic.evolution.settings import Count, Settings
+from mgp_logic.evolution.settings import Count, Positive, Settings
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
+from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.experiment.controls import CONTROLS
 
-if TYPE_CHECKING:
-    from mgp_logic.studies.analysis.results import StudyResult
-
 MAX_RUNS = 1_000_000
+# Settings read their annotations as they run, and only its stubs let a DiGraph take a parameter.
+SetupGiven = AnyPath | nx.DiGraph  # type: ignore[type-arg]
 
 
 def _field(read: Callable[[Any], Any], default: Any = ()) -> Any:
@@ -101,35 +100,50 @@ def _read_seeds(given: Any) -> Sequence[int]:
 
 @dataclass(frozen=True)
 class Arm(Settings):
-    """One way to run. `weights` and `without` edit the language of the operators that act on the base."""
+    """One way to run, with a name of its own.
+
+    Attributes:
+        name: What the tables call it.
+        setup: A set-up, by name, path or graph.
+        grammar: The language of the operators that act on the base population.
+        rules: Rule files for its operators.
+        settings: Settings with the keys of `configure`, or `functions`.
+        weights: New weights for primitives of that language.
+        without: Primitives to take out of that language.
+    """
 
     name: Annotated[str, msgspec.Meta(min_length=1)]
     _: KW_ONLY
-    setup: Any = _field(_read_setup, None)
-    grammar: Any = _field(_read_grammar, None)
-    rules: Any = _field(_listed)
-    settings: Any = _field(_read_table)
-    weights: Any = _field(_read_table)
-    without: Any = _field(_read_names)
+    setup: SetupGiven | None = _field(_read_setup, None)
+    grammar: AnyPath | Language | None = _field(_read_grammar, None)
+    rules: Sequence[AnyPath | Rules] = _field(_listed)
+    settings: Mapping[str, Any] = _field(_read_table)
+    weights: Mapping[str, float] = _field(_read_table)
+    without: Sequence[str] = _field(_read_names)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subject(Settings):
     """A problem of a study, with what it takes to load it."""
 
-    source: Any = _field(_one_of("problem", Problem), None)
+    source: AnyPath | Problem = _field(_one_of("problem", Problem), None)
     name: str = ""
     target: str | None = None
-    functions: Any = _field(_read_names)
-    inputs: Any = _field(lambda given: given and msgspec.convert(given, str | tuple[str, ...]), None)
-    language: Any = _field(_read_grammar, None)
+    functions: Sequence[str] = _field(_read_names)
+    inputs: Sequence[str] | None = _field(
+        lambda given: given and msgspec.convert(given, str | tuple[str, ...]), None
+    )
+    language: AnyPath | Language | None = _field(_read_grammar, None)
+
+
+ProblemGiven = AnyPath | Problem | Mapping[str, Any] | Subject
 
 
 def _read_subject(given: Any) -> Subject:
     if isinstance(given, Subject):
         return given
     subject = Subject(**given) if isinstance(given, Mapping) else Subject(source=given)
-    if subject.source is None:
+    if not subject.source:
         raise InputError('a problem\'s table needs a source, such as source = "parity:4"')
     return subject
 
@@ -145,44 +159,39 @@ def _read_arms(given: Any) -> tuple[Arm, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Study(Settings):
-    """Arms, each run on every problem with every seed. docs/guides/studies.md describes each setting.
+class Design(Settings):
+    """The settings of a `Study`, which describes them. Once read, each list of them is a tuple."""
 
-    >>> study = Study("majority:3", grammars=["edmonds", "edmonds_full"], seeds=3, generations=2)
-    >>> study.run().runs.groupby("arm").size().to_dict()
-    {'edmonds': 3, 'edmonds_full': 3}
-    """
-
-    problems: Any = _field(_each(_read_subject))
+    problems: ProblemGiven | Sequence[ProblemGiven] = _field(_each(_read_subject))
     _: KW_ONLY
     name: str = "study"
     target: str | None = None
-    functions: Any = _field(_read_names)
-    seeds: Any = _field(_read_seeds, 30)
+    functions: Sequence[str] = _field(_read_names)
+    seeds: int | Sequence[int] = _field(_read_seeds, 30)
 
-    arms: Any = _field(_read_arms)
-    setups: Any = _field(_each(_read_setup))
-    grammars: Any = _field(_each(_read_grammar))
-    rules: Any = _field(_listed)
-    settings: Any = _field(_read_table)
-    vary: Any = _field(_read_levels)
-    sweep: Any = _field(_read_sweep)
-    remove: Any = _field(_read_names)
+    arms: Sequence[Arm] | Mapping[str, Mapping[str, Any]] = _field(_read_arms)
+    setups: Sequence[SetupGiven] = _field(_each(_read_setup))
+    grammars: Sequence[AnyPath | Language] = _field(_each(_read_grammar))
+    rules: Sequence[AnyPath | Rules] = _field(_listed)
+    settings: Mapping[str, Any] = _field(_read_table)
+    vary: Mapping[str, Sequence[Any]] = _field(_read_levels)
+    sweep: Mapping[str, Sequence[float]] = _field(_read_sweep)
+    remove: Sequence[str] = _field(_read_names)
     factorial: bool = False
-    controls: Any = _field(_read_controls)
+    controls: Sequence[str] = _field(_read_controls)
     matched_size: Size | None = None
 
     generations: Count | None = None
     offspring: Count | None = None
     evaluations: Count | None = None
-    fitness_calls: Count | None = None
+    fitness_calls: Positive | None = None
     time_limit: Seconds | None = None
     cpu_limit: Seconds | None = None
     stop: str | None = None
 
     baseline: str | None = None
     measure: Literal["outcome", "solved", "cost", "error", "size"] = "outcome"
-    cost: Literal["auto", "offspring", "evaluations", "cpu_seconds"] = "auto"
+    cost: Literal["auto", "offspring", "evaluations", "fitness_calls", "cpu_seconds"] = "auto"
     alpha: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.05
 
     def __post_init__(self) -> None:
@@ -201,34 +210,14 @@ class Study(Settings):
     def budget(self) -> dict[str, Any]:
         return {key: value for key in (*LIMITS, "stop") if (value := getattr(self, key)) is not None}
 
-    @staticmethod
-    def load(path: AnyPath, **changes: Any) -> "Study":
-        """Read a TOML file. `changes` replace its settings."""
-        from mgp_logic.studies.experiment.study_files import load_study
+    @property
+    def subjects(self) -> tuple[Subject, ...]:
+        return _each(_read_subject)(self.problems)
 
-        return load_study(path, changes)
+    @property
+    def named_arms(self) -> tuple[Arm, ...]:
+        return _read_arms(self.arms)
 
-    def graph(self, arm: str, problem: str | None = None) -> Graph:
-        """What an arm runs on a problem, so that `evolve(graph, seed=seed)` repeats a row."""
-        from mgp_logic.studies.experiment.planning import make_plan
-
-        plan, graphs, _ = make_plan(self)
-        return graphs[plan.cell(problem, arm).key]
-
-    def run(
-        self,
-        out: AnyPath | None = None,
-        *,
-        jobs: int | None = None,
-        scheduler: str | None = None,
-        progress: bool | None = None,
-        report: bool = True,
-    ) -> "StudyResult":
-        """Run what the folder `out` does not hold yet, and write runs.csv and (with `report`) report.html.
-
-        Runs happen in this process, in `jobs` others, or on the workers of a Dask `scheduler`. Ctrl-C returns
-        the runs that had finished, with `interrupted` set.
-        """
-        from mgp_logic.studies.experiment.running import run_study
-
-        return run_study(self, out, jobs, scheduler, progress, report)
+    @property
+    def seed_list(self) -> Sequence[int]:
+        return _read_seeds(self.seeds)

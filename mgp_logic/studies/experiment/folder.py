@@ -3,7 +3,7 @@
 import csv
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ from mgp_logic.evolution.setup_files import save_setup
 from mgp_logic.files import AnyPath, append, read_text, remove, write_whole
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.experiment.planning import Planned
-from mgp_logic.studies.experiment.records import FORMAT, VERSION, Plan, Record, Records
+from mgp_logic.studies.experiment.records import FORMAT, VERSION, Plan, Record, Records, upgraded
 
-PLAN, STORE, TABLE, REPORT = "study.json", "runs.jsonl", "runs.csv", "report.html"
+FILES = PLAN, STORE, TABLE, REPORT = "study.json", "runs.jsonl", "runs.csv", "report.html"
 _MAX_PLAN_MEGABYTES = 50
 
 
@@ -26,41 +26,45 @@ def read_plan(folder: AnyPath) -> Plan:
         data = msgspec.json.decode(read_text(path, _MAX_PLAN_MEGABYTES, is_input=False))
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise InputError("it is not the plan of a study; choose another folder", path)
-        if (version := data.get("version")) != VERSION:
+        if (version := data.get("version")) not in range(1, VERSION + 1):
             raise InputError(
-                f"its version is {version!r}, and this release reads {VERSION}; upgrade mgp-logic", path
+                f"its version is {version!r}, and this release reads up to {VERSION}; upgrade mgp-logic", path
             )
         return msgspec.convert(data, Plan)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"it is not the plan of a study ({error}); choose another folder", path) from None
 
 
-def read_records(folder: AnyPath, plan: Plan) -> tuple[Records, int]:
-    """The plan's stored runs, and how many others there are. A damaged line is a run to make again."""
-    records: Records = {}
-    others, keys, seeds = set(), {cell.key for cell in plan.cells}, set(plan.seeds)
+def stored_runs(folder: AnyPath) -> Iterator[Record]:
+    """Every run in the store, of any plan. A damaged line is a run to make again."""
     decode = msgspec.json.Decoder(Record).decode
-    if not (path := Path(folder, STORE)).exists():
-        return records, 0
-    with open(path, "rb") as lines:
-        for line in lines:
-            try:
-                record = decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError):
-                continue
-            if record.key in keys and record.seed in seeds:
-                records[record.key, record.seed] = record
-            elif not record.failure:
-                others.add((record.key, record.seed))
+    if (path := Path(folder, STORE)).exists():
+        with open(path, "rb") as lines:
+            for line in lines:
+                try:
+                    yield decode(line)
+                except (msgspec.DecodeError, UnicodeDecodeError):
+                    continue
+
+
+def read_records(folder: AnyPath, plan: Plan) -> tuple[Records, int]:
+    """The plan's stored runs, and how many others there are."""
+    records: Records = {}
+    others, cells, seeds = set(), {cell.key: cell for cell in plan.cells}, set(plan.seeds)
+    for record in stored_runs(folder):
+        if record.key in cells and record.seed in seeds:
+            records[record.key, record.seed] = (
+                upgraded(record, cells[record.key]) if plan.version == 1 else record
+            )
+        elif not record.failure:
+            others.add((record.key, record.seed))
     return records, len(others)
 
 
 def check_folder(folder: AnyPath) -> None:
-    """Refuse a folder where a study would write over anything but its own files."""
+    """Refuse a folder whose study.json is not a study's."""
     if os.path.exists(Path(folder, PLAN)):
         read_plan(folder)
-    elif taken := [name for name in (STORE, TABLE, REPORT) if os.path.lexists(Path(folder, name))]:
-        raise InputError(f"it holds a {taken[0]} that is not a study's; choose another folder", folder)
 
 
 class Folder:

@@ -2,15 +2,15 @@
 
 import contextlib
 import os
-import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.graph import Graph, budget_of, share_of
-from mgp_logic.evolution.populations import FixedOperators, Population
-from mgp_logic.evolution.setup_files import setup_to_data
+from mgp_logic.evolution.graph import Graph, budget_of, operators_on_bases, share_of
+from mgp_logic.evolution.populations import FixedOperators
+from mgp_logic.evolution.setup_files import setup_to_data, split_source
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
@@ -22,55 +22,72 @@ from mgp_logic.studies.experiment.arms import (
     make_arms,
     with_controls,
 )
-from mgp_logic.studies.experiment.controls import studied
-from mgp_logic.studies.experiment.design import MAX_RUNS, Study, Subject
-from mgp_logic.studies.experiment.fingerprint import graph_digest, problem_digest, release
+from mgp_logic.studies.experiment.design import MAX_RUNS, Design, Subject
+from mgp_logic.studies.experiment.fingerprint import (
+    digest,
+    graph_digest,
+    problem_digest,
+    problem_has_code,
+    problems_of,
+    release,
+    setup_has_code,
+)
 from mgp_logic.studies.experiment.records import Cell, Plan
 
 INPUTS = "inputs"
 
 
 class Planned(NamedTuple):
-    """`inputs` has the files that the rows' commands name: set-ups, grammars, and problem files to copy."""
+    """A plan, and what it takes to carry it out.
+
+    Attributes:
+        graphs: What each key runs.
+        inputs: The files that the rows' commands name: set-ups, grammars, and problem files to copy.
+        code: For each key that runs the user's code, the problem or the arm that holds it.
+    """
 
     plan: Plan
     graphs: dict[str, Graph]
     inputs: dict[str, "Graph | Language | Path"]
+    code: dict[str, set[tuple[str, str]]]
+
+    def rename_keys(self, renamed: Mapping[str, str]) -> None:
+        for cell in self.plan.cells:
+            cell.key = renamed.get(cell.key, cell.key)
+        tables: tuple[dict[str, Any], ...] = self.graphs, self.code
+        for table in tables:
+            for key in list(table):
+                table[renamed.get(key, key)] = table.pop(key)
 
 
-def split_source(source: str) -> tuple[str, str]:
-    """A prefix such as `goals:`, and the rest."""
-    prefix = re.match(r"([A-Za-z]{2,}:)?", source)
-    assert prefix is not None
-    return prefix[0], source[prefix.end() :]
-
-
-def make_plan(study: Study) -> Planned:
-    if (arms := count_arms(study)) * len(study.problems) > MAX_ARMS:
+def make_plan(study: Design) -> Planned:
+    if (arms := count_arms(study)) * len(study.subjects) > MAX_ARMS:
         raise InputError(f"problems times arms is past the limit of {MAX_ARMS:,}; split the study")
-    if (runs := arms * len(study.problems) * len(study.seeds)) > MAX_RUNS:
+    if (runs := arms * len(study.subjects) * len(study.seed_list)) > MAX_RUNS:
         raise InputError(f"{runs:,} runs are past the limit of {MAX_RUNS:,}; split the study")
     plan = Plan(
         release=release(),
         name=study.name,
-        seeds=list(study.seeds),
+        seeds=list(study.seed_list),
         cells=[],
         measure=study.measure,
         cost=_cost(study),
         alpha=study.alpha,
     )
-    planned = Planned(plan, {}, {})
-    names = [each.name or str(getattr(each.source, "name", each.source)) for each in study.problems]
-    for subject, name in zip(study.problems, distinct(names), strict=True):
+    planned = Planned(plan, {}, {}, {})
+    names = [each.name or str(getattr(each.source, "name", each.source)) for each in study.subjects]
+    for subject, name in zip(study.subjects, distinct(names), strict=True):
         target, functions = subject.target or study.target, subject.functions or study.functions
         _add_problem(planned, study, subject.replace(name=name, target=target, functions=functions))
     plan.notes = list(dict.fromkeys(plan.notes))
     return planned
 
 
-def _cost(study: Study) -> str:
+def _cost(study: Design) -> str:
     if study.cost != "auto":
         return study.cost
+    if study.fitness_calls:
+        return "fitness_calls"
     if study.cpu_limit or study.time_limit:
         return "cpu_seconds"
     return "offspring" if study.evaluations is None else "evaluations"
@@ -85,7 +102,7 @@ def _load(subject: Subject) -> Problem:
     return subject.source.with_functions(subject.functions) if subject.functions else subject.source
 
 
-def _add_problem(planned: Planned, study: Study, subject: Subject) -> None:
+def _add_problem(planned: Planned, study: Design, subject: Subject) -> None:
     problem = _load(subject)
     variants = make_arms(study, problem, planned.plan.notes)
     named = {variant.name: variant for variant in variants}
@@ -95,12 +112,18 @@ def _add_problem(planned: Planned, study: Study, subject: Subject) -> None:
     digests = {problem: problem_digest(problem)}
     for variant in with_controls(study, variants, baseline):
         graph = variant.graph
-        used = [node.problem for node in graph if isinstance(node, Population)]
+        used = problems_of(graph)
         own = problem if problem in used else used[0]
         key = graph_digest(graph, digests.get(own) or problem_digest(own))
+        code = {("problem", subject.name)} if any(map(problem_has_code, used)) else set()
+        if code := code | ({("arm", variant.name)} if setup_has_code(graph) else set()):
+            # Only its name tells one piece of code from another.
+            planned.code[key := digest(key, code)] = code
         planned.graphs.setdefault(key, graph)
         functions = subject.functions if own is problem else getattr(own, "functions", ())
-        source = _command_source(planned, subject, digests[problem], functions)
+        source = _command_source(
+            planned, subject, None if problem_has_code(problem) else digests[problem], functions
+        )
         cell = Cell(
             problem=subject.name,
             arm=variant.name,
@@ -109,7 +132,10 @@ def _add_problem(planned: Planned, study: Study, subject: Subject) -> None:
             twin_of=variant.twin_of,
             against=_against(variant, baseline),
             factors=variant.factors,
-            primitives=sorted({symbol.name for node in studied(graph) for symbol in node.grammar.symbols}),
+            primitives=sorted(
+                {symbol.name for node in operators_on_bases(graph) for symbol in node.grammar.symbols}
+            ),
+            fitness_sign=own.fitness_sign,
             budget=budget_of(graph).to_data(),
             nodes=[(node.name, type(node).__name__, _members(node)) for node in sorted(graph, key=str)],
             edges=sorted((a.name, b.name, float(share_of(data))) for a, b, data in graph.edges(data=True)),
@@ -119,7 +145,7 @@ def _add_problem(planned: Planned, study: Study, subject: Subject) -> None:
             setup_to_data(graph)
             planned.inputs[file := f"{INPUTS}/{key}.toml"] = graph
             cell.command = (
-                shlex.join(["mgp", "run", *source, "--setup", file]) if source and len(set(used)) == 1 else ""
+                shlex.join(["mgp", "run", *source, "--setup", file]) if source and len(used) == 1 else ""
             )
         planned.plan.cells.append(cell)
 
@@ -133,21 +159,31 @@ def _against(variant: Variant, baseline: Variant) -> str | None:
     if variant.twin_of is None:
         return None if variant is baseline else baseline.name
     is_rematch = variant.factors["control"] == "size-matched" and variant.twin_of != baseline.name
-    return f"{baseline.name} (size-matched)" if is_rematch and studied(baseline.graph) else variant.twin_of
+    return (
+        f"{baseline.name} (size-matched)"
+        if is_rematch and operators_on_bases(baseline.graph)
+        else variant.twin_of
+    )
 
 
-def _command_source(planned: Planned, subject: Subject, digest: str, functions: Any) -> list[str]:
-    """The words that give `mgp run` the problem. A file is named by its copy, which later edits spare."""
+def _command_source(planned: Planned, subject: Subject, folder: str | None, functions: Any) -> list[str]:
+    """The words that give `mgp run` the problem.
+
+    A file of data is named by its copy in `folder`, which later edits spare. A program has no folder, and stays
+    where it finds its own modules.
+    """
     if isinstance(subject.source, Problem):
         return []
     prefix, rest = split_source(str(subject.source))
-    if os.path.isfile(rest):
-        planned.inputs[copy := f"{INPUTS}/{digest}/{Path(rest).name}"] = Path(rest)
+    if folder is None:
+        rest = os.path.abspath(rest) if os.path.exists(rest.partition(":")[0]) else rest
+    elif os.path.isfile(rest):
+        planned.inputs[copy := f"{INPUTS}/{folder}/{Path(rest).name}"] = Path(rest)
         rest = copy
     flags = {"target": subject.target, "inputs": subject.inputs, "functions": functions}
     if subject.language is not None:
-        flags["language"] = f"{INPUTS}/{digest}/language.lark"
-        planned.inputs[flags["language"]] = Language.load(subject.language)
+        flags["language"] = f"{INPUTS}/{digest(language := Language.load(subject.language))}.lark"
+        planned.inputs[flags["language"]] = language
     texts = {
         key: value if isinstance(value, str) else ",".join(value) for key, value in flags.items() if value
     }

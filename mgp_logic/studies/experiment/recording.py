@@ -10,34 +10,36 @@ from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.evolution.evolve import finish
 from mgp_logic.evolution.graph import Graph
 from mgp_logic.evolution.operator_state import OperatorState
+from mgp_logic.evolution.population_state import join
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
-from mgp_logic.operators.outcomes import OUTCOMES, REJECTIONS, UNCHANGED
-from mgp_logic.studies.experiment.controls import studied_demes
-from mgp_logic.studies.experiment.records import TRACED, Record
+from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, REJECTIONS, UNCHANGED
+from mgp_logic.problems.problem import Members
+from mgp_logic.studies.experiment.controls import studied_populations
+from mgp_logic.studies.experiment.fingerprint import digest, problem_has_code, problems_of
+from mgp_logic.studies.experiment.records import AXES, TRACED, Record, ScoredTree
 from mgp_logic.studies.experiment.symbol_counts import count_symbols
 
 # A longer run keeps every second generation, then every fourth, and so on.
 MAX_SAMPLES = 64
 BEST_OPERATORS = 3
+# Trees that are kept to be scored again: so many of the best and of the last, while their nodes last.
+_KEPT_OF_EACH, _MOST_KEPT_NODES = 8, 1000
 
 
 class _Observer:
     """Notes, after each generation, what a run's own history does not."""
 
     def __init__(self, run: Run):
-        self.breeding = studied_demes(run)
+        self.breeding = studied_populations(run)
         self.primitives = sorted(
             {symbol.name for population in self.breeding for symbol in population.symbols}
         )
         self.samples: dict[int, Floats] = {}
         self.stride = 1
-        self.first_members = 0
         self.at_solution: dict[str, int] = {}
 
     def __call__(self, run: Run) -> None:
-        if run.generation == 0:
-            self.first_members = sum(len(population.members) for population in run.parts.bases)
         if not self.at_solution and run.solved:
             self.at_solution = {
                 "generations": run.generation,
@@ -77,8 +79,8 @@ def perform(graph: Graph, key: str, seed: int, abandoned: Callable[[], bool] = b
         result = finish(run, [observer, lambda _: abandoned()], progress=False)
         if run.interrupted or result.stop_reason == "callback":
             raise KeyboardInterrupt
-        if run.generation < 0:
-            return Record(key=key, seed=seed, failure="its time ran out before its first members were scored")
+        if run.generation < 0 and not result.answers:
+            return Record(key=key, seed=seed, failure="its budget ran out before any tree was scored")
         return _record(key, run, observer, result)
     except (Exception, SystemExit) as error:
         # Ctrl-C inside a kernel surfaces as another error.
@@ -92,10 +94,7 @@ def describe(error: BaseException) -> str:
 
 
 def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
-    if not run.torn:
-        observer.sample(run)
-    generations = np.array(list(observer.samples))
-    trace = np.hstack((_base_columns(run, generations), observer.operator_columns(run)))
+    trace = _trace(run, observer, result)
     first, last = (dict(zip(TRACED, row.tolist(), strict=False)) for row in trace[[0, -1]])
     counts = sum(edge.counts for edge in run.parts.edges if edge.target in run.parts.bases) + np.zeros(
         len(OUTCOMES), int
@@ -112,26 +111,29 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
         "offspring": result.offspring,
         "probes": result.probes,
         "evaluations": result.offspring + result.probes,
+        "fitness_calls": result.fitness_calls,
         "cpu_seconds": round(result.cpu_seconds, 6),
         "mean_size": round(last["size"], 3),
         "structural_variety": round(last["structural_variety"], 5),
         "behavioural_variety": round(last["behavioural_variety"], 5),
         "first_operator_size": round(first["operator_size"], 3),
         "operator_size": round(last["operator_size"], 3),
+        **_operator_facts(run, observer.breeding),
         "unchanged": outcomes[OUTCOMES[UNCHANGED]],
         "rejected": sum(outcomes[cause] for cause in REJECTIONS),
         **{cause: outcomes[cause] for cause in REJECTIONS},
     }
     if result.solved:
-        # A run that solved its problem as its time ran out has no finished generation to show for it.
+        # A run that was cut short as it solved its problem has no finished generation to show for it.
         at = observer.at_solution or facts
         offspring = result.offspring if result.offspring_to_solution is None else result.offspring_to_solution
         facts |= {
             "generations_to_solution": at["generations"],
             "offspring_to_solution": offspring,
             "evaluations_to_solution": offspring + at["probes"],
+            "fitness_calls_to_solution": result.fitness_calls_to_solution or result.fitness_calls,
             "cpu_seconds_to_solution": round(result.cpu_to_solution or result.cpu_seconds, 6),
-            "individuals_to_solution": observer.first_members + at["offspring"],
+            "individuals_to_solution": sum(base.spec.size for base in run.parts.bases) + at["offspring"],
         }
     plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in facts.items()}
     with np.errstate(over="ignore"):
@@ -144,7 +146,63 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
         operators=[best for population in observer.breeding for best in _best_operators(population)][
             :BEST_OPERATORS
         ],
+        seconds=round(run.seconds, 6),
+        history_digest=digest(run.log.columns("populations")),
+        trees=list(_trees_to_check(run)),
     )
+
+
+def _trace(run: Run, observer: _Observer, result: Result) -> FloatTable:
+    """A row per sampled generation. One that was cut short is the last row, with what it had spent and found."""
+    if run.generation >= 0:
+        observer.sample(run)
+        generations = np.array(list(observer.samples))
+        trace = np.hstack((_base_columns(run, generations), observer.operator_columns(run)))
+    else:
+        trace = np.empty((0, len(TRACED) + len(observer.primitives)))
+    if not run.torn:
+        return trace
+    last = trace[-1].copy() if len(trace) else np.full(trace.shape[1], np.nan)
+    spent = result.offspring, result.offspring + result.probes, result.fitness_calls, result.cpu_seconds
+    last[: len(AXES)] = run.generation + 1, *spent
+    if result.solved or run.generation < 0:
+        champions = [answer.front[-1] for answer in result.answers.values()]
+        last[TRACED.index("best")] = sum(each.fitness for each in champions)
+        last[TRACED.index("error")] = sum(each.error for each in champions)
+    return np.vstack((trace, last))
+
+
+def _operator_facts(run: Run, studied: list[OperatorState]) -> dict[str, float]:
+    """How many new operators were bred for each of the first, and how many children evolving operators made."""
+    if not studied:
+        return {}
+    edges = run.parts.edges
+    bred = sum(int(edge.counts[CHANGED]) for edge in edges if edge.target in studied)
+    made = [edge.counts.sum() for edge in edges if edge.source in studied and edge.target in run.parts.bases]
+    turnover = bred / sum(population.spec.size for population in studied)
+    return {"operator_turnover": round(turnover, 3), "by_evolving_operators": int(sum(made))}
+
+
+def _trees_to_check(run: Run) -> Iterator[ScoredTree]:
+    """Where the fitness is the user's code: the run's best trees, and last members of every size."""
+    problems = problems_of(run.graph)
+    for base in (base for base in run.parts.bases if problem_has_code(base.problem)):
+        by_size = base.members[np.argsort(base.members["size"], kind="stable")]
+        kept = join([_spread(base.front.members[::-1]), _spread(by_size)])
+        kept = kept[np.isfinite(kept["error"])]
+        # The best tree comes first, and is kept whatever its size.
+        kept = kept[np.cumsum(kept["size"]) - kept["size"] < _MOST_KEPT_NODES]
+        for term, error in dict(
+            zip(base.store.terms(kept["root"]), kept["error"].tolist(), strict=True)
+        ).items():
+            rows = term.to_rows()
+            if all(isinstance(value, str | int | float | None) for _, _, value in rows):
+                yield problems.index(base.problem), base.problem.outputs[base.output], rows, error
+
+
+def _spread(members: Members) -> Members:
+    """A few at even steps, with the first and the last."""
+    return members[np.linspace(0, len(members) - 1, min(len(members), _KEPT_OF_EACH)).astype(int)]
 
 
 def _is_known(value: Any) -> bool:
@@ -184,5 +242,10 @@ def _base_columns(run: Run, generations: Ints) -> FloatTable:
     merged = np.nansum(np.where(np.isfinite(bases), bases, np.nan), axis=0)
     merged[:, len(summed) :] /= len(bases)
     merged[~np.isfinite(bases).any(axis=0)] = np.nan
-    spent = totals["offspring"], totals["offspring"] + totals["probes"], totals["cpu_seconds"]
+    spent = (
+        totals["offspring"],
+        totals["offspring"] + totals["probes"],
+        totals["fitness_calls"],
+        totals["cpu_seconds"],
+    )
     return np.column_stack((generations, *(column[generations] for column in spent), merged))

@@ -1,7 +1,7 @@
 """What a study stores: its plan, and a record per run. Later releases must still read these."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -10,13 +10,18 @@ from numpy.typing import NDArray
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.operators.outcomes import REJECTIONS
 
-FORMAT, VERSION = "mgp-logic study", 1
+FORMAT, VERSION = "mgp-logic study", 2
+# What a run can be measured in, and what reports call it. All but the first can be a study's cost.
+AXES = {
+    "generation": "generation",
+    "offspring": "offspring",
+    "evaluations": "offspring plus probes",
+    "fitness_calls": "fitness calls",
+    "cpu_seconds": "CPU seconds",
+}
 # The first columns of a trace. The share of each of its cell's primitives follows.
 TRACED = (
-    "generation",
-    "offspring",
-    "evaluations",
-    "cpu_seconds",
+    *AXES,
     "best",
     "mean",
     "error",
@@ -34,10 +39,12 @@ FACTS = (
     "offspring",
     "probes",
     "evaluations",
+    "fitness_calls",
     "cpu_seconds",
     "generations_to_solution",
     "offspring_to_solution",
     "evaluations_to_solution",
+    "fitness_calls_to_solution",
     "cpu_seconds_to_solution",
     "individuals_to_solution",
     "mean_size",
@@ -45,6 +52,8 @@ FACTS = (
     "behavioural_variety",
     "first_operator_size",
     "operator_size",
+    "operator_turnover",
+    "by_evolving_operators",
     "unchanged",
     "rejected",
     *REJECTIONS,
@@ -63,6 +72,7 @@ class Cell(msgspec.Struct, kw_only=True):
     against: str | None = None
     factors: dict[str, Any] = {}
     primitives: list[str] = []
+    fitness_sign: float = 1.0  # the user knows the engine's fitness times this
     budget: dict[str, Any] = {}
     nodes: list[tuple[str, str, int]] = []  # name, class, members
     edges: list[tuple[str, str, float]] = []
@@ -73,6 +83,10 @@ class Cell(msgspec.Struct, kw_only=True):
         return str(self.factors["control"])
 
 
+# The number of its problem in the graph, its output, its rows as in `Term.to_rows`, and its error.
+ScoredTree = tuple[int, str, list[tuple[str, Sequence[int], Any]], float]
+
+
 class Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     key: str
     seed: int
@@ -80,12 +94,43 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     facts: dict[str, Any] = {}
     trace: bytes = b""  # little-endian float32, a row per sampled generation
     operators: list[tuple[str, str, float | None]] = []  # the best: in prefix form, as written, and its score
+    # What `reuse` checks: the run's time on the clock, every generation's scores, and trees with their errors.
+    seconds: float = 0.0
+    history_digest: str = ""
+    trees: list[ScoredTree] = []
 
     def table(self, cell: Cell) -> NDArray[np.float32]:
         return np.frombuffer(self.trace, "<f4").reshape(-1, len(TRACED) + len(cell.primitives))
 
 
 Records = dict[tuple[str, int], Record]
+
+
+class Task(NamedTuple):
+    """A run to make; or a stored one to check by scoring its trees again, and perhaps by replaying it."""
+
+    key: str
+    seed: int
+    stored: Record | None = None
+    replays: bool = False
+
+
+def next_edition(key: str) -> str:
+    """The key for a cell's runs once its code has changed."""
+    first, _, edition = key.partition(".")
+    return f"{first}.{int(edition or 0) + 1}"
+
+
+def latest_editions(keys: Iterable[str]) -> dict[str, str]:
+    """For each first key, the last of these that descends from it."""
+    return {key.partition(".")[0]: key for key in sorted(set(keys), key=lambda key: (len(key), key))}
+
+
+def upgraded(record: Record, cell: Cell) -> Record:
+    """A record of version 1, which did not count fitness calls."""
+    table = np.frombuffer(record.trace, "<f4").reshape(-1, len(TRACED) - 1 + len(cell.primitives))
+    trace = np.insert(table, TRACED.index("fitness_calls"), np.nan, axis=1)
+    return msgspec.structs.replace(record, trace=trace.tobytes())
 
 
 class Plan(msgspec.Struct, kw_only=True):

@@ -1,74 +1,145 @@
-"""Running a study: plan it, skip what is stored, keep each run as it finishes, and report."""
+"""Running a study: plan it, check and skip what is stored, and keep each run as it finishes."""
 
 import contextlib
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from tqdm.auto import tqdm
 
 from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath, holding
 from mgp_logic.languages.language import Language
-from mgp_logic.studies.analysis.results import StudyResult
-from mgp_logic.studies.experiment.controls import found_operators, studied_demes
-from mgp_logic.studies.experiment.design import Study
-from mgp_logic.studies.experiment.folder import PLAN, REPORT, STORE, TABLE, Folder, check_folder, read_records
+from mgp_logic.studies.experiment.controls import studied_populations, with_first_operators
+from mgp_logic.studies.experiment.design import Design
+from mgp_logic.studies.experiment.folder import FILES, Folder, check_folder, read_records, stored_runs
 from mgp_logic.studies.experiment.planning import Planned, make_plan
-from mgp_logic.studies.experiment.records import Record, Records
-from mgp_logic.studies.experiment.workers import Finished, Task, run_here, run_locally, run_on_cluster
+from mgp_logic.studies.experiment.records import Plan, Record, Records, Task, latest_editions, next_edition
+from mgp_logic.studies.experiment.reuse import changed_keys
+from mgp_logic.studies.experiment.workers import Finished, run_here, run_locally, run_on_cluster
 
 MAX_JOBS = 512
 _OPERATORS_PRINTED = 50
 
 
-def run_study(
-    study: Study,
-    out: AnyPath | None,
-    jobs: int | None,
-    scheduler: str | None,
-    progress: bool | None,
-    report: bool,
-) -> StudyResult:
-    if jobs is not None and scheduler is not None:
-        raise InputError("give jobs or a scheduler, not both")
-    if jobs is not None and (not isinstance(jobs, int) or not 1 <= jobs <= MAX_JOBS):
-        raise InputError(f"jobs is a number from 1 to {MAX_JOBS}, not {jobs!r}")
+class Made(NamedTuple):
+    plan: Plan
+    records: Records
+    reused: int
+    interrupted: bool
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the runs happen, and whether a bar shows it."""
+
+    jobs: int | None
+    scheduler: Any
+    progress: bool | None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.scheduler is not None:
+            raise InputError("give jobs or a scheduler, not both")
+        if self.jobs is not None and (not isinstance(self.jobs, int) or not 1 <= self.jobs <= MAX_JOBS):
+            raise InputError(f"jobs is a number from 1 to {MAX_JOBS}, not {self.jobs!r}")
+
+    @contextlib.contextmanager
+    def finishing(self, planned: Planned, tasks: list[Task], unit: str) -> Iterator[Iterator[Record]]:
+        """The tasks' records, as they finish. Leaving the context ends what is still running."""
+        shown = sys.stderr.isatty() if self.progress is None else self.progress
+        with contextlib.closing(self._started(planned, tasks)) as finished:
+            yield iter(tqdm(finished, total=len(tasks), unit=unit, leave=False, disable=not shown))
+
+    def _started(self, planned: Planned, tasks: list[Task]) -> Finished:
+        graphs = {task.key: planned.graphs[task.key] for task in tasks}
+        kinds = {
+            (cell.problem, cell.factors["setup"], cell.factors["grammar"], cell.control): cell.key
+            for cell in planned.plan.cells
+            if cell.key in graphs
+        }
+        if tasks and self.scheduler is not None:
+            return run_on_cluster(graphs, tasks, self.scheduler, list(kinds.values()))
+        if self.jobs and self.jobs > 1 and len(tasks) > 1:
+            return run_locally(graphs, tasks, self.jobs, list(kinds.values()))
+        return run_here(graphs, tasks)
+
+
+@contextlib.contextmanager
+def running(design: Design, out: AnyPath | None, placement: Placement, trust_stored: bool) -> Iterator[Made]:
+    """Complete the study. The folder stays held within the context, for the report."""
     if out is not None:
         check_folder(out)
-    planned = make_plan(study)
-    plan = planned.plan
+    planned = make_plan(design)
     _check_arms(planned)
+    with contextlib.nullcontext() if out is None else holding(out, FILES) as path:
+        if path is None:
+            made = _complete(planned, placement, {}, lambda _: None)
+        else:
+            made = _complete_in(path, planned, placement, trust_stored)
+        yield made
+    _report_failures(made)
 
-    def complete(records: Records, keep: Callable[[Record], None]) -> StudyResult:
-        # Seed by seed, so that a study which is cut short still has pairs.
-        tasks = [(key, seed) for seed in plan.seeds for key in planned.graphs if (key, seed) not in records]
-        result = StudyResult(plan, records, reused=len(records))
-        shown = sys.stderr.isatty() if progress is None else progress
+
+def _complete_in(path: Path, planned: Planned, placement: Placement, trust_stored: bool) -> Made:
+    plan = planned.plan
+    if planned.code:
+        planned.rename_keys(latest_editions(record.key for record in stored_runs(path)))
         try:
-            with contextlib.closing(_finishing(planned, tasks, jobs or 1, scheduler)) as finished:
-                for record in tqdm(finished, total=len(tasks), unit=" runs", leave=False, disable=not shown):
-                    records[record.key, record.seed] = record
-                    keep(record)
+            _set_changed_aside(path, planned, placement, trust_stored)
         except KeyboardInterrupt:
-            result.interrupted = True
-        return result
+            return Made(plan, {}, 0, interrupted=True)
+    stored, others = read_records(path, plan)
+    if others:
+        plan.notes.append(
+            f"The folder also keeps {others:,} runs of other settings, code, seeds or releases, left out here."
+        )
+    records = {task: record for task, record in stored.items() if not record.failure}
+    folder = Folder(path, planned, records)
+    made = _complete(planned, placement, records, folder.add)
+    folder.write_table()
+    return made
 
-    if out is None:
-        return _checked(complete({}, lambda _: None))
-    with holding(out, (PLAN, STORE, TABLE, REPORT)) as path:
-        stored, others = read_records(path, plan)
-        if others:
-            plan.notes.append(
-                f"The folder also keeps {others:,} runs of other settings, seeds or releases, left out here."
-            )
-        records = {task: record for task, record in stored.items() if not record.failure}
-        folder = Folder(path, planned, records)
-        result = complete(records, folder.add)
-        folder.write_table()
-        if report and not result.interrupted:
-            result.save_report(path / REPORT)
-        return _checked(result)
+
+def _set_changed_aside(path: Path, planned: Planned, placement: Placement, trust_stored: bool) -> None:
+    """Give a new key to each cell whose stored runs no longer hold, so that they never mix with its new ones."""
+
+    def checked(tasks: list[Task]) -> list[Record]:
+        with placement.finishing(planned, tasks, " checks") as finished:
+            return list(finished)
+
+    if trust_stored:
+        planned.plan.notes.append(
+            "Any stored runs were taken on trust, and may be those of other Python code."
+        )
+    elif changed := changed_keys(planned, stored_runs(path), checked):
+        names = [f"{cell.arm} on {cell.problem}" for cell in planned.plan.cells if cell.key in changed]
+        planned.rename_keys({key: next_edition(key) for key in changed})
+        note = (
+            f"The stored runs of {names[0]}{f' and {len(names) - 1:,} more' if names[1:] else ''} did not repeat, "
+            "so they are made again: the Python code has changed, or is noisy. If it is only noisy, "
+            "trust_stored (--trust-stored) keeps such runs."
+        )
+        planned.plan.notes.append(note)
+        logging.getLogger("mgp_logic").warning("mgp: %s", note)
+
+
+def _complete(
+    planned: Planned, placement: Placement, records: Records, keep: Callable[[Record], None]
+) -> Made:
+    plan, reused = planned.plan, len(records)
+    # Seed by seed, so that a study which is cut short still has pairs.
+    tasks = [Task(key, seed) for seed in plan.seeds for key in planned.graphs if (key, seed) not in records]
+    try:
+        with placement.finishing(planned, tasks, " runs") as finished:
+            for record in finished:
+                records[record.key, record.seed] = record
+                keep(record)
+    except KeyboardInterrupt:
+        return Made(plan, records, reused, interrupted=True)
+    return Made(plan, records, reused, interrupted=False)
 
 
 def _check_arms(planned: Planned) -> None:
@@ -76,7 +147,7 @@ def _check_arms(planned: Planned) -> None:
     printed: set[Language] = set()
     for cell in planned.plan.cells:
         try:
-            for population in studied_demes(found_operators(planned.graphs[cell.key])):
+            for population in studied_populations(with_first_operators(planned.graphs[cell.key])):
                 if population.language not in printed:
                     printed.add(population.language)
                     for operator in population.store.terms(population.members["root"][:_OPERATORS_PRINTED]):
@@ -85,27 +156,11 @@ def _check_arms(planned: Planned) -> None:
             raise InputError(f"{cell.arm} on {cell.problem}: {error}") from None
 
 
-def _finishing(planned: Planned, tasks: list[Task], jobs: int, scheduler: str | None) -> Finished:
-    missing = {key for key, _ in tasks}
-    graphs = {key: graph for key, graph in planned.graphs.items() if key in missing}
-    kinds = {
-        (cell.problem, cell.factors["setup"], cell.factors["grammar"], cell.control): cell.key
-        for cell in planned.plan.cells
-        if cell.key in missing
-    }
-    if tasks and scheduler is not None:
-        return run_on_cluster(graphs, tasks, scheduler, list(kinds.values()))
-    if jobs > 1 and len(tasks) > 1:
-        return run_locally(graphs, tasks, jobs, list(kinds.values()))
-    return run_here(graphs, tasks)
-
-
-def _checked(result: StudyResult) -> StudyResult:
-    failures = [record.failure for record in result.records.values() if record.failure]
-    if failures and len(failures) == len(result.records) and not result.interrupted:
+def _report_failures(made: Made) -> None:
+    failures = [record.failure for record in made.records.values() if record.failure]
+    if failures and len(failures) == len(made.records) and not made.interrupted:
         raise InputError(f"every run failed; the first with {failures[0]}")
     if failures:
         logging.getLogger("mgp_logic").warning(
-            "mgp: %d of %d runs failed; the first with %s", len(failures), len(result.records), failures[0]
+            "mgp: %d of %d runs failed; the first with %s", len(failures), len(made.records), failures[0]
         )
-    return result

@@ -20,9 +20,9 @@ from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.interrupts import ignoring_interrupts
 from mgp_logic.studies.experiment.fingerprint import release
 from mgp_logic.studies.experiment.recording import describe, perform
-from mgp_logic.studies.experiment.records import Record
+from mgp_logic.studies.experiment.records import Record, Task
+from mgp_logic.studies.experiment.reuse import carry_out
 
-Task = tuple[str, int]  # a cell's key, and a seed
 Graphs = Mapping[str, Graph]
 Finished = Generator[Record, None, None]
 _CONNECT_SECONDS = 10
@@ -34,13 +34,13 @@ _one_at_a_time = threading.Lock()
 
 
 def run_here(graphs: Graphs, tasks: Sequence[Task]) -> Finished:
-    for key, seed in tasks:
-        yield perform(graphs[key], key, seed)
+    for task in tasks:
+        yield carry_out(graphs[task.key], task)
 
 
-def _record_of(future: Any, key: str, seed: int) -> Record | None:
+def _record_of(future: Any, task: Task) -> Record | None:
     error = future.exception()
-    return Record(key=key, seed=seed, failure=describe(error)) if error else future.result()
+    return Record(key=task.key, seed=task.seed, failure=describe(error)) if error else future.result()
 
 
 def _packed(graphs: Graphs) -> bytes:
@@ -78,11 +78,11 @@ def _receive(packed: bytes, warm: Sequence[str]) -> None:
     _warm_up(_received, warm)
 
 
-def _perform_received(key: str, seed: int, packed: bytes | None) -> Record | None:
+def _perform_received(task: Task, packed: bytes | None) -> Record | None:
     """None asks for the graphs: a worker that replaces another starts without them."""
     if packed:
         _receive(packed, ())
-    return perform(_received[key], key, seed) if _received else None
+    return carry_out(_received[task.key], task) if _received else None
 
 
 def run_locally(graphs: Graphs, tasks: Sequence[Task], jobs: int, warm: Sequence[str]) -> Finished:
@@ -102,10 +102,10 @@ def run_locally(graphs: Graphs, tasks: Sequence[Task], jobs: int, warm: Sequence
     def assign(place: int, task: Task | None, graphs: bytes | None = None) -> None:
         if task:
             try:
-                future = pools[place].submit(_perform_received, *task, graphs)
+                future = pools[place].submit(_perform_received, task, graphs)
             except BrokenExecutor:
                 start(place)
-                future = pools[place].submit(_perform_received, *task, graphs)
+                future = pools[place].submit(_perform_received, task, graphs)
             busy[future] = place, task
 
     try:
@@ -115,20 +115,20 @@ def run_locally(graphs: Graphs, tasks: Sequence[Task], jobs: int, warm: Sequence
             assign(place, next(waiting, None))
         while busy:
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
-                place, (key, seed) = busy.pop(future)
+                place, task = busy.pop(future)
                 if isinstance(future.exception(), KeyboardInterrupt):
                     raise KeyboardInterrupt
-                if record := _record_of(future, key, seed):
+                if record := _record_of(future, task):
                     assign(place, next(waiting, None))
                     yield record
                 else:
-                    assign(place, (key, seed), packed)
+                    assign(place, task, packed)
     finally:
         for pool in pools.values():
             pool.shutdown(wait=False, kill_workers=True)
 
 
-def _perform_on_cluster(graphs: Graphs, key: str, seed: int, wanted: str) -> Record | None:
+def _perform_on_cluster(graphs: Graphs, task: Task, wanted: str) -> Record | None:
     from distributed import get_worker
 
     if release() != wanted:
@@ -136,29 +136,39 @@ def _perform_on_cluster(graphs: Graphs, key: str, seed: int, wanted: str) -> Rec
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
     with _one_at_a_time, contextlib.suppress(KeyboardInterrupt):
-        return perform(graphs[key], key, seed, lambda: state.state == "cancelled")
+        return carry_out(graphs[task.key], task, lambda: state.state == "cancelled")
     return None
 
 
-def run_on_cluster(graphs: Graphs, tasks: Sequence[Task], address: str, warm: Sequence[str]) -> Finished:
-    """Dask gives the runs of a worker that dies to the others."""
+def run_on_cluster(graphs: Graphs, tasks: Sequence[Task], scheduler: Any, warm: Sequence[str]) -> Finished:
+    """Dask gives the runs of a worker that dies to the others. A client that was given is left open."""
     try:
         from distributed.client import Client, ClosedClientError
         from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError("a scheduler needs Dask; install it with pip install 'mgp-logic[dask]'") from None
+    address = _address_of(scheduler)
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        is_given = isinstance(scheduler, Client)
+        client = scheduler if is_given else Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(
             f"no Dask scheduler answers at {address}; start one with `dask scheduler`, and give its address"
         ) from None
     try:
         # Dask would log a lost scheduler as tracebacks.
-        with silence_logging_cmgr(logging.CRITICAL), client:
+        with silence_logging_cmgr(logging.CRITICAL), contextlib.nullcontext() if is_given else client:
             yield from _submit_all(client, _packed(graphs), iter(tasks), warm)
     except (OSError, CancelledError, ClosedClientError):
         raise InputError(f"the scheduler at {address} went away; run the study again to finish it") from None
+
+
+def _address_of(scheduler: Any) -> str:
+    """That of an address, a cluster or an open client."""
+    of_client = getattr(getattr(scheduler, "scheduler", None), "address", scheduler)
+    if not isinstance(address := getattr(scheduler, "scheduler_address", of_client), str):
+        raise InputError(f"a scheduler is an address or an open Dask client, not {scheduler!r}")
+    return address
 
 
 def _submit_all(client: Any, packed: bytes, waiting: Iterator[Task], warm: Sequence[str]) -> Finished:
@@ -176,15 +186,20 @@ def _submit_all(client: Any, packed: bytes, waiting: Iterator[Task], warm: Seque
 
     def assign(count: int) -> None:
         for task in itertools.islice(waiting, count):
-            future = client.submit(_perform_on_cluster, sent, *task, release(), pure=False)
+            future = client.submit(_perform_on_cluster, sent, task, release(), pure=False)
             busy[future] = task
             finishing.add(future)
 
-    assign(max(_LEAST_QUEUED, 4 * workers))
-    for future in finishing:
-        key, seed = busy.pop(future)
-        if future.cancelled():
-            raise CancelledError
-        assign(1)
-        if record := _record_of(future, key, seed):
-            yield record
+    try:
+        assign(max(_LEAST_QUEUED, 4 * workers))
+        for future in finishing:
+            task = busy.pop(future)
+            if future.cancelled():
+                raise CancelledError
+            assign(1)
+            if record := _record_of(future, task):
+                yield record
+    finally:
+        # A client that stays open would go on with them.
+        for future in busy:
+            future.release()

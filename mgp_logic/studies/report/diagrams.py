@@ -8,9 +8,9 @@ from matplotlib.figure import FigureBase
 
 from mgp_logic.errors import InputError
 from mgp_logic.operators.text import parse_operator
-from mgp_logic.studies.analysis.results import StudyResult
+from mgp_logic.presentation.canvas import GREY, axes_or_new, figure_or_new, literal
+from mgp_logic.studies.analysis.tables import StudyTables
 from mgp_logic.studies.experiment.records import Cell
-from mgp_logic.studies.report.canvas import GREY, axes_or_new, figure_or_new, literal
 from mgp_logic.terms.drawing import lay_out
 from mgp_logic.terms.term import Term
 
@@ -28,7 +28,7 @@ class BestOperator(NamedTuple):
     seed: int
 
 
-def best_operators(result: StudyResult, cell: Cell) -> list[BestOperator]:
+def best_operators(result: StudyTables, cell: Cell) -> list[BestOperator]:
     """The best-scored operators at the end of the arm's best run. Scores of different runs do not compare."""
     runs = result.runs_of(cell)
     order = ["solved", f"{result.plan.cost}_to_solution", "error", "seed"]
@@ -66,7 +66,7 @@ def plot_tree(term: Term, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_operators(
-    result: StudyResult,
+    result: StudyTables,
     problem: str | None = None,
     arm: str | None = None,
     *,
@@ -95,7 +95,7 @@ def graph_layers(cell: Cell) -> list[list[str]]:
 
 
 def plot_graph(
-    result: StudyResult, problem: str | None = None, arm: str | None = None, *, ax: Axes | None = None
+    result: StudyTables, problem: str | None = None, arm: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """An arm's populations. An arrow runs from operators to what they vary, with its share of the children."""
     cell = result.plan.cell(problem, arm or next(iter(result.plan.cells_of(problem))))

@@ -1,6 +1,7 @@
 """A study's plots. Each draws on the axes or figure that it is given, or on new ones, and returns them.
 
-`problem` may be left out if the study has only one, and `arms` chooses among the arms by name.
+`problem` may be left out if the study has only one, and `arms` chooses among the arms by name. Curves run along the
+study's cost, unless `x` names another axis.
 """
 
 import math
@@ -15,12 +16,12 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.studies.analysis.curves import AXES, curves
-from mgp_logic.studies.analysis.findings import number
-from mgp_logic.studies.analysis.results import StudyResult
-from mgp_logic.studies.analysis.statistics import survival
-from mgp_logic.studies.experiment.records import Cell
-from mgp_logic.studies.report.canvas import GREY, PALETTE, axes_or_new, figure_or_new, literal, tidy
+from mgp_logic.presentation.canvas import GREY, PALETTE, axes_or_new, figure_or_new, literal, tidy
+from mgp_logic.presentation.numbers import number
+from mgp_logic.studies.analysis.curves import curves
+from mgp_logic.studies.analysis.statistics import success_curve, times
+from mgp_logic.studies.analysis.tables import StudyTables
+from mgp_logic.studies.experiment.records import AXES, Cell
 
 _DASHES: dict[str, Any] = {
     "shuffled": ":",
@@ -36,10 +37,11 @@ _SWEPT = {
     "rejected": "children rejected",
 }
 MOST_PRIMITIVES = 20
+_MOST_STEPS = 200
 
 
 def _lines(
-    result: StudyResult, problem: str | None, arms: Sequence[str] | None, ax: Axes
+    result: StudyTables, problem: str | None, arms: Sequence[str] | None, ax: Axes
 ) -> Iterator[tuple[Cell, dict[str, Any], dict[str, Any]]]:
     """Each arm with the looks of its line and its band, and then the legend."""
     names = [arms] if isinstance(arms, str) else arms or list(result.plan.cells_of(problem))
@@ -55,21 +57,25 @@ def _lines(
     ax.legend(handles=handles, frameon=False, fontsize="small")
 
 
+def _ticks_along(ax: Axes, x: str, steps: int) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(steps, integer=x != "cpu_seconds", steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+
+
 def _label(ax: Axes, x: str, y: str) -> Axes:
     ax.set(xlabel=AXES[x], ylabel=y)
     ax.set_xlim(left=0)
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=x != "cpu_seconds", steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+    _ticks_along(ax, x, 4)
     return tidy(ax)
 
 
 def plot_fitness(
-    result: StudyResult,
+    result: StudyTables,
     problem: str | None = None,
     arms: Sequence[str] | None = None,
     *,
     of: str = "both",
-    x: str = "cpu_seconds",
+    x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The `best` or `mean` fitness in the population, or `both`, with a mark per generation.
@@ -79,7 +85,7 @@ def plot_fitness(
     """
     if of not in ("best", "mean", "both"):
         raise InputError(unknown("fitness", of, ("best", "mean", "both")))
-    ax = axes_or_new(ax)
+    ax, x = axes_or_new(ax), x or result.plan.cost
     for cell, look, shade in _lines(result, problem, arms, ax):
         for column in ("best", "mean") if of == "both" else (of,):
             found = curves(result, cell, column, x, carried=True)
@@ -87,86 +93,84 @@ def plot_fitness(
             hollow: dict[str, Any] = {"markerfacecolor": "white"} if column == "mean" else {}
             ax.plot(found.x, mean, marker="o", markersize=2.8, markeredgewidth=0.8, lw=1.3, **look | hollow)
             ax.fill_between(found.x, mean - spread, mean + spread, **shade)
-    return _label(ax, x, "best (filled) and mean (hollow) fitness" if of == "both" else f"{of} fitness")
+    label = "best (filled) and mean (hollow) fitness" if of == "both" else f"{of} fitness"
+    return _label(ax, x, label + ("\n(lower is better)" if cell.fitness_sign < 0 else ""))
 
 
 def plot_success(
-    result: StudyResult,
+    result: StudyTables,
     problem: str | None = None,
     arms: Sequence[str] | None = None,
     *,
     x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The Kaplan-Meier share of runs solved against their cost, with Greenwood's 95% band."""
+    """The Kaplan-Meier share of runs solved against their cost, with its 95% band."""
     cost, ax = x or result.plan.cost, axes_or_new(ax)
     if cost not in (costs := list(AXES)[1:]):
         raise InputError(unknown("cost", cost, costs))
     for cell, look, shade in _lines(result, problem, arms, ax):
-        if len(runs := result.runs_of(cell)):
-            curve = survival(runs, cost)
-            kept = np.unique(
-                np.linspace(0, len(curve.surv_times) - 1, min(len(curve.surv_times), 200)).astype(int)
-            )
-            times = np.r_[0, curve.surv_times[kept], curve.time.max()]
-            solved, error = (
-                np.pad(np.r_[0, each[kept]], (0, 1), "edge")
-                for each in (1 - curve.surv_prob, 1.96 * np.nan_to_num(curve.surv_prob_se))
-            )
-            ax.step(times, solved, where="post", lw=1.5, **look)
-            band = np.clip(solved - error, 0, 1), np.clip(solved + error, 0, 1)
-            ax.fill_between(times, *band, step="post", **shade)
+        if len(runs := result.runs_of(cell).dropna(subset=cost)):
+            curve = np.array(success_curve(runs, cost))
+            kept = np.linspace(0, curve.shape[1] - 1, min(curve.shape[1], _MOST_STEPS)).astype(int)
+            costs, solved, *band = curve[:, [*kept, -1]]
+            costs[-1] = times(runs, cost).max()
+            ax.step(costs, solved, where="post", lw=1.5, **look)
+            ax.fill_between(costs, *band, step="post", **shade)
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return _label(ax, cost, "runs solved")
 
 
 def plot_history(
-    result: StudyResult,
+    result: StudyTables,
     column: str,
     problem: str | None = None,
     arms: Sequence[str] | None = None,
     *,
+    x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A column of `result.history` by generation: the mean and quartiles of the runs that are still going."""
-    ax = axes_or_new(ax)
+    """A column of `result.history`: the mean and quartiles of the runs that are still going."""
+    ax, x = axes_or_new(ax), x or result.plan.cost
     for cell, look, shade in _lines(result, problem, arms, ax):
-        found = curves(result, cell, column, "generation", carried=False)
+        found = curves(result, cell, column, x, carried=False)
         if len(found.x):
             ax.plot(found.x, found.statistic("mean"), lw=1.5, **look)
             quartiles = found.statistic("quantile", 0.25), found.statistic("quantile", 0.75)
             ax.fill_between(found.x, *quartiles, **shade)
-    return _label(ax, "generation", "mean size" if column == "size" else literal(column.replace("_", " ")))
+    return _label(ax, x, "mean size" if column == "size" else literal(column.replace("_", " ")))
 
 
 def plot_variety(
-    result: StudyResult,
+    result: StudyTables,
     problem: str | None = None,
     arms: Sequence[str] | None = None,
     *,
     of: str = "structural",
+    x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The share of a population that is distinct, in its trees (`structural`) or in what they do (`behavioural`)."""
-    ax = plot_history(result, f"{of}_variety", problem, arms, ax=ax)
+    ax = plot_history(result, f"{of}_variety", problem, arms, x=x, ax=ax)
     ax.set(ylim=(-0.02, 1.02), ylabel="distinct trees" if of == "structural" else "distinct behaviours")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax
 
 
 def plot_frequencies(
-    result: StudyResult,
+    result: StudyTables,
     problem: str | None = None,
     arm: str | None = None,
     *,
+    x: str | None = None,
     figure: FigureBase | None = None,
 ) -> FigureBase:
     """Each primitive's share of the operators' nodes, against its drift under the control `shuffled`.
 
     Lines are means over the runs that are still going, and bands hold 80% of them.
     """
-    cells = result.plan.cells_of(problem)
+    cells, x = result.plan.cells_of(problem), x or result.plan.cost
     cell = (
         result.plan.cell(problem, arm) if arm else max(cells.values(), key=lambda each: bool(each.primitives))
     )
@@ -181,13 +185,13 @@ def plot_frequencies(
     axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for ax, name in zip(axes, sorted(commonest), strict=False):
         for each, colour in [*((twin, GREY) for twin in drift), (cell, PALETTE[0])]:
-            if len((found := curves(result, each, f"share_{name}", "generation", carried=False)).x):
+            if len((found := curves(result, each, f"share_{name}", x, carried=False)).x):
                 band = found.statistic("quantile", 0.1), found.statistic("quantile", 0.9)
                 ax.fill_between(found.x, *band, color=colour, alpha=0.2, lw=0)
                 ax.plot(found.x, found.statistic("mean"), color=colour, lw=1.5)
         ax.axhline(runs[f"first_share_{name}"].mean(), color="black", lw=0.7, linestyle="--")
         tidy(ax).set_title(literal(name), fontsize="medium", family="monospace")
-        ax.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+        _ticks_along(ax, x, 2)
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         ax.margins(x=0)
@@ -200,12 +204,12 @@ def plot_frequencies(
         Line2D([], [], color="black", lw=0.7, linestyle="--", label="first share"),
     ]
     figure.legend(handles=handles, loc="outside upper center", ncols=3, frameon=False)
-    figure.supxlabel("generation", fontsize="medium")
+    figure.supxlabel(AXES[x], fontsize="medium")
     return figure
 
 
 def plot_sweep(
-    result: StudyResult,
+    result: StudyTables,
     problem: str | None = None,
     primitive: str | None = None,
     *,
@@ -246,7 +250,7 @@ def plot_sweep(
 
 
 def plot_effects(
-    result: StudyResult,
+    result: StudyTables,
     problem: str | None = None,
     arms: Sequence[str] | None = None,
     *,

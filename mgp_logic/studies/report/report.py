@@ -8,19 +8,20 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import jinja2
 import matplotlib
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mgp_logic.operators.outcomes import REJECTIONS
-from mgp_logic.studies.analysis.findings import RANKINGS, UNITS, find, number, p_value
-from mgp_logic.studies.analysis.results import StudyResult
-from mgp_logic.studies.experiment.records import Cell
+from mgp_logic.presentation.canvas import PALETTE
+from mgp_logic.presentation.pages import render
+from mgp_logic.studies.analysis.findings import RANKINGS, finding_of
+from mgp_logic.studies.analysis.tables import StudyTables
+from mgp_logic.studies.experiment.records import AXES, Cell
 from mgp_logic.studies.report import plots
-from mgp_logic.studies.report.canvas import PALETTE
 from mgp_logic.studies.report.diagrams import best_operators, graph_layers, plot_graph
-from mgp_logic.terms.drawing import to_svg
 
 # The tables have every arm and problem. These keep the figures legible, and the file small.
 _MOST_PROBLEMS, _MOST_PER_KIND, _MOST_EFFECTS, _MOST_FAILURES = 6, 4, 40, 20
@@ -35,55 +36,24 @@ class Picture(NamedTuple):
     source: str
 
 
-def _interval(row: Any, name: str, write: Callable[[float], str]) -> tuple[str, str]:
-    value, low, high = (
-        "?" if math.isnan(row[key]) else write(row[key]) for key in (name, f"{name}_low", f"{name}_high")
-    )
-    return value.replace("?", "\N{EN DASH}"), "" if value == "?" or low == high == "?" else f"{low} to {high}"
-
-
-@functools.cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("mgp_logic.studies.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    formats: dict[str, Callable[[float], str]] = {
-        "number": number,
-        "percent": lambda value: "< 1%" if 0.00001 < value < 0.005 else f"{abs(value):.0%}",
-        "points": lambda value: f"{round(100 * value):+}".replace("+0", "0"),
-        "fixed": "{:.2f}".format,
-        "p": p_value,
-    }
-    for name, write in formats.items():
-        environment.filters[name] = lambda value, write=write: (
-            "\N{EN DASH}" if value is None or math.isnan(value) else write(value)
-        )
-    environment.filters["interval"] = lambda row, name, form: _interval(row, name, formats[form])
-    environment.filters["svg"] = to_svg
-    return environment
-
-
-def _context(result: StudyResult) -> dict[str, Any]:
-    plan, unit = result.plan, UNITS[result.plan.cost]
+def _context(result: StudyTables) -> dict[str, Any]:
+    plan, unit = result.plan, AXES[result.plan.cost]
     return {
         "plan": plan,
-        "finding": find(result),
+        "finding": finding_of(result),
         "unit": unit,
         "ranking": RANKINGS[plan.measure].format(unit=unit),
         "summary": result.summary.to_dict("records"),
         "tests": [row for row in result.comparisons.to_dict("records") if row["pairs"]],
+        "pooled": [row for row in result.pooled.to_dict("records") if row["pairs"]],
     }
 
 
-def render_overview(result: StudyResult) -> str:
-    return _templates().get_template("overview.html").render(_context(result))
+def render_overview(result: StudyTables) -> str:
+    return render(__package__, "overview.html", **_context(result))
 
 
-def render_report(result: StudyResult) -> str:
+def render_report(result: StudyTables) -> str:
     sections, spent = [], 0
     with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE), warnings.catch_warnings():
         # The browser draws the text, in its own fonts.
@@ -92,21 +62,19 @@ def render_report(result: StudyResult) -> str:
             sections.append(_section(result, problem, place < _MOST_PROBLEMS and spent < _FIGURE_BYTES))
             spent += sum(len(picture.source) for picture in sections[-1]["pictures"])
     failed = result.runs[result.runs["failure"] != ""]
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(
-            _context(result),
-            sections=sections,
-            run_count=len(result.runs),
-            cpu_seconds=sum(record.facts.get("cpu_seconds", 0) for record in result.records.values()),
-            failure_count=len(failed),
-            failures=failed[:_MOST_FAILURES].to_dict("records"),
-        )
+    return render(
+        __package__,
+        "report.html",
+        **_context(result),
+        sections=sections,
+        run_count=len(result.runs),
+        cpu_seconds=sum(record.facts.get("cpu_seconds", 0) for record in result.records.values()),
+        failure_count=len(failed),
+        failures=failed[:_MOST_FAILURES].to_dict("records"),
     )
 
 
-def _section(result: StudyResult, problem: str, drawn: bool) -> dict[str, Any]:
+def _section(result: StudyTables, problem: str, drawn: bool) -> dict[str, Any]:
     cells = result.plan.cells_of(problem)
     ranked = _by_interest(result, problem)
     shown = [cell for cell in cells.values() if cell.arm in ranked[: len(PALETTE)]] if drawn else []
@@ -118,6 +86,7 @@ def _section(result: StudyResult, problem: str, drawn: bool) -> dict[str, Any]:
         for cell in cells.values()
         for runs in [result.runs_of(cell)]
     }
+    pictures = _pictures(result, problem, shown, evolving, ranked) if shown else ()
     return {
         "problem": problem,
         "cells": cells,
@@ -125,12 +94,12 @@ def _section(result: StudyResult, problem: str, drawn: bool) -> dict[str, Any]:
         "causes": causes,
         "shares": _shares(result, list(cells.values())) if drawn else {},
         "has_drift": any(cell.control == "shuffled" for cell in cells.values()),
-        "pictures": list(_pictures(result, problem, shown, evolving, ranked)) if shown else [],
+        "pictures": [picture for picture in pictures if picture.source],
         "operators": {cell.arm: best for cell in evolving if (best := best_operators(result, cell))},
     }
 
 
-def _by_interest(result: StudyResult, problem: str) -> list[str]:
+def _by_interest(result: StudyTables, problem: str) -> list[str]:
     """The arms that have runs: the baseline, then both sides of each comparison, the clearest first."""
     cells, tests = result.plan.cells_of(problem), result.comparisons
     pairs = tests[tests["problem"] == problem].sort_values("p", kind="stable")[["arm", "against"]]
@@ -138,7 +107,7 @@ def _by_interest(result: StudyResult, problem: str) -> list[str]:
     return [name for name in dict.fromkeys(names) if len(result.runs_of(cells[name]))]
 
 
-def _shares(result: StudyResult, cells: Sequence[Cell]) -> dict[str, dict[str, tuple[float, float]]]:
+def _shares(result: StudyTables, cells: Sequence[Cell]) -> dict[str, dict[str, tuple[float, float]]]:
     """Each primitive's mean share, first and last."""
     return {
         cell.arm: {
@@ -164,12 +133,21 @@ def _embedded(figure: Any) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(text.getvalue()).decode()}"
 
 
+def _shows_something(ax: Axes) -> bool:
+    """Whether any line joins two points."""
+    points = (np.asarray(line.get_xydata(), float) for line in ax.lines)
+    return any(len(np.unique(each[np.isfinite(each).all(axis=1), 0])) > 1 for each in points)
+
+
 def _panels(draws: Sequence[Callable[..., Any]], height: float = 2.8, share: bool = False) -> str:
-    """Plots side by side, under one legend."""
+    """Plots side by side, under one legend. Empty ones are left out, and if all are, the text is empty."""
     figure = _figure(height, 0, 0.5)
-    for draw, ax in zip(draws, figure.subplots(1, len(draws), sharey=share, squeeze=False)[0], strict=True):
+    axes = figure.subplots(1, len(draws), sharey=share, squeeze=False)[0]
+    for draw, ax in zip(draws, axes, strict=True):
         legend = draw(ax=ax).get_legend()
         legend.remove()
+    if len(kept := [draw for draw, ax in zip(draws, axes, strict=True) if _shows_something(ax)]) < len(draws):
+        return _panels(kept, height, share) if kept else ""
     labels = [text.get_text() for text in legend.get_texts()]
     columns = max(1, min(len(labels), 120 // (8 + max(map(len, labels)))))
     figure.legend(legend.legend_handles, labels, loc="upper center", ncols=columns, frameon=False)
@@ -181,29 +159,29 @@ def _panels(draws: Sequence[Callable[..., Any]], height: float = 2.8, share: boo
 
 
 def _pictures(
-    result: StudyResult, problem: str, shown: list[Cell], evolving: list[Cell], ranked: list[str]
+    result: StudyTables, problem: str, shown: list[Cell], evolving: list[Cell], ranked: list[str]
 ) -> Iterator[Picture]:
     def bound(plot: Callable[..., Any], **options: Any) -> Callable[..., Any]:
         return functools.partial(plot, result, problem=problem, arms=[cell.arm for cell in shown], **options)
 
     cells = result.plan.cells_of(problem)
-    if tested := [name for name in ranked if cells[name].against][:_MOST_EFFECTS]:
+    if tested := [name for name in ranked if cells[name].against in ranked][:_MOST_EFFECTS]:
         figure = Figure((_WIDTH, 0.7 + 0.27 * len(tested)), layout="constrained")
         plots.plot_effects(result, problem, tested, ax=figure.add_subplot())
         yield Picture("effects", "Effects", _embedded(figure))
     fitness = _panels([bound(plots.plot_fitness, of=which) for which in ("best", "mean")], share=True)
-    yield Picture("fitness", "Fitness against time", fitness)
-    other = "offspring" if result.plan.cost == "cpu_seconds" else "cpu_seconds"
-    solved = pd.concat(result.runs_of(cell)["solved"] for cell in cells.values())
-    success = _panels(
-        [bound(plots.plot_success), bound(plots.plot_success, x=other)], 2.8 if solved.any() else 0.9
-    )
-    yield Picture("success", "Success" if solved.any() else "Success: no run was solved", success)
+    yield Picture("fitness", f"Fitness against {AXES[result.plan.cost]}", fitness)
+    solved = pd.concat(result.runs_of(cell)["solved"] for cell in shown)
+    if solved.any():
+        other = "offspring" if result.plan.cost == "cpu_seconds" else "cpu_seconds"
+        success = _panels([bound(plots.plot_success), bound(plots.plot_success, x=other)])
+        yield Picture("success", "Success", success)
     varieties = [bound(plots.plot_variety, of=kind) for kind in ("structural", "behavioural")]
     yield Picture(
         "variety", "Variety and size", _panels([*varieties, bound(plots.plot_history, column="size")], 2.3)
     )
-    for cell in evolving:
+    # Operators that never bred have only their first shares, which the table gives.
+    for cell in (cell for cell in evolving if not result.runs_of(cell)["operator_turnover"].eq(0).all()):
         figure = _figure(
             1.7 * math.ceil(min(len(cell.primitives), plots.MOST_PRIMITIVES) / 5) - 0.6, 0.65, 0.55
         )
@@ -211,7 +189,10 @@ def _pictures(
         yield Picture("frequencies", f"Primitive frequencies: {cell.arm}", _embedded(figure))
     swept = dict.fromkeys(cell.factors["swept"] for cell in cells.values() if "swept" in cell.factors)
     for name in list(swept)[:_MOST_PER_KIND]:
-        columns = "success", "median_cost" if solved.all() else "error", "first_operator_size"
+        columns = ["success"] * bool(solved.any()) + [
+            "median_cost" if solved.all() else "error",
+            "first_operator_size",
+        ]
         draws = [functools.partial(plots.plot_sweep, result, problem, name, of=column) for column in columns]
         yield Picture("sweep", f"The weight of {name}", _panels(draws, 2.3))
     graphs: dict[Any, list[Cell]] = {}

@@ -1,4 +1,4 @@
-"""What every plot and diagram of a study shares."""
+"""What every plot and diagram shares."""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
