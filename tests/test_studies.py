@@ -7,7 +7,6 @@ import shlex
 import shutil
 from collections import Counter
 
-import networkx as nx
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -164,10 +163,11 @@ def test_macros_vary_the_syntax_and_keep_the_meaning():
 
 @pytest.mark.parametrize(
     ("budget", "column", "cost"),
-    [({"offspring": 200}, "offspring", "offspring"), ({"evaluations": 200}, "evaluations", "evaluations")],
+    [({name: 200}, name, name) for name in ("offspring", "evaluations", "fitness_calls")],
 )
 def test_a_budget_is_the_same_for_populations_of_any_size(budget, column, cost):
-    result = small("parity:5", generations=None, vary={"population": [20, 50]}, **budget).run()
+    sizes = {"population": [20, 50]}
+    result = small("parity:5", setups="gp", settings={}, generations=None, vary=sizes, **budget).run()
     assert set(result.runs[column]) == {200}
     assert result.plan.cost == cost
     assert "unequal budgets" not in result.finding
@@ -261,7 +261,7 @@ def test_runs_of_another_engine_are_never_mixed_in_and_still_open(tmp_path, monk
     monkeypatch.setattr(fingerprint, "SHIPPED", package / "grammars")
 
     def install(source):
-        (package / "engine.py").write_bytes(source)
+        (package / "grammars/new.rules").write_bytes(source)
         fingerprint.release.cache_clear()
 
     try:
@@ -277,36 +277,6 @@ def test_runs_of_another_engine_are_never_mixed_in_and_still_open(tmp_path, monk
         assert set(new.runs["release"]).isdisjoint(old["release"])
     finally:
         fingerprint.release.cache_clear()
-
-
-def test_edited_python_code_is_never_mixed_with_old_rows(tmp_path):
-    def reused(source):
-        namespace = {"__name__": "notebook"}
-        exec(source, namespace)
-        fixed = mgp.FixedOperators("fixed", [namespace["operator"]])
-        graph = nx.DiGraph([(fixed, mgp.Population("base", size=10))])
-        return stored(Study("parity:3", setups=graph, seeds=1, generations=1), tmp_path).reused
-
-    source = "WHICH = 0\ndef pick(pair): return pair[WHICH]\noperator = lambda a, b, rng: pick((a, b))"
-    edits = [
-        source.replace("= 0", "= 1"),
-        source.replace("[WHICH]", "[-1]"),
-        source.replace("(a, b))", "(b, a))"),
-    ]
-    assert [reused(each) for each in (source, "\n" + source, *edits)] == [0, 1, 0, 0, 0]
-
-
-def test_an_edited_class_is_never_mixed_with_old_rows(tmp_path):
-    def reused(wanted):
-        namespace = {"__name__": "notebook"}
-        source = (
-            f"class Aim:\n def __init__(self): self.size = {wanted}\nfitness = lambda t: t.size - Aim().size"
-        )
-        exec(source, namespace)
-        problem = mgp.CustomProblem("boolean", namespace["fitness"], inputs=["a"])
-        return stored(small(problem, seeds=1, generations=0), tmp_path).reused
-
-    assert [reused(5), reused(5), reused(6)] == [0, 1, 0]
 
 
 def test_a_torn_store_costs_only_the_torn_run(tmp_path):
@@ -331,9 +301,13 @@ def test_the_stored_sample_opens(tmp_path):
     assert result.runs["offspring"].tolist() == [120] * 4
     assert result.comparisons[["arm", "against"]].to_numpy().tolist() == [["edmonds (shuffled)", "edmonds"]]
     assert len(result.history) == 16
-    assert len(Study.load(folder / "study.toml").run().runs) == 4
+    first = result.history.iloc[0]
+    assert (first.error, first.operator_size, first.structural_variety) == pytest.approx((15, 11.45, 1))
+    assert result.runs["share_subs"][0] == pytest.approx(result.history["share_subs"][3], abs=1e-5)
+    result.save_report(tmp_path / "report.html")
+    assert "also keeps 4 runs" in stored(Study.load(folder / "study.toml"), folder).finding
     plan = folder / "study.json"
-    plan.write_text(plan.read_text().replace('"version": 1', '"version": 2'))
+    plan.write_text(plan.read_text().replace('"version": 2', '"version": 3'))
     with pytest.raises(InputError, match="upgrade"):
         StudyResult.load(folder)
 

@@ -11,6 +11,7 @@ import pytest
 import mgp_logic as mgp
 from mgp_logic.studies.analysis import statistics
 from mgp_logic.studies.experiment.records import Cell, Plan, Record
+from tests.benchmarks import intervals
 
 
 def arm(costs, errors=None, budget=100):
@@ -34,14 +35,16 @@ def random_arm(rng, count, luck=0.0):
     return arm([cost if cost < 100 else None for cost in costs], rng.integers(1, 4, count))
 
 
-def result_of(*arms):
+def result_of(*arms, problems=1):
+    """The arms of the first problem come first, and so on."""
+    each = len(arms) // problems
     cells = [
         Cell(
-            problem="p",
-            arm=f"a{n}",
+            problem="p" + "'" * (n // each),
+            arm=f"a{n % each}",
             key=f"k{n}",
             family="",
-            against="a0" if n else None,
+            against="a0" if n % each else None,
             factors={"control": ""},
         )
         for n in range(len(arms))
@@ -58,9 +61,35 @@ def result_of(*arms):
     return mgp.StudyResult(plan, records)
 
 
-def test_success_has_wilsons_interval():
-    assert statistics.success_rate(8, 10) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
-    assert statistics.success_rate(0, 10) == pytest.approx((0, 0, 0.2775), abs=1e-4)
+def test_success_has_the_exact_interval():
+    row = result_of(arm([1] * 8 + [None] * 2)).summary.iloc[0]
+    assert (row.success, row.success_low, row.success_high) == pytest.approx((0.8, 0.4439, 0.9748), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "`cost_ratio`, lognormal costs of spread 1",
+        "`cost_ratio`, lognormal costs of spread 2",
+        "`cost_ratio` pooled over 4 problems, spread 1",
+        "`a12` of 0.86",
+        "`a12` of 0.64, pooled over 4 problems",
+        "`error_difference`, lognormal of spread 1",
+    ],
+)
+def test_intervals_hold_the_truth(case):
+    # A true 95% falls below 92% of 400 trials in one seed of two hundred.
+    assert 0.92 <= intervals.coverage(case, 10, 400) < 0.995
+
+
+def test_five_seeds_give_no_interval_for_the_cost_ratio():
+    (row,) = result_of(arm([10, 20, 30, 45, 50]), arm([5, 6, 9, 30, 12])).comparisons.itertuples()
+    assert (row.cost_ratio, math.isnan(row.cost_ratio_low)) == (pytest.approx(0.4), True)
+
+
+def test_the_median_has_the_interval_of_order_statistics():
+    # Of 10 values, the 2nd and the 9th hold the median with 97.9%, and the 3rd and 8th only with 89%.
+    assert statistics.median_cost(arm(range(1, 11)), "offspring") == (5, 2, 9)
 
 
 def test_unsolved_runs_are_censored_and_not_dropped():
@@ -68,6 +97,11 @@ def test_unsolved_runs_are_censored_and_not_dropped():
     assert math.isnan(statistics.median_cost(arm([10, 20, None, None, None]), "offspring").value)
     # Two runs left at 5, so the three that were followed decide: 2/3 are unsolved after 10, 1/3 after 20.
     assert statistics.median_cost(arm([10, 20, 30, None, None], budget=5), "offspring").value == 20
+
+
+def test_a_run_that_could_find_no_new_tree_is_not_taken_for_one_that_left_early():
+    runs = arm([10, 20, 30, None, None], budget=5).assign(stop_reason="exhausted")
+    assert statistics.median_cost(runs, "offspring").value == 30
 
 
 def test_kozas_effort():
@@ -85,7 +119,7 @@ def test_effects_and_p_against_enumeration():
         arm([10, 31, None, 55, 20, None, 5], [3] * 7),
         arm([40, 22, None, None, 90, 70, 61], [2] * 7),
     )
-    row = statistics.compare(first.sample(frac=1, random_state=0), second, "outcome", "offspring")
+    row = statistics.compare([(first.sample(frac=1, random_state=0), second)], "outcome", "offspring")
     ours, theirs = ([(r.error, r.offspring) for r in runs.itertuples()] for runs in (first, second))
     assert row["a12"] == pytest.approx(np.mean([(a < b) + (a == b) / 2 for a in ours for b in theirs]))
     assert (row["wins"], row["losses"], row["success_difference"]) == (4, 3, 0)
@@ -98,7 +132,7 @@ def test_effects_and_p_against_enumeration():
 
 def test_cost_is_compared_within_the_budget_that_both_arms_had():
     longer, shorter = arm([500] * 8, budget=1000), arm([None] * 8, budget=100)
-    row = statistics.compare(longer, shorter, "cost", "offspring")
+    row = statistics.compare([(longer, shorter)], "cost", "offspring")
     assert (row["p"], row["cost_ratio"]) == (1, 1)
 
 
@@ -158,3 +192,38 @@ def test_the_verdict_follows_the_paired_test_where_a_leans_the_other_way():
     (row,) = result.comparisons.to_dict("records")
     assert row["a12"] < 0.5
     assert (row["wins"], row["losses"], row["verdict"]) == (36, 4, "better")
+
+
+def test_pooling_shows_what_no_single_problem_does():
+    """On each problem the arm halves the cost on 7 of 10 seeds, and other seeds are the unlucky ones."""
+    arms = []
+    for problem in range(5):
+        arms += arm([40] * 10), arm(np.roll([20] * 7 + [60] * 3, 2 * problem).tolist())
+    result = result_of(*arms, problems=5)
+    assert set(result.comparisons["verdict"]) == {"no difference shown"}
+    (row,) = result.pooled.itertuples()
+    assert (row.comparisons, row.problems, row.wins, row.verdict) == (5, 5, 10, "better")
+    assert (row.a12, row.cost_ratio) == pytest.approx((0.7, 32 / 40))
+    assert result.finding.startswith("Over 5 comparisons together, a1 did better than a0")
+
+
+def test_pooling_the_same_runs_adds_no_evidence():
+    rng = np.random.default_rng(0)
+    pair = random_arm(rng, 12), random_arm(rng, 12, luck=-0.5)
+    single, pooled = result_of(*pair).comparisons, result_of(*pair * 4, problems=4).pooled
+    columns = ["p", "a12", "a12_low", "a12_high", "cost_ratio"]
+    assert pooled[columns].to_numpy() == pytest.approx(single[columns].to_numpy())
+
+
+def test_the_seeds_that_would_settle_a_comparison_have_the_promised_power():
+    gaps = np.array([-9, -7, -6, -5, -3, -1, 2, 4, 8, -10])
+    result = result_of(
+        arm([10, 30, 50, 70, 90] * 2), arm((np.array([10, 30, 50, 70, 90] * 2) + gaps).tolist())
+    )
+    (row,) = result.comparisons.itertuples()
+    assert f"About {row.seeds_needed:.0f} seeds would settle it" in result.finding
+    ranks = statistics.rank_runs(
+        *(result.runs_of(cell) for cell in result.plan.cells), "outcome", "offspring"
+    )
+    again = np.random.default_rng(0).choice(ranks[1] - ranks[0], (200, int(row.seeds_needed)))
+    assert 0.65 < np.mean([statistics.paired_p(each) < 0.05 for each in again]) < 0.92

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import betaincinv, chdtri, ndtri, stdtrit
 
 from mgp_logic.compiled.arrays import Floats, FloatTable
 
@@ -18,6 +18,8 @@ LEAST_VALUES = 6
 _RESAMPLES = 1999
 # Past this many values, resampling adds nothing to Student's interval.
 _MOST_RESAMPLED = 500
+# Standard deviations of logarithms: one that makes a long tail, and a ratio of two that makes unlike tails.
+_SKEWED_SPREAD, _UNLIKE_SPREADS = 0.5, 1.5
 
 
 class Estimate(NamedTuple):
@@ -69,8 +71,26 @@ def mean_of(values: Floats) -> Estimate:
     return _around(float(known.mean()), [known]) if len(known) else UNKNOWN
 
 
+def _lognormal_log_mean(values: Floats) -> Estimate | None:
+    """The logarithm of the mean, with Zou's interval, if the values might be lognormal.
+
+    A few draws seldom show a long tail, so no resampling of them can allow for it.
+    """
+    from scipy.stats import shapiro
+
+    if values.min() <= 0 or len(np.unique(values)) < len(values) / 2 or shapiro(np.log(values)).pvalue < 0.01:
+        return None
+    logs, freedom = np.log(values), len(values) - 1
+    centre, half = mean_of(logs), float(logs.var(ddof=1)) / 2
+    down, up = (
+        math.hypot(centre.high - centre.value, half * freedom / chdtri(freedom, tail) - half)
+        for tail in (TAIL, 1 - TAIL)
+    )
+    return Estimate(centre.value + half, centre.value + half - down, centre.value + half + up)
+
+
 def skewed_mean_of(values: Floats) -> Estimate:
-    """With Student's interval, widened to the studentised bootstrap's, which leans as the values do."""
+    """With Student's interval, widened to the studentised bootstrap's and to a lognormal's, which lean."""
     known = values[np.isfinite(values)]
     value, *ends = mean_of(known)
     if len(known) < LEAST_VALUES:
@@ -81,6 +101,8 @@ def skewed_mean_of(values: Floats) -> Estimate:
         with np.errstate(all="ignore"):
             errors = (samples.mean(axis=1) - value) / samples.std(axis=1)
             ends += (value - known.std() * np.quantile(errors, [TAIL, 1 - TAIL])).tolist()
+            if np.log(known).std() > _SKEWED_SPREAD and (fitted := _lognormal_log_mean(known)):
+                ends += np.exp(fitted[1:]).tolist()
     estimate = _spanning(value, *ends)
     return estimate._replace(low=0.0) if estimate.low < 0 <= known.min() else estimate
 
@@ -91,12 +113,12 @@ def difference_of(values: Floats, others: Floats) -> Estimate:
     return _around(mean_of(values).value - mean_of(others).value, groups)
 
 
-def share_of(count: float, total: float) -> Estimate:
+def share_of(count: float, total: float, tail: float = TAIL) -> Estimate:
     """With the exact interval of Clopper and Pearson."""
     if not total:
         return UNKNOWN
-    low = float(betaincinv(count, total - count + 1, TAIL)) if count else 0.0
-    high = float(betaincinv(count + 1, total - count, 1 - TAIL)) if count < total else 1.0
+    low = float(betaincinv(count, total - count + 1, tail)) if count else 0.0
+    high = float(betaincinv(count + 1, total - count, 1 - tail)) if count < total else 1.0
     return Estimate(count / total, low, high)
 
 
@@ -135,6 +157,8 @@ def paired_difference_of(values: Floats, others: Floats) -> Estimate:
 
 def paired_share_difference_of(gained: int, lost: int, pairs: int) -> Estimate:
     """With the interval of Agresti and Min, which holds even if no pair differs."""
+    if pairs < LEAST_VALUES:
+        return Estimate((gained - lost) / pairs)
     count, middle = pairs + 2, (gained - lost) / (pairs + 2)
     reach = float(ndtri(1 - TAIL)) * math.sqrt(gained + lost + 1 - count * middle**2) / count
     return Estimate((gained - lost) / pairs, max(middle - reach, -1), min(middle + reach, 1))
@@ -143,9 +167,10 @@ def paired_share_difference_of(gained: int, lost: int, pairs: int) -> Estimate:
 def ratio_of(tops: FloatTable, bottoms: FloatTable) -> Estimate:
     """The ratio of a row's mean to that of its fellow, as a geometric mean over the rows. Columns are paired.
 
-    The interval is the jackknife's on the logarithm; for one row it is widened to the permutation test's.
+    The interval is the jackknife's on the logarithm; for one row it is widened to the permutation test's and a
+    lognormal's.
     """
-    count = tops.shape[1]
+    count, rows = tops.shape[1], (tops[0], bottoms[0])
     with np.errstate(all="ignore"):
         top, bottom = tops.sum(axis=1, keepdims=True), bottoms.sum(axis=1, keepdims=True)
         value = float(np.exp(np.log(top / bottom).mean()))
@@ -153,8 +178,20 @@ def ratio_of(tops: FloatTable, bottoms: FloatTable) -> Estimate:
             return _spanning(value, math.nan)
         without_each = np.log((top - tops) / (bottom - bottoms)).mean(axis=0)
         factor = float(np.exp(_student(count - 1) * without_each.std() * math.sqrt(count - 1)))
-        exact = _unrejected_ratios(tops[0], bottoms[0]) if len(tops) == 1 else []
-    return _spanning(value, value / factor, value * factor, *exact)
+        wider = [*_unrejected_ratios(*rows), *_lognormal_ratios(*rows)] if len(tops) == 1 else []
+    return _spanning(value, value / factor, value * factor, *wider)
+
+
+def _lognormal_ratios(tops: Floats, bottoms: Floats) -> list[float]:
+    """The ends for a ratio of lognormal means, where unlike tails would mislead the permutation test."""
+    spreads = sorted(np.log(values).std() for values in (tops, bottoms))
+    if len(tops) > _MOST_RESAMPLED or not spreads[1] > max(_UNLIKE_SPREADS * spreads[0], _SKEWED_SPREAD):
+        return []
+    if not (top := _lognormal_log_mean(tops)) or not (bottom := _lognormal_log_mean(bottoms)):
+        return []
+    down = math.hypot(top.value - top.low, bottom.high - bottom.value)
+    up = math.hypot(top.high - top.value, bottom.value - bottom.low)
+    return [float(np.exp(top.value - bottom.value + margin)) for margin in (-down, up)]
 
 
 def superiority_of(ranks: FloatTable, others: FloatTable) -> Estimate:

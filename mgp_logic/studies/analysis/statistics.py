@@ -12,6 +12,7 @@ from scipy import stats
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.studies.analysis.estimates import (
+    TAIL,
     UNKNOWN,
     Estimate,
     mean_of,
@@ -48,6 +49,13 @@ def times(runs: pd.DataFrame, cost: str) -> Floats:
     return np.where(np.isnan(until), _numbers(runs, cost), until)
 
 
+def _followed(runs: pd.DataFrame, cost: str, furthest: float) -> Floats:
+    """Like `times`. But a run that could find no new tree would not have been solved by `furthest` either."""
+    return np.where(
+        np.asarray(runs.get("stop_reason") == "exhausted") & ~runs["solved"], furthest, times(runs, cost)
+    )
+
+
 class SuccessCurve(NamedTuple):
     """The share of runs solved by each cost from 0 on, and its 95% band."""
 
@@ -62,7 +70,7 @@ def success_curve(runs: pd.DataFrame, cost: str) -> SuccessCurve:
 
     The band is the exact one for a share, at Peto's effective number of runs.
     """
-    spent, solved = times(runs, cost), runs["solved"].to_numpy(bool)
+    spent, solved = _followed(runs, cost, times(runs, cost).max()), runs["solved"].to_numpy(bool)
     costs = np.unique(spent[solved])
     unsolved = stats.ecdf(stats.CensoredData.right_censored(spent, ~solved)).sf.evaluate(costs)
     followed = len(spent) - np.searchsorted(np.sort(spent), costs)
@@ -85,13 +93,14 @@ def median_cost(runs: pd.DataFrame, cost: str) -> Estimate:
 def koza_effort(runs: pd.DataFrame) -> Estimate:
     """The fewest individuals that give a solution with 99% odds, over every length of run to restart at.
 
-    Its interval is the same least effort for the two edges of the success curve's band.
+    Its interval is the same least effort at the two edges of a band around the success rates. The band is wider
+    than 95%, since the best of many lengths is chosen.
     """
     individuals = np.sort(runs["individuals_to_solution"].dropna().to_numpy(float))
     if not len(individuals):
         return UNKNOWN
     solved = np.searchsorted(individuals, individuals, "right")
-    rate, low, high = np.array([share_of(count, len(runs)) for count in solved]).T
+    rate, low, high = np.array([share_of(count, len(runs), TAIL / 4) for count in solved]).T
     with np.errstate(divide="ignore"):
         restarts = np.ceil(np.log(1 - KOZA_CONFIDENCE) / np.log1p(-np.array([rate, high, low])) - 1e-9)
     return Estimate(*(individuals * np.maximum(restarts, 1)).min(axis=1).tolist())
@@ -118,7 +127,8 @@ def summarise(runs: pd.DataFrame, cost: str) -> dict[str, Any]:
 
 def _restricted_costs(first: pd.DataFrame, second: pd.DataFrame, cost: str) -> list[Floats]:
     """Costs up to the furthest point that both arms were followed to. An unsolved run counts as reaching it."""
-    arms = [(times(runs, cost), runs["solved"].to_numpy(bool)) for runs in (first, second)]
+    furthest = max(times(runs, cost).max(initial=0) for runs in (first, second))
+    arms = [(_followed(runs, cost, furthest), runs["solved"].to_numpy(bool)) for runs in (first, second)]
     end = min((spent[~solved].max() for spent, solved in arms if not solved.all()), default=np.inf)
     return [np.minimum(np.where(solved, spent, np.inf), end) for spent, solved in arms]
 
@@ -129,7 +139,7 @@ def rank_runs(first: pd.DataFrame, second: pd.DataFrame, measure: str, cost: str
         raise InputError(unknown("measure", measure, MEASURES))
 
     def of_both(column: str) -> Floats:
-        return np.r_[_numbers(first, column), _numbers(second, column)]
+        return np.concatenate((_numbers(first, column), _numbers(second, column)))
 
     solved, errors = of_both("solved") > 0, of_both("error")
     errors = np.where(solved, -np.inf, np.where(np.isnan(errors), np.inf, errors))

@@ -1,7 +1,7 @@
 """A study's runs as tables: one by one, by generation, summarised, and compared."""
 
 import functools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mgp_logic.studies.analysis.pools import find_pools
 from mgp_logic.studies.experiment.records import TRACED, Cell, Plan, Record, Records

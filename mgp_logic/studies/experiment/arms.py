@@ -129,7 +129,7 @@ def _labels(sources: Sequence[Any]) -> list[str]:
 
 def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) -> Variant:
     if setup is None:
-        edits_language = edits_language or study.sweep or study.remove
+        edits_language = edits_language or bool(study.sweep or study.remove)
         setup = problem.domain.study_setup if edits_language else "default"
     graph = prepare(problem, setup, rules=study.rules or None, **study.budget)
     (label,) = _labels([setup])
@@ -141,7 +141,8 @@ def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) ->
 def _crossed(study: Design, problem: Problem) -> Iterator[Variant]:
     if study.arms and not study.setups and not study.grammars:
         return
-    starts = [_start(study, problem, setup, bool(study.grammars)) for setup in study.setups or [None]]
+    setups: Sequence[Any] = study.setups or [None]
+    starts = [_start(study, problem, setup, bool(study.grammars)) for setup in setups]
     labels = _labels(study.setups) or [starts[0].name]
     takers = _takers(starts, "grammar") if study.grammars else []
     for start, label in zip(starts, labels, strict=True):

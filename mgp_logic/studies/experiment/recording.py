@@ -202,7 +202,7 @@ def _trees_to_check(run: Run) -> Iterator[ScoredTree]:
 
 def _spread(members: Members) -> Members:
     """A few at even steps, with the first and the last."""
-    return members[np.linspace(0, len(members) - 1, min(len(members), _KEPT_OF_EACH)).astype(int)]
+    return members.take(np.linspace(0, len(members) - 1, min(len(members), _KEPT_OF_EACH)).astype(int))
 
 
 def _is_known(value: Any) -> bool:

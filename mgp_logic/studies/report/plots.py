@@ -113,10 +113,10 @@ def plot_success(
         if len(runs := result.runs_of(cell).dropna(subset=cost)):
             curve = np.array(success_curve(runs, cost))
             kept = np.linspace(0, curve.shape[1] - 1, min(curve.shape[1], _MOST_STEPS)).astype(int)
-            costs, solved, *band = curve[:, [*kept, -1]]
+            costs, solved, low, high = curve[:, [*kept, -1]]
             costs[-1] = times(runs, cost).max()
             ax.step(costs, solved, where="post", lw=1.5, **look)
-            ax.fill_between(costs, *band, step="post", **shade)
+            ax.fill_between(costs, low, high, step="post", **shade)
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return _label(ax, cost, "runs solved")
