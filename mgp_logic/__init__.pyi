@@ -18,6 +18,7 @@ from .errors import FitnessError as FitnessError
 from .errors import InputError as InputError
 from .errors import MgpError as MgpError
 from .evolution.admissions.distinct import Distinct as Distinct
+from .evolution.admissions.fittest import Fittest as Fittest
 from .evolution.admissions.pareto import Pareto as Pareto
 from .evolution.admissions.replacement import Generational as Generational
 from .evolution.admissions.replacement import ReplaceWorst as ReplaceWorst

@@ -144,6 +144,10 @@ class PopulationState:
         assert self.evaluator is not None
         return self.evaluator.cases(members, self.output, self.stream)
 
+    def objectives(self, members: Members) -> FloatTable | None:
+        """Where the problem has several, a row of them per member. Lower is better."""
+        return self.evaluator.objectives(members, self.output) if self.evaluator else None
+
     def select(self, count: int) -> Ints:
         return self.checked_positions(self.spec.selection.select(self, count), count)
 
