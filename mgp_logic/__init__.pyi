@@ -6,11 +6,15 @@ from .domains.boolean.problem import TruthTable as TruthTable
 from .domains.custom.interpreter import Interpreter as Interpreter
 from .domains.custom.problem import CustomProblem as CustomProblem
 from .domains.proofs.by_goal import ByGoal as ByGoal
+from .domains.proofs.checking.matrices import Countermodel as Countermodel
+from .domains.proofs.checking.outcome import Outcome as Outcome
 from .domains.proofs.checking.proof import Proof as Proof
-from .domains.proofs.formats.goals import proof_problem as proof_problem
-from .domains.proofs.proving import Proofs as Proofs
 from .domains.proofs.proving import check_proof as check_proof
+from .domains.proofs.proving import check_proofs as check_proofs
 from .domains.proofs.proving import prove as prove
+from .domains.proofs.proving import shorten as shorten
+from .domains.proofs.reading import proof_problem as proof_problem
+from .domains.proofs.results import Proofs as Proofs
 from .domains.proofs.subsumption import Subsumption as Subsumption
 from .domains.regression.problem import Regression as Regression
 from .domains.table.problems import table as table

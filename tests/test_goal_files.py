@@ -92,7 +92,7 @@ def test_a_missing_file_is_not_taken_for_a_formula():
 
 
 def test_what_the_kernels_could_not_hold_is_refused():
-    with pytest.raises(mgp.InputError, match="no Boolean formula"):
+    with pytest.raises(mgp.InputError, match=r"uses add\(A, B\)"):
         mgp.proof_problem(Term("add", [Term("p"), Term("q")]))
     with pytest.raises(mgp.InputError, match="limit of 2,000 atoms"):
         mgp.proof_problem(

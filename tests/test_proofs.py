@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.domains.proofs.checking.theory import DEFINITIONS, expand
+from mgp_logic.domains.proofs.checking.theory import expand, standard_theory
 from mgp_logic.domains.proofs.formats.metamath import to_metamath
 from mgp_logic.logic.formulas import parse_formula
 
@@ -48,7 +48,7 @@ def test_a_proof_shows_itself_as_a_derivation_as_notation_and_as_a_graph():
     ("notation", "message"),
     [
         ("DD212", "not an instance"),
-        ("D33", "does not apply"),
+        ("D1D33", "at symbol 3, in D33, the rule mp does not apply"),
         ("DD21", "lacks a premise"),
         ("D211", "2 proofs"),
         ("DD214", "no axiom"),
@@ -87,8 +87,9 @@ def test_definitions_keep_the_meaning(text):
     import sympy
 
     formula = parse_formula(f"({text}) & (true | false)")
-    assert not {part.name for part in expand(formula).subterms()} & DEFINITIONS.keys()
-    assert not sympy.satisfiable(sympy.Xor(expand(formula).to_sympy(), parse_formula(text).to_sympy()))
+    core = expand(formula, standard_theory().definitions)
+    assert {part.name for part in core.subterms()} <= {"implies", "not", "p", "q", "r"}
+    assert not sympy.satisfiable(sympy.Xor(core.to_sympy(), parse_formula(text).to_sympy()))
 
 
 def test_metamath_accepts_an_export_and_rejects_it_once_corrupted(tmp_path):

@@ -15,9 +15,9 @@ from sympy.abc import p, q
 
 import mgp_logic as mgp
 from mgp_logic.domains.proofs.checking.checker import replay, to_schema
-from mgp_logic.domains.proofs.checking.validity import Models
 from mgp_logic.domains.proofs.commands import prove as command
 from mgp_logic.evolution.evolve import prepare
+from mgp_logic.logic.soundness import Models
 from tests.command import REPOSITORY, mgp_json, mgp_refusal, untimed
 from tests.test_proofs import metamath_accepts
 from tests.test_unification import random_formula
@@ -114,14 +114,8 @@ def test_every_member_proves_the_theorem_that_the_search_holds_for_it():
     theorems = run.population("theorems")
     search, checked = theorems.evaluator.search, 0
     for root, term in list(zip(theorems.members["root"], theorems.terms(), strict=True))[::5]:
-        start = int(search.theorems[root])
-        codes = search.formulas.codes[start : start + int(search.formulas.codes[start - 1])].tolist()
-        stack = []
-        for code in reversed(codes):
-            arity = 2 if code < -8000 else int(code == -1)
-            name = ["not", "implies"][arity - 1] if arity else {-2: "rain", -3: "wet"}.get(code, f"v{code}")
-            stack.append(mgp.Term(name, [stack.pop() for _ in range(arity)]))
-        assert replay(term, stack[0], problem.theory)[-1].theorem == to_schema(stack[0], ["rain", "wet"])
+        held = search.formulas.term(int(search.theorems[root]), ["rain", "wet"])
+        assert replay(term, problem.theory)[-1].theorem == to_schema(held, None)
         checked += 1
     assert checked > 50
 
@@ -191,8 +185,8 @@ def test_a_false_goal_is_answered_without_a_search():
 
 
 def test_not_found_is_not_false():
-    unprovable = mgp.prove("((p -> q) -> p) -> p", axioms=["p -> (q -> p)"], seed=1, generations=5)[0]
-    assert (unprovable.status, unprovable.counterexample, unprovable.steps) == ("not found", None, None)
+    hard = mgp.prove("((p -> q) -> p) -> p", axioms=LUKASIEWICZ, seed=1, generations=2)[0]
+    assert (hard.status, hard.counterexample, hard.steps) == ("not found", None, None)
     # These axioms are no tautologies, so truth tables say nothing about what they prove.
     odd = mgp.prove(["~~~(q -> q)", "q"], axioms=["p -> ~p", "~(p -> p)"], seed=1, generations=5)
     assert [outcome.status for outcome in odd] == ["proved", "not found"]
@@ -213,9 +207,13 @@ def test_a_derivable_rule_expands_to_steps_from_the_axioms():
 
 
 def test_an_underivable_rule_is_an_assumption_in_every_output(tmp_path):
-    theory = {"axioms": ["p -> p"], "premises": ["rain -> wet", "~wet"]}
+    theory = {"axioms": ["~p -> ~p"], "premises": ["rain -> wet", "~wet"]}
     proofs = by_rules(["modus_tollens(bott1, bott2)"], "inference", "~rain", **theory)
     assert proofs.proof.notation == "DD[modus_tollens][P1][P2]"
+    assert (proofs[0].status, proofs[0].proved, proofs.proved, proofs.run.solved) == (
+        "conditional",
+        *[False] * 3,
+    )
     assert proofs.to_data()["goals"][0]["assumptions"] == ["modus_tollens"]
     assert proofs.proof.to_networkx().graph["assumptions"] == "modus_tollens"
     for text in (str(proofs), proofs.proof.derivation(), proofs.to_metamath()):

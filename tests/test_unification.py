@@ -6,9 +6,9 @@ import random
 import numpy as np
 import pytest
 
-from mgp_logic.domains.proofs.checking.checker import Unifier, to_formula, to_schema
-from mgp_logic.domains.proofs.checking.theory import Statement, Theory
-from mgp_logic.domains.proofs.checking.validity import Models
+from mgp_logic.domains.proofs.checking.checker import Unifier, rule_schema, to_formula, to_schema
+from mgp_logic.domains.proofs.checking.matrices import Matrix, usual_matrix
+from mgp_logic.domains.proofs.checking.theory import MODUS_PONENS, Theory
 from mgp_logic.domains.proofs.search import unification
 from mgp_logic.domains.proofs.search.index import (
     AS_GENERAL,
@@ -19,19 +19,37 @@ from mgp_logic.domains.proofs.search.index import (
     find,
     insert,
 )
-from mgp_logic.domains.proofs.search.pruning import Rows, may_hold
+from mgp_logic.domains.proofs.search.matrix_pruning import Matrices, may_be_designated
+from mgp_logic.domains.proofs.search.truth import Rows, may_hold
 from mgp_logic.domains.proofs.search.unification import FAILED, Formulas
 from mgp_logic.logic.formulas import atoms_of, parse_formula
-from mgp_logic.terms.term import Term
+from mgp_logic.logic.rules import Inference
+from mgp_logic.logic.soundness import Models
+from mgp_logic.terms.term import Symbol, Term
 
 ATOMS = {"a": 0, "b": 1}
 
 
-def random_formula(rng, depth, leaves):
+CLASSICAL = [Symbol("not", 1), *[Symbol("implies", 2)] * 3]
+MIXED = [*CLASSICAL, *CLASSICAL, Symbol("box", 1), Symbol("or", 2)]
+
+
+def random_formula(rng, depth, leaves, connectives=CLASSICAL):
     if depth == 0 or rng.random() < 0.25:
         return Term(rng.choice(leaves))
-    arity = rng.choice([1, 2, 2, 2])
-    return Term(["not", "implies"][arity - 1], [random_formula(rng, depth - 1, leaves) for _ in range(arity)])
+    name, arity, _ = rng.choice(connectives)
+    return Term(name, [random_formula(rng, depth - 1, leaves, connectives) for _ in range(arity)])
+
+
+def formulas_of(longest, rule=MODUS_PONENS):
+    return Formulas(longest, Theory(inferences=[rule]), MIXED)
+
+
+def checked_detachment(major, minor):
+    checker = Unifier()
+    premises = [checker.add(to_schema(each, ATOMS)) for each in (major, minor)]
+    conclusion = checker.infer(checker.add(rule_schema(MODUS_PONENS)), premises)
+    return None if conclusion is None else checker.instance(conclusion)
 
 
 def substitute(term, values):
@@ -74,14 +92,14 @@ def implies(*parts):
 
 
 def test_every_step_matches_the_obvious_unifier():
-    rng, formulas, fitted = random.Random(1), Formulas(2000), 0
+    rng, formulas, fitted = random.Random(1), formulas_of(2000), 0
 
     def expected(term, values):
         return None if values is None else codes(formulas, formulas.add(substitute(term, values), ATOMS))
 
     for _ in range(1500):
-        first, second, third = (random_formula(rng, 2, "pqrpqra") for _ in range(3))
-        other = random_formula(rng, 3, "xyzxyzab")
+        first, second, third = (random_formula(rng, 2, "pqrpqra", MIXED) for _ in range(3))
+        other = random_formula(rng, 3, "xyzxyzab", MIXED)
         major = implies(first, implies(second, third))
         one, two = formulas.add(major, ATOMS), formulas.add(other, ATOMS)
         formulas.reserve(20)
@@ -95,15 +113,10 @@ def test_every_step_matches_the_obvious_unifier():
         )
         both = [codes(formulas, at) for at in unification.both_needed(formulas, two, one)]
         assert both == [expected(part, unify([(third, other)])) for part in (first, second)]
-
-        checker = Unifier()
-        conclusion = checker.detach(
-            checker.add(to_schema(major, ATOMS)), checker.add(to_schema(other, ATOMS))
+        assert checked_detachment(major, other) == (
+            None if forward is None else to_schema(substitute(major.children[1], forward), ATOMS)
         )
-        assert (conclusion is None) == (forward is None)
-        if forward is not None:
-            assert checker.instance(conclusion) == to_schema(substitute(major.children[1], forward), ATOMS)
-    assert 400 < fitted < 1200
+    assert 300 < fitted < 1200
 
 
 @pytest.mark.parametrize(
@@ -111,9 +124,9 @@ def test_every_step_matches_the_obvious_unifier():
     [("(p -> p) -> q", "x -> ~x"), ("((p -> q) -> (q -> p)) -> r", "(x -> y) -> (~x -> y)")],
 )
 def test_the_occurs_check_holds_even_where_the_conclusion_does_not_show_the_cycle(major, minor):
-    major, minor, formulas, checker = parse_formula(major), parse_formula(minor), Formulas(100), Unifier()
+    major, minor, formulas = parse_formula(major), parse_formula(minor), formulas_of(100)
     assert unification.detach(formulas, formulas.add(major, {}), formulas.add(minor, {})) == FAILED
-    assert checker.detach(checker.add(to_schema(major)), checker.add(to_schema(minor))) is None
+    assert checked_detachment(major, minor) is None
 
 
 def test_a_conclusion_of_exponential_length_fails_at_once():
@@ -123,7 +136,7 @@ def test_a_conclusion_of_exponential_length_fails_at_once():
         + " -> "
         + " -> ".join(f"x{at}" for at in range(60))
     )
-    formulas = Formulas(500)
+    formulas = formulas_of(500)
     major, minor = formulas.add(parse_formula(f"({left}) -> p60"), {}), formulas.add(parse_formula(right), {})
     formulas.reserve(1)
     assert unification.unifiable(formulas, minor, formulas.add(parse_formula(left), {}))
@@ -131,8 +144,8 @@ def test_a_conclusion_of_exponential_length_fails_at_once():
 
 
 def test_the_index_finds_what_a_scan_finds():
-    rng, formulas, index = random.Random(2), Formulas(100), Index(100)
-    filed = [implies(*(random_formula(rng, 2, "pqra") for _ in range(2))) for _ in range(60)]
+    rng, formulas, index = random.Random(2), formulas_of(100), Index(100)
+    filed = [implies(*(random_formula(rng, 2, "pqra", MIXED) for _ in range(2))) for _ in range(60)]
     steps = rng.sample(range(1, 200), len(filed))
     places = np.array([formulas.add(formula, ATOMS) for formula in filed], np.int32)
     entries, hits = np.arange(len(filed), dtype=np.int32), 0
@@ -140,7 +153,7 @@ def test_the_index_finds_what_a_scan_finds():
     for entry, place in enumerate(places):
         insert(index, formulas, place, steps[entry], entry)
     for _ in range(150):
-        query, below = random_formula(rng, 4, "xyabab"), rng.randrange(200)
+        query, below = random_formula(rng, 4, "xyabab", MIXED), rng.randrange(200)
         for sought, fixed in ((BEST_PROOF, "ab"), (AS_GENERAL, "abxy")):
             fits = [
                 at for at in entries if steps[at] < below and unify([(filed[at], query)], fixed) is not None
@@ -150,7 +163,7 @@ def test_the_index_finds_what_a_scan_finds():
             if fits and sought == BEST_PROOF:
                 assert steps[found] == min(steps[at] for at in fits)
                 hits += 1
-    assert hits > 50
+    assert hits > 20
     for entry, formula in enumerate(filed):
         own = substitute(formula, {name: Term(name.upper()) for name in "pqr"})
         others = [at for at in entries if to_schema(filed[at], ATOMS) != to_schema(formula, ATOMS)]
@@ -159,9 +172,9 @@ def test_the_index_finds_what_a_scan_finds():
 
 
 def test_subgoals_are_ruled_out_exactly_when_no_instance_follows_from_the_premises():
-    rng, formulas, names = random.Random(3), Formulas(200), "abcdefgh"
+    rng, formulas, names = random.Random(3), formulas_of(200), "abcdefgh"
     premise = parse_formula("a -> b")
-    rows = Rows(Theory([], [Statement("given", premise)]), 8, 200, sound=True)
+    rows = Rows(formulas, usual_matrix(CLASSICAL), np.array([formulas.add(premise, ATOMS)], np.int32), 8, [])
     verdicts = []
     for _ in range(60):
         subgoal = random_formula(rng, 4, "abghxy")
@@ -178,14 +191,12 @@ def test_subgoals_are_ruled_out_exactly_when_no_instance_follows_from_the_premis
     assert 10 < sum(verdicts) < 50
 
 
-@pytest.mark.parametrize("padding", [0, 25])
-def test_counterexamples_are_real_and_none_is_missed(padding):
+def test_counterexamples_are_real_and_none_is_missed():
     rng, found = random.Random(4), 0
-    idle = [parse_formula(f"z{at} -> z{at}") for at in range(padding)]
     for _ in range(150):
         goal, premise = random_formula(rng, 4, "pqr"), random_formula(rng, 2, "pqr")
         cases = [dict(zip("pqr", row, strict=True)) for row in itertools.product([0, 1], repeat=3)]
-        assignment = Models([premise, *idle]).counterexample(goal)
+        assignment = Models([premise]).counterexample(goal)
         assert (assignment is None) == all(holds(goal, case) for case in cases if holds(premise, case))
         if assignment:
             found += 1
@@ -194,21 +205,43 @@ def test_counterexamples_are_real_and_none_is_missed(padding):
     assert 30 < found < 140
 
 
-def test_backtracking_agrees_with_truth_tables(monkeypatch):
-    rng, refuted = random.Random(8), 0
-    for _ in range(60):
-        premises = [random_formula(rng, 3, "abcdefg") for _ in range(rng.randrange(8))]
-        goals = [random_formula(rng, 3, "abcdefgxy") for _ in range(6)]
-        expected = [Models(premises).counterexample(goal) is not None for goal in goals]
-        with monkeypatch.context() as patch:
-            patch.setattr("mgp_logic.domains.proofs.checking.validity._MOST_TABLE_ATOMS", 0)
-            models = Models(premises)
-            cases = [models.counterexample(goal) for goal in goals]
-        assert [case is not None for case in cases] == expected
-        assert not any(holds(goal, case) for goal, case in zip(goals, cases, strict=True) if case)
-        assert all(holds(each, case) for case in [*cases, *models.samples(3)] if case for each in premises)
-        refuted += sum(expected)
-    assert 60 < refuted < 300
+def test_detachment_on_a_compound_major_premise_matches_the_obvious_unifier():
+    rule = Inference("mp", (parse_formula("~u | v"), Term("u")), Term("v"))
+    rng, formulas, fitted = random.Random(6), formulas_of(500, rule), 0
+
+    def expected(term, values):
+        return None if values is None else codes(formulas, formulas.add(substitute(term, values), ATOMS))
+
+    for _ in range(300):
+        major = Term("or", [random_formula(rng, 2, "pqra", MIXED) for _ in range(2)])
+        other = random_formula(rng, 2, "xyzab", MIXED)
+        one, two = formulas.add(major, ATOMS), formulas.add(other, ATOMS)
+        formulas.reserve(20)
+        forward, backward = (unify([(rule.premises[0], major), (Term(name), other)]) for name in "uv")
+        fitted += forward is not None
+        assert codes(formulas, unification.detach(formulas, one, two)) == expected(Term("v"), forward)
+        assert codes(formulas, unification.minor_needed(formulas, two, one)) == expected(Term("u"), backward)
+        needed = expected(rule.premises[0], {"u": major, "v": other})
+        assert codes(formulas, unification.major_needed(formulas, two, one)) == needed
+    assert 40 < fitted < 200
+
+
+def test_a_matrix_rules_out_exactly_the_subgoals_that_it_refutes():
+    rng, formulas, refuted = random.Random(7), formulas_of(200), 0
+    tables = {
+        each: np.random.default_rng(1).integers(3, size=[3] * each.arity).astype(np.int8) for each in MIXED
+    }
+    matrix, premise = Matrix(np.array([False, True, True]), tables), parse_formula("a -> b")
+    matrices = Matrices(formulas, np.array([formulas.add(premise, ATOMS)], np.int32))
+    matrices.add(matrix)
+    valuation = matrix.every_valuation("abx")
+    for _ in range(100):
+        subgoal = random_formula(rng, 3, "abx", MIXED)
+        holds = np.broadcast_to(matrix.holds(subgoal, valuation), (3, 3, 3)).any(axis=2, keepdims=True)
+        verdict = (holds | ~matrix.holds(premise, valuation)).all()
+        assert may_be_designated(matrices, formulas, formulas.add(subgoal, ATOMS)) == verdict
+        refuted += not verdict
+    assert 10 < refuted < 90
 
 
 def test_schemas_turn_back_into_formulas():

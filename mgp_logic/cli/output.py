@@ -49,6 +49,7 @@ budget_options = option_group(
     click.option("--offspring", type=int, metavar="N", help="Stop after this many offspring."),
     click.option("--fitness-calls", type=int, metavar="N", help="Stop after scoring this many trees."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Stop after searching for this long."),
+    click.option("--cpu-limit", type=float, metavar="SECONDS", help="Stop after this much CPU time."),
     click.option(
         "--stop",
         type=click.Choice(["first", "stall", "budget"]),

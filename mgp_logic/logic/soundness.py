@@ -1,76 +1,139 @@
-"""Checking rules with sympy's satisfiability solver."""
+"""Questions about classical truth, put to a SAT solver: counterexamples, and the soundness of rules."""
 
-import functools
-from collections.abc import Sequence
+import itertools
+import random
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mgp_logic.errors import InputError
 from mgp_logic.logic.formulas import CONSTANTS, atoms_of
 from mgp_logic.terms.term import Term
 
-_SYMPY_NAMES = {"iff": "Equivalent", "if": "ITE"}
+# The usual meaning of each connective, by its name and arity.
+TRUTH_FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
+    ("false", 0): lambda: False,
+    ("true", 0): lambda: True,
+    ("not", 1): lambda a: not a,
+    ("and", 2): lambda a, b: a and b,
+    ("or", 2): lambda a, b: a or b,
+    ("xor", 2): lambda a, b: a != b,
+    ("implies", 2): lambda a, b: b or not a,
+    ("iff", 2): lambda a, b: a == b,
+    ("nand", 2): lambda a, b: not (a and b),
+    ("nor", 2): lambda a, b: not (a or b),
+    ("if", 3): lambda a, b, c: b if a else c,
+}
+# Propagations for all questions together, which take about half a second, and then for each further one.
+# They are counts, not times, so that the answers are the same on every machine.
+_SHARED_EFFORT, _OWN_EFFORT = 500_000, 2_000
+# The solver assigns every variable that it has, so it starts afresh once old goals have left this many.
+_MOST_STALE_VARIABLES = 5_000
+
+Assignment = dict[str, bool]
 
 
-@functools.cache
-def _definition(connective: str, arity: int) -> list[list[tuple[int, int]]]:
-    """Clauses that tie variable 0 to the connective over variables 1 onward, as (variable, sign) pairs."""
-    import sympy
-
-    variables = sympy.symbols(f"v:{arity + 1}")
-    meaning: Any = getattr(
-        sympy, connective if not arity else _SYMPY_NAMES.get(connective, connective.title())
-    )
-    tie = sympy.to_cnf(sympy.Equivalent(variables[0], meaning(*variables[1:]) if arity else meaning), True)
-    return [
-        [
-            (variables.index(*part.free_symbols), 1 if part.is_Symbol else -1)
-            for part in sympy.Or.make_args(clause)
-        ]
-        for clause in sympy.And.make_args(tie)
-    ]
+class Undecided(Exception):
+    """The question was too hard for the effort allowed."""
 
 
-def satisfying(formulas: Sequence[Term]) -> dict[str, bool] | None:
-    """An assignment that makes all the formulas true.
+class Solver:
+    """Glucose, with a limit on each question. `propagations` counts its work so far."""
 
-    Each subformula gets a variable, since sympy's own conversion to clauses is exponential.
-    """
-    from sympy.assumptions.cnf import EncodedCNF
-    from sympy.logic.algorithms.dpll2 import dpll_satisfiable
+    def __init__(self) -> None:
+        from pysat.solvers import Glucose4
 
-    atoms = atoms_of(*formulas)
-    numbers: dict[object, int] = {atom: number for number, atom in enumerate(atoms, 1)}
-    clauses: list[set[int]] = []
+        self._solver = Glucose4()
+        self.add: Callable[[Sequence[int]], None] = self._solver.add_clause
+        self.prefer: Callable[[Sequence[int]], None] = self._solver.set_phases
+        self.variables = self.propagations = 0
 
-    def variable(term: Term, parts: list[int]) -> int:
-        if not parts and term.name not in CONSTANTS:
-            return numbers[term.name]
-        tied = [numbers.setdefault((term.name, *parts), len(numbers) + 1), *parts]
-        clauses.extend(
-            {tied[at] * sign for at, sign in clause} for clause in _definition(term.name, len(parts))
-        )
-        return tied[0]
+    def new_variables(self, count: int) -> range:
+        self.variables += count
+        return range(self.variables - count + 1, self.variables + 1)
 
-    clauses += [{formula.fold(variable)} for formula in formulas]
-    if (model := dpll_satisfiable(EncodedCNF(clauses, numbers))) is False:
-        return None
-    return {atom: model.get(atom, False) for atom in atoms}
+    def solve(self, assumptions: Sequence[int], effort: int) -> set[int] | None:
+        """The true literals of a model, or None if there is none. Raises `Undecided` past `effort` propagations."""
+        self._solver.prop_budget(max(effort, 1))
+        # Expecting an interrupt keeps the solver from taking over Ctrl-C.
+        verdict = self._solver.solve_limited(assumptions, expect_interrupt=True)
+        self.propagations = self._solver.accum_stats()["propagations"]
+        if verdict is None:
+            raise Undecided
+        return set(self._solver.get_model()) if verdict else None
 
 
-def _case(formulas: Sequence[Term]) -> str | None:
-    if (values := satisfying(formulas)) is None:
-        return None
+class Models:
+    """The assignments that make some premises true. They are prepared once, for any number of goals."""
+
+    def __init__(self, premises: Sequence[Term] = ()):
+        self.premises, self.atoms = premises, atoms_of(*premises)
+        self._effort = _SHARED_EFFORT
+        self._start()
+
+    def counterexample(self, goal: Term) -> Assignment | None:
+        """One that makes the goal false, if there is one. Raises `Undecided` if that is too hard to tell.
+
+        >>> Models([Term("p")]).counterexample(Term("implies", [Term("p"), Term("q")]))
+        {'p': True, 'q': False}
+        """
+        if self._solver.variables > 2 * self._lasting + _MOST_STALE_VARIABLES:
+            self._start()
+        return self._solve([-goal.fold(self._literal)], atoms_of(goal) + self.atoms)
+
+    def samples(self, count: int) -> Iterator[Assignment]:
+        """Up to this many, scattered, and always the same ones."""
+        arbitrary = random.Random(0)
+        for _ in range(count):
+            self._solver.prefer([number * arbitrary.choice((1, -1)) for number in self._numbers.values()])
+            try:
+                found = self._solve([], self.atoms)
+            except Undecided:
+                return
+            if found is None:
+                return
+            yield found
+
+    def _start(self) -> None:
+        self._solver = Solver()
+        self._numbers: dict[tuple[str | int, ...], int] = {}
+        for premise in self.premises:
+            self._solver.add([premise.fold(self._literal)])
+        self._lasting = self._solver.variables
+
+    def _solve(self, assumptions: list[int], atoms: list[str]) -> Assignment | None:
+        before = self._solver.propagations
+        try:
+            model = self._solver.solve(assumptions, max(self._effort, _OWN_EFFORT + self._solver.variables))
+        finally:
+            self._effort -= self._solver.propagations - before
+        return None if model is None else {atom: self._numbers[(atom,)] in model for atom in atoms}
+
+    def _literal(self, term: Term, parts: list[int]) -> int:
+        """Each distinct subformula gets a variable, which a clause per row of its truth table defines."""
+        key = (term.name, *parts)
+        if key not in self._numbers:
+            (number,) = self._solver.new_variables(1)
+            self._numbers[key] = number
+            if meaning := TRUTH_FUNCTIONS.get((term.name, len(parts))):
+                for row in itertools.product((False, True), repeat=len(parts)):
+                    others = [-part if value else part for part, value in zip(parts, row, strict=True)]
+                    self._solver.add([number if meaning(*row) else -number, *others])
+        return self._numbers[key]
+
+
+def format_assignment(values: Assignment) -> str:
     return ", ".join(f"{atom} = {CONSTANTS[value]}" for atom, value in values.items()) or "no variables"
 
 
 def check_follows(name: str, premises: Sequence[Term], conclusion: Term) -> None:
-    if case := _case([*premises, Term("not", [conclusion])]):
-        raise InputError(f"{name} is unsound: with {case}, its premises hold and its conclusion fails")
+    if (case := Models(premises).counterexample(conclusion)) is not None:
+        values = format_assignment(dict(sorted(case.items())))
+        raise InputError(f"{name} is unsound: with {values}, its premises hold and its conclusion fails")
 
 
 def check_equivalent(name: str, left: Term, right: Term) -> None:
-    if case := _case([Term("xor", [left, right])]):
+    if (case := Models().counterexample(Term("iff", [left, right]))) is not None:
         raise InputError(
-            f"{name} is unsound: with {case}, its two sides differ; mend it, or write ~> if it is meant to "
-            "change what a formula means"
+            f"{name} is unsound: with {format_assignment(case)}, its two sides differ; mend it, or write ~> if it "
+            "is meant to change what a formula means"
         )

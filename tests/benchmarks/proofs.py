@@ -19,7 +19,7 @@ from pathlib import Path
 import click
 
 import mgp_logic as mgp
-from mgp_logic.domains.proofs.checking.validity import Models
+from mgp_logic.logic.soundness import Models
 from tests.test_proofs import metamath_accepts
 from tests.test_unification import random_formula
 

@@ -7,16 +7,16 @@ from mgp_logic.registry import Domain
 DOMAIN = Domain(
     kind="proof",
     problem=f"{__name__}.problem:ProofProblem",
-    readers={"goals:": f"{__name__}.formats.goals:proof_problem"},
+    readers=dict.fromkeys(("goals:", ".p", ".tptp"), f"{__name__}.reading:proof_problem"),
     setups=Path(__file__).parent / "setups",
     primitives=f"{__name__}.derived_rules:primitives",
     strategies={
         "by-goal": f"{__name__}.by_goal:ByGoal",
         "subsumption": f"{__name__}.subsumption:Subsumption",
     },
-    exporters={".mm": f"{__name__}.proving:export_metamath", ".txt": f"{__name__}.proving:export_text"},
-    view=f"{__name__}.proving:ProofsView",
-    commands={"prove": f"{__name__}.commands:prove"},
+    exporters={".mm": f"{__name__}.results:export_metamath", ".txt": f"{__name__}.results:export_text"},
+    view=f"{__name__}.results:ProofsView",
+    commands={name: f"{__name__}.commands:{name}" for name in ("prove", "shorten", "check")},
     sample=f"{__name__}.problem:sample_problem",
     marks=("mp",),
     # Random trees much deeper than this are never valid proofs.

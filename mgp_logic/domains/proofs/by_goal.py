@@ -35,7 +35,8 @@ def turns(evaluator: ProofSearch, subgoals: Members) -> Floats:
     ranks = np.empty(len(order))
     ranks[order] = np.arange(1, len(order) + 1) - np.searchsorted(goals[order], goals[order])
     steps = evaluator.steps()
-    return np.asarray(ranks / np.where(steps, np.minimum(steps / _LONG_PROOF, 1), _UNPROVED_SHARE)[goals])
+    shares = np.where(steps, np.minimum(steps / _LONG_PROOF, 1), _UNPROVED_SHARE) * evaluator.attention
+    return np.asarray(ranks / shares[goals])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`mgp prove`."""
+"""`mgp prove`, `mgp shorten` and `mgp check`."""
 
 from pathlib import Path
 from typing import Any
@@ -7,34 +7,52 @@ import click
 
 from mgp_logic.cli.output import (
     budget_options,
+    deliver,
     json_option,
+    option_group,
     out_option,
+    print_json,
     print_result,
+    reserve_output,
     rules_option,
     seed_option,
 )
+from mgp_logic.errors import InputError
+from mgp_logic.files import write_whole
+
+_logic_options = option_group(
+    click.option(
+        "--axioms",
+        type=Path,
+        metavar="FILE",
+        help="Axioms, rules and definitions, one per line, in place of classical logic.",
+    ),
+    click.option(
+        "--premises", type=Path, metavar="FILE", help="Formulas taken as true. Their atoms are fixed."
+    ),
+)
+_search_options = option_group(
+    click.option("--setup", metavar="NAME|FILE", help="A shipped set-up, or a TOML file."),
+    click.option(
+        "--grammar", metavar="NAME|FILE", help="The language of the operators that act on the theorems."
+    ),
+    rules_option,
+    seed_option,
+    budget_options,
+    click.option("--jobs", type=int, metavar="N", help="Processes that search together. Default: 1."),
+    out_option,
+)
+
+
+def _export_option(words: str) -> Any:
+    return click.option("--export", metavar="FILE", callback=reserve_output, help=words)
 
 
 @click.command("prove")
 @click.argument("goals", metavar="GOAL|FILE")
-@click.option(
-    "--axioms", type=Path, metavar="FILE", help="Axiom schemas, one per line, in place of the standard three."
-)
-@click.option(
-    "--premises",
-    type=Path,
-    metavar="FILE",
-    help="Formulas taken as true, one per line. Their atoms are fixed.",
-)
-@click.option("--setup", metavar="NAME|FILE", help="default, forward, or a TOML file.")
-@click.option(
-    "--grammar", metavar="NAME|FILE", help="The language of the operators that act on the theorems."
-)
-@rules_option
-@seed_option
-@budget_options
-@out_option
-@click.option("--export", metavar="FILE", help="Write a Metamath database (.mm) or the derivations (.txt).")
+@_logic_options
+@_search_options
+@_export_option("Write a Metamath database (.mm) or the derivations (.txt).")
 @json_option
 def prove(
     goals: str,
@@ -45,19 +63,78 @@ def prove(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Search for short proofs by Modus Ponens.
+    """Search for short proofs, or for countermodels.
 
-    GOAL is a formula such as "~~p -> p". FILE has one per line, or the columns name and formula.
-    It shortens the proofs until that stalls, for at most 60 seconds unless you give a limit.
+    GOAL is a formula such as "~~p -> p" or CNNpp. FILE has one per line, or is a TPTP problem. It shortens the
+    proofs until that stalls, for at most 60 seconds unless you give a limit. A TPTP problem ends at its first proof.
     """
-    from mgp_logic.domains.proofs.formats.goals import proof_problem
     from mgp_logic.domains.proofs.proving import search_for
+    from mgp_logic.domains.proofs.reading import proof_problem
     from mgp_logic.evolution.result import check_export
 
     problem = proof_problem(goals, axioms=axioms, premises=premises)
     if export:
         check_export(export, [problem])
-    proofs = search_for(problem, rules=rules or None, **options)
+    deliver(search_for(problem, rules=rules or None, **options).run, export, as_json)
+
+
+@click.command("shorten")
+@click.argument("proofs", metavar="PROOF|FILE")
+@_logic_options
+@click.option(
+    "--minimise",
+    type=click.Choice(["steps", "lines"]),
+    default="steps",
+    help="Count a lemma at each use (steps, the default), or once (lines).",
+)
+@_search_options
+@_export_option("Write the proofs in the format that was read, or as a Metamath database (.mm).")
+@json_option
+def shorten(proofs: str, export: str | None, rules: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Search for shorter proofs, starting from those given.
+
+    FILE is in the format of pmproofs.txt, a pmGenerator summary, or a list of proofs in D-notation. It searches
+    until that stalls, for at most 60 seconds; or, if you give a limit, for all of it.
+    """
+    from mgp_logic.domains.proofs import proving
+
+    found = proving.shorten(proofs, rules=rules or None, **options)
+    try:
+        if export:
+            found.export(export)
+    finally:
+        print_result(found.run, as_json)
+
+
+@click.command("check")
+@click.argument("proofs", metavar="PROOF|FILE")
+@click.option("--goal", metavar="FORMULA", help="What the proof should prove.")
+@_logic_options
+@_export_option("Write the proofs as a Metamath database (.mm).")
+@json_option
+def check(proofs: str, goal: str | None, export: str | None, as_json: bool, **logic: Any) -> None:
+    """Say what a proof proves, or where it fails.
+
+    PROOF is in D-notation, such as DD211. FILE is any that mgp shorten reads. A wrong proof ends with status 2.
+    """
+    from mgp_logic.domains.proofs.checking.outcome import Outcome
+    from mgp_logic.domains.proofs.formats.metamath import to_metamath
+    from mgp_logic.domains.proofs.proving import check_proof, check_proofs
+
+    if export and Path(export).suffix.lower() != ".mm":
+        raise InputError("cannot tell the format to write; end the name in .mm", export)
+    checked = check_proofs(proofs, **logic)
+    if goal is not None:
+        checked = [check_proof(proof.notation, {proof.goal.name: goal}, **logic) for proof in checked]
     if export:
-        proofs.export(export)
-    print_result(proofs.run, as_json)
+        write_whole(export, to_metamath(checked, checked[0].theory))
+    if as_json:
+        print_json(
+            {"goals": [Outcome(each.goal, each).to_data() | {"theorem": each.theorem} for each in checked]}
+        )
+        return
+    for proof in checked:
+        click.echo(
+            f"{proof.goal.name} proves {proof.theorem}; steps: {proof.steps:,}, lines: {proof.lines:,}"
+        )
+    click.echo(checked[0] if len(checked) == 1 else f"All {len(checked)} proofs are right.")

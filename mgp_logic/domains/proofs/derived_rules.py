@@ -2,10 +2,13 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from mgp_logic.domains.proofs.checking.theory import Statement, Theory
+from mgp_logic.domains.proofs.checking.task import Task
+from mgp_logic.domains.proofs.checking.theory import Theory
 from mgp_logic.domains.proofs.primitives import search_of, search_primitives
 from mgp_logic.domains.proofs.problem import ProofProblem
+from mgp_logic.errors import InputError
 from mgp_logic.evolution.evolve import evolve
 from mgp_logic.evolution.population_state import Interrupted
 from mgp_logic.logic.rules import Inference, Rules
@@ -17,14 +20,16 @@ DERIVATION_GENERATIONS = 120
 MAX_DERIVED_STEPS = 1000
 
 
-_derivations: dict[tuple[Inference, tuple[Statement, ...]], Term | None] = {}
+_derivations: dict[tuple[Inference, Theory], Term | None] = {}
 
 
-def _derive(rule: Inference, axioms: tuple[Statement, ...], check_in: Callable[[], None]) -> Term | None:
+def _derive(rule: Inference, logic: Theory, check_in: Callable[[], None]) -> Term | None:
     """A proof of the conclusion whose leaves `premise1`, `premise2` and so on are the rule's premises."""
     check_in()
-    premises = [Statement.checked(rule.name, premise) for premise in rule.premises]
-    problem = ProofProblem([Statement.checked(rule.name, rule.conclusion)], Theory(axioms, premises))
+    premises = tuple(logic.statement(rule.name, premise) for premise in rule.premises)
+    problem = ProofProblem(
+        Task([logic.statement(rule.name, rule.conclusion)], replace(logic, premises=premises))
+    )
     result = evolve(
         problem, seed=0, generations=DERIVATION_GENERATIONS, progress=False, callback=lambda _: check_in()
     )
@@ -38,7 +43,7 @@ def _derive(rule: Inference, axioms: tuple[Statement, ...], check_in: Callable[[
 def _expand(rule: Inference, target: Target) -> Expansion:
     search = search_of(target, rule.name)
     parameters = [f"premise{number + 1}" for number in range(len(rule.premises))]
-    key = rule, tuple(search.theory.axioms)
+    key = rule, replace(search.theory, premises=(), assumptions=())
     try:
         if key not in _derivations:
             _derivations[key] = _derive(*key, search.check_in)
@@ -46,10 +51,12 @@ def _expand(rule: Inference, target: Target) -> Expansion:
         # Time is up before any operator is applied. This one always fails, and assumes nothing.
         return Expansion(parameters, Term("reopen", [Term("ax1")]))
     if (body := _derivations[key]) is None:
+        if search.theory.arrow != "implies":
+            raise InputError(f"the rule {rule.name} was not derived; to assume it, add it to the axioms")
         implication = rule.conclusion
         for premise in reversed(rule.premises):
             implication = Term("implies", [premise, implication])
-        body = search.assume(Statement.checked(rule.name, implication))
+        body = search.assume(search.theory.statement(rule.name, implication))
         for parameter in parameters:
             body = Term("mp", [body, Term(parameter)])
     return Expansion(parameters, body)

@@ -14,7 +14,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.operators.cursors import ROOT, MachineState, focus_of, give, sources_of
 from mgp_logic.operators.outcomes import FAILED
 from mgp_logic.operators.vocabulary import Instruction, Primitive, Target, plugin
-from mgp_logic.terms.store import NONE, child_of, depth_of, make_leaf, symbol_of
+from mgp_logic.terms.store import NONE, child_of, depth_of, make_leaf, size_of, symbol_of
 
 
 @callback
@@ -37,6 +37,20 @@ def _lemma(machine: MachineState, search: Search, aids: int) -> int:
     if search.best[goal] == NONE:
         return FAILED
     give(machine, 0, draw_step(search, machine.stream, goal, False), ROOT, 0)
+    return 0
+
+
+@callback
+def _ancestor(machine: MachineState, search: Search, _argument: int) -> int:
+    """A random walk to a leaf passes a few of the latest steps, where a node drawn uniformly is mostly an early one."""
+    store, step, chosen, passed = machine.store, focus_of(machine, 0), NONE, 0
+    while step != NONE:
+        passed += 1
+        if not draw_below(machine.stream, passed):
+            chosen = step
+        major, minor = child_of(store, step, 0), child_of(store, step, 1)
+        step = major if draw_below(machine.stream, size_of(store, step)) < size_of(store, major) else minor
+    give(machine, 1, chosen, ROOT, sources_of(machine, 0))
     return 0
 
 
@@ -70,18 +84,19 @@ def search_of(target: Target, primitive: str) -> ProofSearch:
     return target.evaluator
 
 
-def _drawing(name: str, arity: int, function: Any, argument: int = 0) -> Primitive:
+def _drawing(name: str, arity: int, words: str, function: Any, argument: int = 0) -> Primitive:
     def bind(target: Target) -> list[Instruction]:
         return plugin(function, search_of(target, name).search, argument)
 
-    return Primitive(name, arity, bind)
+    return Primitive(name, arity, bind, words)
 
 
 def search_primitives() -> Iterator[Primitive]:
-    yield _drawing("axiom", 0, _axiom)
-    yield _drawing("lemma", 0, _lemma, len(AIDS))
-    yield _drawing("reopen", 1, _reopen)
-    yield _drawing("best_reduce", 0, _fit, 0)
-    yield _drawing("best_split", 0, _fit, 1)
+    yield _drawing("axiom", 0, "a random axiom, premise or rule", _axiom)
+    yield _drawing("lemma", 0, "a random step of some goal's best proof", _lemma, len(AIDS))
+    yield _drawing("ancestor", 1, "a random step on one branch of {0}", _ancestor)
+    yield _drawing("reopen", 1, "make a random step of its goal's best proof the gap", _reopen)
+    yield _drawing("best_reduce", 0, "parent 1, reduced by the theorem that fits best", _fit, 0)
+    yield _drawing("best_split", 0, "parent 1, split by the theorem that fits best", _fit, 1)
     for place, aid in enumerate(AIDS):
-        yield _drawing(aid, 0, _aid, len(AIDS) - place)
+        yield _drawing(aid, 0, f"the best proof of {aid}", _aid, len(AIDS) - place)

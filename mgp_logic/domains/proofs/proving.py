@@ -1,106 +1,23 @@
-"""`prove`: a run on goals, and its result seen as proofs."""
+"""Proving goals, shortening given proofs, and checking them."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
 
-from mgp_logic.domains.proofs.checking.outcome import Outcome
 from mgp_logic.domains.proofs.checking.proof import Proof, parse_notation
-from mgp_logic.domains.proofs.formats.goals import proof_problem, read_statements, read_theory
-from mgp_logic.domains.proofs.formats.metamath import to_metamath
+from mgp_logic.domains.proofs.checking.task import Measure, Task
+from mgp_logic.domains.proofs.formats.goals import read_listing, read_task, read_theory
+from mgp_logic.domains.proofs.jobs import MAX_JOBS, helpers
 from mgp_logic.domains.proofs.problem import ProofProblem
-from mgp_logic.domains.proofs.search.evaluator import Report
+from mgp_logic.domains.proofs.reading import proof_problem
+from mgp_logic.domains.proofs.results import Proofs
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.evolve import evolve
+from mgp_logic.evolution.budget import LIMITS
+from mgp_logic.evolution.evolve import evolve, prepare
 from mgp_logic.evolution.graph import Graph
-from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.run import Run
 from mgp_logic.files import AnyPath
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_RULES_SHOWN = 5
-
-
-class Proofs:
-    """An outcome per goal, by position or by name. `run` is the result of the search that found them."""
-
-    def __init__(self, run: Result):
-        problems = [problem for problem in run.problems.values() if isinstance(problem, ProofProblem)]
-        reports = [answer.details for answer in run.answers.values() if isinstance(answer.details, Report)]
-        if len(set(problems)) != 1:
-            raise InputError("proofs come from a run on one problem made by proof_problem")
-        self.run, self._theory = run, problems[0].theory
-        refutations = problems[0].agenda.refutations
-        unsearched = [Outcome(goal, None, refutations.get(at)) for at, goal in enumerate(problems[0].goals)]
-        self.goals: Sequence[Outcome] = reports[0].outcomes if reports else unsearched
-        self.detachments: int = reports[0]["detachments"] if reports else 0
-
-    def __len__(self) -> int:
-        return len(self.goals)
-
-    def __iter__(self) -> Iterator[Outcome]:
-        return iter(self.goals)
-
-    def __getitem__(self, key: int | str) -> Outcome:
-        if not isinstance(key, str):
-            return self.goals[key]
-        named = {outcome.name: outcome for outcome in self.goals}
-        if key not in named:
-            raise InputError(unknown("goal", key, named))
-        return named[key]
-
-    def __bool__(self) -> bool:
-        return self.proved
-
-    @property
-    def proved(self) -> bool:
-        """Whether every goal has a proof."""
-        return all(outcome.proved for outcome in self.goals)
-
-    @property
-    def proof(self) -> Proof | None:
-        """The proof, where there is one goal."""
-        if len(self.goals) > 1:
-            raise InputError(f"there are {len(self.goals)} goals; use result[{self.goals[0].name!r}].proof")
-        return self.goals[0].proof
-
-    @property
-    def operators(self) -> "pd.DataFrame":
-        """The operators with their scores, and in `rule` the inference rule that each amounts to."""
-        return self.run.operators
-
-    def to_metamath(self) -> str:
-        proofs = [outcome.proof for outcome in self.goals]
-        return to_metamath(proofs, next((proof.theory for proof in proofs if proof), self._theory))
-
-    def export(self, path: AnyPath) -> None:
-        """Write a Metamath database (.mm), or the derivations as text (.txt)."""
-        self.run.export(path)
-
-    def to_text(self, derivations: bool = True) -> str:
-        blocks = []
-        for outcome in self.goals:
-            blocks.append(f"{outcome.name}: {outcome.summary()}")
-            if derivations and outcome.proof:
-                blocks.append(f"{outcome.proof.derivation()}\n")
-        return "\n".join(blocks).rstrip()
-
-    def to_data(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        data = self.run.to_data()
-        kept = "generations offspring cpu_seconds stop_reason seed operators"
-        return {
-            "goals": [outcome.to_data() for outcome in self.goals],
-            "solved": self.proved,
-            "detachments": self.detachments,
-            **{key: data[key] for key in kept.split()},
-        }
-
-    def __str__(self) -> str:
-        return self.to_text(derivations=len(self.goals) == 1)
-
-    def __repr__(self) -> str:
-        return f"<Proofs: {sum(outcome.proved for outcome in self.goals)} of {len(self.goals)} proved>"
 
 
 def prove(
@@ -109,61 +26,132 @@ def prove(
     axioms: Any = None,
     premises: Any = None,
     setup: "AnyPath | Graph | None" = None,
+    jobs: int | None = None,
     **options: Any,
 ) -> Proofs:
-    """Search for short proofs, until they stop shrinking or time ends.
+    """Search for short proofs of the goals, and for countermodels of those that do not follow.
 
-    Goals, axioms and premises are each a formula as text or sympy, a list or a mapping of them, or a file.
-    `options` are those of `evolve`, such as `seed`, `time_limit`, `grammar`, `rules` and `out`.
+    The search ends when the proofs stop shrinking or time is up, and for a TPTP problem at the first proof.
+
+    Args:
+        goals: A formula as text or sympy, a list or a mapping of them, or a file.
+        axioms: The logic, in the same forms. See `proof_problem`.
+        premises: Formulas taken as true, whose atoms are fixed.
+        setup: A set-up's name, file or graph.
+        jobs: How many processes search together. With more than one, a seed no longer repeats a search.
+        **options: Those of `evolve`, such as `seed`, `time_limit`, `stop`, `grammar`, `rules` and `out`.
+
+    Returns:
+        An outcome per goal.
+
+    Raises:
+        InputError: If something cannot be read, or uses a connective that the logic lacks.
 
     >>> prove("wet", premises=["rain", "rain -> wet"], seed=1).proof.notation
     'D[P2][P1]'
     """
-    return search_for(proof_problem(goals, axioms=axioms, premises=premises), setup, **options)
+    return search_for(proof_problem(goals, axioms=axioms, premises=premises), setup, jobs, **options)
 
 
-def search_for(problem: ProofProblem, setup: "AnyPath | Graph | None" = None, **options: Any) -> Proofs:
-    if not problem.agenda.wanted:
-        # Every goal is false.
-        options["stop"] = "first"
-    return Proofs(evolve(problem, setup, **options))
+def shorten(
+    proofs: Any,
+    *,
+    axioms: Any = None,
+    premises: Any = None,
+    minimise: Measure = "steps",
+    setup: "AnyPath | Graph | None" = None,
+    jobs: int | None = None,
+    **options: Any,
+) -> Proofs:
+    """Search for shorter proofs, starting from those given. A proof is only ever replaced by a shorter one.
 
+    The search ends when the proofs stop shrinking or, if a limit is given, at that limit.
 
-def check_proof(notation: str, goal: Any, *, axioms: Any = None, premises: Any = None) -> Proof:
-    """Replay a proof given in D-notation. `InputError` says where it fails.
+    Args:
+        proofs: A file in the format of pmproofs.txt, a pmGenerator summary or a list of proofs in D-notation;
+            or such proofs as text.
+        axioms: The logic, in place of the standard one or the one that the file states.
+        premises: Formulas taken as true.
+        minimise: `"steps"` counts a lemma each time that it is used, and `"lines"` counts it once.
+        setup: A set-up's name, file or graph.
+        jobs: How many processes search together.
+        **options: Those of `evolve`, such as `seed` and `time_limit`.
 
-    >>> check_proof("DD211", "p -> p").steps
-    5
+    Returns:
+        An outcome per proof, with the old proof in `given`. `to_listing()` writes them in the format given.
+
+    Raises:
+        InputError: If the file cannot be read, or a proof in it is wrong.
+
+    >>> shorten("DD2D1DD211DD211", seed=1).proof.notation
+    'DD211'
     """
-    theory, goals = read_theory(axioms, premises), read_statements(goal, "goal")
-    if len(goals) > 1:
-        raise InputError(f"a proof has one goal, not {len(goals)}")
-    return Proof(parse_notation(notation, theory), goals[0], theory)
+    if minimise not in get_args(Measure):
+        raise InputError(unknown("measure", str(minimise), get_args(Measure)))
+    listing = read_listing(proofs)
+    theory = read_theory(axioms, premises, listing.theory)
+    given = listing.proofs(theory)
+    task = Task([proof.goal for proof in given], theory, given, minimise, listing.text)
+    if options.get("stop") is None and any(options.get(limit) is not None for limit in LIMITS):
+        options["stop"] = "budget"
+    return search_for(
+        ProofProblem(task, Path(listing.file).stem if listing.file else "proofs"), setup, jobs, **options
+    )
 
 
-def export_metamath(result: Result) -> str:
-    return Proofs(result).to_metamath()
+def search_for(
+    problem: ProofProblem, setup: "AnyPath | Graph | None" = None, jobs: int | None = None, **options: Any
+) -> Proofs:
+    if not problem.agenda.wanted or (problem.task.conjecture and options.get("stop") is None):
+        options["stop"] = "first"
+    if jobs is not None and (
+        isinstance(jobs, bool) or not isinstance(jobs, int) or not 1 <= jobs <= MAX_JOBS
+    ):
+        raise InputError(f"jobs must be a whole number from 1 to {MAX_JOBS}, not {jobs!r}")
+    if (jobs or 1) == 1 or not problem.agenda.wanted:
+        return Proofs(evolve(problem, setup, **options))
+    own = {key: options.pop(key, None) for key in ("seed", "progress", "out")}
+    callback: Callable[[Run], object] = options.pop("callback", None) or (lambda _: None)
+    graph = prepare(problem, setup, **options)
+    with helpers(graph, secrets.randbelow(2**31), jobs or 1) as exchange:
+
+        def after_generation(run: Run) -> object:
+            exchange(run)
+            return callback(run)
+
+        return Proofs(evolve(graph, callback=after_generation, **own))
 
 
-def export_text(result: Result) -> str:
-    return Proofs(result).to_text() + "\n"
+def check_proof(notation: str, goal: Any = None, *, axioms: Any = None, premises: Any = None) -> Proof:
+    """Replay a proof that is given in D-notation.
+
+    Args:
+        notation: The proof.
+        goal: What it should prove. Without one, its goal is the most general theorem that it proves.
+        axioms: The logic. See `proof_problem`.
+        premises: Formulas taken as true.
+
+    Raises:
+        InputError: If the proof is wrong. The message says where.
+
+    >>> proof = check_proof("DD211")
+    >>> proof.steps, proof.theorem
+    (5, 'A -> A')
+    """
+    if goal is None:
+        theory = read_theory(axioms, premises)
+        return Proof(parse_notation(notation, theory), "proof1", theory)
+    task = read_task(goal, axioms, premises)
+    if len(task.goals) > 1:
+        raise InputError(f"a proof has one goal, not {len(task.goals)}")
+    return Proof(parse_notation(notation, task.theory), task.goals[0], task.theory)
 
 
-class ProofsView(Proofs):
-    """What the command prints: the proofs, the best evolved rules, and the effort."""
+def check_proofs(proofs: Any, *, axioms: Any = None, premises: Any = None) -> list[Proof]:
+    """Replay every proof of a file, in any format that `shorten` reads.
 
-    def __str__(self) -> str:
-        run, lines = self.run, [f"{super().__str__()}\n"]
-        rules: dict[str, str] = {}
-        for record in run.operator_records:
-            if record["score"] and "|-" in record.get("rule", ""):
-                rules.setdefault(record["rule"], record["operator"])
-        if rules and len(self) > 1:
-            lines.append("The best evolved operators, as inference rules:")
-            lines += [f"  {rule}    {operator}" for rule, operator in list(rules.items())[:_RULES_SHOWN]]
-        lines.append(
-            f"{sum(outcome.proved for outcome in self)} of {len(self)} proved; {run.generations:,} generations, "
-            f"{self.detachments:,} detachments, {run.cpu_seconds:.2f} CPU seconds; seed {run.seed}; "
-            f"stopped: {run.stop_reason.replace('_', ' ')}"
-        )
-        return "\n".join(lines)
+    Raises:
+        InputError: If a proof is wrong. The message names the first such, and says where it fails.
+    """
+    listing = read_listing(proofs)
+    return listing.proofs(read_theory(axioms, premises, listing.theory))

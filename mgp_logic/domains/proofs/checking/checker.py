@@ -4,22 +4,27 @@ from collections.abc import Callable, Container, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from mgp_logic.domains.proofs.checking.theory import Theory
+from mgp_logic.domains.proofs.checking.syntax import is_constant, is_unknown, show, variable_namer
+from mgp_logic.domains.proofs.checking.theory import Start, Theory
 from mgp_logic.errors import InputError
+from mgp_logic.logic.rules import Inference
 from mgp_logic.terms.term import Term
 
-# In prefix order: "implies", "not", a variable's number, or a fixed atom's name in a tuple.
-Token = str | int | tuple[str]
+# In prefix order: a variable's number, or the name and arity of a connective, a constant or a fixed atom.
+Token = int | tuple[str, int]
 Schema = tuple[Token, ...]
 MAX_LENGTH = 200_000
+_SHOWN_LENGTH = 200
 
 
 class InvalidProof(InputError):
-    """A proof that does not prove its goal."""
+    """A proof that does not prove its goal. `step` is the number of the row at fault, if one is."""
+
+    step: int | None = None
 
 
 class Step(NamedTuple):
-    """A leaf's name, or `mp` with the numbers of its major and minor steps, and what that proves."""
+    """A leaf's name, or a rule's with the numbers of the steps that it uses, and what that proves."""
 
     source: str
     uses: Sequence[int]
@@ -27,29 +32,37 @@ class Step(NamedTuple):
 
 
 def to_schema(formula: Term, fixed: Container[str] | None = ()) -> Schema:
-    """Leaves named in `fixed`, or all if it is None, are fixed atoms. The others are variables."""
+    """Atoms named in `fixed`, or all if it is None, are fixed. The others, and unknowns, are variables."""
     variables: dict[str, int] = {}
     tokens: list[Token] = []
     pending = [formula]
     while pending:
         term = pending.pop()
         pending.extend(reversed(term.children))
-        if term.children:
-            tokens.append(term.name)
-        elif fixed is None or term.name in fixed:
-            tokens.append((term.name,))
+        name = term.name
+        if term.children or is_constant(name) or (not is_unknown(name) if fixed is None else name in fixed):
+            tokens.append((name, len(term.children)))
         else:
-            tokens.append(variables.setdefault(term.name, len(variables)))
+            tokens.append(variables.setdefault(name, len(variables)))
     return tuple(tokens)
+
+
+def start_schema(start: Start) -> Schema:
+    return to_schema(start.statement.core, None if start.kind == "premise" else ())
+
+
+def rule_schema(rule: Inference) -> Schema:
+    """The premises and then the conclusion under one root, so that they share their variables."""
+    return to_schema(Term("|-", [*rule.premises, rule.conclusion]))
 
 
 def to_formula(schema: Schema, name_variable: Callable[[int], str]) -> Term:
     stack: list[Term] = []
     for token in reversed(schema):
-        if isinstance(token, str):
-            stack.append(Term(token, [stack.pop() for _ in range(1 + (token == "implies"))]))
+        if isinstance(token, int):
+            stack.append(Term(name_variable(token)))
         else:
-            stack.append(Term(name_variable(token) if isinstance(token, int) else token[0]))
+            stack.append(Term(token[0], [stack.pop() for _ in range(token[1])]))
     return stack[0]
 
 
@@ -69,13 +82,18 @@ class Unifier:
             self.tokens.append(firsts.setdefault(token, at) if isinstance(token, int) else token)
         self.ends += range(start + 1, len(self.tokens) + 1)
         for at in reversed(range(start, len(self.tokens))):
-            if isinstance(self.tokens[at], str):
-                self.ends[at] = self.ends[self._parts(at)[-1]]
+            if parts := self._parts(at):
+                self.ends[at] = self.ends[parts[-1]]
         return start
 
-    def _parts(self, at: int) -> tuple[int, ...]:
+    def _parts(self, at: int) -> list[int]:
         token = self.tokens[at]
-        return (at + 1, self.ends[at + 1]) if token == "implies" else (at + 1,) if token == "not" else ()
+        if isinstance(token, int) or not token[1]:
+            return []
+        parts = [at + 1]
+        while len(parts) < token[1]:
+            parts.append(self.ends[parts[-1]])
+        return parts
 
     def _resolve(self, at: int) -> int:
         while self.tokens[at] in self.bound:
@@ -107,11 +125,11 @@ class Unifier:
                 return False
         return True
 
-    def detach(self, major: int, minor: int) -> int | None:
-        """The position of what Modus Ponens concludes, or None if it does not apply."""
-        implication = self.add(("implies", 0, 1))
-        fits = self.unify(major, implication) and self.unify(implication + 1, minor)
-        return implication + 2 if fits else None
+    def infer(self, rule: int, premises: Sequence[int]) -> int | None:
+        """The position of what the rule added at this position concludes, or None if it does not apply."""
+        *patterns, conclusion = self._parts(rule)
+        fits = all(self.unify(premise, pattern) for premise, pattern in zip(premises, patterns, strict=True))
+        return conclusion if fits else None
 
     def instance(self, at: int) -> Schema:
         """The schema at a position. Free variables are numbered as they are first met, over all calls."""
@@ -131,29 +149,39 @@ class Unifier:
         return [self.instance(at) for at in range(start, self.ends[start]) if self.tokens[at] == at]
 
 
-@lru_cache(4096)
-def _conclude(major: Schema, minor: Schema) -> Schema | None:
+@lru_cache(16384)
+def _conclude(rule: Schema, *premises: Schema) -> Schema | None:
     """The proofs of one search share most of their steps."""
     unifier = Unifier()
-    conclusion = unifier.detach(unifier.add(major), unifier.add(minor))
+    conclusion = unifier.infer(unifier.add(rule), [unifier.add(premise) for premise in premises])
     return None if conclusion is None else unifier.instance(conclusion)
 
 
-def replay(proof: Term, goal: Term, theory: Theory) -> list[Step]:
-    """The distinct steps with their most general theorems. The goal must be an instance of the last."""
+def replay(proof: Term, theory: Theory) -> list[Step]:
+    """The distinct steps, each with its most general theorem."""
     steps: list[Step] = []
+    rules = {(name, len(rule.premises)): rule_schema(rule) for name, (rule, _) in theory.rules.items()}
     for source, uses, _ in proof.to_rows():
         if not uses and source in theory.starts:
-            kind, statement, _ = theory.starts[source]
-            steps.append(Step(source, uses, to_schema(statement.core, None if kind == "premise" else ())))
+            steps.append(Step(source, uses, start_schema(theory.starts[source])))
             continue
-        if source != "mp" or len(uses) != 2:
-            raise InvalidProof(f"step {len(steps) + 1}, {source}, is no axiom, premise or Modus Ponens")
-        conclusion = _conclude(*(steps[use].theorem for use in uses))
-        if conclusion is None:
-            raise InvalidProof(f"Modus Ponens does not apply to steps {uses[0] + 1} and {uses[1] + 1}")
+        if (source, len(uses)) not in rules:
+            raise InvalidProof(f"step {len(steps) + 1}, {source}, is no axiom, premise or rule")
+        premises = [steps[use].theorem for use in uses]
+        if (conclusion := _conclude(rules[source, len(uses)], *premises)) is None:
+            shown = " and ".join(abridged(premise, theory) for premise in premises)
+            error = InvalidProof(f"the rule {theory.rules[source].inference.name} does not apply to {shown}")
+            error.step = len(steps)
+            raise error
         steps.append(Step(source, uses, conclusion))
-    unifier = Unifier()
-    if not unifier.unify(unifier.add(steps[-1].theorem), unifier.add(to_schema(goal, None))):
-        raise InvalidProof("the goal is not an instance of what the last step proves")
     return steps
+
+
+def is_instance(goal: Term, theorem: Schema) -> bool:
+    unifier = Unifier()
+    return unifier.unify(unifier.add(theorem), unifier.add(to_schema(goal, None)))
+
+
+def abridged(theorem: Schema, theory: Theory) -> str:
+    text = show(to_formula(theorem, variable_namer(theory.fixed_atoms)))
+    return text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "..."

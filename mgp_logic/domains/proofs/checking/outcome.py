@@ -3,55 +3,88 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mgp_logic.domains.proofs.checking.matrices import Countermodel
 from mgp_logic.domains.proofs.checking.proof import Proof
+from mgp_logic.domains.proofs.checking.syntax import show
 from mgp_logic.domains.proofs.checking.theory import Statement
-from mgp_logic.logic.formulas import CONSTANTS, format_infix
+from mgp_logic.logic.soundness import format_assignment
+from mgp_logic.terms.term import MAX_WRITTEN_SIZE
+
+_SHOWN_STEPS = 2000
 
 
 @dataclass(frozen=True, repr=False)
 class Outcome:
-    """A goal is proved, or false under an assignment, or neither: then no proof was found, and one may exist."""
+    """What is known of one goal.
+
+    Attributes:
+        goal: Its name and formula.
+        proof: The best proof that is known, if any.
+        counterexample: Truth values for the atoms that make the premises true and the goal false.
+        countermodel: A matrix which shows that the goal does not follow.
+        given: The proof that the search started from, if any.
+    """
 
     goal: Statement
     proof: Proof | None = None
     counterexample: dict[str, bool] | None = None
+    countermodel: Countermodel | None = None
+    given: Proof | None = None
 
     @property
     def name(self) -> str:
         return self.goal.name
 
     @property
+    def status(self) -> str:
+        """One of `proved`, `conditional` (the proof assumes a rule), `unprovable`, `false` and `not found`."""
+        if self.proof:
+            return "conditional" if self.proof.assumptions else "proved"
+        if self.countermodel:
+            return "unprovable"
+        return "not found" if self.counterexample is None else "false"
+
+    @property
     def proved(self) -> bool:
-        return self.proof is not None
+        return self.status == "proved"
 
     @property
     def steps(self) -> int | None:
         return self.proof.steps if self.proof else None
 
     @property
-    def status(self) -> str:
-        return "proved" if self.proof else "not found" if self.counterexample is None else "false"
+    def lines(self) -> int | None:
+        return self.proof.lines if self.proof else None
 
     def to_data(self) -> dict[str, Any]:
         return {
             "name": self.name,
-            "formula": format_infix(self.goal.formula),
+            "formula": show(self.goal.formula),
             "status": self.status,
             "proved": self.proved,
             "steps": self.steps,
-            "proof": self.proof.notation if self.proof else None,
+            "lines": self.lines,
+            **({"given_steps": self.given.steps, "given_lines": self.given.lines} if self.given else {}),
+            "proof": self.proof.notation if self.proof and self.proof.steps <= MAX_WRITTEN_SIZE else None,
             "assumptions": [rule.name for rule in self.proof.assumptions] if self.proof else [],
             "counterexample": self.counterexample,
+            "countermodel": self.countermodel.to_data() if self.countermodel else None,
         }
 
     def summary(self) -> str:
-        if self.proof:
-            assumed = "".join(f", assuming {rule.name}" for rule in self.proof.assumptions)
-            return f"proved in {self.steps} step{'s' * (self.steps != 1)}{assumed}: {self.proof.notation}"
+        if proof := self.proof:
+            notation = f": {proof.notation}" if proof.steps <= _SHOWN_STEPS else ""
+            if (given := self.given) and given.term == proof.term:
+                return f"unchanged, {given.steps:,} steps, {given.lines} lines"
+            if given:
+                return f"{given.steps:,} -> {proof.steps:,} steps, {given.lines} -> {proof.lines} lines{notation}"
+            assumed = "".join(f", assuming {rule.name}" for rule in proof.assumptions)
+            return f"{self.status} in {proof.steps} step{'s' * (proof.steps != 1)}{assumed}{notation}"
+        if self.countermodel:
+            return f"unprovable, as a matrix of {self.countermodel.matrix.size} values shows"
         if self.counterexample is None:
             return "no proof found"
-        values = ", ".join(f"{atom} = {CONSTANTS[value]}" for atom, value in self.counterexample.items())
-        return f"false when {values}"
+        return f"false when {format_assignment(self.counterexample)}"
 
     def __repr__(self) -> str:
         return f"<Outcome {self.name}: {self.summary()[:200]}>"

@@ -1,76 +1,52 @@
-"""What a proof may start from, and the definitions that leave only implication and negation."""
+"""A logic: its axioms, rules and defined connectives, and the premises that a proof may start from."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from mgp_logic.domains.proofs.checking.syntax import (
+    connectives_of,
+    is_constant,
+    leaves_of,
+    pattern_of,
+    show,
+    substitute,
+)
 from mgp_logic.errors import InputError
-from mgp_logic.files import AnyPath
-from mgp_logic.logic.formulas import CONNECTIVES, CONSTANTS, atoms_of, parse_formula
-from mgp_logic.terms.term import Term
+from mgp_logic.logic.formulas import parse_formula
+from mgp_logic.logic.rules import Inference
+from mgp_logic.terms.term import Symbol, Term
 
 MAX_SYMBOLS = 1000
 STANDARD_AXIOMS = ("p -> (q -> p)", "(p -> (q -> r)) -> ((p -> q) -> (p -> r))", "(~p -> ~q) -> (q -> p)")
-# Each may use those above it. In a constant, `A` is the formula's first atom.
-DEFINITIONS = {
-    "or": "~A -> B",
-    "and": "~(A -> ~B)",
-    "iff": "(A -> B) & (B -> A)",
-    "xor": "~(A <-> B)",
-    "nand": "~(A & B)",
-    "nor": "~(A | B)",
-    "if": "(A -> B) & (~A -> C)",
+STANDARD_DEFINITIONS = {
+    "A | B": "~A -> B",
+    "A & B": "~(A -> ~B)",
+    "A <-> B": "(A -> B) & (B -> A)",
+    "A ^ B": "~(A <-> B)",
+    "nand(A, B)": "~(A & B)",
+    "nor(A, B)": "~(A | B)",
+    "if(A, B, C)": "(A -> B) & (~A -> C)",
     "true": "A -> A",
     "false": "~(A -> A)",
 }
 
 
-def expand(formula: Term) -> Term:
-    """The formula with every defined connective replaced by its definition.
-
-    >>> expand(parse_formula("p & q"))
-    <Term not(implies(p, not(q)))>
-    """
-    bodies: dict[str, Term] = {}
-
-    def replace(term: Term, parts: list[Term]) -> Term:
-        if term.name not in DEFINITIONS or not (parts or term.name in CONSTANTS):
-            return Term(term.name, parts)
-        if term.name not in bodies:
-            bodies[term.name] = expand(parse_formula(DEFINITIONS[term.name]))
-        arguments = dict(zip("ABC", parts or [Term([*atoms_of(formula), "p"][0])], strict=False))
-        return bodies[term.name].fold(lambda at, below: Term(at.name, below) if below else arguments[at.name])
-
-    return formula.fold(replace)
-
-
-@dataclass(frozen=True)
-class Statement:
-    """A named formula as it was written. `core` is the same with only implication and negation."""
+class Statement(NamedTuple):
+    """A named formula as it was written. `core` is the same with the defined connectives expanded."""
 
     name: str
     formula: Term
+    core: Term
 
-    @cached_property
-    def core(self) -> Term:
-        return expand(self.formula)
 
-    @staticmethod
-    def checked(
-        name: str, formula: Term, file: AnyPath | None = None, line: int | None = None
-    ) -> "Statement":
-        statement = Statement(name, formula)
-        for part in formula.subterms():
-            if part.value is not None or (part.children and CONNECTIVES.get(part.name) != len(part.children)):
-                raise InputError(f"{name} holds {part!r}, which is no Boolean formula", file, line)
-        if formula.size > MAX_SYMBOLS or statement.core.size > MAX_SYMBOLS:
-            raise InputError(
-                f"{name} has more than {MAX_SYMBOLS:,} symbols when written with -> and ~; split it up",
-                file,
-                line,
-            )
-        return statement
+class Definition(NamedTuple):
+    """The body has no defined connective. In that of a constant, a variable is the formula's first atom."""
+
+    head: Term
+    body: Term
 
 
 class Start(NamedTuple):
@@ -81,13 +57,29 @@ class Start(NamedTuple):
     notation: str
 
 
+class Rule(NamedTuple):
+    """An inner node of proofs."""
+
+    inference: Inference
+    notation: str
+
+
+def detachment_on(connective: str) -> Inference:
+    return Inference("mp", (Term(connective, [Term("A"), Term("B")]), Term("A")), Term("B"))
+
+
+MODUS_PONENS = detachment_on("implies")
+
+
 @dataclass(frozen=True)
 class Theory:
     """An assumption is an inference rule that was not derived, as an implication from its premises."""
 
-    axioms: Sequence[Statement]
+    axioms: Sequence[Statement] = ()
     premises: Sequence[Statement] = ()
     assumptions: Sequence[Statement] = ()
+    inferences: Sequence[Inference] = (MODUS_PONENS,)
+    definitions: Sequence[Definition] = ()
 
     @cached_property
     def starts(self) -> dict[str, Start]:
@@ -102,9 +94,130 @@ class Theory:
         return starts
 
     @cached_property
+    def rules(self) -> dict[str, Rule]:
+        """The first rule of detachment is `mp`, with its major premise first. The others are `rule2` and so on."""
+        rules: dict[str, Rule] = {}
+        for number, rule in enumerate(self.inferences, 1):
+            if "mp" not in rules and (detachment := _as_detachment(rule)):
+                rules["mp"] = Rule(detachment, "D")
+            elif _is_necessitation(rule) and all(each.notation != "N" for each in rules.values()):
+                rules[f"rule{number}"] = Rule(rule, "N")
+            else:
+                rules[f"rule{number}"] = Rule(rule, f"[R{number}]")
+        return rules
+
+    @cached_property
+    def arrow(self) -> str | None:
+        """The connective on which `mp` detaches, if its major premise is just that, as in `A -> B`."""
+        if "mp" not in self.rules:
+            return None
+        _, (major, minor), conclusion = self.rules["mp"].inference
+        return major.name if major.children == (minor, conclusion) else None
+
+    @cached_property
+    def signature(self) -> list[Symbol]:
+        """The primitive connectives and constants."""
+        formulas = [axiom.core for axiom in self.axioms]
+        formulas += [formula for rule in self.inferences for formula in (*rule.premises, rule.conclusion)]
+        return connectives_of(*formulas, *(definition.body for definition in self.definitions))
+
+    @cached_property
     def fixed_atoms(self) -> list[str]:
-        return atoms_of(*(premise.core for premise in self.premises))
+        return leaves_of(*(premise.core for premise in self.premises))
+
+    @cached_property
+    def is_standard(self) -> bool:
+        """Whether it is the classical logic that stands where no axioms are given."""
+        return replace(self, premises=(), assumptions=()) == standard_theory()
+
+    def statement(self, name: str, formula: Term) -> Statement:
+        """A goal or premise of this logic. `InputError` names a connective that the logic lacks."""
+        statement = expanded(name, formula, self.definitions)
+        for connective in connectives_of(statement.core):
+            if connective not in self.signature:
+                pattern = pattern_of(connective)
+                raise InputError(
+                    f"{name} uses {show(pattern)}, which the axioms neither use nor define; add axioms for it, "
+                    f"or this line to the axioms: {show(pattern)} := {self._suggestion(pattern)}"
+                )
+        return statement
+
+    def _suggestion(self, pattern: Term) -> str:
+        """The usual definition in this logic's own connectives, if it has them."""
+        known = {*self.signature, *(definition.head.symbol for definition in self.definitions)}
+        usual = STANDARD_DEFINITIONS | {"~A": "A -> false"}
+        written = parse_formula(usual.get(show(pattern), show(Term("undefined"))))
+        for body in (written, expand(written, standard_theory().definitions)):
+            if connectives_of(body) and known.issuperset(connectives_of(body)):
+                return show(body)
+        return "(its definition)"
 
 
-def standard_axioms() -> tuple[Statement, ...]:
-    return tuple(Statement(f"ax{at}", parse_formula(text)) for at, text in enumerate(STANDARD_AXIOMS, 1))
+def _as_detachment(rule: Inference) -> Inference | None:
+    """A rule that takes a variable out of its major premise, given another."""
+    if len(rule.premises) != 2:
+        return None
+    major, minor = sorted(rule.premises, key=lambda premise: not premise.children)
+    taken = {term.name for term in (minor, rule.conclusion) if not term.children}
+    is_detachment = len(taken.intersection(leaves_of(major))) == 2
+    return rule._replace(premises=(major, minor)) if is_detachment else None
+
+
+def _is_necessitation(rule: Inference) -> bool:
+    return len(rule.premises) == 1 and rule.conclusion.children == rule.premises
+
+
+def expand(formula: Term, definitions: Sequence[Definition]) -> Term:
+    """The formula with every defined connective replaced by its definition.
+
+    >>> expand(parse_formula("p & q"), standard_theory().definitions)
+    <Term not(implies(p, not(q)))>
+    """
+    by_symbol = {definition.head.symbol: definition for definition in definitions}
+
+    def replaced(term: Term, parts: list[Term]) -> Term:
+        if term.symbol not in by_symbol:
+            return Term(term.name, parts)
+        head, body = by_symbol[term.symbol]
+        if not parts:
+            return substitute(body, dict.fromkeys(leaves_of(body), Term([*leaves_of(formula), "p"][0])))
+        return substitute(body, {child.name: part for child, part in zip(head.children, parts, strict=True)})
+
+    return formula.fold(replaced)
+
+
+def expanded(name: str, formula: Term, definitions: Sequence[Definition]) -> Statement:
+    """The statement of a formula that is within the limits."""
+    if numbers := [part for part in formula.subterms() if part.value is not None]:
+        raise InputError(f"{name} holds the number {numbers[0]}; write formulas with atoms and connectives")
+    if formula.size > MAX_SYMBOLS or (core := expand(formula, definitions)).size > MAX_SYMBOLS:
+        raise InputError(
+            f"{name} has more than {MAX_SYMBOLS:,} symbols once its definitions are expanded; split it up"
+        )
+    return Statement(name, formula, core)
+
+
+def with_definition(definitions: Sequence[Definition], head: Term, body: Term) -> tuple[Definition, ...]:
+    """These definitions and one more, each with the others expanded in it."""
+    variables = leaves_of(head)
+    if head.size != 1 + len(variables) or head.depth > 1 or not (variables or is_constant(head.name)):
+        raise InputError(
+            f"{show(head)} cannot be defined; put one connective over distinct variables before :="
+        )
+    if any(definition.head.symbol == head.symbol for definition in definitions):
+        raise InputError(f"{show(head)} is defined twice; keep one definition")
+    if variables and (stray := [name for name in leaves_of(body) if name not in variables]):
+        raise InputError(f"the definition of {show(head)} has {stray[0]} only on its right; remove it")
+    new = Definition(head, expanded(show(head), body, definitions).core)
+    if head.symbol in connectives_of(new.body):
+        raise InputError(f"{show(head)} is defined in terms of itself; leave one connective undefined")
+    return *(Definition(old, expanded(show(old), text, [new]).core) for old, text in definitions), new
+
+
+@functools.cache
+def standard_theory() -> Theory:
+    definitions: tuple[Definition, ...] = ()
+    for head, body in STANDARD_DEFINITIONS.items():
+        definitions = with_definition(definitions, parse_formula(head), parse_formula(body))
+    axioms = (expanded(f"ax{at}", parse_formula(text), ()) for at, text in enumerate(STANDARD_AXIOMS, 1))
+    return Theory(tuple(axioms), definitions=definitions)

@@ -1,84 +1,242 @@
 """Goals, axioms and premises: from files, text, terms or sympy."""
 
+import contextlib
 import csv
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from mgp_logic.domains.proofs.checking.theory import MAX_SYMBOLS, Statement, Theory, standard_axioms
-from mgp_logic.domains.proofs.problem import ProofProblem
+from mgp_logic.domains.proofs.checking.syntax import atom, connectives_of, is_constant, leaves_of, substitute
+from mgp_logic.domains.proofs.checking.task import Task
+from mgp_logic.domains.proofs.checking.theory import (
+    MAX_SYMBOLS,
+    MODUS_PONENS,
+    Definition,
+    Statement,
+    Theory,
+    detachment_on,
+    expand,
+    expanded,
+    standard_theory,
+    with_definition,
+)
+from mgp_logic.domains.proofs.formats.listings import Listing, PlainList, Summary, listing_kind
+from mgp_logic.domains.proofs.formats.notation import Line, atoms_among, parse_line
+from mgp_logic.domains.proofs.formats.tptp import is_tptp, read_tptp, read_tptp_theory
 from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath, read_text
-from mgp_logic.logic.formulas import from_sympy, parse_formula
-from mgp_logic.terms.term import Term
+from mgp_logic.logic.formulas import from_sympy
+from mgp_logic.logic.rules import Inference
+from mgp_logic.terms.names import input_name
+from mgp_logic.terms.term import Symbol, Term
 
 MAX_MEGABYTES = 1
 MAX_STATEMENTS = {"goal": 2000, "axiom": 200, "premise": 500}
 _MAX_CHARACTERS = 30 * MAX_SYMBOLS
-# What no formula holds outside quotes: a full stop, or a slash that is not part of /\ or \/.
-_LOOKS_LIKE_PATH = re.compile(r'^[^"()>]*(\.|(?<!\\)/(?!\\))[^"()>]*$')
-_LINE = re.compile(r'(?:(?P<name>[^:"#]*):)?(?P<formula>(?:"(?:[^"\\]|\\.)*+"|[^#])*+)')
+# What no formula holds outside quotes: a full stop before a letter, or a slash that is not part of /\ or \/.
+_LOOKS_LIKE_PATH = re.compile(r'^[^"()>]*(\.(?!\d)|(?<!\\)/(?!\\))[^"()>]*$')
+_LINE = re.compile(r'(?:(?P<name>[^:"#%]*):(?!=))?(?P<formula>(?:"(?:[^"\\]|\\.)*+"|[^#%])*+)')
 Entry = tuple[str, Any, int | None]
 
 
-def proof_problem(goals: Any, *, axioms: Any = None, premises: Any = None) -> ProofProblem:
-    """Goals as a problem for `evolve`, with the outputs `theorems`, `lemmas` and `subgoals`."""
-    name = Path(goals).stem if _is_file(goals) else "goals"
-    return ProofProblem(read_statements(goals, "goal"), read_theory(axioms, premises), name)
+class _Source(NamedTuple):
+    """Goals, axioms or premises, split into entries that are not yet parsed."""
+
+    kind: str
+    entries: Sequence[Entry] = ()
+    file: AnyPath | None = None
+    theory: Theory | None = None  # the logic that the file itself states
+    task: Task | None = None  # all that a TPTP problem states
 
 
-def read_theory(axioms: Any, premises: Any) -> Theory:
-    return Theory(
-        standard_axioms() if axioms is None else read_statements(axioms, "axiom"),
-        () if premises is None else read_statements(premises, "premise"),
-    )
+def read_task(goals: Any, axioms: Any = None, premises: Any = None) -> Task:
+    source = _source(goals, "goal")
+    if source.task:
+        if axioms is not None or premises is not None:
+            raise InputError("a TPTP problem brings its own axioms; leave out the axioms and premises", goals)
+        return source.task
+    theory, atoms = _theory(axioms, premises, source)
+    return Task(_statements(source, theory, atoms), theory)
 
 
-def read_statements(source: Any, kind: str) -> tuple[Statement, ...]:
-    """One formula, several, a mapping from names to formulas, or a file. `kind` is goal, axiom or premise."""
-    # A lone atom as the only axiom would prove everything, so it is a file's name.
-    names_axioms = kind == "axiom" and isinstance(source, str) and source.isidentifier()
-    file = source if names_axioms or _is_file(source) else None
+def read_theory(axioms: Any, premises: Any, stated: Theory | None = None) -> Theory:
+    """`stated` is the logic where no axioms are given, in place of the standard one."""
+    return _theory(axioms, premises, _Source("goal", theory=stated))[0]
+
+
+def read_listing(source: Any) -> Listing:
+    """A file of proofs, or one or more proofs as text."""
+    if is_file(source):
+        text = read_text(source, MAX_MEGABYTES)
+        listing = (listing_kind(text) or PlainList)(text, source)
+    else:
+        text = source if isinstance(source, str) else "\n".join(source)
+        listing = (listing_kind(text) or PlainList)(text, None)
+    _check_count(len(listing.entries), "goal", listing.file)
+    return listing
+
+
+def _source(given: Any, kind: str) -> _Source:
+    """One formula, several, a mapping from names to formulas, or a file."""
+    # No axiom is a lone atom, so a word is a file's name unless it is Polish notation.
+    names_axioms = kind == "axiom" and isinstance(given, str) and given.isidentifier() and given[0].islower()
+    file = given if names_axioms or is_file(given) else None
     entries: list[Entry]
     if file is not None:
-        entries = list(_entries(read_text(file, MAX_MEGABYTES), file))
-    elif isinstance(source, str):
-        entries = [(name, text, None) for name, text, _ in _entries(source, None)]
-    elif isinstance(source, Mapping):
-        entries = [(str(name), formula, None) for name, formula in source.items()]
+        text = read_text(file, MAX_MEGABYTES)
+        if kind == "goal" and is_tptp(file, text):
+            return _Source(kind, task=read_tptp(file, text))
+        if kind == "axiom" and is_tptp(file, text):
+            return _Source(kind, theory=read_tptp_theory(file, text))
+        if kind != "premise" and (form := listing_kind(text)):
+            listing = form(text, file)
+            entries = [(entry.name, entry.claims[0], entry.line) for entry in listing.entries]
+            _check_count(len(entries), "goal", file)
+            return _Source(
+                kind, entries, file, listing.theory if kind == "axiom" or form is Summary else None
+            )
+        entries = list(_entries(text, file))
+    elif isinstance(given, str):
+        entries = [(name, text, None) for name, text, _ in _entries(given, None)]
+    elif isinstance(given, Mapping):
+        entries = [(str(name), formula, None) for name, formula in given.items()]
     else:
-        entries = [("", formula, None) for formula in (source if isinstance(source, Iterable) else [source])]
+        several = isinstance(given, Iterable) and not isinstance(given, Statement)
+        entries = [("", formula, None) for formula in (given if several else [given])]
     if not entries and kind != "premise":
         raise InputError(f"there is no {kind}; give one formula per line, such as p -> (q -> p)", file)
-    if len(entries) > MAX_STATEMENTS[kind]:
-        raise InputError(f"{len(entries):,} {kind}s are past the limit of {MAX_STATEMENTS[kind]:,}", file)
-    statements: dict[str, Statement] = {}
-    for number, (name, formula, line) in enumerate(entries, 1):
+    _check_count(len(entries), kind, file)
+    return _Source(kind, entries, file)
+
+
+def _check_count(count: int, kind: str, file: AnyPath | None) -> None:
+    if count > MAX_STATEMENTS[kind]:
+        raise InputError(f"{count:,} {kind}s are past the limit of {MAX_STATEMENTS[kind]:,}", file)
+
+
+@contextlib.contextmanager
+def _at(file: AnyPath | None, line: int | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), file, line) from None
+
+
+def _theory(axioms: Any, premises: Any, goals: _Source) -> tuple[Theory, set[str]]:
+    """The logic with its premises, and the words that are atoms."""
+    logic = (goals.theory or standard_theory()) if axioms is None else _logic(_source(axioms, "axiom"))
+    source = _Source("premise") if premises is None else _source(premises, "premise")
+    atoms = atoms_among([text for _, text, _ in (*goals.entries, *source.entries) if isinstance(text, str)])
+    return replace(logic, premises=_statements(source, logic, atoms)), atoms
+
+
+def _lines(source: _Source, atoms: set[str]) -> list[tuple[str, Line, int | None]]:
+    """What each entry states, under its name. Formulas and rules without one are numbered."""
+    lines, names = [], set()
+    counts = dict.fromkeys(("ax", "rule", "definition", source.kind), 0)
+    for given, formula, line in source.entries:
         if isinstance(formula, Statement):
-            name, formula = formula.name, formula.formula
-        name = name or f"{'ax' if kind == 'axiom' else kind}{number}"
-        if name in statements:
-            raise InputError(f"two {kind}s are named {name!r}; rename one", file, line)
-        statements[name] = Statement.checked(name, _term(formula, file, line), file, line)
-    return tuple(statements.values())
+            given, formula = formula.name, formula.formula
+        with _at(source.file, line):
+            for stated in _parsed(formula, atoms):
+                if source.kind != "axiom" and not isinstance(stated, Term):
+                    raise InputError(
+                        f"a {source.kind} is a formula; put rules and definitions among the axioms"
+                    )
+                kind = {Inference: "rule", Definition: "definition"}.get(
+                    type(stated), source.kind.removesuffix("iom")
+                )
+                counts[kind] += 1
+                if (name := given or f"{kind}{counts[kind]}") in names:
+                    raise InputError(f"two {source.kind}s are named {name!r}; rename one")
+                names.add(name)
+                lines.append((name, stated, line))
+    _check_count(len(lines), source.kind, source.file)
+    return lines
 
 
-def _is_file(source: Any) -> bool:
+def _parsed(formula: Any, atoms: set[str]) -> list[Line]:
+    if isinstance(formula, Term):
+        return [formula]
+    if not isinstance(formula, str):
+        term = from_sympy(formula)
+        return [substitute(term, {name: atom(input_name(name)) for name in leaves_of(term)})]
+    if not formula.strip():
+        raise InputError("the formula is empty; fill it in, or remove the line")
+    if len(formula) > _MAX_CHARACTERS:
+        raise InputError(f"a formula is past the limit of {_MAX_CHARACTERS:,} characters")
+    return parse_line(formula, atoms)
+
+
+def _statements(source: _Source, theory: Theory, atoms: set[str]) -> tuple[Statement, ...]:
+    statements = []
+    for name, formula, line in _lines(source, atoms):
+        assert isinstance(formula, Term)
+        with _at(source.file, line):
+            statements.append(theory.statement(name, formula))
+    return tuple(statements)
+
+
+def _logic(source: _Source) -> Theory:
+    if source.theory:
+        return source.theory
+    lines, axioms, rules = _lines(source, set()), [], []
+    definitions: tuple[Definition, ...] = ()
+    for _, stated, line in lines:
+        if isinstance(stated, Definition):
+            with _at(source.file, line):
+                definitions = with_definition(definitions, *stated)
+    for name, stated, line in lines:
+        with _at(source.file, line):
+            if isinstance(stated, Inference):
+                *given, then = (
+                    expanded(name, each, definitions).core for each in (*stated.premises, stated.conclusion)
+                )
+                if sum(each.size for each in (*given, then)) > MAX_SYMBOLS:
+                    raise InputError(f"{name} has more than {MAX_SYMBOLS:,} symbols; split it up")
+                rules.append(Inference(name, tuple(given), then))
+            elif isinstance(stated, Term):
+                axioms.append(expanded(name, stated, definitions))
+                if not axioms[-1].core.children and not is_constant(axioms[-1].core.name):
+                    raise InputError(
+                        f"the axiom {stated.name} is a lone variable, so it would prove everything; give it as a "
+                        f"premise, or write {stated.name}() for a constant"
+                    )
+    if not axioms:
+        raise InputError("there is no axiom; give one formula per line, such as p -> (q -> p)", source.file)
+    with _at(source.file, None):
+        return Theory(tuple(axioms), (), (), _rules_for(axioms, rules, definitions), definitions)
+
+
+def _rules_for(
+    axioms: Sequence[Statement], listed: Sequence[Inference], definitions: Sequence[Definition]
+) -> tuple[Inference, ...]:
+    """Where none is listed, the rule is detachment on `->`, or else on `<->` if that is the only connective."""
+    used = connectives_of(*(axiom.formula for axiom in axioms), *(each.head for each in definitions))
+    has_arrow = Symbol("implies", 2) in used
+    if listed and has_arrow and all(len(rule.premises) == 1 for rule in listed):
+        raise InputError(
+            "the rules listed are the only rules, and none detaches; add the line: A -> B, A |- B"
+        )
+    if listed:
+        return tuple(listed)
+    if has_arrow:
+        return (
+            MODUS_PONENS._replace(
+                premises=tuple(expand(each, definitions) for each in MODUS_PONENS.premises)
+            ),
+        )
+    if [each for each in used if each.arity > 1] == [Symbol("iff", 2)]:
+        return (detachment_on("iff"),)
+    raise InputError("the axioms have no -> to detach on; add their rule, in a line such as: ~A | B, A |- B")
+
+
+def is_file(source: Any) -> bool:
     if isinstance(source, str) and "\n" not in source:
         return os.path.isfile(source) or (": " not in source and bool(_LOOKS_LIKE_PATH.match(source)))
     return isinstance(source, os.PathLike)
-
-
-def _term(formula: Any, file: AnyPath | None, line: int | None) -> Term:
-    if not isinstance(formula, str):
-        return formula if isinstance(formula, Term) else from_sympy(formula)
-    if not formula.strip():
-        raise InputError("the formula is empty; fill it in, or remove the line", file, line)
-    if len(formula) > _MAX_CHARACTERS:
-        raise InputError(f"a formula is past the limit of {_MAX_CHARACTERS:,} characters", file, line)
-    return parse_formula(formula, file, line)
 
 
 def _entries(text: str, file: AnyPath | None) -> Iterator[Entry]:

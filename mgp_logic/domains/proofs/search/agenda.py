@@ -1,63 +1,112 @@
-"""Which formulas a search looks for, and which goals are settled without it."""
+"""Which formulas a search looks for, and what truth tables can say about them beforehand."""
 
 import contextlib
 import itertools
-from collections.abc import Sequence
 
 from mgp_logic.domains.proofs.checking.checker import Schema, to_schema
-from mgp_logic.domains.proofs.checking.theory import STANDARD_AXIOMS, Statement, Theory, expand
-from mgp_logic.domains.proofs.checking.validity import Assignment, Models, Undecided
+from mgp_logic.domains.proofs.checking.matrices import Matrix, can_check, laws_of, usual_matrix
+from mgp_logic.domains.proofs.checking.syntax import connectives_of, is_unknown, leaves_of, substitute
+from mgp_logic.domains.proofs.checking.task import Task
+from mgp_logic.domains.proofs.checking.theory import Theory, expand, standard_theory
+from mgp_logic.domains.proofs.search.matrix_finder import MatrixFinder
+from mgp_logic.domains.proofs.search.signature import binary, curried
+from mgp_logic.domains.proofs.search.unification import MAX_LENGTH
 from mgp_logic.errors import InputError
-from mgp_logic.logic.formulas import parse_formula
-from mgp_logic.terms.names import input_name
+from mgp_logic.logic.soundness import Assignment, Models, Undecided
 from mgp_logic.terms.term import Term
 
 MAX_ASSUMPTIONS = 32
 MAX_FIXED_ATOMS = 2000
+MAX_CONNECTIVES, MAX_ARITY = 200, 6
 # Operators lift a theorem under a hypothesis with these two, so every search looks for them too.
 AIDS = ("weakening", "distribution")
 MAX_CONDITIONS = 100
+# A theorem may be three times as long as the longest formula given, and this much more.
+SPARE_LENGTH = 210
+_TABLE_EFFORT = 200_000
+# Past this many atoms, arbitrary rows of a truth table would hardly ever make all the premises true.
+_MOST_UNSAMPLED_ATOMS = 11
 
 
 class Agenda:
-    """`formulas` are the distinct goals that may be provable, then the premises' conditions, and the aids.
+    """The goals of a search, as its kernels need them.
 
-    `places` has each goal's place among them, and `refutations` the assignment for a goal that has none.
+    Attributes:
+        formulas: The distinct goals that may be provable, then the premises' conditions, and then the aids.
+        wanted: How many of the formulas are goals.
+        places: Each goal's place among the formulas.
+        counterexamples: For each goal that has no place, the truth values that refute it.
+        table: A two-valued matrix in which the axioms and rules hold, if there is one.
     """
 
-    def __init__(self, goals: Sequence[Statement], theory: Theory):
-        self.goals, self.theory = goals, theory
-        if len(theory.fixed_atoms) > MAX_FIXED_ATOMS:
-            raise InputError(f"the premises have more than the limit of {MAX_FIXED_ATOMS:,} atoms")
+    def __init__(self, task: Task):
+        self.task, self.theory, theory = task, task.theory, task.theory
+        stated = [each.core for each in (*theory.premises, *task.goals)]
+        self.connectives = list(dict.fromkeys(theory.signature + connectives_of(*stated)))
+        self._check_limits()
+        self.is_binary = all(connective.arity <= 2 for connective in self.connectives)
+        usual = usual_matrix(self.connectives)
         # Only then does a false case rule out a proof.
-        self.sound = _are_tautologies(theory.axioms)
-        models, fixed = Models([premise.core for premise in theory.premises]), set(theory.fixed_atoms)
+        self.is_classical = len(usual.tables) == len(self.connectives) and _hold_classically(theory)
+        self.table = (usual if self.is_classical else self._find_table(usual)) if self.is_binary else None
+        self._list_formulas(
+            Models([premise.core for premise in theory.premises] if self.is_classical else [])
+        )
+        formulas = [*self.formulas, *(each.statement.core for each in theory.starts.values())]
+        formulas += map(curried, theory.inferences)
+        lengths = [len(line.theorem) for proof in task.given for line in proof.replayed]
+        longest = SPARE_LENGTH + 3 * max(binary(formula).size for formula in formulas)
+        self.longest = min(MAX_LENGTH, max([longest, *lengths]))
+
+    def _check_limits(self) -> None:
+        if len(self.theory.fixed_atoms) > MAX_FIXED_ATOMS:
+            raise InputError(f"the premises have more than the limit of {MAX_FIXED_ATOMS:,} atoms")
+        if len(self.connectives) > MAX_CONNECTIVES:
+            raise InputError(
+                f"the logic has more than the limit of {MAX_CONNECTIVES} connectives and constants"
+            )
+        for name, arity, _ in self.connectives:
+            if arity > MAX_ARITY:
+                raise InputError(f"{name} has more than the limit of {MAX_ARITY} operands")
+
+    def _find_table(self, usual: Matrix) -> Matrix | None:
+        with contextlib.suppress(Undecided):
+            if can_check(2, self.theory):
+                return MatrixFinder(self.theory, self.connectives, 2).any_matrix(usual, _TABLE_EFFORT)
+        return None
+
+    def _list_formulas(self, models: Models) -> None:
         self.formulas: list[Term] = []
         self.places: dict[int, int] = {}
-        self.refutations: dict[int, dict[str, bool]] = {}
-        seen: dict[Schema, int] = {}
-        for number, goal in enumerate(goals):
+        self.counterexamples: dict[int, Assignment] = {}
+        fixed, seen = set(self.theory.fixed_atoms), dict[Schema, int]()
+        for number, goal in enumerate(self.task.goals):
             schema = to_schema(goal.core, fixed)
+            if any(map(is_unknown, leaves_of(goal.core))):
+                schema = to_schema(goal.core, None)
             if schema not in seen:
-                if case := self._refutation(models, goal.core):
-                    self.refutations[number] = {input_name(atom): value for atom, value in case.items()}
+                if not self.task.given and (case := self._counterexample(models, goal.core)) is not None:
+                    self.counterexamples[number] = case
                     continue
                 seen[schema] = len(self.formulas)
                 self.formulas.append(goal.core)
             self.places[number] = seen[schema]
         self.wanted = len(self.formulas)
-        conditions = {to_schema(each, fixed): each for each in _conditions(theory)}
+        conditions = {to_schema(each, fixed): each for each in _conditions(self.theory)}
         unseen = (each for schema, each in conditions.items() if schema not in seen)
         self.formulas += itertools.islice(
-            (c for c in unseen if not self._refutation(models, c)), MAX_CONDITIONS
+            (each for each in unseen if self._counterexample(models, each) is None), MAX_CONDITIONS
         )
         self.leaves = [f"goal{number + 1}" for number in range(len(self.formulas))]
         self.leaves += [f"{aid}_goal" for aid in AIDS]
-        self.formulas += [_apart(parse_formula(text)) for text in STANDARD_AXIOMS[: len(AIDS)]]
+        self.formulas += [_aid(axiom.core, self.theory) for axiom in standard_theory().axioms[: len(AIDS)]]
+        sampled = models.samples(64) if len(models.atoms) > _MOST_UNSAMPLED_ATOMS else ()
+        self.samples = [[model[atom] for atom in self.theory.fixed_atoms] for model in sampled]
 
-    def _refutation(self, models: Models, goal: Term) -> Assignment | None:
+    def _counterexample(self, models: Models, goal: Term) -> Assignment | None:
         with contextlib.suppress(Undecided):
-            return models.counterexample(goal) if self.sound else None
+            if self.is_classical and not any(map(is_unknown, leaves_of(goal))):
+                return models.counterexample(goal)
         return None
 
 
@@ -65,17 +114,26 @@ def _conditions(theory: Theory) -> list[Term]:
     """What the premises ask for, where that is compound, as `a & b` is in `a & b -> c`."""
     rules = (premise.formula for premise in theory.premises if premise.formula.name == "implies")
     conditions = (rule.children[0] for rule in rules if rule.children and rule.children[0].size > 2)
-    return [expand(condition) for condition in conditions]
+    return [expand(condition, theory.definitions) for condition in conditions]
 
 
-def _are_tautologies(axioms: Sequence[Statement]) -> bool:
-    models = Models()
+def _hold_classically(theory: Theory) -> bool:
     try:
-        return not any(models.counterexample(axiom.core) for axiom in axioms)
+        return all(Models(given).counterexample(conclusion) is None for given, conclusion in laws_of(theory))
     except Undecided:
         return False
 
 
-def _apart(formula: Term) -> Term:
-    """The formula over atoms that no premise has."""
-    return formula.fold(lambda term, parts: Term(term.name if parts else f"\0{term.name}", parts))
+def _aid(axiom: Term, theory: Theory) -> Term:
+    """A standard axiom over atoms that no premise has, and with the major premise of `mp` for its arrow."""
+    if "mp" not in theory.rules:
+        return Term("\0p")
+    _, (major, minor), _ = theory.rules["mp"].inference
+
+    def translated(term: Term, parts: list[Term]) -> Term:
+        if not parts:
+            return Term(f"\0{term.name}")
+        return substitute(major, dict.fromkeys(leaves_of(major), parts[1]) | {minor.name: parts[0]})
+
+    aid = axiom.fold(translated)
+    return aid if aid.size <= SPARE_LENGTH else Term("\0p")

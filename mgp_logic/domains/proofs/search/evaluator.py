@@ -9,11 +9,11 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.random import Stream
-from mgp_logic.domains.proofs.checking.outcome import Outcome
-from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.theory import Statement
 from mgp_logic.domains.proofs.search.agenda import MAX_ASSUMPTIONS, Agenda
 from mgp_logic.domains.proofs.search.explanation import explain_operator
+from mgp_logic.domains.proofs.search.fewest_lines import MAX_POOL, rearranged
+from mgp_logic.domains.proofs.search.findings import describe, outcomes_of
 from mgp_logic.domains.proofs.search.lemmas import (
     LIBRARY,
     MOST_ANTECEDENTS,
@@ -21,9 +21,12 @@ from mgp_logic.domains.proofs.search.lemmas import (
     look_up_goals,
     promote,
 )
+from mgp_logic.domains.proofs.search.refuter import Refuter
 from mgp_logic.domains.proofs.search.scoring import refile, score_each
+from mgp_logic.domains.proofs.search.signature import to_search
 from mgp_logic.domains.proofs.search.state import SUBGOALS, THEOREMS, UNKNOWN, Search, evaluate_each
-from mgp_logic.domains.proofs.search.weights import weigh_formula
+from mgp_logic.domains.proofs.search.unification import WRITES_PER_STEP
+from mgp_logic.domains.proofs.search.weights import MOST_STEPS, weigh_formula
 from mgp_logic.errors import InputError
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Members
 from mgp_logic.terms.store import NONE, Store
@@ -33,12 +36,10 @@ from mgp_logic.terms.term import Term
 SUBGOAL_MEMORY = 8
 # The library starts small, since filing a theorem costs more than deriving ten, and grows by the generation.
 LIBRARY_START, LIBRARY_GROWTH, LIBRARY_LIMIT = 5_000, 1_000, 200_000
-
-
-class Report(dict[str, Any]):
-    """An answer's plain details, with the checked outcomes that they describe."""
-
-    outcomes: Sequence[Outcome]
+# A full library keeps this share of its entries. While it has fewer, its ceiling rises by so much a generation.
+LIBRARY_KEPT, CEILING_RISE = 2 / 3, 0.1
+# In the search for fewer lines: the pairs of lines to try in a generation, and the theorems to add to each pool.
+PAIRS_PER_GENERATION, EXTRA_LINES = 60_000, 30
 
 
 class ProofSearch(Evaluator):
@@ -46,21 +47,22 @@ class ProofSearch(Evaluator):
     explains = True
 
     def __init__(self, agenda: Agenda, store: Store):
-        self.agenda, self.theory, self.store = agenda, agenda.theory, store
-        self.search = Search(
-            store, agenda.theory, dict(zip(agenda.leaves, agenda.formulas, strict=True)), agenda.sound
-        )
+        self.agenda, self.task, self.theory, self.store = agenda, agenda.task, agenda.theory, store
+        self.search = Search(store, agenda)
+        self.refuter = Refuter(agenda, self.search)
         self.maker_names = {}
         self.generation = self.improved_at = 0
         self.offered = np.zeros(SUBGOALS, np.int64)  # how many of the library's entries each output has seen
-        self._checked: tuple[list[int], list[Outcome], list[dict[str, Any]]] = [], [], []
+        self.attention = np.ones(len(agenda.formulas))  # where several jobs divide the goals between them
+        self._fewest_lines = np.zeros(agenda.wanted, np.int32)  # each goal's proof by that measure, or `NONE`
+        self._rearranged = self._rearranged_in_vain = 0  # counts of goals, the second since the last gain
+        self._checked: tuple[bytes, dict[str, Any]] | None = None
         self._promoted = np.zeros(len(agenda.formulas), np.int32)
-        self._premises = self.search.start_symbols[len(agenda.theory.axioms) :]
         self._applied_at = -1  # the generation
 
     @property
     def detachments(self) -> int:
-        """Every attempt at Modus Ponens, forward or backward, whether or not it applied."""
+        """Every attempt at a step, forward or backward, whether or not it applied."""
         return self.search.formulas.detachments
 
     def steps(self) -> Ints:
@@ -93,16 +95,17 @@ class ProofSearch(Evaluator):
             look_up_goals(self.search)
         steps = self.steps()
         if (improved := steps != self._promoted).any():
-            self._promote(self._lemmas_of(self.search.best[improved]))
+            self.promote(self.steps_of(self.search.best[improved]))
             if improved[: self.agenda.wanted].any() or not steps[: self.agenda.wanted].all():
                 self.improved_at = self.generation
             self._promoted = steps
 
     def _apply_premises(self) -> None:
-        self._applied_at, news = self.generation, len(self._premises) > 0
-        while news:
-            self.search.reserve((MOST_ANTECEDENTS + 1) * len(self._premises) + 2)
-            news = apply_premises(self.search, self._premises)
+        self._applied_at, premises = self.generation, len(self.search.premise_symbols)
+        while premises:
+            self.search.reserve((MOST_ANTECEDENTS + 1) * premises + WRITES_PER_STEP)
+            if not apply_premises(self.search):
+                return
 
     def _add_hints(self) -> None:
         for symbol in self.search.goal_symbols:
@@ -110,15 +113,68 @@ class ProofSearch(Evaluator):
 
     def _start_library(self) -> None:
         self._add_hints()
-        self._promote(np.array([self.store.add(Term(leaf)) for leaf in self.agenda.theory.starts], np.int32))
+        leaves = (Term(self.store.symbols[symbol].name) for symbol in self.search.start_symbols)
+        self.promote(np.array([self.store.add(leaf) for leaf in leaves], np.int32))
+        for number, proof in enumerate(self.task.given):
+            if (term := to_search(proof.term)).size < MOST_STEPS:
+                place, roots = self.agenda.places[number], np.array([self.store.add(term)], np.int32)
+                self.promote(self.steps_of(roots))
+                self.offer(place, roots.item())
+                self._fewest_lines[place] = self._fewest_lines[place] or self.search.best[place]
 
-    def _promote(self, lemmas: Ints) -> None:
-        self.search.reserve(len(lemmas))
+    def offer(self, place: int, proof: int) -> None:
+        """Take an evaluated proof of a formula on the agenda, if it is the shortest so far."""
+        best, sizes = self.search.best, self.store.nodes["size"]
+        if self.search.theorems[proof] > UNKNOWN and (
+            best[place] == NONE or sizes[proof] < sizes[best[place]]
+        ):
+            best[place] = proof
+
+    def evaluate(self, nodes: Ints) -> None:
+        done = 0
+        while done < len(nodes):
+            self.search.formulas.reserve(256)
+            done = evaluate_each(self.search, nodes, done)
+
+    def promote(self, lemmas: Ints) -> None:
+        """File these proofs in the library, whatever their weight."""
+        self.evaluate(lemmas)
+        lemmas = lemmas[self.search.theorems[lemmas] > UNKNOWN]
+        self.search.make_room_for(lemmas)
         promote(self.search, lemmas)
 
-    def _lemmas_of(self, proofs: Ints) -> Ints:
+    def lines_of(self, *proofs: int) -> Ints:
+        """The distinct steps of these proofs, in the order of their digests."""
+        steps = self.steps_of(np.array(proofs, np.int32))
+        return steps[np.unique(self.store.nodes["digest"][steps], return_index=True)[1]]
+
+    def _rearrange(self, stream: Stream) -> None:
+        """Look for proofs of fewer lines, for the next few goals."""
+        search, pairs = self.search, 0
+        for _ in range(self.agenda.wanted):
+            place = self._rearranged % self.agenda.wanted
+            self._rearranged, self._rearranged_in_vain = self._rearranged + 1, self._rearranged_in_vain + 1
+            known = [
+                proof for proof in (self._fewest_lines.item(place), search.best.item(place)) if proof != NONE
+            ]
+            counts = [len(self.lines_of(proof)) for proof in known]
+            # Theorems of few steps are the likeliest to bridge two lines.
+            shortest = np.argsort(self.store.nodes["size"][search.entries[: search.filed]], kind="stable")
+            extra = search.entries[stream.generator().choice(shortest[: 10 * EXTRA_LINES], EXTRA_LINES)]
+            pool = self.lines_of(*known, *extra)
+            if known and len(pool) <= MAX_POOL:
+                proof = rearranged(search, stream, place, pool, known[int(np.argmin(counts))])
+                self.evaluate(np.array([proof], np.int32))
+                if search.theorems[proof] > UNKNOWN and self.store.nodes["size"][proof] < MOST_STEPS:
+                    self._fewest_lines[place] = proof
+                    if len(self.lines_of(proof)) < counts[0]:
+                        self._rearranged_in_vain = 0
+            if (pairs := pairs + len(pool) ** 2) > PAIRS_PER_GENERATION:
+                return
+
+    def steps_of(self, proofs: Ints) -> Ints:
         """The steps of these proofs, the first ones first, in an order that does not depend on node numbers."""
-        levels = []
+        levels = [proofs[:0]]
         while len(proofs := proofs[proofs != NONE]):
             levels.append(proofs[np.unique(self.store.nodes["digest"][proofs], return_index=True)[1]])
             proofs = self.store.children[levels[-1]].ravel()
@@ -127,22 +183,25 @@ class ProofSearch(Evaluator):
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
         """Drop the heaviest third of a full library, and file nothing as heavy until there is room."""
         search = self.search
+        self.refuter.take_turn(self.generation, populations.get(SUBGOALS), self.check_in)
+        if self.task.minimise == "lines":
+            self._rearrange(stream)
         self.generation += 1
         search.epoch = self.generation // SUBGOAL_MEMORY
         size = min(LIBRARY_LIMIT, LIBRARY_START + LIBRARY_GROWTH * self.generation)
         if search.filed > size:
-            kept = np.argsort(search.weights[: search.filed], kind="stable")[: size * 2 // 3]
+            kept = np.argsort(search.weights[: search.filed], kind="stable")[: int(size * LIBRARY_KEPT)]
             search.ceiling = search.weights[kept[-1]]
             kept = kept[np.argsort(self.store.nodes["size"][search.entries[kept]], kind="stable")]
             refile(search, search.entries[kept], search.weights[kept])
             self.offered[:] = search.filed
             in_use = set(np.unique(search.makers[: self.store.count]).tolist())
             self.maker_names = {maker: name for maker, name in self.maker_names.items() if maker in in_use}
-        elif search.filed < size * 2 // 3:
-            search.ceiling += 0.1
+        elif search.filed < size * LIBRARY_KEPT:
+            search.ceiling += CEILING_RISE
 
     def roots(self) -> list[Ints]:
-        return [self.search.entries[: self.search.filed], self.search.best]
+        return [self.search.entries[: self.search.filed], self.search.best, self._fewest_lines]
 
     def progress(self, output: int) -> tuple[bool, float]:
         """A long proof takes longer to shorten, so every two of its steps add a generation of patience.
@@ -151,43 +210,50 @@ class ProofSearch(Evaluator):
         """
         steps = self.steps()[: self.agenda.wanted]
         patience = min(int(steps.max(initial=0)) // 2, 3 * self.improved_at)
-        return bool(steps.all()), min(self.generation, self.improved_at + patience)
+        if self.task.minimise == "lines" and self._rearranged_in_vain < len(steps):
+            patience = self.generation
+        return self._is_settled(), min(self.generation, self.improved_at + patience)
+
+    def _is_settled(self) -> bool:
+        """Whether every goal is proved or refuted or, for a conjecture, enough of them to decide it."""
+        proved, refuted = self.search.best != NONE, self.search.refuted
+        if not self.task.conjecture:
+            return bool(self.task.given) or bool((proved | refuted)[: self.agenda.wanted].all())
+        places = [self.agenda.places.get(goal) for goal in range(len(self.task.goals))]
+        is_proved = self.task.is_met([at is not None and proved[at] for at in places])
+        return is_proved or not self.task.is_met([at is not None and not refuted[at] for at in places])
 
     def status(self) -> str:
         steps = self.steps()[list(self.agenda.places.values())]
-        return f"{np.count_nonzero(steps)} of {len(self.agenda.goals)} proved, {steps.sum():,} steps"
+        return f"{np.count_nonzero(steps)} of {len(self.task.goals)} proved, {steps.sum():,} steps"
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         """The error is the number of goals without a proof. It is counted once, for the theorems."""
-        steps = self.steps()
-        missing = len(self.agenda.goals) - sum(bool(steps[place]) for place in self.agenda.places.values())
-        if self._checked[0] != steps.tolist():
-            outcomes = self._outcomes()
-            self._checked = steps.tolist(), outcomes, [outcome.to_data() for outcome in outcomes]
-        _, outcomes, described = self._checked
-        proofs = [outcome.proof.term for outcome in outcomes if outcome.proof]
-        report = Report(
-            proved=len(proofs),
-            steps=sum(proof.size for proof in proofs),
-            detachments=self.detachments,
-            goals=described,
-        )
-        report.outcomes = outcomes
-        error = missing if output == THEOREMS else 0
-        size = report["steps"] if output == THEOREMS else 0
-        return Answer(proofs[0] if proofs else front[0].term, error, not missing, (), report, size)
+        search = self.search
+        held = self.store.nodes["digest"][np.append(search.best, self._fewest_lines)].tobytes()
+        if self._checked is None or self._checked[0] != held + search.refuted.tobytes():
+            self._checked = held + search.refuted.tobytes(), self._check()
+        details = self._checked[1] | {"detachments": self.detachments}
+        solved = self.task.is_met([goal["proved"] for goal in details["goals"]])
+        missing = 0 if solved or output != THEOREMS else len(self.task.goals) - details["proved"]
+        roots = [root for root in search.best[: self.agenda.wanted].tolist() if root != NONE]
+        best = self.store.term(roots[0]) if roots else front[0].term
+        return Answer(best, missing, solved, (), details, details["steps"] if output == THEOREMS else 0)
 
-    def _outcomes(self) -> list[Outcome]:
+    def _check(self) -> dict[str, Any]:
         terms: dict[int, Term] = {}
-        self.store.terms([root for root in self.search.best.tolist() if root != NONE], terms)
-        makers = {id(term): self.search.makers.item(node) for node, term in terms.items()}
-        names, outcomes = self.maker_names | {LIBRARY: "library: a premise applied"}, []
-        for number, goal in enumerate(self.agenda.goals):
-            proof = None
-            if number in self.agenda.places and (root := self.search.best.item(self.agenda.places[number])):
-                proof = Proof(terms[root], goal, self.theory, lambda step: names.get(makers[id(step)]))
-            outcomes.append(Outcome(goal, proof, self.agenda.refutations.get(number)))
-        return outcomes
+        proofs = {
+            place: self.store.terms([root for root in roots if root != NONE], terms)
+            for place, roots in enumerate(
+                zip(self.search.best.tolist(), self._fewest_lines.tolist(), strict=False)
+            )
+        }
+        names = self.maker_names | {LIBRARY: "library: a premise applied"}
+        makers = {id(term): names.get(self.search.makers.item(node)) for node, term in terms.items()}
+        outcomes = outcomes_of(
+            self.agenda, self.theory, proofs, self.refuter.countermodels, lambda step: makers[id(step)]
+        )
+        return describe(outcomes, self.theory)
 
     def explain(self, apply: Callable[[Ints, Ints], Ints], output: int) -> dict[str, Any]:
         return {"rule": explain_operator(apply, self.search, self.theory, output == SUBGOALS)}
@@ -202,6 +268,9 @@ class ProofSearch(Evaluator):
             "weights": search.weights[: search.filed],
             "best": search.best,
             "recent": search.recent,
+            "fewest_lines": np.append(self._fewest_lines, [self._rearranged, self._rearranged_in_vain]),
+            "refuter": np.frombuffer(json.dumps(self.refuter.to_data()).encode(), np.uint8),
+            "costs": search.costs,
             "ceilings": np.append(search.ceilings, search.ceiling),
             "counters": np.array([self.generation, self.improved_at, self.detachments, *self.offered]),
         }
@@ -209,17 +278,21 @@ class ProofSearch(Evaluator):
     def restore(self, arrays: Arrays) -> None:
         search = self.search
         evaluated = np.flatnonzero(np.unpackbits(arrays["evaluated"])).astype(np.int32)
-        done = 0
-        while done < len(evaluated):
-            search.formulas.reserve(256)
-            done = evaluate_each(search, evaluated, done)
+        self.evaluate(evaluated)
+        # Searches that the first release saved have none of these.
+        if "refuter" in arrays:
+            self.refuter.restore(json.loads(arrays["refuter"].tobytes()))
+            *self._fewest_lines[:], self._rearranged, self._rearranged_in_vain = arrays[
+                "fewest_lines"
+            ].tolist()
+            search.costs[:] = arrays["costs"]
         search.makers[: len(arrays["makers"])] = arrays["makers"]
         self.maker_names = {
             int(key): name for key, name in json.loads(arrays["maker_names"].tobytes()).items()
         }
         self._add_hints()
         entries = arrays["entries"]
-        search.reserve(len(entries), int(search.formulas.codes[search.theorems[entries] - 1].sum(dtype=int)))
+        search.make_room_for(entries)
         refile(search, entries.copy(), arrays["weights"].copy())
         search.best[:], search.recent[:] = arrays["best"], arrays["recent"]
         search.ceilings[:], search.ceiling = arrays["ceilings"][:-1], arrays["ceilings"][-1]

@@ -11,16 +11,18 @@ import numpy as np
 from mgp_logic.compiled.arrays import Word
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
-from mgp_logic.domains.proofs.search.state import Search
+from mgp_logic.domains.proofs.search.state import STEP, SUBGOALS, Search
+from mgp_logic.domains.proofs.search.truth import SAMPLE, truth_of
 from mgp_logic.domains.proofs.search.unification import (
-    IMPLIES,
-    NOT,
     code_at,
     consequent_of,
+    distance_in,
+    is_arrow,
     length_of,
+    symbol_in,
     variables_in,
 )
-from mgp_logic.domains.proofs.search.weights import SEEKING_STEP, survey
+from mgp_logic.domains.proofs.search.weights import survey
 from mgp_logic.terms.store import NONE, make_pair, size_of
 
 MOST_HYPOTHESES = 4
@@ -32,17 +34,16 @@ _OUTLINED = 32  # places in a formula, numbered as in a heap
 
 @kernel
 def _outline(search: Search, position: int) -> Word:
-    """A bit for each implication and negation near the root. An instance has at least the same bits."""
-    places, outline = search.counts, np.uint64(0)
+    """A bit for each binary and unary connective near the root. An instance has at least the same bits."""
+    places, outline = search.outlined, np.uint64(0)
     places[:_OUTLINED] = 0
     places[1] = position
     for place in range(1, _OUTLINED):
         at = places[place]
-        code = code_at(search.formulas, at) if at else 0
-        if code <= IMPLIES or code == NOT:
-            outline |= np.uint64(1) << np.uint64(place + _OUTLINED * (code == NOT))
-            places[2 * place] = at + 1
-            places[2 * place + 1] = 0 if code == NOT else consequent_of(search.formulas, at)
+        distance = distance_in(code_at(search.formulas, at)) if at else 0
+        if distance:
+            outline |= np.uint64(1) << np.uint64(place + _OUTLINED * (distance == 1))
+            places[2 * place], places[2 * place + 1] = at + 1, 0 if distance == 1 else at + distance
     return outline
 
 
@@ -61,7 +62,7 @@ def file_tool(search: Search, node: int) -> None:
     idle, constant, _ = survey(search, formula)
     conclusion, longest = formula, 0
     for premises in range(2):
-        if idle or constant or code_at(formulas, conclusion) > IMPLIES:
+        if idle or constant or not is_arrow(formulas, conclusion):
             return
         longest = max(longest, consequent_of(formulas, conclusion) - conclusion - 1)
         conclusion = consequent_of(formulas, conclusion)
@@ -74,18 +75,18 @@ def file_tool(search: Search, node: int) -> None:
 
 @inlined
 def _matches(search: Search, pattern: int, end: int, subgoal: int, at: int) -> bool:
-    """Bind the pattern's variables, in `counts`, to places in the subgoal."""
-    formulas, bound, values, spans = search.formulas, search.counts, search.values, search.spans
+    """Bind the pattern's variables to places in the subgoal."""
+    formulas, matched, values, spans = search.formulas, search.matched, search.values, search.spans
     for position in range(pattern, end):
         code = code_at(formulas, position)
         if code < 0:
-            if max(code, IMPLIES) != max(code_at(formulas, subgoal + at), IMPLIES):
+            if symbol_in(code) != symbol_in(code_at(formulas, subgoal + at)):
                 return False
             at += 1
             continue
-        first = bound[code]
+        first = matched[code]
         if first < 0:
-            bound[code] = at
+            matched[code], search.matched_values[code] = at, values[at]
         elif values[first] != values[at] or spans[first] != spans[at]:
             return False
         at += spans[at]
@@ -95,25 +96,16 @@ def _matches(search: Search, pattern: int, end: int, subgoal: int, at: int) -> b
 @inlined
 def _instance(search: Search, start: int, end: int, care: Word) -> int:
     """The length of a premise under the bindings, or 0 if it is unbound or false where that matters."""
-    stack, top, value, length = search.shapes, 0, np.uint64(0), 0
-    for position in range(end - 1, start - 1, -1):
+    length = end - start
+    for position in range(start, end):
         code = code_at(search.formulas, position)
-        length += 1
-        if code <= IMPLIES:
-            top -= 1
-            value = ~value | stack[top]
-        elif code == NOT:
-            value = ~value
-        else:
-            stack[top] = value
-            top += 1
-            if code < 0:
-                value = search.columns[code & 63]
-            elif search.counts[code] < 0:
+        if code >= 0:
+            if search.matched[code] < 0:
                 return 0
-            else:
-                value = search.values[search.counts[code]]
-                length += search.spans[search.counts[code]] - 1
+            length += search.spans[search.matched[code]] - 1
+    value = truth_of(
+        search.rows, search.formulas, start, end, SAMPLE, search.matched_values, search.premise_values
+    )
     return 0 if care & ~value else length
 
 
@@ -123,7 +115,7 @@ def _best_tool(
 ) -> int:
     """Of a run of tools, the one that leaves least to prove when it concludes the subformula at this place."""
     formulas, outlines, count = search.formulas, search.outlines[splitting], search.tool_counts[splitting]
-    lacking, care = ~_outline(search, subgoal + at), search.cares[at] & search.counted
+    lacking, care = ~_outline(search, subgoal + at), search.cares[at] & search.rows.counted[SAMPLE]
     best, least = NONE, math.inf
     start = draw_below(stream, (count + _WINDOW - 1) // _WINDOW) * _WINDOW
     for tool in range(start, min(count, start + _WINDOW)):
@@ -134,8 +126,8 @@ def _best_tool(
         rest = consequent_of(formulas, formula)
         conclusion = consequent_of(formulas, rest) if splitting else rest
         search.probes += 1
-        for variable in range(code_at(formulas, formula - 2)):
-            search.counts[variable] = -1
+        for variable in range(variables_in(formulas, formula)):
+            search.matched[variable] = -1
         if not _matches(search, conclusion, formula + length_of(formulas, formula), subgoal, at):
             continue
         first = _instance(search, formula + 1, rest, care)
@@ -159,9 +151,9 @@ def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> i
     survey(search, formula)
     at = hypotheses = 0
     while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
-        if code_at(formulas, formula + at) <= IMPLIES:
+        if is_arrow(formulas, formula + at):
             at, hypotheses = consequent_of(formulas, formula + at) - formula, hypotheses + 1
-    step_cost = _SHORTENING_STEP if search.best[search.goals[subgoal]] else SEEKING_STEP
+    step_cost = _SHORTENING_STEP if search.best[search.goals[subgoal]] else search.costs[SUBGOALS, STEP]
     tool = _best_tool(search, stream, formula, at, splitting, step_cost)
     if tool == NONE:
         return NONE

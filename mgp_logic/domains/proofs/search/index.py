@@ -9,11 +9,11 @@ from mgp_logic.compiled.arrays import Ints, IntTable, Layout
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.proofs.search.unification import (
-    IMPLIES,
-    NOT,
     Formulas,
     code_at,
+    distance_in,
     length_of,
+    symbol_in,
     unifiable,
     variables_in,
 )
@@ -22,7 +22,7 @@ MISSING = -1
 AS_GENERAL, MORE_GENERAL, BEST_PROOF = range(3)
 BRANCH = np.dtype(
     [
-        ("code", "i2"),
+        ("label", "i2"),
         ("shortest", "i2"),  # of what is left of a formula from here on
         ("fewest", "i4"),  # steps
         ("below", "u4"),  # the first branch that follows or, after a formula's last code, its entry
@@ -59,6 +59,12 @@ class Index(Struct):
 
 
 @inlined
+def _label(code: int) -> int:
+    """A variable's number, or a symbol's with its bits inverted."""
+    return code if code >= 0 else ~symbol_in(code)
+
+
+@inlined
 def clear(index: Index) -> None:
     index.branches[0]["below"], index.used = 0, 1
 
@@ -68,12 +74,12 @@ def insert(index: Index, formulas: Formulas, formula: int, steps: int, entry: in
     """File a formula under an entry's number, in place of an equal one of no fewer steps."""
     branches, parent, length = index.branches, index.branches[0], length_of(formulas, formula)
     for at in range(length):
-        code, row, last = max(code_at(formulas, formula + at), IMPLIES), int(parent["below"]), 0
-        while row and branches[row]["code"] != code:
+        label, row, last = _label(code_at(formulas, formula + at)), int(parent["below"]), 0
+        while row and branches[row]["label"] != label:
             last, row = row, int(branches[row]["beside"])
         branch = branches[row if row else index.used]
         if not row:
-            branch["code"], branch["shortest"], branch["fewest"] = code, length - at, steps
+            branch["label"], branch["shortest"], branch["fewest"] = label, length - at, steps
             branch["below"] = branch["beside"] = 0
             if last:
                 branches[last]["beside"] = index.used
@@ -99,7 +105,7 @@ def _agree(index: Index, formulas: Formulas, query: int, first: int, second: int
         one, other = code_at(formulas, query + first), code_at(formulas, query + second)
         if flexible and (one >= 0 or other >= 0):
             first, second = index.ends[np.uint64(first)], index.ends[np.uint64(second)]
-        elif max(one, IMPLIES) == max(other, IMPLIES):
+        elif _label(one) == _label(other):
             first, second = first + 1, second + 1
         else:
             return False
@@ -123,8 +129,8 @@ def find(
     """
     branches, ends, stack, length = index.branches, index.ends, index.stack, length_of(formulas, query)
     for at in range(length - 1, -1, -1):
-        code = code_at(formulas, query + at)
-        ends[at] = ends[at + IMPLIES - code] if code <= IMPLIES else ends[at + 1] if code == NOT else at + 1
+        ends[at] = at + 1
+        ends[at] = ends[at + distance_in(code_at(formulas, query + at))]
     bindings = index.bindings
     flexible = sought == BEST_PROOF and variables_in(formulas, query) > 0
     found, top, visits = MISSING, 0, 0
@@ -138,25 +144,25 @@ def find(
             branch, at, bound, skipping = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
         visits += 1
         row = branches[np.uint64(branch)]
-        code, wanted, branch = int(row["code"]), code_at(formulas, query + at), row["beside"]
+        label, wanted, branch = int(row["label"]), code_at(formulas, query + at), row["beside"]
         # A formula is never longer than its instance.
         if (row["fewest"] >= below) | ((row["shortest"] > length - at) & (not flexible)):
             continue
         left = 0
         if flexible and wanted >= 0:
-            left = max(skipping, 1) + (1 if code == IMPLIES else 0 if code == NOT else -1)
+            left = max(skipping, 1) + (int(formulas.arities[~label]) if label < 0 else 0) - 1
             after = at + (left == 0)
-            if code == bound:
-                bindings[np.uint64(code)] = _ANYTHING
-        elif code >= 0:
+            if label == bound:
+                bindings[np.uint64(label)] = _ANYTHING
+        elif label >= 0:
             after = ends[np.uint64(at)]
-            if code == bound:
-                bindings[np.uint64(code)] = at
-            elif bindings[np.uint64(code)] != _ANYTHING and not _agree(
-                index, formulas, query, bindings[np.uint64(code)], at, flexible
+            if label == bound:
+                bindings[np.uint64(label)] = at
+            elif bindings[np.uint64(label)] != _ANYTHING and not _agree(
+                index, formulas, query, bindings[np.uint64(label)], at, flexible
             ):
                 continue
-        elif code == max(wanted, IMPLIES):
+        elif label == _label(wanted):
             after = at + 1
         else:
             continue
@@ -164,7 +170,7 @@ def find(
             if branch:
                 stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = branch, at, bound, skipping
                 top += 1
-            branch, at, bound, skipping = row["below"], after, bound + (code == bound), left
+            branch, at, bound, skipping = row["below"], after, bound + (label == bound), left
         elif sought == MORE_GENERAL and _is_equal(formulas, theorems[nodes[row["below"]]], query):
             continue
         elif not flexible or unifiable(formulas, theorems[nodes[row["below"]]], query):

@@ -10,7 +10,7 @@ from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.domains.proofs.search.index import AS_GENERAL, BEST_PROOF, MORE_GENERAL
 from mgp_logic.domains.proofs.search.scoring import behaviour_of, file_theorem, look_up
 from mgp_logic.domains.proofs.search.state import NO_MAKER, THEOREMS, Search, evaluate
-from mgp_logic.domains.proofs.search.unification import FAILED, IMPLIES, antecedent_of, code_at
+from mgp_logic.domains.proofs.search.unification import FAILED, antecedent_of, is_arrow
 from mgp_logic.domains.proofs.search.weights import MOST_STEPS, theorem_weights
 from mgp_logic.problems.problem import Members
 from mgp_logic.terms.store import NONE, child_of, make_leaf, make_pair, size_of
@@ -32,16 +32,16 @@ def look_up_goals(search: Search) -> None:
 
 
 @kernel
-def apply_premises(search: Search, premises: Ints) -> bool:
-    """Detach from the leaves of these symbols the antecedents that the library proves. True if that is news.
+def apply_premises(search: Search) -> bool:
+    """Detach from each premise the antecedents that the library proves. True if that is news.
 
     Drawn pairs of parents would seldom bring a premise together with the one theorem that it needs.
     """
     store, formulas, filed = search.store, search.formulas, search.filed
-    for symbol in premises:
+    for symbol in search.premise_symbols:
         proof, formula = NONE, int(search.leaf_formulas[symbol])
         for _ in range(MOST_ANTECEDENTS):
-            if code_at(formulas, formula) > IMPLIES:
+            if not is_arrow(formulas, formula):
                 break
             used, spare = formulas.used, MOST_STEPS - 2 - size_of(store, proof)
             minor = look_up(search, antecedent_of(formulas, formula), spare, BEST_PROOF)
@@ -66,9 +66,8 @@ def goal_leaves(search: Search) -> Ints:
 
 @kernel
 def promote(search: Search, lemmas: Ints) -> None:
-    """File lemmas, whatever their weight."""
+    """File evaluated lemmas, whatever their weight."""
     for lemma in lemmas:
-        evaluate(search, lemma, NO_MAKER)
         file_theorem(search, lemma, theorem_weights(search, lemma)[2])
 
 

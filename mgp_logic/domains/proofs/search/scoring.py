@@ -9,7 +9,7 @@ from mgp_logic.compiled.bits import mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.domains.proofs.search.fitting import file_tool
 from mgp_logic.domains.proofs.search.index import AS_GENERAL, BEST_PROOF, MISSING, clear, find, insert
-from mgp_logic.domains.proofs.search.pruning import may_hold
+from mgp_logic.domains.proofs.search.matrix_pruning import may_be_designated
 from mgp_logic.domains.proofs.search.state import (
     NO_GOAL,
     NO_MAKER,
@@ -19,9 +19,11 @@ from mgp_logic.domains.proofs.search.state import (
     Search,
     evaluate,
 )
+from mgp_logic.domains.proofs.search.truth import may_hold
 from mgp_logic.domains.proofs.search.unification import (
     FAILED,
     HEADER,
+    WRITES_PER_STEP,
     hash_of,
     variables_in,
 )
@@ -38,7 +40,8 @@ from mgp_logic.terms.store import (
 )
 
 MOST_SUBGOAL_VARIABLES = 3
-# How much heavier than the lightest that its goal had no room for a subgoal may be.
+# A goal's ceiling is the weight of the lightest subgoal that its population had no room for. A new subgoal that
+# is heavier than that by this margin has no chance of entering, and so is dropped at once.
 _MARGIN = 5.0
 # The library has all the proofs of fewer steps, so a smaller gap needs no search.
 _FEWEST_SPARE_STEPS = 10
@@ -70,7 +73,7 @@ def _has_room(search: Search, steps: int) -> bool:
         room_in(search.store) > steps
         and search.filed + steps < len(search.entries)
         and search.index.used + steps * formulas.longest < len(search.index.branches)
-        and formulas.used + (steps + 2) * (formulas.longest + HEADER) < len(formulas.codes)
+        and formulas.used + (steps + WRITES_PER_STEP) * (formulas.longest + HEADER) < len(formulas.codes)
     )
 
 
@@ -110,12 +113,17 @@ def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
     A subgoal that cannot be proved is `NONE`.
     """
     formula, goal = search.theorems[subgoal], search.goals[subgoal]
+    if search.refuted[goal]:
+        return NONE, math.inf, False
     weight = subgoal_weight(search, subgoal)
     light = weight < search.ceilings[goal] + _MARGIN
     if not light and search.best[goal] == NONE:
         return subgoal, weight, False
     usable = variables_in(search.formulas, formula) <= MOST_SUBGOAL_VARIABLES
-    if usable and not may_hold(search.rows, search.formulas, formula):
+    if usable and not (
+        may_hold(search.rows, search.formulas, formula)
+        and may_be_designated(search.matrices, search.formulas, formula)
+    ):
         return NONE, weight, False
     rest = _advance(search, subgoal)
     if rest != subgoal:

@@ -16,18 +16,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, Ints, IntTable, Longs, Word, Words, WordTable
+from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, IntTable, Longs, Words, WordTable
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.proofs.checking.theory import Theory
-from mgp_logic.domains.proofs.checking.validity import columns, rows_where
+from mgp_logic.domains.proofs.checking.syntax import connectives_of, is_unknown, leaves_of, pattern_of
+from mgp_logic.domains.proofs.search.agenda import Agenda
 from mgp_logic.domains.proofs.search.index import Index
-from mgp_logic.domains.proofs.search.pruning import Rows, may_hold
+from mgp_logic.domains.proofs.search.matrix_pruning import Matrices
+from mgp_logic.domains.proofs.search.signature import binary, rule_leaves
+from mgp_logic.domains.proofs.search.truth import Rows, may_hold
 from mgp_logic.domains.proofs.search.unification import (
     FAILED,
-    FIRST_ATOM,
     HEADER,
-    Codes,
+    WRITES_PER_STEP,
     Formulas,
     both_needed,
     detach,
@@ -37,7 +38,6 @@ from mgp_logic.domains.proofs.search.unification import (
     minor_needed,
     variables_in,
 )
-from mgp_logic.logic.formulas import atoms_of
 from mgp_logic.terms.store import DEPTH_CEILING, NONE, Store, child_of, symbol_of
 from mgp_logic.terms.term import Symbol, Term
 
@@ -45,8 +45,13 @@ THEOREMS, LEMMAS, SUBGOALS = range(3)
 UNKNOWN = 0
 NO_GOAL = -1
 NO_MAKER = -1
-# A theorem may be three times as long as the longest goal or axiom, and this much more.
-SPARE_LENGTH = 210
+# The columns of `Search.costs`, and a row of defaults for each output.
+STEP, PADDING, VARIABLE = range(3)
+DEFAULT_COSTS = (
+    (0.1, 1.0, 0.0, 0, 0, 0, 1, 0),
+    (0.003, 1.0, 0.0, 0, 0, 0, 1, 3),
+    (0.02, 1.0, 5.0, 0, 0, 0, 1, 0),
+)
 _PER_NODE = ("theorems", "goals", "waiting", "makers")
 
 
@@ -54,6 +59,7 @@ class Search(Struct):
     store: Store
     formulas: Formulas
     rows: Rows
+    matrices: Matrices
     mp: int
     reduce: int
     given: int
@@ -62,7 +68,8 @@ class Search(Struct):
     leaf_formulas: Ints
     leaf_goals: Ints
     permanent: int
-    start_symbols: Ints  # of the axioms and premises
+    start_symbols: Ints  # of the axioms, premises and rules
+    premise_symbols: Ints
 
     # Per node.
     theorems: Ints  # a formula, `UNKNOWN` or `FAILED`
@@ -86,32 +93,36 @@ class Search(Struct):
     goal_symbols: Ints
     best: Ints  # the shortest proof so far, or `NONE`
     ceilings: Floats  # on the weight of its subgoals
+    refuted: Flags
 
     # Hash tables in which a new key pushes out an old one.
     recent: Ints  # formulas, with their steps, that were scored lately
     epoch: int
     hints: Words  # the goals' subformulas
 
-    # 64 rows of a truth table: a column for each code of a leaf, modulo 64, and the rows where premises hold.
-    columns: Words
-    counted: Word
+    # What a step, padding and a variable add to a weight, with a row per output. See weights.py.
+    costs: FloatTable
 
-    # Scratch, mostly per place in the formula that was last surveyed.
+    # Per place in the formula that was last surveyed.
     values: Words
     cares: Words
     spans: Ints
+    # Per place in the formula that was last weighed.
     shapes: Words
-    part_weights: Floats
-    counts: Ints
-    lasts: Longs  # by `clock`, when each leaf was last met
+    part_weights: FloatTable
+    leaf_times: Longs  # by `clock`, when each leaf was last met
     clock: int
-    path: Ints
+    # Per variable of the tool that was last matched: its place in the subgoal, and its values there.
+    matched: Ints
+    matched_values: Words
+    premise_values: Words  # per place in a premise of that tool
+    outlined: Ints  # the positions near a formula's root, in the order of a heap
+    path: Ints  # the nodes that wait for their children to be evaluated
 
-    def __init__(self, store: Store, theory: Theory, goals: Mapping[str, Term], sound: bool):
-        """`goals` has the formula of each goal's leaf."""
-        given = [start.statement.core for start in theory.starts.values()]
-        longest = SPARE_LENGTH + 3 * max(formula.size for formula in [*goals.values(), *given])
-        self.store, self.formulas, self.index = store, Formulas(longest), Index(longest)
+    def __init__(self, store: Store, agenda: Agenda):
+        theory, longest = agenda.theory, agenda.longest
+        connectives = connectives_of(*(binary(pattern_of(each)) for each in agenda.connectives))
+        self.store, self.formulas, self.index = store, Formulas(longest, theory, connectives), Index(longest)
         self.mp, self.reduce, self.given, self.split = (
             store.numbers[Symbol(name, 2)] for name in ("mp", "reduce", "given", "split")
         )
@@ -122,32 +133,34 @@ class Search(Struct):
             self.define(leaf, statement.core, fixed if kind == "premise" else {})
             for leaf, (kind, statement, _) in theory.starts.items()
         ]
+        self.premise_symbols = np.array(starts[len(theory.axioms) :], np.int32)
+        starts += [self.define(leaf, rule, {}) for leaf, rule in rule_leaves(theory).items()]
         symbols, most_atoms = [], 0
-        for leaf, goal in goals.items():
-            own = [name for name in atoms_of(goal) if name not in fixed]
+        for leaf, goal in zip(agenda.leaves, agenda.formulas, strict=True):
+            own = [name for name in leaves_of(goal) if name not in fixed and not is_unknown(name)]
             most_atoms = max(most_atoms, len(own))
             symbols.append(
                 self.define(leaf, goal, fixed | {name: at for at, name in enumerate(own, len(fixed))})
             )
         self.start_symbols, self.goal_symbols = np.array(starts, np.int32), np.array(symbols, np.int32)
-        self.leaf_goals[symbols] = range(len(goals))
-        self.rows = Rows(theory, len(fixed) + most_atoms, longest, sound)
-        self.best, self.ceilings = np.zeros(len(goals), np.int32), np.full(len(goals), np.inf)
+        self.leaf_goals[symbols] = range(len(symbols))
+        premises = self.leaf_formulas[self.premise_symbols]
+        self.rows = Rows(self.formulas, agenda.table, premises, len(fixed) + most_atoms, agenda.samples)
+        self.matrices = Matrices(self.formulas, premises)
+        self.best, self.ceilings = np.zeros(len(symbols), np.int32), np.full(len(symbols), np.inf)
+        self.refuted = np.zeros(len(symbols), np.bool_)
         self.entries, self.weights, self.ceiling = np.zeros(0, np.int32), np.zeros(0), np.inf
         self.recent = np.zeros(2**18, np.int32)
         self.tools, self.outlines = np.zeros((2, 0), np.int32), np.zeros((2, 0), np.uint64)
         self.tool_counts = np.zeros(2, np.int32)
-        self.lasts, self.clock = np.zeros(256, np.int64), longest
+        self.leaf_times, self.clock = np.zeros(256, np.int64), longest
         self.hints = np.zeros(2**16, np.uint64)
-        self.columns = np.random.default_rng(0).integers(0, 2**64, 64, np.uint64)
-        self.columns[:6] = self.columns[FIRST_ATOM : FIRST_ATOM - 6 : -1] = columns(6)
-        table = {name: int(self.columns[(FIRST_ATOM - number) & 63]) for name, number in fixed.items()}
-        for premise in theory.premises:
-            self.counted |= ~rows_where(premise.core, table) & (2**64 - 1)
-        self.counted = ~self.counted & (2**64 - 1) if sound else 0
-        self.shapes, self.values, self.cares = np.zeros((3, longest), np.uint64)
-        self.spans, self.counts = np.zeros((2, longest), np.int32)
-        self.part_weights = np.zeros(longest)
+        self.costs = np.array(DEFAULT_COSTS)
+        self.shapes, self.values, self.cares, self.matched_values, self.premise_values = np.zeros(
+            (5, longest + 1), np.uint64
+        )
+        self.spans, self.matched, self.outlined = np.zeros((3, longest + 1), np.int32)
+        self.part_weights = np.zeros((longest + 1, 2))
         self.path = np.zeros(DEPTH_CEILING, np.int32)
         self.theorems, self.goals, self.waiting, self.makers = np.zeros((4, 0), np.int32)
         store.attach(self)
@@ -159,12 +172,18 @@ class Search(Struct):
         self.permanent = self.formulas.used
         return symbol
 
-    def reserve(self, theorems: int, codes: int | None = None) -> None:
-        """Make room to file this many theorems, of this total length if that is known, or else to derive them."""
-        if codes is None:
-            self.store.reserve(theorems)
-            self.formulas.reserve(theorems)
-        self.index.reserve(theorems * self.formulas.longest if codes is None else codes)
+    def reserve(self, theorems: int) -> None:
+        """Make room to derive and file this many theorems."""
+        self.store.reserve(theorems)
+        self.formulas.reserve(theorems + WRITES_PER_STEP)
+        self._reserve_entries(theorems, theorems * self.formulas.longest)
+
+    def make_room_for(self, proofs: Ints) -> None:
+        """Make room to file these evaluated proofs."""
+        self._reserve_entries(len(proofs), int(self.formulas.codes[self.theorems[proofs] - 1].sum()))
+
+    def _reserve_entries(self, theorems: int, codes: int) -> None:
+        self.index.reserve(codes)
         if self.filed + theorems > len(self.entries):
             capacity = 2 * (self.filed + theorems)
             self.entries, self.weights = np.resize(self.entries, capacity), np.resize(self.weights, capacity)
@@ -244,7 +263,7 @@ def evaluate_each(search: Search, roots: Ints, start: int) -> int:
 
 
 @kernel
-def _compact_formulas(search: Search, old: Codes) -> None:
+def _compact_formulas(search: Search, old: Ints) -> None:
     """Keep only the formulas of the store's nodes. `old` is a copy of the codes."""
     codes, end = search.formulas.codes, search.permanent
     for node in range(search.store.count):

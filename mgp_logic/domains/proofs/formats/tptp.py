@@ -1,0 +1,281 @@
+"""Problems of the TPTP library that describe a Hilbert system: Horn clauses over one predicate, "is a theorem"."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from mgp_logic.domains.proofs.checking.syntax import atom, leaves_of, substitute
+from mgp_logic.domains.proofs.checking.task import Conjecture, Task
+from mgp_logic.domains.proofs.checking.theory import Statement, Theory, expanded
+from mgp_logic.domains.proofs.formats.notation import fault_in, grammar
+from mgp_logic.errors import InputError
+from mgp_logic.files import AnyPath, read_text
+from mgp_logic.logic.rules import Inference
+from mgp_logic.terms.term import Term
+
+MAX_MEGABYTES = 1
+SUFFIXES = (".p", ".ax", ".tptp")
+MAX_FILES, MAX_CLAUSES = 50, 500
+_GIVEN_ROLES = "axiom hypothesis definition assumption lemma theorem corollary plain negated_conjecture"
+_CLASS = "only Horn clauses over one predicate of one argument, without equality, describe a Hilbert system"
+# Each connective as a conjunction of disjunctions of its signed operands.
+_CLAUSES_OF = {
+    "=>": [[(0, False), (1, True)]],
+    "<=": [[(0, True), (1, False)]],
+    "<=>": [[(0, False), (1, True)], [(0, True), (1, False)]],
+    "<~>": [[(0, True), (1, True)], [(0, False), (1, False)]],
+    "~|": [[(0, False)], [(1, False)]],
+    "~&": [[(0, False), (1, False)]],
+}
+Literals = list[tuple[bool, Term]]
+
+
+class _Entry(NamedTuple):
+    name: str
+    role: str
+    formula: Tree[Token]
+    file: AnyPath
+    line: int | None
+
+
+class _Clause(NamedTuple):
+    name: str
+    denied: list[Term]
+    asserted: list[Term]
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(grammar("tptp"), parser="lalr")
+
+
+def is_tptp(path: AnyPath, text: str) -> bool:
+    return Path(path).suffix.lower() in SUFFIXES or bool(
+        re.search(r"^\s*(cnf|fof|tff|thf|tcf|include)\s*\(.*[,']", text, re.MULTILINE)
+    )
+
+
+def _unquoted(token: Any) -> str:
+    return re.sub(r"\\(.)", r"\1", token[1:-1]) if token.startswith("'") else str(token)
+
+
+def _entries(path: AnyPath, text: str, read: list[Path]) -> Iterator[_Entry]:
+    """The statements of a file and of those that it includes, which are added to `read`."""
+    read.append(Path(path))
+    if len(read) > MAX_FILES:
+        raise InputError(f"over {MAX_FILES} files are included; check that none includes itself", path)
+    try:
+        statements: list[Any] = _parser().parse(text).children
+    except UnexpectedInput as error:
+        if typed := re.match(r"(tff|thf|tcf)\s*\(\s*([^,]*)", text[error.pos_in_stream or 0 :]):
+            raise InputError(
+                f"{typed[2]} is in {typed[1].upper()}; only CNF and FOF are read", path, error.line
+            ) from None
+        raise InputError(f"cannot read it as TPTP: {fault_in(text, error)}", path, error.line) from None
+    for statement in statements:
+        first, *rest = statement.children
+        if statement.data == "statement":
+            yield _Entry(_unquoted(rest[0]), str(rest[1]), rest[2], path, first.line)
+            continue
+        file = _locate(_unquoted(first), path, first.line)
+        included = list(_entries(file, read_text(file, MAX_MEGABYTES), read))
+        selected = [_unquoted(name) for name in rest]
+        for name in set(selected) - {entry.name for entry in included}:
+            raise InputError(f"{first} has no formula named {name}", path, first.line)
+        yield from (entry for entry in included if not selected or entry.name in selected)
+
+
+def _locate(name: str, including: AnyPath, line: int) -> Path:
+    """Beside the including file, or under the library's root, which is $TPTP or up to two folders above it."""
+    folder = Path(including).absolute().parent
+    roots = [folder, *map(Path, filter(None, [os.environ.get("TPTP")])), *folder.parents[:2], Path()]
+    for root in roots:
+        if os.path.isfile(root / name):
+            return root / name
+    raise InputError(
+        f"cannot find the included file {name}; set TPTP to the library's folder", including, line
+    )
+
+
+class _Clausifier:
+    """Variables become leaves that start with `?`, and constants leaves that end in `()`."""
+
+    def __init__(self) -> None:
+        self.predicate: str | None = None
+        self.names: set[str] = set()
+
+    def fresh(self, name: str) -> str:
+        spellings = (f"{name}{number or ''}" for number in itertools.count())
+        self.names.add(found := next(each for each in spellings if each not in self.names))
+        return found
+
+    def clauses(self, formula: Any, sign: bool, bound: dict[str, Term]) -> list[Literals]:
+        parts = formula.children
+        match formula.data:
+            case "equation":
+                raise InputError("has an equation")
+            case "literal":
+                return self._literal(parts[0], sign, bound)
+            case "negation":
+                return self.clauses(parts[0], not sign, bound)
+            case "quantified":
+                return self._quantified(parts[0] == "!", parts[1:-1], parts[-1], sign, bound)
+            case "binary":
+                shape, parts = _CLAUSES_OF[parts[1]], parts[::2]
+            case "disjunction":
+                shape = [[(at, True) for at in range(len(parts))]]
+            case _:
+                shape = [[(at, True)] for at in range(len(parts))]
+        inner, outer = (_either, _both) if sign else (_both, _either)
+        return outer(
+            [inner([self.clauses(parts[at], own == sign, bound) for at, own in row]) for row in shape]
+        )
+
+    def _quantified(
+        self, universal: bool, variables: Sequence[str], body: Any, sign: bool, bound: dict[str, Term]
+    ) -> list[Literals]:
+        if universal == sign:
+            return self.clauses(
+                body, sign, bound | {name: Term(f"?{self.fresh(name)}") for name in variables}
+            )
+        # What exists may depend on the universal variables that the body mentions.
+        mentioned = set(body.scan_values(lambda token: token.type == "VARIABLE")).difference(variables)
+        free = leaves_of(*(value for name, value in bound.items() if name in mentioned))
+        names = {name: self.fresh(name.lower()) for name in variables}
+        witnesses = {
+            name: Term(new if free else f"{new}()", [*map(Term, free)]) for name, new in names.items()
+        }
+        return self.clauses(body, sign, bound | witnesses)
+
+    def _literal(self, literal: Any, sign: bool, bound: dict[str, Term]) -> list[Literals]:
+        name, *arguments = literal.children
+        if name in ("$true", "$false"):
+            return [] if (name == "$true") == sign else [[]]
+        if len(arguments) != 1:
+            raise InputError(f"has the predicate {name} of {len(arguments)} arguments")
+        self.predicate = self.predicate or _unquoted(name)
+        if _unquoted(name) != self.predicate:
+            raise InputError(f"has a second predicate, {name}, beside {self.predicate}")
+        terms: dict[int, Term] = {}
+        for part in arguments[0].iter_subtrees():
+            head, *below = part.children
+            if head.type == "VARIABLE" and not below:
+                terms[id(part)] = bound.get(head, Term(f"?{head}"))
+            else:
+                terms[id(part)] = Term(
+                    _unquoted(head) + "()" * (not below), [terms[id(each)] for each in below]
+                )
+        return [[(sign, terms[id(arguments[0])])]]
+
+
+def _both(parts: list[list[Literals]]) -> list[Literals]:
+    return _within_limit([clause for clauses in parts for clause in clauses])
+
+
+def _either(parts: list[list[Literals]]) -> list[Literals]:
+    choices = itertools.islice(itertools.product(*parts), MAX_CLAUSES + 1)
+    return _within_limit([[literal for clause in choice for literal in clause] for choice in choices])
+
+
+def _within_limit(clauses: list[Literals]) -> list[Literals]:
+    if len(clauses) > MAX_CLAUSES:
+        raise InputError(f"makes more than {MAX_CLAUSES} clauses")
+    return clauses
+
+
+def _horn_clauses(entry: _Entry, clausifier: _Clausifier) -> Iterator[_Clause]:
+    if entry.role not in ("conjecture", *_GIVEN_ROLES.split()):
+        raise InputError(f"has the role {entry.role}")
+    formula = entry.formula
+    variables = list(dict.fromkeys(formula.scan_values(lambda token: token.type == "VARIABLE")))
+    if entry.role == "conjecture":
+        # Free variables are universal, and so become constants when it is denied.
+        bound = {name for part in formula.find_data("quantified") for name in part.children[1:-1]}
+        closed = [Token("QUANTIFIER", "!"), *(name for name in variables if name not in bound), formula]
+        formula = Tree("quantified", closed)
+    clauses = clausifier.clauses(formula, entry.role != "conjecture", {})
+    for number, literals in enumerate(clauses, 1):
+        denied, asserted = (
+            list(dict.fromkeys(term for own, term in literals if own == sign)) for sign in (False, True)
+        )
+        if len(asserted) > 1:
+            raise InputError("has more than one positive literal")
+        if not literals or (len(literals) == 1 and leaves_of(literals[0][1]) == [literals[0][1].name]):
+            raise InputError("is empty, or speaks of all formulas at once")
+        unknowns = [name for term in denied for name in leaves_of(term)]
+        if not asserted and len(set(unknowns)) < len(unknowns):
+            raise InputError("denies several formulas that share a variable")
+        for term in (*denied, *asserted):
+            expanded("it", term, ())
+        yield _Clause(entry.name if len(clauses) == 1 else f"{entry.name}_{number}", denied, asserted)
+
+
+def _clauses_of(path: AnyPath, text: str) -> tuple[list[_Clause], bool]:
+    entries, clauses, clausifier = list(_entries(path, text, [])), [], _Clausifier()
+    heads = (part.children[0] for entry in entries for part in entry.formula.find_data("term"))
+    taken = {_unquoted(head) for head in heads if getattr(head, "type", "") != "VARIABLE"}
+    conjectures = [entry for entry in entries if entry.role == "conjecture"]
+    for entry in entries:
+        clausifier.names = taken
+        try:
+            if entry in conjectures[1:]:
+                raise InputError("is a second conjecture, which provers read in different ways")
+            clauses += _horn_clauses(entry, clausifier)
+        except (InputError, RecursionError) as error:
+            fault = error if isinstance(error, InputError) else "is nested too deeply"
+            raise InputError(f"the clause {entry.name} {fault}; {_CLASS}", entry.file, entry.line) from None
+        if len(clauses) > MAX_CLAUSES:
+            raise InputError(f"it has more than the limit of {MAX_CLAUSES} clauses", path)
+    return clauses, bool(conjectures)
+
+
+def _schematic(formula: Term) -> Term:
+    return substitute(formula, {name: Term(name[1:]) for name in leaves_of(formula)})
+
+
+def _theory_of(clauses: Sequence[_Clause], path: AnyPath) -> Theory:
+    axioms = tuple(
+        expanded(name, _schematic(asserted[0]), ())
+        for name, denied, asserted in clauses
+        if asserted and not denied
+    )
+    rules = tuple(
+        Inference(name, tuple(map(_schematic, denied)), _schematic(asserted[0]))
+        for name, denied, asserted in clauses
+        if asserted and denied
+    )
+    if not axioms:
+        raise InputError("it has no axiom: no clause is one positive literal", path)
+    return Theory(axioms, inferences=rules)
+
+
+def read_tptp_theory(path: AnyPath, text: str) -> Theory:
+    return _theory_of(_clauses_of(path, text)[0], path)
+
+
+def read_tptp(path: AnyPath, text: str) -> Task:
+    """Positive unit clauses are the axioms, other clauses with a positive literal the rules, and the rest goals."""
+    clauses, is_stated = _clauses_of(path, text)
+    theory = _theory_of(clauses, path)
+    goals: list[Statement] = []
+    alternatives = []
+    for name, denied, _ in (clause for clause in clauses if not clause.asserted):
+        alternatives.append(list(range(len(goals), len(goals) + len(denied))))
+        for number, formula in enumerate(denied, 1):
+            # A constant that no axiom or rule names is an atom.
+            leaves = (part for part in formula.subterms() if part.name.endswith("()") and not part.children)
+            atoms = {
+                leaf.name: atom(leaf.name[:-2]) for leaf in leaves if leaf.symbol not in theory.signature
+            }
+            goals.append(
+                expanded(name if len(denied) == 1 else f"{name}_{number}", substitute(formula, atoms), ())
+            )
+    if not goals:
+        raise InputError("it has no conjecture; add one, or give the file as --axioms", path)
+    return Task(goals, theory, conjecture=Conjecture(alternatives, is_stated))

@@ -1,0 +1,23 @@
+"""Problems from what users give."""
+
+from pathlib import Path
+from typing import Any
+
+from mgp_logic.domains.proofs.formats.goals import is_file, read_task
+from mgp_logic.domains.proofs.problem import ProofProblem
+
+
+def proof_problem(goals: Any, *, axioms: Any = None, premises: Any = None) -> ProofProblem:
+    """Goals as a problem for `evolve`, `train` and studies, with the outputs `theorems`, `lemmas` and `subgoals`.
+
+    Args:
+        goals: A formula as text or sympy, a list or a mapping of them, or a file. A TPTP problem and a
+            pmGenerator summary bring their own logic.
+        axioms: The logic, in the same forms: its axioms, and any rules and definitions. The default is
+            classical logic with its three standard axioms.
+        premises: Formulas taken as true, whose atoms are fixed.
+
+    Raises:
+        InputError: If something cannot be read, or uses a connective that the logic lacks.
+    """
+    return ProofProblem(read_task(goals, axioms, premises), Path(goals).stem if is_file(goals) else "goals")

@@ -1,0 +1,170 @@
+"""The result of a run, seen as proofs."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mgp_logic.domains.proofs.checking.outcome import Outcome
+from mgp_logic.domains.proofs.checking.proof import Proof
+from mgp_logic.domains.proofs.formats.listings import PlainList, listing_kind
+from mgp_logic.domains.proofs.formats.metamath import to_metamath
+from mgp_logic.domains.proofs.problem import ProofProblem
+from mgp_logic.domains.proofs.search.findings import outcomes_of, read_outcomes
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.result import Result
+from mgp_logic.files import AnyPath, check_output, write_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_RULES_SHOWN = 5
+
+
+class Proofs:
+    """An outcome per goal, by position or by name. Each proof has been replayed by the checker.
+
+    Attributes:
+        goals: The outcomes.
+        run: The result of the search that found them.
+        detachments: How often the search tried to apply a rule.
+    """
+
+    def __init__(self, run: Result):
+        problems = {name: each for name, each in run.problems.items() if isinstance(each, ProofProblem)}
+        if len(set(problems.values())) != 1:
+            raise InputError("proofs come from a run on one problem made by proof_problem")
+        self.run, self._problem = run, next(iter(problems.values()))
+        self._task, self._theory, agenda = self._problem.task, self._problem.theory, self._problem.agenda
+        details = next((run.answers[name].details for name in problems if name in run.answers), None)
+        self.goals: Sequence[Outcome]
+        if details:
+            self.goals, self._theory = read_outcomes(details, agenda)
+        else:
+            self.goals = outcomes_of(agenda, self._theory, {}, {})
+        self.detachments: int = details["detachments"] if details else 0
+
+    def __len__(self) -> int:
+        return len(self.goals)
+
+    def __iter__(self) -> Iterator[Outcome]:
+        return iter(self.goals)
+
+    def __getitem__(self, key: int | str) -> Outcome:
+        if not isinstance(key, str):
+            return self.goals[key]
+        named = {outcome.name: outcome for outcome in self.goals}
+        if key not in named:
+            raise InputError(unknown("goal", key, named))
+        return named[key]
+
+    def __bool__(self) -> bool:
+        return self.proved
+
+    @property
+    def proved(self) -> bool:
+        """Whether every goal is proved or, for a TPTP problem, enough of them to establish its conjecture."""
+        return self._task.is_met([outcome.proved for outcome in self.goals])
+
+    @property
+    def szs_status(self) -> str | None:
+        """For a TPTP problem, its status in the SZS ontology, such as `Unsatisfiable`, `Theorem` or `Timeout`."""
+        if not (conjecture := self._task.conjecture):
+            return None
+        if self.proved:
+            return "Theorem" if conjecture.is_stated else "Unsatisfiable"
+        # The product of the goals' countermodels is a model of all the clauses.
+        if not self._task.is_met([outcome.status not in ("unprovable", "false") for outcome in self.goals]):
+            return "CounterSatisfiable" if conjecture.is_stated else "Satisfiable"
+        return "Timeout" if self.run.stop_reason in ("time_limit", "cpu_limit") else "GaveUp"
+
+    @property
+    def proof(self) -> Proof | None:
+        """The proof, where there is one goal."""
+        if len(self.goals) > 1:
+            raise InputError(f"there are {len(self.goals)} goals; use result[{self.goals[0].name!r}].proof")
+        return self.goals[0].proof
+
+    @property
+    def operators(self) -> "pd.DataFrame":
+        """The operators with their scores, and in `rule` the inference rule that each amounts to."""
+        return self.run.operators
+
+    def to_metamath(self) -> str:
+        """A database that stands alone, in which the proof of the Nth goal is the theorem `goal-N`."""
+        return to_metamath([outcome.proof for outcome in self.goals], self._theory)
+
+    def to_listing(self) -> str:
+        """The file that `shorten` read, with each proof that is now shorter in place of the old one."""
+        if (text := self._task.listing) is None:
+            raise InputError(
+                "only the result of shorten has a file to write back; use to_text or to_metamath"
+            )
+        proofs = [outcome.proof or given for outcome, given in zip(self.goals, self._task.given, strict=True)]
+        return (listing_kind(text) or PlainList)(text, None).rewritten(self._task.given, proofs)
+
+    def export(self, path: AnyPath) -> None:
+        """Write a Metamath database (.mm) or the derivations (.txt). After `shorten`, any other name than
+        .mm gets the format that was read."""
+        if self._task.given and Path(path).suffix.lower() != ".mm":
+            check_output(path)
+            write_whole(path, self.to_listing())
+        else:
+            self.run.export(path)
+
+    def to_text(self, derivations: bool = True) -> str:
+        blocks = [f"% SZS status {self.szs_status} for {self._problem.name}"] if self.szs_status else []
+        for outcome in self.goals:
+            blocks.append(f"{outcome.name}: {outcome.summary()}")
+            if derivations and (shown := outcome.proof or outcome.countermodel):
+                blocks.append(f"{shown}\n")
+        return "\n".join(blocks).rstrip()
+
+    def to_data(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        data = self.run.to_data()
+        kept = "generations offspring cpu_seconds stop_reason seed operators"
+        return {
+            "goals": [outcome.to_data() for outcome in self.goals],
+            "solved": self.proved,
+            **({"szs_status": self.szs_status} if self.szs_status else {}),
+            "detachments": self.detachments,
+            **{key: data[key] for key in kept.split()},
+        }
+
+    def __str__(self) -> str:
+        return self.to_text(derivations=len(self.goals) == 1 and not self._task.given)
+
+    def __repr__(self) -> str:
+        return f"<Proofs: {sum(outcome.proved for outcome in self.goals)} of {len(self.goals)} proved>"
+
+
+def export_metamath(result: Result) -> str:
+    return Proofs(result).to_metamath()
+
+
+def export_text(result: Result) -> str:
+    proofs = Proofs(result)
+    return proofs.to_listing() if proofs[0].given else proofs.to_text() + "\n"
+
+
+class ProofsView(Proofs):
+    """What the command prints: the proofs, the best evolved rules, and the effort."""
+
+    def __str__(self) -> str:
+        run, lines = self.run, [f"{super().__str__()}\n"]
+        rules: dict[str, str] = {}
+        for record in run.operator_records:
+            if record["score"] and "|-" in record.get("rule", ""):
+                rules.setdefault(record["rule"], record["operator"])
+        if rules and len(self) > 1:
+            lines.append("The best evolved operators, as inference rules:")
+            lines += [f"  {rule}    {operator}" for rule, operator in list(rules.items())[:_RULES_SHOWN]]
+        tally = f"{sum(outcome.proved for outcome in self)} of {len(self)} proved"
+        if self._task.given:
+            tally = f"{sum(outcome.proof is not outcome.given for outcome in self)} of {len(self)} shorter"
+        lines.append(
+            f"{tally}; {run.generations:,} generations, "
+            f"{self.detachments:,} detachments, {run.cpu_seconds:.2f} CPU seconds; seed {run.seed}; "
+            f"stopped: {run.stop_reason.replace('_', ' ')}"
+        )
+        return "\n".join(lines)

@@ -1,0 +1,141 @@
+"""Rearranges proofs so that they have fewer distinct lines.
+
+The lines of some proofs of one goal form a pool. Every way to get a line, or something more general, from two
+others is listed. A random walk then changes how one line is derived at a time, and lines that nothing needs any
+more drop out.
+"""
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints, IntTable
+from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.domains.proofs.search.state import Search
+from mgp_logic.domains.proofs.search.unification import (
+    FAILED,
+    Formulas,
+    code_at,
+    detach,
+    distance_in,
+    length_of,
+    symbol_in,
+    variables_in,
+)
+from mgp_logic.terms.store import NONE, make_pair
+
+MAX_POOL = 1000
+_MOST_WAYS = 32  # to derive one line
+_MOVES_PER_LINE = 40
+# One in this many moves that add a line is taken, so that the walk can leave a dead end.
+_UPHILL = 10
+_LEAF = -1
+_CIRCULAR = 2**30
+
+
+def rearranged(search: Search, stream: Stream, goal: int, pool: Ints, proof: int) -> int:
+    """A proof of the goal with no more lines than `proof`.
+
+    The pool is in the order of its nodes' digests. It holds the proof, and the steps of all that it holds.
+    """
+    digests = search.store.nodes["digest"]
+    # The last row stands for the goal, which starts with the derivation of the proof's last line.
+    children = search.store.children[np.append(pool, proof)]
+    chosen = np.where(children == NONE, _LEAF, np.searchsorted(digests[pool], digests[children])).astype(
+        np.int32
+    )
+    if chosen[-1, 0] == _LEAF:
+        return proof
+    wanted = np.append(search.theorems[pool], search.leaf_formulas[search.goal_symbols[goal]])
+    search.reserve(len(wanted))
+    ways, counts = np.zeros((len(wanted), _MOST_WAYS), np.int32), np.zeros(len(wanted), np.int32)
+    _list_ways(search.formulas, stream, wanted, ways, counts)
+    counts[chosen[:, 0] == _LEAF] = 0
+    return _walk(search, stream, np.append(pool, np.int32(NONE)), chosen, ways, counts)
+
+
+@inlined
+def _subsumes(formulas: Formulas, general: int, instance: int) -> bool:
+    bound = formulas.bindings
+    for variable in range(variables_in(formulas, general)):
+        bound[variable] = -1
+    for position in range(general, general + length_of(formulas, general)):
+        code = code_at(formulas, position)
+        if code < 0:
+            if symbol_in(code) != symbol_in(code_at(formulas, instance)):
+                return False
+            instance += 1
+            continue
+        if bound[code] < 0:
+            bound[code] = instance
+        shift, last = bound[code] - instance, instance
+        while instance <= last:
+            if code_at(formulas, instance) != code_at(formulas, instance + shift):
+                return False
+            last = max(last, instance + distance_in(code_at(formulas, instance)))
+            instance += 1
+    return True
+
+
+@kernel
+def _list_ways(formulas: Formulas, stream: Stream, wanted: Ints, ways: IntTable, counts: Ints) -> None:
+    """A way is its major premise's row times the number of rows, plus its minor's. Of too many, a sample is kept."""
+    used, rows = formulas.used, len(wanted)
+    lengths = np.array([length_of(formulas, formula) for formula in wanted])
+    for major in range(rows - 1):
+        for minor in range(rows - 1):
+            found = detach(formulas, wanted[major], wanted[minor])
+            formulas.used = used
+            for row in range(rows if found != FAILED else 0):
+                if length_of(formulas, found) <= lengths[row] and _subsumes(formulas, found, wanted[row]):
+                    counts[row] += 1
+                    slot = counts[row] - 1 if counts[row] <= _MOST_WAYS else draw_below(stream, counts[row])
+                    if slot < _MOST_WAYS:
+                        ways[row, slot] = major * rows + minor
+
+
+@kernel
+def _needed(chosen: IntTable, lines: Ints, states: Ints, path: Ints) -> int:
+    """List the rows that the goal needs, each after its premises, and count them."""
+    unseen, open_, done = 0, 1, 2
+    states[:] = unseen
+    path[0], height, count = len(chosen) - 1, 1, 0
+    while height:
+        row = path[height - 1]
+        states[row], major, minor = open_, chosen[row, 0], chosen[row, 1]
+        if major == _LEAF or states[major] == states[minor] == done:
+            states[row], lines[count] = done, row
+            height, count = height - 1, count + 1
+            continue
+        path[height] = minor if states[major] == done else major
+        if states[path[height]] == open_:
+            return _CIRCULAR
+        height += 1
+    return count
+
+
+@kernel
+def _walk(search: Search, stream: Stream, nodes: Ints, chosen: IntTable, ways: IntTable, counts: Ints) -> int:
+    rows = len(chosen)
+    lines, tried = np.zeros(rows, np.int32), np.zeros(rows, np.int32)
+    states, path = np.zeros(rows, np.int32), np.zeros(rows + 1, np.int32)
+    count = fewest = _needed(chosen, lines, states, path)
+    best = chosen.copy()
+    for _ in range(_MOVES_PER_LINE * count):
+        row = lines[draw_below(stream, count)]
+        if counts[row] == 0:
+            continue
+        major, minor = chosen[row, 0], chosen[row, 1]
+        chosen[row, 0], chosen[row, 1] = divmod(
+            ways[row, draw_below(stream, min(counts[row], _MOST_WAYS))], rows
+        )
+        needed = _needed(chosen, tried, states, path)
+        if needed > count + (draw_below(stream, _UPHILL) == 0):
+            chosen[row, 0], chosen[row, 1] = major, minor
+            continue
+        count, lines, tried = needed, tried, lines
+        if count <= fewest:
+            fewest, best = count, chosen.copy()
+    for row in lines[: _needed(best, lines, states, path)]:
+        if best[row, 0] != _LEAF:
+            nodes[row] = make_pair(search.store, search.mp, nodes[best[row, 0]], nodes[best[row, 1]])
+    return int(nodes[-1])

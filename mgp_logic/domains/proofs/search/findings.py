@@ -1,0 +1,78 @@
+"""From what a search holds to checked outcomes, and from those to plain data and back."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from mgp_logic.domains.proofs.checking.matrices import Countermodel, can_check, usual_matrix
+from mgp_logic.domains.proofs.checking.outcome import Outcome
+from mgp_logic.domains.proofs.checking.proof import Proof, parse_notation
+from mgp_logic.domains.proofs.checking.syntax import leaves_of
+from mgp_logic.domains.proofs.checking.theory import Theory, expanded
+from mgp_logic.domains.proofs.search.agenda import Agenda
+from mgp_logic.domains.proofs.search.signature import from_search
+from mgp_logic.terms.names import input_name
+from mgp_logic.terms.term import Term
+
+
+def outcomes_of(
+    agenda: Agenda,
+    theory: Theory,
+    proofs: Mapping[int, Sequence[Term]],
+    countermodels: Mapping[int, Countermodel],
+    maker_of: Callable[[Term], str | None] = lambda _: None,
+) -> list[Outcome]:
+    """The proofs and countermodels are by places on the agenda. A given proof stands unless one is shorter."""
+    task, outcomes = agenda.task, []
+    for number, goal in enumerate(task.goals):
+        given, place = task.given[number] if task.given else None, agenda.places.get(number, -1)
+        found = (from_search(term, theory, maker_of) for term in proofs.get(place, ()))
+        known = [*filter(None, [given]), *(Proof(term, goal, theory, makers) for term, makers in found)]
+        countermodel = counterexample = None
+        if (case := agenda.counterexamples.get(number)) is not None:
+            counterexample = {input_name(atom): value for atom, value in case.items()}
+            if not theory.is_standard and can_check(2, theory):
+                valuation = {atom: int(value) for atom, value in case.items()}
+                countermodel = Countermodel(usual_matrix(agenda.connectives), valuation)
+        elif model := countermodels.get(place):
+            # Goals that differ only in the names of their atoms share a place.
+            names = dict(zip(leaves_of(agenda.formulas[place]), leaves_of(goal.core), strict=True))
+            countermodel = Countermodel(
+                model.matrix, {names.get(a, a): v for a, v in model.valuation.items()}
+            )
+        if countermodel and not countermodel.refutes(goal.core, theory):
+            raise RuntimeError(f"the countermodel of {goal.name} failed its check; please report this")
+        proof = min(known, key=task.length_of, default=None)
+        outcomes.append(Outcome(goal, proof, counterexample, countermodel, given))
+    return outcomes
+
+
+def describe(outcomes: Sequence[Outcome], theory: Theory) -> dict[str, Any]:
+    proofs = [outcome.proof for outcome in outcomes if outcome.proof and outcome.proved]
+    return {
+        "proved": len(proofs),
+        "steps": sum(proof.steps for proof in proofs),
+        "lines": sum(proof.lines for proof in proofs),
+        "goals": [outcome.to_data() for outcome in outcomes],
+        "line_operators": [outcome.proof.operators if outcome.proof else None for outcome in outcomes],
+        "assumed_rules": [[rule.name, rule.formula.to_rows()] for rule in theory.assumptions],
+    }
+
+
+def read_outcomes(details: Mapping[str, Any], agenda: Agenda) -> tuple[list[Outcome], Theory]:
+    """The outcomes that `describe` was given, with every proof replayed."""
+    task, outcomes = agenda.task, []
+    assumed = [
+        expanded(name, Term.from_rows(rows), task.theory.definitions)
+        for name, rows in details["assumed_rules"]
+    ]
+    theory = dataclasses.replace(task.theory, assumptions=tuple(assumed))
+    for number, (goal, data) in enumerate(zip(task.goals, details["goals"], strict=True)):
+        proof = given = task.given[number] if task.given else None
+        if data["proof"] and not (given and (given.steps, given.lines) == (data["steps"], data["lines"])):
+            proof = Proof(
+                parse_notation(data["proof"], theory), goal, theory, details["line_operators"][number]
+            )
+        countermodel = data["countermodel"] and Countermodel.from_data(data["countermodel"])
+        outcomes.append(Outcome(goal, proof, data["counterexample"], countermodel, given))
+    return outcomes, theory

@@ -1,0 +1,133 @@
+"""The search for countermodels, which takes turns with the search for proofs."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mgp_logic.domains.proofs.checking.matrices import Countermodel, Matrix, can_check
+from mgp_logic.domains.proofs.checking.theory import MODUS_PONENS, standard_theory
+from mgp_logic.domains.proofs.search.agenda import Agenda
+from mgp_logic.domains.proofs.search.matrix_finder import MatrixFinder
+from mgp_logic.domains.proofs.search.matrix_pruning import MOST_MATRICES, MOST_VALUES, may_be_designated
+from mgp_logic.domains.proofs.search.state import Search
+from mgp_logic.logic.soundness import Undecided
+from mgp_logic.problems.problem import Members
+from mgp_logic.terms.store import NONE
+
+MAX_VALUES = 8
+_MAX_TABLE_ENTRIES = 2000
+# It has a turn whenever the number of generations has doubled, from this one on. So an easy goal never waits for it.
+_FIRST_TURN = 8
+# A turn's effort, in about microseconds, for each generation so far; and the most that a turn may take.
+_EFFORT_PER_GENERATION, _MOST_EFFORT = 1_000, 2_000_000
+# Several open goals get up to this many times the effort of one.
+_MOST_SHARES = 4
+# In a turn, so many of the fittest subgoals are tried too, with this share of its effort.
+_SUBGOALS_TRIED, _SUBGOAL_SHARE = 12, 0.5
+
+
+class Refuter:
+    """Between turns it keeps only plain data, so that a saved search goes on exactly.
+
+    Attributes:
+        countermodels: For each refuted place on the agenda, its countermodel.
+        pruning: The matrices with which the search rules out subgoals.
+    """
+
+    def __init__(self, agenda: Agenda, search: Search):
+        self.agenda, self.search = agenda, search
+        self.countermodels: dict[int, Countermodel] = {}
+        self.pruning: list[Matrix] = []
+        self._exhausted = [1] * agenda.wanted  # the size up to which a goal has no countermodel
+        theory, standard = agenda.theory, standard_theory()
+        # Classical logic is complete, so a goal that truth tables do not refute has a proof.
+        is_complete = (
+            agenda.is_classical
+            and set(agenda.connectives) == set(standard.signature)
+            and {axiom.core for axiom in standard.axioms} <= {axiom.core for axiom in theory.axioms}
+            and MODUS_PONENS in theory.inferences
+        )
+        self._sizes = [
+            size
+            for size in range(2, 2 if is_complete else MAX_VALUES + 1)
+            if sum(size**each.arity for each in agenda.connectives) <= _MAX_TABLE_ENTRIES
+            and can_check(size, theory)
+        ]
+
+    def take_turn(self, generation: int, subgoals: Members | None, check_in: Callable[[], None]) -> None:
+        if generation < _FIRST_TURN or generation.bit_count() > 1:
+            return
+        search = self.search
+        places = [
+            at for at in range(self.agenda.wanted) if search.best[at] == NONE and not search.refuted[at]
+        ]
+        effort = min(_MOST_EFFORT, _EFFORT_PER_GENERATION * generation * min(len(places), _MOST_SHARES))
+        self._try_goals(places, effort, check_in)
+        if subgoals is not None and self.agenda.is_binary and not search.refuted[places].all():
+            self._try_subgoals(subgoals, int(effort * _SUBGOAL_SHARE))
+
+    def _try_goals(self, places: Sequence[int], effort: int, check_in: Callable[[], None]) -> None:
+        """Every goal is tried at one size before any is tried at the next."""
+        for size in self._sizes:
+            waiting = [at for at in places if self._exhausted[at] < size and at not in self.countermodels]
+            if not waiting:
+                continue
+            finder = MatrixFinder(self.agenda.theory, self.agenda.connectives, size)
+            for place in waiting:
+                if (left := effort - finder.spent) <= 0:
+                    return
+                check_in()
+                with contextlib.suppress(Undecided):
+                    # One hard goal must leave something for the others.
+                    allowed = left if place == waiting[-1] else left // 2
+                    if found := finder.countermodel(self.agenda.formulas[place], allowed):
+                        self.countermodels[place], self.search.refuted[place] = found, True
+                        self._prune_with(found.matrix)
+                    else:
+                        self._exhausted[place] = size
+            if (effort := effort - finder.spent) <= 0:
+                return
+
+    def _try_subgoals(self, subgoals: Members, effort: int) -> None:
+        """A matrix that refutes one of the fittest subgoals will refute many like it."""
+        search, theory = self.search, self.agenda.theory
+        fittest = subgoals[np.argsort(-subgoals["fitness"], kind="stable")[:_SUBGOALS_TRIED]]
+        formulas = search.theorems[fittest["root"][fittest["fitness"] > -np.inf]].tolist()
+        for size in (size for size in self._sizes if 2 < size <= MOST_VALUES):
+            finder = MatrixFinder(theory, self.agenda.connectives, size)
+            for formula in formulas:
+                if len(self.pruning) == MOST_MATRICES or finder.spent >= effort:
+                    return
+                if may_be_designated(search.matrices, search.formulas, formula):
+                    subgoal = search.formulas.term(formula, theory.fixed_atoms)
+                    with contextlib.suppress(Undecided):
+                        if found := finder.countermodel(subgoal, effort - finder.spent):
+                            self._prune_with(found.matrix)
+            effort -= finder.spent
+
+    def _prune_with(self, matrix: Matrix) -> None:
+        is_new = matrix.to_data() not in [each.to_data() for each in self.pruning]
+        if (
+            is_new
+            and self.agenda.is_binary
+            and matrix.size <= MOST_VALUES
+            and len(self.pruning) < MOST_MATRICES
+        ):
+            self.pruning.append(matrix)
+            self.search.matrices.add(matrix)
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "exhausted": self._exhausted,
+            "countermodels": [[place, found.to_data()] for place, found in self.countermodels.items()],
+            "pruning": [matrix.to_data() for matrix in self.pruning],
+        }
+
+    def restore(self, data: dict[str, Any]) -> None:
+        self._exhausted = data["exhausted"]
+        self.countermodels = {place: Countermodel.from_data(found) for place, found in data["countermodels"]}
+        self.search.refuted[list(self.countermodels)] = True
+        for matrix in data["pruning"]:
+            self._prune_with(Matrix.from_data(matrix))

@@ -1,0 +1,115 @@
+"""Files of proofs: checking them, shortening them, and writing them back."""
+
+import json
+
+import pytest
+
+import mgp_logic as mgp
+from tests.command import mgp_here, untimed
+from tests.test_proofs import metamath_accepts
+
+LONG_IDENTITY = "DD2D1DD211DD211"
+PRINCIPIA = f"""\
+A list of proofs (the header may say anything)
+------------------------------
+
+((P -> P) v Q); ! *9.1 Padded (XY 25->23)
+(~ (P -> P) -> Q); ! Result of proof
+DD2DD2D13
+1D1{LONG_IDENTITY}; ! 27 steps
+
+(P -> (Q -> P))
+; ! Frege's first
+(P -> (Q -> P)); ! Result of proof
+1; ! 1 step
+"""
+SUMMARY = f"""\
+% A modal logic
+    CpCqp = 1
+    CCpCqrCCpqCpr = 2
+    CLCpqCLpLq = 3
+% Identity ; 15 steps
+[0] Cpp = {LONG_IDENTITY}
+[1] CLpLCqq = D3ND1[0]
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "kept"),
+    [
+        (PRINCIPIA, ["*9.1", "frege"], "(XY 25->23)"),
+        (SUMMARY, ["[0]", "[1]"], "% Identity ; 5 steps\n[0] Cpp = DD21"),
+        (f"id: {LONG_IDENTITY}  # padded\n\nD11\n", ["id", "proof3"], "  # padded\n\nD11\n"),
+    ],
+    ids=["pmproofs", "summary", "plain"],
+)
+def test_a_file_is_shortened_and_written_back_in_its_format(text, names, kept, tmp_path):
+    (tmp_path / "old.txt").write_text(text)
+    arguments = "shorten", tmp_path / "old.txt", "--seed", 1, "--generations", 6, "--json"
+    goals = json.loads(mgp_here(*arguments, "--export", tmp_path / "new.txt").stdout)["goals"]
+    assert [goal["name"] for goal in goals] == names
+    assert goals[0]["steps"] < goals[0]["given_steps"]
+    assert all(goal["steps"] <= goal["given_steps"] for goal in goals)
+    assert kept in (tmp_path / "new.txt").read_text()
+    checked = json.loads(
+        mgp_here("check", tmp_path / "new.txt", "--json", "--export", tmp_path / "new.mm").stdout
+    )
+    assert [goal["proof"] for goal in checked["goals"]] == [goal["proof"] for goal in goals]
+    assert metamath_accepts((tmp_path / "new.mm").read_text(), tmp_path)
+    assert mgp_here(*arguments, "--export", tmp_path / "old.txt").returncode == 2
+
+
+def test_published_files_also_give_their_goals_and_axioms(tmp_path):
+    (tmp_path / "list.txt").write_text(PRINCIPIA)
+    (tmp_path / "summary.txt").write_text(SUMMARY)
+    assert [goal.name for goal in mgp.proof_problem(tmp_path / "list.txt").goals] == ["*9.1", "frege"]
+    assert mgp.check_proof("N1", axioms=tmp_path / "summary.txt").theorem == "box(A -> (B -> A))"
+
+
+def test_a_proof_too_long_to_search_comes_back_as_it_was():
+    doubled = [f"[{at + 1}] Cpp = D[{at}][{at}]" for at in range(30)]
+    proofs = mgp.check_proofs("\n".join(["Cpp = 1", "[0] Cpp = D11", *doubled]))
+    assert (proofs[-1].steps, proofs[-1].lines) == (2**32 - 1, 32)
+    text = "\n".join(
+        ["CCppCpp = 1", "[0] CCppCpp = D11", *(line.replace("Cpp", "CCppCpp") for line in doubled)]
+    )
+    assert all(outcome.steps <= outcome.given.steps for outcome in mgp.shorten(text, seed=1, generations=0))
+
+
+def test_distinct_lines_are_minimised_on_request(tmp_path):
+    given = "DD2D1DD22D1DD2D131DD2D11DD2D131"
+    options = {"minimise": "lines", "seed": 1}
+    straight = mgp.shorten(given, generations=12, **options)
+    assert straight[0].lines < straight[0].given.lines
+    assert straight[0].lines == len(straight.proof.to_networkx())
+    mgp.shorten(given, generations=5, out=tmp_path, **options)
+    assert untimed(mgp.Proofs(mgp.resume(tmp_path, generations=12)).to_data()) == untimed(straight.to_data())
+
+
+def test_check_says_what_a_proof_proves_or_where_it_fails(tmp_path):
+    assert "proves A -> A; steps: 5, lines: 4" in mgp_here("check", "DD211").stdout
+    assert "which is A -> A" in mgp_here("check", "DD211", "--goal", "p -> q").stderr
+    for old, new, message in [
+        (
+            "DD2DD2D13\n",
+            "DD2DD2D33\n",
+            "line 4: *9.1: it fails at symbol 7, in D33, the rule mp does not apply",
+        ),
+        ("(~ (P -> P) -> Q);", "(P -> Q);", "line 4: *9.1: its stated result is wrong"),
+        ("v Q)", "v Q", "line 4: cannot read the entry"),
+    ]:
+        (tmp_path / "list.txt").write_text(PRINCIPIA.replace(old, new))
+        done = mgp_here("check", tmp_path / "list.txt")
+        assert done.returncode == 2
+        assert message in done.stderr
+
+
+def test_a_second_job_passes_its_proofs_to_the_first():
+    def hold_back(run):
+        """The first job makes no children, so whatever it learns comes from the second."""
+        for edge in run.parts.edges:
+            edge.share = 0
+
+    proofs = mgp.prove("~~p -> p", jobs=2, stop="first", time_limit=100, callback=hold_back)
+    assert proofs.proved
+    assert proofs.detachments > 100
