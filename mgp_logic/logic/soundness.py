@@ -3,26 +3,12 @@
 import itertools
 import random
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from mgp_logic.errors import InputError
+from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.formulas import CONSTANTS, atoms_of
 from mgp_logic.terms.term import Term
 
-# The usual meaning of each connective, by its name and arity.
-TRUTH_FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
-    ("false", 0): lambda: False,
-    ("true", 0): lambda: True,
-    ("not", 1): lambda a: not a,
-    ("and", 2): lambda a, b: a and b,
-    ("or", 2): lambda a, b: a or b,
-    ("xor", 2): lambda a, b: a != b,
-    ("implies", 2): lambda a, b: b or not a,
-    ("iff", 2): lambda a, b: a == b,
-    ("nand", 2): lambda a, b: not (a and b),
-    ("nor", 2): lambda a, b: not (a or b),
-    ("if", 3): lambda a, b, c: b if a else c,
-}
 # Propagations for all questions together, which take about half a second, and then for each further one.
 # They are counts, not times, so that the answers are the same on every machine.
 _SHARED_EFFORT, _OWN_EFFORT = 500_000, 2_000
@@ -95,7 +81,7 @@ class Models:
 
     def _start(self) -> None:
         self._solver = Solver()
-        self._numbers: dict[tuple[str | int, ...], int] = {}
+        self._numbers: dict[tuple[object, ...], int] = {}
         for premise in self.premises:
             self._solver.add([premise.fold(self._literal)])
         self._lasting = self._solver.variables
@@ -114,10 +100,10 @@ class Models:
         if key not in self._numbers:
             (number,) = self._solver.new_variables(1)
             self._numbers[key] = number
-            if meaning := TRUTH_FUNCTIONS.get((term.name, len(parts))):
-                for row in itertools.product((False, True), repeat=len(parts)):
+            if (meaning := MEANINGS.get(term.name)) and meaning.arity == len(parts):
+                for row in itertools.product((0, 1), repeat=len(parts)):
                     others = [-part if value else part for part, value in zip(parts, row, strict=True)]
-                    self._solver.add([number if meaning(*row) else -number, *others])
+                    self._solver.add([number if meaning.holds(*row) else -number, *others])
         return self._numbers[key]
 
 

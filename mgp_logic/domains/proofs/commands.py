@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from mgp_logic.cli.output import (
+    Decorator,
     budget_options,
     deliver,
     json_option,
@@ -44,7 +45,7 @@ _search_options = option_group(
 )
 
 
-def _export_option(words: str) -> Any:
+def _export_option(words: str) -> Decorator:
     return click.option("--export", metavar="FILE", callback=reserve_output, help=words)
 
 

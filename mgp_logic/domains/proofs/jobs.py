@@ -58,7 +58,7 @@ class _Job:
         with contextlib.suppress(queue.Empty):
             for _ in range(self.jobs):
                 self._take(self.inbox.get_nowait(), run, evaluator)
-        proved = np.count_nonzero(evaluator.search.best)
+        proved = int(np.count_nonzero(evaluator.search.best))
         if time.monotonic() >= self._due or proved > self._proved:
             news = self._news(run, evaluator)
             for outbox in self.outboxes:

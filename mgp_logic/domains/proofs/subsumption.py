@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from mgp_logic.compiled.arrays import Flags, Ints, Longs
+from mgp_logic.compiled.hash_table import enter, new_table
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.domains.proofs.by_goal import search_of, turns
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
@@ -106,16 +107,13 @@ def _due(population: PopulationState) -> Flags:
 @kernel
 def _cheapest(members: Members, costs: Ints) -> Longs:
     """The ascending positions of the first cheapest member of each behaviour, less those of the worst fitness."""
-    slots, kept = np.full(2 * len(members) + 1, -1, np.int32), np.zeros(len(members), np.bool_)
+    behaviours, kept = new_table(len(members)), np.zeros(len(members), np.bool_)
+    cheapest = np.empty(len(behaviours), np.int32)
     for at in range(len(members)):
         if members[at]["fitness"] > -np.inf:
-            behaviour = members[at]["behaviour"]
-            slot = int(np.int64(behaviour >> np.uint64(32))) * len(slots) >> 32
-            while slots[slot] >= 0 and members[slots[slot]]["behaviour"] != behaviour:
-                slot = slot + 1 if slot + 1 < len(slots) else 0
-            if slots[slot] < 0:
-                slots[slot], kept[at] = at, True
-            elif costs[at] < costs[slots[slot]]:
-                kept[slots[slot]] = False
-                slots[slot], kept[at] = at, True
+            slot, is_new = enter(behaviours, members[at]["behaviour"])
+            if is_new or costs[at] < costs[cheapest[slot]]:
+                if not is_new:
+                    kept[cheapest[slot]] = False
+                cheapest[slot], kept[at] = at, True
     return np.flatnonzero(kept)

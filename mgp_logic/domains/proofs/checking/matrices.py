@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mgp_logic.domains.proofs.checking.syntax import is_unknown, leaves_of, pattern_of, show
 from mgp_logic.domains.proofs.checking.theory import Theory
-from mgp_logic.logic.soundness import TRUTH_FUNCTIONS
+from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol, Term
 
@@ -83,9 +83,9 @@ def usual_matrix(connectives: Sequence[Symbol]) -> Matrix:
     """The two-valued tables of those connectives that have a usual meaning."""
     tables = {}
     for connective in connectives:
-        if meaning := TRUTH_FUNCTIONS.get(connective[:2]):
-            rows = itertools.product((False, True), repeat=connective.arity)
-            tables[connective] = np.array([meaning(*row) for row in rows], np.int8).reshape(
+        if (meaning := MEANINGS.get(connective.name)) and meaning.arity == connective.arity:
+            rows = itertools.product((0, 1), repeat=connective.arity)
+            tables[connective] = np.array([meaning.holds(*row) for row in rows], np.int8).reshape(
                 [2] * connective.arity
             )
     return Matrix(np.array([False, True]), tables)

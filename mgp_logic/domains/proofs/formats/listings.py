@@ -13,7 +13,13 @@ from lark import Lark, Token, Transformer, UnexpectedInput
 from mgp_logic.domains.proofs.checking.checker import InvalidProof, is_instance, to_formula
 from mgp_logic.domains.proofs.checking.proof import Proof, parse_notation
 from mgp_logic.domains.proofs.checking.syntax import connectives_of, variable_namer
-from mgp_logic.domains.proofs.checking.theory import MODUS_PONENS, Theory, expanded, standard_theory
+from mgp_logic.domains.proofs.checking.theory import (
+    MODUS_PONENS,
+    Statement,
+    Theory,
+    expanded,
+    standard_theory,
+)
 from mgp_logic.domains.proofs.formats.notation import fault_in, grammar, parse_polish, write_polish
 from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath
@@ -65,16 +71,14 @@ class Listing(ABC):
         proofs, lemmas = [], self._lemmas()
         for name, claims, notation, line in self.entries:
             try:
-                goal, *others = [theory.statement(name, claim) for claim in claims] or [name]
-                proofs.append(Proof(parse_notation(notation, theory, lemmas), goal, theory))
-                for claim in others:
-                    if not isinstance(claim, str) and not is_instance(
-                        claim.core, proofs[-1].replayed[-1].theorem
-                    ):
-                        raise InvalidProof(f"its stated result is wrong, as it proves {proofs[-1].theorem}")
+                stated = [theory.statement(name, claim) for claim in claims]
+                proof = Proof(parse_notation(notation, theory, lemmas), stated[0] if stated else name, theory)
+                if not all(is_instance(claim.core, proof.replayed[-1].theorem) for claim in stated[1:]):
+                    raise InvalidProof(f"its stated result is wrong, as it proves {proof.theorem}")
             except InputError as error:
                 raise type(error)(f"{name}: {error}", self.file, line) from None
-            lemmas[name] = proofs[-1].term
+            proofs.append(proof)
+            lemmas[name] = proof.term
         return proofs
 
 
@@ -139,7 +143,7 @@ class Principia(Listing):
             )
 
     def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         for (start, end), old, proof in zip(self._spans, given, proofs, strict=True):
             if proof is not old:
                 pieces += self.text[done:start], "\n", _result_and_proof(proof)
@@ -167,7 +171,7 @@ class Summary(Listing):
     """A proof summary of pmGenerator: axioms, and then numbered lemmas whose proofs may use earlier ones."""
 
     def _read(self) -> Iterator[Entry]:
-        axioms = []
+        axioms: list[Statement] = []
         for number, line in enumerate(self.text.split("\n"), 1):
             if not (text := line.partition("%")[0].strip()):
                 continue

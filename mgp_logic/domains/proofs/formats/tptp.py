@@ -192,7 +192,7 @@ def _within_limit(clauses: list[Literals]) -> list[Literals]:
 def _horn_clauses(entry: _Entry, clausifier: _Clausifier) -> Iterator[_Clause]:
     if entry.role not in ("conjecture", *_GIVEN_ROLES.split()):
         raise InputError(f"has the role {entry.role}")
-    formula = entry.formula
+    formula: Any = entry.formula
     variables = list(dict.fromkeys(formula.scan_values(lambda token: token.type == "VARIABLE")))
     if entry.role == "conjecture":
         # Free variables are universal, and so become constants when it is denied.
@@ -217,7 +217,7 @@ def _horn_clauses(entry: _Entry, clausifier: _Clausifier) -> Iterator[_Clause]:
 
 
 def _clauses_of(path: AnyPath, text: str) -> tuple[list[_Clause], bool]:
-    entries, clauses, clausifier = list(_entries(path, text, [])), [], _Clausifier()
+    entries, clauses, clausifier = list(_entries(path, text, [])), list[_Clause](), _Clausifier()
     heads = (part.children[0] for entry in entries for part in entry.formula.find_data("term"))
     taken = {_unquoted(head) for head in heads if getattr(head, "type", "") != "VARIABLE"}
     conjectures = [entry for entry in entries if entry.role == "conjecture"]

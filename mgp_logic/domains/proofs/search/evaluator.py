@@ -236,7 +236,7 @@ class ProofSearch(Evaluator):
         details = self._checked[1] | {"detachments": self.detachments}
         solved = self.task.is_met([goal["proved"] for goal in details["goals"]])
         missing = 0 if solved or output != THEOREMS else len(self.task.goals) - details["proved"]
-        roots = [root for root in search.best[: self.agenda.wanted].tolist() if root != NONE]
+        roots = [root for root in search.best[: self.agenda.wanted] if root != NONE]
         best = self.store.term(roots[0]) if roots else front[0].term
         return Answer(best, missing, solved, (), details, details["steps"] if output == THEOREMS else 0)
 

@@ -176,4 +176,4 @@ def subgoal_weight(search: Search, node: int) -> float:
     best = search.best[search.goals[node]]
     if best == NONE:
         return float(weight + search.costs[SUBGOALS, STEP] * spent)
-    return weight + _SPARE_STEPS * math.log(MOST_STEPS / max(size_of(search.store, best) - spent, 1))
+    return float(weight + _SPARE_STEPS * math.log(MOST_STEPS / max(size_of(search.store, best) - spent, 1)))
