@@ -69,6 +69,11 @@ def test_each_tuned_number_is_a_setting_that_changes_the_search(name, tmp_path):
     assert usual.probes != tuned.probes
 
 
+def test_a_small_solution_stalls_soon_unless_patience_is_given():
+    assert mgp.evolve("a & ~b", seed=1).generations in range(6 * 4, 6 * 4 + 3)
+    assert mgp.evolve("a & ~b", seed=1, patience=60).generations in range(60, 63)
+
+
 def test_a_misspelt_tuning_is_refused():
     with pytest.raises(mgp.InputError, match="did you mean 'visits'"):
         mgp.evolve("parity:3", "gp", settings={"base.tuning.visit": 3, "base.tuning.pool_size": 9})

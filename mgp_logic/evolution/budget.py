@@ -20,7 +20,8 @@ class Budget(Settings):
     `fitness_calls` counts the trees that were scored, and is never passed: it ends a generation early.
     `evaluations` are offspring plus probes. `time_limit` is in seconds on the clock, and `cpu_limit` in CPU
     seconds. With `stop="first"` an output rests once solved, and with `"stall"` once its solution has not
-    shrunk for `patience` generations. An unsolved output rests after `give_up` generations without progress.
+    shrunk for `patience` generations, or for `patience_per_node` times its size if that is fewer.
+    An unsolved output rests after `give_up` generations without progress.
     `memory` is the megabytes for cached values, and never changes a result.
     """
 
@@ -32,12 +33,15 @@ class Budget(Settings):
     cpu_limit: Seconds | None = None
     stop: Literal["first", "stall", "budget"] = "first"
     patience: Positive = 50
+    patience_per_node: Positive | None = None
     give_up: Positive | None = None
     memory: Annotated[float, msgspec.Meta(ge=0, le=16_000)] = 400
 
     def overridden(self, **given: Any) -> Self:
         """These settings over the set-up's. Any limit among them replaces all of the set-up's limits."""
         changes = {key: value for key, value in given.items() if value is not None}
+        if "patience" in changes:
+            changes.setdefault("patience_per_node", None)
         return self.replace(**(dict.fromkeys(LIMITS) if changes.keys() & LIMITS else {}) | changes)
 
     @functools.cached_property
@@ -53,9 +57,10 @@ class Budget(Settings):
                 return name
         return None
 
-    def is_finished(self, solved: bool, idle_generations: int) -> bool:
+    def is_finished(self, solved: bool, idle_generations: int, size: int) -> bool:
         if self.stop == "budget":
             return False
         if solved:
-            return self.stop == "first" or idle_generations >= self.patience
+            by_size = self.patience_per_node * size if self.patience_per_node else self.patience
+            return self.stop == "first" or idle_generations >= min(self.patience, by_size)
         return self.give_up is not None and idle_generations >= self.give_up

@@ -28,6 +28,11 @@ class Front:
         """From the smallest tree to the least error."""
         return self._members[: self.count]
 
+    @property
+    def size(self) -> int:
+        """The size of the tree with the least error."""
+        return self._members["size"].item(self.count - 1) if self.count else 0
+
     def consider(self, candidates: Members) -> None:
         if len(self._members) < self.count + len(candidates):
             self._members = np.resize(self._members, 2 * self.count + len(candidates))

@@ -222,7 +222,7 @@ class Run:
         self._live[store] = store.count
 
     def is_finished(self, front: Front) -> bool:
-        return self.budget.is_finished(front.solved_at >= 0, self.generation - front.improved_at)
+        return self.budget.is_finished(front.solved_at >= 0, self.generation - front.improved_at, front.size)
 
     @property
     def probes(self) -> int:
