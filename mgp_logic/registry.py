@@ -41,6 +41,8 @@ class Domain:
         marks: The names in an operator language that call for this domain's sample.
         sample_depth: The depth of the random trees that a census draws.
         study_setup: The set-up that a study starts from when it varies the operator language.
+        training_cost: What training counts as a run's cost, unless it is told otherwise.
+        training_offspring: How long a run is in a training that has no CPU limit.
         is_default: Whether it is the domain that is meant where no problem is named.
     """
 
@@ -59,6 +61,8 @@ class Domain:
     marks: Collection[str] = ()
     sample_depth: int = 7
     study_setup: str = "default"
+    training_cost: str = "evaluations"
+    training_offspring: int = 2000
     is_default: bool = False
 
 

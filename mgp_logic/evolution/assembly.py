@@ -12,6 +12,7 @@ from mgp_logic.evolution.graph import Graph, budget_of, check_graph, mates_of, s
 from mgp_logic.evolution.operator_state import FixedState, OperatorState
 from mgp_logic.evolution.population_state import BaseState, Ids, PopulationState
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
+from mgp_logic.operators.templates import check_quotable, for_target
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.problems.problem import Calls, Evaluator, Limits, Problem
 from mgp_logic.terms.store import Store
@@ -88,11 +89,17 @@ class Assembly:
         symbols = {
             part.symbol for listed in terms.values() for term in listed if term for part in term.subterms()
         }
-        store = Store(symbols.union(*(spec.grammar.symbols for spec in specs if isinstance(spec, Operators))))
+        # Templates take the symbols of what they act on, which comes earlier in this order.
+        languages = {base: base.problem.language for base in bases}
+        for spec in (spec for spec in specs if isinstance(spec, Operators)):
+            targets = [languages[node] for node in sorted(self._graph[spec], key=str) if node in languages]
+            languages[spec] = for_target(spec.grammar, *targets)
+            symbols.update(languages[spec].symbols)
+        store = Store(symbols)
         for spec in specs:
             stream = Stream(self._seed, f"operators {spec.name}")
             if isinstance(spec, Operators):
-                self.evolving.append(OperatorState(spec, store, stream, self.ids))
+                self.evolving.append(OperatorState(spec, languages[spec], store, stream, self.ids))
                 self._acting[spec], self._states[spec] = self.evolving[-1], [self.evolving[-1]]
             else:
                 self.fixed.append(FixedState(spec, terms[spec], store, stream, self.ids))
@@ -108,7 +115,9 @@ class Assembly:
                 mates = next(
                     (other for other in suppliers if other.output == population.output), suppliers[0]
                 )
-                if mates.store is not population.store:
+                if isinstance(population, OperatorState) and isinstance(mates, BaseState):
+                    check_quotable(mates.language, population.language, population.name)
+                elif mates.store is not population.store:
                     raise InputError(
                         f"{mates.name!r} cannot supply second parents to {population.name!r}; "
                         "give their problems the same inputs and functions"

@@ -13,6 +13,7 @@ from mgp_logic.evolution.population_state import PopulationState
 from mgp_logic.operators.functions import apply_function
 from mgp_logic.operators.machine import Machine
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, UNCHANGED
+from mgp_logic.operators.templates import quote_into
 from mgp_logic.operators.vocabulary import Vocabulary
 from mgp_logic.problems.problem import MEMBER, Arrays
 from mgp_logic.terms.store import NONE
@@ -41,6 +42,8 @@ class Edge:
         count, members, mates = len(firsts), target.members, self.mates.members
         chosen = source.assign(count)
         first_roots, second_roots = members["root"].take(firsts), mates["root"].take(seconds)
+        if self.mates.store is not store:
+            second_roots = quote_into(store, self.mates.store, second_roots)
         made = self.machine.apply(
             source.members["root"].take(chosen), first_roots, second_roots, target.check_in
         )
@@ -48,7 +51,10 @@ class Edge:
             apply_function(
                 self.machine, function, np.flatnonzero(chosen == place), first_roots, second_roots, made
             )
-        if self.mates is not target:
+        if self.mates.store is not store:
+            # A formula is only the stuff of a template, so its fitness says nothing about the operator's.
+            made.sources[:] = 1
+        elif self.mates is not target:
             # A copy of another population's member is new here, and has to be scored here.
             digests = store.nodes["digest"]
             made.outcomes[(made.outcomes == UNCHANGED) & (digests[made.children] != digests[first_roots])] = (

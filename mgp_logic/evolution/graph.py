@@ -102,7 +102,8 @@ def _check_edge(graph: Graph, source: Node, target: Node) -> None:
     share = share_of(attributes)
     if isinstance(share, bool | str) or not hasattr(share, "__float__") or not 0 <= share < math.inf:
         raise InputError(f"{edge}: its share must be a number from 0 up, not {share!r}")
-    if type(mates := mates_of(graph, source, target)) is not type(target):
+    # Operators may take formulas as second parents, to make templates of them.
+    if type(mates := mates_of(graph, source, target)) not in (type(target), Population):
         raise InputError(
             f"{edge}: {mates.name!r} holds another kind of tree, so it cannot supply second parents"
         )

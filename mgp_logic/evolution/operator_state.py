@@ -12,6 +12,7 @@ from mgp_logic.evolution.population_state import Ids, PopulationState, members_o
 from mgp_logic.evolution.populations import FixedOperators, Operators
 from mgp_logic.evolution.score_history import ScoreHistory
 from mgp_logic.evolution.selections.by_fitness import apportion, shuffle
+from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import MEMBER, Arrays, Members
 from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Symbol, Term
@@ -80,8 +81,8 @@ class OperatorState(PopulationState):
 
     spec: Operators
 
-    def __init__(self, spec: Operators, store: Store, stream: Stream, ids: Ids):
-        super().__init__(spec.name, spec, spec.grammar, store, stream, ids)
+    def __init__(self, spec: Operators, language: Language, store: Store, stream: Stream, ids: Ids):
+        super().__init__(spec.name, spec, language, store, stream, ids)
         self.symbols: Sequence[Symbol] = self.language.symbols
         self.functions: dict[int, object] = {}
         self.credit = spec.credit

@@ -75,6 +75,14 @@ def _read_weights(given: Any) -> dict[Any, float]:
     return {operator: float(weight) for operator, weight in weights.items()}
 
 
+def _listed_operators(name: str, language: Language) -> dict[Term, float]:
+    if any(each.children for each in language.productions):
+        raise InputError(
+            f"{name}: list its operators, or give it a grammar whose primitives take no arguments"
+        )
+    return {Term(each.symbol.name): each.weight for each in language.productions}
+
+
 def _write_weights(weights: Mapping[Any, float]) -> dict[str, float]:
     if any(callable(operator) for operator in weights):
         raise InputError("a Python function cannot be saved in a set-up")
@@ -205,7 +213,7 @@ class FixedOperators(Node):
     """Operators that never change, each used in proportion to its weight.
 
     Text is in prefix form, or in the syntax of `grammar` if that is given. A Python function takes two terms
-    and a numpy generator, and returns the child.
+    and a numpy generator, and returns the child. Without `operators`, they are the primitives of `grammar`.
     """
 
     operators: Any = _setting((), _read_weights, _write_weights)
@@ -214,6 +222,8 @@ class FixedOperators(Node):
     rules: Any = _setting((), Rules.load, lambda rules: list(rules.texts))
 
     def __post_init__(self) -> None:
+        if self.operators == () and (language := _read_language(self.grammar)):
+            object.__setattr__(self, "operators", _listed_operators(self.name, language))
         super().__post_init__()
         write = self.grammar.format if self.grammar else str
         texts = {

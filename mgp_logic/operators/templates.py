@@ -1,11 +1,16 @@
 """Operator languages with templates: filling in the target's symbols, and reading an operator as a rule."""
 
 import functools
-from collections import Counter
+from collections import defaultdict
 
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.errors import InputError
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.holes import HOLES, LEAF_MARK, REWRITE, TEMPLATE_SYMBOLS, VARIABLES
 from mgp_logic.logic.rules import Rewrite
+from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
 TARGET_FUNCTION, TARGET_LEAF = Symbol("target_function", 1), Symbol("target_leaf", 0)
@@ -20,14 +25,29 @@ def quoted(formula: Term) -> Term:
     return formula.fold(lambda part, below: Term(part.name, below))
 
 
+def quote_into(operators: Store, formulas: Store, roots: Ints) -> Ints:
+    """Copy formulas into the operators' store, as templates without holes."""
+    return np.array([operators.add(quoted(formula)) for formula in formulas.terms(roots)], np.int32)
+
+
+def check_quotable(formulas: Language, operators: Language, name: str) -> None:
+    if REWRITE not in operators.symbols or not set(map(quoted_symbol, formulas.symbols)) <= set(
+        operators.symbols
+    ):
+        raise InputError(
+            f"formulas cannot supply second parents to {name!r}, whose language has no templates of them; "
+            "give it the grammar templates, and an edge to those formulas"
+        )
+
+
 @functools.lru_cache(64)
-def for_target(operators: Language, target: Language) -> Language:
+def for_target(operators: Language, *targets: Language) -> Language:
     """The operator language with the target's symbols in place of its placeholders, at the target's weights."""
     if not {TARGET_FUNCTION, TARGET_LEAF}.intersection(operators.symbols):
         return operators
-    weights: Counter[Symbol] = Counter()
-    for production in target.productions:
-        weights[quoted_symbol(production.symbol)] += production.weight  # type: ignore[assignment]
+    weights: dict[Symbol, float] = defaultdict(float)
+    for production in (each for target in targets for each in target.productions):
+        weights[quoted_symbol(production.symbol)] += production.weight
     usable = {symbol: weight for symbol, weight in weights.items() if symbol not in TEMPLATE_SYMBOLS}
     return operators.with_symbols(
         {

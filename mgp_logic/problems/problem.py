@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -189,6 +189,13 @@ class Problem(ABC):
 
     def format(self, term: Term) -> str:
         return self.language.format(term)
+
+    def format_pattern(self, term: Term, holes: Collection[str]) -> str:
+        """The text of a part of a tree, whose leaves may be these holes."""
+        try:
+            return self.format(term)
+        except InputError:
+            return str(term)
 
     def error_of(self, formula: Any, output: str | None = None) -> float:
         """The error that a run would give this formula. Name the output if there are several."""

@@ -7,27 +7,34 @@ import click
 from mgp_logic.cli.output import json_option, print_json, rules_option, seed_option
 
 if TYPE_CHECKING:
-    from mgp_logic.studies.training.training import Training
+    from mgp_logic.studies.training.results import Training
 
 
 @click.command("train")
 @click.argument("sources", metavar="PROBLEM...", nargs=-1, required=True)
-@click.option("--out", metavar="FILE", required=True, help="The new set-up, for --setup.")
-@click.option("--test", metavar="PROBLEM", multiple=True, help="Held out. Repeatable. [default: every third]")
+@click.option(
+    "--out", metavar="FILE", required=True, help="The new set-up. Its grammar and rules go beside it."
+)
+@click.option("--test", metavar="PROBLEM", multiple=True, help="Held out. Repeatable. [default: the last]")
 @click.option("--goal", type=click.Choice(["size", "speed"]), help="Small formulas, or an early solution.")
+@click.option("--cpu-limit", type=float, metavar="SECONDS", help="For all of training, on all processes.")
+@click.option("--jobs", type=int, metavar="N", help="Processes that make the runs. [default: 1]")
+@click.option("--cost", metavar="NAME", help="fitness_calls, evaluations, offspring or cpu_seconds.")
 @click.option("--setup", metavar="NAME|FILE", help="The set-up to start from.")
-@click.option("--grammar", metavar="NAME|FILE", help="The language of the operators.")
+@click.option("--grammar", metavar="NAME|FILE", help="The language of its evolving operators.")
 @rules_option
 @click.option("--functions", metavar="LIST", help="What formulas are made of, such as and,or,not.")
 @click.option("--target", metavar="COLUMN", help="The column of the tables to predict.")
 @seed_option
-@click.option("--generations", type=int, metavar="N", help="Generations of portfolios. [default: 15]")
-@click.option("--portfolios", type=int, metavar="N", help="Portfolios per generation. [default: 12]")
 @click.option(
-    "--runs", type=int, metavar="N", help="Runs per portfolio, problem and generation. [default: 2]"
+    "--generations", type=int, metavar="N", help="Generations of portfolios. [default: until it stalls]"
 )
-@click.option("--test-runs", type=int, metavar="N", help="Runs per problem for the report. [default: 20]")
-@click.option("--offspring", type=int, metavar="N", help="The budget of each run. [default: 2000]")
+@click.option("--portfolios", type=int, metavar="N", help="Children per generation. [default: 12]")
+@click.option(
+    "--runs", type=int, metavar="N", help="Runs per portfolio in a race's later stages. [default: 2]"
+)
+@click.option("--test-runs", type=int, metavar="N", help="Runs per held-out problem. [default: 20]")
+@click.option("--offspring", type=int, metavar="N", help="The length of each run.")
 @click.option("--folder", metavar="DIR", help="Checkpoints, for mgp resume. [default: FILE.training]")
 @json_option
 def command(
@@ -39,9 +46,10 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Evolve a portfolio of operators, and save it as a set-up.
+    """Learn operators on small problems, and save them as a set-up for larger ones.
 
-    It reports the gain over the first set-up, on problems and seeds that it did not train on.
+    Name the problems from small to large. The last is held out, and unless the learned operators beat the
+    starting set-up there, that is what is saved.
     """
     from mgp_logic.problems.loading import load_problem
     from mgp_logic.studies.training.training import train
@@ -50,27 +58,12 @@ def command(
     problems, held_out = (
         [load_problem(each, target=target, functions=gates) for each in given] for given in (sources, test)
     )
-    print_training(
-        train(problems, test=held_out or None, folder=folder or f"{options['out']}.training", **options),
-        as_json,
-    )
+    folder = folder or f"{options['out']}.training"
+    print_training(train(problems, test=held_out or None, folder=folder, **options), as_json)
 
 
 def print_training(training: "Training", as_json: bool) -> None:
     if as_json:
         print_json(training.to_data())
-        return
-    total, runs = sum(training.portfolio.values()), training.plan.test_runs
-    for operator, weight in training.portfolio.items():
-        click.echo(f"{weight / total:4.0%}  {operator}")
-    click.echo(f"\nBefore and after training, over {runs} new seeds:")
-    for each in training.gains:
-        click.echo(
-            f"  {each.problem} ({'held out' if each.held_out else 'trained on'}): {each.measure} {each.before:.4g} "
-            f"and {each.after:.4g}, gain {each.gain:.2f}; solved {each.solved_before} and {each.solved_after}"
-        )
-    unseen = "the held-out problems" if any(each.held_out for each in training.gains) else "new seeds only"
-    verdict = (
-        "" if training.gain > 1 else " Training did not help: keep the first set-up, or train for longer."
-    )
-    click.echo(f"Gain on {unseen}: {training.gain:.2f}.{verdict}")
+    else:
+        click.echo(str(training))

@@ -7,5 +7,7 @@ from mgp_logic.registry import Domain
 DOMAIN = Domain(
     kind="custom",
     problem=f"{__name__}.problem:CustomProblem",
+    training_cost="fitness_calls",
+    training_offspring=10_000,
     setups=Path(__file__).parent / "setups",
 )

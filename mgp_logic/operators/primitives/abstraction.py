@@ -199,5 +199,8 @@ def _bind(name: str, arity: int, target: Target) -> list[Instruction]:
 
 @family
 def _abstractions(_: Rules) -> Iterator[Primitive]:
-    for name, arity in ("abstract", 1), ("generalise", 2):
-        yield Primitive(name, arity, partial(_bind, name, arity))
+    for name, arity, words in (
+        ("abstract", 1, "a template cut from {0}"),
+        ("generalise", 2, "the template that {0} and {1} share"),
+    ):
+        yield Primitive(name, arity, partial(_bind, name, arity), words, ("subtree",) * arity)

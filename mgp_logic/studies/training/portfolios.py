@@ -1,112 +1,165 @@
-"""Portfolios: a few fixed operators with weights, which take the place of a set-up's evolving ones."""
+"""Portfolios, which are what training evolves, and the set-up that each one stands for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import networkx as nx
-import numpy as np
 
-from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import Graph, operators_on_bases, with_nodes
+from mgp_logic.evolution.graph import Graph, operators_on_bases, share_of, with_nodes
 from mgp_logic.evolution.populations import FixedOperators, Operators, Population
-from mgp_logic.languages.compiled import Grammar
-from mgp_logic.languages.sampling import populate
-from mgp_logic.logic.rules import Rules
-from mgp_logic.operators.machine import Machine
-from mgp_logic.operators.simplest import simplest
+from mgp_logic.logic.holes import REWRITE
+from mgp_logic.logic.rules import Rewrite, Rules, rule_text
+from mgp_logic.operators.templates import rule_of
 from mgp_logic.operators.text import parse_operator
-from mgp_logic.operators.vocabulary import Target, Vocabulary
-from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
-Portfolio = dict[str, float]
-MAX_OPERATORS = 8
-# What varies an operator: graft a part or the whole, wrap in a primitive, unwrap, and swap a primitive.
-_VARIATIONS = (
-    "subs(top(rand1), rand2)",
-    "subs(bott1, rand2)",
-    "any_gate(rand1, rand2)",
-    "hoist(rand1)",
-    "any_gate(hoist(rand1), rand2)",
-)
+# For each place of a template: how it ends the operator's name, and how a report says it.
+PLACES = {"bott1": "at_root", "rand1": "anywhere", "near_root": "near_root"}
 
 
-def trained_node(graph: Graph) -> Operators:
-    """The evolving operators that act on the formulas."""
-    acting = operators_on_bases(graph)
-    if len(acting) != 1:
-        raise InputError(
-            f"training needs one population of evolving operators that acts on the formulas, not {len(acting)}; "
-            "use a set-up like default"
+@dataclass(frozen=True)
+class Portfolio:
+    """A few operators with weights, and the settings that go with them. None keeps the set-up's own.
+
+    `standard` is the share of the children that the set-up's other operators make. With `from_leaves`, the
+    first trees are as small as the language allows.
+    """
+
+    operators: tuple[tuple[Term, int], ...] = ()
+    population: int | None = None
+    standard: float | None = None
+    from_leaves: bool = False
+
+    def with_operators(self, weights: Mapping[Term, int]) -> Self:
+        ordered = sorted(weights.items(), key=lambda item: (-item[1], str(item[0])))
+        return replace(self, operators=tuple(ordered))
+
+    def without(self, operator: Term) -> Self:
+        return self.with_operators({each: weight for each, weight in self.operators if each != operator})
+
+    def to_data(self) -> dict[str, Any]:
+        return vars(self) | {"operators": [[each.to_rows(), weight] for each, weight in self.operators]}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        return cls(
+            **data
+            | {"operators": tuple((Term.from_rows(rows), weight) for rows, weight in data["operators"])}
         )
-    return acting.pop()
 
 
-def with_portfolio(graph: Graph, portfolio: Portfolio) -> Graph:
-    """The set-up with the portfolio in place of its evolving operators, and without those that varied them."""
-    node, graph = trained_node(graph), graph.copy()
-    graph.remove_edges_from(list(graph.in_edges(node)))
-    bases = [each for each in graph if isinstance(each, Population)]
-    graph.remove_nodes_from(set(graph).difference(bases, *(nx.ancestors(graph, base) for base in bases)))
-    return with_nodes(graph, {node: FixedOperators(node.name, portfolio, rules=node.rules)})
+class Named(NamedTuple):
+    """One of a portfolio's operators as its files have it: a macro, and for a template the rule that it applies."""
+
+    name: str
+    body: Term
+    weight: int
+    rule: Rewrite | None
+    place: str | None
 
 
-class Breeder:
-    """Makes portfolios in the language and within the limits of some evolving operators."""
+class Start:
+    """The set-up that training starts from. A portfolio takes the place of its evolving operators, if it has any."""
 
-    def __init__(self, spec: Operators, stream: Stream):
-        self.spec, self.stream, self.generator = spec, stream, stream.generator()
-        self.store = Store(spec.grammar.symbols)
-        self.grammar = Grammar(spec.grammar, self.store, spec.depth_range[1])
-        variations = [parse_operator(text) for text in _VARIATIONS]
-        symbols = {part.symbol for term in variations for part in term.subterms()}
-        target = Target(spec.grammar, self.grammar, spec.max_depth, spec.max_size)
-        self.machine = Machine(Store(symbols), symbols, Vocabulary(Rules()), target, stream)
-        self.variations = [self.machine.state.operator_store.add(term) for term in variations]
-
-    def founder(self) -> Portfolio:
-        """The set-up's seeds, or else random operators."""
-        spec = self.spec
-        terms = [parse_operator(seed, spec.grammar) for seed in spec.seeds]
-        if not terms:
-            limits = {"max_depth": spec.max_depth, "max_size": spec.max_size}
-            roots = populate(
-                self.grammar,
-                self.stream,
-                MAX_OPERATORS,
-                method="ramped",
-                depth=spec.depth_range,
-                size=None,
-                **limits,
+    def __init__(self, graph: Graph):
+        self.graph = graph
+        bases = sorted((node for node in graph if isinstance(node, Population)), key=str)
+        acting = operators_on_bases(graph)
+        if len(acting) > 1:
+            raise InputError(
+                f"training replaces one population of evolving operators, and this set-up has {len(acting)} that "
+                "act on the formulas; use a set-up like default"
             )
-            terms = self.store.terms(roots)
-        return {self._text(term): 1.0 for term in terms}
+        self.evolving: Operators | None = acting.pop() if acting else None
+        self.bases = [base for base in bases if not self.evolving or graph.has_edge(self.evolving, base)]
+        self.rules: Rules = Rules.load(
+            [node.rules for node in sorted(graph, key=str) if not isinstance(node, Population)]
+        )
+        self.name = (
+            self.evolving.name if self.evolving else _free_name("learned", {node.name for node in graph})
+        )
+        self.has_standard = any(
+            node is not self.evolving for base in self.bases for node in graph.predecessors(base)
+        )
 
-    def child(self, parent: Portfolio, mate: Portfolio) -> Portfolio:
-        """The parent after a few changes, each to one of its operators or to a weight."""
-        child = dict(parent)
-        for _ in range(self.generator.integers(1, 4)):
-            operator, other = self._draw(child), self._draw(mate)
-            change = self.generator.choice(
-                ["drop", "weigh", "borrow", "replace", "add"], p=[0.15, 0.2, 0.1, 0.4, 0.15]
+    @cached_property
+    def seeds(self) -> list[Term]:
+        spec = self.evolving
+        return [parse_operator(seed, spec.grammar) for seed in spec.seeds] if spec else []
+
+    @cached_property
+    def wrapper(self) -> str | None:
+        """The primitive that finishes every seed's child, such as one that refits constants. Templates get it too."""
+        roots = {seed.symbol for seed in self.seeds}
+        return (
+            roots.pop().name
+            if len(self.seeds) > 1 and len(roots) == 1 and next(iter(roots)).arity == 1
+            else None
+        )
+
+    def named(self, portfolio: Portfolio) -> list[Named]:
+        taken, named = {rule.name for rule in self.rules}, []
+        for operator, weight in portfolio.operators:
+            name = _free_name("rule" if operator.symbol == REWRITE else "operator", taken, numbered=True)
+            taken.add(name)
+            if operator.symbol == REWRITE:
+                place = PLACES[operator.children[0].name]
+                body = Term(name, operator.children[:1])
+                body = Term(self.wrapper, [body]) if self.wrapper else body
+                named.append(Named(f"{name}_{place}", body, weight, rule_of(operator, name), place))
+            else:
+                named.append(Named(name, operator, weight, None, None))
+        return named
+
+    def setup(self, portfolio: Portfolio | None) -> Graph:
+        """The set-up with the portfolio in it. None stands for the start itself."""
+        if portfolio is None:
+            return self.graph
+        named = self.named(portfolio)
+        rewrites = tuple(each.rule for each in named if each.rule)
+        rules = self.rules + Rules(
+            rewrites=rewrites, texts=tuple(f"{rule_text(rule)}\n" for rule in rewrites)
+        )
+        weights = {str(each.body): each.weight for each in named}
+        return self.setup_with(
+            FixedOperators(self.name, weights, rules=rules) if weights else None, portfolio
+        )
+
+    def setup_with(self, learned: FixedOperators | None, portfolio: Portfolio) -> Graph:
+        graph: Graph = self.graph.copy()
+        for base in self.bases if learned else ():
+            edge = dict(graph.edges[self.evolving, base]) if self.evolving else {}
+            others = sum(
+                share_of(each)
+                for node, _, each in graph.in_edges(base, data=True)
+                if node is not self.evolving
             )
-            if change == "weigh":
-                child[operator] *= float(self.generator.choice([0.5, 2.0]))
-            elif change == "borrow":
-                child[other] = mate[other]
-            elif change != "drop":
-                weight = child.pop(operator) if change == "replace" else child[operator]
-                child[self._varied(operator, other)] = weight
-            elif len(child) > 1:
-                del child[operator]
-        return dict(sorted(child.items(), key=lambda item: -item[1])[: max(MAX_OPERATORS, len(parent))])
+            if others and (portfolio.standard or not self.evolving):
+                standard = portfolio.standard or 0.5
+                edge["share"] = round(others * (1 - standard) / standard, 6)
+            graph.add_edges_from([(learned, base, edge)])
+        if self.evolving:
+            graph.remove_node(self.evolving)
+            bases = [node for node in graph if isinstance(node, Population)]
+            graph.remove_nodes_from(
+                set(graph).difference(bases, *(nx.ancestors(graph, base) for base in bases))
+            )
+        return with_nodes(graph, {base: self._resized(base, portfolio) for base in self.bases})
 
-    def _draw(self, portfolio: Portfolio) -> str:
-        return list(portfolio)[self.generator.integers(len(portfolio))]
+    def _resized(self, base: Population, portfolio: Portfolio) -> Population:
+        """Several populations keep their proportions, and each waits as many generations before it restarts."""
+        changes: dict[str, Any] = {"init_depth": 0} if portfolio.from_leaves else {}
+        if portfolio.population:
+            size = round(base.size * portfolio.population / self.bases[0].size)
+            changes["size"] = max(size, base.elitism + 1, len(base.seeds))
+            if base.restart_after:
+                changes["restart_after"] = max(base.restart_after * size // base.size, 1)
+        return base.replace(**changes) if changes else base
 
-    def _varied(self, operator: str, other: str) -> str:
-        first, second = (self.store.add(parse_operator(text)) for text in (operator, other))
-        roots = np.array([[self.generator.choice(self.variations)], [first], [second]], np.int32)
-        return self._text(self.store.term(self.machine.apply(*roots).children[0]))
 
-    def _text(self, operator: Term) -> str:
-        short = simplest(operator, self.spec.grammar.symbols)
-        return str(short if short in self.spec.grammar else operator)
+def _free_name(stem: str, taken: set[str], numbered: bool = False) -> str:
+    names = (f"{stem}{number or ''}" for number in range(numbered, len(taken) + 2))
+    return next(name for name in names if name not in taken)

@@ -1,274 +1,298 @@
-"""Training: portfolios of operators evolve, scored by whole runs, and the best one becomes a set-up."""
+"""Training: portfolios of operators evolve, judged by whole runs, and the best becomes a set-up if it holds up."""
 
 import hashlib
+import math
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any
 
-import msgspec
-import networkx as nx
-import numpy as np
-
-from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.archives import read_archive, write_archive
-from mgp_logic.evolution.checkpoints import problem_class
-from mgp_logic.evolution.evolve import evolve, prepare
-from mgp_logic.evolution.graph import Graph, budget_of, check_graph, configure
+from mgp_logic.evolution.evolve import prepare
+from mgp_logic.evolution.graph import UNBOUND, Graph, budget_of, configure
+from mgp_logic.evolution.populations import FixedOperators
 from mgp_logic.evolution.run import Run
-from mgp_logic.evolution.settings import Count, Positive, Settings
-from mgp_logic.evolution.setup_files import load_setup, save_setup, setup_from_data, setup_to_data
-from mgp_logic.files import AnyPath, holding
+from mgp_logic.evolution.setup_files import setup_for
+from mgp_logic.files import AnyPath, check_output, holding, remove, write_whole
+from mgp_logic.languages.language import Language
+from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
-from mgp_logic.studies.training.portfolios import Breeder, Portfolio, trained_node, with_portfolio
+from mgp_logic.studies.training.assessment import Comparison, Gain, ablate, is_better, measure_gain, ratio_of
+from mgp_logic.studies.training.ladder import cap_for
+from mgp_logic.studies.training.plan import Cost, Goal, Plan
+from mgp_logic.studies.training.portfolios import Portfolio
+from mgp_logic.studies.training.racing import TEST_SEEDS, Race
+from mgp_logic.studies.training.results import (
+    Learned,
+    Training,
+    file_names,
+    grammar_file,
+    legend_for,
+    own_syntax,
+    rule_file,
+    settings_of,
+    setup_files,
+)
+from mgp_logic.studies.training.storage import FILE, TrainingState
+from mgp_logic.studies.training.trials import Bench, OutOfTime, Runner
 
-VERSION = 1
-FILE = "training.npz"
-# Training draws its seeds below this, and the test from here up.
-TEST_SEEDS = 2**30
 Source = Problem | AnyPath
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan(Settings):
-    """Each generation gives each portfolio `runs` runs on every training problem, of at most `offspring` each.
-
-    The `goal` is a small formula at the end of a run, or few offspring to the first solution.
-    """
-
-    name = "training"
-    seed: int = 0
-    goal: Literal["size", "speed"] = "size"
-    generations: Count = 15
-    portfolios: Annotated[int, msgspec.Meta(ge=2, le=10_000)] = 12
-    runs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 2
-    test_runs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 20
-    offspring: Positive = 2000
-
-
-class Gain(NamedTuple):
-    """The set-up before and after training, on one problem and on seeds that training never used.
-
-    `before` and `after` are geometric means of the `measure`: size, offspring or error, of which less is better.
-    """
-
-    problem: str
-    held_out: bool
-    measure: str
-    before: float
-    after: float
-    gain: float
-    solved_before: int
-    solved_after: int
-
-
-@dataclass(frozen=True)
-class Training:
-    """What `train` found. `setup` is a graph to pass to `evolve`."""
-
-    setup: Graph = field(repr=False)
-    portfolio: Portfolio
-    gains: Sequence[Gain]
-    plan: Plan
-
-    @property
-    def gain(self) -> float:
-        """The geometric mean over the held-out problems, or over the others if there are none."""
-        unseen = [each for each in self.gains if each.held_out] or self.gains
-        return _geometric_mean([each.gain for each in unseen])
-
-    def to_data(self) -> dict[str, Any]:
-        gains = [each._asdict() for each in self.gains]
-        return {"portfolio": self.portfolio, "gain": self.gain, "problems": gains, **self.plan.to_data()}
-
-
-class _Outcome(NamedTuple):
-    """Outcomes sort from the best to the worst."""
-
-    error: float  # 0 if it is solved
-    cost: float
+# The shares of a CPU limit for racing, the held-out problems, removing each operator, and the other problems.
+RACING, HELD_OUT, ABLATION, TRAINED_ON = 0.68, 0.21, 0.06, 0.03
+# How many times as long as those of a race the runs on a held-out problem may be.
+TEST_LENGTH = 4
 
 
 def train(
     problems: Source | Sequence[Source],
     setup: "AnyPath | Graph | None" = None,
     *,
-    test: Sequence[Source] | None = None,
+    goal: Goal | None = None,
+    seed: int | None = None,
+    cpu_limit: float | None = None,
+    jobs: int | None = None,
+    test: Source | Sequence[Source] | None = None,
     out: AnyPath | None = None,
     folder: AnyPath | None = None,
-    grammar: Any = None,
-    rules: Any = None,
+    grammar: AnyPath | Language | None = None,
+    rules: AnyPath | Rules | Sequence[AnyPath | Rules] | None = None,
+    cost: Cost | None = None,
     progress: bool | None = None,
-    **plan: Any,
+    **effort: int | None,
 ) -> Training:
-    """Evolve a portfolio of operators for problems like these, and compare it with the set-up that it came from.
+    """Learn operators on small problems, for larger ones of the same family.
 
-    Without `test`, every third problem is held out, counting back from the last; a lone problem is tested on
-    new seeds alone. `out` is the file for the new set-up, and `folder` keeps checkpoints for `resume_training`.
-    The rest are `seed`, `goal`, `generations`, `portfolios`, `runs`, `test_runs` and `offspring`.
+    Args:
+        problems: Instances of one family, from small to large.
+        setup: The set-up to start from; by default the problems' own default.
+        goal: `"speed"` for an early solution, or `"size"` for a small one. By default it is `"speed"` if the
+            set-up stops at its first solution.
+        seed: Without a `cpu_limit`, the same seed gives the same result. It is 0 by default.
+        cpu_limit: The CPU seconds that training may take, on all processes together.
+        jobs: How many processes make the runs; one by default.
+        test: The problems to hold out. By default they are the last, and every third before it but for the
+            first two. A lone problem is tested on new seeds.
+        out: A new file for the set-up. Its grammar and its rule file are written beside it.
+        folder: Where to keep checkpoints, for `resume_training`.
+        grammar: The language of the set-up's evolving operators, from which portfolios draw too.
+        rules: Rule files for that language.
+        cost: What a run costs: `"fitness_calls"`, `"evaluations"`, `"offspring"` or `"cpu_seconds"`. By default it
+            is fitness calls for your own problems, and evaluations for others.
+        progress: Forces the progress bar on or off.
+        **effort: `generations`, `portfolios`, `runs`, `test_runs` and `offspring`, as in the manual.
+
+    Returns:
+        The `Training`. Its `setup` is the starting one unless that was beaten on the held-out problems.
+
+    Raises:
+        InputError: If a setting is bad, the set-up does not suit a problem, or a file would be overwritten.
     """
-    listed = _load(problems)
+    listed, held_out = _load(problems), _load(test or ())
     if not listed:
         raise InputError("training needs a problem; name at least one")
-    if test is None and len(listed) > 1:
-        test = listed[::-3][::-1]
-        listed = [problem for place, problem in enumerate(listed) if (len(listed) - 1 - place) % 3]
-    graph = setup if isinstance(setup, nx.Graph) else load_setup(setup or "default", listed[0])
-    check_graph(graph)
-    graph = configure(graph, {key: value for key, value in (("rules", rules), ("grammar", grammar)) if value})
-    if out is not None and (Path(out).exists() or not Path(out).parent.is_dir()):
-        raise InputError("name a new file in a folder that exists; nothing is overwritten", out)
-    given = Plan(**{key: value for key, value in plan.items() if value is not None})
-    trainer = _Trainer(
-        given, graph, listed, _load(test or ()), None if out is None else str(Path(out).absolute())
+    if test is None:
+        places = [place for place in range(len(listed) - 1, 0, -3) if place > 1 or len(listed) == 2]
+        held_out = [listed[place] for place in sorted(places)]
+        listed = [problem for place, problem in enumerate(listed) if place not in places]
+    changes = {key: value for key, value in (("rules", rules), ("grammar", grammar)) if value}
+    graph = configure(setup_for(listed[0], setup), changes)
+    graph.graph.pop(UNBOUND, None)
+    defaults = {
+        "goal": "speed" if budget_of(graph).stop == "first" else "size",
+        "cost": listed[0].domain.training_cost,
+    }
+    given: dict[str, Any] = {"goal": goal, "seed": seed, "cpu_limit": cpu_limit, "cost": cost, **effort}
+    plan = Plan(**defaults | {key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]
+    state = TrainingState(
+        plan, graph, [*listed, *held_out], len(listed), None if out is None else str(Path(out).absolute())
     )
-    with nullcontext() if folder is None else holding(folder) as path:
+    trainer = _Trainer(state, jobs, progress)
+    with nullcontext() if folder is None else holding(folder, [FILE]) as path:
         if path is not None and any(path.glob("*.npz")):
             raise InputError(
                 f"it is in use; continue it with `mgp resume {folder}`, or choose another", folder
             )
-        return trainer.finish(path, progress)
+        return trainer.finish(path)
 
 
 def resume_training(
-    folder: AnyPath, *, generations: int | None = None, progress: bool | None = None
+    folder: AnyPath,
+    problems: Sequence[Problem] = (),
+    *,
+    generations: int | None = None,
+    cpu_limit: float | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
 ) -> Training:
-    """Continue what `train` saved in a folder, exactly as if it had never stopped. `generations` is the total."""
+    """Continue what `train` saved in a folder. Without a CPU limit, it is as if it had never stopped.
+
+    Args:
+        folder: The `folder` of `train`.
+        problems: The problems again, if they hold Python code, which is never saved.
+        generations: The new total of generations.
+        cpu_limit: The new total of CPU seconds.
+        jobs: How many processes make the runs; one by default.
+        progress: Forces the progress bar on or off.
+
+    Returns:
+        The `Training`, whose gains are all measured anew.
+
+    Raises:
+        InputError: If the folder holds no training, or one of its files has been edited and would be lost.
+    """
     if not Path(folder, FILE).is_file():
         raise InputError(f"there is no {FILE} here; name a folder that training made", folder)
-    with holding(folder) as path:
-        data, groups = read_archive(path / FILE, VERSION)
-        problems = [
-            problem_class(saved["kind"], path).from_data(saved["data"], groups[f"problem {number}"])
-            for number, saved in enumerate(data["problems"])
-        ]
-        plan = Plan(**data["plan"] | ({} if generations is None else {"generations": generations}))
-        count = data["training_problems"]
-        trainer = _Trainer(
-            plan, setup_from_data(data["setup"]), problems[:count], problems[count:], data["out"]
-        )
-        trainer.generation, trainer.portfolios = data["generation"], data["portfolios"]
-        trainer.written = data["written"]
-        if data["out"] is not None and _digest(data["out"]) not in (None, trainer.written):
-            raise InputError(
-                "training would overwrite it, and did not write it as it is; move it away", data["out"]
-            )
-        trainer.plan = plan.replace(generations=max(plan.generations, trainer.generation))
-        return trainer.finish(path, progress)
+    with holding(folder, [FILE]) as path:
+        state = TrainingState.load(path, problems)
+        if generations is not None or cpu_limit is not None:
+            state.plan = state.plan.replace(generations=generations, cpu_limit=cpu_limit)
+        return _Trainer(state, jobs, progress).finish(path)
 
 
 def _load(given: Source | Sequence[Source]) -> list[Problem]:
-    listed: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    listed = [given] if isinstance(given, Problem | str) or not isinstance(given, Iterable) else given
     return [each if isinstance(each, Problem) else load_problem(each) for each in listed]
 
 
-def _digest(path: str) -> str | None:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest() if Path(path).is_file() else None
-
-
-def _geometric_mean(values: Sequence[float]) -> float:
-    return float(np.exp(np.mean(np.log(np.clip(values, 1e-100, 1e100)))))
+def _digest(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
 
 
 class _Trainer:
-    """Its whole state is the generation and the portfolios, best first: each generation has its own stream."""
+    def __init__(self, state: TrainingState, jobs: int | None, progress: bool | None):
+        if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
+            raise InputError(f"jobs is a number of processes from 1 up, not {jobs!r}")
+        self.state, self.plan, self.jobs = state, state.plan, jobs or 1
+        self.is_shown = sys.stderr.isatty() if progress is None else progress
+        self._check_files()
+        for problem in state.problems:
+            # This refuses a set-up that cannot act on the problem.
+            Run(prepare(problem, state.graph), 0)
+        self.runner = Runner(Bench(state.graph, state.problems, self.plan), state.cpu_seconds, state.cost)
+        self.start = self.runner.bench.start
 
-    def __init__(
-        self, plan: Plan, graph: Graph, problems: list[Problem], held_out: list[Problem], out: str | None
-    ):
-        self.plan, self.graph, self.problems, self.held_out, self.out = plan, graph, problems, held_out, out
-        self.spec = trained_node(graph)
-        for problem in (*problems, *held_out):
-            Run(prepare(problem, graph), 0)  # refuses a set-up that cannot act on it
-        self.generation = 0
-        self.written: str | None = None  # the digest of the set-up that it last wrote
-        self.portfolios = [Breeder(self.spec, Stream(plan.seed, "founder")).founder()]
+    def _check_files(self) -> None:
+        for path in file_names(Path(self.state.out)) if self.state.out else ():
+            if _digest(path) not in (None, self.state.written.get(str(path))):
+                raise InputError(
+                    "training would overwrite it, and nothing is overwritten; choose another name, or move it",
+                    path,
+                )
+            check_output(path)
 
-    def finish(self, folder: Path | None, progress: bool | None) -> Training:
+    def _allow(self, share: float) -> None:
+        """Let the next part take this share of the CPU limit."""
+        self.runner.deadline = self.runner.cpu_seconds + share * (self.plan.cpu_limit or math.inf)
+
+    def finish(self, folder: Path | None) -> Training:
+        with self.runner.on_processes(self.jobs):
+            self._evolve(folder)
+            training = self._assess(self.state.standing.leaders[0])
+        if self.state.out:
+            self._write(training, Path(self.state.out))
+        if folder:
+            self.state.save(folder)
+        return training
+
+    def _evolve(self, folder: Path | None) -> None:
         from tqdm import tqdm
 
-        self._save(folder)
-        shown = sys.stderr.isatty() if progress is None else progress
-        for _ in tqdm(
-            range(self.generation, self.plan.generations), unit=" generations", leave=False, disable=not shown
-        ):
-            self._step()
-            self._save(folder)
-        setup = with_portfolio(self.graph, self.portfolios[0])
-        if self.plan.goal == "speed":
-            setup.graph["budget"] = budget_of(setup).replace(stop="first")
-        if self.out is not None:
-            save_setup(setup, self.out)
-            self.written = _digest(self.out)
-            self._save(folder)
-        gains = [self._gain(setup, problem, False) for problem in self.problems]
-        gains += [self._gain(setup, problem, True) for problem in self.held_out]
-        return Training(setup, self.portfolios[0], gains, self.plan)
-
-    def _step(self) -> None:
-        """The best quarter stay and have children. All are ranked on the same new seeds."""
-        plan, breeder = self.plan, Breeder(self.spec, Stream(self.plan.seed, f"generation {self.generation}"))
-        parents = self.portfolios[: max(plan.portfolios // 4, 1)]
-        pairs = breeder.generator.integers(len(parents), size=(plan.portfolios - len(parents), 2))
-        portfolios = parents + [breeder.child(parents[first], parents[second]) for first, second in pairs]
-        graphs = [with_portfolio(self.graph, each) for each in portfolios]
-        beaten_by = np.zeros(len(portfolios))
-        for problem in self.problems:
-            for seed in breeder.generator.integers(TEST_SEEDS, size=plan.runs).tolist():
-                outcomes = [self._run(graph, problem, seed) for graph in graphs]
-                beaten_by += [sum((other < own) + (other <= own) for other in outcomes) for own in outcomes]
-        self.portfolios = [portfolios[place] for place in np.argsort(beaten_by, kind="stable")]
-        self.generation += 1
-
-    def _run(self, graph: Graph, problem: Problem, seed: int) -> _Outcome:
-        is_race = self.plan.goal == "speed"
-        stop = "first" if is_race else "budget"
-        result = evolve(problem, graph, seed=seed, offspring=self.plan.offspring, stop=stop, progress=False)
-        if result.stop_reason == "interrupted":
-            raise KeyboardInterrupt
-        error = 0.0 if result.solved else sum(result.errors.values()) or np.inf
-        spent = result.offspring if result.offspring_to_solution is None else result.offspring_to_solution
-        return _Outcome(error, max(spent if is_race else sum(term.size for term in result.terms.values()), 1))
-
-    def _gain(self, trained: Graph, problem: Problem, held_out: bool) -> Gain:
-        """Sizes compare only if every run is solved. An unsolved race counts the offspring that it used."""
-        seeds = range(TEST_SEEDS, TEST_SEEDS + self.plan.test_runs)
-        arms = [[self._run(graph, problem, seed) for seed in seeds] for graph in (self.graph, trained)]
-        solved = [sum(not outcome.error for outcome in arm) for arm in arms]
-        values = [[each.cost for each in arm] for arm in arms]
-        if self.plan.goal == "speed" and any(solved):
-            measure = "offspring"
-        elif min(solved) == len(seeds):
-            measure = "size"
-        else:
-            # A solved run counts as half of the least error that any other left.
-            floor = min(each.error for arm in arms for each in arm if each.error) / 2
-            measure, values = "error", [[each.error or floor for each in arm] for arm in arms]
-        before, after = map(_geometric_mean, values)
-        return Gain(problem.name, held_out, measure, before, after, before / after, *solved)
-
-    def _save(self, folder: Path | None) -> None:
-        if folder is None:
-            return
-        problems = [*self.problems, *self.held_out]
-        saved = [problem.to_data() for problem in problems]
-        data = {
-            "version": VERSION,
-            "plan": self.plan.to_data(),
-            "setup": setup_to_data(self.graph),
-            "problems": [
-                {"kind": each.kind, "data": data} for each, (data, _) in zip(problems, saved, strict=True)
-            ],
-            "training_problems": len(self.problems),
-            "out": self.out,
-            "written": self.written,
-            "generation": self.generation,
-            "portfolios": self.portfolios,
-        }
-        write_archive(
-            folder / FILE, data, {f"problem {number}": arrays for number, (_, arrays) in enumerate(saved)}
+        state, standing, runner = self.state, self.state.standing, self.runner
+        runner.deadline = RACING * (self.plan.cpu_limit or math.inf)
+        bar = tqdm(
+            total=self.plan.generations,
+            initial=standing.generation,
+            unit=" generations",
+            leave=False,
+            disable=not self.is_shown,
         )
+        with bar, suppress(OutOfTime):
+            while True:
+                state.cpu_seconds, state.cost = runner.cpu_seconds, runner.cost
+                if folder:
+                    state.save(folder)
+                if self.plan.is_over(standing.generation, standing.improved_at):
+                    return
+                Race(runner, standing, state.rung_count).run()
+                bar.update()
+
+    def _compare(
+        self, portfolio: Portfolio | None, problems: Sequence[int], share: float, runs: int
+    ) -> list[tuple[Comparison, float]]:
+        """Each problem's comparison, and the cap that its runs had."""
+        compared = []
+        for problem in problems:
+            held_out, rungs = problem >= self.state.rung_count, self.state.standing.rungs
+            self.runner.deadline = math.inf
+            if share == TRAINED_ON and problem < len(rungs):
+                cap = rungs[problem].cap
+            else:
+                cap = cap_for(self.runner, problem, TEST_SEEDS, TEST_LENGTH / math.sqrt(len(problems)))
+            self._allow(share / len(problems))
+            compared.append((measure_gain(self.runner, portfolio, problem, held_out, cap, runs), cap))
+        return compared
+
+    def _assess(self, best: Portfolio | None) -> Training:
+        state, plan, runner = self.state, self.plan, self.runner
+        places = range(len(state.problems))
+        deciding = places[state.rung_count :] or places
+        tested, caps = zip(
+            *self._compare(best, deciding, HELD_OUT, plan.test_runs if best else min(plan.test_runs, 2)),
+            strict=True,
+        )
+        kept = best if best and is_better(tested) else None
+        ablations: list[Gain] = []
+        if kept and kept.operators:
+            self._allow(ABLATION)
+            ablations = ablate(
+                runner, kept, deciding[-1], tested[-1].gain, caps[-1], math.ceil(plan.test_runs / 2)
+            )
+        trained_on = self._compare(best, places[: deciding[0]], TRAINED_ON, math.ceil(plan.test_runs / 4))
+        named = self.start.named(kept) if kept else []
+        total = sum(each.weight for each in named)
+        learned = [
+            Learned(
+                each.name,
+                own_syntax(each.rule, state.problems[-1]) if each.rule else str(each.body),
+                each.place,
+                each.weight / total,
+                without,
+            )
+            for each, without in zip(named, ablations, strict=True)
+        ]
+        legend = legend_for([each.rule for each in named if each.rule])
+        setup = state.graph.copy()
+        if kept:
+            rules = [self.start.rules, rule_file(named, learned, legend)]
+            node = (
+                FixedOperators(self.start.name, grammar=grammar_file(named), rules=rules) if named else None
+            )
+            setup = self.start.setup_with(node, kept)
+        if plan.goal == "speed":
+            setup.graph["budget"] = budget_of(setup).replace(stop="first")
+        return Training(
+            setup=setup,
+            improved=kept is not None,
+            learned=learned,
+            portfolio={each.name: each.weight for each in named},
+            settings=settings_of(kept) if kept else {},
+            gains=[each.gain for each in (*(comparison for comparison, _ in trained_on), *tested)],
+            interval=ratio_of([ratio for each in tested for ratio in each.log_ratios]),
+            plan=plan,
+            generations=state.standing.generation,
+            cost=runner.cost,
+            cpu_seconds=runner.cpu_seconds,
+            legend=legend,
+        )
+
+    def _write(self, training: Training, out: Path) -> None:
+        self._check_files()
+        best = self.state.standing.leaders[0]
+        texts = setup_files(training, self.start.named(best) if best else [], self.start.name, out)
+        for path, text in texts.items():
+            write_whole(path, text)
+        for stale in self.state.written.keys() - set(map(str, texts)):
+            remove(stale)
+        self.state.written = {str(path): _digest(path) or "" for path in texts}

@@ -1,0 +1,135 @@
+"""What a portfolio is worth, on seeds that training never used: its gain, and what each of its parts adds."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from mgp_logic.studies.analysis.estimates import Estimate, mean_of
+from mgp_logic.studies.training.portfolios import Portfolio
+from mgp_logic.studies.training.racing import TEST_SEEDS
+from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
+
+# A portfolio that lacks a part is cut off at this many times the cost of the whole.
+ABLATION_CAP = 20
+
+
+class Gain(NamedTuple):
+    """The set-up before and after training, on one problem and on seeds that training never used.
+
+    Attributes:
+        problem: The problem's name.
+        held_out: Whether training never ran on it.
+        measure: `size`, or the cost of a solution, such as `fitness_calls`. Where most runs end unsolved, it is
+            the cost of the error that the starting set-up reaches in half of its runs.
+        before: The measure's geometric mean for the starting set-up. A run that was cut off counts as what it
+            had spent.
+        after: The same for the trained set-up.
+        gain: `before / after`.
+        low: The lower end of the gain's 95% interval, or NaN if one run cannot give it.
+        high: Its upper end.
+        solved_before: How many runs of the starting set-up got that far.
+        solved_after: The same for the trained set-up.
+        runs: How many runs each set-up had.
+        target: The error that runs had to reach, or None for a solution.
+    """
+
+    problem: str
+    held_out: bool
+    measure: str
+    before: float
+    after: float
+    gain: float
+    low: float
+    high: float
+    solved_before: int
+    solved_after: int
+    runs: int
+    target: float | None
+
+
+class Comparison(NamedTuple):
+    gain: Gain
+    log_ratios: Sequence[float]
+
+
+def ratio_of(log_ratios: Sequence[float]) -> Estimate:
+    return Estimate(*(math.exp(min(each, 700)) for each in mean_of(np.array(log_ratios))))
+
+
+def paired_runs(runner: Runner, trials: Sequence[Trial], runs: int) -> list[list[Outcome]]:
+    """For each trial, its outcomes on the same seeds: up to `runs`, or as many as there is time for, and one at least."""
+    rounds: list[list[Outcome]] = []
+    deadline, runner.deadline = runner.deadline, math.inf
+    with suppress(OutOfTime):
+        for seed in range(TEST_SEEDS, TEST_SEEDS + runs):
+            rounds.append(runner.run([trial._replace(seed=seed) for trial in trials]))
+            runner.deadline = deadline
+    runner.deadline = deadline
+    return [list(outcomes) for outcomes in zip(*rounds, strict=True)]
+
+
+def compare(
+    runner: Runner, problem: int, held_out: bool, before: Sequence[Outcome], after: Sequence[Outcome]
+) -> Comparison:
+    plan, arms = runner.bench.plan, (before, after)
+    is_solvable = any(statistics.median_low(each.error for each in arm) == SOLVED for arm in arms)
+    target = SOLVED if is_solvable else statistics.median_low(each.error for each in before)
+    reached = [sum(each.error <= target for each in arm) for arm in arms]
+    by_size = plan.goal == "size" and is_solvable and min(reached) == len(before)
+    values = np.log(
+        [
+            [max(each.size, 1) if by_size else each.cost_to(target) or each.cost for each in arm]
+            for arm in arms
+        ]
+    )
+    log_ratios = (values[0] - values[1]).tolist()
+    name, measure = runner.bench.problems[problem].name, "size" if by_size else plan.cost
+    means = np.exp(values.mean(axis=1)).tolist()
+    ratio = ratio_of(log_ratios)
+    gain = Gain(
+        name,
+        held_out,
+        measure,
+        means[0],
+        means[1],
+        *ratio,
+        reached[0],
+        reached[1],
+        len(before),
+        None if is_solvable else target,
+    )
+    return Comparison(gain, log_ratios)
+
+
+def measure_gain(
+    runner: Runner, portfolio: Portfolio | None, problem: int, held_out: bool, cap: float, runs: int
+) -> Comparison:
+    entrants = dict.fromkeys([None, portfolio])
+    arms = paired_runs(runner, [Trial(each, problem, 0, cap) for each in entrants], runs)
+    return compare(runner, problem, held_out, arms[0], arms[-1])
+
+
+def is_better(comparisons: Sequence[Comparison]) -> bool:
+    """Whether the gain is beyond chance over all the problems, with no clear loss and no fewer solutions on any."""
+    gains = [each.gain for each in comparisons]
+    pooled = ratio_of([ratio for each in comparisons for ratio in each.log_ratios])
+    is_safe = (
+        not any(each.high < 1 for each in gains)
+        and sum(each.solved_after - each.solved_before for each in gains) >= 0
+    )
+    return is_safe and pooled.low > 1
+
+
+def ablate(
+    runner: Runner, portfolio: Portfolio, problem: int, gain: Gain, cap: float, runs: int
+) -> list[Gain]:
+    """For each operator, the gain of the whole portfolio over the portfolio without it."""
+    lesser = [portfolio.without(operator) for operator, _ in portfolio.operators]
+    can_run = [each if each.operators or runner.bench.start.has_standard else None for each in lesser]
+    cap = cap if gain.measure == "size" else min(cap, ABLATION_CAP * gain.after)
+    whole, *arms = paired_runs(runner, [Trial(each, problem, 0, cap) for each in (portfolio, *can_run)], runs)
+    return [compare(runner, problem, gain.held_out, arm, whole).gain for arm in arms]

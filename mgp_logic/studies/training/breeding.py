@@ -1,0 +1,267 @@
+"""New portfolios: templates abstracted from solutions, and variations of the best portfolios so far."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mgp_logic.compiled.random import Stream
+from mgp_logic.languages.compiled import Grammar
+from mgp_logic.languages.language import Language
+from mgp_logic.languages.sampling import populate
+from mgp_logic.logic.holes import REWRITE, TEMPLATE_SYMBOLS
+from mgp_logic.logic.rules import Rules
+from mgp_logic.operators.machine import Machine
+from mgp_logic.operators.outcomes import CHANGED
+from mgp_logic.operators.primitives.abstraction import MAX_TEMPLATE_SIZE
+from mgp_logic.operators.templates import for_target, quoted, quoted_symbol
+from mgp_logic.operators.text import parse_operator
+from mgp_logic.operators.vocabulary import Target, Vocabulary
+from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.training.portfolios import Portfolio, Start
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Symbol, Term
+
+Choice = TypeVar("Choice")
+MAX_OPERATORS = 8
+MAX_WEIGHT = 64
+FIRST_WEIGHT = 4
+ABSTRACTIONS = 2000  # drawn for each generation
+POPULATIONS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
+# Some children always come from the standard operators, which can reach every tree.
+STANDARD_SHARES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9)
+_PLACES = {"bott1": 5, "rand1": 3, "near_root": 1}
+_ANY_TREE = Term("tree1")
+# Operators on operators. The first ones graft a part or the whole, wrap in a primitive, unwrap and swap one.
+_OPERATOR_VARIATIONS = (
+    "subs(top(rand1), rand2)",
+    "subs(bott1, rand2)",
+    "any_gate(rand1, rand2)",
+    "hoist(rand1)",
+    "any_gate(hoist(rand1), rand2)",
+)
+_TEMPLATE_VARIATIONS = (
+    "fresh_leaf(inside(up3(bott1)))",
+    "fresh_leaf(inside(up3(bott1)))",
+    "fresh_tree(inside(up3(bott1)))",
+    "hoist(inside(up3(bott1)))",
+    "any_gate(inside(up3(bott1)), inside(up3(bott2)))",
+    "subs(inside(up3(bott2)), inside(up3(bott1)))",
+    "fresh_leaf(up2(bott1))",
+)
+_ABSTRACTIONS = (
+    "subs(abstract(up3(bott1)), up3(bott1))",
+    *["subs(abstract(inside(up3(bott1))), up3(bott1))"] * 5,
+    "subs(generalise(up3(bott1), up3(bott2)), up3(bott1))",
+    "subs(generalise(inside(up3(bott1)), inside(up3(bott2))), up3(bott1))",
+)
+# Holes that may stand in for each other throughout a template.
+_SWAPS = (
+    {"leaf": "unused", "unused": "leaf"},
+    {"part1": "mate", "mate": "part1"},
+    {"tree1": "mate", "mate": "tree1"},
+)
+
+
+class _Variations:
+    """Applies operators to the operators of one language, on the machine that runs all others."""
+
+    def __init__(
+        self, language: Language, texts: Sequence[str], stream: Stream, max_depth: int, max_size: int
+    ):
+        self.store, self.generator = Store(language.symbols), stream.generator()
+        self.grammar = Grammar(language, self.store, 6)
+        terms = [parse_operator(text) for text in texts]
+        symbols = {part.symbol for term in terms for part in term.subterms()}
+        target = Target(language, self.grammar, max_depth, max_size, fresh_depth=1)
+        self.machine = Machine(Store(symbols), symbols, Vocabulary(Rules()), target, stream)
+        self.roots = np.array([self.machine.state.operator_store.add(term) for term in terms], np.int32)
+
+    def children(self, firsts: Sequence[Term], seconds: Sequence[Term], count: int) -> list[Term]:
+        """The new ones among `count` children, each of a random operator and random parents."""
+        parents = [
+            np.array([self.store.add(term) for term in terms], np.int32) for terms in (firsts, seconds)
+        ]
+        made = self.machine.apply(*(self.generator.choice(roots, count) for roots in (self.roots, *parents)))
+        return self.store.terms(made.children[made.outcomes == CHANGED])
+
+
+def transferable_symbols(problems: Sequence[Problem]) -> set[Symbol]:
+    """Those that every instance has, less any leaf of a numbered series whose length depends on the instance."""
+    sets = [set(map(quoted_symbol, problem.language.symbols)) for problem in problems]
+    shared = set.intersection(*sets)
+
+    def series(symbol: Symbol) -> str:
+        return re.sub(r"\d+", "0", symbol.name)
+
+    varying = {series(symbol) for symbol in set.union(*sets) - shared if not symbol.arity}
+    return {symbol for symbol in shared if symbol.arity or series(symbol) not in varying}
+
+
+class Breeder:
+    def __init__(self, start: Start, problems: Sequence[Problem], stream: Stream):
+        self.start, self.problems, self.stream, self.generator = start, problems, stream, stream.generator()
+        self.allowed = transferable_symbols(problems) | TEMPLATE_SYMBOLS
+        self.templates = for_target(Language.load("templates"), *(problem.language for problem in problems))
+        self.template_variations = _Variations(
+            self.templates, _TEMPLATE_VARIATIONS, stream, 20, MAX_TEMPLATE_SIZE + 9
+        )
+        spec = start.evolving
+        # Where the evolving operators are templates themselves, those of training serve as well.
+        has_own = spec is not None and REWRITE not in spec.grammar.symbols
+        self.own = (
+            _Variations(spec.grammar, _OPERATOR_VARIATIONS, stream, spec.max_depth, spec.max_size)
+            if spec and has_own
+            else None
+        )
+        sizes = [size for size in POPULATIONS if size <= 2 * start.bases[0].size]
+        self.populations = sizes[-7:] or [start.bases[0].size]
+
+    def founder(self) -> Portfolio:
+        """The set-up's seeds, or else random operators of its language."""
+        seeds = [seed for seed in self.start.seeds if self.own or self._is_usable(seed)]
+        if not seeds and self.own:
+            seeds = self._random_operators(MAX_OPERATORS)
+        return Portfolio().with_operators(dict.fromkeys(seeds, FIRST_WEIGHT))
+
+    def _random_operators(self, count: int) -> list[Term]:
+        spec, own = self.start.evolving, self.own
+        assert spec is not None
+        assert own is not None
+        limits = {"max_depth": spec.max_depth, "max_size": spec.max_size}
+        return own.store.terms(
+            populate(own.grammar, self.stream, count, method="ramped", depth=(1, 3), size=None, **limits)
+        )
+
+    def abstractions(self, solutions: Sequence[Term], count: int) -> list[Term]:
+        """Templates made of the solutions' parts. The larger and the commoner they are, the likelier."""
+        carriers = [_rewrite("bott1", quoted(tree)) for tree in solutions if tree.size <= 2000]
+        if not carriers:
+            return []
+        variations = _Variations(self.templates, _ABSTRACTIONS, self.stream, 10_000, 10_000)
+        counts = Counter(map(str, made := variations.children(carriers, carriers, ABSTRACTIONS)))
+        usable = [each for each in {str(each): each for each in made}.values() if self._is_usable(each)]
+        if not usable:
+            return []
+        weights = np.array([counts[str(each)] * each.children[2].size for each in usable]) ** 0.75
+        chosen = self.generator.choice(len(usable), count, p=weights / weights.sum())
+        return [_rewrite(self._weighted(_PLACES), usable[place].children[2]) for place in chosen]
+
+    def _is_usable(self, operator: Term) -> bool:
+        if operator.symbol != REWRITE:
+            return False
+        _, pattern, template = operator.children
+        named = {part.symbol for part in template.subterms()}
+        is_bound = all(symbol == pattern.symbol for symbol in named if symbol.name.startswith("tree"))
+        return (
+            is_bound
+            and not pattern.children
+            and template != pattern
+            and {pattern.symbol, *named} <= self.allowed
+        )
+
+    def explorer(self, operator: Term, parent: Portfolio) -> Portfolio:
+        """A portfolio in which a new template has a chance to show what it can do, within a short run."""
+        if not self.start.has_standard or (parent.operators and self._chance(0.3)):
+            return self._adding(
+                parent, operator, max((weight for _, weight in parent.operators), default=FIRST_WEIGHT)
+            )
+        population = self._pick(self.populations[1:3] or self.populations)
+        return Portfolio(
+            ((operator, FIRST_WEIGHT),), population, self._pick(STANDARD_SHARES[:3]), self._chance(0.6)
+        )
+
+    def child(self, parent: Portfolio, mate: Portfolio) -> Portfolio:
+        """The parent after one to three changes, each to an operator, a weight or a setting."""
+        child = self._changed(parent, mate)
+        for _ in range(self._weighted({0: 3, 1: 2, 2: 1})):
+            child = self._changed(child, mate)
+        return child
+
+    def _changed(self, portfolio: Portfolio, mate: Portfolio) -> Portfolio:
+        weights, has_own = dict(portfolio.operators), self.own is not None
+        changes = {"population": 3, "from_leaves": 1, "borrow": bool(mate.operators), "new": 2 * has_own}
+        if weights:
+            changes |= {
+                "standard": 3 * self.start.has_standard,
+                "replace": 6,
+                "add": 2,
+                "weigh": 2 * (len(weights) > 1),
+            }
+            changes["drop"] = min(len(weights) - (not self.start.has_standard), 3)
+        change, operator = self._weighted(changes), self._pick(list(weights) or [_ANY_TREE])
+        other = self._pick([each for each, _ in mate.operators] or [operator])
+        match change:
+            case "population":
+                return replace(
+                    portfolio,
+                    population=self._near(self.populations, portfolio.population or self.start.bases[0].size),
+                )
+            case "standard":
+                return replace(portfolio, standard=self._near(STANDARD_SHARES, portfolio.standard or 0.5))
+            case "from_leaves":
+                return replace(portfolio, from_leaves=not portfolio.from_leaves)
+            case "borrow":
+                return self._adding(portfolio, other, dict(mate.operators)[other])
+            case "new":
+                return self._adding(portfolio, self._random_operators(1)[0], FIRST_WEIGHT)
+            case "weigh":
+                weight = weights[operator] * 2 if self._chance(0.5) else weights[operator] // 2
+                return self._adding(portfolio, operator, min(max(weight, 1), MAX_WEIGHT))
+            case "drop":
+                return portfolio.without(operator)
+        kept = portfolio.without(operator) if change == "replace" else portfolio
+        return self._adding(kept, self._varied(operator, other), weights[operator])
+
+    def _adding(self, portfolio: Portfolio, operator: Term, weight: int) -> Portfolio:
+        kept = portfolio.operators[: max(MAX_OPERATORS - 1, len(self.start.seeds))]
+        return portfolio.with_operators(dict(kept) | {operator: weight})
+
+    def _varied(self, operator: Term, other: Term) -> Term:
+        is_template = operator.symbol == REWRITE
+        mates = [other if (other.symbol == REWRITE) == is_template else operator]
+        if not is_template:
+            return next(iter(self.own.children([operator], mates, 4) if self.own else ()), operator)
+        place, pattern, template = operator.children
+        moved = [Term(REWRITE.name, [Term(name), pattern, template]) for name in _PLACES]
+        swapped = [Term(REWRITE.name, [place, pattern, _renamed(template, names)]) for names in _SWAPS]
+        options = (
+            moved + swapped if self._chance(0.4) else self.template_variations.children([operator], mates, 8)
+        )
+        return self._pick(
+            [each for each in options if each != operator and self._is_usable(each)] or [operator]
+        )
+
+    def _near(self, options: Sequence[Any], current: float) -> Any:
+        """One of the two options on either side of the current value."""
+        below, above = (
+            [each for each in options if each < current],
+            [each for each in options if each > current],
+        )
+        return self._pick(below[-2:] + above[:2] or options)
+
+    def _pick(self, options: Sequence[Choice]) -> Choice:
+        return options[self.generator.integers(len(options))]
+
+    def _weighted(self, weights: dict[Choice, int]) -> Choice:
+        return self._pick([option for option, weight in weights.items() for _ in range(weight)])
+
+    def _chance(self, chance: float) -> bool:
+        return bool(self.generator.random() < chance)
+
+
+def _rewrite(place: str, template: Term) -> Term:
+    return Term(REWRITE.name, [Term(place), _ANY_TREE, template])
+
+
+def _renamed(template: Term, names: dict[str, str]) -> Term:
+    def rename(part: Term, below: list[Term]) -> Term:
+        stem = next(
+            (old for old in names if part.symbol in TEMPLATE_SYMBOLS and part.name.startswith(old)), None
+        )
+        return Term(part.name.replace(stem, names[stem]) if stem else part.name, below)
+
+    return template.fold(rename)

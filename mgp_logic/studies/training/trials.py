@@ -1,0 +1,184 @@
+"""Whole runs, by which portfolios are judged, in this process or in several."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import networkx as nx
+
+from mgp_logic.compiled.kernel import search_clocks
+from mgp_logic.evolution.evolve import evolve
+from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.populations import FixedOperators, Penalty, Population
+from mgp_logic.evolution.run import Run
+from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.training.plan import Plan
+from mgp_logic.studies.training.portfolios import Portfolio, Start
+from mgp_logic.terms.term import Term
+
+SOLVED = -math.inf  # the error of a run that is solved
+# Children that are repeats or rejected cost no fitness call, but they do cost time.
+FREE_OFFSPRING_PER_CALL = 10
+_SHRINKING = {
+    "subs_sorted(inside(rand1), rand1)": 4,
+    "subs_sorted(anywhere(bott1), rand1)": 2,
+    "fresh_leaf(rand1)": 2,
+    "fresh_tree(rand1)": 2,
+    "subs_sorted(rand2, rand1)": 2,
+}
+
+
+class OutOfTime(Exception):
+    """The CPU time for this part of the training is used up."""
+
+
+class Trial(NamedTuple):
+    """A run to make. It ends once its error is down to `target`, or with the first of its limits."""
+
+    portfolio: Portfolio | None
+    problem: int
+    seed: int
+    cap: float = math.inf  # in the plan's cost
+    target: float = SOLVED
+    limits: dict[str, Any] | None = None  # other fields of a budget
+    shrinks: Term | None = None  # a tree to make smaller, in place of a search by the portfolio
+
+
+class Outcome(NamedTuple):
+    progress: Sequence[tuple[float, float]]  # the cost and the error, at the start and at each improvement
+    cost: float
+    offspring: int
+    cpu_seconds: float
+    size: int
+    trees: Sequence[Term]
+
+    @property
+    def error(self) -> float:
+        return self.progress[-1][1]
+
+    def cost_to(self, target: float) -> float | None:
+        return next((cost for cost, error in self.progress if error <= target), None)
+
+
+class Bench:
+    """Makes trials. It can be sent to another process."""
+
+    def __init__(self, graph: Graph, problems: Sequence[Problem], plan: Plan):
+        self.start, self.problems, self.plan = Start(graph), problems, plan
+
+    def __call__(self, trial: Trial) -> Outcome:
+        begun, progress, costs = search_clocks()[1], [(0.0, math.inf)], [0.0]
+
+        def watch(run: Run) -> bool:
+            costs[0] = self._cost(run)
+            if (error := _least_error(run)) < progress[-1][1]:
+                progress.append((costs[0], error))
+            return error <= trial.target or costs[0] >= trial.cap
+
+        to_first = self.plan.goal == "speed" and not trial.shrinks
+        result = evolve(
+            self.problems[trial.problem],
+            _shrinker(trial.shrinks, self.start) if trial.shrinks else self.start.setup(trial.portfolio),
+            seed=trial.seed,
+            callback=watch,
+            progress=False,
+            **{"stop": "first" if to_first else "budget", "generations": 2**60, "give_up": 2**60}
+            | (trial.limits or {}),
+        )
+        if result.stop_reason == "interrupted":
+            raise KeyboardInterrupt
+        if result.solved:
+            progress.append((costs[0], SOLVED))
+        elif len(progress) == 1 and result.errors:
+            progress.append((costs[0], sum(result.errors.values())))
+        size, trees = sum(result.sizes.values()), list(result.terms.values())
+        return Outcome(
+            progress[1:] or progress, costs[0], result.offspring, search_clocks()[1] - begun, size, trees
+        )
+
+    def _cost(self, run: Run) -> float:
+        match self.plan.cost:
+            case "fitness_calls":
+                return max(run.fitness_calls, run.offspring / FREE_OFFSPRING_PER_CALL, 1)
+            case "cpu_seconds":
+                return max(run.cpu_seconds, 1e-6)
+        # The first population costs as much as any other, which matters once its size is trained.
+        first = sum(base.spec.size for base in run.parts.bases)
+        return first + run.offspring + (run.probes if self.plan.cost == "evaluations" else 0)
+
+
+def _least_error(run: Run) -> float:
+    """It is infinite where the domain judges progress in its own way, which only the result shows."""
+    fronts = run.parts.fronts
+    if any(not front.count or front.evaluator.progress(front.output) for front in fronts):
+        return math.inf
+    return sum(front.members["error"].item(-1) for front in fronts)
+
+
+def _shrinker(tree: Term, start: Start) -> Graph:
+    """A small population that drifts among trees which are as good as this one, and prefers the smaller."""
+    base = Population(
+        "base",
+        size=16,
+        seeds=[tree] * 16,
+        max_depth=max(start.bases[0].max_depth, tree.depth),
+        max_size=tree.size + 12,
+        selection={"name": "tournament", "size": 12},
+        elitism=1,
+        penalty=Penalty("size", "linear", 1e-7, tree.size + 12),
+    )
+    return nx.DiGraph([(FixedOperators("shrinking", _SHRINKING), base)])
+
+
+_worker_bench: list[Bench] = []
+
+
+def _install(bench: Bench) -> None:
+    _worker_bench[:] = [bench]
+
+
+def _in_worker(trial: Trial) -> Outcome:
+    return _worker_bench[0](trial)
+
+
+class Runner:
+    """Makes batches of trials, and counts what they spend. The outcomes do not depend on the number of jobs."""
+
+    def __init__(self, bench: Bench, cpu_seconds: float = 0.0, cost: float = 0.0):
+        self.bench, self.cost = bench, cost
+        self.deadline = math.inf  # in CPU seconds
+        self._pool: Any = None
+        self._jobs = 1
+        self._spent_elsewhere = cpu_seconds - search_clocks()[1]
+
+    @property
+    def cpu_seconds(self) -> float:
+        """Of all processes together."""
+        return self._spent_elsewhere + search_clocks()[1]
+
+    @contextmanager
+    def on_processes(self, jobs: int) -> Iterator[None]:
+        if jobs == 1:
+            yield
+            return
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        self._pool, self._jobs = ProcessPoolExecutor(jobs, initializer=_install, initargs=(self.bench,)), jobs
+        try:
+            yield
+        finally:
+            self._pool.shutdown(kill_workers=True)
+            self._pool, self._jobs = None, 1
+
+    def run(self, trials: Sequence[Trial]) -> list[Outcome]:
+        """Raises `OutOfTime` once the deadline has passed."""
+        outcomes: list[Outcome] = []
+        made = self._pool.map(_in_worker, trials) if self._pool else map(self.bench, trials)
+        for _ in trials:
+            if self.cpu_seconds >= self.deadline:
+                raise OutOfTime
+            outcomes.append(next(made))
+            self.cost += outcomes[-1].cost
+            self._spent_elsewhere += outcomes[-1].cpu_seconds if self._pool else 0.0
+        return outcomes
