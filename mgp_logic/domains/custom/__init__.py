@@ -8,6 +8,6 @@ DOMAIN = Domain(
     kind="custom",
     problem=f"{__name__}.problem:CustomProblem",
     training_cost="fitness_calls",
-    training_offspring=10_000,
+    training_offspring=4000,
     setups=Path(__file__).parent / "setups",
 )

@@ -26,7 +26,7 @@ class Gain(NamedTuple):
         measure: `size`, or the cost of a solution, such as `fitness_calls`. Where most runs end unsolved, it is
             the cost of the error that the starting set-up reaches in half of its runs.
         before: The measure's geometric mean for the starting set-up. A run that was cut off counts as what it
-            had spent.
+            was allowed.
         after: The same for the trained set-up.
         gain: `before / after`.
         low: The lower end of the gain's 95% interval, or NaN if one run cannot give it.
@@ -61,7 +61,7 @@ def ratio_of(log_ratios: Sequence[float]) -> Estimate:
 
 
 def paired_runs(runner: Runner, trials: Sequence[Trial], runs: int) -> list[list[Outcome]]:
-    """For each trial, its outcomes on the same seeds: up to `runs`, or as many as there is time for, and one at least."""
+    """Each trial's outcomes on the same seeds: `runs` of them, or as many as there is time for, but one at least."""
     rounds: list[list[Outcome]] = []
     deadline, runner.deadline = runner.deadline, math.inf
     with suppress(OutOfTime):
@@ -73,7 +73,12 @@ def paired_runs(runner: Runner, trials: Sequence[Trial], runs: int) -> list[list
 
 
 def compare(
-    runner: Runner, problem: int, held_out: bool, before: Sequence[Outcome], after: Sequence[Outcome]
+    runner: Runner,
+    problem: int,
+    held_out: bool,
+    cap: float,
+    before: Sequence[Outcome],
+    after: Sequence[Outcome],
 ) -> Comparison:
     plan, arms = runner.bench.plan, (before, after)
     is_solvable = any(statistics.median_low(each.error for each in arm) == SOLVED for arm in arms)
@@ -82,7 +87,7 @@ def compare(
     by_size = plan.goal == "size" and is_solvable and min(reached) == len(before)
     values = np.log(
         [
-            [max(each.size, 1) if by_size else each.cost_to(target) or each.cost for each in arm]
+            [max(each.size, 1) if by_size else each.cost_to(target) or max(each.cost, cap) for each in arm]
             for arm in arms
         ]
     )
@@ -110,7 +115,7 @@ def measure_gain(
 ) -> Comparison:
     entrants = dict.fromkeys([None, portfolio])
     arms = paired_runs(runner, [Trial(each, problem, 0, cap) for each in entrants], runs)
-    return compare(runner, problem, held_out, arms[0], arms[-1])
+    return compare(runner, problem, held_out, cap, arms[0], arms[-1])
 
 
 def is_better(comparisons: Sequence[Comparison]) -> bool:
@@ -132,4 +137,4 @@ def ablate(
     can_run = [each if each.operators or runner.bench.start.has_standard else None for each in lesser]
     cap = cap if gain.measure == "size" else min(cap, ABLATION_CAP * gain.after)
     whole, *arms = paired_runs(runner, [Trial(each, problem, 0, cap) for each in (portfolio, *can_run)], runs)
-    return [compare(runner, problem, gain.held_out, arm, whole).gain for arm in arms]
+    return [compare(runner, problem, gain.held_out, cap, arm, whole).gain for arm in arms]

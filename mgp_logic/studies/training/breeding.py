@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from mgp_logic.compiled.arrays import Floats
 from mgp_logic.compiled.random import Stream
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
@@ -30,6 +31,10 @@ MAX_OPERATORS = 8
 MAX_WEIGHT = 64
 FIRST_WEIGHT = 4
 ABSTRACTIONS = 2000  # drawn for each generation
+MAX_SOLUTION_SIZE = 2000
+# The chances that an explorer has two new templates, that it is the best portfolio with one more, and that a
+# template is joined to the subtree at its place.
+PAIR_CHANCE, ADDING_CHANCE, JOINING_CHANCE = 0.25, 0.3, 0.35
 POPULATIONS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
 # Some children always come from the standard operators, which can reach every tree.
 STANDARD_SHARES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9)
@@ -109,6 +114,7 @@ class Breeder:
         self.template_variations = _Variations(
             self.templates, _TEMPLATE_VARIATIONS, stream, 20, MAX_TEMPLATE_SIZE + 9
         )
+        self.joiners = sorted(each.name for each in self.allowed - TEMPLATE_SYMBOLS if each.arity == 2)
         spec = start.evolving
         # Where the evolving operators are templates themselves, those of training serve as well.
         has_own = spec is not None and REWRITE not in spec.grammar.symbols
@@ -136,19 +142,60 @@ class Breeder:
             populate(own.grammar, self.stream, count, method="ramped", depth=(1, 3), size=None, **limits)
         )
 
-    def abstractions(self, solutions: Sequence[Term], count: int) -> list[Term]:
-        """Templates made of the solutions' parts. The larger and the commoner they are, the likelier."""
-        carriers = [_rewrite("bott1", quoted(tree)) for tree in solutions if tree.size <= 2000]
-        if not carriers:
-            return []
-        variations = _Variations(self.templates, _ABSTRACTIONS, self.stream, 10_000, 10_000)
-        counts = Counter(map(str, made := variations.children(carriers, carriers, ABSTRACTIONS)))
-        usable = [each for each in {str(each): each for each in made}.values() if self._is_usable(each)]
-        if not usable:
-            return []
-        weights = np.array([counts[str(each)] * each.children[2].size for each in usable]) ** 0.75
-        chosen = self.generator.choice(len(usable), count, p=weights / weights.sum())
-        return [_rewrite(self._weighted(_PLACES), usable[place].children[2]) for place in chosen]
+    def explorers(self, solutions: Sequence[Term], parent: Portfolio, count: int) -> list[Portfolio]:
+        """Portfolios in which new templates can show, within a short run, what they are worth."""
+        templates, weights = self._abstractions(solutions)
+        explorers = []
+        for _ in range(count if templates else 0):
+            places = self.generator.choice(len(templates), 1 + self._chance(PAIR_CHANCE), p=weights)
+            operators = [self._placed(templates[place]) for place in places]
+            if not self.start.has_standard or (parent.operators and self._chance(ADDING_CHANCE)):
+                heaviest = max((weight for _, weight in parent.operators), default=FIRST_WEIGHT)
+                explorers.append(self._adding(parent, operators[0], heaviest))
+            else:
+                settings = (
+                    self._pick(self.populations[1:3] or self.populations),
+                    self._pick(STANDARD_SHARES[:3]),
+                )
+                alone = Portfolio((), *settings, from_leaves=self._chance(0.6))
+                explorers.append(alone.with_operators(dict.fromkeys(operators, FIRST_WEIGHT)))
+        return explorers
+
+    def _abstractions(self, solutions: Sequence[Term]) -> tuple[list[Term], Floats]:
+        """Templates made of the solutions' parts, and their chances. Large and common ones are the likeliest."""
+        carriers = [_rewrite("bott1", quoted(tree)) for tree in solutions if tree.size <= MAX_SOLUTION_SIZE]
+        variations = _Variations(
+            self.templates, _ABSTRACTIONS, self.stream, MAX_SOLUTION_SIZE, 2 * MAX_SOLUTION_SIZE
+        )
+        made = variations.children(carriers, carriers, ABSTRACTIONS) if carriers else []
+        counts, terms = Counter(map(str, made)), {str(each): each for each in made}
+        usable = {text: each.children[2] for text, each in terms.items() if self._is_usable(each)}
+        weights = np.array([counts[text] * template.size for text, template in usable.items()], np.float64)
+        return list(usable.values()), weights / (weights.sum() or 1)
+
+    def _placed(self, template: Term) -> Term:
+        """An operator with the template. It may become a new part, which a function joins to what is there."""
+        names = {part.name for part in template.subterms()}
+        stem = (
+            "unused" if "unused1" in names else "leaf" if "leaf1" in names else self._pick(["leaf", "unused"])
+        )
+        free = [f"{stem}{number}" for number in range(1, 5) if f"{stem}{number}" not in names]
+        if free and self.joiners and self._chance(JOINING_CHANCE):
+            operands = [_ANY_TREE, _renamed(template, {_ANY_TREE.name: free[0]})]
+            joined = Term(self._pick(self.joiners), operands if self._chance(0.7) else operands[::-1])
+            template = joined if self._fits_sorts(joined) else template
+        return _rewrite(self._weighted(_PLACES), template)
+
+    def _fits_sorts(self, template: Term) -> bool:
+        language = self.problems[0].language
+
+        def sorts(part: Term, below: list[set[str]]) -> set[str]:
+            if part.symbol in TEMPLATE_SYMBOLS:
+                return set(language.sorts) if all(below) else set()
+            own = (each for each in language.productions if quoted_symbol(each.symbol) == part.symbol)
+            return {each.sort for each in own if all(map(set.__contains__, below, each.children))}
+
+        return bool(template.fold(sorts))
 
     def _is_usable(self, operator: Term) -> bool:
         if operator.symbol != REWRITE:
@@ -163,18 +210,12 @@ class Breeder:
             and {pattern.symbol, *named} <= self.allowed
         )
 
-    def explorer(self, operator: Term, parent: Portfolio) -> Portfolio:
-        """A portfolio in which a new template has a chance to show what it can do, within a short run."""
-        if not self.start.has_standard or (parent.operators and self._chance(0.3)):
-            return self._adding(
-                parent, operator, max((weight for _, weight in parent.operators), default=FIRST_WEIGHT)
-            )
-        population = self._pick(self.populations[1:3] or self.populations)
-        return Portfolio(
-            ((operator, FIRST_WEIGHT),), population, self._pick(STANDARD_SHARES[:3]), self._chance(0.6)
-        )
+    def children(self, parents: Sequence[Portfolio], count: int) -> list[Portfolio]:
+        """The first parent is the best, and has half of the children."""
+        firsts = [parents[0] if self._chance(0.4) else self._pick(parents) for _ in range(count)]
+        return [self._child(first, self._pick(parents)) for first in firsts]
 
-    def child(self, parent: Portfolio, mate: Portfolio) -> Portfolio:
+    def _child(self, parent: Portfolio, mate: Portfolio) -> Portfolio:
         """The parent after one to three changes, each to an operator, a weight or a setting."""
         child = self._changed(parent, mate)
         for _ in range(self._weighted({0: 3, 1: 2, 2: 1})):
@@ -232,7 +273,12 @@ class Breeder:
             moved + swapped if self._chance(0.4) else self.template_variations.children([operator], mates, 8)
         )
         return self._pick(
-            [each for each in options if each != operator and self._is_usable(each)] or [operator]
+            [
+                each
+                for each in options
+                if each != operator and self._is_usable(each) and self._fits_sorts(each.children[2])
+            ]
+            or [operator]
         )
 
     def _near(self, options: Sequence[Any], current: float) -> Any:

@@ -1,5 +1,6 @@
 """Portfolios, which are what training evolves, and the set-up that each one stands for."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +9,8 @@ from typing import Any, NamedTuple, Self
 import networkx as nx
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import Graph, operators_on_bases, share_of, with_nodes
+from mgp_logic.evolution.budget import Budget
+from mgp_logic.evolution.graph import Graph, budget_of, operators_on_bases, share_of, with_nodes
 from mgp_logic.evolution.populations import FixedOperators, Operators, Population
 from mgp_logic.logic.holes import REWRITE
 from mgp_logic.logic.rules import Rewrite, Rules, rule_text
@@ -147,6 +149,8 @@ class Start:
             graph.remove_nodes_from(
                 set(graph).difference(bases, *(nx.ancestors(graph, base) for base in bases))
             )
+        if portfolio.population:
+            graph.graph["budget"] = _stretched(budget_of(graph), self.bases[0].size / portfolio.population)
         return with_nodes(graph, {base: self._resized(base, portfolio) for base in self.bases})
 
     def _resized(self, base: Population, portfolio: Portfolio) -> Population:
@@ -158,6 +162,18 @@ class Start:
             if base.restart_after:
                 changes["restart_after"] = max(base.restart_after * size // base.size, 1)
         return base.replace(**changes) if changes else base
+
+
+def _stretched(budget: Budget, factor: float) -> Budget:
+    """What is counted in generations allows a smaller population as many children."""
+    counts = {
+        "generations": budget.limits.get("generations"),
+        "patience": budget.patience,
+        "give_up": budget.give_up,
+    }
+    return budget.replace(
+        **{key: min(math.ceil(count * factor), 2**62) for key, count in counts.items() if count}
+    )
 
 
 def _free_name(stem: str, taken: set[str], numbered: bool = False) -> str:

@@ -5,23 +5,34 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mgp_logic.compiled.arrays import Floats
 from mgp_logic.compiled.random import Stream
 from mgp_logic.studies.training.breeding import Breeder
-from mgp_logic.studies.training.ladder import CALIBRATION_RUNS, Rung, calibrate, cap_for
+from mgp_logic.studies.training.ladder import Rung, cap_for
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.trials import SOLVED, Outcome, Runner, Trial
+from mgp_logic.studies.training.trials import SOLVED, Runner, Trial
 from mgp_logic.terms.term import Term
 
 Entrant = Portfolio | None  # None is the starting set-up
 # Training draws its seeds below this, and the assessment from here up.
 TEST_SEEDS = 2**30
-EXPLORERS_PER_PORTFOLIO = 4
+EXPLORERS_PER_PORTFOLIO = 5
+# The caps of a heat's stages, as parts of a whole run's.
+EXPLORER_STAGES, CHILD_STAGES = (1 / 16, 1 / 4, 1), (1 / 2, 1)
 FINALISTS = 2  # from each heat
+# A run is cut off at this many times the best portfolio's usual cost.
+ADAPTIVE_CAP = 3
+CALIBRATION_RUNS = 3
 SOLUTIONS_PER_RUNG = 6
-# What an operator and one of its nodes add to the loss, so that those which do nothing are dropped.
-OPERATOR_LOSS, NODE_LOSS = 0.03, 0.002
-# By how much a challenger's loss must be less than the best's: about a tenth of the cost, or 1% of the size.
+# How many whole runs long the search for a solution may be, on the two lowest rungs.
+SOLUTION_LENGTHS = (12, 4)
+SHRINKING_CALLS_PER_NODE = 60
+# A challenger's loss must be this much less than the best's: about a tenth of the cost, or 1% of the size.
 MARGINS = {"speed": 0.1, "size": 0.01}
+# In margins: what an operator and each of its nodes add to the loss, so that those which do nothing are dropped,
+OPERATOR_LOSS, NODE_LOSS = 0.3, 0.02
+# and how far behind a finalist may fall before it is given up.
+HOPELESS = 12
 
 
 @dataclass
@@ -37,37 +48,29 @@ class Standing:
 
 class Race:
     def __init__(self, runner: Runner, standing: Standing, rung_count: int):
-        self.runner, self.standing, self.rung_count = runner, standing, rung_count
-        self.plan, stream = (
+        self.runner, self.standing, self.rung_count, self.plan = (
+            runner,
+            standing,
+            rung_count,
             runner.bench.plan,
-            Stream(runner.bench.plan.seed, f"generation {standing.generation}"),
         )
+        stream = Stream(self.plan.seed, f"generation {standing.generation}")
         self.breeder = Breeder(runner.bench.start, runner.bench.problems, stream)
-        self.generator = stream.generator()
+        self.generator, self.margin = stream.generator(), MARGINS[self.plan.goal]
 
     def run(self) -> None:
+        """New templates race in one heat, and children of the leaders in another. The winners meet the leaders."""
         standing, breeder, count = self.standing, self.breeder, self.plan.portfolios
-        if len(standing.rungs) < self.rung_count:
-            self._climb()
-        else:
-            self._gather_solution()
+        self._climb()
+        self._gather_solutions()
         top, parents = self._top_rung(), [each or breeder.founder() for each in standing.leaders]
         solutions = [tree for trees in standing.solutions.values() for tree in trees]
-        templates = breeder.abstractions(solutions, EXPLORERS_PER_PORTFOLIO * count)
-        explorers = self._heat(
-            [breeder.explorer(each, parents[0]) for each in templates], top, (1 / 24, 1 / 6, 1)
-        )
-        parents += explorers[:1]
-        # The best is the likeliest parent.
-        firsts, seconds = self.generator.integers(-len(parents), len(parents), (2, count)).clip(0)
-        children = [
-            breeder.child(parents[first], parents[second])
-            for first, second in zip(firsts, seconds, strict=True)
-        ]
-        founders = [parents[0]] if standing.generation == 0 and parents[0].operators else []
-        self._final(
-            [*standing.leaders[:2], *explorers, *self._heat(founders + children, top, (1 / 2, 1))], top
-        )
+        explorers = breeder.explorers(solutions, parents[0], EXPLORERS_PER_PORTFOLIO * count)
+        explorers = self._heat(explorers, top, EXPLORER_STAGES)
+        children = breeder.children(parents + explorers, count)
+        if standing.leaders[0] is None and parents[0].operators:
+            children.append(parents[0])
+        self._final([*standing.leaders[:2], *explorers, *self._heat(children, top, CHILD_STAGES)], top)
         standing.generation += 1
 
     def _seeds(self, count: int) -> list[int]:
@@ -75,86 +78,98 @@ class Race:
         return seeds
 
     def _climb(self) -> None:
-        """Find what a run may cost on each rung, and what the starting set-up reaches there."""
+        """Find what a run may cost on each rung that is new."""
         for problem in range(len(self.standing.rungs), self.rung_count):
             rung = Rung(problem, cap_for(self.runner, problem, *self._seeds(1)))
-            self._keep_solutions(
-                rung, calibrate(self.runner, rung, self.standing.leaders[0], self._seeds(CALIBRATION_RUNS))
-            )
+            self._calibrate(rung)
             self.standing.rungs.append(rung)
 
-    def _gather_solution(self) -> None:
-        """One more from each of the two lowest rungs, where solutions are cheap and plain."""
-        for rung in self.standing.rungs[:2]:
-            trial = Trial(None, rung.problem, *self._seeds(1), rung.cap)
-            self._keep_solutions(rung, self.runner.run([trial]))
+    def _calibrate(self, rung: Rung) -> None:
+        best = self.standing.leaders[0]
+        rung.review(
+            self.runner.run(
+                [Trial(best, rung.problem, seed, rung.cap) for seed in self._seeds(CALIBRATION_RUNS)]
+            )
+        )
 
-    def _keep_solutions(self, rung: Rung, outcomes: Sequence[Outcome]) -> None:
-        """On the lowest rung the best trees serve even if they solve nothing, so that there is a start."""
-        trees = [tree for each in outcomes if each.error == SOLVED or not rung.problem for tree in each.trees]
-        if self.runner.bench.problems[rung.problem].domain.training_cost == "fitness_calls":
-            # Other domains shrink their own solutions.
+    def _gather_solutions(self) -> None:
+        """The lowest rungs give the plainest. The very lowest gives its best trees even if they solve nothing."""
+        for rung, length in zip(self.standing.rungs, SOLUTION_LENGTHS, strict=False):
+            kept = self.standing.solutions.setdefault(rung.problem, [])
+            if self.standing.generation and self.standing.generation % 2 != rung.problem:
+                continue
+            # Runs that go on to shrink their solutions use their whole cap.
+            cap = rung.cap * (
+                length if self.plan.goal == "speed" and not (kept and rung.typical > rung.cap) else 1
+            )
             trials = [
-                Trial(None, rung.problem, *self._seeds(1), min(rung.cap / 4, 60 * tree.size), shrinks=tree)
-                for tree in trees
+                Trial(None, rung.problem, seed, cap)
+                for seed in self._seeds(1 if self.standing.generation else 2)
             ]
-            trees = [tree for each in self.runner.run(trials) for tree in each.trees]
-        kept = self.standing.solutions.get(rung.problem, []) + trees
-        self.standing.solutions[rung.problem] = kept[-SOLUTIONS_PER_RUNG:]
+            found = [each for each in self.runner.run(trials) if each.error == SOLVED or not rung.problem]
+            kept += self._shrunk([tree for each in found for tree in each.trees], rung)
+            del kept[:-SOLUTIONS_PER_RUNG]
+
+    def _shrunk(self, trees: list[Term], rung: Rung) -> list[Term]:
+        """Only where fitness is a black box, since other domains shrink their own solutions."""
+        if self.runner.bench.problems[rung.problem].domain.training_cost != "fitness_calls":
+            return trees
+        limits = [{"offspring": SHRINKING_CALLS_PER_NODE * min(tree.size, 40)} for tree in trees]
+        trials = [
+            Trial(None, rung.problem, *self._seeds(1), limits=limit, shrinks=tree)
+            for tree, limit in zip(trees, limits, strict=True)
+        ]
+        return [tree for each in self.runner.run(trials) for tree in each.trees]
 
     def _top_rung(self) -> Rung:
         """The lowest rung that the best portfolio does not solve with ease, or else the highest."""
         rungs = self.standing.rungs
-        return next(
-            (rung for rung in rungs if rung.target != SOLVED or rung.typical > rung.cap / 4), rungs[-1]
-        )
+        return next((rung for rung in rungs if rung.typical > rung.cap / 4), rungs[-1])
 
-    def _losses(self, entrants: Sequence[Entrant], rung: Rung, runs: int, cap: float) -> list[float]:
+    def _losses(self, entrants: Sequence[Entrant], rung: Rung, runs: int, length: float = 1.0) -> Floats:
         """Each entrant's mean loss, on seeds that are the same for all."""
-        target = rung.target if self.plan.goal == "speed" else SOLVED
+        cap = min(rung.cap * length, ADAPTIVE_CAP * rung.typical if self.plan.goal == "speed" else np.inf)
         seeds = self._seeds(runs)
         outcomes = self.runner.run(
-            [Trial(each, rung.problem, seed, cap, target) for each in entrants for seed in seeds]
+            [Trial(each, rung.problem, seed, cap) for each in entrants for seed in seeds]
         )
-        losses = np.reshape([rung.loss(each, self.plan, cap) for each in outcomes], (-1, runs)).mean(axis=1)
-        scale = MARGINS[self.plan.goal] / MARGINS["speed"]
-        return [
-            loss + scale * _complexity(each) for loss, each in zip(losses.tolist(), entrants, strict=True)
-        ]
+        losses: Floats = np.reshape(
+            [rung.loss(each, self.plan.goal, cap) for each in outcomes], (-1, runs)
+        ).mean(axis=1)
+        return losses + self.margin * np.array([_complexity(each) for each in entrants])
 
-    def _heat(self, portfolios: Sequence[Portfolio], rung: Rung, lengths: Sequence[float]) -> list[Portfolio]:
-        """Successive halving. `lengths` are the caps of its stages, as parts of a whole run's."""
+    def _heat(self, portfolios: Sequence[Portfolio], rung: Rung, stages: Sequence[float]) -> list[Portfolio]:
+        """Successive halving: each stage keeps the same part of its entrants, until the finalists are left."""
         left = [each for each in dict.fromkeys(portfolios) if each not in self.standing.leaders[:2]]
-        kept_part = (FINALISTS / max(len(left), FINALISTS)) ** (1 / len(lengths))
-        for stage, length in enumerate(lengths, 1):
-            cap = min(rung.cap * length, 2 * rung.typical) if self.plan.goal == "speed" else rung.cap * length
-            losses = (
-                self._losses(left, rung, self.plan.runs if stage == len(lengths) else 1, cap) if left else []
-            )
-            left = [
-                left[place]
-                for place in np.argsort(losses, kind="stable")[: max(round(len(left) * kept_part), FINALISTS)]
-            ]
+        kept_part = (FINALISTS / max(len(left), FINALISTS)) ** (1 / len(stages))
+        for length in stages:
+            if len(left) > FINALISTS:
+                order = np.argsort(
+                    self._losses(left, rung, self.plan.runs if length == 1 else 1, length), kind="stable"
+                )
+                left = [left[place] for place in order[: max(round(len(left) * kept_part), FINALISTS)]]
         return left
 
     def _final(self, finalists: Sequence[Entrant], top: Rung) -> None:
         """Rank on the top rung and its neighbour, so that what only suits one instance does not win."""
         standing, entrants = self.standing, list(dict.fromkeys(finalists))
-        rungs = standing.rungs
-        neighbours = rungs[top.problem + 1 : top.problem + 2] or rungs[max(top.problem - 1, 0) : top.problem]
+        best, rungs = entrants[0], standing.rungs
+        (neighbour,) = rungs[top.problem + 1 : top.problem + 2] or rungs[max(top.problem - 1, 0) :][:1]
         totals = np.zeros(len(entrants))
-        totals[0] -= MARGINS[self.plan.goal]
-        for rung, weight in zip([top, *neighbours], (0.65, 0.35) if neighbours else (1.0,), strict=False):
-            cap = min(rung.cap, 3 * rung.typical) if self.plan.goal == "speed" else rung.cap
-            totals += weight * np.array(
-                self._losses(entrants, rung, self.plan.runs * (2 if rung is top else 1), cap)
-            )
-        ranked = [entrants[place] for place in np.argsort(totals, kind="stable")]
-        standing.leaders = ranked[:3]
-        if ranked[0] != entrants[0]:
+        for done, rung in enumerate((top, neighbour, top), 1):
+            totals += self._losses(entrants, rung, self.plan.runs) - [
+                self.margin * (each == best) for each in entrants
+            ]
+            order = np.argsort(totals, kind="stable")
+            order = order[totals[order] <= totals[order[0]] + HOPELESS * self.margin * done**0.5]
+            entrants, totals = [entrants[place] for place in order], totals[order]
+            if entrants == [best]:
+                break
+        standing.leaders = list(dict.fromkeys([*entrants, *finalists]))[:3]
+        if entrants[0] != best:
             standing.improved_at = standing.generation + 1
             for rung in rungs[top.problem :]:
-                calibrate(self.runner, rung, ranked[0], self._seeds(CALIBRATION_RUNS))
+                self._calibrate(rung)
 
 
 def _complexity(portfolio: Entrant) -> float:

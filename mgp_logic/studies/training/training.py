@@ -42,7 +42,7 @@ Source = Problem | AnyPath
 # The shares of a CPU limit for racing, the held-out problems, removing each operator, and the other problems.
 RACING, HELD_OUT, ABLATION, TRAINED_ON = 0.68, 0.21, 0.06, 0.03
 # How many times as long as those of a race the runs on a held-out problem may be.
-TEST_LENGTH = 4
+TEST_LENGTH = 10
 
 
 def train(
@@ -229,10 +229,18 @@ class _Trainer:
             if share == TRAINED_ON and problem < len(rungs):
                 cap = rungs[problem].cap
             else:
-                cap = cap_for(self.runner, problem, TEST_SEEDS, TEST_LENGTH / math.sqrt(len(problems)))
+                cap = cap_for(self.runner, problem, TEST_SEEDS) * self._test_length(len(problems))
             self._allow(share / len(problems))
             compared.append((measure_gain(self.runner, portfolio, problem, held_out, cap, runs), cap))
         return compared
+
+    def _test_length(self, problems: int) -> float:
+        """Sizes are compared after runs of the usual length, and so is all else if the plan gives that length."""
+        return (
+            1
+            if self.plan.goal == "size" or self.plan.offspring
+            else max(TEST_LENGTH / math.sqrt(problems), 1)
+        )
 
     def _assess(self, best: Portfolio | None) -> Training:
         state, plan, runner = self.state, self.plan, self.runner

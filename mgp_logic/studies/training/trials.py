@@ -18,8 +18,9 @@ from mgp_logic.studies.training.portfolios import Portfolio, Start
 from mgp_logic.terms.term import Term
 
 SOLVED = -math.inf  # the error of a run that is solved
-# Children that are repeats or rejected cost no fitness call, but they do cost time.
-FREE_OFFSPRING_PER_CALL = 10
+# Repeats cost no fitness call, but they do cost time, so a run also ends after this many children for each call
+# of its cap. It then counts as having spent the cap.
+OFFSPRING_PER_CALL = 3
 _SHRINKING = {
     "subs_sorted(inside(rand1), rand1)": 4,
     "subs_sorted(anywhere(bott1), rand1)": 2,
@@ -34,13 +35,12 @@ class OutOfTime(Exception):
 
 
 class Trial(NamedTuple):
-    """A run to make. It ends once its error is down to `target`, or with the first of its limits."""
+    """A run to make. It ends with its cap, or with any of its other limits."""
 
     portfolio: Portfolio | None
     problem: int
     seed: int
     cap: float = math.inf  # in the plan's cost
-    target: float = SOLVED
     limits: dict[str, Any] | None = None  # other fields of a budget
     shrinks: Term | None = None  # a tree to make smaller, in place of a search by the portfolio
 
@@ -70,11 +70,13 @@ class Bench:
     def __call__(self, trial: Trial) -> Outcome:
         begun, progress, costs = search_clocks()[1], [(0.0, math.inf)], [0.0]
 
+        counts_calls = self.plan.cost == "fitness_calls"
+
         def watch(run: Run) -> bool:
             costs[0] = self._cost(run)
             if (error := _least_error(run)) < progress[-1][1]:
                 progress.append((costs[0], error))
-            return error <= trial.target or costs[0] >= trial.cap
+            return max(costs[0], run.offspring / OFFSPRING_PER_CALL * counts_calls) >= trial.cap
 
         to_first = self.plan.goal == "speed" and not trial.shrinks
         result = evolve(
@@ -100,7 +102,7 @@ class Bench:
     def _cost(self, run: Run) -> float:
         match self.plan.cost:
             case "fitness_calls":
-                return max(run.fitness_calls, run.offspring / FREE_OFFSPRING_PER_CALL, 1)
+                return max(run.fitness_calls, 1)
             case "cpu_seconds":
                 return max(run.cpu_seconds, 1e-6)
         # The first population costs as much as any other, which matters once its size is trained.
