@@ -14,7 +14,7 @@ from mgp_logic.studies.training.racing import TEST_SEEDS
 from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
 
 # A portfolio that lacks a part is cut off at this many times the cost of the whole.
-ABLATION_CAP = 20
+ABLATION_CAP = 10
 
 
 class Gain(NamedTuple):

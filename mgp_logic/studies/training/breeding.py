@@ -35,9 +35,9 @@ MAX_SOLUTION_SIZE = 2000
 # The chances that an explorer has two new templates, that it is the best portfolio with one more, and that a
 # template is joined to the subtree at its place.
 PAIR_CHANCE, ADDING_CHANCE, JOINING_CHANCE = 0.25, 0.3, 0.35
-POPULATIONS = (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
+POPULATIONS = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
 # Some children always come from the standard operators, which can reach every tree.
-STANDARD_SHARES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9)
+STANDARD_SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
 _PLACES = {"bott1": 5, "rand1": 3, "near_root": 1}
 _ANY_TREE = Term("tree1")
 # Operators on operators. The first ones graft a part or the whole, wrap in a primitive, unwrap and swap one.
@@ -124,7 +124,7 @@ class Breeder:
             else None
         )
         sizes = [size for size in POPULATIONS if size <= 2 * start.bases[0].size]
-        self.populations = sizes[-7:] or [start.bases[0].size]
+        self.populations = sizes[-6:] or [start.bases[0].size]
 
     def founder(self) -> Portfolio:
         """The set-up's seeds, or else random operators of its language."""
@@ -154,7 +154,7 @@ class Breeder:
                 explorers.append(self._adding(parent, operators[0], heaviest))
             else:
                 settings = (
-                    self._pick(self.populations[1:3] or self.populations),
+                    self._pick(self.populations[:2]),
                     self._pick(STANDARD_SHARES[:3]),
                 )
                 alone = Portfolio((), *settings, from_leaves=self._chance(0.6))
@@ -214,6 +214,10 @@ class Breeder:
         """The first parent is the best, and has half of the children."""
         firsts = [parents[0] if self._chance(0.4) else self._pick(parents) for _ in range(count)]
         return [self._child(first, self._pick(parents)) for first in firsts]
+
+    def simpler(self, portfolio: Portfolio) -> list[Portfolio]:
+        """The portfolio less one of its operators, if it has several."""
+        return [portfolio.without(self._pick(portfolio.operators)[0])] if len(portfolio.operators) > 1 else []
 
     def _child(self, parent: Portfolio, mate: Portfolio) -> Portfolio:
         """The parent after one to three changes, each to an operator, a weight or a setting."""

@@ -10,6 +10,8 @@ from mgp_logic.studies.training.trials import SOLVED, Outcome, Runner, Trial
 
 # Under a CPU limit, one run of a race may take this share of it.
 RUN_SHARE = 1 / 800
+# Savings below this part of a run's cap hardly count: they come from fitting the instance, not the family.
+NEGLIGIBLE = 0.06
 # Under the goal `size`, any solution beats any run without one.
 _UNSOLVED_SIZE = 20.0
 
@@ -31,10 +33,10 @@ class Rung:
     def loss(self, outcome: Outcome, goal: Goal, cap: float) -> float:
         """The logarithm of the run's cost or size. An unsolved run loses as if it cost 1 to 20 times its cap."""
         if outcome.error == SOLVED:
-            return math.log(max(outcome.size, 1) if goal == "size" else outcome.cost)
+            return math.log(max(outcome.size, 1) if goal == "size" else outcome.cost + NEGLIGIBLE * self.cap)
         gap = min((outcome.error - self.level) / self.spread, 1e12)
         return (
-            (_UNSOLVED_SIZE if goal == "size" else math.log(max(cap, outcome.cost)))
+            (_UNSOLVED_SIZE if goal == "size" else math.log(max(cap, outcome.cost) + NEGLIGIBLE * self.cap))
             + 1.5
             + 1.5 * gap / (1 + abs(gap))
         )
@@ -56,9 +58,12 @@ def cap_for(runner: Runner, problem: int, seed: int) -> float:
     plan = runner.bench.plan
     offspring = plan.offspring or runner.bench.problems[problem].domain.training_offspring
     seconds = plan.cpu_limit * RUN_SHARE if plan.cpu_limit and not plan.offspring else None
-    # Half of a run shows the rates. It goes on past a solution, which may come at once.
-    limits = {"cpu_limit": seconds / 2} if seconds else {"offspring": offspring // 2 + 1}
-    (probe,) = runner.run([Trial(None, problem, seed, limits=limits | {"stop": "budget"})])
-    return probe.cost * max(
-        seconds / probe.cpu_seconds if seconds else offspring / max(probe.offspring, 1), 1
+    # Parts of runs show the rates, and the first may be slowed by imports. They go on past a solution.
+    limits = {"cpu_limit": seconds / 3} if seconds else {"offspring": offspring // 3 + 1}
+    probes = runner.run(
+        [Trial(None, problem, seed + number, limits=limits | {"stop": "budget"}) for number in range(2)]
+    )
+    return max(
+        each.cost * max(seconds / each.cpu_seconds if seconds else offspring / max(each.offspring, 1), 1)
+        for each in probes
     )

@@ -30,9 +30,9 @@ SHRINKING_CALLS_PER_NODE = 60
 # A challenger's loss must be this much less than the best's: about a tenth of the cost, or 1% of the size.
 MARGINS = {"speed": 0.1, "size": 0.01}
 # In margins: what an operator and each of its nodes add to the loss, so that those which do nothing are dropped,
-OPERATOR_LOSS, NODE_LOSS = 0.3, 0.02
+OPERATOR_LOSS, NODE_LOSS = 0.3, 0.04
 # and how far behind a finalist may fall before it is given up.
-HOPELESS = 12
+HOPELESS = 15
 
 
 @dataclass
@@ -66,11 +66,17 @@ class Race:
         top, parents = self._top_rung(), [each or breeder.founder() for each in standing.leaders]
         solutions = [tree for trees in standing.solutions.values() for tree in trees]
         explorers = breeder.explorers(solutions, parents[0], EXPLORERS_PER_PORTFOLIO * count)
-        explorers = self._heat(explorers, top, EXPLORER_STAGES)
+        # On a rung that a template's solution came from, holding all of it would look like a discovery.
+        unseen = min(
+            max(rung for rung, trees in standing.solutions.items() if trees or not rung) + 1,
+            self.rung_count - 1,
+        )
+        explorers = self._heat(explorers, standing.rungs[max(unseen, top.problem)], EXPLORER_STAGES)
         children = breeder.children(parents + explorers, count)
         if standing.leaders[0] is None and parents[0].operators:
             children.append(parents[0])
-        self._final([*standing.leaders[:2], *explorers, *self._heat(children, top, CHILD_STAGES)], top)
+        children = self._heat(children, top, CHILD_STAGES)
+        self._final([*standing.leaders[:2], *explorers, *children, *breeder.simpler(parents[0])], top)
         standing.generation += 1
 
     def _seeds(self, count: int) -> list[int]:
@@ -94,7 +100,9 @@ class Race:
 
     def _gather_solutions(self) -> None:
         """The lowest rungs give the plainest. The very lowest gives its best trees even if they solve nothing."""
-        for rung, length in zip(self.standing.rungs, SOLUTION_LENGTHS, strict=False):
+        for rung, length in zip(
+            self.standing.rungs[: max(self.rung_count - 1, 1)], SOLUTION_LENGTHS, strict=False
+        ):
             kept = self.standing.solutions.setdefault(rung.problem, [])
             if self.standing.generation and self.standing.generation % 2 != rung.problem:
                 continue
@@ -151,24 +159,32 @@ class Race:
         return left
 
     def _final(self, finalists: Sequence[Entrant], top: Rung) -> None:
-        """Rank on the top rung and its neighbour, so that what only suits one instance does not win."""
+        """Rank on several rungs, so that what only suits one instance does not win."""
         standing, entrants = self.standing, list(dict.fromkeys(finalists))
-        best, rungs = entrants[0], standing.rungs
-        (neighbour,) = rungs[top.problem + 1 : top.problem + 2] or rungs[max(top.problem - 1, 0) :][:1]
+        best = entrants[0]
+        above, below = standing.rungs[top.problem + 1 :][:1], standing.rungs[: top.problem][-1:]
+        # One that is no simpler must win by a margin, so that luck seldom unseats the best.
+        handicaps = {
+            each: self.margin * (each != best and _complexity(each) >= _complexity(best)) for each in entrants
+        }
         totals = np.zeros(len(entrants))
-        for done, rung in enumerate((top, neighbour, top), 1):
-            totals += self._losses(entrants, rung, self.plan.runs) - [
-                self.margin * (each == best) for each in entrants
-            ]
+        for done, rung in enumerate([top, *(above or below), top, *(below or above), *(above or [top])], 1):
+            totals += self._losses(entrants, rung, self.plan.runs) + [handicaps[each] for each in entrants]
             order = np.argsort(totals, kind="stable")
-            order = order[totals[order] <= totals[order[0]] + HOPELESS * self.margin * done**0.5]
+            order = order[totals[order] <= totals[order[0]] + HOPELESS * self.margin][
+                : max(len(finalists) - done, 2)
+            ]
             entrants, totals = [entrants[place] for place in order], totals[order]
-            if entrants == [best]:
+            if entrants == [best] or (len(entrants) == 1 and done > 1):
                 break
+            if best not in entrants and done == 1:
+                entrants, totals = [*entrants, best], np.append(totals, totals[0] + HOPELESS * self.margin)
         standing.leaders = list(dict.fromkeys([*entrants, *finalists]))[:3]
         if entrants[0] != best:
-            standing.improved_at = standing.generation + 1
-            for rung in rungs[top.problem :]:
+            standing.improved_at = (
+                standing.generation + 1 if handicaps[entrants[0]] or best is None else standing.improved_at
+            )
+            for rung in standing.rungs[top.problem :]:
                 self._calibrate(rung)
 
 

@@ -193,7 +193,10 @@ def legend_for(rules: Sequence[Rewrite]) -> list[str]:
         ANY_FUNCTION: "a random function, with its argument in each place",
     }
     meanings |= {name: _MEANINGS[kind] for name, kind in HOLES.items()}
-    return [f"{name} is {meanings[name]}." for name in names if name in meanings]
+    grouped: dict[str, list[str]] = {}
+    for name in filter(meanings.__contains__, names):
+        grouped.setdefault(meanings[name], []).append(name)
+    return [f"{', '.join(sorted(group))}: {meaning}." for meaning, group in grouped.items()]
 
 
 def settings_of(portfolio: Portfolio) -> dict[str, Any]:

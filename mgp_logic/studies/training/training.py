@@ -39,8 +39,10 @@ from mgp_logic.studies.training.storage import FILE, TrainingState
 from mgp_logic.studies.training.trials import Bench, OutOfTime, Runner
 
 Source = Problem | AnyPath
-# The shares of a CPU limit for racing, the held-out problems, removing each operator, and the other problems.
-RACING, HELD_OUT, ABLATION, TRAINED_ON = 0.68, 0.21, 0.06, 0.03
+# The share of a CPU limit for racing. What is left is shared between the held-out problems, removing each
+# operator, and the other problems, with some to spare, since a pair of runs that has begun is finished.
+RACING = 0.7
+HELD_OUT, ABLATION, TRAINED_ON = 0.6, 0.2, 0.08
 # How many times as long as those of a race the runs on a held-out problem may be.
 TEST_LENGTH = 10
 
@@ -183,8 +185,8 @@ class _Trainer:
             check_output(path)
 
     def _allow(self, share: float) -> None:
-        """Let the next part take this share of the CPU limit."""
-        self.runner.deadline = self.runner.cpu_seconds + share * (self.plan.cpu_limit or math.inf)
+        """Let the next part take this share of the time for the assessment."""
+        self.runner.deadline = self.runner.cpu_seconds + share * self._assessment_seconds
 
     def finish(self, folder: Path | None) -> Training:
         with self.runner.on_processes(self.jobs):
@@ -244,6 +246,8 @@ class _Trainer:
 
     def _assess(self, best: Portfolio | None) -> Training:
         state, plan, runner = self.state, self.plan, self.runner
+        left = plan.cpu_limit - runner.cpu_seconds if plan.cpu_limit else math.inf
+        self._assessment_seconds = min(left, (plan.cpu_limit or math.inf) / 2)
         places = range(len(state.problems))
         deciding = places[state.rung_count :] or places
         tested, caps = zip(
