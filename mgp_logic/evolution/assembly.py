@@ -12,6 +12,7 @@ from mgp_logic.evolution.graph import Graph, budget_of, check_graph, mates_of, s
 from mgp_logic.evolution.operator_state import FixedState, OperatorState
 from mgp_logic.evolution.population_state import BaseState, Ids, PopulationState
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
+from mgp_logic.languages.language import Language
 from mgp_logic.operators.templates import check_quotable, for_target
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.problems.problem import Calls, Evaluator, Limits, Problem
@@ -90,7 +91,7 @@ class Assembly:
             part.symbol for listed in terms.values() for term in listed if term for part in term.subterms()
         }
         # Templates take the symbols of what they act on, which comes earlier in this order.
-        languages = {base: base.problem.language for base in bases}
+        languages: dict[Node, Language] = {base: base.problem.language for base in bases}
         for spec in (spec for spec in specs if isinstance(spec, Operators)):
             targets = [languages[node] for node in sorted(self._graph[spec], key=str) if node in languages]
             languages[spec] = for_target(spec.grammar, *targets)

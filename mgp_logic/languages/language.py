@@ -220,16 +220,13 @@ class Language:
             below = [piece for _ in range(symbol.arity) for piece in (literal(","), old.children[0])]
             return Alternative(symbol, (name, literal("("), *below[1:], literal(")")) if below else (name,))
 
+        def filled(old: Alternative) -> list[Alternative]:
+            if old.symbol is None or old.symbol not in placeholders:
+                return [old]
+            return [spelt(each, old) for each in placeholders[old.symbol]]
+
         rules = {
-            rule: tuple(
-                new
-                for old in alternatives
-                for new in (
-                    [spelt(each, old) for each in placeholders[old.symbol]]
-                    if old.symbol in placeholders
-                    else [old]
-                )
-            )
+            rule: tuple(new for old in alternatives for new in filled(old))
             for rule, alternatives in self._syntax.rules.items()
         }
         productions = []

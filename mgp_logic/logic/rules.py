@@ -126,7 +126,7 @@ class Rules:
                 found[rule.name] = rule, line
             if len(found) > MAX_RULES:
                 raise InputError(f"it has more than the limit of {MAX_RULES:,} rules", name, line)
-        # The tests check the shipped files, which spares every run the import of sympy.
+        # The tests check the shipped files, which spares every run the SAT solver.
         if text not in _shipped().values():
             for rule, line in found.values():
                 _located(check, rule, name, line)

@@ -26,10 +26,12 @@ def command(folder: str, export: str | None, as_json: bool, **budget: Any) -> No
         from mgp_logic.cli.commands.train import print_training
         from mgp_logic.studies.training.training import resume_training
 
-        generations = budget.pop("generations")
+        totals = {key: budget.pop(key) for key in ("generations", "cpu_limit")}
         if export or any(value is not None for value in budget.values()):
-            raise click.UsageError("this folder holds a training, which takes only --generations and --json")
-        print_training(resume_training(folder, generations=generations), as_json)
+            raise click.UsageError(
+                "this folder holds a training, which takes only --generations, --cpu-limit and --json"
+            )
+        print_training(resume_training(folder, **totals), as_json)
         return
     if export and Path(folder, FILE).is_file():
         check_export(export, list(load_run(Path(folder, FILE)).parts.evaluators))

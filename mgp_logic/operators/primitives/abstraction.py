@@ -199,8 +199,6 @@ def _bind(name: str, arity: int, target: Target) -> list[Instruction]:
 
 @family
 def _abstractions(_: Rules) -> Iterator[Primitive]:
-    for name, arity, words in (
-        ("abstract", 1, "a template cut from {0}"),
-        ("generalise", 2, "the template that {0} and {1} share"),
-    ):
-        yield Primitive(name, arity, partial(_bind, name, arity), words, ("subtree",) * arity)
+    yield Primitive("abstract", 1, partial(_bind, "abstract", 1), "a template cut from {0}", ("subtree",))
+    words = "the template that {0} and {1} share"
+    yield Primitive("generalise", 2, partial(_bind, "generalise", 2), words, ("subtree", "subtree"))

@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,9 @@ class Gain(NamedTuple):
     runs: int
     target: float | None
 
+    def to_data(self) -> dict[str, Any]:
+        return {key: None if value != value else value for key, value in self._asdict().items()}
+
 
 class Comparison(NamedTuple):
     gain: Gain
@@ -61,7 +64,7 @@ def ratio_of(log_ratios: Sequence[float]) -> Estimate:
 
 
 def paired_runs(runner: Runner, trials: Sequence[Trial], runs: int) -> list[list[Outcome]]:
-    """Each trial's outcomes on the same seeds: `runs` of them, or as many as there is time for, but one at least."""
+    """Each trial's outcomes on the same seeds: `runs` of them, or those that there is time for, but at least one."""
     rounds: list[list[Outcome]] = []
     deadline, runner.deadline = runner.deadline, math.inf
     with suppress(OutOfTime):
@@ -93,7 +96,7 @@ def compare(
     )
     log_ratios = (values[0] - values[1]).tolist()
     name, measure = runner.bench.problems[problem].name, "size" if by_size else plan.cost
-    means = np.exp(values.mean(axis=1)).tolist()
+    means = [float(f"{mean:.12g}") for mean in np.exp(values.mean(axis=1))]
     ratio = ratio_of(log_ratios)
     gain = Gain(
         name,

@@ -90,7 +90,8 @@ class _Variations:
         parents = [
             np.array([self.store.add(term) for term in terms], np.int32) for terms in (firsts, seconds)
         ]
-        made = self.machine.apply(*(self.generator.choice(roots, count) for roots in (self.roots, *parents)))
+        operators, first, second = (self.generator.choice(roots, count) for roots in (self.roots, *parents))
+        made = self.machine.apply(operators, first, second)
         return self.store.terms(made.children[made.outcomes == CHANGED])
 
 
@@ -294,7 +295,7 @@ class Breeder:
         return self._pick(below[-2:] + above[:2] or options)
 
     def _pick(self, options: Sequence[Choice]) -> Choice:
-        return options[self.generator.integers(len(options))]
+        return options[int(self.generator.integers(len(options)))]
 
     def _weighted(self, weights: dict[Choice, int]) -> Choice:
         return self._pick([option for option, weight in weights.items() for _ in range(weight)])

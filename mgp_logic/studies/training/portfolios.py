@@ -47,10 +47,8 @@ class Portfolio:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        return cls(
-            **data
-            | {"operators": tuple((Term.from_rows(rows), weight) for rows, weight in data["operators"])}
-        )
+        operators = tuple((Term.from_rows(rows), weight) for rows, weight in data["operators"])
+        return cls(operators, data["population"], data["standard"], data["from_leaves"])
 
 
 class Named(NamedTuple):

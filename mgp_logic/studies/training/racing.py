@@ -26,7 +26,7 @@ CALIBRATION_RUNS = 3
 SOLUTIONS_PER_RUNG = 6
 # How many whole runs long the search for a solution may be, on the two lowest rungs.
 SOLUTION_LENGTHS = (12, 4)
-SHRINKING_CALLS_PER_NODE = 60
+SHRINKING_CHILDREN_PER_NODE = 60
 # A challenger's loss must be this much less than the best's: about a tenth of the cost, or 1% of the size.
 MARGINS = {"speed": 0.1, "size": 0.01}
 # In margins: what an operator and each of its nodes add to the loss, so that those which do nothing are dropped,
@@ -122,11 +122,10 @@ class Race:
         """Only where fitness is a black box, since other domains shrink their own solutions."""
         if self.runner.bench.problems[rung.problem].domain.training_cost != "fitness_calls":
             return trees
-        limits = [{"offspring": SHRINKING_CALLS_PER_NODE * min(tree.size, 40)} for tree in trees]
-        trials = [
-            Trial(None, rung.problem, *self._seeds(1), limits=limit, shrinks=tree)
-            for tree, limit in zip(trees, limits, strict=True)
-        ]
+        trials = []
+        for tree, seed in zip(trees, self._seeds(len(trees)), strict=True):
+            limits = {"offspring": SHRINKING_CHILDREN_PER_NODE * min(tree.size, 40)}
+            trials.append(Trial(None, rung.problem, seed, limits=limits, shrinks=tree))
         return [tree for each in self.runner.run(trials) for tree in each.trees]
 
     def _top_rung(self) -> Rung:
@@ -144,7 +143,8 @@ class Race:
         losses: Floats = np.reshape(
             [rung.loss(each, self.plan.goal, cap) for each in outcomes], (-1, runs)
         ).mean(axis=1)
-        return losses + self.margin * np.array([_complexity(each) for each in entrants])
+        losses += self.margin * np.array([_complexity(each) for each in entrants])
+        return losses
 
     def _heat(self, portfolios: Sequence[Portfolio], rung: Rung, stages: Sequence[float]) -> list[Portfolio]:
         """Successive halving: each stage keeps the same part of its entrants, until the finalists are left."""

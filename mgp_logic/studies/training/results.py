@@ -96,9 +96,9 @@ class Training:
         return {
             **self.plan.to_data(),
             **{name: getattr(self, name) for name in kept},
-            "interval": [self.interval.low, self.interval.high],
-            "learned": [each._asdict() | {"without": each.without._asdict()} for each in self.learned],
-            "problems": [each._asdict() for each in self.gains],
+            "interval": None if math.isnan(self.interval.low) else list(self.interval[1:]),
+            "learned": [each._asdict() | {"without": each.without.to_data()} for each in self.learned],
+            "problems": [each.to_data() for each in self.gains],
             "total_cost": self.cost,
         }
 
@@ -162,7 +162,7 @@ def _ratio(value: float, low: float, high: float) -> str:
 
 
 def _loss_words(gain: Gain) -> str:
-    bound = "at least " if gain.solved_before < gain.solved_after else ""
+    bound = "over " if gain.solved_before < gain.solved_after else ""
     return f"without it, {bound}{_ratio(gain.gain, gain.low, gain.high)} times the {_words(gain.measure)}"
 
 

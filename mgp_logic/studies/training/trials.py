@@ -79,14 +79,18 @@ class Bench:
             return max(costs[0], run.offspring / OFFSPRING_PER_CALL * counts_calls) >= trial.cap
 
         to_first = self.plan.goal == "speed" and not trial.shrinks
+        budget: dict[str, Any] = {
+            "stop": "first" if to_first else "budget",
+            "generations": 2**60,
+            "give_up": 2**60,
+        }
         result = evolve(
             self.problems[trial.problem],
             _shrinker(trial.shrinks, self.start) if trial.shrinks else self.start.setup(trial.portfolio),
             seed=trial.seed,
             callback=watch,
             progress=False,
-            **{"stop": "first" if to_first else "budget", "generations": 2**60, "give_up": 2**60}
-            | (trial.limits or {}),
+            **budget | (trial.limits or {}),
         )
         if result.stop_reason == "interrupted":
             raise KeyboardInterrupt
