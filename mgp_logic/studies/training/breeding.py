@@ -146,8 +146,10 @@ class Breeder:
     def explorers(self, solutions: Sequence[Term], parent: Portfolio, count: int) -> list[Portfolio]:
         """Portfolios in which new templates can show, within a short run, what they are worth."""
         templates, weights = self._abstractions(solutions)
-        explorers = []
-        for _ in range(count if templates else 0):
+        # Where the set-up has an operator language of its own, half of the explorers come from that.
+        own_count = (count // 2 if templates else count) if self.own else 0
+        explorers = [self._with_new_operator(parent) for _ in range(own_count)]
+        for _ in range(count - own_count if templates else 0):
             places = self.generator.choice(len(templates), 1 + self._chance(PAIR_CHANCE), p=weights)
             operators = [self._placed(templates[place]) for place in places]
             if not self.start.has_standard or (parent.operators and self._chance(ADDING_CHANCE)):
@@ -161,6 +163,17 @@ class Breeder:
                 alone = Portfolio((), *settings, from_leaves=self._chance(0.6))
                 explorers.append(alone.with_operators(dict.fromkeys(operators, FIRST_WEIGHT)))
         return explorers
+
+    def _with_new_operator(self, parent: Portfolio) -> Portfolio:
+        """The portfolio with a variation of one of its operators, or a random one, as its heaviest."""
+        operators = [each for each, _ in parent.operators if each.symbol != REWRITE]
+        if operators and self._chance(0.7):
+            new = self._varied(self._pick(operators), self._pick(operators))
+        else:
+            (new,) = self._random_operators(1)
+        return self._adding(
+            parent, new, 2 * max((weight for _, weight in parent.operators), default=FIRST_WEIGHT)
+        )
 
     def _abstractions(self, solutions: Sequence[Term]) -> tuple[list[Term], Floats]:
         """Templates made of the solutions' parts, and their chances. Large and common ones are the likeliest."""
@@ -228,8 +241,8 @@ class Breeder:
         return child
 
     def _changed(self, portfolio: Portfolio, mate: Portfolio) -> Portfolio:
-        weights, has_own = dict(portfolio.operators), self.own is not None
-        changes = {"population": 3, "from_leaves": 1, "borrow": bool(mate.operators), "new": 2 * has_own}
+        weights = dict(portfolio.operators)
+        changes = {"population": 3, "from_leaves": 1, "borrow": bool(mate.operators)}
         if weights:
             changes |= {
                 "standard": 3 * self.start.has_standard,
@@ -252,11 +265,9 @@ class Breeder:
                 return replace(portfolio, from_leaves=not portfolio.from_leaves)
             case "borrow":
                 return self._adding(portfolio, other, dict(mate.operators)[other])
-            case "new":
-                return self._adding(portfolio, self._random_operators(1)[0], FIRST_WEIGHT)
             case "weigh":
                 weight = weights[operator] * 2 if self._chance(0.5) else weights[operator] // 2
-                return self._adding(portfolio, operator, min(max(weight, 1), MAX_WEIGHT))
+                return self._adding(portfolio, operator, max(weight, 1))
             case "drop":
                 return portfolio.without(operator)
         kept = portfolio.without(operator) if change == "replace" else portfolio
@@ -264,7 +275,7 @@ class Breeder:
 
     def _adding(self, portfolio: Portfolio, operator: Term, weight: int) -> Portfolio:
         kept = portfolio.operators[: max(MAX_OPERATORS - 1, len(self.start.seeds))]
-        return portfolio.with_operators(dict(kept) | {operator: weight})
+        return portfolio.with_operators(dict(kept) | {operator: min(weight, MAX_WEIGHT)})
 
     def _varied(self, operator: Term, other: Term) -> Term:
         is_template = operator.symbol == REWRITE

@@ -10,8 +10,8 @@ from mgp_logic.studies.training.trials import SOLVED, Outcome, Runner, Trial
 
 # Under a CPU limit, one run of a race may take this share of it.
 RUN_SHARE = 1 / 800
-# Savings below this part of a run's cap hardly count: they come from fitting the instance, not the family.
-NEGLIGIBLE = 0.06
+# Savings below this part of the starting set-up's cost hardly count: they come from fitting one instance.
+NEGLIGIBLE = 0.1
 # Under the goal `size`, any solution beats any run without one.
 _UNSOLVED_SIZE = 20.0
 
@@ -29,14 +29,15 @@ class Rung:
     typical: float = math.inf
     level: float = 0.0
     spread: float = 1.0
+    negligible: float = 0.0
 
     def loss(self, outcome: Outcome, goal: Goal, cap: float) -> float:
         """The logarithm of the run's cost or size. An unsolved run loses as if it cost 1 to 20 times its cap."""
         if outcome.error == SOLVED:
-            return math.log(max(outcome.size, 1) if goal == "size" else outcome.cost + NEGLIGIBLE * self.cap)
+            return math.log(max(outcome.size, 1) if goal == "size" else outcome.cost + self.negligible)
         gap = min((outcome.error - self.level) / self.spread, 1e12)
         return (
-            (_UNSOLVED_SIZE if goal == "size" else math.log(max(cap, outcome.cost) + NEGLIGIBLE * self.cap))
+            (_UNSOLVED_SIZE if goal == "size" else math.log(max(cap, outcome.cost) + self.negligible))
             + 1.5
             + 1.5 * gap / (1 + abs(gap))
         )
@@ -44,6 +45,7 @@ class Rung:
     def review(self, outcomes: Sequence[Outcome]) -> None:
         """Take the measure of these runs of the best portfolio."""
         self.typical = statistics.median_high(each.cost_to(SOLVED) or math.inf for each in outcomes)
+        self.negligible = self.negligible or NEGLIGIBLE * min(self.typical, self.cap)
         courses = [[error for _, error in each.progress if math.isfinite(error)] for each in outcomes]
         if courses := [course for course in courses if course]:
             self.level = statistics.median(course[-1] for course in courses)
