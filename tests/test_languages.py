@@ -1,5 +1,6 @@
 import pickle
 import random
+from pathlib import Path
 
 import pytest
 from lark import Lark, Tree
@@ -46,6 +47,7 @@ _COMMA: ","
 %ignore WS
 """
 GRAMMARS = [WEIGHTED, PRECEDENCE, BRACKETED, SORTED, UNSPACED, POSTFIX, TEMPLATE]
+FILES = Path(__file__).parent / "grammars"
 HEAD = '?start: op\n%ignore " "\n'
 
 
@@ -145,7 +147,21 @@ def test_an_import_cycle_is_named(tmp_path):
         ('?op: "f" "(" op ("," op)* ")" -> f | "x" -> x', "rule 'op' repeats with"),
         ('?op: "f" op~900 -> f | "x" -> x', "rule 'op' repeats with ~"),
         ('?op: UP "(" op ")" -> up | "x" -> x\nUP: "up1" | "up2"', "rule 'op' uses UP"),
-        ('?op: /bott[12]/ -> bott', "hides primitives"),
+        ('?op: "a".."c" "(" op ")" -> f | "x" -> x', "uses a pattern, which stands for several texts"),
+        ('?op: "|" op "|" | "x" -> x', "would drop '||'"),
+        ('?op: "(" op "]" | "x" -> x', "would drop '(]'"),
+        ('?op: floor | "x" -> x\nfloor: "[" op "]"', "line 4: rule 'floor' would drop its brackets"),
+        ('?op: cut | "x" -> x\ncut: "<" [op] ":" [op] ">"', "one primitive, 'cut'"),
+        ('?op: a | b\n!a: "+" op -> f | "x" -> x\n!b: "-" op -> f', "makes '+' and '-' one primitive"),
+        ('?op: X -> x | "y" -> y\nX.0: "x"', "line 4: terminal 'X' has a weight"),
+        ('?op: "f" leaf -> f\nleaf.3: "x"', "line 4: rule 'leaf' has the weight 3, which would have no effect"),
+        ('?op: "x" -> x | group\n?group.3: "(" op ")"', "rule 'group' has the weight 3"),
+        ('?op: a | b\na.2: /a.+/ -> input\nb: /b.+/ -> input', "two terminals for input"),
+        ('?op: /[0-9]+/ -> constant | "1" -> one', "writes constant and one alike, as 1"),
+        ('?op: /[0-9]+/ -> n | /[0-9.]+/ -> r', "writes n and r alike"),
+        ('?op: /[0-9]+/ | /[a-c]/', "a second terminal"),
+        ("?op: X -> x\n%declare X", "only declared"),
+        ('?op: X -> x\nX: "a" Y\nY: X', "erminal"),
         ('?op: "up1" "(" op ")" | "x" -> x', "would drop 'up1()'"),
         ('op: "up1" "(" op ")" | "up2" "(" op ")" | "x" -> x', "makes 'up1' and 'up2' one primitive"),
         ('!op: ("up1" | "up2") op -> up | "x" -> x', "one primitive"),
@@ -162,7 +178,7 @@ def test_an_import_cycle_is_named(tmp_path):
         ("?op: T0 -> x\nT40: \"x\"\n" + "".join(f"T{n}: T{n + 1} T{n + 1}\n" for n in range(40)), "parts"),
         ("?op: " + "(" * 3000 + '"x"' + ")" * 3000, "nest too deeply"),
         ("%import edmond.op", "did you mean 'edmonds'"),
-        ("?op: NUMBER -> constant\n%import common.NUMBER", "SIGNED_NUMBER"),
+        ("?op: CNAME -> constant\n%import common.CNAME", "SIGNED_NUMBER"),
         ('?op: "x" -> x\n%ignore /a*/', "matches empty"),
         ('?op: ("x"', "line 3"),
     ],
@@ -171,6 +187,94 @@ def test_faulty_grammars_are_refused_with_the_rule_and_the_fix(rules, message):
     with pytest.raises(InputError) as caught:
         Language.from_text(HEAD + rules)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("neg_dropped", "line 3: rule 'neg' would drop"),
+        ("start_fn", "line 1: rule 'start' would drop 'exp"),
+        ("template", "line 3: rule 'call' makes 'sin' and 'cos' one primitive"),
+        ("rule_first", "line 3: rule 'up1' makes 'up1' and 'up2' one primitive"),
+        ("group_alias", "line 2: rule 'e' makes '[+]' and '-' one primitive"),
+    ],
+)
+def test_files_that_would_lose_a_primitive_are_refused(name, message):
+    with pytest.raises(InputError, match=message):
+        Language.load(FILES / f"{name}.lark")
+
+
+def test_two_imported_rules_of_one_name_stay_apart(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.lark").write_text(f'?{name}: leaf\nleaf: "{name}"')
+    (tmp_path / "both.lark").write_text("%import .a.a\n%import .b.b\n?start: a | b")
+    with pytest.raises(InputError, match="'leaf' is written differently in two imported files"):
+        Language.load(tmp_path / "both.lark")
+
+
+@pytest.mark.parametrize("terminal", ['"a" | "b"', '"a".."b"', "/[abz]/", "/[ab]+/", "/[^c]/"])
+def test_inputs_are_those_that_the_terminal_allows(terminal):
+    text = (FILES / "two_inputs.lark").read_text().replace('"a" | "b"', terminal)
+    unbound, stock = Language.from_text(text), Lark(text)
+    language = unbound.with_inputs("abc")
+    assert weights(language) == {"add": 1, "mul": 1, "a": 1, "b": 1}
+    assert Term("c") not in unbound
+    for each in unbound, language:
+        for term in each.sample(5, seed=1, depth=2):
+            stock.parse(each.format(term))
+    with pytest.raises(InputError, match="allows none of the inputs c"):
+        unbound.with_inputs("c")
+
+
+def test_terminals_give_inputs_their_sorts():
+    rules = '?op: "if" test "," op -> when | /x[0-9]+/ -> input\n?test: /is_[a-z]+/ -> input'
+    language = Language.from_text(HEAD + rules).with_inputs(["x1", "is_red", "other"])
+    assert [(each.sort, str(each)) for each in language.productions[1:]] == [("op", "x1"), ("test", "is_red")]
+
+
+def test_a_rule_inside_brackets_has_its_weight():
+    language = Language.from_text(f'{HEAD}?op: "(" heavy ")" | "x" -> x\nheavy.5: "y"')
+    assert weights(language) == {"heavy": 5, "x": 1}
+
+
+@pytest.mark.parametrize("start", ["op", '"(" op ")"', 'op | "z" -> z', 'op | "[" op "]"'])
+def test_the_written_weight_changes_nothing(start):
+    rules = '?op: f | g | x\nf.2: "f" "(" op ")"\ng.7: "g" "(" op ")" | "g" "(" op "," op ")"\nx.0: "x"'
+    language = Language.from_text(f'?start: {start}\n{rules} \n%extend op: "y" -> y')
+    assert language.reweighted(f=2, g=7, x=0, y=1).productions == language.productions
+    changed = weights(language.reweighted(f=6, x=3))
+    assert (changed["f"], changed["x"]) == pytest.approx((6 * changed["y"], 3 * changed["y"]))
+
+
+@pytest.mark.parametrize(
+    "start", ['start: "y" "=" op ";"', '?start: brackets\n?brackets: "begin" op "end"', 'start: "[" op "]"']
+)
+def test_inputs_and_constants_inside_text_open_again(start):
+    rules = '?op: "f" "(" op ")" -> f | CNAME -> input | SIGNED_NUMBER -> constant'
+    text = f'{start}\n{rules}\n%import common (CNAME, SIGNED_NUMBER)\n%ignore " "'
+    language = Language.from_text(text).with_inputs(NAMES)
+    saved = Language.from_text(language.to_lark())
+    assert_same(language, saved)
+    for term in [Term(leaf.name) for leaf in language.inputs.values()] + [Term("constant", value=-0.5)]:
+        assert saved.parse(saved.format(term)) == language.parse(language.format(term)) == term
+
+
+def test_brackets_of_any_text_in_a_saved_grammar_open():
+    saved = '?start: e\n?e: "x" -> x\n    | e_brackets\n?e_brackets.0: "|" e "|"'
+    assert Language.from_text(saved).parse("|x|") == Term("x")
+
+
+def test_too_many_productions_are_refused_before_lark_compiles_them(monkeypatch):
+    monkeypatch.delattr("lark.load_grammar.Grammar.compile")
+    rules = (f'?r{n}: "f{n}" r{(n + 1) % 460} -> f{n} | r{(n + 1) % 460}' for n in range(460))
+    with pytest.raises(InputError, match="past 200,000 productions"):
+        Language.from_text("\n".join(['start: r0 | "x" -> x', *rules]))
+
+
+def test_a_pattern_is_written_with_its_holes():
+    language = Language.from_text(PRECEDENCE)
+    pattern = Term("mul", [Term("add", [Term("A"), Term("x")]), Term("B")])
+    assert language.format_pattern(pattern, "AB") == "(A + x) * B"
 
 
 def test_damaged_grammars_load_or_are_refused_cleanly():

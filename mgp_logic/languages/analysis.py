@@ -8,8 +8,8 @@ import numpy as np
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.compiled import START, tables_of
 from mgp_logic.languages.display import table
-from mgp_logic.languages.language import Language
-from mgp_logic.languages.syntax import Production, productive, reachable
+from mgp_logic.languages.productions import Production, TreeGrammar
+from mgp_logic.languages.syntax import productive, reachable
 from mgp_logic.terms.term import Symbol
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ MAX_COUNTING_STEPS = 1_000_000
 Counts = Counter[frozenset[str]]  # of trees, by the set of all the sorts that a tree has
 
 
-def probabilities(language: Language) -> list[float]:
+def probabilities(language: TreeGrammar) -> list[float]:
     """Each production's chance within its sort, where depth is no constraint."""
     totals = dict.fromkeys(language.sorts, 0.0)
     for each in language.productions:
@@ -28,7 +28,7 @@ def probabilities(language: Language) -> list[float]:
     return [each.weight / (totals[each.sort] or 1) for each in language.productions]
 
 
-def production_table(language: Language) -> "pd.DataFrame":
+def production_table(language: TreeGrammar) -> "pd.DataFrame":
     rows = zip(language.productions, probabilities(language), strict=True)
     return table(
         [
@@ -38,9 +38,10 @@ def production_table(language: Language) -> "pd.DataFrame":
     )
 
 
-def expected_counts(language: Language, method: str, depth: int) -> dict[str, float]:
+def expected_counts(language: TreeGrammar, method: str, depth: int) -> dict[str, float]:
     """How often each primitive occurs in a drawn tree, on average. The sum is the expected size.
 
+    >>> from mgp_logic import Language
     >>> expected_counts(Language.load("edmonds").only("subs", "up1", "bott1"), "full", 2)
     {'subs': 1.25, 'up1': 1.25, 'bott1': 2.25}
     """
@@ -65,12 +66,13 @@ def expected_counts(language: Language, method: str, depth: int) -> dict[str, fl
     return counts
 
 
-def tree_counts(language: Language, depth: int) -> list[int]:
+def tree_counts(language: TreeGrammar, depth: int) -> list[int]:
     """How many members have each depth from 0, drawn or not. A placeholder counts as one leaf.
 
     A tree with several derivations counts once. The list ends early where a count would pass 10**300, or
     where the sorts overlap in too many ways to tell.
 
+    >>> from mgp_logic import Language
     >>> tree_counts(Language.load("edmonds"), 2)
     [2, 12, 240]
     """
@@ -103,7 +105,7 @@ def tree_counts(language: Language, depth: int) -> list[int]:
     return counts
 
 
-def undrawn(language: Language) -> list[Production]:
+def undrawn(language: TreeGrammar) -> list[Production]:
     """The productions that no draw can use, at any depth, because of weights of 0."""
     weighted = [each for each in language.productions if each.weight]
     finite = productive((each.sort, each.children) for each in weighted)

@@ -5,28 +5,37 @@ so sort n is bit n + 1. Do not take back (`store.count -= 1`) a node that has be
 """
 
 import functools
-from typing import TYPE_CHECKING
+from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, IntTable, Words, WordTable
+from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, IntTable, Layout, Words, WordTable
 from mgp_logic.compiled.bits import count_ones
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
+from mgp_logic.errors import InputError
+from mgp_logic.languages.constants import ANY_REAL, Choices, values_of
+from mgp_logic.languages.productions import TreeGrammar
 from mgp_logic.terms.store import DEPTH_CEILING, NONE, Store, arity_of, child_of, depth_of, symbol_of
-
-if TYPE_CHECKING:
-    from mgp_logic.languages.language import Language
 
 START = 0  # the start sort's number
 RECENT_NODES = 1 << 14
+# The fields of `constants.Payloads`. What is listed lies in `Grammar.listed`, from `first` up to `end`.
+KIND = np.dtype(
+    [
+        *((name, "f8") for name in ("least", "most", "low", "high", "step")),
+        *((name, "i4") for name in ("only_listed", "ordered", "first", "end")),
+    ]
+)
+Kinds = Annotated[NDArray[np.void], Layout(KIND)]
 
 
 class Tables:
     """What depends on the language alone. Productions are numbered as in the language, so sort by sort."""
 
-    def __init__(self, language: "Language", max_depth: int):
+    def __init__(self, language: TreeGrammar, max_depth: int):
         number = {sort: index for index, sort in enumerate(language.sorts)}
         productions = language.productions
         self.sorts = np.array([number[each.sort] for each in productions], np.int32)
@@ -73,6 +82,8 @@ class Grammar(Struct):
     firsts: Ints  # sort n's productions are firsts[n] up to firsts[n + 1]
     by_symbol: Ints  # productions in the order of their symbols, whose runs begin at symbol_firsts
     symbol_firsts: Ints
+    kinds: Kinds  # per symbol that is a constant
+    listed: Floats
     masks: WordTable  # per node, unless closed
     wanted: Words
     narrowed: Words
@@ -82,7 +93,7 @@ class Grammar(Struct):
     recent: Ints  # small nodes, by their digests
     leaves: Ints  # per production, the leaf that it made last
 
-    def __init__(self, language: "Language", store: Store, max_draw_depth: int):
+    def __init__(self, language: TreeGrammar, store: Store, max_draw_depth: int):
         tables = tables_of(language, max_draw_depth)
         self.language, self.store, self.max_draw_depth = language, store, len(tables.odds) // 2 - 1
         self.sorts, self.firsts, self.below = tables.sorts, tables.firsts, tables.below
@@ -98,10 +109,30 @@ class Grammar(Struct):
         self.frames = np.zeros((self.max_draw_depth + 1, 2 + store.children.shape[1]), np.int32)
         self.recent = np.zeros(RECENT_NODES, np.int32)
         self.leaves = np.zeros(len(self.sorts), np.int32)
-        self.closed = self._is_closed()
+        self._list_constants()
+        bounded = any(each.valued and values_of(each) != ANY_REAL for each in language.symbols)
+        self.closed = not bounded and self._is_closed()
         if not self.closed:
             self.path = np.empty(DEPTH_CEILING + 1, np.int32)
             store.attach(self)
+
+    def _list_constants(self) -> None:
+        self.kinds = np.zeros(len(self.store.symbols), KIND)
+        listed: list[float] = []
+        for symbol in (each for each in self.language.symbols if each.valued):
+            number, values = self.store.numbers[symbol], values_of(symbol)
+            if isinstance(values, Choices) and not values.values:
+                raise InputError(
+                    f"the terminal of {symbol.name!r} stands for too many texts to draw from; list them in it, "
+                    f"or give constants={{{symbol.name!r}: [...]}}. A problem's inputs take the name `input`",
+                    self.language.name,
+                )
+            if values_of(self.store.symbols[number]) != values:
+                raise InputError(f"two problems give {symbol.name!r} different values; rename it in one")
+            *fields, own = values.payloads
+            self.kinds[number] = *fields, len(listed), len(listed) + len(own)
+            listed += own
+        self.listed = np.array(listed, np.float64)
 
     def _is_closed(self) -> bool:
         """Strike out the sorts that lack some symbol over children of the sorts that are left."""
@@ -147,6 +178,30 @@ def _children_fit(grammar: Grammar, production: int, node: int, skipped: int) ->
 
 
 @kernel
+def listed_below(grammar: Grammar, symbol: int, payload: float) -> int:
+    """The place in `listed` of the constant's first payload that is not below this one."""
+    low, high = int(grammar.kinds[symbol]["first"]), int(grammar.kinds[symbol]["end"])
+    while low < high:
+        middle = (low + high) >> 1
+        if grammar.listed[middle] < payload:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def allows(grammar: Grammar, symbol: int, payload: float) -> bool:
+    """Whether a constant may carry this payload."""
+    kind = grammar.kinds[symbol]
+    if not kind["least"] <= payload <= kind["most"]:
+        return False
+    if kind["only_listed"]:
+        return bool(grammar.listed[listed_below(grammar, symbol, payload)] == payload)
+    return not kind["step"] or not (payload - kind["low"]) % kind["step"]
+
+
+@kernel
 def _find_sorts(grammar: Grammar, node: int) -> None:
     """Fill in the rows of the node and of those below it. One too deep for the path has no sort."""
     store, height = grammar.store, 0
@@ -166,6 +221,8 @@ def _find_sorts(grammar: Grammar, node: int) -> None:
         _add(grammar.masks[node], -1)
         for index in range(grammar.symbol_firsts[symbol], grammar.symbol_firsts[symbol + 1]):
             production = grammar.by_symbol[index]
+            if grammar.valued[production] and not allows(grammar, symbol, store.payloads[node]):
+                break
             if _children_fit(grammar, production, node, -1):
                 _add(grammar.masks[node], grammar.sorts[production])
         if not height:

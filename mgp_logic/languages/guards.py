@@ -1,13 +1,15 @@
 """Refusing, before Lark compiles them, the rules that would take it too long or that hide an arity."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lark import Tree
+from lark.grammar import NonTerminal
 
 MAX_VARIANTS = 512
 MAX_ALTERNATIVES = 20_000
+MAX_PRODUCTIONS = 200_000
 MAX_REPEATS = 32
 MAX_TERMINAL_PARTS = 20_000
 MAX_TEMPLATE_DEPTH = 4
@@ -64,7 +66,7 @@ def _expanded(rule: str, definitions: Mapping[str, tuple[Any, Any]], path: tuple
 
 
 def check_file(statements: Any) -> None:
-    """Check one file's parse tree, before Lark follows the terminals in it."""
+    """Check one file's parse tree, before Lark drops some weights and follows the terminals in it."""
     for declaration in statements.find_data("declare"):
         raise RuleError(declaration.children[0].name, "is only declared, so it has no text; define it")
     for extension in statements.find_data("extend"):
@@ -75,7 +77,13 @@ def check_file(statements: Any) -> None:
                 "is extended with a weight, which Lark drops; give the new alternatives a rule of their "
                 f"own, as in 'extra.9: ...', and write '%extend {name}: extra'",
             )
-    terminals = {str(each.children[0]): each.children[-1] for each in statements.find_data("term")}
+    terminals = {}
+    for name, *weight, tree in (each.children for each in statements.find_data("term")):
+        terminals[str(name)] = tree
+        if weight:
+            raise RuleError(
+                name, f"has a weight, but only rules can; move it to a rule, as in 'heavy.3: {name} -> name'"
+            )
     room = MAX_TERMINAL_PARTS
     for name, tree in terminals.items():
         parts = [tree]
@@ -95,3 +103,47 @@ def check_size(grammar: Any) -> None:
         total += _expanded(name, definitions, ())
         if total > MAX_ALTERNATIVES:
             raise RuleError(name, f"takes the grammar past {MAX_ALTERNATIVES:,} alternatives; use fewer")
+    _check_plain_productions(
+        {name: tree for name, (parameters, tree) in definitions.items() if not parameters}
+    )
+
+
+def check_production_count(sort: str, total: int) -> None:
+    if total > MAX_PRODUCTIONS:
+        raise RuleError(sort, f"takes the grammar past {MAX_PRODUCTIONS:,} productions; use fewer sorts")
+
+
+def _plain_alternatives(tree: Any) -> Iterator[tuple[str | None, list[Any]]]:
+    """The alias and the parts of each alternative that has no groups, options or templates."""
+    for each in tree.children:
+        sequence, alias = (each.children[0], each.children[1].name) if each.data == "alias" else (each, None)
+        if all(part.data == "value" for part in sequence.children):
+            parts = [part.children[0] for part in sequence.children]
+            if all(getattr(part, "data", "") != "template_usage" for part in parts):
+                yield alias, parts
+
+
+def _check_plain_productions(trees: Mapping[str, Any]) -> None:
+    """Count the productions that can be seen already, since compiling a vast grammar takes Lark seconds."""
+    numbers: dict[tuple[str, ...], int] = {}
+    own: dict[str, list[int]] = {rule: [] for rule in trees}
+    passed: dict[str, set[str]] = {rule: set() for rule in trees}
+    for rule, tree in trees.items():
+        for alias, parts in _plain_alternatives(tree):
+            below = [part.name for part in parts if isinstance(part, NonTerminal) and part.name in trees]
+            if below and len(parts) == 1 and not alias:
+                passed[rule].add(below[0])
+            elif alias or len(below) != 1 or len(tree.children) == 1:
+                own[rule].append(numbers.setdefault((alias or rule, *below), len(numbers)))
+    shapes, sorts, total = list(numbers), ["start"] * ("start" in trees), 0
+    known = set(sorts)
+    for sort in sorts:
+        reached, seen = [sort], {sort}
+        for rule in reached:
+            reached += passed[rule] - seen
+            seen |= passed[rule]
+        found = {number for rule in reached for number in own[rule]}
+        # A rule that only names another is not a sort of its own.
+        check_production_count(sort, total := total + len(found) * (len(trees[sort].children) > 1))
+        sorts += (fresh := sorted({child for number in found for child in shapes[number][1:]} - known))
+        known.update(fresh)

@@ -6,36 +6,39 @@ import numbers
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, AnyPath, read_text, write_whole
-from mgp_logic.languages.loading import MAX_MEGABYTES, read_syntax, shipped_grammars
+from mgp_logic.languages.checks import check_constants
+from mgp_logic.languages.constants import Values, constant, values_given, values_of
+from mgp_logic.languages.guards import RuleError
+from mgp_logic.languages.inputs import bind_inputs, listed_inputs, text_for
+from mgp_logic.languages.loading import MAX_MEGABYTES, read_grammar, shipped_grammars
 from mgp_logic.languages.parsing import Parser
 from mgp_logic.languages.printing import Printer
+from mgp_logic.languages.productions import Production, TreeGrammar
 from mgp_logic.languages.saving import write_lark
-from mgp_logic.languages.syntax import (
-    ANY_NAME,
-    ANY_NUMBER,
-    CONSTANT,
-    INPUT,
-    Alternative,
-    Production,
-    Syntax,
-    input_text,
-    literal,
-    productive,
-    reachable,
-)
-from mgp_logic.languages.weights import resolve
-from mgp_logic.terms.names import input_name, leaf_name
+from mgp_logic.languages.syntax import INPUT, Alternative, Syntax, input_text, literal, productive, reachable
+from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol, Term
 
 
-class Language:
+class Language(TreeGrammar):
     """A weighted tree grammar with a concrete syntax, read from a Lark file. It never changes.
+
+    Attributes:
+        name: What messages and reports call it.
+        start: The sort of a whole tree.
+        sorts: The rules that are some primitive's child, after the start.
+        productions: Each has a `sort`, a `symbol`, the sorts of its `children` and a `weight`.
+        symbols: The primitives, each with a `name` and an `arity`.
+        inputs: The leaf of each input, by the input's name.
+        constants: The values of each kind of constant, by its name. They answer `value in values`.
+        unreachable_rules: The rules of the file that the start does not reach.
+        import_path: For stock Lark's `import_paths`, so that it finds the shipped grammars.
 
     >>> language = Language.load("edmonds")
     >>> operator = language.parse("subs(up1(bott1), bott2)")
@@ -43,15 +46,10 @@ class Language:
     (True, False)
     """
 
-    # For stock Lark's `import_paths`, so that it finds the shipped grammars.
     import_path: ClassVar[str] = str(SHIPPED)
 
-    name: str
-    start: str
-    sorts: tuple[str, ...]
-    productions: tuple[Production, ...]
-    symbols: tuple[Symbol, ...]
-    inputs: Mapping[str, Symbol]  # each input's leaf
+    inputs: Mapping[str, Symbol]
+    constants: Mapping[str, Values]
     unreachable_rules: tuple[str, ...]
     _syntax: Syntax
     _source: str | None  # the text that it was read from, if that stands alone
@@ -79,6 +77,7 @@ class Language:
             productions=kept,
             symbols=tuple(symbols),
             inputs={input_name(s.name): s for s in symbols if s.name in leaves and s == (s.name, 0, False)},
+            constants={symbol.name: values_of(symbol) for symbol in symbols if symbol.valued},
             unreachable_rules=tuple(unreachable),
             _syntax=syntax,
             _source=source,
@@ -86,7 +85,11 @@ class Language:
 
     @staticmethod
     def load(source: "AnyPath | Language") -> "Language":
-        """A shipped grammar by its name, or a Lark file by its path."""
+        """Read a shipped grammar by its name, or a Lark file by its path.
+
+        Raises:
+            InputError: If there is no such grammar, or it has a form that could be misread.
+        """
         if isinstance(source, Language):
             return source
         if isinstance(source, str) and (source in shipped_grammars()):
@@ -100,17 +103,41 @@ class Language:
 
     @staticmethod
     def from_text(text: str, name: str = "grammar") -> "Language":
+        """Read a grammar from its text, as `load` does from a file. Messages call it `name`."""
         return _read(text, name, name)
 
     def parse(self, text: str) -> Term:
+        """The tree that a text stands for.
+
+        Raises:
+            InputError: If the text is not in the language, or has two readings.
+        """
         return self._parser.parse(text)
 
     def format(self, term: Term) -> str:
-        sorts = self._sorts_within(term)
-        if self.start not in sorts[id(term)]:
+        """A text that `parse` reads as this tree.
+
+        Raises:
+            InputError: If the tree is not in the language, or its text would have two readings.
+        """
+        text = self._write(term, [self.start], ())
+        self._printer.check(term, text)
+        return text
+
+    def format_pattern(self, term: Term, holes: Collection[str]) -> str:
+        """The text of a tree of any sort, in which the leaves named in `holes` stand for subtrees of any sort.
+
+        >>> Language.load("deductive").format_pattern(Term("up1", [Term("A")]), ["A"])
+        'up1(A)'
+        """
+        return self._write(term, self.sorts, holes)
+
+    def _write(self, term: Term, wanted: Sequence[str], holes: Collection[str]) -> str:
+        sorts = self._sorts_within(term, holes)
+        if (sort := next((each for each in wanted if each in sorts[id(term)]), None)) is None:
             misfit = next((each for each in term.subterms() if not sorts[id(each)]), term)
             raise InputError(f"{misfit!r} does not fit {self.name}, so that language cannot write the tree")
-        return self._printer.write(term, self._symbol_of, sorts)
+        return self._printer.write(term, sort, self._symbol_of, sorts, holes)
 
     def __contains__(self, term: object) -> bool:
         return isinstance(term, Term) and self.start in self._sorts_within(term)[id(term)]
@@ -124,17 +151,29 @@ class Language:
         depth: int | tuple[int, int] | None = None,
         size: int | None = None,
     ) -> list[Term]:
-        """Trees drawn by the weights.
+        """Draw trees by the weights.
 
-        `method` is `grow` (the default), `full`, `ramped` or `size` (the default if a size is given).
-        `depth` is a depth or a range of them: 5 by default, and 2 to 6 when ramped. It limits a size.
+        Args:
+            count: How many trees to draw.
+            seed: The same seed gives the same trees.
+            method: `grow`, `full`, `ramped` or `size`. By default it is `grow`, or `size` if a size is given.
+            depth: A depth or a range of them: 5 by default, and 2 to 6 when ramped. It also limits a size.
+            size: The number of nodes in each tree, or else the nearest that the language has.
+
+        Raises:
+            InputError: If no such tree can be drawn, or the sample would be too large.
         """
+        # Late, because it loads the compiler.
         from mgp_logic.languages.sampling import sample
 
         return sample(self, count, seed, method or ("grow" if size is None else "size"), depth, size)
 
     def without(self, *primitives: str) -> "Language":
-        """The language less these primitives, and less whatever needs them. The rest keep their weights."""
+        """The language less these primitives, and less whatever needs them. The rest keep their weights.
+
+        Raises:
+            InputError: If a primitive is unknown, or no tree is left.
+        """
         gone = self._named(primitives)
         return self._less(gone, f"{self.name} without {', '.join(primitives)}" if gone else self.name)
 
@@ -153,11 +192,17 @@ class Language:
 
     def only(self, *primitives: str) -> "Language":
         """The language of these primitives, with its inputs and constants."""
-        kept = self._named(primitives) | {INPUT, CONSTANT, *self.inputs.values()}
+        kept = self._named(primitives) | {
+            INPUT,
+            *self.inputs.values(),
+            *(s for s in self.symbols if s.valued),
+        }
         return self._less(set(self.symbols) - kept, f"{self.name} with only {', '.join(primitives)}")
 
     def reweighted(self, weights: Mapping[str, float] | None = None, /, **named: float) -> "Language":
         """The language with these primitives' productions at these weights, and the rest as they were.
+
+        A weight is on the scale of the file: giving a primitive the weight that is written for it changes nothing.
 
         >>> [each.weight for each in Language.load("edmonds").reweighted(subs=2.5).productions]
         [2.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]
@@ -169,16 +214,22 @@ class Language:
                 raise InputError(f"the weight of {primitive} is {weight!r}; give a number, 0 or above")
             new.update(dict.fromkeys(self._named([primitive]), float(weight)))
         changes = ", ".join(f"{primitive}={float(weight):g}" for primitive, weight in wanted.items())
-        productions = (each._replace(weight=new.get(each.symbol, each.weight)) for each in self.productions)
+        scales = self._syntax.scales
+        productions = (
+            each._replace(weight=new[each.symbol] * scales.get(each[:3], 1)) if each.symbol in new else each
+            for each in self.productions
+        )
         return Language(f"{self.name} with {changes}" if wanted else self.name, self._syntax, productions)
 
     def renamed(self, name: str) -> "Language":
+        """The same language under another name."""
         return Language(name, self._syntax, self.productions, self.unreachable_rules, self._source)
 
     def with_inputs(self, names: Iterable[str]) -> "Language":
         """The language with a leaf for each name in place of `input`, each at the placeholder's weight.
 
-        A leaf has its input's name, in quotes if the language has its own leaf of that name:
+        A name that the placeholder's terminal does not allow gets no leaf. A leaf has its input's name, in quotes
+        if the language has its own leaf of that name:
 
         >>> language = Language.load("boolean").with_inputs(["a b", "true"])
         >>> [leaf.name for leaf in language.parse('if("a b", "true", true)').children]
@@ -187,27 +238,60 @@ class Language:
         names = list(names)
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"two inputs are named {repeated[0]!r}; rename one")
-        if INPUT not in self.symbols:
-            if strangers := [name for name in self.inputs if name not in names]:
-                raise InputError(f"{self.name} names an {unknown('input', strangers[0], names)}")
+        absent = {name: self.inputs[name] for name in sorted(self.inputs.keys() - names)}
+        gone = {leaf for leaf in absent.values() if leaf.name in self._syntax.optional}
+        if INPUT in self.symbols:
+            new = [name for name in names if name not in self.inputs]
+            language = Language(self.name, *bind_inputs(self._syntax, self.productions, new))
+        elif strangers := [name for name, leaf in absent.items() if leaf not in gone]:
+            raise InputError(f"{self.name} names an {unknown('input', strangers[0], names)}")
+        elif gone:
+            language = self
+        else:
             return self
-        if not names:
-            return self._less({INPUT}, self.name)
-        taken = {s.name for s in self.symbols if not s.arity and not s.valued} - set(self._syntax.inputs)
-        leaves = [Symbol(leaf_name(name, taken), 0) for name in names if name not in self.inputs]
-        keywords = {word.text for word in self._syntax.words() - {ANY_NAME, ANY_NUMBER}}
-        spelt = [Alternative(leaf, (literal(input_text(leaf.name, keywords)),)) for leaf in leaves]
+        if names and gone.issuperset(language.inputs.values()):
+            raise InputError(
+                f"{self.name} allows none of the inputs {', '.join(names[:20])}; widen its terminal for input"
+            )
+        return language._less({INPUT, *gone}, self.name)
+
+    def with_constants(self, constants: Mapping[str, Any]) -> "Language":
+        """The language with these values for its constants, in place of those that their terminals imply.
+
+        Args:
+            constants: For a constant's name, a `range` of whole numbers, an interval `(low, high)`, a list of
+                choices, or a function that takes a numpy generator and returns a value.
+
+        Raises:
+            InputError: If the grammar has no such constant, or its terminal cannot write the values.
+
+        >>> dice = Language.from_text("start: /[0-9]+/ -> die").with_constants({"die": range(1, 7)})
+        >>> sorted({tree.value for tree in dice.sample(100)})
+        [1, 2, 3, 4, 5, 6]
+        """
+        if not isinstance(constants, Mapping):
+            raise InputError(f"constants are a dictionary, as in {{'digit': range(10)}}, not {constants!r}")
+        if not constants:
+            return self
+        new: dict[Symbol | None, Symbol] = {}
+        for name, given in constants.items():
+            if name not in self.constants:
+                fix = f"a constant is a leaf whose terminal stands for several texts, as in 'INT -> {name}'"
+                raise InputError(f"{unknown('constant', str(name), self.constants)} ({fix})", self.name)
+            new[Symbol(name, 0, True)] = constant(
+                name, values_given(name, given, self.constants[name].pattern)
+            )
         rules = {
-            rule: tuple(new for each in alternatives for new in (spelt if each.symbol == INPUT else [each]))
+            rule: tuple(each._replace(symbol=new.get(each.symbol, each.symbol)) for each in alternatives)
             for rule, alternatives in self._syntax.rules.items()
         }
-        productions = (
-            Production(each.sort, symbol, each.children, each.weight)
-            for each in self.productions
-            for symbol in (leaves if each.symbol == INPUT else [each.symbol])
-        )
-        inputs = (*self._syntax.inputs, *(leaf.name for leaf in leaves))
-        return Language(self.name, self._syntax._replace(rules=rules, inputs=inputs), productions)
+        syntax = self._syntax._replace(rules=rules)
+        try:
+            check_constants(syntax)
+        except RuleError as error:
+            raise InputError(f"rule {error.rule!r} {error.complaint}", self.name) from None
+        productions = (each._replace(symbol=new.get(each.symbol, each.symbol)) for each in self.productions)
+        return Language(self.name, syntax, productions)
 
     def with_symbols(self, placeholders: Mapping[Symbol, Mapping[Symbol, float]]) -> "Language":
         """The language with symbols in prefix syntax in place of each placeholder, which share its weight.
@@ -240,18 +324,26 @@ class Language:
         return Language(self.name, self._syntax._replace(rules=rules), productions)
 
     def to_lark(self) -> str:
-        """A grammar without imports that has the same productions, in the same order and proportions."""
+        """A grammar without imports that has the same productions, in the same order and proportions.
+
+        Values from `with_constants` are Python objects, and are left out.
+
+        Raises:
+            InputError: If the text would not open again, as when it is too large.
+        """
+        return self._saved
+
+    @functools.cached_property
+    def _saved(self) -> str:
         text = write_lark(self._syntax, self.productions)
-        if len(text) <= MAX_MEGABYTES * 1e6:
-            return text
         # Listing every production of many sorts that pass through to each other takes quadratic space.
-        if self._source is None:
-            raise InputError(
-                f"written out, {self.name} is past the {MAX_MEGABYTES:g} MB that can be read back"
-            )
-        return self._source
+        if len(text) > MAX_MEGABYTES * 1e6 and self._source is not None:
+            return self._source
+        read_grammar(text, f"{self.name}, written out")
+        return text
 
     def save(self, path: AnyPath) -> None:
+        """Write `to_lark()` to a file."""
         write_whole(path, self.to_lark())
 
     def _named(self, primitives: Iterable[str]) -> set[Symbol]:
@@ -284,21 +376,28 @@ class Language:
         return grouped
 
     def _symbol_of(self, term: Term) -> Symbol:
-        """Until inputs are named, any leaf that the language does not know is one."""
+        """Until inputs are named, any leaf that the language does not know, but could write, is one."""
         symbol = term.symbol
-        return symbol if symbol.arity or symbol.valued or symbol in self._by_symbol else INPUT
+        if symbol.arity or symbol.valued or symbol in self._by_symbol or INPUT not in self._by_symbol:
+            return symbol
+        terminals = (each.terminal for each in self._syntax.alternatives() if each.symbol == INPUT)
+        return INPUT if any(text_for(term.name, each, set()) for each in terminals) else symbol
 
-    def _sorts_within(self, root: Term) -> dict[int, frozenset[str]]:
+    def _sorts_within(self, root: Term, holes: Collection[str] = ()) -> dict[int, frozenset[str]]:
         """The sorts of each subterm, by its id."""
         sorts: dict[int, frozenset[str]] = {}
-        known: dict[tuple[Any, ...], frozenset[str]] = {}
+        known: dict[tuple[Any, ...], frozenset[str]] = {
+            (Symbol(name, 0),): frozenset(self.sorts) for name in holes
+        }
         for term in root.subterms():
-            symbol, below = self._symbol_of(term), [sorts[id(child)] for child in term.children]
+            symbol = term.symbol if term.name in holes else self._symbol_of(term)
+            below = [sorts[id(child)] for child in term.children]
             if (key := (symbol, *below)) not in known:
                 options = self._by_symbol.get(symbol, ())
                 fitting = (p for p in options if all(map(frozenset.__contains__, below, p.children)))
                 known[key] = frozenset(each.sort for each in fitting)
-            sorts[id(term)] = known[key]
+            is_stray = symbol.valued and term.value not in self.constants.get(term.name, ())
+            sorts[id(term)] = frozenset() if is_stray else known[key]
         return sorts
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -307,7 +406,9 @@ class Language:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Language):
             return NotImplemented
-        return self is other or (self.productions, self._syntax) == (other.productions, other._syntax)
+        return self is other or all(
+            getattr(self, part) == getattr(other, part) for part in ("productions", "_syntax", "constants")
+        )
 
     def __hash__(self) -> int:
         return hash(self.productions)
@@ -326,14 +427,14 @@ class Language:
 
 
 def _read(text: str, name: str, source: str) -> Language:
-    syntax, unreachable = read_syntax(text, source)
-    return Language(
-        name,
-        syntax,
-        resolve(syntax),
-        unreachable,
-        None if re.search(r"%import(?!\s+common\b)", text) else text,
-    )
+    syntax, productions, unreachable = read_grammar(text, source)
+    if listed := listed_inputs(syntax):
+        fixed = set(syntax.inputs)
+        bound = Language(name, syntax, productions).with_inputs(listed)
+        optional = tuple(leaf for leaf in bound._syntax.inputs if leaf not in fixed)
+        syntax, productions = bound._syntax._replace(optional=optional), list(bound.productions)
+    stands_alone = not re.search(r"%import(?!\s+common\b)", text)
+    return Language(name, syntax, productions, unreachable, text if stands_alone else None)
 
 
 @functools.cache

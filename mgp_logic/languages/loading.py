@@ -2,46 +2,39 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import lark.load_grammar
 from lark import LarkError, UnexpectedInput
-from lark.grammar import Rule
-from lark.lexer import Pattern, PatternStr
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, read_text
+from mgp_logic.languages.alternatives import Interpreter, Rules, notation_of, number_aliases
+from mgp_logic.languages.checks import check_brackets, check_input_weights, check_printable, check_weights
 from mgp_logic.languages.guards import RuleError, check_file, check_size
-from mgp_logic.languages.printing import check_printable
-from mgp_logic.languages.syntax import (
-    ANY_NAME,
-    ANY_NUMBER,
-    CONSTANT,
-    INPUT,
-    Alternative,
-    Syntax,
-    Word,
-    literal,
-    productive,
-    reachable,
-    regular,
-)
-from mgp_logic.terms.names import input_name, leaf_name
-from mgp_logic.terms.term import Symbol
+from mgp_logic.languages.productions import Production
+from mgp_logic.languages.syntax import Alternative, Syntax, productive, reachable
+from mgp_logic.languages.weights import closures_of
 
 MAX_MEGABYTES = 0.25
 MAX_IMPORTS = 32
 MAX_WEIGHT = 10**300
-_LOADER: Any = lark.load_grammar  # semi-internal, and without types
-Rules = dict[str, list[Alternative]]
+# No documented function of Lark gives the rules before they are compiled, so pyproject.toml pins its version.
+_LOADER: Any = lark.load_grammar
+
+
+class Reading(NamedTuple):
+    syntax: Syntax
+    productions: list[Production]
+    unreachable: tuple[str, ...]  # the rules that the start does not reach
 
 
 def shipped_grammars() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.lark"))
 
 
-def read_syntax(text: str, source: str) -> tuple[Syntax, tuple[str, ...]]:
-    """A grammar's syntax, and the names of the rules that its start does not reach."""
+def read_grammar(text: str, source: str) -> Reading:
+    """`source` names the text in messages, and its folder is where relative imports are found."""
     if len(text) > MAX_MEGABYTES * 1e6:
         raise InputError(f"it is larger than the limit of {MAX_MEGABYTES:g} MB", source)
     reader = _Reader(text, source)
@@ -49,7 +42,7 @@ def read_syntax(text: str, source: str) -> tuple[Syntax, tuple[str, ...]]:
         return reader.read()
     except RuleError as error:
         kind = "terminal" if error.rule.isupper() else "rule"
-        name = reader.plain(error.rule)
+        name = reader.plain(reader.written.get(error.rule, error.rule))
         lead = "%extend" if "%extend" in error.complaint else r"(%\w+)?"
         place = reader.locate(rf"^[ \t]*{lead}[ \t]*[?!]*{re.escape(name)}[ \t]*[.:{{]")
         raise InputError(f"{kind} {name!r} {error.complaint}", *place) from None
@@ -79,7 +72,7 @@ class _Reader:
         self.files = {source: text}
         self.latest = source, text
         self.prefixes: list[str] = []
-        self.patterns: dict[str, Pattern] = {}
+        self.written: dict[str, str] = {}  # Lark's name for each rule of the syntax
 
     def locate(self, pattern: str) -> tuple[str, int | None]:
         for file, text in self.files.items():
@@ -108,10 +101,12 @@ class _Reader:
 
     def _checked(self, file: str, text: str) -> tuple[str, str]:
         self.latest, self.files[file] = (file, text), text
-        check_file(_LOADER._parse_grammar(text, file))
+        # A large file takes long to parse, and most have nothing that this check looks at.
+        if re.search(r"%extend|%declare|[A-Z]\w*[^\S\n]*[.:]", text):
+            check_file(_LOADER._parse_grammar(text, file))
         return self.latest
 
-    def read(self) -> tuple[Syntax, tuple[str, ...]]:
+    def read(self) -> Reading:
         self._checked(self.source, self.text)
         grammar, _ = _LOADER.load_grammar(self.text, self.source, [self._import], False)
         check_size(grammar)
@@ -122,153 +117,32 @@ class _Reader:
         for name, _, _, options in grammar.rule_defs:
             if not 0 <= (options.priority or 0) <= MAX_WEIGHT:
                 raise RuleError(name, "has a negative or vast weight; use 0 for what is never to be drawn")
+        number_aliases(grammar)
         terminals, compiled, ignored = grammar.compile(["start"], set())
-        self.patterns = {terminal.name: terminal.pattern for terminal in terminals}
-        for name in ignored:
-            if re.fullmatch(self.patterns[name].to_regexp(), ""):
-                raise InputError("%ignore matches empty text; write + in place of *", self.source)
-        rules, inputs = self._rules(compiled)
-        used = reachable("start", rules)
-        finite = productive((rule, each.children) for rule in used for each in rules[rule])
+        patterns = {terminal.name: terminal.pattern for terminal in terminals}
+        blanks = [patterns[name].to_regexp() for name in ignored]
+        if any(re.fullmatch(each, "") for each in blanks):
+            raise InputError("%ignore matches empty text; write + in place of *", self.source)
+        interpreter = Interpreter(patterns, self.plain)
+        rules, inputs = interpreter.rules(compiled)
+        self.written = {saved: name for name, saved in interpreter.names.items()}
+        used = {rule: rules[rule] for rule in reachable("start", rules)}
+        finite = productive((rule, each.children) for rule in used for each in used[rule])
         if endless := [rule for rule in used if rule not in finite]:
             culprit = next((rule for rule in endless if rule in rules[rule][0].children), endless[-1])
             raise RuleError(culprit, "has no finite tree; give it an alternative without children")
-        start, kept = _merge_synonyms({rule: rules[rule] for rule in used})
-        spaced = any(re.fullmatch(self.patterns[name].to_regexp(), " ") for name in ignored)
-        notations = tuple(_notation(self.patterns[name]) for name in ignored)
-        syntax = Syntax(start, kept, notations, spaced, inputs)
+        notations = tuple(notation_of(patterns[name]) for name in ignored)
+        spaced = any(re.fullmatch(each, " ") for each in blanks)
+        syntax = Syntax(*_merge_synonyms(used), notations, spaced, inputs)
+        closures = closures_of(syntax)
         check_printable(syntax)
-        return syntax, tuple(self.plain(name) for name in defined if name not in used)
-
-    def _rules(self, compiled: list[Rule]) -> tuple[Rules, tuple[str, ...]]:
-        grouped: dict[str, list[Rule]] = {}
-        for rule in compiled:
-            grouped.setdefault(str(rule.origin.name), []).append(rule)
-        # Inlined rules and a template's instances get names under which they can be saved.
-        names = {
-            name: f"{name.partition('{')[0].lstrip('_')}_{number}_" if re.search("^_|{", name) else name
-            for number, name in enumerate(grouped)
-        }
-        priorities = {names[name]: group[0].options.priority for name, group in grouped.items()}
-        rules: Rules = {}
-        for name, group in grouped.items():
-            made = [self._alternative(rule, names, len(group) == 1) for rule in group]
-            self._check_spellings(name, group, made)
-            for number, each in enumerate(made):
-                if not each.symbol and len(each.pieces) == 1 and priorities[each.children[0]] is not None:
-                    made[number] = each._replace(weight=float(priorities[each.children[0]] or 0))
-            rules[names[name]] = made
-        return _name_inputs(rules)
-
-    def _alternative(self, rule: Rule, names: dict[str, str], alone: bool) -> Alternative:
-        origin = str(rule.origin.name)
-        name = self.plain(rule.alias or origin)
-        if not rule.expansion:
-            raise RuleError(origin, "can be empty, which cannot be printed; give each alternative some text")
-        if name in (INPUT.name, CONSTANT.name) and all(part.is_term for part in rule.expansion):
-            return self._placeholder(rule, name)
-        pieces = tuple(
-            self._word(origin, part) if part.is_term else names[part.name] for part in rule.expansion
-        )
-        arity = sum(isinstance(piece, str) for piece in pieces)
-        if not rule.alias and arity == 1:
-            text = "".join(piece.text for piece in pieces if isinstance(piece, Word))
-            wraps = isinstance(pieces[0], Word) and isinstance(pieces[-1], Word)
-            dropped = rule.options.expand1 or origin.startswith("_")
-            if len(pieces) == 1 or (origin == "start" and alone):
-                return Alternative(None, pieces)
-            if wraps and re.fullmatch(r"\W+" if dropped else r"[][(){}<>\s]+", text):
-                return Alternative(None, pieces)
-            if dropped:
-                raise RuleError(
-                    origin, f"would drop {text!r} from the tree; name its primitive with '-> name'"
-                )
-        kept = [part.name for part in rule.expansion if not getattr(part, "filter_out", False)]
-        if not rule.alias and not arity and rule.options.expand1 and len(kept) == 1:
-            raise RuleError(
-                origin, f"hides a primitive in the terminal {self.plain(kept[0])}; name it with '-> name'"
-            )
-        if origin.startswith("_"):
-            raise RuleError(
-                origin, "is inlined, which hides a primitive's children; write it out where it is used"
-            )
-        return Alternative(Symbol(name, arity), pieces)
-
-    def _word(self, rule: str, terminal: Any) -> Word:
-        pattern = self.patterns[terminal.name]
-        if isinstance(pattern, PatternStr):
-            return literal(pattern.value, "".join(sorted(pattern.flags)))
-        expression = pattern.to_regexp()
-        if blanks := [c for c in " \n\t" if re.fullmatch(expression, c) and not re.match(expression, "a")]:
-            return Word(blanks[0], _notation(pattern))
-        shown = pattern.raw if terminal.name.startswith("__") else self.plain(terminal.name)
-        raise RuleError(
-            rule,
-            f"uses {shown}, which stands for several texts and so hides primitives; write an alternative for "
-            'each, as in: "up1" "(" op ")" -> up1. Only `input` and `constant` take a pattern',
-        )
-
-    def _placeholder(self, rule: Rule, name: str) -> Alternative:
-        pattern = self.patterns[rule.expansion[0].name]
-        is_text = isinstance(pattern, PatternStr)
-        if len(rule.expansion) > 1:
-            raise RuleError(
-                rule.origin.name, f"writes the placeholder {name} in several parts; use one terminal"
-            )
-        if name == INPUT.name:
-            return Alternative(
-                INPUT, (literal(pattern.value) if is_text and pattern.value != name else ANY_NAME,)
-            )
-        if pattern.value != name and not all(re.fullmatch(pattern.to_regexp(), n) for n in ("-0.5", "1e-05")):
-            raise RuleError(
-                rule.origin.name,
-                "cannot write every constant, such as -0.5; %import common.SIGNED_NUMBER, and use that",
-            )
-        return Alternative(CONSTANT, (ANY_NUMBER,))
-
-    def _check_spellings(self, name: str, group: list[Rule], made: list[Alternative]) -> None:
-        """Alternatives with different words count as spellings only where that is plainly meant."""
-        texts: dict[Symbol, set[str]] = {}
-        for rule, each in zip(group, made, strict=True):
-            if each.symbol and each.symbol not in (INPUT, CONSTANT):
-                parts = zip(rule.expansion, each.pieces, strict=True)
-                text = "".join(
-                    piece.text
-                    for part, piece in parts
-                    if isinstance(piece, Word) and not (rule.alias and getattr(part, "filter_out", True))
-                )
-                texts.setdefault(each.symbol, set()).add(re.sub(r"[][(){},;\s]", "", text))
-        for symbol, spelt in texts.items():
-            if len(spelt - {""}) > 1 and symbol.name not in spelt:
-                first, second, *_ = sorted(spelt - {""})
-                raise RuleError(
-                    name,
-                    f"makes {first!r} and {second!r} one primitive, {symbol.name!r}; give each its own "
-                    "alternative and '-> name', with the same name if they are spellings of one",
-                )
-
-
-def _notation(pattern: Pattern) -> str:
-    flags = "".join(sorted(pattern.flags))
-    is_text = isinstance(pattern, PatternStr)
-    return literal(pattern.value, flags).notation if is_text else regular(pattern.value, flags)
-
-
-def _name_inputs(rules: Rules) -> tuple[Rules, tuple[str, ...]]:
-    """An `input` that is written as fixed text is the input of that name."""
-    symbols = {each.symbol for rule in rules.values() for each in rule}
-    taken = {symbol.name for symbol in symbols if symbol and not symbol.arity and not symbol.valued}
-    inputs: dict[str, None] = {}
-    for rule, alternatives in rules.items():
-        for number, each in enumerate(alternatives):
-            if each.symbol == INPUT and isinstance(word := each.pieces[0], Word) and word != ANY_NAME:
-                try:
-                    leaf = leaf_name(input_name(word.text), taken)
-                except ValueError:
-                    raise RuleError(rule, f"has the input {word.text}; close its quotes") from None
-                inputs[leaf] = None
-                alternatives[number] = each._replace(symbol=Symbol(leaf, 0))
-    return rules, tuple(inputs)
+        check_brackets(closures, interpreter.doubtful)
+        check_input_weights(closures)
+        check_weights(used, interpreter.priorities, closures)
+        scales = {each: scale for closure in closures for each, scale in closure.productions().items()}
+        syntax = syntax._replace(scales={each[:3]: scale for each, scale in scales.items() if scale != 1})
+        unused = (name for name in defined if interpreter.names.get(name) not in used)
+        return Reading(syntax, list(scales), tuple(map(self.plain, unused)))
 
 
 def _merge_synonyms(rules: Rules) -> tuple[str, dict[str, tuple[Alternative, ...]]]:

@@ -1,29 +1,24 @@
 """Text to trees, by a Lark parser that is built on first use: LALR where that is exact, else Earley."""
 
+import contextlib
 import functools
-import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
-from lark import GrammarError, Lark, Tree, UnexpectedInput
-from lark.common import ParserConf
-from lark.parsers.lalr_parser import LALR_Parser
+from lark import GrammarError, Lark, Token, Tree, UnexpectedInput
+from lark.lexer import Lexer
 
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.languages.syntax import (
-    ANY_NAME,
-    ANY_NUMBER,
-    CONSTANT,
-    INPUT,
-    Syntax,
-    Word,
-)
+from mgp_logic.languages.constants import values_of
+from mgp_logic.languages.syntax import INPUT, Alternative, Syntax, Word
 from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Term
 
 MAX_CHARACTERS = 20_000_000
 MAX_EARLEY_CHARACTERS = 50_000
+MAX_RETRIED_CHARACTERS = 5_000
 MAX_TABLE_WORK = 100_000  # about half a second
 
 
@@ -48,18 +43,29 @@ def _parser_names(syntax: Syntax, reach: dict[str, list[str]]) -> dict[str, str]
     return names
 
 
-def _strict_lalr(configuration: ParserConf, **_: Any) -> LALR_Parser:
-    """Lark's own `strict` also compares the terminals, which needs another package."""
-    return LALR_Parser(configuration, strict=True)
+class _NoLexer(Lexer):
+    """With it, Lark's `strict` looks at the rules alone. Comparing terminals would need another package."""
+
+    def __init__(self, *_: Any):
+        pass
+
+    def lex(self, *_: Any) -> Iterator[Token]:
+        return iter(())
+
+
+def _token(tree: Any, leaf: Alternative) -> str:
+    """The text of a constant or an input. Lark keeps the token of each regular expression."""
+    kept = [piece for piece in leaf.pieces if isinstance(piece, Word) and piece.notation.startswith("/")]
+    return str([child for child in tree.children if isinstance(child, Token)][kept.index(leaf.terminal)])
 
 
 class Parser:
     def __init__(self, syntax: Syntax, name: str):
         self.syntax, self.name = syntax, name
-        self.alternatives = [each for rule in syntax.rules.values() for each in rule]
-        self.keywords = {word.text for word in syntax.words() - {ANY_NAME, ANY_NUMBER}}
+        self.alternatives = list(syntax.alternatives())
+        self.keywords = syntax.keywords()
         self.leaves = {
-            each.symbol.name for each in self.alternatives if each.symbol and not each.symbol.arity
+            each.symbol.name for each in self.alternatives if each.symbol and each.symbol[1:] == (0, False)
         }
 
     @functools.cached_property
@@ -120,13 +126,29 @@ class Parser:
         if not self.syntax.spaced and any(map(str.startswith, keywords[1:], keywords)):
             return None
         try:
-            return Lark(self._grammar, parser="lalr", _plugins={"LALR_Parser": _strict_lalr})
+            Lark(self._grammar, parser="lalr", strict=True, lexer=_NoLexer)
         except GrammarError:
             return None
+        return Lark(self._grammar, parser="lalr")
 
     @functools.cached_property
     def _earley(self) -> Lark:
         return Lark(self._grammar, ambiguity="explicit", lexer="basic" if self.syntax.spaced else "dynamic")
+
+    @functools.cached_property
+    def _thorough(self) -> Lark:
+        return Lark(self._grammar, ambiguity="explicit", lexer="dynamic")
+
+    def _tree(self, text: str) -> Any:
+        try:
+            return (self.lalr or self._earley).parse(text)
+        except UnexpectedInput as error:
+            # A lexer may give a text to the wrong one of two terminals that both match it.
+            has_constants = any(each.symbol and each.symbol.valued for each in self.alternatives)
+            if has_constants and len(text) <= MAX_RETRIED_CHARACTERS:
+                with contextlib.suppress(UnexpectedInput):
+                    return self._thorough.parse(text)
+            raise InputError(self._complaint(text, error)) from None
 
     def parse(self, text: str) -> Term:
         limit = MAX_CHARACTERS if self.lalr else MAX_EARLEY_CHARACTERS
@@ -134,10 +156,7 @@ class Parser:
             raise InputError(
                 f"a text of {len(text):,} characters is past the {limit:,} that {self.name} reads"
             )
-        try:
-            root = (self.lalr or self._earley).parse(text)
-        except UnexpectedInput as error:
-            raise InputError(self._complaint(text, error)) from None
+        root = self._tree(text)
         made: dict[int, Term] = {}
         pending = [root]
         while pending:
@@ -159,17 +178,22 @@ class Parser:
                 )
             return children[0]
         numbered = tree.children[0] if tree.data == "headed" else tree
-        symbol = self.alternatives[int(numbered.data[1:])].symbol
-        if symbol == CONSTANT:
-            if not math.isfinite(value := float(tree.children[0])):
-                raise InputError(f"the constant {tree.children[0][:40]} is too large; write a finite number")
-            return Term(CONSTANT.name, value=value)
-        if symbol == INPUT and (word := str(tree.children[0])) != INPUT.name:
+        alternative = self.alternatives[int(numbered.data[1:])]
+        if (symbol := alternative.symbol) is None:
+            return children[0]
+        if symbol.valued:
+            values, word = values_of(symbol), _token(tree, alternative)
+            if (value := values.read(word)) is None:
+                raise InputError(
+                    f"{word[:40]} is not a value of {symbol.name} in {self.name}; it must be {values}"
+                )
+            return Term(symbol.name, value=value)
+        if symbol == INPUT and (word := _token(tree, alternative)) != INPUT.name:
             try:
                 return Term(leaf_name(input_name(word), self.leaves))
             except ValueError:
                 raise InputError(f"the name {word} has a bad escape; write \\\\ for a backslash") from None
-        return Term(symbol.name, children) if symbol else children[0]
+        return Term(symbol.name, children)
 
     def _complaint(self, text: str, error: UnexpectedInput) -> str:
         at = error.pos_in_stream

@@ -2,12 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from mgp_logic.errors import InputError
-from mgp_logic.languages.guards import RuleError
+from mgp_logic.languages.constants import values_of
+from mgp_logic.languages.inputs import text_for
 from mgp_logic.languages.parsing import Parser
-from mgp_logic.languages.syntax import CONSTANT, INPUT, Pieces, Production, Syntax, Word, input_text
+from mgp_logic.languages.productions import Production
+from mgp_logic.languages.syntax import ANY_NAME, INPUT, Pieces, Syntax, Word, input_text
 from mgp_logic.languages.weights import Closure
 from mgp_logic.terms.term import MAX_WRITTEN_SIZE, Symbol, Term
 
@@ -25,34 +27,6 @@ def _brackets(closure: Closure) -> Pieces | None:
         if not closure.routes[place[0]].before and each.children == (closure.sort,):
             return each.pieces
     return None
-
-
-def _written_alike(syntax: Syntax, rules: Iterable[str]) -> str | None:
-    meanings: dict[Pieces, Symbol | None] = {}
-    for each in itertools.chain.from_iterable(syntax.rules[rule] for rule in rules):
-        if (other := meanings.setdefault(each.pieces, each.symbol)) != each.symbol:
-            return " and ".join(symbol.name if symbol else "brackets" for symbol in (other, each.symbol))
-    return None
-
-
-def check_printable(syntax: Syntax) -> None:
-    """Refuse the commonest ways in which two trees come to have one text."""
-    if _written_alike(syntax, syntax.rules):
-        for rule, reached in syntax.named_alone().items():
-            if names := _written_alike(syntax, reached):
-                raise RuleError(rule, f"writes {names} alike; give each its own text")
-    heads = {each.pieces[0] for rule in syntax.rules.values() for each in rule if each.symbol}
-    for sort in filter(heads.__contains__, syntax.rules):
-        closure = Closure(syntax, sort)
-        spellings = [(shape[0].name, closure.spellings(shape)[0]) for shape in closure.places]
-        left = [name for name, pieces in spellings if pieces[0] == sort]
-        right = [name for name, pieces in spellings if pieces[-1] == sort]
-        if left and right and not closure.brackets:
-            raise RuleError(
-                sort,
-                f"is ambiguous: text cannot show whether {left[0]} is inside {right[0]} or round it; "
-                f'add the alternative "(" {sort} ")"',
-            )
 
 
 class Printer:
@@ -73,6 +47,7 @@ class Printer:
         # Where each primitive opens with its own word and closes with another, no parser need be asked.
         evident = len(openings) == len(set(spellings.values())) and not any(map(_is_open, spellings))
         self.doubtful = not (evident and syntax.spaced) and parser.lalr is None
+        self.constants = {each.symbol: values_of(each.symbol) for each in productions if each.symbol.valued}
         self._texts = {pieces: self._spaced(pieces) for pieces in spellings}
 
     def _spaced(self, pieces: Pieces) -> list[str | int]:
@@ -82,11 +57,13 @@ class Printer:
         for number, piece in enumerate(pieces):
             if number and self.syntax.spaced and self._apart(pieces[number - 1], piece, number == 1):
                 parts.append(" ")
-            parts.append(piece.text if isinstance(piece, Word) else next(places))
+            parts.append(piece.text if isinstance(piece, Word) and not piece.pattern else next(places))
         return parts
 
     def _apart(self, left: Word | str, right: Word | str, at_start: bool) -> bool:
-        first, second = (piece.text if isinstance(piece, Word) else "" for piece in (left, right))
+        first, second = (
+            piece.text if isinstance(piece, Word) and not piece.pattern else "" for piece in (left, right)
+        )
         if first and any(word != first and word.startswith(first + second[:1]) for word in self.keywords):
             return True
         if re.search(r"[([{\s]$", first) or re.match(r"[])},;\s]", second):
@@ -94,22 +71,35 @@ class Printer:
         is_call = second.startswith(("(", "[", "{"))
         return not (at_start and first and (is_call or re.fullmatch(r"[^\w+.-]+", first)))
 
-    def write(self, root: Term, read: Callable[[Term], Symbol], sorts: dict[int, frozenset[str]]) -> str:
+    def write(
+        self,
+        root: Term,
+        sort: str,
+        read: Callable[[Term], Symbol],
+        sorts: dict[int, frozenset[str]],
+        holes: Collection[str] = (),
+    ) -> str:
         """`sorts` holds the sorts of each subterm, by its id, and `read` gives a subterm's symbol."""
         if root.size > MAX_WRITTEN_SIZE:
             raise InputError(
                 f"a tree of {root.size:,} nodes is past the {MAX_WRITTEN_SIZE:,} that can be written"
             )
         written: list[str] = []
-        pending: list[str | tuple[Term, str, bool]] = [(root, self.syntax.start, False)]
+        pending: list[str | tuple[Term, str, bool]] = [(root, sort, False)]
         while pending:
             if isinstance(item := pending.pop(), str):
                 written.append(item)
                 continue
             term, sort, exposed = item
+            if term.name in holes and term.symbol[1:] == (0, False):
+                written.append(term.name)
+                continue
             symbol = read(term)
-            if symbol in (CONSTANT, INPUT):
-                written.append(self._leaf(term, self.layouts[sort, symbol][0][1]))
+            if symbol.valued or symbol == INPUT:
+                pieces = self.layouts[sort, symbol][0][1]
+                written += [
+                    p if isinstance(p, str) else self._leaf(term, pieces) for p in self._texts[pieces]
+                ]
                 continue
             below, pieces = next(
                 layout
@@ -126,11 +116,30 @@ class Printer:
                     edge = isinstance(pieces[0], str) and part == 0
                     edge |= isinstance(pieces[-1], str) and part == len(below) - 1
                     pending.append((term.children[part], below[part], self.doubtful and edge))
-        text = "".join(written)
-        if self.doubtful and root.size <= MAX_CHECKED_SIZE:
-            self.parser.parse(text)
-        return text
+        return "".join(written)
+
+    def check(self, root: Term, text: str) -> None:
+        """Refuse a text that has another reading. Only small trees are checked, since parsing is slow."""
+        if (self.doubtful or len(self.constants) > 1) and root.size <= MAX_CHECKED_SIZE:
+            read = self.parser.parse(text)
+            if read != root and all(part.symbol != INPUT for part in root.subterms()):
+                raise InputError(
+                    f"{text[:200]!r} is ambiguous in {self.parser.name}: it reads as {read} and as {root}; "
+                    "give those primitives texts that differ"
+                )
 
     def _leaf(self, term: Term, pieces: Pieces) -> str:
-        text = input_text(term.name, self.keywords) if term.value is None else repr(float(term.value))
-        return "".join(p.text if p.notation.startswith('"') else text for p in pieces if isinstance(p, Word))
+        if term.value is not None:
+            if (text := self.constants[term.symbol].write(term.value)) is None:
+                raise InputError(
+                    f"the terminal of {term.name} in {self.parser.name} cannot write {term.value!r}"
+                )
+            return text
+        (terminal,) = (piece for piece in pieces if isinstance(piece, Word) and piece.pattern)
+        if term.symbol == INPUT:
+            return terminal.text
+        return (
+            input_text(term.name, self.keywords)
+            if terminal.notation == ANY_NAME
+            else (text_for(term.name, terminal, self.keywords) or term.name)
+        )

@@ -1,68 +1,34 @@
 """Drawing trees by a language's weights: one at a time in kernels, or a population from Python."""
 
 import numbers
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
-from mgp_logic.compiled.kernel import inlined, kernel
-from mgp_logic.compiled.random import Stream, draw_below, draw_fraction, draw_weighted
+from mgp_logic.compiled.kernel import kernel
+from mgp_logic.compiled.random import Stream, draw_below, draw_weighted
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.languages.compiled import RECENT_NODES, START, Grammar
+from mgp_logic.languages.compiled import START, Grammar
+from mgp_logic.languages.nodes import BATCH_NODES, finish
+from mgp_logic.languages.productions import TreeGrammar
+from mgp_logic.languages.sized import populate_sized
 from mgp_logic.terms.store import (
     NONE,
     Store,
     check_node_count,
-    digest_of,
-    make_leaf,
-    make_node,
     room_in,
-    size_of,
-    symbol_of,
 )
 from mgp_logic.terms.term import Term
-
-if TYPE_CHECKING:
-    from mgp_logic.languages.language import Language
 
 METHODS = ("grow", "full", "ramped", "size")
 GROW, FULL, RAMPED = range(3)
 MAX_DRAWN_SIZE = 1 << 20
-MAX_SHARED_SIZE = 7
 MAX_SAMPLE_DEPTH = 10_000
 MAX_SAMPLE_COUNT = 1_000_000
 MAX_SAMPLE_NODES = 5_000_000
 TRIES_PER_DEPTH = 4
 LAST_TRIES = 200
 MAX_WASTED_NODES = TRIES_PER_DEPTH * MAX_DRAWN_SIZE  # per tree
-BATCH_NODES = 1 << 18
-
-
-@inlined
-def finish(grammar: Grammar, stream: Stream, production: int, children: Ints) -> int:
-    """Make a production's node, or find a small one that is equal to it among those made lately.
-
-    Remembered nodes may date from before the store was renumbered, so each is checked before use.
-    """
-    store, at = grammar.store, np.uint64(production)
-    symbol = int(grammar.symbols[at])
-    if grammar.below[at, 0] < 0:
-        if grammar.valued[at]:
-            return make_leaf(store, symbol, 2 * draw_fraction(stream) - 1)
-        leaf = int(grammar.leaves[at])
-        if not (NONE < leaf < store.count and symbol_of(store, leaf) == symbol):
-            grammar.leaves[at] = leaf = make_leaf(store, symbol, 0.0)
-        return leaf
-    node = make_node(store, symbol, children)
-    if size_of(store, node) > MAX_SHARED_SIZE:
-        return node
-    digest = digest_of(store, node)
-    slot = digest & np.uint64(RECENT_NODES - 1)
-    twin = int(min(grammar.recent[slot], node))
-    kept = twin if digest_of(store, twin) == digest else node
-    grammar.recent[slot], store.count = kept, node + (kept == node)
-    return kept
 
 
 @kernel
@@ -159,8 +125,6 @@ def populate(
             f"{name} has no tree to draw within depth {max_depth}; allow more, or weight a leaf above 0"
         )
     if method == "size":
-        from mgp_logic.languages.sized import populate_sized
-
         return populate_sized(grammar, stream, count, size, max_depth, max_size)
     least, low, high = int(fitting.argmax()), min(depth[0], max_depth), min(depth[1], max_depth)
     width, levels = max(1, grammar.below.shape[1] - 1), max(least, high) + 1
@@ -180,7 +144,7 @@ def populate(
 
 
 def sample(
-    language: "Language",
+    language: TreeGrammar,
     count: int,
     seed: int,
     method: str,

@@ -1,14 +1,19 @@
 """Writing a language as a Lark file that stands alone."""
 
 import itertools
+import json
 import math
 import re
 from collections.abc import Sequence
 from fractions import Fraction
 
-from mgp_logic.languages.syntax import Pieces, Production, Syntax, Word
+from mgp_logic.languages.productions import Production
+from mgp_logic.languages.syntax import CONSTANT, INPUT, Pieces, Syntax, Word, regular
 from mgp_logic.languages.weights import Closure
+from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol
+
+_PLACEHOLDERS = (INPUT.name, CONSTANT.name)
 
 
 def whole_numbers(weights: Sequence[float]) -> list[int]:
@@ -30,6 +35,16 @@ def _text(pieces: Pieces) -> str:
     return " ".join(piece.notation if isinstance(piece, Word) else piece for piece in pieces)
 
 
+def _with_name_marked(pieces: Pieces, leaf: Symbol) -> Pieces:
+    """Among several words, the one that is a regular expression is the input's name."""
+    name = input_name(leaf.name)
+    words = [piece for piece in pieces if isinstance(piece, Word)]
+    texts = [word.text for word in words]
+    quoted = json.dumps(name, ensure_ascii=False)
+    at = texts.index(quoted if quoted in texts else name)
+    return (*words[:at], Word(texts[at], regular(re.escape(texts[at]))), *words[at + 1 :])
+
+
 def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
     """Each sort lists its productions. One whose weight is not 1 gets a rule of its own to carry it."""
     taken = {"start", *syntax.rules}
@@ -45,14 +60,19 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
     pending = list(weights)
     for sort in pending:
         closure = Closure(syntax, sort)
-        own = weights.get(sort) or closure.productions()
+        own = weights.get(sort) or list(closure.productions())
         alternatives: list[str] = []
         helpers: list[str] = []
         for each, weight in zip(own, whole_numbers([each.weight for each in own]), strict=True):
             alias = "input" if each.symbol in inputs else each.symbol.name
-            texts = [f"{_text(pieces)} -> {alias}" for pieces in closure.spellings(each[1:3])]
-            if weight != 1:
-                tail = re.sub(r"[^a-z0-9]+", "_", each.symbol.name.lower())
+            spellings = closure.spellings(each[1:3])
+            # Text round a placeholder is only read back in a rule that declares it to be brackets.
+            is_framed = not each.children and alias in _PLACEHOLDERS and max(map(len, spellings)) > 1
+            if is_framed and each.symbol in inputs:
+                spellings = [_with_name_marked(pieces, each.symbol) for pieces in spellings]
+            texts = [f"{_text(pieces)} -> {alias}" for pieces in spellings]
+            if weight != 1 or is_framed:
+                tail = "brackets" if is_framed else re.sub(r"[^a-z0-9]+", "_", each.symbol.name.lower())
                 helper = fresh(f"{sort}_{tail}")
                 helpers.append(f"{helper}.{weight}: " + "\n    | ".join(texts))
                 texts = [helper]

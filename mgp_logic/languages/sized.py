@@ -14,7 +14,7 @@ from mgp_logic.compiled.random import Stream, draw_below, draw_weighted
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import START, Grammar
-from mgp_logic.languages.sampling import BATCH_NODES, finish
+from mgp_logic.languages.nodes import BATCH_NODES, finish
 
 MAX_EXACT_SIZE = 10_000
 MAX_TABLE_STEPS = 2_000_000_000

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from mgp_logic.languages.productions import Production
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol
 
@@ -13,10 +14,11 @@ CONSTANT = Symbol("constant", 0, True)
 
 
 class Word(NamedTuple):
-    """Text in a rule: how it is printed, and its literal or regular expression in Lark's notation."""
+    """A terminal in a rule."""
 
-    text: str
-    notation: str
+    text: str  # as it is printed
+    notation: str  # its literal or regular expression, in Lark's notation
+    pattern: str = ""  # for an input or a constant, the regular expression in Python's
 
 
 # A string stands for the rule of that name.
@@ -34,17 +36,10 @@ class Alternative(NamedTuple):
     def children(self) -> tuple[str, ...]:
         return tuple(piece for piece in self.pieces if isinstance(piece, str))
 
-
-class Production(NamedTuple):
-    """A tree of this sort may be this symbol over trees of those sorts. Weights compare within a sort."""
-
-    sort: str
-    symbol: Symbol
-    children: tuple[str, ...]
-    weight: float
-
-    def __str__(self) -> str:
-        return self.symbol.name + (f"({', '.join(self.children)})" if self.children else "")
+    @property
+    def terminal(self) -> Word:
+        """The piece that holds a constant's value, or the name of an input that is not yet known."""
+        return next(piece for piece in self.pieces if isinstance(piece, Word) and piece.pattern)
 
 
 class Syntax(NamedTuple):
@@ -53,10 +48,16 @@ class Syntax(NamedTuple):
     ignored: tuple[str, ...]  # in Lark's notation
     spaced: bool  # whether a space may stand between words
     inputs: tuple[str, ...] = ()  # the names of the leaves that stand for inputs
+    optional: tuple[str, ...] = ()  # the inputs that a terminal allows, and that a problem need not have
+    # Per production, its weight over the weight that is written for it.
+    scales: Mapping[tuple[str, Symbol, tuple[str, ...]], float] = {}
 
-    def words(self) -> set[Word]:
-        alternatives = (each for rule in self.rules.values() for each in rule)
-        return {piece for each in alternatives for piece in each.pieces if isinstance(piece, Word)}
+    def alternatives(self) -> Iterator[Alternative]:
+        return (each for rule in self.rules.values() for each in rule)
+
+    def keywords(self) -> set[str]:
+        pieces = (piece for each in self.alternatives() for piece in each.pieces)
+        return {piece.text for piece in pieces if isinstance(piece, Word) and not piece.pattern}
 
     def named_alone(self) -> dict[str, list[str]]:
         """Per rule, itself and the rules that it reaches without any text."""
@@ -81,8 +82,22 @@ def regular(pattern: str, flags: str = "") -> str:
     return f"/{''.join(safe)}/{flags}"
 
 
-ANY_NAME = Word("input", regular(r'[^\W\d]\w*|"(?:[^"\\]|\\.)*"'))
-ANY_NUMBER = Word("0.0", regular(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"))
+ANY_NAME = regular(r'[^\W\d]\w*|"(?:[^"\\]|\\.)*"')
+
+
+def text_around(pieces: Pieces, at: int) -> tuple[str, str]:
+    """The text before and after one piece, without spaces."""
+    texts = ["".join(piece.text.split()) if isinstance(piece, Word) else "" for piece in pieces]
+    return "".join(texts[:at]), "".join(texts[at + 1 :])
+
+
+def are_brackets(before: str, after: str) -> bool:
+    return not before.strip("([{<") and before[::-1].translate(str.maketrans("([{<", ")]}>")) == after
+
+
+def declares_brackets(rule: str) -> bool:
+    """A rule's name can say that its text only groups. Saved grammars rely on this."""
+    return bool(re.search(r"(^|_)brackets(_\d+)?$", rule))
 
 
 def input_text(leaf: str, keywords: Iterable[str]) -> str:

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from mgp_logic.errors import InputError
-from mgp_logic.languages.syntax import Alternative, Pieces, Production, Syntax
+from mgp_logic.languages.guards import check_production_count
+from mgp_logic.languages.productions import Production
+from mgp_logic.languages.syntax import Alternative, Pieces, Syntax
 from mgp_logic.terms.term import Symbol
 
-MAX_PRODUCTIONS = 200_000
 Shape = tuple[Symbol, tuple[str, ...]]
 Place = tuple[str, int]  # a rule, and the number of one of its alternatives
 
@@ -30,13 +30,14 @@ class Closure:
         self.routes: dict[str, Route] = {}
         self.places: dict[Shape, list[Place]] = {}  # fewest brackets first, then as written
         self.brackets: list[Place] = []
-        self._passes: dict[Place, str] = {}  # those that carry weight
+        self.passes: dict[Place, str] = {}  # those that carry weight
         self._order: list[str] = []  # a rule comes before those that it passes weight to
+        self._units: dict[str, float] = {}  # what a weight of 1 in each rule comes to in the sort
         self._walk(sort, Route())
         for rule, number in self.brackets:
             pieces, (target,) = self.rules[rule][number].pieces, self.rules[rule][number].children
             if target not in self.routes:
-                self._passes[rule, number] = target
+                self.passes[rule, number] = target
                 (before, after), at = self.routes[rule], pieces.index(target)
                 self._walk(target, Route(before + pieces[:at], pieces[at + 1 :] + after))
 
@@ -53,9 +54,9 @@ class Closure:
                 elif len(each.pieces) > 1:
                     self.brackets.append((rule, number))
                 elif (target := each.children[0]) in finished:
-                    self._passes[rule, number] = target
+                    self.passes[rule, number] = target
                 elif target not in self.routes:
-                    self._passes[rule, number] = target
+                    self.passes[rule, number] = target
                     self.routes[target] = route
                     path.append((target, enumerate(self.rules[target])))
                     break
@@ -72,7 +73,7 @@ class Closure:
         nearest = [place for place in self.places[shape] if self.routes[place[0]] == route]
         return list(dict.fromkeys(route.before + self.alternative(at).pieces + route.after for at in nearest))
 
-    def _share(self, counted: set[Place]) -> dict[Place, float]:
+    def shares(self, counted: set[Place]) -> dict[Place, float]:
         """Each counted alternative's weight, on the scale of the sort's own rule."""
         live: dict[str, list[tuple[Place, float]]] = {}
         for rule in reversed(self._order):
@@ -80,40 +81,76 @@ class Closure:
                 ((rule, number), each.weight)
                 for number, each in enumerate(self.rules[rule])
                 if each.weight
-                and ((rule, number) in counted or live.get(self._passes.get((rule, number), "")))
+                and ((rule, number) in counted or live.get(self.passes.get((rule, number), "")))
             ]
         parts = {self.sort: sum(weight for _, weight in live[self.sort])}
         shares = dict.fromkeys(counted, 0.0)
         for rule in self._order:
             total = sum(weight for _, weight in live[rule])
+            self._units[rule] = parts.get(rule, 0.0) / (total or 1)
             for place, weight in live[rule]:
-                share = parts.get(rule, 0.0) / total * weight
-                if target := self._passes.get(place):
+                share = self._units[rule] * weight
+                if target := self.passes.get(place):
                     parts[target] = parts.get(target, 0.0) + share
                 else:
                     shares[place] = share
         return shares
 
-    def productions(self) -> list[Production]:
-        shares = self._share({place for places in self.places.values() for place in places})
+    def _primitives(self) -> dict[str, set[str]]:
+        """Per rule, up to two of the primitives to which it gives weight."""
+        names: dict[str, set[str]] = {}
+        for rule in reversed(self._order):
+            found = names[rule] = set()
+            for number, each in enumerate(self.rules[rule]):
+                found |= (
+                    {each.symbol.name}
+                    if each.symbol
+                    else names.get(self.passes.get((rule, number), ""), set())
+                )
+                if len(found) > 1:
+                    break
+        return names
+
+    def fruitful(self) -> list[Place]:
+        """The alternatives that pass weight on to some primitive."""
+        primitives = self._primitives()
+        return [place for place, target in self.passes.items() if primitives[target]]
+
+    def _counted(self) -> tuple[dict[Shape, Place], dict[Place, float]]:
+        """The one spelling of each production that counts, and its weight."""
+        shares = self.shares({place for places in self.places.values() for place in places})
         counted = {shape: places[0] for shape, places in self.places.items()}
         if len(shares) > len(counted):
             for shape, places in self.places.items():
-                counted[shape] = min(places, key=lambda at: (len(self.routes[at[0]].before), -shares[at]))
-            shares = self._share(set(counted.values()))
-        return [Production(self.sort, *shape, shares[place]) for shape, place in counted.items()]
+                counted[shape] = max(places, key=lambda at: (shares[at], -len(self.routes[at[0]].before)))
+            shares = self.shares(set(counted.values()))
+        return counted, shares
+
+    def productions(self) -> dict[Production, float]:
+        """Each production, with its weight over the weight that is written for it.
+
+        That is the weight of a rule that has no other primitive, or else the 1 of its own alternative.
+        """
+        (counted, shares), primitives = self._counted(), self._primitives()
+        entrances = {target: place for place, target in reversed(self.passes.items())}
+        scales = {}
+        for shape, place in counted.items():
+            share, written = shares[place], 1.0
+            while place[0] != self.sort and len(primitives[place[0]]) == 1:
+                place = entrances[place[0]]
+                written = written if (weight := self.alternative(place).weight) == 1 else weight
+            scale = share / written if written else self._units[place[0]]
+            scales[Production(self.sort, *shape, share)] = scale or 1.0
+        return scales
 
 
-def resolve(syntax: Syntax) -> list[Production]:
-    """The productions of every sort that the start reaches."""
-    sorts, seen = [syntax.start], {syntax.start}
-    productions: list[Production] = []
+def closures_of(syntax: Syntax) -> list[Closure]:
+    """The closure of every sort that the start reaches."""
+    sorts, seen, closures, total = [syntax.start], {syntax.start}, [], 0
     for sort in sorts:
-        found = Closure(syntax, sort).productions()
-        fresh = dict.fromkeys(child for each in found for child in each.children if child not in seen)
+        closures.append(closure := Closure(syntax, sort))
+        check_production_count(sort, total := total + len(closure.places))
+        fresh = dict.fromkeys(child for _, below in closure.places for child in below if child not in seen)
         seen.update(fresh)
         sorts.extend(fresh)
-        productions += found
-        if len(productions) > MAX_PRODUCTIONS:
-            raise InputError(f"rule {sort!r} takes it past {MAX_PRODUCTIONS:,} productions; use fewer sorts")
-    return productions
+    return closures

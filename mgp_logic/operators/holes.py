@@ -4,7 +4,8 @@ from mgp_logic.compiled.arrays import Flags
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import draw_below, draw_fraction
 from mgp_logic.languages.compiled import fits, want_sort
-from mgp_logic.languages.sampling import draw_tree, finish
+from mgp_logic.languages.nodes import finish
+from mgp_logic.languages.sampling import draw_tree
 from mgp_logic.operators.cursors import MachineState, draw_node
 from mgp_logic.terms.store import NONE, arity_of, child_of, symbol_of
 

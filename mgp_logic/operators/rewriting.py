@@ -15,7 +15,7 @@ from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.languages.compiled import draw_wanted_sort
-from mgp_logic.languages.sampling import finish
+from mgp_logic.languages.nodes import finish
 from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, Kind, is_variable
 from mgp_logic.logic.rules import MAX_RULE_SIZE, MAX_VARIABLES, Rewrite
@@ -63,7 +63,11 @@ def _code(part: Term, rule: Rewrite, slots: dict[str, int], target: Target) -> C
             return HOLES[part.name], HOLE_SLOTS[part.name], 0.0
         return VARIABLE, slots.setdefault(part.name, FIRST_VARIABLE + len(slots)), 0.0
     code = code_of_symbol(Symbol(part.name.removesuffix(LEAF_MARK), len(part.children)), target)
-    return code and (code if part.value is None else (NUMBER, code[1], part.value))
+    return code and (
+        code
+        if part.value is None
+        else (NUMBER, code[1], target.store.symbols[code[1]].to_payload(part.value))
+    )
 
 
 def missing_symbols(rule: Rewrite, target: Target) -> list[str]:

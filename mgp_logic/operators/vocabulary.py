@@ -215,6 +215,11 @@ class Vocabulary:
         )
 
     def _misuse(self, symbol: Symbol, target: Target) -> str:
+        if symbol.valued:
+            return (
+                f"the terminal of {symbol.name!r} stands for several texts, which hides primitives; write an "
+                'alternative for each, as in: "bott1" -> bott1'
+            )
         arities = {other.name: other.arity for other in target.language.symbols if not other.valued}
         arities |= self.arities()
         if symbol.name in arities:

@@ -33,7 +33,8 @@ def lay_out(term: Tree) -> list[Placed]:
         is_last = level == MAX_LEVELS - 1 or len(nodes) + len(row) + below > MAX_DRAWN
         following: list[tuple[Tree, Placed | None]] = []
         for each, parent in row:
-            label = each.name if each.value is None else f"{each.value:.4g}"
+            label = each.name if each.value is None else str(each.value)
+            label = f"{each.value:.4g}" if isinstance(each.value, float) else label
             label = "".join(letter if letter.isprintable() else " " for letter in label[: _LONGEST_LABEL + 1])
             if len(label) > _LONGEST_LABEL:
                 label = label[: _LONGEST_LABEL - 1] + "…"

@@ -106,7 +106,10 @@ class Store(Struct):
         width, first = self.children.shape[1], self.count
         children = [[first + row for row in below] + [NONE] * (width - len(below)) for _, below, _ in rows]
         symbols = [self.numbers[Symbol(name, len(below), value is not None)] for name, below, value in rows]
-        payloads = [value or 0.0 for _, _, value in rows]
+        payloads = [
+            0.0 if value is None else self.symbols[number].to_payload(value)
+            for number, (_, _, value) in zip(symbols, rows, strict=True)
+        ]
         self.extend(np.array(symbols, np.int32), np.array(children, np.int32), np.array(payloads, np.float64))
         return self.count - 1
 
@@ -143,7 +146,8 @@ class Store(Struct):
             elif arity:
                 terms[node] = Term(name, [terms[child] for child in self.children[node, :arity].tolist()])
             else:
-                terms[node] = Term(name, (), self.payloads.item(node) if valued else None)
+                value = symbols[symbol].to_value(self.payloads.item(node)) if valued else None
+                terms[node] = Term(name, (), value)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         used = slice(1, self.count)

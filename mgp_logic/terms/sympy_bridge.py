@@ -31,6 +31,8 @@ def to_sympy(term: Tree) -> Any:
 
 def _convert(meanings: dict[tuple[str, int], Callable[..., Any]], term: Tree, arguments: list[Any]) -> Any:
     if term.value is not None:
+        if not isinstance(term.value, int | float):
+            return sympy.Symbol(str(term.value))
         is_whole = term.value == round(term.value) and abs(term.value) < 1e15
         return sympy.Integer(int(term.value)) if is_whole else sympy.Float(term.value)
     if meaning := meanings.get((term.name, len(arguments))):

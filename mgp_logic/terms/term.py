@@ -7,15 +7,22 @@ from mgp_logic.errors import InputError
 from mgp_logic.terms.tree import Tree
 
 MAX_WRITTEN_SIZE = 5_000_000
-Row = tuple[str, Sequence[int], float | None]
+Row = tuple[str, Sequence[int], Any]
 
 
 class Symbol(NamedTuple):
-    """What a node is. A valued symbol is a leaf that carries a number."""
+    """What a node is. A valued symbol is a leaf that carries a value."""
 
     name: str
     arity: int
     valued: bool = False
+
+    def to_payload(self, value: Any) -> float:
+        """The number that stands for a constant's value in the store."""
+        return float(value)
+
+    def to_value(self, payload: float) -> Any:
+        return payload
 
 
 class Term(Tree):

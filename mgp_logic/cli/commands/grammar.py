@@ -22,9 +22,12 @@ from mgp_logic.cli.problem_options import given_options, problem_options
 def command(grammars: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show what a language favours, or compare several side by side."""
     from mgp_logic.languages.language import Language
+
+    # A bad grammar is refused before the compiler is loaded.
+    languages = [Language.load(grammar) for grammar in grammars]
     from mgp_logic.studies.census.profile import profile_grammar
 
-    languages, given = [Language.load(grammar) for grammar in grammars], given_options(options)
+    given = given_options(options)
     first, *others = (profile_grammar(language, **given) for language in languages)
     if as_json:
         print_json(first.to_data() | ({"others": [other.to_data() for other in others]} if others else {}))

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ class CustomProblem(Problem):
     `fitness` returns a number, or a number per case, which are summed. Lower is better unless `maximise` is
     set, NaN rejects the tree, and a total that reaches `goal` is a solution. With `batch`, `fitness` takes a
     list of up to that many trees, and returns a result for each. `inputs` replace the grammar's `input`.
+    `constants` gives the values of its constants, as `Language.with_constants` takes them.
 
     >>> from mgp_logic import evolve
     >>> problem = CustomProblem("boolean", lambda tree: abs(tree.size - 12), inputs=["a"], goal=0)
@@ -42,6 +43,7 @@ class CustomProblem(Problem):
         goal: float | None = None,
         batch: int | None = None,
         inputs: Sequence[str] = (),
+        constants: Mapping[str, Any] | None = None,
         name: str | None = None,
     ):
         is_text = isinstance(language, str) and ("\n" in language or "start:" in language)
@@ -58,6 +60,7 @@ class CustomProblem(Problem):
             isinstance(batch, bool) or not isinstance(batch, numbers.Integral) or batch < 1
         ):
             raise InputError(f"batch is the most trees for one call, such as 1000, not {batch!r}")
+        loaded = loaded if constants is None else loaded.with_constants(constants)
         self.language = loaded.with_inputs(inputs) if inputs else loaded
         self.name, self.inputs = name or loaded.name, tuple(self.language.inputs)
         self.fitness, self.maximise, self.goal, self.batch = fitness, bool(maximise), goal, batch

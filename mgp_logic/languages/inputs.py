@@ -1,0 +1,80 @@
+"""Putting a problem's inputs in the place of the placeholder `input`."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from mgp_logic.languages.constants import ANY_NUMBER, Choices, values_of
+from mgp_logic.languages.patterns import example_of, texts_of
+from mgp_logic.languages.productions import Production
+from mgp_logic.languages.syntax import ANY_NAME, INPUT, Alternative, Syntax, Word, input_text, literal
+from mgp_logic.languages.weights import Closure
+from mgp_logic.terms.names import input_name, leaf_name
+from mgp_logic.terms.term import Symbol
+
+
+def placeholder(terminal: Word) -> Word:
+    """A terminal for identifiers stands for every name. Any other stands for the names that it matches."""
+    if all(re.fullmatch(terminal.pattern, name) for name in (INPUT.name, "a", "Z", "unit_price_2")):
+        return Word(INPUT.name, ANY_NAME, terminal.pattern)
+    matches = re.fullmatch(terminal.pattern, INPUT.name)
+    return terminal._replace(text=INPUT.name if matches else example_of(terminal.pattern) or INPUT.name)
+
+
+def text_for(leaf: str, terminal: Word, reserved: set[str]) -> str | None:
+    """How this terminal writes an input, or None if it does not stand for that one."""
+    name, is_open = input_name(leaf), terminal.notation == ANY_NAME
+    quoted = json.dumps(name, ensure_ascii=False)
+    if not name.startswith('"') and re.fullmatch(terminal.pattern, name):
+        is_mistakable = name in reserved or (is_open and re.fullmatch(ANY_NUMBER, name)) or leaf != name
+        return quoted if is_mistakable else name
+    if is_open:
+        return input_text(leaf, reserved)
+    return quoted if re.fullmatch(terminal.pattern, quoted) else None
+
+
+def listed_inputs(syntax: Syntax) -> list[str] | None:
+    """The names that the terminals of `input` allow, or None if there is no end to them."""
+    names: list[str] = []
+    for each in syntax.alternatives():
+        if each.symbol == INPUT:
+            if (texts := texts_of(each.terminal.pattern)) is None:
+                return None
+            names += [text[1:-1] if re.fullmatch(r'".*"', text) else text for text in texts]
+    return list(dict.fromkeys(names)) or None
+
+
+def bind_inputs(
+    syntax: Syntax, productions: Sequence[Production], names: Sequence[str]
+) -> tuple[Syntax, list[Production]]:
+    """Add a leaf for each name wherever a placeholder stands for it. The placeholders stay."""
+    symbols = {each.symbol for each in syntax.alternatives() if each.symbol}
+    taken = {s.name for s in symbols if not s.arity and not s.valued} - set(syntax.inputs)
+    leaves = [Symbol(leaf_name(name, taken), 0) for name in names]
+    kinds = (values_of(symbol) for symbol in symbols if symbol.valued)
+    reserved = syntax.keywords().union(*(each.texts for each in kinds if isinstance(each, Choices)))
+
+    def spelt(old: Alternative) -> list[Alternative]:
+        return [
+            Alternative(leaf, tuple(literal(text) if p == old.terminal else p for p in old.pieces))
+            for leaf in (leaves if old.symbol == INPUT else ())
+            if (text := text_for(leaf.name, old.terminal, reserved)) is not None
+        ]
+
+    def leaves_of(sort: str) -> list[Symbol]:
+        closure = Closure(syntax, sort)
+        found = {new.symbol for at in closure.places[INPUT, ()] for new in spelt(closure.alternative(at))}
+        return [leaf for leaf in leaves if leaf in found]
+
+    bound, scales = [], dict(syntax.scales)
+    for each in productions:
+        for leaf in leaves_of(each.sort) if each.symbol == INPUT else ():
+            bound.append(each._replace(symbol=leaf))
+            scales[each.sort, leaf, ()] = scales.get(each[:3], 1.0)
+        bound.append(each)
+    rules = {
+        rule: tuple(new for old in alternatives for new in (*spelt(old), old))
+        for rule, alternatives in syntax.rules.items()
+    }
+    inputs = (*syntax.inputs, *(leaf.name for leaf in leaves))
+    return syntax._replace(rules=rules, inputs=inputs, scales=scales), bound

@@ -1,0 +1,72 @@
+"""The texts that a terminal's regular expression stands for."""
+
+import itertools
+import math
+import re
+import string
+from re import _parser  # Python has no public parser of its patterns
+from typing import Any
+
+MAX_TEXTS = 10_000
+_MAX_REPEATS = 64
+
+
+class _TooManyError(Exception):
+    pass
+
+
+def texts_of(pattern: str) -> list[str] | None:
+    """Every text that the pattern matches, or None if there are very many or they cannot be listed.
+
+    >>> texts_of("x[0-2]|y"), texts_of("x+")
+    (['x0', 'x1', 'x2', 'y'], None)
+    """
+    try:
+        texts = _sequence(_parser.parse(pattern), False)
+    except _TooManyError:
+        return None
+    return [text for text in dict.fromkeys(texts) if re.fullmatch(pattern, text)]
+
+
+def example_of(pattern: str) -> str | None:
+    r"""A short text that the pattern matches, if one is found.
+
+    >>> example_of(r"in_\d+")
+    'in_0'
+    """
+    texts = _sequence(_parser.parse(pattern), True)
+    return next((text for text in texts if re.fullmatch(pattern, text)), None)
+
+
+def _sequence(parts: Any, shortest: bool) -> list[str]:
+    return _joined([_part(str(kind), detail, shortest) for kind, detail in parts], shortest)
+
+
+def _joined(options: list[list[str]], shortest: bool) -> list[str]:
+    if not shortest and math.prod(map(len, options)) > MAX_TEXTS:
+        raise _TooManyError
+    return ["".join(texts) for texts in itertools.islice(itertools.product(*options), MAX_TEXTS)]
+
+
+def _part(kind: str, detail: Any, shortest: bool) -> list[str]:
+    match kind:
+        case "LITERAL":
+            return [chr(detail)]
+        case "RANGE" if detail[1] - detail[0] < MAX_TEXTS:
+            return [chr(code) for code in range(detail[0], detail[1] + 1)]
+        case "CATEGORY" if str(detail) == "CATEGORY_DIGIT":
+            return list(string.digits)
+        case "IN":
+            return [text for member in detail for text in _part(str(member[0]), member[1], shortest)]
+        case "BRANCH":
+            return [text for branch in detail[1] for text in _sequence(branch, shortest)]
+        case "SUBPATTERN":
+            return _sequence(detail[-1], shortest)
+        case "AT" | "ASSERT" | "ASSERT_NOT":
+            return [""]
+        case "MAX_REPEAT" | "MIN_REPEAT" if detail[0 if shortest else 1] <= _MAX_REPEATS:
+            once, counts = _sequence(detail[2], shortest), range(detail[0], detail[0 if shortest else 1] + 1)
+            return [text for count in counts for text in _joined([once] * count, shortest)]
+    if shortest:
+        return ["x"]
+    raise _TooManyError

@@ -1,0 +1,27 @@
+"""A language without its text: all that drawing and checking trees need."""
+
+from typing import NamedTuple
+
+from mgp_logic.terms.term import Symbol
+
+
+class Production(NamedTuple):
+    """A tree of this sort may be this symbol over trees of those sorts. Weights compare within a sort."""
+
+    sort: str
+    symbol: Symbol
+    children: tuple[str, ...]
+    weight: float
+
+    def __str__(self) -> str:
+        return self.symbol.name + (f"({', '.join(self.children)})" if self.children else "")
+
+
+class TreeGrammar:
+    """The productions of a language, sort by sort. The start sort comes first."""
+
+    name: str
+    start: str
+    sorts: tuple[str, ...]
+    productions: tuple[Production, ...]
+    symbols: tuple[Symbol, ...]
