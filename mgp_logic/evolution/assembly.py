@@ -1,5 +1,6 @@
 """From a checked graph to the stores, domains, populations and edges that a run works with."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import networkx as nx
@@ -8,7 +9,14 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.edges import Edge
 from mgp_logic.evolution.front import Front
-from mgp_logic.evolution.graph import Graph, budget_of, check_graph, mates_of, share_of
+from mgp_logic.evolution.graph import (
+    Graph,
+    budget_of,
+    check_graph,
+    mates_of,
+    share_of,
+    with_migration_as_operators,
+)
 from mgp_logic.evolution.operator_state import FixedState, OperatorState
 from mgp_logic.evolution.population_state import BaseState, Ids, PopulationState
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
@@ -25,6 +33,8 @@ class Assembly:
 
     def __init__(self, graph: Graph, seed: int, check_in: Callable[[], None]):
         check_graph(graph)
+        if any(isinstance(source, Population) for source, _ in graph.edges):
+            graph = with_migration_as_operators(graph)
         self._graph, self._seed, self._check_in = graph, seed, check_in
         self.ids, self.calls = Ids(), Calls()
         self.calls.limit = budget_of(graph).fitness_calls or Calls.limit
@@ -39,6 +49,7 @@ class Assembly:
         specs = sorted((node for node in graph if isinstance(node, Population)), key=str)
         for number, spec in enumerate(specs):
             self._add_base(spec, number, specs)
+        self.islands = self._find_islands()
         self.operator_store = self._add_operators(specs)
         self.stores = [*self._stores.values(), self.operator_store]
         self.edges = [edge for target in self._states for edge in self._edges_into(target)]
@@ -83,6 +94,14 @@ class Assembly:
             self.bases.append(BaseState(name, spec, front, stream, self.ids))
             self._states[spec].append(self.bases[-1])
 
+    def _find_islands(self) -> list[Front]:
+        """Give a front of its own to each population that shares its output with another."""
+        sharing = Counter(base.front for base in self.bases)
+        islands = [base for base in self.bases if sharing[base.front] > 1]
+        for base in islands:
+            base.island_front = Front(base.name, base.problem, base.output, base.evaluator, base.store)
+        return [base.island_front for base in islands if base.island_front]
+
     def _add_operators(self, bases: list[Population]) -> Store:
         layers = nx.bfs_layers(self._graph.reverse(copy=False), bases)
         specs = [spec for layer in list(layers)[1:] for spec in sorted(layer, key=str)]
@@ -120,7 +139,7 @@ class Assembly:
                     check_quotable(mates.language, population.language, population.name)
                 elif mates.store is not population.store:
                     raise InputError(
-                        f"{mates.name!r} cannot supply second parents to {population.name!r}; "
+                        f"{mates.name!r} cannot supply migrants or second parents to {population.name!r}; "
                         "give their problems the same inputs and functions"
                     )
                 edges.append(Edge(self._acting[source], population, mates, share))

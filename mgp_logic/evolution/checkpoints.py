@@ -54,7 +54,9 @@ class Checkpoints:
 
     def end(self, run: Run, result: Result) -> None:
         with self._surviving_failure():
-            if not run.torn:
+            if run.torn:
+                _note_cut(run, self.folder / FILE)
+            else:
                 save_run(run, self.folder / FILE)
             write_whole(self.folder / "result.json", json.dumps(result.to_data(), indent=1))
 
@@ -67,6 +69,12 @@ class Checkpoints:
             if not self._failed:
                 logging.getLogger("mgp_logic").warning("mgp: %s. The last checkpoint stands.", error)
             self._failed = True
+
+
+def _note_cut(run: Run, path: Path) -> None:
+    """A run that ended within a generation cannot be saved. The last checkpoint learns how far it got."""
+    data, groups = read_archive(path, VERSION)
+    write_archive(path, data | {"catch_up": max(run.fitness_calls, run.calls_to_catch_up)}, groups)
 
 
 def _holders(run: Run) -> dict[str, Any]:
@@ -131,18 +139,20 @@ def save_run(run: Run, path: AnyPath) -> None:
         "layout": _layout(run),
         "counters": {name: getattr(run, name) for name in _COUNTERS},
         "calls": [run.parts.calls.count, run.parts.calls.to_solution],
+        "catch_up": run.calls_to_catch_up,
         "ids": run.parts.ids.issued,
         "stream": run.stream.state,
     }
     write_archive(path, data, groups)
 
 
-def load_run(path: AnyPath, given: "Problem | Graph | None" = None, **budget: Any) -> Run:
+def load_run(path: AnyPath, given: "Problem | Graph | None" = None, jobs: Any = None, **budget: Any) -> Run:
     """`given` stands in for a problem or graph that holds Python code, which is never saved."""
     data, groups = read_archive(path, VERSION)
     graph: Graph = given.copy() if isinstance(given, nx.DiGraph) else _saved_graph(path, data, groups, given)
     graph.graph["budget"] = Budget(**data["budget"]).overridden(**budget)
-    run = Run(graph, data["seed"])
+    run = Run(graph, data["seed"], jobs)
+    run.calls_to_catch_up = data.get("catch_up", 0)
     if _layout(run) != data["layout"] or (given is not None and not _same_problems(run, groups)):
         raise InputError(
             "it was saved with another problem or graph; pass the one that the run began with", path
@@ -156,12 +166,31 @@ def load_run(path: AnyPath, given: "Problem | Graph | None" = None, **budget: An
         for name in _COUNTERS:
             setattr(run, name, data["counters"][name])
         run.parts.ids.issued, run.stream.state = data["ids"], data["stream"]
-        limit, run.parts.calls.limit = run.parts.calls.limit, Calls.limit
-        for base in run.parts.bases:
-            if base.evaluator.counts_calls:
-                base.score_again()
-        run.parts.calls.limit = limit
+        run.count_probes()
+        _score_again(run)
     return run
+
+
+def _score_again(run: Run) -> None:
+    """Code from outside this package may have changed since the run was saved, so its scores are not trusted."""
+    calls, bases = run.parts.calls, run.parts.bases
+    foreign = [
+        base
+        for base in bases
+        if base.evaluator.counts_calls or not type(base.problem).__module__.startswith("mgp_logic.")
+    ]
+    saved = calls.count, calls.to_solution, calls.limit, run.calls_to_catch_up
+    # No limit applies meanwhile.
+    calls.limit = run.calls_to_catch_up = Calls.limit
+    changed = [base for base in foreign if base.score_again()]
+    calls.count, calls.to_solution, calls.limit, run.calls_to_catch_up = saved
+    if changed:
+        for base in changed:
+            base.front.forget_progress()
+        run.log.forget_scores([run.breeding.index(base) for base in foreign])
+        run.cpu_to_solution = None
+        run.review()
+        calls.to_solution = calls.count if run.solved else None
 
 
 def _upgrade(run: Run, data: dict[str, Any], groups: dict[str, Arrays]) -> None:

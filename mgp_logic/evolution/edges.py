@@ -1,6 +1,6 @@
 """An edge at work: one population's operators make some of another's children."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,23 @@ from mgp_logic.evolution.brood import TRIAL, Brood, begin_members, record_trials
 from mgp_logic.evolution.operator_state import FixedState, OperatorState
 from mgp_logic.evolution.population_state import PopulationState
 from mgp_logic.operators.functions import apply_function
-from mgp_logic.operators.machine import Machine
+from mgp_logic.operators.machine import Applications, Machine
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, UNCHANGED
 from mgp_logic.operators.templates import quote_into
 from mgp_logic.operators.vocabulary import Vocabulary
-from mgp_logic.problems.problem import MEMBER, Arrays
+from mgp_logic.problems.problem import MEMBER, Arrays, Members
 from mgp_logic.terms.store import NONE
 from mgp_logic.terms.term import Term
+
+
+class Variation(NamedTuple):
+    """What an edge's operators made of their parents. Operators and parents are positions among the members."""
+
+    operators: Ints
+    firsts: Ints
+    seconds: Ints
+    made: Applications
+    new_members: Members  # the children that have to be scored
 
 
 class Edge:
@@ -36,8 +46,8 @@ class Edge:
         except InputError as error:
             raise InputError(f"{source.name!r} cannot act on {target.name!r}: {error}") from None
 
-    def breed(self, firsts: Ints, seconds: Ints, generation: int) -> Brood:
-        """Vary these parents, and score the children."""
+    def vary(self, firsts: Ints, seconds: Ints) -> Variation:
+        """Apply one of the source's operators to each pair of parents."""
         source, target, store = self.source, self.target, self.target.store
         count, members, mates = len(firsts), target.members, self.mates.members
         chosen = source.assign(count)
@@ -60,16 +70,20 @@ class Edge:
             made.outcomes[(made.outcomes == UNCHANGED) & (digests[made.children] != digests[first_roots])] = (
                 CHANGED
             )
-        scored = np.empty(count, MEMBER)
-        scored = scored[: begin_members(store, made.children, made.outcomes, scored)]
+        new = np.empty(count, MEMBER)
+        new = new[: begin_members(store, made.children, made.outcomes, new)]
         if target.evaluator and target.evaluator.maker_names is not None:
-            scored["maker"] = source.members["id"][chosen[made.outcomes == CHANGED]]
+            new["maker"] = source.members["id"][chosen[made.outcomes == CHANGED]]
             self._name_operators(target.evaluator.maker_names)
-        target.score(scored)
+        return Variation(chosen, firsts, seconds, made, new)
+
+    def record(self, variation: Variation, scored: Members, generation: int) -> Brood:
+        """The children and how each came about, given the variation's new members with their scores."""
+        count, parents = len(variation.firsts), (self.target.members, self.mates.members)
         brood = Brood(np.empty(count, TRIAL), np.empty(count, MEMBER), generation)
-        choices = chosen, firsts, seconds
+        store, operators = self.target.store, self.source.members
         record_trials(
-            store, members, mates, source.members, choices, made[:], scored, *brood[:2], self.counts
+            store, *parents, operators, variation[:3], variation.made[:], scored, *brood[:2], self.counts
         )
         return brood
 

@@ -1,26 +1,44 @@
 """The generation loop, and what surrounds it: the choice of set-up, Ctrl-C, progress and checkpoints."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import networkx as nx
 
-from mgp_logic.errors import FitnessError, InputError
+from mgp_logic.errors import FitnessError, InputError, unknown
+from mgp_logic.evolution.budget import Budget
 from mgp_logic.evolution.checkpoints import FILE, Checkpoints, load_run
-from mgp_logic.evolution.graph import UNBOUND, Graph, budget_of, check_graph, configure, with_nodes
+from mgp_logic.evolution.graph import (
+    UNBOUND,
+    Graph,
+    budget_of,
+    check_graph,
+    configure,
+    with_functions,
+    with_nodes,
+)
 from mgp_logic.evolution.population_state import Interrupted
-from mgp_logic.evolution.populations import Population
+from mgp_logic.evolution.populations import Named, Population, RuleSource
 from mgp_logic.evolution.progress import progress_bar
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.setup_files import setup_for
+from mgp_logic.evolution.strategies import Selection, SelectionFunction
 from mgp_logic.files import AnyPath, holding
 from mgp_logic.interrupts import deferring_interrupts
+from mgp_logic.languages.language import Language
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 Callback = Callable[[Run], object]
+Jobs: TypeAlias = "int | str | Client | None"
 
 
 def evolve(
@@ -28,24 +46,80 @@ def evolve(
     setup: "AnyPath | Graph | None" = None,
     *,
     seed: int | None = None,
+    functions: Sequence[str] | None = None,
+    population: int | None = None,
+    selection: Named | Selection | SelectionFunction | None = None,
+    grammar: AnyPath | Language | None = None,
+    rules: RuleSource | Sequence[RuleSource] | None = None,
     settings: Mapping[str, Any] | None = None,
+    generations: int | None = None,
+    offspring: int | None = None,
+    fitness_calls: int | None = None,
+    time_limit: float | None = None,
+    cpu_limit: float | None = None,
+    stop: Literal["first", "stall", "budget"] | None = None,
+    jobs: Jobs = None,
     callback: Callback | None = None,
     progress: bool | None = None,
     out: AnyPath | None = None,
-    **options: Any,
+    **budget: float | None,
 ) -> Result:
-    """Run a set-up on a problem, or run a graph whose populations have their problems.
-
-    `options` are `population`, `selection`, `grammar`, `rules` and the fields of `Budget`; `settings` reaches
-    any other, as in `configure`. `callback(run)` follows every generation, and ends the run by returning
-    True. `progress` forces the bar on or off. `out` is a folder to save the run in as it goes, for `resume`.
-    Ctrl-C ends the run and returns the best so far.
+    """Search for the best tree. Ctrl-C ends the run, and returns the best so far.
 
     >>> from mgp_logic import majority
     >>> evolve(majority(3), "gp", seed=1).solved
     True
+
+    Args:
+        problem: A problem, its name or file, or a graph whose populations have their problems.
+        setup: A shipped set-up's name, a TOML file or a graph. By default, our best for the kind of problem.
+        seed: The same seed gives the same run. By default one is drawn, and the result has it.
+        functions: What trees are made of, such as `["and", "or", "not"]`.
+        population: The number of trees for each output.
+        selection: How their parents are chosen.
+        grammar: The language of the evolving operators that act on them.
+        rules: Rule files and Python primitives that operators may name.
+        settings: Any other setting, as for `configure`, such as `{"base.max_size": 50}`.
+        generations: Stop after this many generations. Any limit given here replaces all of the set-up's.
+        offspring: Stop with the generation that reaches this many children.
+        fitness_calls: Score at most this many trees.
+        time_limit: Stop after this many seconds of search on the clock.
+        cpu_limit: Stop after this many CPU seconds of search in this process.
+        stop: End at the first solution, when it no longer shrinks, or only with the budget.
+        jobs: Call a Python fitness on this many processes (-1 for one per core), or on a Dask cluster, given as
+            its client or its scheduler's address. The run is the same as with one job.
+        callback: Called with the `Run` after every generation. It ends the run by returning True.
+        progress: Whether to show a progress bar. By default it is shown on a terminal.
+        out: A folder to save the run in as it goes, for `resume`.
+        **budget: The other fields of `Budget`.
+
+    Returns:
+        The best trees of the whole run, and its history.
+
+    Raises:
+        InputError: If a setting cannot be used, before any search.
+        FitnessError: If a Python fitness or operator fails. Its `result` is the best so far.
     """
-    run = Run(prepare(problem, setup, settings, **options), seed)
+    for key in budget.keys() - Budget.__dataclass_fields__.keys():
+        known = [*inspect.signature(evolve).parameters, *Budget.__dataclass_fields__]
+        raise InputError(unknown("setting", key, set(known) - {"budget"}))
+    graph = prepare(
+        problem if functions is None else _with_functions(problem, functions),
+        setup,
+        settings,
+        population=population,
+        selection=selection,
+        grammar=grammar,
+        rules=rules,
+        generations=generations,
+        offspring=offspring,
+        fitness_calls=fitness_calls,
+        time_limit=time_limit,
+        cpu_limit=cpu_limit,
+        stop=stop,
+        **budget,
+    )
+    run = Run(graph, seed, jobs)
     if out is None:
         return finish(run, [callback] if callback else [], progress)
     with holding(out) as folder:
@@ -56,20 +130,47 @@ def evolve(
 
 def resume(
     folder: AnyPath,
-    problem: "Problem | Graph | None" = None,
+    problem: "Problem | AnyPath | Graph | None" = None,
     *,
+    jobs: Jobs = None,
     callback: Callback | None = None,
     progress: bool | None = None,
-    **budget: Any,
+    **budget: float | str | None,
 ) -> Result:
-    """Continue the run that `out` saved, exactly as if it had never stopped. Limits in `budget` are totals.
+    """Continue a saved run, exactly as if it had never stopped.
 
-    Python code is never saved, so pass the problem or the graph again if it holds any.
+    Args:
+        folder: What was given to `evolve` as `out`.
+        problem: The problem or the graph again, if it holds Python code, which is never saved. The stored trees
+            are then scored again, so every score is that of the code given here.
+        jobs: As for `evolve`.
+        callback: As for `evolve`.
+        progress: As for `evolve`.
+        **budget: Fields of `Budget`. Limits are totals, which count what was already spent.
+
+    Returns:
+        The best trees of the whole run, and its history.
+
+    Raises:
+        InputError: If the folder holds no run, or one of another problem or graph.
+        FitnessError: If a Python fitness or operator fails.
     """
     if not Path(folder, FILE).is_file():
         raise InputError(f"there is no {FILE} here; name a folder that a run made with --out", folder)
+    given = load_problem(problem) if isinstance(problem, str | PathLike) else problem
     with holding(folder) as path:
-        return _finish_saving(load_run(path / FILE, problem, **budget), Checkpoints(path), callback, progress)
+        return _finish_saving(
+            load_run(path / FILE, given, jobs, **budget), Checkpoints(path), callback, progress
+        )
+
+
+def _with_functions(problem: "Problem | AnyPath | Graph", functions: Sequence[str]) -> "Problem | Graph":
+    functions = functions.split(",") if isinstance(functions, str) else functions
+    if isinstance(problem, Problem):
+        return problem.with_functions(functions)
+    if not isinstance(problem, nx.Graph):
+        return load_problem(problem, functions=functions)
+    return with_functions(problem, functions)
 
 
 def _finish_saving(
@@ -87,6 +188,12 @@ def prepare(
     **options: Any,
 ) -> Graph:
     """The graph that `evolve` would run, with its problem and budget."""
+    if settings is not None and not (
+        isinstance(settings, Mapping) and all(isinstance(key, str) for key in settings)
+    ):
+        raise InputError(f"settings are a dictionary such as {{'base.size': 100}}, not {settings!r}")
+    flags = {key: options.pop(key, None) for key in ("rules", "grammar", "population", "selection")}
+    changes = {key: value for key, value in flags.items() if value is not None} | dict(settings or {})
     if isinstance(problem, nx.Graph):
         if setup is not None:
             raise InputError("a graph is a set-up already; pass a problem and a set-up, or the graph alone")
@@ -94,17 +201,14 @@ def prepare(
         check_graph(graph)
     else:
         problem = problem if isinstance(problem, Problem) else load_problem(problem)
-        graph = setup_for(problem, setup)
+        graph = setup_for(problem, setup, "grammar" in changes)
         vacant = [node for node in graph if isinstance(node, Population) and node.problem is None]
         if not vacant:
             raise InputError(
                 f"every population of the set-up has its own problem, so none is left for {problem.name}"
             )
         graph = with_nodes(graph, {node: node.replace(problem=problem) for node in vacant})
-    flags = {key: options.pop(key, None) for key in ("rules", "grammar", "population", "selection")}
-    graph = configure(
-        graph, {key: value for key, value in flags.items() if value is not None} | dict(settings or {})
-    )
+    graph = configure(graph, changes)
     graph.graph["budget"] = budget_of(graph).overridden(**options)
     graph.graph.pop(UNBOUND, None)
     return graph
@@ -113,7 +217,7 @@ def prepare(
 def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None = None) -> Result:
     """Take a new or restored run to its end."""
     deferred = deferring_interrupts(lambda: setattr(run, "interrupted", True), lambda: run.generation > 0)
-    with deferred, progress_bar(run, progress) as show:
+    with closing(run), deferred, progress_bar(run, progress) as show:
         try:
             while run.generation < 0 or not run.stop_reason:
                 run.step() if run.generation >= 0 else run.found()

@@ -38,6 +38,15 @@ class Front:
             self._members = np.resize(self._members, 2 * self.count + len(candidates))
         self.count = _merge(self._members, self.count, candidates)
 
+    def take_members(self) -> Members:
+        """Empty the front, and return what it held."""
+        members, self.count = self.members.copy(), 0
+        return members
+
+    def forget_progress(self) -> None:
+        """After scores have changed, the next review starts afresh."""
+        self.solved_at, self._mark = -1, (np.inf, 0.0)
+
     @property
     def holds_solution(self) -> bool:
         return bool(self.count and self._members[self.count - 1]["error"] <= self.evaluator.tolerance)
@@ -81,7 +90,7 @@ class Front:
 
     def snapshot(self) -> Arrays:
         counters = np.array([self.improved_at, self.solved_at])
-        return {"members": self.members, "counters": counters, "mark": np.array(self._mark)}
+        return {"members": self.members.copy(), "counters": counters, "mark": np.array(self._mark)}
 
     def restore(self, arrays: Arrays) -> None:
         self._members, self.count = arrays["members"], len(arrays["members"])

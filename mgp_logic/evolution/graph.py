@@ -1,7 +1,8 @@
 """Checks that a graph of populations can run, and changes to one."""
 
 import math
-from collections.abc import Mapping
+import numbers
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
@@ -13,6 +14,7 @@ from mgp_logic.evolution.settings import Settings, Strategy
 
 Graph: TypeAlias = "nx.DiGraph[Any]"
 _EDGE_KEYS = ("share", "weight", "mates")
+DEFAULT_MIGRATION_RATE = 0.02
 UNBOUND = "unbound"
 
 
@@ -37,6 +39,30 @@ def budget_of(graph: Graph) -> Budget:
 def share_of(attributes: Mapping[str, Any]) -> Any:
     """`weight` is networkx's usual name for it."""
     return attributes.get("share", attributes.get("weight", 1.0))
+
+
+def migration_rates(graph: Graph, target: Node) -> dict[Population, Any]:
+    """For each island that sends trees to this one, their part of its children."""
+    return {
+        source: attributes.get("rate", DEFAULT_MIGRATION_RATE)
+        for source, _, attributes in graph.in_edges(target, data=True)
+        if isinstance(source, Population)
+    }
+
+
+def with_migration_as_operators(graph: Graph) -> Graph:
+    """A migrant is the child of an operator that copies its second parent, which comes from the other island."""
+    changed = graph.copy()
+    for target in graph:
+        rates = migration_rates(graph, target)
+        changed.remove_edges_from((source, target) for source in rates)
+        shares = sum(share_of(each) for _, _, each in changed.in_edges(target, data=True))
+        for source, rate in rates.items():
+            copying = FixedOperators(f"migration from {source.name} to {target.name}", "bott2")
+            changed.add_edge(
+                copying, target, share=shares * rate / (1 - sum(rates.values())), mates=source.name
+            )
+    return changed
 
 
 def mates_of(graph: Graph, source: Node, target: Node) -> Any:
@@ -79,18 +105,31 @@ def check_graph(graph: Graph) -> None:
             raise InputError(
                 f"{node.name!r} can earn no credit: add an edge that leads from it to a Population"
             )
-        if isinstance(node, Evolving) and not any(
-            share_of(each) for _, _, each in graph.in_edges(node, data=True)
-        ):
+        if sum((rates := migration_rates(graph, node)).values()) >= 1:
+            raise InputError(f"the rates of migration into {node.name!r} must add up to less than 1")
+        shares = (
+            share_of(each) for source, _, each in graph.in_edges(node, data=True) if source not in rates
+        )
+        if isinstance(node, Evolving) and not any(shares):
             if isinstance(node, Operators) and not node.frozen and node.immigrants < 1:
                 fix = "add an edge into it from FixedOperators or from itself, or set frozen"
                 raise InputError(f"nothing acts on {node.name!r}; {fix}")
-            if isinstance(node, Population) and node.immigrants < 1 and node not in mates:
+            if isinstance(node, Population) and (rates or (node.immigrants < 1 and node not in mates)):
                 raise InputError(f"nothing acts on {node.name!r}; add an edge into it from some operators")
 
 
 def _check_edge(graph: Graph, source: Node, target: Node) -> None:
     edge, attributes = f"the edge from {source.name!r} to {target.name!r}", graph.edges[source, target]
+    if isinstance(source, Population) and isinstance(target, Population) and source is not target:
+        for key in attributes.keys() - {"rate"}:
+            raise InputError(f"{edge} is migration, which has a `rate` and no {key!r}")
+        if (
+            isinstance(rate := attributes.get("rate", 0), bool)
+            or not isinstance(rate, numbers.Real)
+            or not 0 <= float(rate) < 1
+        ):
+            raise InputError(f"{edge}: its rate must be a number from 0 up to 1, such as 0.05, not {rate!r}")
+        return
     if isinstance(source, Population):
         raise InputError(
             f"{edge}: {source.name!r} holds no operators; an edge runs from operators to what they vary"
@@ -112,6 +151,13 @@ def _check_edge(graph: Graph, source: Node, target: Node) -> None:
 def with_nodes(graph: Graph, replacements: Mapping[Node, Node]) -> Graph:
     changed: Graph = nx.relabel_nodes(graph, replacements, copy=True)
     return changed
+
+
+def with_functions(graph: Graph, functions: Sequence[str]) -> Graph:
+    """A copy whose problems have trees of these functions."""
+    given = {node: node.problem for node in graph if isinstance(node, Population) and node.problem}
+    changed = {problem: problem.with_functions(functions) for problem in set(given.values())}
+    return with_nodes(graph, {node: node.replace(problem=changed[each]) for node, each in given.items()})
 
 
 def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:

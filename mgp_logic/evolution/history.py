@@ -58,6 +58,11 @@ class History:
     def record_edge(self, generation: int, edge: int, counts: Sequence[int], probes: int) -> None:
         self._logs["edges"].extend((generation, edge, *counts, probes))
 
+    def forget_scores(self, populations: Sequence[int]) -> None:
+        """Blank the fitness and error that were logged for these populations."""
+        rows = np.frombuffer(self._logs["populations"]).reshape(-1, 2 + len(_SUMMARY))
+        rows[np.isin(rows[:, 1], populations), 2 : 3 + _SUMMARY.index("error")] = np.nan
+
     def snapshot(self) -> Arrays:
         return {name: np.array(log) for name, log in self._logs.items()}
 

@@ -154,14 +154,20 @@ def _evolved(
 
 def _fixed(population: FixedState) -> Iterator[Record]:
     shares = (population.weights / population.weights.sum()).tolist()
-    for operator, term, share, row in zip(
-        population.spec.operators, population.terms, shares, population.tallies.tolist(), strict=True
+    scores = population.members["fitness"].tolist() if population.credit else []
+    for operator, term, share, score, row in zip(
+        population.spec.operators,
+        population.terms,
+        shares,
+        scores or [None] * len(shares),
+        population.tallies.tolist(),
+        strict=True,
     ):
         yield {
             "operator": function_name(operator),
             **({} if term else {"words": function_words(operator)}),
             "term": term,
-            "score": None,
+            "score": score,
             "share": share,
             **dict(zip(TALLIES, row, strict=True)),
             "earnings": [],

@@ -25,7 +25,7 @@ def find(members: Members, ids: Longs) -> tuple[Ints, Flags]:
 
 
 class FixedState:
-    """Operators that never change. A Python function's root is `NONE`."""
+    """Operators that never change, though with `credit` their weights do. A Python function's root is `NONE`."""
 
     def __init__(
         self, spec: FixedOperators, terms: Sequence[Term | None], store: Store, stream: Stream, ids: Ids
@@ -35,7 +35,9 @@ class FixedState:
             {part.symbol for term in terms if term for part in term.subterms()}
         )
         self.functions = {place: each for place, each in enumerate(spec.operators) if callable(each)}
-        self.weights = np.array(list(spec.operators.values()))
+        self.weights = self._given_weights = np.array(list(spec.operators.values()))
+        self.credit, self.is_paid = spec.credit, False
+        self.accounts = self.credit.open_accounts(len(terms)) if self.credit else np.zeros((len(terms), 0))
         self.members: Members = np.empty(0, MEMBER)
         self.tallies: LongTable = np.zeros((len(terms), len(TALLIES)), np.int64)
         self.terms = terms
@@ -50,6 +52,27 @@ class FixedState:
 
     def pay(self, brood: Brood) -> None:
         tally(brood.trials, self.tallies)
+        if self.credit:
+            self.credit.pay(self.accounts, brood)
+            self.is_paid = True
+
+    def pay_for_parenthood(self, makers: Longs) -> None:
+        if self.credit:
+            places, known = find(self.members, makers)
+            self.credit.pay_for_parenthood(self.accounts, places[known])
+
+    def assess(self) -> None:
+        """Probability matching: but for the `floor`, each weight is multiplied by its operator's score."""
+        if self.credit and self.is_paid:
+            self.members["fitness"] = scores = self.credit.fitness(self.accounts)
+            self.credit.age(self.accounts)
+            self.is_paid, given, floor = False, self._given_weights, self.spec.floor
+            scores = np.where(np.isfinite(scores), scores, 0.0)
+            earned = given * (scores - min(scores.min(), 0))
+            total = earned.sum()
+            self.weights = (
+                given * floor + earned * ((1 - floor) * given.sum() / total) if total > 0 else given
+            )
 
     def roots(self) -> list[Ints]:
         return [self.members["root"]]
@@ -59,10 +82,12 @@ class FixedState:
             "members": self.members,
             "tallies": self.tallies,
             "stream": np.array(self.stream.state, np.uint64),
-        }
+        } | ({"accounts": self.accounts, "weights": self.weights} if self.credit else {})
 
     def restore(self, arrays: Arrays) -> None:
         self.members, self.tallies, self.stream.state = arrays["members"], arrays["tallies"], arrays["stream"]
+        if self.credit:
+            self.accounts, self.weights = arrays["accounts"], arrays["weights"]
 
 
 class PendingCredit(NamedTuple):

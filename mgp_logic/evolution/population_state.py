@@ -48,9 +48,11 @@ def members_of(store: Store, roots: Ints) -> Members:
     return members
 
 
-def _put_invalid_last(members: Members) -> None:
+def put_invalid_last(members: Members) -> Members:
+    """Give the worst scores to the rejected trees that have no parent to stand in for them."""
     invalid = np.isnan(members["fitness"])
     members["fitness"][invalid], members["error"][invalid] = -np.inf, np.inf
+    return members
 
 
 class PopulationState:
@@ -112,7 +114,11 @@ class PopulationState:
         self.admit(self.random_members(self.spec.size - len(seeds), seeds), [], -1)
 
     def random_members(self, count: int, seeds: Ints | None = None) -> Members:
-        """Scored members drawn from the grammar."""
+        """Scored members drawn from the grammar, after any seeds."""
+        self.score(members := self.draw_members(count, seeds))
+        return put_invalid_last(members)
+
+    def draw_members(self, count: int, seeds: Ints | None = None) -> Members:
         spec = self.spec
         try:
             roots = populate(
@@ -127,10 +133,7 @@ class PopulationState:
             )
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
-        members = members_of(self.store, roots if seeds is None else np.concatenate((seeds, roots)))
-        self.score(members)
-        _put_invalid_last(members)
-        return members
+        return members_of(self.store, roots if seeds is None else np.concatenate((seeds, roots)))
 
     def score(self, members: Members) -> None:
         raise NotImplementedError
@@ -200,12 +203,13 @@ class BaseState(PopulationState):
         stream: Stream,
         ids: Ids,
     ):
-        self.problem, self.front = spec.problem, front
+        self.problem, self.front = front.problem, front
         self.evaluator, self.output = front.evaluator, front.output
         self.domain = front.problem.domain
+        self.island_front: Front | None = None  # its own best, where other populations share `front`
         # The attempt in hand, which is the search since the last restart.
         self._best, self._started_at, self._improved_at, self._restarts = -np.inf, 0, 0, 0
-        super().__init__(name, spec, spec.problem.language, front.store, stream, ids)
+        super().__init__(name, spec, front.problem.language, front.store, stream, ids)
         # A misspelt setting is refused here, even if no primitive reads it.
         _ = self.target.tuning
 
@@ -218,55 +222,85 @@ class BaseState(PopulationState):
         while done < len(members):
             if done:
                 self.check_in()
-            if calls.count >= calls.limit:
-                raise Interrupted
-            count = (
-                evaluator.batch if evaluator.counts_calls else min(evaluator.batch, calls.limit - calls.count)
-            )
-            batch = members[done : done + count]
-            try:
-                evaluator.score(batch, self.output)
-            except (FitnessError, Interrupted):
-                # Only an evaluator that counts its calls says which trees it scored before it stopped.
-                if evaluator.counts_calls:
-                    self.front.consider(batch)
-                raise
-            self.penalise(batch)
-            was_solved = evaluator.counts_calls or self.front.holds_solution
-            self.front.consider(batch)
-            if not was_solved and self.front.holds_solution:
-                calls.to_solution = calls.count + int(np.argmax(batch["error"] <= evaluator.tolerance)) + 1
-            calls.count += 0 if evaluator.counts_calls else len(batch)
+            if evaluator.counts_calls:
+                batch = self._score_counted(members[done : done + evaluator.batch])
+            else:
+                batch = self._score_and_count(members[done : done + min(evaluator.batch, calls.left)])
             done += len(batch)
 
-    def score_again(self) -> None:
-        """Give the members and the front the scores that the problem gives them now."""
-        champions, self.front.count = self.front.members.copy(), 0
-        for members in champions, self.members:
+    def _score_counted(self, batch: Members) -> Members:
+        """An evaluator that counts its own calls also fills in what it scored before it had to stop."""
+        try:
+            self.evaluator.score(batch, self.output)
+        except (FitnessError, Interrupted):
+            self._consider(batch)
+            raise
+        self._consider(batch)
+        return batch
+
+    def _score_and_count(self, batch: Members) -> Members:
+        if not len(batch):
+            raise Interrupted
+        evaluator, was_solved = self.evaluator, self.front.holds_solution
+        evaluator.score(batch, self.output)
+        self._consider(batch)
+        if not was_solved and self.front.holds_solution:
+            position = int(np.argmax(batch["error"] <= evaluator.tolerance)) + 1
+            evaluator.calls.to_solution = evaluator.calls.count + position
+        evaluator.calls.count += len(batch)
+        return batch
+
+    def _consider(self, scored: Members) -> None:
+        self.penalise(scored)
+        self.front.consider(scored)
+        if self.island_front:
+            self.island_front.consider(scored)
+
+    def score_again(self) -> bool:
+        """Give the members and the fronts the scores that the problem gives now. Return whether any changed."""
+        fronts = [front for front in (self.front, self.island_front) if front]
+        stale = [*(front.take_members() for front in fronts), self.members]
+        errors, island = np.concatenate([members["error"] for members in stale]), self.island_front
+        for members in stale:
+            # The shared front's trees may come from another island.
+            self.island_front = None if members is stale[0] else island
             self.score(members)
-            _put_invalid_last(members)
+            put_invalid_last(members)
+        if changed := not np.array_equal(errors, np.concatenate([members["error"] for members in stale])):
+            self._best = -np.inf
+        return changed
 
     def is_stuck(self, generation: int) -> bool:
-        """Whether it is time to restart: the attempt has long been idle, also for the time that it has had."""
-        if self.spec.restart_after is None or self.front.solved_at >= 0:
+        """Whether to restart: the attempt has gone long without progress, also for the time that it has had."""
+        spec = self.spec
+        if (
+            spec.restart_after is None
+            or self.front.solved_at >= 0
+            or self.objectives(self.members[:1]) is not None
+        ):
             return False
         if (best := float(self.members["fitness"].max())) > self._best:
             self._best, self._improved_at = best, generation
         idle, busy = generation - self._improved_at, self._improved_at - self._started_at
-        patience = self.spec.restart_after * self.spec.restart_growth**self._restarts
-        return idle >= busy and idle * self.spec.admission.births(self) >= patience
+        patience = spec.restart_after * spec.restart_growth**self._restarts
+        return idle >= busy and idle * spec.admission.births(self) >= patience
 
-    def restart(self, newcomers: Members, generation: int) -> None:
-        """Begin a new attempt, from these members alone."""
+    def restart(self, generation: int) -> None:
+        """Drop every member, and begin a new attempt."""
         self.members, self._best, self._started_at = self.members[:0], -np.inf, generation
         self._improved_at, self._restarts = generation, self._restarts + 1
-        self.admit(newcomers, [], generation)
+
+    def roots(self) -> list[Ints]:
+        return super().roots() + (self.island_front.roots() if self.island_front else [])
 
     def snapshot(self) -> Arrays:
         attempt = self._best, self._started_at, self._improved_at, self._restarts
-        return super().snapshot() | {"attempt": np.array(attempt)}
+        island = {"island": self.island_front.members} if self.island_front else {}
+        return super().snapshot() | {"attempt": np.array(attempt)} | island
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
         self._best, *counters = arrays["attempt"].tolist()
         self._started_at, self._improved_at, self._restarts = map(int, counters)
+        if self.island_front:
+            self.island_front.consider(arrays.get("island", self.members))

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol, TypeVar, dataclass_transform
 
 import msgspec
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.settings import Amount, Count, Positive, Settings, Share
-from mgp_logic.evolution.strategies import Admission, Credit, Selection
+from mgp_logic.evolution.settings import Amount, Converted, Count, Positive, Settings, Share
+from mgp_logic.evolution.strategies import Admission, Credit, Selection, SelectionFunction
+from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.loading import load_problem
@@ -23,6 +24,18 @@ from mgp_logic.terms.term import Term
 MAX_POPULATION = 2_000_000
 Depth = Annotated[int, msgspec.Meta(ge=0, le=10_000)]
 Size = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+# A strategy's name, or a table of its `name` and settings.
+Named = str | Mapping[str, Any]
+RuleSource = AnyPath | Rules | Callable[..., Term | None]
+Operator = str | Term | Callable[[Term, Term, "np.random.Generator"], Term | None]
+
+
+class SympyExpression(Protocol):
+    free_symbols: set[Any]
+
+
+Seed = str | Term | SympyExpression
+_Kind = TypeVar("_Kind")
 
 
 def _setting(
@@ -89,6 +102,12 @@ def _write_weights(weights: Mapping[Any, float]) -> dict[str, float]:
     return dict(weights)
 
 
+def _write_rules(rules: Rules) -> list[str]:
+    if rules.functions:
+        raise InputError("a Python function cannot be saved in a set-up")
+    return list(rules.texts)
+
+
 @dataclass(frozen=True)
 class Penalty(Settings):
     """What a tree's fitness loses for its depth or size m: at most `weight`.
@@ -118,7 +137,13 @@ def _read_penalty(given: Any) -> Penalty | None:
     raise InputError(f"a penalty is a table of settings or a Penalty, not {given!r}")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def _node(kind: type[_Kind]) -> type[_Kind]:
+    """A frozen dataclass that equals only itself. Told that it is frozen, mypy misreads inherited settings."""
+    return dataclass(frozen=True, eq=False, repr=False)(kind)
+
+
+@_node
 class Node(Settings):
     name: Annotated[str, msgspec.Meta(min_length=1)]
 
@@ -129,24 +154,40 @@ class Node(Settings):
         return self.name
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@_node
 class Evolving(Node):
-    """The settings that formulas and evolving operators have in common. docs/reference/setups.md describes each."""
+    """The settings that formulas and evolving operators have in common.
+
+    Attributes:
+        size: The number of members.
+        init: How the first members are drawn.
+        init_depth: Their depth, or its range.
+        init_size: Their size, where `init` is "size".
+        seeds: First members, as text, terms or sympy expressions.
+        max_depth: Deeper children are rejected.
+        max_size: Larger children are rejected.
+        fresh_depth: The most depth for a subtree that an operator draws.
+        selection: How parents are chosen.
+        admission: Who lives on.
+        elitism: How many of the best always do.
+        immigrants: The share of the children that are drawn from the grammar.
+        penalty: What fitness loses for depth or size.
+    """
 
     _: KW_ONLY
     size: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 600
     init: Literal["ramped", "full", "grow", "size"] = "ramped"
-    init_depth: Any = _setting((1, 5), _read_depths)
+    init_depth: Converted[int | Sequence[int], tuple[int, int]] = _setting((1, 5), _read_depths)
     init_size: Size | None = None
-    seeds: Sequence[Any] = _setting((), _read_seeds, _write_seeds)
+    seeds: Converted[Seed | Sequence[Seed], tuple[Any, ...]] = _setting((), _read_seeds, _write_seeds)
     max_depth: Depth = 17
     max_size: Size = 10_000
     fresh_depth: Annotated[int, msgspec.Meta(ge=0, le=30)] = 4
-    selection: Any = _setting("tournament", Selection.read)
-    admission: Any = _setting("generational", Admission.read)
+    selection: Converted[Named | SelectionFunction, Selection] = _setting("tournament", Selection.read)
+    admission: Converted[Named, Admission] = _setting("generational", Admission.read)
     elitism: Count = 0
     immigrants: Share = 0.0
-    penalty: Penalty | None = _setting(None, _read_penalty)
+    penalty: Converted[Mapping[str, str | float], Penalty | None] = _setting(None, _read_penalty)
 
     @property
     def depth_range(self) -> tuple[int, int]:
@@ -167,11 +208,20 @@ class Evolving(Node):
             raise InputError(f"{self.name}: {fault}")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@_node
 class Population(Evolving):
-    """Trees scored by a problem. It stands for a population per output, unless `output` names one."""
+    """Trees scored by a problem. It stands for a population per output, unless `output` names one.
 
-    problem: Any = _setting(None, _read_problem, lambda problem: problem.name)
+    Attributes:
+        problem: A problem, or its name or file. Without one, the run's problem is used.
+        output: The one output of the problem that it works on.
+        restart_after: Start afresh after this many children without a gain in fitness, provided that they are
+            half of the attempt or more.
+        restart_growth: The factor by which `restart_after` grows with each restart.
+        tuning: Values for the constants of the problem's domain.
+    """
+
+    problem: Converted[AnyPath, Problem | None] = _setting(None, _read_problem, lambda problem: problem.name)
     _: KW_ONLY
     output: str | None = None
     restart_after: Positive | None = None
@@ -179,24 +229,35 @@ class Population(Evolving):
     tuning: dict[str, int | float] | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@_node
 class Operators(Evolving):
-    """Operators of one language, scored by `credit` for what they do, and varied by those that act on them."""
+    """Operators of one language, scored for what they do, and varied by those that act on them.
 
-    grammar: Any = _setting("edmonds", _read_language, lambda language: language.to_lark())
+    Attributes:
+        grammar: Their language: a shipped grammar's name, a Lark file, its text, or a `Language`.
+        rules: Rule files and Python primitives that the grammar may name.
+        credit: How they are scored.
+        trials: The selection that chooses which of them act.
+        frozen: Score them, but never change them.
+        shuffle_credit: Deal their scores out at random, as a control.
+    """
+
+    grammar: Converted[AnyPath, Language] = _setting(
+        "edmonds", _read_language, lambda language: language.to_lark()
+    )
     _: KW_ONLY
-    rules: Any = _setting((), Rules.load, lambda rules: list(rules.texts))
-    credit: Any = _setting("fitness-change", Credit.read)
-    trials: Any = _setting("even", Selection.read)
+    rules: Converted[RuleSource | Sequence[RuleSource], Rules] = _setting((), Rules.load, _write_rules)
+    credit: Converted[Named, Credit] = _setting("fitness-change", Credit.read)
+    trials: Converted[Named | SelectionFunction, Selection] = _setting("even", Selection.read)
     frozen: bool = False
     shuffle_credit: bool = False
 
     size: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 200
-    init_depth: Any = _setting((2, 6), _read_depths)
+    init_depth: Converted[int | Sequence[int], tuple[int, int]] = _setting((2, 6), _read_depths)
     max_depth: Depth = 15
     max_size: Size = 200
-    selection: Any = _setting("rank", Selection.read)
-    admission: Any = _setting("replace-worst", Admission.read)
+    selection: Converted[Named | SelectionFunction, Selection] = _setting("rank", Selection.read)
+    admission: Converted[Named, Admission] = _setting("replace-worst", Admission.read)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -208,18 +269,30 @@ class Operators(Evolving):
             )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@_node
 class FixedOperators(Node):
     """Operators that never change, each used in proportion to its weight.
 
-    Text is in prefix form, or in the syntax of `grammar` if that is given. A Python function takes two terms
-    and a numpy generator, and returns the child. Without `operators`, they are the primitives of `grammar`.
+    Attributes:
+        operators: An operator, a list of them, or a weight for each. An operator is text, a term, or a Python
+            function that takes two terms and a numpy generator, and returns the child or None.
+            By default they are the primitives of `grammar`.
+        grammar: The syntax of the texts, if they are not in prefix form.
+        rules: Rule files and Python primitives that the operators may name.
+        credit: A credit scheme. With one, operators that earn more are used more.
+        floor: The part of the children that is shared out by the given weights, whatever was earned.
     """
 
-    operators: Any = _setting((), _read_weights, _write_weights)
+    operators: Converted[Operator | Sequence[Operator] | Mapping[Any, float], dict[Operator, float]] = (
+        _setting((), _read_weights, _write_weights)
+    )
     _: KW_ONLY
-    grammar: Any = _setting(None, _read_language, lambda language: language.to_lark())
-    rules: Any = _setting((), Rules.load, lambda rules: list(rules.texts))
+    grammar: Converted[AnyPath, Language | None] = _setting(
+        None, _read_language, lambda language: language.to_lark()
+    )
+    rules: Converted[RuleSource | Sequence[RuleSource], Rules] = _setting((), Rules.load, _write_rules)
+    credit: Converted[Named, Credit | None] = _setting(None, lambda given: given and Credit.read(given))
+    floor: Share = 0.2
 
     def __post_init__(self) -> None:
         if self.operators == () and (language := _read_language(self.grammar)):

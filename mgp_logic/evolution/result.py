@@ -45,6 +45,7 @@ class Result:
     """`answers`, `terms`, `formulas` and `errors` have an entry per output, for the best of the whole run."""
 
     answers: Mapping[str, Answer]
+    islands: Mapping[str, Answer]  # each population's own best, where several work on one output
     problems: Mapping[str, Problem]
     stop_reason: str
     seed: int

@@ -4,24 +4,23 @@ import secrets
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.kernel import search_clocks
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.assembly import Assembly
+from mgp_logic.evolution.breeding import Breeding
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
 from mgp_logic.evolution.operator_records import summarise_operators
-from mgp_logic.evolution.operator_state import FixedState, OperatorState, PendingCredit
+from mgp_logic.evolution.operator_state import FixedState, OperatorState
 from mgp_logic.evolution.population_state import BaseState, Interrupted, PopulationState, join
 from mgp_logic.evolution.result import Result
-from mgp_logic.evolution.selections.by_fitness import apportion
-from mgp_logic.problems.problem import Members
+from mgp_logic.problems.problem import Arrays, Members
 from mgp_logic.terms.store import Store
 
 # Dead nodes are reclaimed once they outnumber the live ones by this many.
@@ -29,13 +28,36 @@ RECLAIM_MARGIN = 30_000
 SLOW_GENERATION = 0.25  # seconds
 # A run that finds no new tree for this long would never spend its fitness calls.
 MOST_IDLE_GENERATIONS = 200
-Litter = tuple[Members, list[PendingCredit]]
+
+
+class _Start(NamedTuple):
+    """How things stood when the generation in hand began."""
+
+    offspring: int
+    fitness_calls: int
+    fronts: list[Arrays]
 
 
 class Run:
-    """`found` makes generation 0, and `step` each one after it. `evolve` does both until the budget ends."""
+    """A search in progress. `found` makes generation 0, and `step` each one after it.
 
-    def __init__(self, graph: Graph, seed: int | None = None):
+    `evolve` calls both until `stop_reason` is set.
+
+    Args:
+        graph: A set-up whose populations have their problems.
+        seed: The same seed gives the same run. By default one is drawn.
+        jobs: As for `evolve`. Call `close` to stop the worker processes.
+
+    Attributes:
+        generation: The number of the last whole generation, or -1 before `found`.
+        offspring: The children of the formula populations so far.
+        cpu_seconds: What the search has taken so far, in this process.
+
+    Raises:
+        InputError: If the graph cannot run.
+    """
+
+    def __init__(self, graph: Graph, seed: int | None = None, jobs: Any = None):
         if seed is not None and (isinstance(seed, bool) or not isinstance(seed, int | np.integer)):
             raise InputError(f"the seed must be a whole number, not {seed!r}")
         self.seed = secrets.randbelow(2**31) if seed is None else int(seed)
@@ -44,6 +66,8 @@ class Run:
         self.graph, self.budget = graph, budget_of(graph)
         self.seconds = self.cpu_seconds = 0.0
         self.interrupted = self._checked_in = False
+        # A resumed run has no time limit until it has made the calls that it had made before it was cut short.
+        self.calls_to_catch_up = 0
         self._begun = search_clocks()
         self.parts = parts = Assembly(graph, self.seed, lambda: run._check_in())
         # Putting the run together is not search, unless it had to derive inference rules.
@@ -54,7 +78,7 @@ class Run:
         self.stream = Stream(self.seed, "domains")
         edge_names = [(edge.source.name, edge.target.name) for edge in parts.edges]
         self.log = History([population.name for population in self.breeding], edge_names)
-        self.generation, self.offspring = -1, 0
+        self.generation, self.offspring, self.probes = -1, 0, 0
         self.idle_generations = 0  # generations in a row that made no fitness call
         self.cpu_to_solution: float | None = None
         self.torn = False  # a generation was cut short, so this state cannot be saved
@@ -64,11 +88,14 @@ class Run:
             population: [edge for edge in parts.edges if edge.target is population]
             for population in self.breeding
         }
-        self._parenthood = [
-            population for population in parts.evolving if population.credit.pays_for_parenthood
-        ]
+        self._start = _Start(0, 0, [])
+        self._is_timed = bool(self.budget.time_limit or self.budget.cpu_limit)
+        if jobs is not None and jobs != 1:
+            for evaluator in parts.evaluators.values():
+                evaluator.use_jobs(jobs)
 
     def found(self) -> None:
+        """Make the first members of every population."""
         with self._timed():
             for store in self.parts.stores:
                 store.reserve(4 * RECLAIM_MARGIN)
@@ -79,85 +106,51 @@ class Run:
         self._end_generation(self.breeding)
 
     def step(self) -> None:
-        """Select, vary, evaluate, credit, admit. All act on this generation's members, as admission is last."""
-        calls_before = self.fitness_calls
+        """Make the next generation. Admission comes last, so that all act on this generation's members."""
         with self._timed():
-            for problem, evaluator in self.parts.evaluators.items():
-                members: dict[int, list[Members]] = {}
-                for base in self.parts.bases:
-                    if base.problem is problem:
-                        members.setdefault(base.output, []).append(base.members)
-                evaluator.begin_generation({output: join(members[output]) for output in members}, self.stream)
-            litters: dict[PopulationState, Litter] = {}
-            restarts: dict[BaseState, Members] = {}
-            broods: list[PendingCredit]
-            for base in self.parts.bases:
-                if not self.is_finished(base.front):
-                    if litters:
-                        self._check_in()
-                    if base.is_stuck(self.generation):
-                        children, broods = restarts[base], _ = base.random_members(base.spec.size), []
-                    else:
-                        children, broods = litters[base] = self._breed(base)
-                    for operators, brood in broods:
-                        operators.pay(brood)
-                    base.front.review(children, self.generation + 1, self.offspring)
-                    self.offspring += len(children)
-            for population in self.parts.evolving:
-                if population.assess():
-                    litters[population] = self._breed(population)
-            for parent, litter in litters.items():
-                parent.admit(*litter, self.generation)
-            for base, newcomers in restarts.items():
-                base.restart(newcomers, self.generation)
+            self._begin_generation()
+            bred = []
+            for population in self._due_to_breed():
+                bred.append(breeding := Breeding(population, self._incoming, self.generation))
+                breeding.select()
+                breeding.vary()
+                breeding.evaluate()
+                breeding.credit()
+                self._count(breeding)
+            for breeding in bred:
+                breeding.admit()
             self._reclaim_where_due()
-        self.idle_generations = self.idle_generations + 1 if self.fitness_calls == calls_before else 0
-        self._end_generation(
-            [
-                population
-                for population in self.breeding
-                if population in litters or population in restarts or isinstance(population, OperatorState)
-            ]
-        )
+        self._end_generation([*(breeding.population for breeding in bred), *self.parts.evolving])
 
-    def _breed(self, population: PopulationState) -> Litter:
-        edges = [
-            edge
-            for edge in self._incoming[population]
-            if edge.share and len(population.members) and len(edge.mates.members)
-        ]
-        births, immigrants = population.spec.admission.births(population), population.spec.immigrants
-        if len(edges) == 1 and not immigrants:
-            counts = [births, 0]
-        elif edges or immigrants:
-            shares = np.array([edge.share for edge in edges] + [0.0])
-            shares = shares / (shares.sum() or 1) * (1 - immigrants)
-            shares[-1] = immigrants
-            counts = np.bincount(apportion(population.stream, shares, births), minlength=len(shares)).tolist()
-        else:
-            counts = [0]
-        # One call for all of its own parents, since selection has a cost for setting up.
-        wanted = sum(
-            count * (1 + (edge.mates is population)) for edge, count in zip(edges, counts, strict=False)
-        )
-        parents, broods = self._select(population, wanted) if wanted else np.empty(0, np.int32), []
-        for edge, count in zip(edges, counts, strict=False):
-            if count:
-                firsts, parents = parents[:count], parents[count:]
-                if edge.mates is population:
-                    seconds, parents = parents[:count], parents[count:]
-                else:
-                    seconds = self._select(edge.mates, count)
-                broods.append(PendingCredit(edge.source, edge.breed(firsts, seconds, self.generation)))
-        random_members = [population.random_members(counts[-1])] if counts[-1] else []
-        return join([brood.children for _, brood in broods] + random_members), broods
+    def _begin_generation(self) -> None:
+        parts = self.parts
+        self._start = _Start(self.offspring, self.fitness_calls, [])
+        if self._is_timed:
+            self._start.fronts.extend(front.snapshot() for front in parts.fronts)
+        for problem, evaluator in parts.evaluators.items():
+            members: dict[int, list[Members]] = {}
+            for base in parts.bases:
+                if base.problem is problem:
+                    members.setdefault(base.output, []).append(base.members)
+            evaluator.begin_generation({output: join(members[output]) for output in members}, self.stream)
 
-    def _select(self, population: PopulationState, count: int) -> Ints:
-        chosen = population.select(count)
-        for operators in self._parenthood:
-            if any(edge.source is operators for edge in self._incoming[population]):
-                operators.pay_for_parenthood(population.members["maker"].take(chosen))
-        return chosen
+    def _due_to_breed(self) -> Iterator[PopulationState]:
+        """Unfinished formulas, and then the operators that have been paid since they last changed."""
+        unfinished = (base for base in self.parts.bases if not self.is_finished(base.front))
+        for number, base in enumerate(unfinished):
+            if number:
+                self._check_in()
+            yield base
+        for population in self.parts.evolving:
+            if population.assess():
+                yield population
+        for fixed in self.parts.fixed:
+            fixed.assess()
+
+    def _count(self, breeding: Breeding) -> None:
+        if isinstance(breeding.population, BaseState):
+            breeding.population.front.review(breeding.children, self.generation + 1, self.offspring)
+            self.offspring += len(breeding.children)
 
     def _end_generation(self, changed: list[PopulationState]) -> None:
         with self._timed():
@@ -175,6 +168,10 @@ class Run:
                     self.log.record_edge(
                         self.generation, number, edge.counts.tolist(), edge.machine.state.probes
                     )
+        self.count_probes()
+        self.idle_generations = (
+            self.idle_generations + 1 if self.fitness_calls == self._start.fitness_calls else 0
+        )
         self.log.record_run(self.offspring, self.probes, self.cpu_seconds, self.fitness_calls)
         if self.cpu_to_solution is None and self.solved:
             self.cpu_to_solution = self.cpu_seconds
@@ -198,10 +195,14 @@ class Run:
         """Cut a slow generation short if the run must end. A quick one is finished, so that it can be saved."""
         self._checked_in = True
         if search_clocks()[0] - self._begun[0] > SLOW_GENERATION and (
-            self.interrupted
-            or self.budget.reached(**dict(zip(("time_limit", "cpu_limit"), self._spent(), strict=True)))
+            self.interrupted or self._time_limit_reached(*self._spent())
         ):
             raise Interrupted
+
+    def _time_limit_reached(self, seconds: float, cpu_seconds: float) -> str | None:
+        if self.calls_to_catch_up and self.fitness_calls < self.calls_to_catch_up:
+            return None
+        return self.budget.reached(time_limit=seconds, cpu_limit=cpu_seconds)
 
     def _reclaim_where_due(self) -> None:
         crowded = {front.store for front in self.parts.fronts if front.evaluator.crowded}
@@ -225,19 +226,39 @@ class Run:
         return self.budget.is_finished(front.solved_at >= 0, self.generation - front.improved_at, front.size)
 
     @property
-    def probes(self) -> int:
-        return sum(edge.machine.state.probes for edge in self.parts.edges)
-
-    @property
     def fitness_calls(self) -> int:
         return self.parts.calls.count
 
+    def count_probes(self) -> None:
+        self.probes = sum(edge.machine.state.probes for edge in self.parts.edges)
+
     def cut(self) -> None:
-        """Take note of what a generation found before it was cut short."""
+        """End within a generation.
+
+        Where time ran out, the generation is dropped, so that `generations` replays the run. What the calls of a
+        Python fitness found is too dear to drop, and so is a proof; `fitness_calls` replays such a run.
+        """
+        fronts, start = self.parts.fronts, self._start
+        is_dear = any(each.evaluator.counts_calls or each.evaluator.progress(each.output) for each in fronts)
+        if start.fronts and not is_dear and self.stop_reason in ("time_limit", "cpu_limit"):
+            self.offspring, self.parts.calls.count = start.offspring, start.fitness_calls
+            for front, saved in zip(fronts, start.fronts, strict=True):
+                front.restore(saved)
+            return
+        self.count_probes()
+        self.review()
+
+    def review(self) -> None:
+        """Take note of scores that came about between two ends of a generation."""
         for front in self.parts.fronts:
             front.review(front.members[:0], self.generation + 1, self.offspring)
         if self.cpu_to_solution is None and self.solved:
             self.cpu_to_solution = self.cpu_seconds
+
+    def close(self) -> None:
+        """Stop any worker processes."""
+        for evaluator in self.parts.evaluators.values():
+            evaluator.close()
 
     @property
     def solved(self) -> bool:
@@ -250,14 +271,14 @@ class Run:
             return "solved" if self.solved and self.budget.stop == "first" else "stalled"
         if self.budget.fitness_calls and self.idle_generations >= MOST_IDLE_GENERATIONS:
             return "exhausted"
-        return self.budget.reached(
+        counted = self.budget.reached(
             generations=self.generation,
             offspring=self.offspring,
             evaluations=self.offspring + self.probes,
             fitness_calls=self.fitness_calls,
-            time_limit=self.seconds,
-            cpu_limit=self.cpu_seconds,
-        ) or ("interrupted" if self.interrupted else None)
+        )
+        timed = self._time_limit_reached(self.seconds, self.cpu_seconds)
+        return counted or timed or ("interrupted" if self.interrupted else None)
 
     def population(self, name: str) -> PopulationState:
         """An evolving population as it is now: `members` has their scores, and `terms()` their trees."""
@@ -268,7 +289,7 @@ class Run:
 
     def result(self, stop_reason: str | None = None) -> Result:
         """The best so far, and how it came about."""
-        fronts = self.parts.fronts
+        fronts, islands = self.parts.fronts, self.parts.islands
         records = summarise_operators(self.parts.evolving, self.parts.fixed, self.parts.edges)
         first_edges = {edge.source.name: edge for edge in reversed(self.parts.edges)}
         # Reading the records makes them, which is only worth it if a domain has something to add.
@@ -278,6 +299,7 @@ class Run:
                 record |= first_edges[record["population"]].explain(record["term"])
         return Result(
             answers={front.name: answer for front in fronts if (answer := front.answer())},
+            islands={front.name: answer for front in islands if (answer := front.answer())},
             problems={front.name: front.problem for front in fronts},
             stop_reason=stop_reason or self.stop_reason or "running",
             seed=self.seed,

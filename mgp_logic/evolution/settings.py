@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, ClassVar, Self, get_type_hints
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, get_type_hints
 
 import msgspec
 import numpy as np
@@ -16,6 +16,18 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e300)]
+Given = TypeVar("Given")
+Held = TypeVar("Held")
+
+
+class Converted(Generic[Given, Held]):
+    """For type checkers: a setting that is given as one type, and read back as another."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> Held:
+        raise NotImplementedError
+
+    def __set__(self, instance: object, value: Given | Held) -> None:
+        raise NotImplementedError
 
 
 _hints: Callable[[type], dict[str, Any]] = functools.cache(

@@ -19,6 +19,8 @@ from mgp_logic.evolution.graph import (
     check_graph,
     configure,
     mates_of,
+    migration_rates,
+    operators_on_bases,
     parts_of,
     share_of,
 )
@@ -27,7 +29,7 @@ from mgp_logic.files import AnyPath, read_text, write_whole
 from mgp_logic.problems.problem import Problem
 from mgp_logic.registry import Domain, default_domain, domains, find_domain
 
-VERSION = 1
+VERSION = 2
 MAX_MEGABYTES = 5
 _SHIPPED = Path(__file__).parent / "setups"
 _SECTIONS: dict[str, type[Node]] = {
@@ -82,10 +84,11 @@ def _setups_in(folder: Path | None) -> dict[str, Path]:
     return {file.stem: file for file in folder.glob("*.toml")} if folder else {}
 
 
-def setup_for(problem: Problem, setup: "AnyPath | Graph | None") -> Graph:
+def setup_for(problem: Problem, setup: "AnyPath | Graph | None", takes_grammar: bool = False) -> Graph:
     """The set-up that this stands for on the problem. A default that was loaded without one becomes its own."""
     if not isinstance(setup, nx.Graph):
-        return load_setup(setup or "default", problem)
+        is_default = str(setup or "default").lower() == "default"
+        return _default_for(problem, takes_grammar) if is_default else load_setup(setup or "", problem)
     check_graph(setup)
     unbound = setup.graph.get(UNBOUND)
     if unbound is None or problem.domain.is_default:
@@ -95,7 +98,16 @@ def setup_for(problem: Problem, setup: "AnyPath | Graph | None") -> Graph:
             f"this set-up was edited from the default for another kind of problem than {problem.name}; "
             "start from mgp.load_setup('default', problem)"
         )
-    return functools.reduce(configure, unbound.settings, load_setup("default", problem))
+    takes_grammar = takes_grammar or any("grammar" in settings for settings in unbound.settings)
+    return functools.reduce(configure, unbound.settings, _default_for(problem, takes_grammar))
+
+
+def _default_for(problem: Problem, takes_grammar: bool) -> Graph:
+    """Where the default has no evolving operators to take a grammar, the set-up for studying languages has."""
+    graph = load_setup("default", problem)
+    if takes_grammar and not operators_on_bases(graph):
+        return load_setup(problem.domain.study_setup, problem)
+    return graph
 
 
 def read_toml(path: AnyPath) -> dict[str, Any]:
@@ -124,7 +136,12 @@ def setup_to_data(graph: Graph) -> dict[str, Any]:
             settings = node.to_data()
             data.setdefault(section, {})[settings.pop("name")] = settings
     data["edges"] = [
-        {"from": source.name, "to": target.name, "share": float(share_of(attributes))}
+        {"from": source.name, "to": target.name}
+        | (
+            {"rate": float(migration_rates(graph, target)[source])}
+            if isinstance(source, Population)
+            else {"share": float(share_of(attributes))}
+        )
         | ({"mates": mates_of(graph, source, target).name} if "mates" in attributes else {})
         for source, target, attributes in sorted(
             graph.edges(data=True), key=lambda edge: tuple(map(str, edge[:2]))
@@ -137,7 +154,7 @@ def setup_from_data(data: Mapping[str, Any], folder: Path = Path()) -> Graph:
     """Paths in `data` are relative to `folder`."""
     for key in data.keys() - _KEYS:
         raise InputError(unknown("section", key, _KEYS))
-    if data.get("version", VERSION) != VERSION:
+    if data.get("version", VERSION) not in range(1, VERSION + 1):
         fix = "upgrade mgp-logic" if isinstance(data["version"], int) else f"write version = {VERSION}"
         raise InputError(f"its version is {data['version']!r}, and this release reads {VERSION}; {fix}")
     graph: Graph = nx.DiGraph(budget=Budget(**_table(data.get("budget", {}), "[budget]")))

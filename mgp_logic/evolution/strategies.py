@@ -2,18 +2,55 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, WordTable
+from mgp_logic.compiled.random import Stream
 from mgp_logic.evolution.brood import Brood
 from mgp_logic.evolution.settings import Strategy
-from mgp_logic.problems.problem import Members
+from mgp_logic.problems.problem import Evaluator, Members
+from mgp_logic.terms.store import Store
 
-if TYPE_CHECKING:
-    from mgp_logic.evolution.population_state import PopulationState
+SelectionFunction = Callable[[Floats, int, "np.random.Generator"], ArrayLike]
+
+
+class _Sizes(Protocol):
+    size: int
+    elitism: int
+    max_depth: int
+    max_size: int
+
+    @property
+    def seeds(self) -> tuple[Any, ...]: ...
+
+
+class PopulationView(Protocol):
+    """What a selection or an admission sees of a population."""
+
+    name: str
+    members: Members
+    store: Store
+    stream: Stream
+    output: int
+    changed_at: int  # the generation of its members
+
+    @property
+    def spec(self) -> _Sizes:
+        """Its `Population` or `Operators`."""
+
+    @property
+    def evaluator(self) -> Evaluator | None: ...
+
+    def cases(self, members: Members) -> WordTable | FloatTable: ...
+
+    def objectives(self, members: Members) -> FloatTable | None: ...
+
+    def score(self, members: Members) -> None: ...
+
+    def penalise(self, members: Members) -> None: ...
 
 
 class Selection(Strategy):
@@ -22,7 +59,7 @@ class Selection(Strategy):
     _folder = "selections"
     needs_cases = False
 
-    def select(self, population: "PopulationState", count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         """Positions in `population.members`. Draw from `population.stream`, so that runs repeat."""
         raise NotImplementedError
 
@@ -35,12 +72,12 @@ class Selection(Strategy):
 
 @dataclass(frozen=True)
 class _SelectionFunction(Selection):
-    function: Callable[[Floats, int, "np.random.Generator"], ArrayLike]
+    function: SelectionFunction
 
     def __post_init__(self) -> None:
         return
 
-    def select(self, population: "PopulationState", count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         fitness = population.members["fitness"].copy()
         return np.asarray(self.function(fitness, count, population.stream.generator()), np.int32)
 
@@ -83,14 +120,14 @@ class Admission(Strategy):
 
     _folder = "admissions"
 
-    def births(self, population: "PopulationState") -> int:
+    def births(self, population: PopulationView) -> int:
         raise NotImplementedError
 
-    def inject(self, population: "PopulationState", children: Members) -> Members:
+    def inject(self, population: PopulationView, children: Members) -> Members:
         """Scored members that no operator made, to stand for admission after the children."""
         return children[:0]
 
-    def admit(self, population: "PopulationState", children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
         """The ascending positions of the members that stay, and of the children that enter.
 
         The first members are admitted too, as the children of an empty population.

@@ -4,8 +4,8 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -88,10 +88,11 @@ class Rules:
     rewrites: tuple[Rewrite, ...] = ()
     inferences: tuple[Inference, ...] = ()
     texts: tuple[str, ...] = ()  # a text per file, from which `load` makes these rules again
+    functions: tuple[Callable[..., Any], ...] = ()  # primitives in Python
 
     @staticmethod
     def load(*sources: Any) -> "Rules":
-        """Merge shipped files' names, paths, texts that have a line end, `Rules`, and lists of these."""
+        """Merge shipped files' names, paths, texts that have a line end, `Rules`, Python primitives, and lists."""
         merged = Rules()
         for source in sources:
             if isinstance(source, Rules):
@@ -106,6 +107,8 @@ class Rules:
                 raise InputError(f"{unknown('rule file', source, _shipped())} (or give a file's path)")
             elif isinstance(source, str | os.PathLike):
                 merged += Rules.from_text(read_text(source, MAX_MEGABYTES), str(source))
+            elif callable(source):
+                merged += Rules(functions=(source,))
             elif source is not None:
                 raise InputError(f"rules are a file's name or path, or Rules, not {source!r}")
         return merged
@@ -143,7 +146,8 @@ class Rules:
         for rule in other:
             if rules.setdefault(rule.name, rule) != rule:
                 raise InputError(f"two rule files define {rule.name!r} differently; rename one")
-        return _gathered(rules.values(), tuple(dict.fromkeys(self.texts + other.texts)))
+        merged = _gathered(rules.values(), tuple(dict.fromkeys(self.texts + other.texts)))
+        return replace(merged, functions=tuple(dict.fromkeys(self.functions + other.functions)))
 
     def __repr__(self) -> str:
         return f"<Rules: {' '.join(rule.name for rule in self) or 'none'}>"

@@ -5,11 +5,24 @@ from typing import Any
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints, Longs
-from mgp_logic.errors import FitnessError, InputError
+from mgp_logic.errors import FitnessError
 from mgp_logic.operators.interpreter import judge
 from mgp_logic.operators.machine import Applications, Machine
 from mgp_logic.operators.outcomes import FAILED, OUTSIDE_GRAMMAR, UNCHANGED
 from mgp_logic.terms.term import Term
+
+
+def call_on_trees(function: Any, trees: list[Term], generator: "np.random.Generator") -> Term | None:
+    """Raises `FitnessError` if the function fails, or returns anything but a tree or None."""
+    try:
+        child = function(*trees, generator)
+        if child is not None and not isinstance(child, Term):
+            raise TypeError(f"it must return a Term or None, not {repr(child)[:100]}")
+    except Exception as error:
+        name, given = getattr(function, "__name__", function), " and ".join(map(repr, trees)) or "no tree"
+        message = f"the operator {name} failed on {given}: {type(error).__name__}: {error}"
+        raise FitnessError(message, trees[0] if trees else None) from error
+    return child
 
 
 def apply_function(
@@ -19,15 +32,7 @@ def apply_function(
     store, generator = machine.target.store, machine.state.stream.generator()
     parents = store.terms(np.concatenate((firsts[places], seconds[places])))
     for place, first, second in zip(places.tolist(), parents, parents[len(places) :], strict=False):
-        try:
-            child = function(first, second, generator)
-        except Exception as error:
-            name, fault = getattr(function, "__name__", function), f"{type(error).__name__}: {error}"
-            raise FitnessError(
-                f"the operator {name} failed on {first!r} and {second!r}: {fault}", first
-            ) from error
-        if child is not None and not isinstance(child, Term):
-            raise InputError(f"an operator function must return a Term or None, not {child!r}")
+        child = call_on_trees(function, [first, second], generator)
         if child is None or any(part.symbol not in store.numbers for part in child.subterms()):
             made.outcomes[place] = FAILED if child is None else OUTSIDE_GRAMMAR
             continue

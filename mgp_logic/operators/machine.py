@@ -95,4 +95,8 @@ class Machine:
                 between()
             self.prepare(count - done)
             done = apply_each(self.state, operators[: done + BATCH], firsts, seconds, *made, done)
+            for instruction in self._plugins:
+                # A primitive in Python cannot raise through a kernel.
+                if error := getattr(instruction.state, "exception", None):
+                    raise error
         return made

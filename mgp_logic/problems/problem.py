@@ -3,7 +3,6 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -71,6 +70,10 @@ class Calls:
     limit = sys.maxsize
     to_solution: int | None = None
 
+    @property
+    def left(self) -> int:
+        return max(self.limit - self.count, 0)
+
 
 class Evaluator(ABC):
     """A problem at work in one run: the values that it caches beside a store, and the scores from them."""
@@ -103,8 +106,12 @@ class Evaluator(ABC):
         """Where there are several objectives, a row of them per member. Lower is better."""
         return None
 
-    def workers(self, jobs: Any) -> AbstractContextManager[Any]:
-        """A context within which `score` uses this many processes, or this Dask client."""
+    def close(self) -> None:
+        """The run has ended: stop any worker processes."""
+        return
+
+    def use_jobs(self, jobs: Any) -> None:
+        """Score trees on this many processes, or on this Dask cluster."""
         raise InputError("only a Python fitness can be scored by several jobs; leave jobs out")
 
     @property

@@ -10,4 +10,5 @@ DOMAIN = Domain(
     training_cost="fitness_calls",
     training_offspring=4000,
     setups=Path(__file__).parent / "setups",
+    study_setup="evolving",
 )

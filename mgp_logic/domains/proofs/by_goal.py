@@ -9,9 +9,8 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats, Ints
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.population_state import PopulationState
 from mgp_logic.evolution.selections.by_fitness import spin
-from mgp_logic.evolution.strategies import Selection
+from mgp_logic.evolution.strategies import PopulationView, Selection
 from mgp_logic.problems.problem import Members
 
 # A proved goal's share grows with its proof, up to 1 at this many steps.
@@ -19,7 +18,7 @@ _LONG_PROOF = 100
 _UNPROVED_SHARE = 16.0
 
 
-def search_of(population: PopulationState, strategy: str) -> ProofSearch:
+def search_of(population: PopulationView, strategy: str) -> ProofSearch:
     if not isinstance(population.evaluator, ProofSearch):
         raise InputError(
             f"{population.name}: {strategy} is for proofs; give it goals to prove, or choose another"
@@ -49,6 +48,6 @@ class ByGoal(Selection):
     name = "by-goal"
     pressure: Annotated[float, msgspec.Meta(ge=0, le=100)] = 1.0
 
-    def select(self, population: PopulationState, count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         ranks = turns(search_of(population, self.name), population.members)
         return spin(population.stream, ranks**-self.pressure, count)

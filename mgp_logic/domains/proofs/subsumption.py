@@ -13,10 +13,10 @@ from mgp_logic.domains.proofs.by_goal import search_of, turns
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
 from mgp_logic.domains.proofs.search.lemmas import describe_entries, goal_leaves, strike_superseded
 from mgp_logic.domains.proofs.search.state import NO_MAKER, SUBGOALS
-from mgp_logic.evolution.population_state import PopulationState, join, members_of
+from mgp_logic.evolution.population_state import join, members_of
 from mgp_logic.evolution.populations import MAX_POPULATION
 from mgp_logic.evolution.settings import Amount, Positive
-from mgp_logic.evolution.strategies import Admission
+from mgp_logic.evolution.strategies import Admission, PopulationView
 from mgp_logic.problems.problem import MEMBER, Members
 
 # Each member is held against the growing library once in this many generations, and the leading
@@ -39,10 +39,10 @@ class Subsumption(Admission):
     growth: Positive = 60
     ageing: Amount = 0.2
 
-    def births(self, population: PopulationState) -> int:
+    def births(self, population: PopulationView) -> int:
         return min(self.children, self.growth * (population.changed_at + 1))
 
-    def inject(self, population: PopulationState, children: Members) -> Members:
+    def inject(self, population: PopulationView, children: Members) -> Members:
         """The goals themselves, or the lemmas that came to the library by other ways than as children."""
         evaluator = search_of(population, self.name)
         search = evaluator.search
@@ -61,13 +61,13 @@ class Subsumption(Admission):
         population.penalise(lemmas)
         return lemmas
 
-    def admit(self, population: PopulationState, children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
         evaluator, count = search_of(population, self.name), len(population.members)
         choose = self._subgoals if population.output == SUBGOALS else self._theorems
         chosen = np.sort(choose(population, evaluator, children)).astype(np.int32)
         return chosen[chosen < count], chosen[chosen >= count] - count
 
-    def _theorems(self, population: PopulationState, evaluator: ProofSearch, children: Members) -> Longs:
+    def _theorems(self, population: PopulationView, evaluator: ProofSearch, children: Members) -> Longs:
         fitness = population.members["fitness"]
         leading = fitness >= np.sort(fitness)[-_LEADERS:][:1]
         strike_superseded(
@@ -80,7 +80,7 @@ class Subsumption(Admission):
         useful = _cheapest(everyone, everyone["size"].copy())
         return useful[np.argsort(-everyone["fitness"][useful], kind="stable")[: population.spec.size]]
 
-    def _subgoals(self, population: PopulationState, evaluator: ProofSearch, children: Members) -> Longs:
+    def _subgoals(self, population: PopulationView, evaluator: ProofSearch, children: Members) -> Longs:
         search, members, due = evaluator.search, population.members, _due(population)
         before, reviewed = members[due], members[due]
         reviewed["maker"] = NO_MAKER
@@ -100,7 +100,7 @@ class Subsumption(Admission):
         return order[: population.spec.size]
 
 
-def _due(population: PopulationState) -> Flags:
+def _due(population: PopulationView) -> Flags:
     return np.asarray(population.members["id"] % _REVIEW_PERIOD == population.changed_at % _REVIEW_PERIOD)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.evolution.admissions.replacement import ReplaceWorst
-from mgp_logic.evolution.population_state import PopulationState
+from mgp_logic.evolution.strategies import PopulationView
 from mgp_logic.problems.problem import Members
 
 
@@ -16,7 +16,7 @@ class Distinct(ReplaceWorst):
 
     name = "distinct"
 
-    def admit(self, population: PopulationState, children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
         behaviours, firsts = np.unique(children["behaviour"], return_index=True)
         entering = np.sort(firsts[~np.isin(behaviours, population.members["behaviour"])]).astype(np.int32)
         return super().admit(population, children[entering])[0], entering

@@ -6,8 +6,8 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.evolution.objectives import pareto_standing
-from mgp_logic.evolution.population_state import PopulationState, join
-from mgp_logic.evolution.strategies import Admission
+from mgp_logic.evolution.population_state import join
+from mgp_logic.evolution.strategies import Admission, PopulationView
 from mgp_logic.problems.problem import Members
 
 
@@ -22,10 +22,10 @@ class Fittest(Admission):
 
     name = "fittest"
 
-    def births(self, population: PopulationState) -> int:
+    def births(self, population: PopulationView) -> int:
         return population.spec.size
 
-    def admit(self, population: PopulationState, children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
         old, places = len(population.members), population.spec.size
         # The newest come first, and stable sorting lets them win ties.
         pool = join([population.members, children])[::-1]
@@ -34,7 +34,7 @@ class Fittest(Admission):
         is_repeat[order[1:]] = behaviours[1:] == behaviours[:-1]
         objectives = population.objectives(pool)
         standing = pool["fitness"] if objectives is None else pareto_standing(objectives)
-        kept = np.lexsort((np.where(is_repeat, 0, -standing), is_repeat))[:places]
-        kept = np.sort(len(pool) - 1 - kept).astype(np.int32)
-        staying = np.searchsorted(kept, old)
+        best = np.lexsort((np.where(is_repeat, 0, -standing), is_repeat))[:places]
+        kept = np.sort(len(pool) - 1 - best).astype(np.int32)
+        staying = int(np.searchsorted(kept, old))
         return kept[:staying], kept[staying:] - old

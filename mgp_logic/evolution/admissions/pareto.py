@@ -1,18 +1,14 @@
 """Admission that keeps good trees of every size."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, Ints
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.evolution.settings import Amount, Positive
-from mgp_logic.evolution.strategies import Admission
+from mgp_logic.evolution.strategies import Admission, PopulationView
 from mgp_logic.problems.problem import Members
-
-if TYPE_CHECKING:
-    from mgp_logic.evolution.population_state import PopulationState
 
 
 @dataclass(frozen=True)
@@ -29,10 +25,10 @@ class Pareto(Admission):
     first_size: Positive = 20
     growth: Amount | None = None
 
-    def births(self, population: "PopulationState") -> int:
+    def births(self, population: PopulationView) -> int:
         return population.spec.size
 
-    def admit(self, population: "PopulationState", children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
         members, places = population.members, population.spec.size
         sizes, fitness, behaviours = (
             np.concatenate((members[key], children[key])) for key in ("size", "fitness", "behaviour")

@@ -1,17 +1,13 @@
 """Admission that keeps a population's size: children replace all of it, or its worst part."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.evolution.settings import Share
-from mgp_logic.evolution.strategies import Admission
+from mgp_logic.evolution.strategies import Admission, PopulationView
 from mgp_logic.problems.problem import Members
-
-if TYPE_CHECKING:
-    from mgp_logic.evolution.population_state import PopulationState
 
 
 @dataclass(frozen=True)
@@ -20,10 +16,10 @@ class Generational(Admission):
 
     name = "generational"
 
-    def births(self, population: "PopulationState") -> int:
+    def births(self, population: PopulationView) -> int:
         return population.spec.size - population.spec.elitism
 
-    def admit(self, population: "PopulationState", children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
         members, places = population.members, population.spec.size - len(children)
         if places <= 0:
             return slice(0), slice(None)
@@ -38,5 +34,5 @@ class ReplaceWorst(Generational):
     name = "replace-worst"
     share: Share = 0.25
 
-    def births(self, population: "PopulationState") -> int:
+    def births(self, population: PopulationView) -> int:
         return min(max(round(self.share * population.spec.size), 1), super().births(population))

@@ -1,17 +1,13 @@
 """Admission for operators whose worth takes many generations to show."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.evolution.settings import Amount, Positive, Share
-from mgp_logic.evolution.strategies import Admission
+from mgp_logic.evolution.strategies import Admission, PopulationView
 from mgp_logic.problems.problem import Members
-
-if TYPE_CHECKING:
-    from mgp_logic.evolution.population_state import PopulationState
 
 
 @dataclass(frozen=True)
@@ -29,10 +25,10 @@ class Steady(Admission):
     keep_seeds: bool = False
     node_cost: Amount = 0.0
 
-    def _kept(self, population: "PopulationState") -> int:
+    def _kept(self, population: PopulationView) -> int:
         return len(population.spec.seeds) if self.keep_seeds else 0
 
-    def births(self, population: "PopulationState") -> int:
+    def births(self, population: PopulationView) -> int:
         spec = population.spec
         if (population.changed_at + 1) % self.interval:
             return 0
@@ -40,7 +36,7 @@ class Steady(Admission):
             min(max(round(self.share * spec.size), 1), spec.size - self._kept(population) - spec.elitism), 0
         )
 
-    def admit(self, population: "PopulationState", children: Members) -> tuple[Ints | slice, Ints | slice]:
+    def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
         members = population.members
         if not len(members) or not len(children):
             return slice(None), slice(None)

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -11,11 +11,8 @@ from mgp_logic.compiled.arrays import Floats, Ints
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
 from mgp_logic.evolution.settings import Share
-from mgp_logic.evolution.strategies import Selection
+from mgp_logic.evolution.strategies import PopulationView, Selection
 from mgp_logic.problems.problem import Members
-
-if TYPE_CHECKING:
-    from mgp_logic.evolution.population_state import PopulationState
 
 
 def standing(members: Members, prefer_small: bool) -> Floats:
@@ -89,7 +86,7 @@ class Tournament(Selection):
     size: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 7
     prefer_small: bool = False
 
-    def select(self, population: "PopulationState", count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         return hold_tournaments(
             population.stream, standing(population.members, self.prefer_small), self.size, count
         )
@@ -108,7 +105,7 @@ class Rank(Selection):
     pressure: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 2.0
     prefer_small: bool = False
 
-    def select(self, population: "PopulationState", count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         scores = standing(population.members, self.prefer_small)
         order, curve = np.argsort(-scores).astype(np.int32), _chances(self.curve, self.pressure, len(scores))
         return spin(population.stream, _share_among_ties(scores, order, curve), count)
@@ -143,7 +140,7 @@ class Proportionate(Selection):
     name = "proportionate"
     floor: Share = 0.01
 
-    def select(self, population: "PopulationState", count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         fitness = population.members["fitness"]
         weights, finite = np.zeros(len(fitness)), np.isfinite(fitness)
         if (fitness == np.inf).any():
@@ -161,7 +158,7 @@ class Uniform(Selection):
 
     name = "uniform"
 
-    def select(self, population: "PopulationState", count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         return Tournament(1).select(population, count)
 
 
@@ -171,7 +168,7 @@ class Even(Selection):
 
     name = "even"
 
-    def select(self, population: "PopulationState", count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         chosen = apportion(population.stream, np.ones(len(population.members)), count)
         shuffle(population.stream, chosen)
         return chosen

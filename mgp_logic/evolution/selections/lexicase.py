@@ -1,7 +1,7 @@
 """Lexicase selection: keep the members that are best on one random case after another."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
@@ -9,10 +9,7 @@ from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, WordTable
 from mgp_logic.compiled.bits import count_ones, lowest_one
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
-from mgp_logic.evolution.strategies import Selection
-
-if TYPE_CHECKING:
-    from mgp_logic.evolution.population_state import PopulationState
+from mgp_logic.evolution.strategies import PopulationView, Selection
 
 
 @dataclass(frozen=True)
@@ -28,11 +25,11 @@ class Lexicase(Selection):
     epsilon: bool = True
     prefer_small: bool = False
 
-    def select(self, population: "PopulationState", count: int) -> Ints:
+    def select(self, population: PopulationView, count: int) -> Ints:
         return select_by_cases(population, count, self.epsilon, self.prefer_small)
 
 
-def select_by_cases(population: "PopulationState", count: int, epsilon: bool, prefer_small: bool) -> Ints:
+def select_by_cases(population: PopulationView, count: int, epsilon: bool, prefer_small: bool) -> Ints:
     members, stream = population.members, population.stream
     usable = np.flatnonzero(members["fitness"] > -np.inf)
     usable = usable if len(usable) else np.arange(len(members))

@@ -12,8 +12,7 @@ import networkx as nx
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.evolve import prepare
-from mgp_logic.evolution.graph import Graph, configure, operators_on_bases, with_nodes
-from mgp_logic.evolution.populations import Population
+from mgp_logic.evolution.graph import Graph, configure, operators_on_bases, with_functions
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.experiment.controls import controlled, digest_of_draws, matched_size
@@ -195,9 +194,7 @@ def _set(graph: Graph, settings: Mapping[str, Any]) -> Graph:
         listed = (
             list(map(str, functions)) if isinstance(functions, list | tuple) else str(functions).split(",")
         )
-        bases = [node for node in graph if isinstance(node, Population)]
-        problems = {node.problem: node.problem.with_functions(listed) for node in bases}
-        graph = with_nodes(graph, {node: node.replace(problem=problems[node.problem]) for node in bases})
+        graph = with_functions(graph, listed)
     return configure(graph, rest)
 
 

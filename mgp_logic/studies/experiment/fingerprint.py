@@ -58,7 +58,9 @@ def graph_digest(graph: Graph, problem: str) -> str:
 
 def problems_of(graph: Graph) -> list[Problem]:
     return list(
-        dict.fromkeys(node.problem for node in sorted(graph, key=str) if isinstance(node, Population))
+        dict.fromkeys(
+            node.problem for node in sorted(graph, key=str) if isinstance(node, Population) and node.problem
+        )
     )
 
 

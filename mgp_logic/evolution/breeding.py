@@ -1,0 +1,99 @@
+"""One population's part in one generation, in five steps: select, vary, evaluate, credit and admit."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Ints
+from mgp_logic.evolution.edges import Edge, Variation
+from mgp_logic.evolution.operator_state import PendingCredit
+from mgp_logic.evolution.population_state import BaseState, PopulationState, join, put_invalid_last
+from mgp_logic.evolution.selections.by_fitness import apportion
+from mgp_logic.problems.problem import Members
+
+
+class Breeding:
+    """Each step leaves what the next one needs."""
+
+    children: Members
+
+    def __init__(
+        self, population: PopulationState, incoming: Mapping[PopulationState, Sequence[Edge]], generation: int
+    ):
+        self.population, self._incoming, self._generation = population, incoming, generation
+        self._restarts = isinstance(population, BaseState) and population.is_stuck(generation)
+        self._parents: list[tuple[Edge, Ints, Ints]] = []
+        self._random_count = 0
+        self._variations: list[Variation] = []
+        self._random_members: list[Members] = []
+        self._broods: list[PendingCredit] = []
+
+    def select(self) -> None:
+        """Share the births among the edges, and choose two parents for each child."""
+        population = self.population
+        births, self._random_count = ({}, population.spec.size) if self._restarts else self._share_births()
+        # One call for all of its own parents, since selection has a cost for setting up.
+        wanted = sum(count * (1 + (edge.mates is population)) for edge, count in births.items())
+        parents = self._choose(population, wanted) if wanted else np.empty(0, np.int32)
+        for edge, count in births.items():
+            firsts, parents = parents[:count], parents[count:]
+            if edge.mates is population:
+                seconds, parents = parents[:count], parents[count:]
+            else:
+                seconds = self._choose(edge.mates, count)
+            self._parents.append((edge, firsts, seconds))
+
+    def vary(self) -> None:
+        """Apply each edge's operators to its parents, and draw the children that have no parents."""
+        self._variations = [edge.vary(firsts, seconds) for edge, firsts, seconds in self._parents]
+        if self._random_count:
+            self._random_members = [self.population.draw_members(self._random_count)]
+
+    def evaluate(self) -> None:
+        """Score all the new trees as one batch. A child that is rejected gives way to its parent."""
+        parts = [variation.new_members for variation in self._variations] + self._random_members
+        self.population.score(scored := join(parts))
+        for variation, (edge, _, _) in zip(self._variations, self._parents, strict=True):
+            own, scored = scored[: len(variation.new_members)], scored[len(variation.new_members) :]
+            self._broods.append(PendingCredit(edge.source, edge.record(variation, own, self._generation)))
+        if self._random_members:
+            self._random_members = [put_invalid_last(scored)]
+        self.children = join([brood.children for _, brood in self._broods] + self._random_members)
+
+    def credit(self) -> None:
+        """Pay the operators for formulas. Those that made operators are paid once these have been tried."""
+        if isinstance(self.population, BaseState):
+            for operators, brood in self._broods:
+                operators.pay(brood)
+
+    def admit(self) -> None:
+        """Decide who makes up the next generation."""
+        if self._restarts and isinstance(self.population, BaseState):
+            self.population.restart(self._generation)
+        self.population.admit(self.children, self._broods, self._generation)
+
+    def _share_births(self) -> tuple[dict[Edge, int], int]:
+        """How many children each edge makes, and how many are drawn from the grammar."""
+        population, immigrants = self.population, self.population.spec.immigrants
+        births = population.spec.admission.births(population)
+        edges = [
+            edge
+            for edge in self._incoming[population]
+            if edge.share and len(population.members) and len(edge.mates.members)
+        ]
+        if len(edges) <= 1 and not immigrants:
+            return dict.fromkeys(edges if births else (), births), 0
+        shares = np.array([edge.share for edge in edges] + [0.0])
+        shares = shares / (shares.sum() or 1) * (1 - immigrants)
+        shares[-1] = immigrants
+        *counts, drawn = np.bincount(
+            apportion(population.stream, shares, births), minlength=len(shares)
+        ).tolist()
+        return {edge: count for edge, count in zip(edges, counts, strict=True) if count}, drawn
+
+    def _choose(self, population: PopulationState, count: int) -> Ints:
+        chosen = population.select(count)
+        for edge in self._incoming[population]:
+            if edge.source.credit and edge.source.credit.pays_for_parenthood:
+                edge.source.pay_for_parenthood(population.members["maker"].take(chosen))
+        return chosen
