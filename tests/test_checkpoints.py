@@ -194,7 +194,9 @@ def test_stored_checkpoints_open_whole(tmp_path, sample):
     assert all(
         opened[key] == stored[key] for key in ("formulas", "errors", "generations", "offspring", "seed")
     )
-    assert [each["operator"] for each in opened["operators"]] == [
+    # Equivalent operators now share a record.
+    assert {each["operator"] for each in opened["operators"]} <= {
         each["operator"] for each in stored["operators"]
-    ]
+    }
+    assert sum(each["variants"] for each in opened["operators"]) == len(stored["operators"])
     assert mgp_process("resume", folder, "--generations", stored["generations"] + 2).returncode == 0

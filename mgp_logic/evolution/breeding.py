@@ -1,6 +1,8 @@
 """One population's part in one generation, in five steps: select, vary, evaluate, credit and admit."""
 
+import functools
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,26 +14,38 @@ from mgp_logic.evolution.selections.by_fitness import apportion
 from mgp_logic.problems.problem import Members
 
 
+class Matings(NamedTuple):
+    """The parents for one edge's children, as positions among the members and among the edge's mates."""
+
+    edge: Edge
+    firsts: Ints
+    seconds: Ints
+
+
+class Batch(NamedTuple):
+    """Children that are scored together: those of some edges, and a number drawn from the grammar."""
+
+    matings: list[Matings]
+    drawn: int = 0
+
+
 class Breeding:
-    """Each step leaves what the next one needs."""
-
-    children: Members
-
     def __init__(
         self, population: PopulationState, incoming: Mapping[PopulationState, Sequence[Edge]], generation: int
     ):
         self.population, self._incoming, self._generation = population, incoming, generation
         self._restarts = isinstance(population, BaseState) and population.is_stuck(generation)
-        self._parents: list[tuple[Edge, Ints, Ints]] = []
-        self._random_count = 0
-        self._variations: list[Variation] = []
-        self._random_members: list[Members] = []
         self._broods: list[PendingCredit] = []
+        self._drawn: list[Members] = []
 
-    def select(self) -> None:
-        """Share the births among the edges, and choose two parents for each child."""
-        population = self.population
-        births, self._random_count = ({}, population.spec.size) if self._restarts else self._share_births()
+    def select(self) -> list[Batch]:
+        """Share the births among the edges, and choose two parents for each child.
+
+        A Python fitness gets one batch, which its workers can share. Otherwise each edge is a batch, since what
+        a domain learns from scoring one edge's children may serve the next.
+        """
+        population, matings = self.population, []
+        births, drawn = ({}, population.spec.size) if self._restarts else self._share_births()
         # One call for all of its own parents, since selection has a cost for setting up.
         wanted = sum(count * (1 + (edge.mates is population)) for edge, count in births.items())
         parents = self._choose(population, wanted) if wanted else np.empty(0, np.int32)
@@ -41,24 +55,32 @@ class Breeding:
                 seconds, parents = parents[:count], parents[count:]
             else:
                 seconds = self._choose(edge.mates, count)
-            self._parents.append((edge, firsts, seconds))
+            matings.append(Matings(edge, firsts, seconds))
+        if population.evaluator and population.evaluator.counts_calls:
+            return [Batch(matings, drawn)]
+        return [Batch([each]) for each in matings] + ([Batch([], drawn)] if drawn else [])
 
-    def vary(self) -> None:
+    def vary(self, batch: Batch) -> list[Variation]:
         """Apply each edge's operators to its parents, and draw the children that have no parents."""
-        self._variations = [edge.vary(firsts, seconds) for edge, firsts, seconds in self._parents]
-        if self._random_count:
-            self._random_members = [self.population.draw_members(self._random_count)]
+        variations = [edge.vary(firsts, seconds) for edge, firsts, seconds in batch.matings]
+        self._drawn = [self.population.draw_members(batch.drawn)] if batch.drawn else []
+        return variations
 
-    def evaluate(self) -> None:
-        """Score all the new trees as one batch. A child that is rejected gives way to its parent."""
-        parts = [variation.new_members for variation in self._variations] + self._random_members
-        self.population.score(scored := join(parts))
-        for variation, (edge, _, _) in zip(self._variations, self._parents, strict=True):
-            own, scored = scored[: len(variation.new_members)], scored[len(variation.new_members) :]
-            self._broods.append(PendingCredit(edge.source, edge.record(variation, own, self._generation)))
-        if self._random_members:
-            self._random_members = [put_invalid_last(scored)]
-        self.children = join([brood.children for _, brood in self._broods] + self._random_members)
+    def evaluate(self, variations: list[Variation]) -> None:
+        """Score the new trees. A child that is rejected gives way to its parent."""
+        self.population.score(scored := join([each.new_members for each in variations] + self._drawn))
+        for variation in variations:
+            edge, count = variation.edge, len(variation.new_members)
+            self._broods.append(
+                PendingCredit(edge.source, edge.record(variation, scored[:count], self._generation))
+            )
+            scored = scored[count:]
+        if self._drawn:
+            self._drawn = [put_invalid_last(scored)]
+
+    @functools.cached_property
+    def children(self) -> Members:
+        return join([brood.children for _, brood in self._broods] + self._drawn)
 
     def credit(self) -> None:
         """Pay the operators for formulas. Those that made operators are paid once these have been tried."""

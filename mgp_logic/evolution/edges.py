@@ -23,6 +23,7 @@ from mgp_logic.terms.term import Term
 class Variation(NamedTuple):
     """What an edge's operators made of their parents. Operators and parents are positions among the members."""
 
+    edge: "Edge"
     operators: Ints
     firsts: Ints
     seconds: Ints
@@ -75,7 +76,7 @@ class Edge:
         if target.evaluator and target.evaluator.maker_names is not None:
             new["maker"] = source.members["id"][chosen[made.outcomes == CHANGED]]
             self._name_operators(target.evaluator.maker_names)
-        return Variation(chosen, firsts, seconds, made, new)
+        return Variation(self, chosen, firsts, seconds, made, new)
 
     def record(self, variation: Variation, scored: Members, generation: int) -> Brood:
         """The children and how each came about, given the variation's new members with their scores."""
@@ -83,7 +84,14 @@ class Edge:
         brood = Brood(np.empty(count, TRIAL), np.empty(count, MEMBER), generation)
         store, operators = self.target.store, self.source.members
         record_trials(
-            store, *parents, operators, variation[:3], variation.made[:], scored, *brood[:2], self.counts
+            store,
+            *parents,
+            operators,
+            variation[1:4],
+            variation.made[:],
+            scored,
+            *brood[:2],
+            self.counts,
         )
         return brood
 

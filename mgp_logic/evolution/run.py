@@ -112,9 +112,9 @@ class Run:
             bred = []
             for population in self._due_to_breed():
                 bred.append(breeding := Breeding(population, self._incoming, self.generation))
-                breeding.select()
-                breeding.vary()
-                breeding.evaluate()
+                for batch in breeding.select():
+                    children = breeding.vary(batch)
+                    breeding.evaluate(children)
                 breeding.credit()
                 self._count(breeding)
             for breeding in bred:
