@@ -121,23 +121,32 @@ def measure_gain(
     return compare(runner, problem, held_out, cap, arms[0], arms[-1])
 
 
-def is_better(comparisons: Sequence[Comparison]) -> bool:
-    """Whether the gain is beyond chance over all the problems, with no clear loss and no fewer solutions on any."""
+def pooled(comparisons: Sequence[Comparison]) -> Gain:
+    """One gain for the runs on all of these problems."""
     gains = [each.gain for each in comparisons]
-    pooled = ratio_of([ratio for each in comparisons for ratio in each.log_ratios])
-    is_safe = (
-        not any(each.high < 1 for each in gains)
-        and sum(each.solved_after - each.solved_before for each in gains) >= 0
-    )
-    return is_safe and pooled.low > 1
+    if len(gains) == 1:
+        return gains[0]
+    runs = [each.runs for each in gains]
+    gain, low, high = ratio_of([ratio for each in comparisons for ratio in each.log_ratios])
+    before, after = np.exp(
+        np.average(np.log([(each.before, each.after) for each in gains]), 0, runs)
+    ).tolist()
+    solved = sum(each.solved_before for each in gains), sum(each.solved_after for each in gains)
+    name, measure = f"{len(gains)} problems", statistics.mode(each.measure for each in gains)
+    return Gain(name, gains[0].held_out, measure, before, after, gain, low, high, *solved, sum(runs), None)
+
+
+def is_better(gain: Gain) -> bool:
+    """Whether the gain is beyond chance, and is not paid for in runs that fail."""
+    return gain.low > 1 and gain.solved_after >= gain.solved_before
 
 
 def ablate(
     runner: Runner, portfolio: Portfolio, problem: int, gain: Gain, cap: float, runs: int
-) -> list[Gain]:
-    """For each operator, the gain of the whole portfolio over the portfolio without it."""
+) -> list[Comparison]:
+    """For each operator, the whole portfolio compared with the portfolio without it."""
     lesser = [portfolio.without(operator) for operator, _ in portfolio.operators]
     can_run = [each if each.operators or runner.bench.start.has_standard else None for each in lesser]
     cap = cap if gain.measure == "size" else min(cap, ABLATION_CAP * gain.after)
     whole, *arms = paired_runs(runner, [Trial(each, problem, 0, cap) for each in (portfolio, *can_run)], runs)
-    return [compare(runner, problem, gain.held_out, cap, arm, whole).gain for arm in arms]
+    return [compare(runner, problem, gain.held_out, cap, arm, whole) for arm in arms]

@@ -35,6 +35,7 @@ MAX_SOLUTION_SIZE = 2000
 # The chances that an explorer has two new templates, that it is the best portfolio with one more, and that a
 # template is joined to the subtree at its place.
 PAIR_CHANCE, ADDING_CHANCE, JOINING_CHANCE = 0.25, 0.3, 0.35
+CHAINING_CHANCE = 0.3
 POPULATIONS = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000)
 # Some children always come from the standard operators, which can reach every tree.
 STANDARD_SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
@@ -280,6 +281,12 @@ class Breeder:
     def _varied(self, operator: Term, other: Term) -> Term:
         is_template = operator.symbol == REWRITE
         mates = [other if (other.symbol == REWRITE) == is_template else operator]
+        if (
+            not is_template
+            and self._chance(CHAINING_CHANCE)
+            and (chained := self._chained(operator, mates[0]))
+        ):
+            return chained
         if not is_template:
             return next(iter(self.own.children([operator], mates, 4) if self.own else ()), operator)
         place, pattern, template = operator.children
@@ -296,6 +303,20 @@ class Breeder:
             ]
             or [operator]
         )
+
+    def _chained(self, first: Term, second: Term) -> Term | None:
+        """The second operator acts on the first one's child, in place of the first parent."""
+        spec = self.start.evolving
+        chained = second.fold(
+            lambda part, below: first if part.name in ("bott1", "rand1") else Term(part.name, below)
+        )
+        fits = (
+            spec
+            and chained.size <= spec.max_size
+            and chained.depth <= spec.max_depth
+            and chained in spec.grammar
+        )
+        return chained if fits else None
 
     def _near(self, options: Sequence[Any], current: float) -> Any:
         """One of the two options on either side of the current value."""

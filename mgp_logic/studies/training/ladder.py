@@ -31,6 +31,10 @@ class Rung:
     spread: float = 1.0
     negligible: float = 0.0
 
+    @property
+    def is_easy(self) -> bool:
+        return self.typical <= self.cap / 4
+
     def loss(self, outcome: Outcome, goal: Goal, cap: float) -> float:
         """The logarithm of the run's cost or size. An unsolved run loses as if it cost 1 to 20 times its cap."""
         if outcome.error == SOLVED:

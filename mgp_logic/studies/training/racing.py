@@ -16,6 +16,7 @@ from mgp_logic.terms.term import Term
 Entrant = Portfolio | None  # None is the starting set-up
 # Training draws its seeds below this, and the assessment from here up.
 TEST_SEEDS = 2**30
+MAX_LADDER = 6
 EXPLORERS_PER_PORTFOLIO = 5
 # The caps of a heat's stages, as parts of a whole run's.
 EXPLORER_STAGES, CHILD_STAGES = (1 / 16, 1 / 4, 1), (1 / 2, 1)
@@ -47,75 +48,65 @@ class Standing:
 
 
 class Race:
+    """A few problems are a ladder, on whose top rung most runs are made. Of many, each race draws some."""
+
     def __init__(self, runner: Runner, standing: Standing, rung_count: int):
-        self.runner, self.standing, self.rung_count, self.plan = (
-            runner,
-            standing,
-            rung_count,
-            runner.bench.plan,
-        )
+        self.runner, self.standing, self.plan = runner, standing, runner.bench.plan
+        self.rung_count, self.is_ladder = rung_count, rung_count <= MAX_LADDER
         stream = Stream(self.plan.seed, f"generation {standing.generation}")
         self.breeder = Breeder(runner.bench.start, runner.bench.problems, stream)
         self.generator, self.margin = stream.generator(), MARGINS[self.plan.goal]
 
     def run(self) -> None:
-        """New templates race in one heat, and children of the leaders in another. The winners meet the leaders."""
+        """New operators race in one heat, and children of the leaders in another. The winners meet the leaders."""
         standing, breeder, count = self.standing, self.breeder, self.plan.portfolios
-        self._climb()
+        self._measure_new_rungs()
         self._gather_solutions()
-        top, parents = self._top_rung(), [each or breeder.founder() for each in standing.leaders]
+        parents = [each or breeder.founder() for each in standing.leaders]
         solutions = [tree for trees in standing.solutions.values() for tree in trees]
-        explorers = breeder.explorers(solutions, parents[0], EXPLORERS_PER_PORTFOLIO * count)
         # On a rung that a template's solution came from, holding all of it would look like a discovery.
-        unseen = min(
-            max(rung for rung, trees in standing.solutions.items() if trees or not rung) + 1,
-            self.rung_count - 1,
-        )
-        explorers = self._heat(explorers, standing.rungs[max(unseen, top.problem)], EXPLORER_STAGES)
+        unseen = max(rung for rung, trees in standing.solutions.items() if trees or not rung) + 1
+        explorers = breeder.explorers(solutions, parents[0], EXPLORERS_PER_PORTFOLIO * count)
+        explorers = self._heat(explorers, EXPLORER_STAGES, min(max(unseen, self._top()), self.rung_count - 1))
         children = breeder.children(parents + explorers, count)
         if standing.leaders[0] is None and parents[0].operators:
             children.append(parents[0])
-        children = self._heat(children, top, CHILD_STAGES)
-        self._final([*standing.leaders[:2], *explorers, *children, *breeder.simpler(parents[0])], top)
+        children = self._heat(children, CHILD_STAGES, self._top())
+        self._final([*standing.leaders[:2], *explorers, *children, *breeder.simpler(parents[0])])
         standing.generation += 1
 
     def _seeds(self, count: int) -> list[int]:
         seeds: list[int] = self.generator.integers(TEST_SEEDS, size=count).tolist()
         return seeds
 
-    def _climb(self) -> None:
-        """Find what a run may cost on each rung that is new."""
+    def _measure_new_rungs(self) -> None:
         for problem in range(len(self.standing.rungs), self.rung_count):
             rung = Rung(problem, cap_for(self.runner, problem, *self._seeds(1)))
             self._calibrate(rung)
             self.standing.rungs.append(rung)
 
     def _calibrate(self, rung: Rung) -> None:
-        best = self.standing.leaders[0]
+        seeds = self._seeds(CALIBRATION_RUNS if self.is_ladder else 1)
         rung.review(
-            self.runner.run(
-                [Trial(best, rung.problem, seed, rung.cap) for seed in self._seeds(CALIBRATION_RUNS)]
-            )
+            self.runner.run([Trial(self.standing.leaders[0], rung.problem, seed, rung.cap) for seed in seeds])
         )
 
     def _gather_solutions(self) -> None:
         """The lowest rungs give the plainest. The very lowest gives its best trees even if they solve nothing."""
-        for rung, length in zip(
-            self.standing.rungs[: max(self.rung_count - 1, 1)], SOLUTION_LENGTHS, strict=False
-        ):
-            kept = self.standing.solutions.setdefault(rung.problem, [])
-            if self.standing.generation and self.standing.generation % 2 != rung.problem:
+        standing = self.standing
+        sources = standing.rungs[: max(self.rung_count - 1, 1)] if self.is_ladder else self._course(0, 2)
+        for place, (rung, length) in enumerate(zip(sources, SOLUTION_LENGTHS, strict=False)):
+            kept = standing.solutions.setdefault(place, [])
+            if standing.generation and standing.generation % 2 != place:
                 continue
-            # Runs that go on to shrink their solutions use their whole cap.
-            cap = rung.cap * (
-                length if self.plan.goal == "speed" and not (kept and rung.typical > rung.cap) else 1
+            # Under the goal `size` a run uses its whole cap, and a hard rung is not worth a second long search.
+            is_long = self.plan.goal == "speed" and not (kept and rung.typical > rung.cap)
+            seeds = self._seeds(1 if standing.generation else 2)
+            outcomes = self.runner.run(
+                [Trial(None, rung.problem, seed, rung.cap * length**is_long) for seed in seeds]
             )
-            trials = [
-                Trial(None, rung.problem, seed, cap)
-                for seed in self._seeds(1 if self.standing.generation else 2)
-            ]
-            found = [each for each in self.runner.run(trials) if each.error == SOLVED or not rung.problem]
-            kept += self._shrunk([tree for each in found for tree in each.trees], rung)
+            trees = [tree for each in outcomes if each.error == SOLVED or not place for tree in each.trees]
+            kept += self._shrunk(trees, rung)
             del kept[:-SOLUTIONS_PER_RUNG]
 
     def _shrunk(self, trees: list[Term], rung: Rung) -> list[Term]:
@@ -128,63 +119,84 @@ class Race:
             trials.append(Trial(None, rung.problem, seed, limits=limits, shrinks=tree))
         return [tree for each in self.runner.run(trials) for tree in each.trees]
 
-    def _top_rung(self) -> Rung:
+    def _top(self) -> int:
         """The lowest rung that the best portfolio does not solve with ease, or else the highest."""
+        return next((rung.problem for rung in self.standing.rungs if not rung.is_easy), self.rung_count - 1)
+
+    def _course(self, place: int, runs: int) -> list[Rung]:
+        """The rung of each run. Of many, those are likeliest that take some work but are within reach."""
         rungs = self.standing.rungs
-        return next((rung for rung in rungs if rung.typical > rung.cap / 4), rungs[-1])
-
-    def _losses(self, entrants: Sequence[Entrant], rung: Rung, runs: int, length: float = 1.0) -> Floats:
-        """Each entrant's mean loss, on seeds that are the same for all."""
-        cap = min(rung.cap * length, ADAPTIVE_CAP * rung.typical if self.plan.goal == "speed" else np.inf)
-        seeds = self._seeds(runs)
-        outcomes = self.runner.run(
-            [Trial(each, rung.problem, seed, cap) for each in entrants for seed in seeds]
+        if self.is_ladder:
+            return [rungs[place]] * runs
+        weights = np.array(
+            [
+                1 / 3 if rung.typical > rung.cap else max(min(8 * rung.typical / rung.cap, 1), 0.05)
+                for rung in rungs
+            ]
         )
-        losses: Floats = np.reshape(
-            [rung.loss(each, self.plan.goal, cap) for each in outcomes], (-1, runs)
-        ).mean(axis=1)
-        losses += self.margin * np.array([_complexity(each) for each in entrants])
-        return losses
+        return [rungs[place] for place in self.generator.choice(len(rungs), runs, p=weights / weights.sum())]
 
-    def _heat(self, portfolios: Sequence[Portfolio], rung: Rung, stages: Sequence[float]) -> list[Portfolio]:
+    def _losses(self, entrants: Sequence[Entrant], course: Sequence[Rung], length: float = 1.0) -> Floats:
+        """Each entrant's mean loss, on runs that are the same for all."""
+        caps = [
+            min(rung.cap * length, ADAPTIVE_CAP * rung.typical if self.plan.goal == "speed" else np.inf)
+            for rung in course
+        ]
+        runs = list(zip(course, self._seeds(len(course)), caps, strict=True))
+        outcomes = iter(
+            self.runner.run(
+                [Trial(each, rung.problem, seed, cap) for each in entrants for rung, seed, cap in runs]
+            )
+        )
+        losses = [
+            np.mean([rung.loss(next(outcomes), self.plan.goal, cap) for rung, _, cap in runs])
+            for _ in entrants
+        ]
+        return np.array(
+            [loss + self.margin * _complexity(each) for loss, each in zip(losses, entrants, strict=True)]
+        )
+
+    def _heat(self, portfolios: Sequence[Portfolio], stages: Sequence[float], place: int) -> list[Portfolio]:
         """Successive halving: each stage keeps the same part of its entrants, until the finalists are left."""
         left = [each for each in dict.fromkeys(portfolios) if each not in self.standing.leaders[:2]]
         kept_part = (FINALISTS / max(len(left), FINALISTS)) ** (1 / len(stages))
         for length in stages:
             if len(left) > FINALISTS:
-                order = np.argsort(
-                    self._losses(left, rung, self.plan.runs if length == 1 else 1, length), kind="stable"
-                )
-                left = [left[place] for place in order[: max(round(len(left) * kept_part), FINALISTS)]]
+                losses = self._losses(left, self._course(place, self.plan.runs if length == 1 else 1), length)
+                kept = np.argsort(losses, kind="stable")[: max(round(len(left) * kept_part), FINALISTS)]
+                left = [left[place] for place in kept]
         return left
 
-    def _final(self, finalists: Sequence[Entrant], top: Rung) -> None:
-        """Rank on several rungs, so that what only suits one instance does not win."""
-        standing, entrants = self.standing, list(dict.fromkeys(finalists))
-        best = entrants[0]
-        above, below = standing.rungs[top.problem + 1 :][:1], standing.rungs[: top.problem][-1:]
+    def _final(self, finalists: Sequence[Entrant]) -> None:
+        """Rank on several rungs, so that what only suits one instance does not win. Each lap drops the last."""
+        standing, entrants, top = self.standing, list(dict.fromkeys(finalists)), self._top()
+        best, above, below = entrants[0], min(top + 1, self.rung_count - 1), max(top - 1, 0)
         # One that is no simpler must win by a margin, so that luck seldom unseats the best.
         handicaps = {
             each: self.margin * (each != best and _complexity(each) >= _complexity(best)) for each in entrants
         }
-        totals = np.zeros(len(entrants))
-        for done, rung in enumerate([top, *(above or below), top, *(below or above), *(above or [top])], 1):
-            totals += self._losses(entrants, rung, self.plan.runs) + [handicaps[each] for each in entrants]
-            order = np.argsort(totals, kind="stable")
-            order = order[totals[order] <= totals[order[0]] + HOPELESS * self.margin][
-                : max(len(finalists) - done, 2)
+        totals = dict.fromkeys(entrants, 0.0)
+        for lap, place in enumerate((top, above, top, below, above), 1):
+            for each, loss in zip(
+                entrants, self._losses(entrants, self._course(place, self.plan.runs)), strict=True
+            ):
+                totals[each] += loss + handicaps[each]
+            entrants.sort(key=totals.__getitem__)
+            limit = totals[entrants[0]] + HOPELESS * self.margin
+            hopeful = [each for each in entrants[: max(len(finalists) - lap, 2)] if totals[each] <= limit]
+            # The best is only unseated by two laps at least.
+            entrants = [
+                each
+                for each in entrants
+                if each in hopeful or (each == best and (lap == 1 or totals[each] <= limit))
             ]
-            entrants, totals = [entrants[place] for place in order], totals[order]
-            if entrants == [best] or (len(entrants) == 1 and done > 1):
+            if len(entrants) == 1:
                 break
-            if best not in entrants and done == 1:
-                entrants, totals = [*entrants, best], np.append(totals, totals[0] + HOPELESS * self.margin)
         standing.leaders = list(dict.fromkeys([*entrants, *finalists]))[:3]
         if entrants[0] != best:
-            standing.improved_at = (
-                standing.generation + 1 if handicaps[entrants[0]] or best is None else standing.improved_at
-            )
-            for rung in standing.rungs[top.problem :]:
+            if handicaps[entrants[0]] or best is None:
+                standing.improved_at = standing.generation + 1
+            for rung in standing.rungs[top:] if self.is_ladder else ():
                 self._calibrate(rung)
 
 

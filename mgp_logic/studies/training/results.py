@@ -11,7 +11,6 @@ from mgp_logic.evolution.setup_files import setup_to_data
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, VARIABLES, Kind
 from mgp_logic.logic.rules import Rewrite, rule_text
 from mgp_logic.problems.problem import Problem
-from mgp_logic.studies.analysis.estimates import Estimate
 from mgp_logic.studies.training.assessment import Gain
 from mgp_logic.studies.training.plan import Plan
 from mgp_logic.studies.training.portfolios import Named, Portfolio
@@ -56,7 +55,7 @@ class Training:
         portfolio: The weight of each of them, by its name.
         settings: The trained `population`, `standard` share and `from_leaves`, as far as training changed them.
         gains: A `Gain` per problem, for the best portfolio that training found, whether or not it was kept.
-        interval: The gain over the held-out problems together, with its 95% interval.
+        held_out: Its `Gain` on the held-out problems together.
         plan: The settings of the training.
         generations: How many generations of portfolios there were.
         cost: What all of training's runs cost together, in the plan's `cost`.
@@ -69,7 +68,7 @@ class Training:
     portfolio: dict[str, float]
     settings: dict[str, Any]
     gains: Sequence[Gain]
-    interval: Estimate
+    held_out: Gain
     plan: Plan
     generations: int
     cost: float
@@ -79,7 +78,7 @@ class Training:
     @property
     def gain(self) -> float:
         """How many times better `setup` is than the starting one, on the held-out problems."""
-        return self.interval.value if self.improved else 1.0
+        return self.held_out.gain if self.improved else 1.0
 
     @property
     def pays_after(self) -> int | None:
@@ -96,7 +95,7 @@ class Training:
         return {
             **self.plan.to_data(),
             **{name: getattr(self, name) for name in kept},
-            "interval": None if math.isnan(self.interval.low) else list(self.interval[1:]),
+            "held_out": self.held_out.to_data(),
             "learned": [each._asdict() | {"without": each.without.to_data()} for each in self.learned],
             "problems": [each.to_data() for each in self.gains],
             "total_cost": self.cost,
@@ -117,7 +116,7 @@ class Training:
             spent = f"{self.cost:,.0f} {_words(self.plan.cost)} and {spent}"
         payback = f", and has paid for itself after {self.pays_after:,} solves" if self.pays_after else ""
         blocks.append(
-            [f"Gain on {unseen}: {_ratio(*self.interval)}.{verdict}", f"Training took {spent}{payback}."]
+            [f"Gain on {unseen}: {_ratio(self.held_out)}.{verdict}", f"Training took {spent}{payback}."]
         )
         return "\n\n".join("\n".join(lines) for lines in blocks)
 
@@ -143,7 +142,7 @@ class Training:
 
     def __repr__(self) -> str:
         return (
-            f"<Training: {len(self.learned)} operators, gain {_ratio(*self.interval)}>"
+            f"<Training: {len(self.learned)} operators, gain {_ratio(self.held_out)}>"
             if self.improved
             else "<Training: no gain>"
         )
@@ -157,13 +156,15 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _ratio(value: float, low: float, high: float) -> str:
-    return _number(value) + ("" if math.isnan(low) else f" (95% interval {_number(low)} to {_number(high)})")
+def _ratio(gain: Gain) -> str:
+    """Runs of the worse set-up that were cut off make it a lower bound."""
+    bound = "over " if gain.solved_before < gain.solved_after else ""
+    interval = "" if math.isnan(gain.low) else f" (95% interval {_number(gain.low)} to {_number(gain.high)})"
+    return f"{bound}{_number(gain.gain)} times{interval}"
 
 
 def _loss_words(gain: Gain) -> str:
-    bound = "over " if gain.solved_before < gain.solved_after else ""
-    return f"without it, {bound}{_ratio(gain.gain, gain.low, gain.high)} times the {_words(gain.measure)}"
+    return f"gain from having it: {_ratio(gain)}"
 
 
 def _gain_line(gain: Gain) -> str:

@@ -19,11 +19,18 @@ from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
-from mgp_logic.studies.training.assessment import Comparison, Gain, ablate, is_better, measure_gain, ratio_of
+from mgp_logic.studies.training.assessment import (
+    Comparison,
+    Gain,
+    ablate,
+    is_better,
+    measure_gain,
+    pooled,
+)
 from mgp_logic.studies.training.ladder import cap_for
 from mgp_logic.studies.training.plan import Cost, Goal, Plan
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.racing import TEST_SEEDS, Race
+from mgp_logic.studies.training.racing import MAX_LADDER, TEST_SEEDS, Race
 from mgp_logic.studies.training.results import (
     Learned,
     Training,
@@ -45,6 +52,7 @@ RACING = 0.7
 HELD_OUT, ABLATION, TRAINED_ON = 0.6, 0.2, 0.08
 # How many times as long as those of a race the runs on a held-out problem may be.
 TEST_LENGTH = 10
+ABLATION_PROBLEMS = 5
 
 
 def train(
@@ -174,6 +182,7 @@ class _Trainer:
             Run(prepare(problem, state.graph), 0)
         self.runner = Runner(Bench(state.graph, state.problems, self.plan), state.cpu_seconds, state.cost)
         self.start = self.runner.bench.start
+        self._assessment_seconds = math.inf
 
     def _check_files(self) -> None:
         for path in file_names(Path(self.state.out)) if self.state.out else ():
@@ -220,48 +229,48 @@ class _Trainer:
                 Race(runner, standing, state.rung_count).run()
                 bar.update()
 
-    def _compare(
-        self, portfolio: Portfolio | None, problems: Sequence[int], share: float, runs: int
-    ) -> list[tuple[Comparison, float]]:
-        """Each problem's comparison, and the cap that its runs had."""
-        compared = []
-        for problem in problems:
-            held_out, rungs = problem >= self.state.rung_count, self.state.standing.rungs
-            self.runner.deadline = math.inf
-            if share == TRAINED_ON and problem < len(rungs):
-                cap = rungs[problem].cap
-            else:
-                cap = cap_for(self.runner, problem, TEST_SEEDS) * self._test_length(len(problems))
-            self._allow(share / len(problems))
-            compared.append((measure_gain(self.runner, portfolio, problem, held_out, cap, runs), cap))
-        return compared
-
-    def _test_length(self, problems: int) -> float:
-        """Sizes are compared after runs of the usual length, and so is all else if the plan gives that length."""
-        return (
-            1
-            if self.plan.goal == "size" or self.plan.offspring
-            else max(TEST_LENGTH / math.sqrt(problems), 1)
+    def _cap(self, problem: int, is_deciding: bool) -> float:
+        """Runs that decide are longer than a race's, unless sizes are compared or the plan gives the length."""
+        rungs, deciding = (
+            self.state.standing.rungs,
+            len(self.state.problems) - self.state.rung_count or self.state.rung_count,
         )
+        self.runner.deadline = math.inf
+        cap = rungs[problem].cap if problem < len(rungs) else cap_for(self.runner, problem, TEST_SEEDS)
+        is_long = is_deciding and self.plan.goal == "speed" and not self.plan.offspring
+        return cap * max(TEST_LENGTH / math.sqrt(deciding), 1) if is_long else cap
+
+    def _gains(
+        self, best: Portfolio | None, caps: dict[int, float], share: float, runs: int
+    ) -> list[Comparison]:
+        comparisons = []
+        for problem, cap in caps.items():
+            self._allow(share / len(caps))
+            comparisons.append(
+                measure_gain(self.runner, best, problem, problem >= self.state.rung_count, cap, runs)
+            )
+        return comparisons
+
+    def _ablations(self, kept: Portfolio, caps: dict[int, float], tested: Sequence[Comparison]) -> list[Gain]:
+        """On the last few of the problems that decide, since each takes a run for every operator."""
+        chosen, by_problem = list(zip(caps, tested, strict=True))[-ABLATION_PROBLEMS:], []
+        for problem, (gain, _) in chosen if kept.operators else ():
+            self._allow(ABLATION / len(chosen))
+            runs = math.ceil(self.plan.test_runs / 2 / len(chosen))
+            by_problem.append(ablate(self.runner, kept, problem, gain, caps[problem], runs))
+        return [pooled(comparisons) for comparisons in zip(*by_problem, strict=True)]
 
     def _assess(self, best: Portfolio | None) -> Training:
         state, plan, runner = self.state, self.plan, self.runner
-        left = plan.cpu_limit - runner.cpu_seconds if plan.cpu_limit else math.inf
-        self._assessment_seconds = min(left, (plan.cpu_limit or math.inf) / 2)
+        if plan.cpu_limit:
+            self._assessment_seconds = min(plan.cpu_limit - runner.cpu_seconds, plan.cpu_limit / 2)
         places = range(len(state.problems))
-        deciding = places[state.rung_count :] or places
-        tested, caps = zip(
-            *self._compare(best, deciding, HELD_OUT, plan.test_runs if best else min(plan.test_runs, 2)),
-            strict=True,
-        )
-        kept = best if best and is_better(tested) else None
-        ablations: list[Gain] = []
-        if kept and kept.operators:
-            self._allow(ABLATION)
-            ablations = ablate(
-                runner, kept, deciding[-1], tested[-1].gain, caps[-1], math.ceil(plan.test_runs / 2)
-            )
-        trained_on = self._compare(best, places[: deciding[0]], TRAINED_ON, math.ceil(plan.test_runs / 4))
+        caps = {place: self._cap(place, True) for place in places[state.rung_count :] or places}
+        tested = self._gains(best, caps, HELD_OUT, plan.test_runs if best else min(plan.test_runs, 2))
+        kept = best if best and is_better(pooled(tested)) else None
+        ablations = self._ablations(kept, caps, tested) if kept else []
+        shown = {place: self._cap(place, False) for place in places[: min(caps)][-MAX_LADDER:]}
+        trained_on = self._gains(best, shown, TRAINED_ON, math.ceil(plan.test_runs / 4))
         named = self.start.named(kept) if kept else []
         total = sum(each.weight for each in named)
         learned = [
@@ -290,8 +299,8 @@ class _Trainer:
             learned=learned,
             portfolio={each.name: each.weight for each in named},
             settings=settings_of(kept) if kept else {},
-            gains=[each.gain for each in (*(comparison for comparison, _ in trained_on), *tested)],
-            interval=ratio_of([ratio for each in tested for ratio in each.log_ratios]),
+            gains=[each.gain for each in (*trained_on, *tested)],
+            held_out=pooled(tested),
             plan=plan,
             generations=state.standing.generation,
             cost=runner.cost,
