@@ -170,6 +170,11 @@ def inlined(function: Function) -> Function:
     return _compile_lazily(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def subroutine(function: Function) -> Function:
+    """Compile for calls from other kernels alone, which is quicker. Python must not call it."""
+    return _compile_lazily(function, no_cpython_wrapper=True)
+
+
 def vector_kernel(function: Function) -> Function:
     """A kernel whose floating-point sums may be reordered, so that they vectorise. NaN stays NaN."""
     return _compile_lazily(function, fastmath={"reassoc", "nsz"})
@@ -177,7 +182,7 @@ def vector_kernel(function: Function) -> Function:
 
 def callback(function: Function) -> Function:
     """Compile for `call`, by address. It takes structs and integers, and returns an integer."""
-    return _compile_lazily(function, no_cfunc_wrapper=False)
+    return _compile_lazily(function, no_cfunc_wrapper=False, no_cpython_wrapper=True)
 
 
 def address_of(function: Any) -> int:

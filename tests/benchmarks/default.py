@@ -1,6 +1,6 @@
-"""The default set-up beside other set-ups and tools: python tests/benchmarks/default.py PART DATA
+"""The Boolean default beside other set-ups and tools: python tests/benchmarks/default.py PART DATA
 
-PART is search, selection, peers, literals or files. DATA holds the folders espresso, iwls2022 and pyeda.
+PART is solving, sizes, peers or files. DATA holds the folders espresso, iwls2022 and pyeda.
 """
 
 import argparse
@@ -10,38 +10,23 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 import mgp_logic as mgp
 from mgp_logic.domains.boolean.problem import all_rows
-from mgp_logic.operators.text import parse_operator
-from mgp_logic.studies.training.portfolios import with_portfolio
 
 KOZA_GATES = ("and", "or", "nand", "nor")
-# The best, on the first half of the suite, of the operators that we tried within the default's size limit.
-BEST_FIXED = "cover(" * 22 + "fit_xor(bott1)" + ")" * 22
-# Published CPU seconds on this kind of machine, and genoxide's rate on 5-parity in the same sitting.
-CGP_SECONDS, GENOXIDE_RATE = {5: 0.071, 6: 0.20, 7: 0.95, 8: 2.5}, 153_000
-# Literals: the better of sympy's two normal forms, and ABC's factored form.
-OTHERS = {
-    "parity:5": (80, 28),
-    "parity:6": (192, 40),
-    "iwls2022/ex00.truth": (52, 38),
-    "iwls2022/ex10.truth": (30, 19),
-    "iwls2022/ex11.truth": (140, 69),
-    "iwls2022/ex16.truth": (80, 57),
-    "iwls2022/ex35.truth": (23, 19),
-    "iwls2022/ex41.truth": (140, 70),
-    "iwls2022/ex46.truth": (86, 72),
-    "espresso/con1.pla": (None, 19),
-    "espresso/newcwp.pla": (None, 33),
-    "espresso/9sym.pla": (None, 238),
-    "espresso/max46.pla": (None, 211),
-}
+TUNED_FILES = "iwls2022/ex00.truth iwls2022/ex11.truth espresso/9sym.pla espresso/max46.pla"
+UNTOUCHED_FILES = (
+    "iwls2022/ex16.truth iwls2022/ex35.truth iwls2022/ex41.truth iwls2022/ex46.truth "
+    "espresso/con1.pla espresso/newcwp.pla espresso/newtag.pla"
+)
 
 
 def of_two_numbers(name, bits, function):
@@ -54,95 +39,44 @@ def random_function(inputs):
     return mgp.TruthTable(all_rows(inputs), values, name=f"random:{inputs}")
 
 
-def suite(data):
-    """The functions that the set-up was tuned on, and those that it was not."""
-    tuned = [
-        mgp.parity(7),
-        mgp.multiplexer(11),
-        mgp.majority(7),
-        of_two_numbers("less:8", 4, np.less),
-        of_two_numbers("sum-bit:8", 4, lambda a, b: (a + b) >> 3 & 1),
-        random_function(7),
-        mgp.load_problem(data / "espresso/9sym.pla"),
-    ]
-    unseen = [
-        mgp.parity(8),
-        mgp.majority(9),
-        of_two_numbers("equal:10", 5, np.equal),
-        of_two_numbers("carry:10", 5, lambda a, b: a + b > 31),
-        of_two_numbers("product-bit:8", 4, lambda a, b: a * b >> 3 & 1),
-        random_function(6),
-        mgp.load_problem(data / "espresso/newtag.pla"),
-    ]
-    return tuned, unseen
-
-
-def without(*primitives):
-    """The default set-up, with these unary primitives taken out of its language and of its seeds."""
-    graph = mgp.load_setup("default")
-    node = next(node for node in graph if node.name == "operators")
-
-    def strip(term, below):
-        return below[0] if term.name in primitives else mgp.Term(term.name, below)
-
-    seeds = [str(parse_operator(seed).fold(strip)) for seed in node.seeds]
-    return mgp.configure(graph, {"operators.seeds": seeds, "grammar": node.grammar.without(*primitives)})
-
-
-def operator_arms():
-    """The default, and the arms that show what its seeds and its operator selection are each worth."""
+def twin():
+    """The default with its seeds as fixed operators of equal weight, and none that evolve."""
     default = mgp.load_setup("default")
-    unseeded, unselected = {"operators.seeds": []}, {"operators.shuffle_credit": True}
-    return [
-        mgp.Arm("default", setup=default),
-        mgp.Arm("unselected", setup=default, settings=unselected),
-        mgp.Arm("no seeds", setup=default, settings=unseeded),
-        mgp.Arm("no seeds, unselected", setup=default, settings=unseeded | unselected),
+    nodes = {node.name: node for node in default}
+    fixed = mgp.FixedOperators("operators", list(nodes["operators"].seeds))
+    return nx.DiGraph([(fixed, nodes["base"])], budget=default.graph["budget"])
+
+
+def geometric_means(table):
+    return np.exp(np.log(table).mean())
+
+
+def solving(_, seeds):
+    """Functions large enough that the first operator to act does not solve them."""
+    unseeded = mgp.configure(mgp.load_setup("default"), {"operators.seeds": []})
+    arms = {
+        "default": "default",
+        "twin": twin(),
+        "no seeds": unseeded,
+        "no seeds or selection": mgp.configure(unseeded, {"operators.shuffle_credit": True}),
+    }
+    problems = [
+        random_function(9),
+        mgp.majority(11),
+        of_two_numbers("product-bit:10", 5, lambda a, b: a * b >> 4 & 1),
+        of_two_numbers("sum-bit:12", 6, lambda a, b: (a + b) >> 5 & 1),
     ]
-
-
-def compare(title, problems, arms, seeds, columns, **budget):
-    """Print medians over seeds, and their geometric means over problems. Unsolved runs count what they spent."""
-    study = mgp.Study(problems, arms=arms, seeds=seeds, settings={"budget.give_up": 10**9}, **budget)
-    runs = study.run(jobs=1).runs
-    runs["spent"] = pd.to_numeric(runs["offspring_to_solution"]).fillna(runs["offspring"]).clip(lower=1)
-    runs["ms"] = 1000 * runs["cpu_seconds"]
-    medians = runs.groupby(["arm", "problem"], sort=False)[columns].median()
-    summary = np.exp(np.log(medians).groupby("arm", sort=False).mean())
-    print(title, medians[columns[0]].unstack().T.to_string(), sep="\n")
-    print(summary.assign(solved=runs.groupby("arm")["solved"].mean()).round(2).to_string())
-
-
-def search(data, seeds):
-    (tuned, unseen), default = suite(data), mgp.load_setup("default")
-    trained = mgp.train(tuned, test=[], goal="speed", generations=8, runs=1, test_runs=1)
-    arms = [
-        *operator_arms(),
-        mgp.Arm("cut-and-graft", setup=with_portfolio(default, {"subs(top(rand1), rand2)": 1})),
-        mgp.Arm("gp", setup="gp"),
-        mgp.Arm("best fixed", setup=with_portfolio(default, {BEST_FIXED: 1})),
-        mgp.Arm("trained", setup=trained.setup),
-    ]
-    for half, problems in ("tuned", tuned), ("unseen", unseen):
-        compare(half, problems, arms, seeds or 20, ["spent", "ms"], offspring=30_000, stop="first")
-
-
-def selection(data, seeds):
-    """Searches that are long enough for operators to evolve."""
-    default, seeds = mgp.load_setup("default"), seeds or 10
-    portfolio = dict.fromkeys(next(node.seeds for node in default if node.name == "operators"), 1)
-    arms = [*operator_arms(), mgp.Arm("seeds alone", setup=with_portfolio(default, portfolio))]
-    compare(
-        "solving",
-        [random_function(11), mgp.majority(12)],
-        arms,
-        seeds,
-        ["spent", "ms"],
-        offspring=30_000,
-        stop="first",
-    )
-    problems = [mgp.majority(9), random_function(8), suite(data)[1][4]]
-    compare("shrinking", problems, arms, seeds, ["size", "ms"], offspring=10_000, stop="budget")
+    rows = []
+    for problem in problems:
+        for seed in range(1, (seeds or 10) + 1):
+            for arm, setup in arms.items():
+                result = mgp.evolve(problem, setup, seed=seed, offspring=5000, stop="first")
+                spent = result.offspring_to_solution if result.solved else result.offspring
+                rows.append((problem.name, arm, max(spent, 1), 1000 * result.cpu_seconds, result.solved))
+    runs = pd.DataFrame(rows, columns=["problem", "arm", "offspring", "ms", "solved"])
+    medians = runs.groupby(["problem", "arm"], sort=False)[["offspring", "ms"]].median().unstack()
+    print(medians.round().to_string(), geometric_means(medians).round(1), sep="\n")
+    print(runs.groupby("arm")["solved"].mean())
 
 
 def genoxide_runs(problem, seeds):
@@ -181,33 +115,37 @@ def seconds_to_solution(problem, setup, seeds):
 def peers(_, seeds):
     import genoxide as gx
 
-    seeds, scale = seeds or 20, GENOXIDE_RATE / genoxide_runs(gx.gp.boolean.EvenParity(5), 3)[0]
-    for inputs, published in CGP_SECONDS.items():
-        problem = mgp.parity(inputs, functions=KOZA_GATES)
-        ours, plain = (
-            seconds_to_solution(problem, setup, seeds) for setup in ("default", without("fit_xor"))
-        )
-        print(
-            f"parity:{inputs} {ours:.4f} s, without fit_xor {plain:.4f} s, CGP-Library {published * scale:.3f} s"
-        )
-    ours = seconds_to_solution(mgp.multiplexer(11, functions="and,or,not,if"), "default", seeds)
-    print(f"multiplexer:11 {ours:.4f} s, genoxide {genoxide_runs(gx.gp.boolean.Multiplexer(3), 8)[1]:.3f} s")
+    for problem, theirs in (
+        (mgp.multiplexer(11, functions="and,or,not,if"), gx.gp.boolean.Multiplexer(3)),
+        (mgp.parity(4, functions=KOZA_GATES), gx.gp.boolean.EvenParity(4)),
+    ):
+        ours = seconds_to_solution(problem, "default", seeds or 20)
+        print(f"{problem.name} {ours:.4f} s, genoxide {genoxide_runs(theirs, 8)[1]:.3f} s")
 
 
-def literals(data, seeds):
-    rows = []
-    for name, (sympy, abc) in OTHERS.items():
-        problem = mgp.load_problem(name if ":" in name else data / name)
-        for arm, setup in ("default", "default"), ("no laws", without("any_law", "shrinking_law")):
+def abc_literals(path):
+    """The literals of ABC's factored form."""
+    with tempfile.TemporaryDirectory() as folder:
+        read = f"read_pla {path}" if path.suffix == ".pla" else f"read_truth -x -f {path}"
+        command = ["berkeley-abc", "-q", f"{read}; strash; collapse; sop; print_stats -f"]
+        printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+    return int(re.search(r"lit\(fac\) *= *(\d+)", printed)[1])
+
+
+def sizes(data, seeds):
+    for half, names in ("tuned", TUNED_FILES), ("untouched", UNTOUCHED_FILES):
+        rows = []
+        for path in (data.resolve() / name for name in names.split()):
+            abc = abc_literals(path)
             for seed in range(1, (seeds or 5) + 1):
-                result = mgp.evolve(problem, setup, seed=seed, cpu_limit=10 * len(problem.outputs))
-                assert result.solved
-                count = sum(term.fold(lambda _, below: sum(below) or 1) for term in result.terms.values())
-                assert sympy is None or count <= sympy
-                rows.append((name, arm, count, count / abc, result.cpu_seconds / len(problem.outputs)))
-    table = pd.DataFrame(rows, columns=["file", "arm", "literals", "of ABC", "seconds per output"])
-    medians = table.groupby(["file", "arm"], sort=False).median().unstack()
-    print(medians.round(2).to_string(), np.exp(np.log(medians["of ABC"]).mean()).round(3), sep="\n")
+                for arm, setup in ("default", "default"), ("twin", twin()):
+                    result = mgp.evolve(path, setup, seed=seed)
+                    assert result.solved
+                    count = sum(term.fold(lambda _, below: sum(below) or 1) for term in result.terms.values())
+                    rows.append((path.stem, arm, count, abc, sum(result.sizes.values()), result.cpu_seconds))
+        runs = pd.DataFrame(rows, columns=["file", "arm", "literals", "ABC", "nodes", "seconds"])
+        medians = runs.groupby(["file", "arm"], sort=False).median().unstack()
+        print(half, medians.round(2).to_string(), geometric_means(medians).round(2), sep="\n")
 
 
 def read_plainly(path):
@@ -259,7 +197,7 @@ def files(data, _):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (search, selection, peers, literals, files)}
+    parts = {part.__name__: part for part in (solving, sizes, peers, files)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", type=Path)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Ints, Words, WordTable
 from mgp_logic.compiled.bits import count_ones, lowest_one
-from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.kernel import inlined, subroutine
 from mgp_logic.compiled.random import draw_below, draw_fraction
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.parts import UNAVAILABLE
@@ -64,7 +64,7 @@ def copy_words(source: Words, target: Words) -> None:
         target[word] = source[word]
 
 
-@kernel
+@subroutine
 def read_value(values: BooleanValues, node: int, value: Words) -> None:
     copy_words(values.table[value_of(values, node)], value)
 
@@ -77,7 +77,7 @@ def past_limits(machine: MachineState, node: int, level: int) -> int:
     return TOO_LARGE if size_of(machine.store, node) > machine.max_size else 0
 
 
-@kernel
+@subroutine
 def narrow(goal: Goal, parent: int, place: int, on: Words, off: Words) -> None:
     """Turn the goal of a gate into that of one of its operands."""
     values = goal.pool.values
@@ -95,7 +95,7 @@ def narrow(goal: Goal, parent: int, place: int, on: Words, off: Words) -> None:
         on[word], off[word] = (on[word] ^ turned) & matters, (off[word] ^ turned) & matters
 
 
-@kernel
+@subroutine
 def aim(machine: MachineState, goal: Goal, back: int) -> int:
     """Set the goal at an argument's cursor. Return 0, or the outcome for a tree that is past the limits."""
     values, frame, output = goal.pool.values, frame_of(machine, back), machine.output
@@ -118,7 +118,7 @@ def aim(machine: MachineState, goal: Goal, back: int) -> int:
     return 0
 
 
-@kernel
+@subroutine
 def keep_right_rows(goal: Goal) -> None:
     """Leave out the rows that the subtree has wrong, so that whatever meets the goal is no worse."""
     for word in range(len(goal.on)):
@@ -126,7 +126,7 @@ def keep_right_rows(goal: Goal) -> None:
         goal.off[word] &= ~goal.held[word]
 
 
-@kernel
+@subroutine
 def negate_goal(goal: Goal) -> None:
     goal.negated ^= 1
     for word in range(len(goal.on)):
@@ -138,7 +138,7 @@ def has_row(rows: Words, row: int) -> bool:
     return bool(rows[row >> 6] >> np.uint64(row & 63) & np.uint64(1))
 
 
-@kernel
+@subroutine
 def errors_of(goal: Goal, node: int, on: Words, off: Words) -> int:
     value, errors = goal.pool.values.table[value_of(goal.pool.values, node)], 0
     for word in range(len(on)):
@@ -146,7 +146,7 @@ def errors_of(goal: Goal, node: int, on: Words, off: Words) -> int:
     return errors
 
 
-@kernel
+@subroutine
 def draw_wrong_row(machine: MachineState, goal: Goal) -> int:
     """One of the rows that matter and that the subtree has wrong, or `NO_ROW`."""
     on, off, held, count = goal.on, goal.off, goal.held, 0
@@ -163,14 +163,14 @@ def draw_wrong_row(machine: MachineState, goal: Goal) -> int:
     return NO_ROW
 
 
-@kernel
+@subroutine
 def probe(machine: MachineState, goal: Goal) -> None:
     """Measure every part of the pool against the goal."""
     measure(goal.pool, goal.on, goal.off)
     machine.probes += goal.pool.count
 
 
-@kernel
+@subroutine
 def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], row: int, most_off: int) -> int:
     """The part of least cost, or -1. `costs` are those of an `on` row missed, an `off` row hit and a node.
 
@@ -201,7 +201,7 @@ def best_fit(machine: MachineState, goal: Goal, row: int) -> int:
     return best_part(machine, goal, (goal.nodes_per_error, goal.nodes_per_error, 1), row, goal.pool.off_count)
 
 
-@kernel
+@subroutine
 def draw_factor(machine: MachineState, goal: Goal) -> tuple[int, int]:
     """A part that meets some of the goal and can be a factor of the rest, or -1; and whether it was negated.
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints, IntTable, Longs
-from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.kernel import inlined, subroutine
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.gate_recipes import (
     ANY_INPUT,
@@ -81,7 +81,7 @@ class Parts(Struct):
             self.negates[numbers[gate]] = function_of(gate, FIRST, FIRST, FIRST) == FIRST ^ TRUE
 
 
-@kernel
+@subroutine
 def cheapest_way(parts: Parts, function: int, first: int, second: int) -> tuple[int, int]:
     """The size of a function of two parts, and the recipe that gives it."""
     least, way, table = UNAVAILABLE, 0, parts.recipes
@@ -110,14 +110,14 @@ def forget(parts: Parts, part: int) -> None:
     parts.sizes[part] = parts.sizes[part ^ 1] = UNAVAILABLE
 
 
-@kernel
+@subroutine
 def offer_function(parts: Parts, part: int, function: int, first: int, second: int) -> None:
     for negated in range(2):
         size, way = cheapest_way(parts, function ^ TRUE * negated, first, second)
         offer(parts, part ^ negated, size, NONE, way, first, second)
 
 
-@kernel
+@subroutine
 def offer_node(parts: Parts, part: int, node: int) -> None:
     store, symbol = parts.store, symbol_of(parts.store, node)
     first, second = child_of(store, node, 0), child_of(store, node, 1)
@@ -139,7 +139,7 @@ def as_part(parts: Parts, scratch: int, node: int) -> int:
     return part
 
 
-@kernel
+@subroutine
 def _follow(parts: Parts, way: int, first: int, second: int) -> int:
     """Make a recipe's nodes, and return the root. If an operand has no node yet, return `~operand`."""
     store, stack, recipe, height = parts.store, parts.stack, parts.recipes[way], 0
@@ -161,7 +161,7 @@ def _follow(parts: Parts, way: int, first: int, second: int) -> int:
     return int(stack[0])
 
 
-@kernel
+@subroutine
 def node_of(parts: Parts, wanted: int) -> int:
     """The part's tree, or `NONE` if it is unavailable."""
     if parts.sizes[wanted] >= UNAVAILABLE:
@@ -187,7 +187,7 @@ def node_of(parts: Parts, wanted: int) -> int:
     return int(parts.nodes[wanted])
 
 
-@kernel
+@subroutine
 def join(parts: Parts, function: int, first: int, second: int) -> int:
     """The smallest tree for a function of two parts, or `NONE` if the gates cannot express it."""
     size, way = cheapest_way(parts, function, first, second)

@@ -12,7 +12,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Ints, Longs, Word, Words, WordTable
 from mgp_logic.compiled.bits import count_ones, mix
 from mgp_logic.compiled.hash_table import emptied, enter, new_table
-from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.compiled.kernel import inlined, subroutine
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.gate_recipes import AND, FALSE, FIRST, XOR
@@ -91,7 +91,7 @@ def hits_on(pool: Pool, wanted: int) -> tuple[Longs, int]:
     return (pool.on_hits, pool.on_count) if wanted else (pool.off_hits, pool.off_count)
 
 
-@kernel
+@subroutine
 def _part_for(pool: Pool, value: Words) -> int:
     """The part that behaves like this, in a new pair if need be. There is room for one."""
     cares = pool.values.cares[pool.output]
@@ -111,7 +111,7 @@ def _part_for(pool: Pool, value: Words) -> int:
     return int(pool.holders[slot] ^ flip)
 
 
-@kernel
+@subroutine
 def _add_function(pool: Pool, function: int, first: int, second: int) -> None:
     """Add AND, XOR or FALSE of two parts."""
     both, either = spread(function == AND), spread(function == XOR)
@@ -121,7 +121,7 @@ def _add_function(pool: Pool, function: int, first: int, second: int) -> None:
     offer_function(pool.parts, _part_for(pool, pool.value), function, first, second)
 
 
-@kernel
+@subroutine
 def _add_subterms(pool: Pool, stream: Stream, roots: Ints, limit: int) -> None:
     for index in range(list_subterms(pool.walk, stream, roots, limit)):
         node = pool.walk.found[index]
@@ -134,7 +134,7 @@ def _draw_small(pool: Pool, stream: Stream) -> int:
     return one if pool.parts.sizes[one] <= pool.parts.sizes[other] else other
 
 
-@kernel
+@subroutine
 def fill(pool: Pool, stream: Stream, output: int) -> None:
     pool.output, pool.count = output, 0
     emptied(pool.keys, pool.capacity)
@@ -164,7 +164,7 @@ def fill(pool: Pool, stream: Stream, output: int) -> None:
         _add_function(pool, AND if draw_below(stream, 5) else XOR, first, second)
 
 
-@kernel
+@subroutine
 def measure(pool: Pool, on: Words, off: Words) -> None:
     """Count the rows of `on` and of `off` on which each part is true."""
     count, sums = np.uint64(pool.count), pool.both_hits

@@ -6,7 +6,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Words
 from mgp_logic.compiled.bits import count_ones
-from mgp_logic.compiled.kernel import callback, inlined, kernel
+from mgp_logic.compiled.kernel import callback, inlined, subroutine
 from mgp_logic.compiled.random import draw_fraction
 from mgp_logic.domains.boolean.gate_recipes import AND, OR, TRUE
 from mgp_logic.domains.boolean.goals import (
@@ -123,7 +123,7 @@ def _fit_pair(machine: MachineState, goal: Goal, _argument: int) -> int:
     return put(machine, join(goal.pool.parts, AND ^ TRUE * negated, first, second)) if second >= 0 else 0
 
 
-@kernel
+@subroutine
 def _product(machine: MachineState, goal: Goal, row: int) -> int:
     """A product of parts that holds on the row, on much of `on` and nowhere on `off`, as a part; or -1."""
     pool, product = goal.pool, -1
@@ -189,7 +189,7 @@ def _fit_from(machine: MachineState, goal: Goal, _argument: int) -> int:
     return 0
 
 
-@kernel
+@subroutine
 def _gain(goal: Goal, other: Words, case: int) -> int:
     """The rows mended less those broken, if a gate is true where the subtree and `other` are the bits of `case`."""
     gain = 0

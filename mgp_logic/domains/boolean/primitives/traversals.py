@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Layout, WordTable
-from mgp_logic.compiled.kernel import callback, inlined, kernel
+from mgp_logic.compiled.kernel import callback, inlined, subroutine
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.goals import (
@@ -62,7 +62,7 @@ def _arrive(machine: MachineState, path: Path, level: int, node: int, rival: int
     path.visits += 1
 
 
-@kernel
+@subroutine
 def _next_operand(path: Path, level: int) -> int:
     """The next operand that is worth a visit, with its goal set on the level below; or `NONE`."""
     store, step = path.store, path.steps[level]
@@ -85,7 +85,7 @@ def _replace_operand(path: Path, level: int, operand: int) -> None:
         step["node"] = with_child(path.store, step["node"], step["place"], operand)
 
 
-@kernel
+@subroutine
 def _without_top(machine: MachineState, path: Path, level: int, node: int) -> int:
     """An operand or its negation, if one meets the goal and is smaller; or else the node."""
     store, values, parts = path.store, path.goal.pool.values, path.goal.pool.parts
@@ -128,7 +128,7 @@ def _tidy(machine: MachineState, path: Path, _argument: int) -> int:
         level += 1
 
 
-@kernel
+@subroutine
 def _better(machine: MachineState, path: Path, level: int) -> int:
     """Of a step's node and its rival, the one with fewer errors, and then with fewer nodes."""
     node, rival = path.steps[level]["node"], path.steps[level]["rival"]

@@ -11,7 +11,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Ints, Longs, Words
 from mgp_logic.compiled.bits import count_ones, lowest_one
 from mgp_logic.compiled.hash_table import ABSENT, emptied, enter, look_up, new_table
-from mgp_logic.compiled.kernel import callback, inlined, kernel
+from mgp_logic.compiled.kernel import callback, inlined, subroutine
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.gate_recipes import TRUE, XOR
@@ -49,7 +49,7 @@ def _stir(digest: int, word: int) -> int:
     return int(np.int64(state ^ state << np.uint64(17) ^ np.uint64(word)))
 
 
-@kernel
+@subroutine
 def _hash_pool(fit: XorFit) -> None:
     goal, hashes, count = fit.goal, fit.hashes, fit.goal.pool.count
     for pair in range(count + 2):
@@ -65,7 +65,7 @@ def _hash_pool(fit: XorFit) -> None:
             )
 
 
-@kernel
+@subroutine
 def _sum_of_two(machine: MachineState, fit: XorFit) -> int:
     """The smallest exclusive or of two parts that meets the goal, or `NONE`."""
     pool, hashes = fit.goal.pool, fit.hashes
@@ -89,7 +89,7 @@ def _sum_of_two(machine: MachineState, fit: XorFit) -> int:
     return join(pool.parts, XOR, best[0], best[1]) if least < UNAVAILABLE else NONE
 
 
-@kernel
+@subroutine
 def _eliminate(fit: XorFit, pivot: int, bit: int) -> None:
     """A step of Gaussian elimination: clear the pivot's lowest bit from every hash, by adding the pivot."""
     hashes, added = fit.hashes, fit.added
@@ -101,7 +101,7 @@ def _eliminate(fit: XorFit, pivot: int, bit: int) -> None:
         added[pair] ^= terms & chosen
 
 
-@kernel
+@subroutine
 def _sum_with_inputs(machine: MachineState, fit: XorFit) -> int:
     """An exclusive or of inputs and at most one other part that meets the goal, or `NONE`."""
     pool, parts, store, count = fit.goal.pool, fit.goal.pool.parts, machine.store, fit.goal.pool.count
