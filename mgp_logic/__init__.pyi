@@ -34,6 +34,7 @@ from .evolution.credits.reproductive_success import ReproductiveSuccess as Repro
 from .evolution.credits.usefulness import Usefulness as Usefulness
 from .evolution.evolve import evolve as evolve
 from .evolution.evolve import resume as resume
+from .evolution.explanation import Explanation as Explanation
 from .evolution.graph import configure as configure
 from .evolution.populations import FixedOperators as FixedOperators
 from .evolution.populations import Operators as Operators
@@ -74,6 +75,7 @@ from .studies.report.plots import plot_effects as plot_effects
 from .studies.report.plots import plot_fitness as plot_fitness
 from .studies.report.plots import plot_frequencies as plot_frequencies
 from .studies.report.plots import plot_history as plot_history
+from .studies.report.plots import plot_operator_shares as plot_operator_shares
 from .studies.report.plots import plot_success as plot_success
 from .studies.report.plots import plot_sweep as plot_sweep
 from .studies.report.plots import plot_variety as plot_variety

@@ -194,9 +194,12 @@ def test_stored_checkpoints_open_whole(tmp_path, sample):
     assert all(
         opened[key] == stored[key] for key in ("formulas", "errors", "generations", "offspring", "seed")
     )
-    # Equivalent operators now share a record.
+    # Equivalent operators share a row now, which counts them all.
     assert {each["operator"] for each in opened["operators"]} <= {
         each["operator"] for each in stored["operators"]
     }
     assert sum(each["variants"] for each in opened["operators"]) == len(stored["operators"])
+    assert sum(each["trials"] for each in opened["operators"]) == sum(
+        each["trials"] for each in stored["operators"]
+    )
     assert mgp_process("resume", folder, "--generations", stored["generations"] + 2).returncode == 0

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from mgp_logic.evolution.archives import read_archive, write_archive
 from mgp_logic.evolution.budget import Budget
 from mgp_logic.evolution.graph import Graph, with_nodes
 from mgp_logic.evolution.populations import Population
-from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.result import Result, is_run_report
 from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.setup_files import setup_from_data, setup_to_data
 from mgp_logic.files import AnyPath, write_whole
@@ -59,6 +60,8 @@ class Checkpoints:
             else:
                 save_run(run, self.folder / FILE)
             write_whole(self.folder / "result.json", json.dumps(result.to_data(), indent=1))
+            if is_run_report(report := self.folder / "report.html") or not os.path.lexists(report):
+                result.save_report(report)
 
     @contextmanager
     def _surviving_failure(self) -> Iterator[None]:
@@ -124,6 +127,7 @@ def save_run(run: Run, path: AnyPath) -> None:
         for store in run.parts.stores:
             run.reclaim(store)
         groups |= {name: holder.snapshot() for name, holder in _holders(run).items()}
+        groups["ancestry"] = run.ancestry.snapshot()
     data = {
         "version": VERSION,
         "seed": run.seed,
@@ -163,6 +167,7 @@ def load_run(path: AnyPath, given: "Problem | Graph | None" = None, jobs: Any = 
         run.parts.calls.count, run.parts.calls.to_solution = data["calls"]
         for name, holder in _holders(run).items():
             holder.restore(groups[name])
+        run.ancestry.restore(groups.get("ancestry", {}))
         for name in _COUNTERS:
             setattr(run, name, data["counters"][name])
         run.parts.ids.issued, run.stream.state = data["ids"], data["stream"]

@@ -1,5 +1,6 @@
 """An edge at work: one population's operators make some of another's children."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,8 @@ class Edge:
     ):
         self.source, self.target, self.mates, self.share = source, target, mates, share
         self.counts = np.zeros(len(OUTCOMES), np.int64)  # over the whole run
+        # `Ancestry` sets this. It must be called before the children are scored, which may end the run.
+        self.note_births: Callable[..., None] | None = None
         try:
             vocabulary = Vocabulary(source.spec.rules)
             self.machine = Machine(source.store, source.symbols, vocabulary, target.target, target.stream)

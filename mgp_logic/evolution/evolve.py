@@ -1,5 +1,6 @@
 """The generation loop, and what surrounds it: the choice of set-up, Ctrl-C, progress and checkpoints."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -24,6 +25,7 @@ from mgp_logic.evolution.graph import (
 from mgp_logic.evolution.population_state import Interrupted
 from mgp_logic.evolution.populations import Named, Population, RuleSource
 from mgp_logic.evolution.progress import progress_bar
+from mgp_logic.evolution.replay import defer_ancestry_if_fast
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.setup_files import setup_for
@@ -121,7 +123,7 @@ def evolve(
     )
     run = Run(graph, seed, jobs)
     if out is None:
-        return finish(run, [callback] if callback else [], progress)
+        return finish(run, [callback or functools.partial(defer_ancestry_if_fast, finish)], progress)
     with holding(out) as folder:
         checkpoints = Checkpoints(folder)
         checkpoints.start(run)

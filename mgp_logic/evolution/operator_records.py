@@ -2,12 +2,12 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import LongTable
+from mgp_logic.compiled.arrays import Longs, LongTable, Words
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.brood import TALLIES
 from mgp_logic.evolution.edges import Edge
@@ -18,10 +18,21 @@ from mgp_logic.operators.simplest import simplest, with_holes_in_order
 from mgp_logic.operators.vocabulary import Traits
 from mgp_logic.operators.wording import in_words
 from mgp_logic.problems.problem import Arrays, Members
-from mgp_logic.terms.store import Store
+from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Symbol, Term
 
 Record = dict[str, Any]
+# A record, and the keys of the operators that it stands for.
+Merged = tuple[Record, list[int]]
+
+
+class Variant(NamedTuple):
+    """One operator, before equivalent ones are merged. `text` is what the user wrote for it, if anything."""
+
+    key: int
+    term: Term | None
+    text: str
+    facts: Record
 
 
 class Phrasebook(NamedTuple):
@@ -31,11 +42,13 @@ class Phrasebook(NamedTuple):
     language: Language | None
     symbols: Sequence[Symbol]
     traits: Mapping[Symbol, Traits]
+    functions: Mapping[int, tuple[str, str]]
 
     @staticmethod
     def of(edge: Edge) -> "Phrasebook":
         language = edge.source.language if isinstance(edge.source, OperatorState) else None
-        return Phrasebook(edge.source.name, language, edge.source.symbols, edge.machine.traits)
+        functions = {place: _name_and_words(each) for place, each in edge.source.functions.items()}
+        return Phrasebook(edge.source.name, language, edge.source.symbols, edge.machine.traits, functions)
 
     def text(self, operator: Term) -> str:
         """Prefix form where the language's own text would be ambiguous, so that no result is lost to it."""
@@ -44,37 +57,56 @@ class Phrasebook(NamedTuple):
         except InputError:
             return str(operator)
 
-    def simplest_text(self, operator: Term) -> str:
-        short = simplest(operator, self.symbols, self.traits)
-        return self.text(short if self.language is None or short in self.language else operator)
-
     def meaning(self, operator: Term) -> Term:
         """What equivalent operators have in common."""
         return with_holes_in_order(simplest(operator, None, self.traits))
 
-    def words(self, operator: Term) -> str:
-        return in_words(self.meaning(operator), self.traits)
+    def describe(self, operator: Term | None, place: int) -> Record:
+        """Its simplest text, its words and its meaning. A Python function has no term, and is known by its place."""
+        if operator is None:
+            (text, words), meaning = self.functions[place], str(place)
+        else:
+            short, same = simplest(operator, self.symbols, self.traits), self.meaning(operator)
+            text = self.text(short if self.language is None or short in self.language else operator)
+            words, meaning = in_words(same, self.traits), str(same)
+        return {"population": self.population, "operator": text, "words": words, "meaning": meaning}
 
 
-def function_name(function: object) -> str:
-    return str(getattr(function, "__name__", function))
+def operator_keys(operators: Members) -> Words:
+    """What tells operators apart across generations: a tree's digest, or a Python function's position."""
+    return np.where(
+        operators["root"] == NONE, np.arange(len(operators), dtype=np.uint64), operators["behaviour"]
+    )
 
 
-def function_words(function: object) -> str:
-    """The first line of a Python operator's docstring."""
+def _name_and_words(function: object) -> tuple[str, str]:
+    """The words of a Python operator are the first line of its docstring."""
+    name = str(getattr(function, "__name__", function))
     lines = (function.__doc__ or "").strip().splitlines() if hasattr(function, "__name__") else []
-    return lines[0] if lines else f"Call the Python function {function_name(function)}."
+    return name, lines[0] if lines else f"Call the Python function {name}."
 
 
-class _Records(Sequence[Record]):
+class OperatorRecords(Sequence[Record]):
     """Made on first use, since turning operators into text can cost more than a short run."""
 
-    def __init__(self, sources: list[Callable[[], Iterable[Record]]]):
+    def __init__(self, sources: list[Callable[[], list[Merged]]]):
         self._sources = sources
 
     @functools.cached_property
+    def _merged(self) -> list[Merged]:
+        return [each for source in self._sources for each in source()]
+
+    @functools.cached_property
     def _records(self) -> list[Record]:
-        return [record for source in self._sources for record in source()]
+        return [record for record, _ in self._merged]
+
+    def places(self) -> dict[tuple[str, int], int]:
+        """Which record each operator is in, by its population and its key."""
+        return {
+            (record["population"], key): place
+            for place, (record, keys) in enumerate(self._merged)
+            for key in keys
+        }
 
     def __getitem__(self, index: Any) -> Any:
         return self._records[index]
@@ -91,37 +123,40 @@ class _Records(Sequence[Record]):
 
 def summarise_operators(
     evolving: Sequence[OperatorState], fixed: Sequence[FixedState], edges: Sequence[Edge]
-) -> Sequence[Record]:
+) -> OperatorRecords:
     """A record per operator and its equivalents. It is described as it acts on its population's first target."""
     books = {edge.source.name: Phrasebook.of(edge) for edge in reversed(edges)}
-    sources: list[Callable[[], Iterable[Record]]] = []
+    sources: list[Callable[[], list[Merged]]] = []
     # All operators share one store.
     nodes = {key: array.copy() for key, array in evolving[0].store.snapshot().items()} if evolving else {}
     for each in evolving:
         scores = each.scored.copy(), each.scored_tallies.copy(), ScoreHistory(each.score_history.entries)
         sources.append(functools.partial(_evolved, books[each.name], each.store.symbols, nodes, *scores))
     sources += [functools.partial(_merged, books[each.name], list(_fixed(each))) for each in fixed]
-    return _Records(sources)
+    return OperatorRecords(sources)
 
 
-def _merged(book: Phrasebook, records: Sequence[Record]) -> list[Record]:
+def _merged(book: Phrasebook, variants: Sequence[Variant]) -> list[Merged]:
     """Equivalent operators have the text of the smallest and the score of the most tried. Counts add up."""
-    groups: dict[Term | int, list[Record]] = {}
-    for place, record in enumerate(records):
-        groups.setdefault(book.meaning(record["term"]) if record["term"] else place, []).append(record)
+    groups: dict[Term | int, list[Variant]] = {}
+    for variant in variants:
+        groups.setdefault(book.meaning(variant.term) if variant.term else variant.key, []).append(variant)
     merged = []
     for group in groups.values():
-        tried = max(group, key=lambda record: record["trials"])
-        speaker = min(group, key=lambda record: (record["term"] and record["term"].size, str(record["term"])))
-        term = speaker["term"]
-        row = {"population": book.population, "operator": speaker.get("operator") or book.text(term)}
-        row["simplest"] = book.simplest_text(term) if term else row["operator"]
-        row["words"] = speaker.get("words") or book.words(term)
-        totals = {name: sum(record[name] for record in group) for name in ("share", *TALLIES)}
-        merged.append(
-            row | tried | totals | {"operator": row["operator"], "term": term, "variants": len(group)}
-        )
-    return sorted(merged, key=lambda row: math.inf if row["score"] is None else -row["score"])
+        key, term, text, _ = min(group, key=lambda each: (each.term.size if each.term else 0, str(each.term)))
+        described = book.describe(term, key)
+        record = {
+            "population": book.population,
+            "operator": text or (book.text(term) if term else described["operator"]),
+            "simplest": described["operator"],
+            "words": described["words"],
+            "term": term,
+            **max((each.facts for each in group), key=lambda facts: facts["trials"]),
+            **{name: sum(each.facts[name] for each in group) for name in ("share", *TALLIES)},
+            "variants": len(group),
+        }
+        merged.append((record, [each.key for each in group]))
+    return sorted(merged, key=lambda each: math.inf if each[0]["score"] is None else -each[0]["score"])
 
 
 def _evolved(
@@ -131,44 +166,32 @@ def _evolved(
     members: Members,
     tallies: LongTable,
     score_history: ScoreHistory,
-) -> list[Record]:
+) -> list[Merged]:
     """Copies of an operator inherit its counts, so only the most tried copy has a record."""
     store = Store(symbols)
     store.restore(nodes)
     order = np.argsort(-tallies[:, 0], kind="stable")
-    _, firsts, copies = np.unique(members["behaviour"][order], return_index=True, return_counts=True)
+    keys, firsts, copies = np.unique(operator_keys(members)[order], return_index=True, return_counts=True)
     places, earnings = order[firsts], score_history.by_operator()
-    terms = store.terms(members["root"][places])
-    records = [
-        {
-            "term": term,
-            "score": score if math.isfinite(score := members["fitness"].item(place)) else None,
-            "share": count / len(members),
-            **dict(zip(TALLIES, tallies[place].tolist(), strict=True)),
-            "earnings": earnings.get(members["behaviour"].item(place), []),
-        }
-        for term, place, count in zip(terms, places, copies.tolist(), strict=True)
-    ]
-    return _merged(book, records)
-
-
-def _fixed(population: FixedState) -> Iterator[Record]:
-    shares = (population.weights / population.weights.sum()).tolist()
-    scores = population.members["fitness"].tolist() if population.credit else []
-    for operator, term, share, score, row in zip(
-        population.spec.operators,
-        population.terms,
-        shares,
-        scores or [None] * len(shares),
-        population.tallies.tolist(),
-        strict=True,
+    variants = []
+    for key, term, place, count in zip(
+        keys.tolist(), store.terms(members["root"][places]), places, copies.tolist(), strict=True
     ):
-        yield {
-            "operator": function_name(operator),
-            **({} if term else {"words": function_words(operator)}),
-            "term": term,
-            "score": score,
-            "share": share,
-            **dict(zip(TALLIES, row, strict=True)),
-            "earnings": [],
-        }
+        score = members["fitness"].item(place)
+        facts = _facts(score if math.isfinite(score) else None, count / len(members), tallies[place])
+        variants.append(Variant(key, term, "", facts | {"earnings": earnings.get(key, [])}))
+    return _merged(book, variants)
+
+
+def _fixed(population: FixedState) -> Iterator[Variant]:
+    shares = (population.weights / population.weights.sum()).tolist()
+    for place, (operator, key) in enumerate(
+        zip(population.spec.operators, operator_keys(population.members).tolist(), strict=False)
+    ):
+        score = population.members["fitness"].item(place) if population.credit else None
+        facts: Record = _facts(score, shares[place], population.tallies[place]) | {"earnings": []}
+        yield Variant(key, population.terms[place], operator if isinstance(operator, str) else "", facts)
+
+
+def _facts(score: float | None, share: float, tallies: Longs) -> Record:
+    return {"score": score, "share": share, **dict(zip(TALLIES, tallies.tolist(), strict=True))}

@@ -1,5 +1,6 @@
 """What a run found. A result is plain data: it holds none of the run's memory, and can be pickled."""
 
+import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.errors import InputError
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.ancestry import Provenance
+from mgp_logic.evolution.explanation import Explanation, line_of
 from mgp_logic.evolution.history import History
+from mgp_logic.evolution.operator_records import OperatorRecords
 from mgp_logic.files import AnyPath, check_output, write_whole
 from mgp_logic.problems.problem import Answer, Problem
 from mgp_logic.registry import Part, load
@@ -16,6 +20,8 @@ from mgp_logic.terms.term import Term
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_OUTPUTS_EXPLAINED = 4
 
 
 def _as_text(result: "Result") -> str:
@@ -40,6 +46,13 @@ def check_export(path: AnyPath, problems: Sequence[Problem]) -> None:
     check_output(path)
 
 
+def is_run_report(path: AnyPath) -> bool:
+    """Whether `save_report` wrote this file."""
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return b'<meta name="generator" content="mgp-logic run">' in file.read(1000)
+    return False
+
+
 @dataclass(frozen=True, repr=False)
 class Result:
     """`answers`, `terms`, `formulas` and `errors` have an entry per output, for the best of the whole run."""
@@ -57,8 +70,9 @@ class Result:
     fitness_calls_to_solution: int | None
     cpu_seconds: float
     cpu_to_solution: float | None
-    operator_records: Sequence[dict[str, Any]]
+    operator_records: OperatorRecords
     log: History
+    provenance: Provenance
 
     @property
     def solved(self) -> bool:
@@ -122,10 +136,51 @@ class Result:
 
     @functools.cached_property
     def operators(self) -> "pd.DataFrame":
-        """The distinct operators of each population, the best first."""
+        """Each population's operators, the best first, with their plain `words`. Equivalent ones share a row."""
         import pandas as pd
 
         return pd.DataFrame(list(self.operator_records))
+
+    def explain(self, output: str | None = None) -> Explanation:
+        """How the best trees came about: their ancestors, and what each operator contributed.
+
+        A very fast run that was not saved records no ancestors. It is made again from its seed, once.
+
+        Args:
+            output: The output to explain. By default, all of them.
+
+        Raises:
+            InputError: If there is no such output.
+        """
+        if output is not None and output not in self.problems:
+            raise InputError(unknown("output", output, self.problems))
+        problems = {name: problem for name, problem in self.problems.items() if output in (None, name)}
+        pedigrees, books = self.provenance.recording.pedigrees, self.provenance.books
+        lines = [
+            line_of(name, self.answers[name], pedigrees[name], books, problem.fitness_sign)
+            for name, problem in problems.items()
+            if name in pedigrees and name in self.answers
+        ]
+        return Explanation([step for line in lines for step in line], problems)
+
+    def save_report(self, path: AnyPath) -> None:
+        """Write a page on the run to `path`, as one HTML file that needs no other."""
+        from mgp_logic.evolution.run_charts import fitness_chart, shares_chart
+        from mgp_logic.presentation.pages import render
+
+        domain, *others = {problem.domain for problem in self.problems.values()}
+        explained = [name for name in self.answers if name in self.provenance.recording.pedigrees]
+        page = render(
+            __package__,
+            "report.html",
+            result=self,
+            name=", ".join(dict.fromkeys(problem.name for problem in self.problems.values())),
+            view=str(load(domain.view)(self)) if domain.view and not others else "",
+            fitness=fitness_chart(self.log, self.provenance, ("best", "mean"), "fitness_calls"),
+            shares=shares_chart(self.log, self.provenance, self.operator_records, "fitness_calls"),
+            explanations={name: self.explain(name) for name in explained[:_MOST_OUTPUTS_EXPLAINED]},
+        )
+        write_whole(path, page)
 
     def predict(self, rows: Any) -> Floats:
         """A regression model's values on new rows: a DataFrame, a dictionary of columns or an array."""
@@ -163,9 +218,9 @@ class Result:
         }
 
     def _repr_html_(self) -> str:
-        from mgp_logic.evolution.display import result_html
+        from mgp_logic.presentation.pages import render
 
-        return result_html(self)
+        return render(__package__, "overview.html", result=self)
 
     def __repr__(self) -> str:
         state = "solved" if self.solved else f"not solved, error {sum(self.errors.values()):g}"

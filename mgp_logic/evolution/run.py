@@ -11,6 +11,7 @@ import numpy as np
 from mgp_logic.compiled.kernel import search_clocks
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.ancestry import Ancestry
 from mgp_logic.evolution.assembly import Assembly
 from mgp_logic.evolution.breeding import Breeding
 from mgp_logic.evolution.front import Front
@@ -78,6 +79,7 @@ class Run:
         self.stream = Stream(self.seed, "domains")
         edge_names = [(edge.source.name, edge.target.name) for edge in parts.edges]
         self.log = History([population.name for population in self.breeding], edge_names)
+        self.ancestry = Ancestry(parts)
         self.generation, self.offspring, self.probes = -1, 0, 0
         self.idle_generations = 0  # generations in a row that made no fitness call
         self.cpu_to_solution: float | None = None
@@ -215,7 +217,7 @@ class Run:
         fronts = [front for front in self.parts.fronts if front.store is store]
         holders: list[Any] = [population for population in self.populations if population.store is store]
         holders += *fronts, *dict.fromkeys(front.evaluator for front in fronts)
-        held = [roots for holder in holders for roots in holder.roots()]
+        held = [roots for holder in holders for roots in holder.roots()] + self.ancestry.roots(store)
         moved, start = store.reclaim(np.concatenate([np.empty(0, np.int32), *held])), 0
         for roots in held:
             roots[:] = moved[start : start + len(roots)]
@@ -313,4 +315,5 @@ class Run:
             cpu_to_solution=self.cpu_to_solution,
             operator_records=records,
             log=self.log.copy(),
+            provenance=self.ancestry.provenance(),
         )

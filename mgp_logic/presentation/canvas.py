@@ -1,14 +1,17 @@
 """What every plot and diagram shares."""
 
-from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import FigureBase
 
 # Okabe and Ito's colours, which stay apart for the colour-blind, with a violet for their yellow.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#222222")
 GREY = "#7d8791"
 
 
-def figure_or_new(figure: FigureBase | None, size: tuple[float, float]) -> FigureBase:
+def figure_or_new(figure: "FigureBase | None", size: tuple[float, float]) -> "FigureBase":
     if figure is not None:
         return figure
     from matplotlib import pyplot
@@ -16,7 +19,7 @@ def figure_or_new(figure: FigureBase | None, size: tuple[float, float]) -> Figur
     return pyplot.figure(figsize=size, layout="constrained")
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
+def axes_or_new(ax: "Axes | None") -> "Axes":
     return figure_or_new(None, (6.4, 4)).add_subplot() if ax is None else ax
 
 
@@ -27,7 +30,7 @@ def literal(text: str, longest: int = 48) -> str:
     return f" {shown}" if shown.startswith("_") else shown
 
 
-def tidy(ax: Axes) -> Axes:
+def tidy(ax: "Axes") -> "Axes":
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color="#e6e9ec", lw=0.7)
     ax.set_axisbelow(True)

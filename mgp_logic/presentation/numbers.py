@@ -1,6 +1,15 @@
-"""Numbers as people read them."""
+"""Numbers and their units as people read them."""
 
 import math
+
+# What a run can be measured in, and what reports call it. All but the first can be a study's cost.
+AXES = {
+    "generation": "generation",
+    "offspring": "offspring",
+    "evaluations": "offspring plus probes",
+    "fitness_calls": "fitness calls",
+    "cpu_seconds": "CPU seconds",
+}
 
 
 def number(value: float) -> str:

@@ -13,6 +13,8 @@ from mgp_logic.terms.drawing import to_svg
 _DASH = "\N{EN DASH}"
 _FORMATS: dict[str, Callable[[float], str]] = {
     "number": number,
+    "count": "{:,}".format,
+    "signed": lambda value: "+" * (value > 0) + number(value),
     "percent": percent,
     "points": lambda share: f"{round(100 * share):+}".replace("+0", "0"),
     "fixed": "{:.2f}".format,

@@ -1,81 +1,150 @@
 """Terms as pictures: where each node goes, and the SVG that notebooks and reports show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
+from typing import NamedTuple
 
 from mgp_logic.terms.tree import Tree
 
 MAX_DRAWN = 250
-MAX_LEVELS = 24
+MAX_LEVELS = 100
 _LONGEST_LABEL = 24
-_PADDING = 2.2  # in characters
-_CHARACTER, _LEVEL, _BOX = 7.3, 34, 20  # in pixels
+# In pixels, for text of FONT_SIZE.
+FONT_SIZE, PAGE_WIDTH = 12, 940
+_CHARACTER, _PADDING, _GAP, _BOX, _LEVEL, _ROW, _INDENT = 7.3, 10, 6, 20, 34, 23, 18
+Point = tuple[float, float]
 
 
-@dataclass
+@dataclass(eq=False)
 class Placed:
-    """`x` and `width`, which is that of its subtree, are in characters. The root has no parent."""
+    """A node's box. `x` and `y` are those of its middle."""
 
     label: str
-    level: int
-    parent: "Placed | None"
-    is_leaf: bool = True
+    is_leaf: bool
+    children: list["Placed"] = field(default_factory=list)
+    levels: int = 1  # of its subtree
     x: float = 0.0
-    width: float = 0.0
+    y: float = 0.0
+
+    @property
+    def width(self) -> float:
+        return len(self.label) * _CHARACTER + _PADDING
 
 
-def lay_out(term: Tree) -> list[Placed]:
+class Drawing(NamedTuple):
+    """Boxes, and the lines between them, which pass behind the boxes."""
+
+    nodes: list[Placed]
+    links: list[list[Point]]
+    width: float
+    height: float
+
+
+def lay_out(term: Tree) -> Drawing:
+    """The root is at the top if that fits a page, and otherwise at the left, so that text need never shrink."""
+    nodes = _shown(term)
+    links = _downwards(nodes)
+    if max(node.x + node.width / 2 for node in nodes) > PAGE_WIDTH:
+        links = _sideways(nodes[0])
+    width, height = max(node.x + node.width / 2 for node in nodes), max(node.y for node in nodes) + _BOX / 2
+    return Drawing(sorted(nodes, key=lambda node: (node.y, node.x)), links, width + 1, height + 1)
+
+
+def _label(term: Tree) -> str:
+    text = (
+        term.name
+        if term.value is None
+        else f"{term.value:.4g}"
+        if isinstance(term.value, float)
+        else str(term.value)
+    )
+    text = "".join(letter if letter.isprintable() else " " for letter in text[: _LONGEST_LABEL + 1])
+    return text[: _LONGEST_LABEL - 1] + "…" if len(text) > _LONGEST_LABEL else text
+
+
+def _shown(term: Tree) -> list[Placed]:
     """The nodes, level by level. In a large tree, each subtree of the last level shown is just its size."""
     nodes: list[Placed] = []
-    row: list[tuple[Tree, Placed | None]] = [(term, None)]
+    row: list[tuple[Tree, list[Placed]]] = [(term, [])]
     for level in range(MAX_LEVELS):
         below = sum(len(each.children) for each, _ in row)
         is_last = level == MAX_LEVELS - 1 or len(nodes) + len(row) + below > MAX_DRAWN
-        following: list[tuple[Tree, Placed | None]] = []
-        for each, parent in row:
-            label = each.name if each.value is None else str(each.value)
-            label = f"{each.value:.4g}" if isinstance(each.value, float) else label
-            label = "".join(letter if letter.isprintable() else " " for letter in label[: _LONGEST_LABEL + 1])
-            if len(label) > _LONGEST_LABEL:
-                label = label[: _LONGEST_LABEL - 1] + "…"
-            if is_last and each.children:
-                label = f"[{each.size:,}]" if each.size < 10**9 else "[…]"
-            nodes.append(Placed(label, level, parent, not each.children))
-            following += [(child, nodes[-1]) for child in each.children if not is_last]
+        following: list[tuple[Tree, list[Placed]]] = []
+        for each, siblings in row:
+            size = f"[{each.size:,}]" if each.size < 10**9 else "[…]"
+            nodes.append(
+                node := Placed(size if is_last and each.children else _label(each), not each.children)
+            )
+            siblings.append(node)
+            following += [(child, node.children) for child in each.children if not is_last]
         row = following
-    _spread(nodes)
+    for node in reversed(nodes):
+        node.levels = 1 + max((child.levels for child in node.children), default=0)
     return nodes
 
 
-def _spread(nodes: list[Placed]) -> None:
-    spans = dict.fromkeys(map(id, nodes), 0.0)  # the width of each node's children together
+def _downwards(nodes: list[Placed]) -> list[list[Point]]:
+    """Each subtree stands as close to its elder siblings as their outlines allow, as Reingold and Tilford do it."""
+    outlines: dict[Placed, list[Point]] = {}  # the left and right edge at each level, from the node's middle
+    offsets: dict[Placed, float] = {}
     for node in reversed(nodes):
-        node.width = max(spans[id(node)], len(node.label) + _PADDING)
-        if node.parent:
-            spans[id(node.parent)] += node.width
-    free = {id(None): 0.0}  # where each node's next child begins
+        joint: list[Point] = []
+        for child in node.children:
+            own = outlines[child]
+            offsets[child] = at = max(
+                (a[1] + _GAP - b[0] for a, b in zip(joint, own, strict=False)), default=0.0
+            )
+            shifted = [(left + at, right + at) for left, right in own]
+            shared = [(a[0], b[1]) for a, b in zip(joint, shifted, strict=False)]
+            joint = shared + joint[len(shared) :] + shifted[len(shared) :]
+        middle = offsets[node.children[-1]] / 2 if node.children else 0.0
+        offsets |= {child: offsets[child] - middle for child in node.children}
+        outlines[node] = [(-node.width / 2, node.width / 2), *((a - middle, b - middle) for a, b in joint)]
+    nodes[0].x, nodes[0].y = 1 - min(left for left, _ in outlines[nodes[0]]), _BOX / 2 + 1
     for node in nodes:
-        node.x = free[id(node.parent)] + node.width / 2
-        free[id(node.parent)] += node.width
-        free[id(node)] = node.x - spans[id(node)] / 2
+        for child in node.children:
+            child.x, child.y = node.x + offsets[child], node.y + _LEVEL
+    return [
+        [(node.x, node.y + _BOX / 2), (child.x, child.y - _BOX / 2)]
+        for node in nodes
+        for child in node.children
+    ]
+
+
+def _sideways(root: Placed) -> list[list[Point]]:
+    """An outline. A first child shares its parent's row while the page has room for what hangs below it."""
+    links, y = [], _BOX / 2 + 1 - _ROW
+    pending: list[tuple[Placed, Placed | None, float, bool]] = [(root, None, 1.0, True)]
+    while pending:
+        node, parent, left, starts_row = pending.pop()
+        y += _ROW * starts_row
+        node.x, node.y = left + node.width / 2, y
+        if parent:
+            bend = left - _INDENT / 2
+            links.append([(parent.x, parent.y), (bend, parent.y), (bend, y), (left, y)])
+        beside = left + node.width + _INDENT
+        has_room = beside + _INDENT * node.levels + _LONGEST_LABEL * _CHARACTER <= PAGE_WIDTH
+        for place, child in reversed(list(enumerate(node.children))):
+            pending.append((child, node, beside if has_room else left + _INDENT, place > 0 or not has_room))
+    return links
+
+
+def fill_of(node: Placed) -> str:
+    return "#fdf0d5" if node.is_leaf else "#dcebf7"
 
 
 def to_svg(term: Tree) -> str:
-    nodes = lay_out(term)
-    width, height = nodes[0].width * _CHARACTER, nodes[-1].level * _LEVEL + _BOX + 4
-    lines, boxes = [], []
-    for node in nodes:
-        x, y, span = node.x * _CHARACTER, node.level * _LEVEL + 2, (len(node.label) + 1.4) * _CHARACTER
-        if node.parent:
-            lines.append(f"M{node.parent.x * _CHARACTER:.0f} {y - _LEVEL + _BOX}L{x:.0f} {y}")
-        fill = "#fdf0d5" if node.is_leaf else "#dcebf7"
-        boxes.append(
-            f'<rect x="{x - span / 2:.0f}" y="{y}" width="{span:.0f}" height="{_BOX}" rx="5" fill="{fill}"/>'
-            f'<text x="{x:.0f}" y="{y + 14}">{escape(node.label)}</text>'
-        )
+    nodes, links, width, height = lay_out(term)
+    lines = "".join("M" + "L".join(f"{x:.0f} {y:.0f}" for x, y in link) for link in links)
+    boxes = "".join(
+        f'<rect x="{node.x - node.width / 2:.0f}" y="{node.y - _BOX / 2:.0f}" width="{node.width:.0f}" '
+        f'height="{_BOX}" rx="5" fill="{fill_of(node)}"/>'
+        f'<text x="{node.x:.0f}" y="{node.y + 4:.0f}">{escape(node.label)}</text>'
+        for node in nodes
+    )
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="A tree of depth {term.depth}" '
-        f'width="{width:.0f}" height="{height}" viewBox="0 0 {width:.0f} {height}" '
-        'font-family="monospace" font-size="12" text-anchor="middle" fill="#1c2733">'
-        f'<path d="{"".join(lines)}" stroke="#8a97a5" fill="none"/>{"".join(boxes)}</svg>'
+        f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}" '
+        f'font-family="monospace" font-size="{FONT_SIZE}" text-anchor="middle" fill="#1c2733">'
+        f'<path d="{lines}" stroke="#8a97a5" fill="none"/>{boxes}</svg>'
     )

@@ -7,8 +7,9 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, FloatTable
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.presentation.numbers import AXES
 from mgp_logic.studies.analysis.tables import StudyTables
-from mgp_logic.studies.experiment.records import AXES, TRACED, Cell
+from mgp_logic.studies.experiment.records import TRACED, Cell
 
 
 class Curves(NamedTuple):

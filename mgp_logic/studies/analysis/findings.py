@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mgp_logic.presentation.numbers import number, p_value
+from mgp_logic.presentation.numbers import AXES, number, p_value
 from mgp_logic.studies.analysis.statistics import MOST_SEEDS_ADVISED, NOT_SHOWN, POWER, least_seeds
 from mgp_logic.studies.analysis.tables import StudyTables
-from mgp_logic.studies.experiment.records import AXES, TIMED_STOPS
+from mgp_logic.studies.experiment.records import TIMED_STOPS
 
 RANKINGS = {
     "outcome": "a solved run beats an unsolved one, then the lower cost in {unit} wins, or else the lower error",

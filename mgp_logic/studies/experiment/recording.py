@@ -14,10 +14,11 @@ from mgp_logic.evolution.population_state import join
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, REJECTIONS, UNCHANGED
+from mgp_logic.presentation.numbers import AXES
 from mgp_logic.problems.problem import Members
 from mgp_logic.studies.experiment.controls import studied_populations
 from mgp_logic.studies.experiment.fingerprint import digest, problem_has_code, problems_of
-from mgp_logic.studies.experiment.records import AXES, TRACED, Record, ScoredTree
+from mgp_logic.studies.experiment.records import TRACED, Record, ScoredTree
 from mgp_logic.studies.experiment.symbol_counts import count_symbols
 
 # A longer run keeps every second generation, then every fourth, and so on.
@@ -75,6 +76,7 @@ def perform(graph: Graph, key: str, seed: int, abandoned: Callable[[], bool] = b
     """A run that fails gives a record that says why. One that is cut short gives `KeyboardInterrupt`."""
     try:
         run = Run(graph, seed)
+        run.ancestry.stop()
         observer = _Observer(run)
         result = finish(run, [observer, lambda _: abandoned()], progress=False)
         if run.interrupted or result.stop_reason == "callback":

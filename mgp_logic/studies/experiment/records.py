@@ -9,16 +9,9 @@ from numpy.typing import NDArray
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.operators.outcomes import REJECTIONS
+from mgp_logic.presentation.numbers import AXES
 
 FORMAT, VERSION = "mgp-logic study", 2
-# What a run can be measured in, and what reports call it. All but the first can be a study's cost.
-AXES = {
-    "generation": "generation",
-    "offspring": "offspring",
-    "evaluations": "offspring plus probes",
-    "fitness_calls": "fitness calls",
-    "cpu_seconds": "CPU seconds",
-}
 # The first columns of a trace. The share of each of its cell's primitives follows.
 TRACED = (
     *AXES,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import networkx as nx
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import FigureBase
 
 from mgp_logic.errors import InputError
@@ -11,9 +12,10 @@ from mgp_logic.operators.text import parse_operator
 from mgp_logic.presentation.canvas import GREY, axes_or_new, figure_or_new, literal
 from mgp_logic.studies.analysis.tables import StudyTables
 from mgp_logic.studies.experiment.records import Cell
-from mgp_logic.terms.drawing import lay_out
+from mgp_logic.terms.drawing import FONT_SIZE, fill_of, lay_out
 from mgp_logic.terms.term import Term
 
+_PIXELS_PER_INCH = 72
 _KINDS = {
     "Population": ("trees", "#fdf0d5"),
     "Operators": ("evolving operators", "#dcebf7"),
@@ -42,25 +44,36 @@ def best_operators(result: StudyTables, cell: Cell) -> list[BestOperator]:
 
 
 def plot_tree(term: Term, *, ax: Axes | None = None) -> Axes:
-    """Any term, with its root at the top."""
-    ax, nodes = axes_or_new(ax), lay_out(term)
+    """Draw any term.
+
+    Args:
+        term: The tree.
+        ax: The axes to fit it into. By default, a new figure that is as large as the tree needs.
+
+    Returns:
+        The axes.
+    """
+    nodes, links, width, height = lay_out(term)
+    if ax is None:
+        ax = figure_or_new(
+            None, (width / _PIXELS_PER_INCH + 0.3, height / _PIXELS_PER_INCH + 0.3)
+        ).add_subplot()
     inches = ax.get_window_extent().transformed(ax.figure.dpi_scale_trans.inverted())
-    size = min(10, 118 * inches.width / nodes[0].width, 36 * inches.height / (nodes[-1].level + 1))
+    points = min(72 * FONT_SIZE * min(inches.width / width, inches.height / height), 10)
+    ax.add_collection(LineCollection(links, colors=GREY, linewidths=0.8))
     for node in nodes:
-        if node.parent:
-            ax.plot([node.parent.x, node.x], [node.parent.level, node.level], color=GREY, lw=0.8)
-        box = {"boxstyle": "round,pad=0.25", "fc": "#fdf0d5" if node.is_leaf else "#dcebf7", "ec": "none"}
+        box = {"boxstyle": "round,pad=0.25", "fc": fill_of(node), "ec": "none"}
         ax.text(
             node.x,
-            node.level,
+            node.y,
             literal(node.label),
             ha="center",
             va="center",
-            size=size,
+            size=points,
             bbox=box,
             family="monospace",
         )
-    ax.set(xlim=(0, nodes[0].width), ylim=(nodes[-1].level + 0.5, -0.5))
+    ax.set(xlim=(0, width), ylim=(height, 0))
     ax.set_axis_off()
     return ax
 
@@ -78,7 +91,7 @@ def plot_operators(
     if not (best := best_operators(result, cell)):
         raise InputError(f"{cell.arm} has no evolved operator that was tried; name another arm")
     figure = figure_or_new(figure, (11, 4))
-    widths = [lay_out(each.term)[0].width + 8 for each in best]
+    widths = [lay_out(each.term).width + 60 for each in best]
     for ax, each in zip(
         figure.subplots(1, len(best), squeeze=False, width_ratios=widths)[0], best, strict=True
     ):

@@ -16,12 +16,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.run_charts import fitness_chart, shares_chart
 from mgp_logic.presentation.canvas import GREY, PALETTE, axes_or_new, figure_or_new, literal, tidy
-from mgp_logic.presentation.numbers import number
+from mgp_logic.presentation.numbers import AXES, number
 from mgp_logic.studies.analysis.curves import curves
 from mgp_logic.studies.analysis.statistics import success_curve, times
 from mgp_logic.studies.analysis.tables import StudyTables
-from mgp_logic.studies.experiment.records import AXES, Cell
+from mgp_logic.studies.experiment.records import Cell
 
 _DASHES: dict[str, Any] = {
     "shuffled": ":",
@@ -70,7 +72,7 @@ def _label(ax: Axes, x: str, y: str) -> Axes:
 
 
 def plot_fitness(
-    result: StudyTables,
+    result: StudyTables | Result,
     problem: str | None = None,
     arms: Sequence[str] | None = None,
     *,
@@ -85,9 +87,14 @@ def plot_fitness(
     """
     if of not in ("best", "mean", "both"):
         raise InputError(unknown("fitness", of, ("best", "mean", "both")))
+    columns = ("best", "mean") if of == "both" else (of,)
+    if isinstance(result, Result):
+        if problem is not None or arms is not None:
+            raise InputError("one run has no problems or arms to choose from; leave them out")
+        return fitness_chart(result.log, result.provenance, columns, x or "fitness_calls").draw(ax)
     ax, x = axes_or_new(ax), x or result.plan.cost
     for cell, look, shade in _lines(result, problem, arms, ax):
-        for column in ("best", "mean") if of == "both" else (of,):
+        for column in columns:
             found = curves(result, cell, column, x, carried=True)
             mean, spread = found.statistic("mean"), found.statistic("std")
             hollow: dict[str, Any] = {"markerfacecolor": "white"} if column == "mean" else {}
@@ -95,6 +102,27 @@ def plot_fitness(
             ax.fill_between(found.x, mean - spread, mean + spread, **shade)
     label = "best (filled) and mean (hollow) fitness" if of == "both" else f"{of} fitness"
     return _label(ax, x, label + ("\n(lower is better)" if cell.fitness_sign < 0 else ""))
+
+
+def plot_operator_shares(result: Result, *, x: str = "fitness_calls", ax: Axes | None = None) -> Axes:
+    """Draw the share of the children that each of the busiest operators made as one run went on.
+
+    Args:
+        result: What `evolve` returned.
+        x: The axis: `generation`, `offspring`, `evaluations`, `fitness_calls` or `cpu_seconds`.
+        ax: The axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If this is a study, or a run that made no children.
+    """
+    if not isinstance(result, Result):
+        raise InputError("plot_operator_shares takes one run; for a study, use plot_frequencies")
+    if not (chart := shares_chart(result.log, result.provenance, result.operator_records, x)).series:
+        raise InputError("the run ended before its operators had made a generation; there is nothing to draw")
+    return chart.draw(ax)
 
 
 def plot_success(

@@ -16,10 +16,11 @@ from matplotlib.figure import Figure
 
 from mgp_logic.operators.outcomes import REJECTIONS
 from mgp_logic.presentation.canvas import PALETTE
+from mgp_logic.presentation.numbers import AXES
 from mgp_logic.presentation.pages import render
 from mgp_logic.studies.analysis.findings import RANKINGS, finding_of
 from mgp_logic.studies.analysis.tables import StudyTables
-from mgp_logic.studies.experiment.records import AXES, Cell
+from mgp_logic.studies.experiment.records import Cell
 from mgp_logic.studies.report import plots
 from mgp_logic.studies.report.diagrams import best_operators, graph_layers, plot_graph
 

@@ -1,0 +1,86 @@
+"""Simple charts of one run. A page draws them itself, since loading matplotlib takes longer than a short run."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats
+from mgp_logic.presentation.canvas import GREY, PALETTE, axes_or_new, literal, tidy
+from mgp_logic.presentation.numbers import percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_POINTS = 500
+
+
+class Chart(NamedTuple):
+    """Lines by name over common `x`, seen between `limits`; or, if `stacked`, shares that add up to 1."""
+
+    x_label: str
+    y_label: str
+    x: Floats
+    series: Mapping[str, Floats]
+    limits: tuple[float, float] = (0.0, 1.0)
+    stacked: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        return len(np.unique(self.x)) < 2 or not any(np.isfinite(each).any() for each in self.series.values())
+
+    @property
+    def colours(self) -> list[str]:
+        """The last of the palette is nearly black, which is too heavy for a band."""
+        return [*PALETTE[:-1], GREY][: len(self.series)]
+
+    def draw(self, ax: "Axes | None" = None) -> "Axes":
+        from matplotlib.ticker import PercentFormatter
+
+        ax, labels = axes_or_new(ax), [literal(name) for name in self.series]
+        if self.stacked:
+            ax.stackplot(self.x, *self.series.values(), labels=labels, colors=self.colours, alpha=0.85)
+            ax.yaxis.set_major_formatter(PercentFormatter(1))
+            ax.legend(frameon=False, fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.18))
+        else:
+            for values, label, colour in zip(self.series.values(), labels, self.colours, strict=True):
+                ax.plot(self.x, values, label=label, color=colour, lw=1.5)
+            ax.legend(frameon=False, fontsize="small")
+        ax.set(xlabel=self.x_label, ylabel=self.y_label, ylim=self.limits)
+        ax.margins(x=0)
+        return tidy(ax)
+
+    def geometry(self, width: float, height: float) -> dict[str, Any]:
+        """For an SVG picture of this size: each series' points, and the ticks as places with their labels."""
+        kept = np.linspace(0, len(self.x) - 1, min(len(self.x), _MOST_POINTS)).astype(int)
+        (left, right), (low, high) = (float(self.x.min()), float(self.x.max())), self.limits
+        across = (self.x[kept] - left) / (right - left) * width
+        values = np.array(list(self.series.values()))[:, kept]
+        heights = (
+            np.clip((high - (values.cumsum(axis=0) if self.stacked else values)) / (high - low), -1, 2)
+            * height
+        )
+        lines = [
+            " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, row, strict=True) if math.isfinite(y))
+            for row in heights
+        ]
+        y_ticks = (
+            [(share, percent(share)) for share in (0, 0.25, 0.5, 0.75, 1)]
+            if self.stacked
+            else _ticks(low, high)
+        )
+        return {
+            "lines": list(zip(lines, self.colours, strict=True)),
+            "x_ticks": [((at - left) / (right - left) * width, text) for at, text in _ticks(left, right)],
+            "y_ticks": [((high - at) / (high - low) * height, text) for at, text in y_ticks],
+        }
+
+
+def _ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """Three to seven round numbers in the range."""
+    unit = 10.0 ** math.floor(math.log10((high - low) / 3))
+    step = next(unit * factor for factor in (1, 2, 5) if (high - low) / (unit * factor) <= 7)
+    return [
+        (n * step, f"{n * step:,.10g}") for n in range(math.ceil(low / step), math.floor(high / step) + 1)
+    ]
