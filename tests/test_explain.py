@@ -80,7 +80,7 @@ def test_every_output_has_its_own_line():
     problem = mgp.TruthTable(rows, [(sum(row) % 2, sum(row) > 2) for row in rows], outputs=["odd", "most"])
     result = pickle.loads(pickle.dumps(mgp.evolve(problem, seed=1, generations=20)))
     assert set(assert_adds_up(result).ancestry["output"]) == {"odd", "most"}
-    assert str(result.explain("odd")).startswith("odd came from a tree with error")
+    assert str(result.explain("odd")).startswith("The best tree for odd has error 0")
     with pytest.raises(mgp.InputError, match="did you mean 'most'"):
         result.explain("mots")
 

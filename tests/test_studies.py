@@ -140,6 +140,57 @@ def test_a_sweep_that_changes_nothing_is_refused():
     assert len(small(sweep=leaves, settings=mutating).run().runs) == 4
 
 
+def test_a_sweep_to_a_primitives_own_weight_changes_nothing():
+    text = """
+    ?start: op
+    ?op: move | leaf | graft
+    ?move.4: "up1" "(" op ")" -> up1 | "up2" "(" op ")" -> up2
+    ?leaf.5: "bott1" -> bott1 | "rand2" -> rand2
+    graft.1: "subs" "(" op "," move ")" -> subs
+    """
+    language = mgp.Language.from_text(text.replace("\n    ", "\n"))
+    settings = SMALL | {"operators.init": "grow"}
+    plain = small(grammars=language, settings=settings).run().runs
+    swept = small(grammars=language, settings=settings, sweep={"subs": [1, 3]}).run().runs
+    columns = ["first_share_subs", "first_share_up1", "mean_size"]
+    assert swept[columns][:2].to_numpy().tolist() == plain[columns].to_numpy().tolist()
+    assert swept["first_share_subs"][2:].mean() > plain["first_share_subs"].mean()
+
+
+def test_comparisons_that_ask_one_question_are_pooled():
+    study = small(
+        ["parity:3", "majority:3"],
+        grammars=["edmonds", "edmonds_full"],
+        remove="up1",
+        controls="frozen",
+        seeds=1,
+    )
+    pooled = study.replace(generations=0).run().pooled
+    counts = {(row.arm, row.against): row.comparisons for row in pooled.itertuples()}
+    assert counts["edmonds_full", "edmonds"] == 2
+    assert (
+        counts["grammar=edmonds_full", "grammar=edmonds"] == counts["without up1", "the whole language"] == 4
+    )
+    assert counts["the frozen twins", "their arms"] == 8
+
+
+def test_operators_that_hardly_breed_or_are_hardly_used_are_pointed_out():
+    assert "hardly" not in (busy := small(generations=6, stop="budget").run()).finding
+    assert "few of the children" not in busy.finding
+    idle = SMALL | {"operators.admission": {"name": "steady", "interval": 50}, "base.immigrants": 0.75}
+    result = small("parity:5", settings=idle).run()
+    assert result.runs["by_evolving_operators"].tolist() == [30, 30]
+    assert "hardly bred in edmonds on parity:5" in result.finding
+    assert "few of the children in edmonds on parity:5: only 25%" in result.finding
+
+
+def test_a_run_that_is_cut_short_in_its_first_generation_still_counts(tmp_path):
+    flags = "--problem parity:4 --setup gp --fitness-calls 50 --seeds 2 --jobs 1 --json"
+    assert invoke("study", *flags.split(), "--out", tmp_path)["failed"] == 0
+    assert StudyResult.load(tmp_path).history["fitness_calls"].tolist() == [50, 50]
+    assert "<img" not in (tmp_path / "report.html").read_text().split("Populations")[0]
+
+
 def test_controls_do_what_they_say():
     study = small("parity:5", controls=["shuffled", "frozen", "redrawn"], generations=10, seeds=6)
     study = study.replace(settings={"population": 200, "operators.size": 100})

@@ -91,12 +91,25 @@ def test_plots_show_the_runs(result):
         mgp.plot_frequencies(result, arm="gp")
 
 
+def test_curves_have_the_studys_cost_and_the_users_sign(tmp_path):
+    problem = mgp.CustomProblem("boolean", lambda tree: 1000 - tree.size, inputs=["a"])
+    result = mgp.Study(problem, setups="gp", settings={"population": 20}, seeds=1, fitness_calls=100).run(
+        tmp_path
+    )
+    ax = mgp.plot_fitness(result, of="best", ax=axes())
+    assert ax.get_xlabel() == "fitness calls"
+    assert ax.lines[0].get_xydata() == pytest.approx(result.history[["fitness_calls", "error"]].to_numpy())
+    page = (tmp_path / "report.html").read_text()
+    assert ("Fitness against fitness calls" in page, 'class="success"' in page) == (True, False)
+
+
 def test_notebooks_show_studies_runs_and_terms(result):
     shown = result._repr_html_()
     assert "<script" not in shown
     assert "&lt;script&gt;" in shown
     problem = mgp.TruthTable([[0], [1]], [1, 0], inputs=["<b>"], outputs=["<i>"])
-    page = ElementTree.fromstring(mgp.evolve(problem, "gp", seed=1)._repr_html_())
+    page = ElementTree.fromstring((run := mgp.evolve(problem, "gp", seed=1))._repr_html_())
+    assert "<b>" not in run.explain()._repr_html_()
     assert [cell.text for cell in page.iter("td")][:2] == ["<i>", "yes"]
     assert [text.text for text in page.iter(f"{SVG}text")] == ["not", "<b>"]
 

@@ -67,36 +67,36 @@ def with_operator(name, function):
     return mgp.Arm(name, setup=graph)
 
 
-def test_workers_give_the_same_rows_and_failures_spare_the_rest():
+def test_workers_give_the_same_rows_and_failures_spare_the_rest(tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("y,x\n" + "".join(f"{x**3 / 7 + x},{x}\n" for x in range(60)))
+    custom = mgp.CustomProblem("boolean", lambda tree: abs(tree.size - 90), inputs=["a"], goal=0, name="own")
     arms = [
+        mgp.Arm("default"),
+        mgp.Arm("evolving", setup="edmonds"),
         with_operator("lambda", lambda first, second, rng: first if rng.random() < 0.5 else second),
         with_operator("raises", lambda first, second, rng: 1 / 0),
     ]
-    study = STUDY.replace(arms=arms, seeds=2)
-    alone = study.run()
-    dying = study.replace(arms=[*arms, with_operator("dies", lambda *_: os._exit(1))]).run(jobs=2)
-    pd.testing.assert_frame_equal(untimed(dying.runs[:8]), untimed(alone.runs))
-    pd.testing.assert_frame_equal(untimed(dying.history), untimed(alone.history))
-    assert (dying.runs["failure"] != "").tolist() == [False] * 6 + [True] * 4
-    assert "division by zero" in alone.runs["failure"][6]
-    assert "4 of 10 runs failed" in dying.finding
+    problems = ["parity:4", {"source": table, "target": "y"}, custom]
+    study = mgp.Study(problems, arms=arms, settings={"population": 20}, seeds=2, generations=2)
+    alone, parent = study.run(), os.getpid()
 
+    def dies_once(first, *_):
+        """Each death costs the start of a new worker."""
+        if os.getpid() != parent and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return first
 
-def test_tables_and_lambdas_are_problems_on_workers_too(tmp_path):
-    table = tmp_path / "table.csv"
-    table.write_text("y,x\n" + "".join(f"{x**3 / 7 + x},{x}\n" for x in range(60)))
-
-    def study(wanted):
-        custom = mgp.CustomProblem("boolean", lambda tree: abs(tree.size - wanted), inputs=["a"], goal=0)
-        problems = [{"source": table, "target": "y"}, custom]
-        return mgp.Study(
-            problems, setups=["gp", "default"], settings={"population": 30}, seeds=2, generations=2
-        )
-
-    apart = study(90).run(tmp_path, jobs=2, report=False).runs
-    pd.testing.assert_frame_equal(untimed(apart), untimed(study(90).run().runs))
-    assert (apart["failure"] == "").all()
-    assert [study(wanted).run(tmp_path, report=False).reused for wanted in (90, 91)] == [8, 4]
+    dying = study.replace(arms=[*arms, with_operator("dies", dies_once)]).run(tmp_path, jobs=2, report=False)
+    for name in "runs", "history":
+        others = getattr(dying, name).query("arm != 'dies'").reset_index(drop=True)
+        pd.testing.assert_frame_equal(untimed(others), untimed(getattr(alone, name)))
+    failures = dying.runs[dying.runs["failure"] != ""].groupby("arm")["failure"]
+    assert failures.size().to_dict() == {"dies": 1, "raises": 6}
+    assert "division by zero" in failures.first()["raises"]
+    assert "7 of 30 runs failed" in dying.finding
+    assert study.run(tmp_path, report=False).reused == 18
 
 
 def test_failed_runs_are_tried_again(tmp_path):
@@ -170,7 +170,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path):
         file,
     )
     worker = *dask, "worker", *local, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path
-    study = STUDY.replace(seeds=30, arms=[with_operator("lambda", lambda first, *_: first)], offspring=300)
+    study = STUDY.replace(seeds=16, arms=[with_operator("lambda", lambda first, *_: first)], offspring=300)
     with (
         ThreadPoolExecutor(1) as thread,
         started(*dask, "scheduler", *local, "--port", 0),
@@ -180,9 +180,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path):
         address = json.loads(until(lambda: file.exists() and file.read_text()))["address"]
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=240)
+            # A client is a scheduler too. Its workers check stored runs, and it stays open.
+            few = [
+                study.replace(seeds=2).run(tmp_path / "few", scheduler=client, report=False) for _ in range(2)
+            ]
+            assert ([each.reused for each in few], client.status) == ([0, 6], "running")
+        with pytest.raises(mgp.InputError, match="open Dask client"):
+            study.run(scheduler=client)
         running = thread.submit(study.run, out, scheduler=address, report=False)
         until(lambda: lines(out) >= 5 or running.done())
         doomed.kill()
-        assert lines(out) < 90
+        assert lines(out) < 48
         result = running.result(240)
     pd.testing.assert_frame_equal(untimed(result.runs), untimed(study.run().runs))

@@ -124,8 +124,8 @@ class Ancestry:
                 groups[base.problem, base.output].append(base)
         self._lineages = {output: Lineage(bases) for output, bases in groups.items()}
         for number, edge in enumerate(parts.edges):
-            if isinstance(base := edge.target, BaseState):
-                lineage = self._lineages.get((base.problem, base.output))
+            if isinstance(edge.target, BaseState):
+                lineage = self._lineages.get((edge.target.problem, edge.target.output))
                 edge.note_births = functools.partial(_note, self._usage, lineage, number)
 
     def roots(self, store: Store) -> list[Ints]:

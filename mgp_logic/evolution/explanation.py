@@ -36,8 +36,8 @@ class Explanation:
         steps: The rows of `ancestry`, as dictionaries, less their formulas.
     """
 
-    def __init__(self, steps: list[Row], problems: Mapping[str, Problem]):
-        self.steps, self._problems = steps, problems
+    def __init__(self, steps: list[Row], problems: Mapping[str, Problem], has_several: bool):
+        self.steps, self._problems, self._has_several = steps, problems, has_several
 
     @functools.cached_property
     def ancestry(self) -> "pd.DataFrame":
@@ -96,13 +96,14 @@ class Explanation:
         """One sentence on an output's line."""
         if not (line := [row for row in self.steps if row["output"] == output]):
             return f"{output} has no line of ancestors: its answer is not one tree that the search scored."
+        tree = "The best tree" + (f" for {output}" if self._has_several else "")
         first, last = (
-            f"error {number(row['error'])} and {row['size']:,} nodes" for row in (line[0], line[-1])
+            f"error {number(row['error'])} and size {row['size']:,}" for row in (line[0], line[-1])
         )
         if len(line) == 1:
-            return f"{output}, with {last}, has no ancestor on record: it is a random or seeded tree."
+            return f"{tree}, with {last}, has no ancestor on record: it is a random or seeded tree."
         count = len(line) - 1 + sum(row["skipped"] for row in line)
-        return f"{output} came from a tree with {first}, in {count:,} step{'s' * (count > 1)}, to {last}."
+        return f"{tree} has {last}. It came in {count:,} step{'s' * (count > 1)} from one with {first}."
 
     def __str__(self) -> str:
         lines = []
@@ -112,7 +113,7 @@ class Explanation:
             for row in totals[:_MOST_PRINTED]:
                 changes = f"error {-row['gain'] + 0:+.4g}, size {row['growth']:+,}"
                 lines += (
-                    f"- {row['operator']}: {row['steps']:,} of the steps; {changes}.",
+                    f"- {row['operator']}: {row['steps']:,} step{'s' * (row['steps'] > 1)}; {changes}.",
                     f"  {row['words']}",
                 )
             if more := totals[_MOST_PRINTED:]:

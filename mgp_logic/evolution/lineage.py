@@ -113,7 +113,9 @@ def _claim(store: Store, part: int, parent: int, place: int) -> int:
     """How much of a child's part is this parent's: all, if it has it in that place, and one more if it is it."""
     if digest_of(store, part) == digest_of(store, parent):
         return size_of(store, part) + (part != NONE)
-    return size_of(store, part) * (digest_of(store, part) == digest_of(store, child_of(store, parent, place)))
+    return size_of(store, part) * int(
+        digest_of(store, part) == digest_of(store, child_of(store, parent, place))
+    )
 
 
 @inlined

@@ -161,7 +161,7 @@ class Result:
             for name, problem in problems.items()
             if name in pedigrees and name in self.answers
         ]
-        return Explanation([step for line in lines for step in line], problems)
+        return Explanation([step for line in lines for step in line], problems, len(self.problems) > 1)
 
     def save_report(self, path: AnyPath) -> None:
         """Write a page on the run to `path`, as one HTML file that needs no other."""

@@ -140,8 +140,7 @@ def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) ->
 def _crossed(study: Design, problem: Problem) -> Iterator[Variant]:
     if study.arms and not study.setups and not study.grammars:
         return
-    setups: Sequence[Any] = study.setups or [None]
-    starts = [_start(study, problem, setup, bool(study.grammars)) for setup in setups]
+    starts = [_start(study, problem, setup, bool(study.grammars)) for setup in [*study.setups] or (None,)]
     labels = _labels(study.setups) or [starts[0].name]
     takers = _takers(starts, "grammar") if study.grammars else []
     for start, label in zip(starts, labels, strict=True):

@@ -85,7 +85,20 @@ def plot_operators(
     *,
     figure: FigureBase | None = None,
 ) -> FigureBase:
-    """The three best operators at the end of an arm's best run."""
+    """The three best operators at the end of an arm's best run.
+
+    Args:
+        result: A `StudyResult`.
+        problem: The problem's name. It may be left out if the study has only one.
+        arm: The arm's name. By default, the first that has evolving operators.
+        figure: The figure to fill. By default, a new one.
+
+    Returns:
+        The figure.
+
+    Raises:
+        InputError: If a name is unknown, or the arm has no evolved operators.
+    """
     cells = result.plan.cells_of(problem).values()
     cell = result.plan.cell(problem, arm) if arm else max(cells, key=lambda each: bool(each.primitives))
     if not (best := best_operators(result, cell)):
@@ -110,7 +123,20 @@ def graph_layers(cell: Cell) -> list[list[str]]:
 def plot_graph(
     result: StudyTables, problem: str | None = None, arm: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """An arm's populations. An arrow runs from operators to what they vary, with its share of the children."""
+    """An arm's populations. An arrow runs from operators to what they vary, with its share of the children.
+
+    Args:
+        result: A `StudyResult`.
+        problem: The problem's name. It may be left out if the study has only one.
+        arm: The arm's name. By default, the first.
+        ax: The axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If a name is unknown.
+    """
     cell = result.plan.cell(problem, arm or next(iter(result.plan.cells_of(problem))))
     ax, layers = axes_or_new(ax), graph_layers(cell)
     places = {

@@ -1,8 +1,4 @@
-"""A study's plots. Each draws on the axes or figure that it is given, or on new ones, and returns them.
-
-`problem` may be left out if the study has only one, and `arms` chooses among the arms by name. Curves run along the
-study's cost, unless `x` names another axis.
-"""
+"""A study's plots. Each draws on the axes or figure that it is given, or on new ones."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -80,10 +76,25 @@ def plot_fitness(
     x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The `best` or `mean` fitness in the population, or `both`, with a mark per generation.
+    """The fitness in the population as the search goes on, in the problem's own sign.
 
-    A line is the mean over runs, and its band one standard deviation either side. A run that has ended keeps
-    its last value.
+    For a study, a line is the mean over runs with a mark per generation, and its band is one standard deviation
+    either side. A run that has ended keeps its last value.
+
+    Args:
+        result: A `StudyResult`, or the `Result` of one run, which is drawn against its fitness calls.
+        problem: The problem's name. It may be left out if the study has only one.
+        arms: The names of the arms to draw. By default, all of them.
+        of: `best`, `mean` or `both`.
+        x: The axis: `generation`, `offspring`, `evaluations`, `fitness_calls` or `cpu_seconds`. By default, the
+            study's cost.
+        ax: The axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If a name is unknown.
     """
     if of not in ("best", "mean", "both"):
         raise InputError(unknown("fitness", of, ("best", "mean", "both")))
@@ -133,7 +144,21 @@ def plot_success(
     x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The Kaplan-Meier share of runs solved against their cost, with its 95% band."""
+    """The Kaplan-Meier share of runs solved against their cost, with its 95% band.
+
+    Args:
+        result: A `StudyResult`.
+        problem: The problem's name. It may be left out if the study has only one.
+        arms: The names of the arms to draw. By default, all of them.
+        x: The cost: `offspring`, `evaluations`, `fitness_calls` or `cpu_seconds`. By default, the study's.
+        ax: The axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If a name is unknown.
+    """
     cost, ax = x or result.plan.cost, axes_or_new(ax)
     if cost not in (costs := list(AXES)[1:]):
         raise InputError(unknown("cost", cost, costs))
@@ -159,7 +184,23 @@ def plot_history(
     x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A column of `result.history`: the mean and quartiles of the runs that are still going."""
+    """A column of `result.history`: the mean and quartiles of the runs that are still going.
+
+    Args:
+        result: A `StudyResult`.
+        column: The column's name, such as `error` or `size`.
+        problem: The problem's name. It may be left out if the study has only one.
+        arms: The names of the arms to draw. By default, all of them.
+        x: The axis: `generation`, `offspring`, `evaluations`, `fitness_calls` or `cpu_seconds`. By default, the
+            study's cost.
+        ax: The axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If a name is unknown.
+    """
     ax, x = axes_or_new(ax), x or result.plan.cost
     for cell, look, shade in _lines(result, problem, arms, ax):
         found = curves(result, cell, column, x, carried=False)
@@ -179,7 +220,23 @@ def plot_variety(
     x: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The share of a population that is distinct, in its trees (`structural`) or in what they do (`behavioural`)."""
+    """The share of a population that is distinct, in its trees (`structural`) or in what they do (`behavioural`).
+
+    Args:
+        result: A `StudyResult`.
+        problem: The problem's name. It may be left out if the study has only one.
+        arms: The names of the arms to draw. By default, all of them.
+        of: `structural` or `behavioural`.
+        x: The axis: `generation`, `offspring`, `evaluations`, `fitness_calls` or `cpu_seconds`. By default, the
+            study's cost.
+        ax: The axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If a name is unknown.
+    """
     ax = plot_history(result, f"{of}_variety", problem, arms, x=x, ax=ax)
     ax.set(ylim=(-0.02, 1.02), ylabel="distinct trees" if of == "structural" else "distinct behaviours")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -197,6 +254,20 @@ def plot_frequencies(
     """Each primitive's share of the operators' nodes, against its drift under the control `shuffled`.
 
     Lines are means over the runs that are still going, and bands hold 80% of them.
+
+    Args:
+        result: A `StudyResult`.
+        problem: The problem's name. It may be left out if the study has only one.
+        arm: The arm's name. By default, the first that has evolving operators.
+        x: The axis: `generation`, `offspring`, `evaluations`, `fitness_calls` or `cpu_seconds`. By default, the
+            study's cost.
+        figure: The figure to fill. By default, a new one.
+
+    Returns:
+        The figure.
+
+    Raises:
+        InputError: If a name is unknown, or the arm has no evolving operators.
     """
     cells, x = result.plan.cells_of(problem), x or result.plan.cost
     cell = (
@@ -244,7 +315,21 @@ def plot_sweep(
     of: str = "success",
     ax: Axes | None = None,
 ) -> Axes:
-    """A column of `result.summary` against a swept primitive's weight, with its 95% interval if it has one."""
+    """A column of `result.summary` against a swept primitive's weight, with its 95% interval if it has one.
+
+    Args:
+        result: A `StudyResult`.
+        problem: The problem's name. It may be left out if the study has only one.
+        primitive: The sweep to draw. By default, the first.
+        of: The column's name.
+        ax: The axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If a name is unknown, or the study has no sweep.
+    """
     cells = [cell for cell in result.plan.cells_of(problem).values() if "swept" in cell.factors]
     swept = list(dict.fromkeys(cell.factors["swept"] for cell in cells))
     if not swept or primitive not in (None, *swept):
@@ -284,7 +369,20 @@ def plot_effects(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each comparison's A with its 95% interval: the odds that a run of the arm beats a run of the other."""
+    """Each comparison's A with its 95% interval: the odds that a run of the arm beats a run of the other.
+
+    Args:
+        result: A `StudyResult`.
+        problem: The problem's name. It may be left out if the study has only one.
+        arms: The names of the arms to draw. By default, all of them.
+        ax: The axes to draw on. By default, new ones.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: If a name is unknown.
+    """
     cells = [result.plan.cell(problem, arm) for arm in arms or result.plan.cells_of(problem)]
     tests = result.comparisons
     rows = tests[(tests["problem"] == cells[0].problem) & tests["arm"].isin([cell.arm for cell in cells])]
