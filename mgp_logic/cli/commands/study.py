@@ -57,7 +57,6 @@ def _many(
 @click.option("--seeds", type=int, metavar="N", help="Run seeds 1 to N. Default: 30.")
 @budget_options
 @click.option("--evaluations", type=int, metavar="N", help="Stop after this many offspring plus probes.")
-@click.option("--cpu-limit", type=float, metavar="SECONDS", help="Stop after this much CPU time.")
 @click.option("--baseline", metavar="ARM", help="The arm to test the others against. Default: the first.")
 @click.option(
     "--measure", metavar="NAME", help="What to test: outcome (the default), solved, cost, error, size."

@@ -111,7 +111,9 @@ def _contrast(row: Any, arms: Any) -> str:
 def _pooled_contrast(row: Any, cost: str) -> str:
     over = f"{row['comparisons']:,} problems" if row["problems"] == row["comparisons"] else ""
     facts = (
-        [f"it took {_estimate(row, 'cost_ratio')} times the {AXES[cost]}"] if row["cost_ratio"] >= 0 else []
+        [f"it took {_estimate(row, 'cost_ratio')} times the {AXES[cost]} where any run was solved"]
+        if row["cost_ratio"] >= 0
+        else []
     )
     over = over or f"{row['comparisons']:,} comparisons"
     return f"Pooled over {over}, {row['arm']} against {row['against']}: {_evidence(row, facts)}"
