@@ -85,6 +85,16 @@ def test_every_output_has_its_own_line():
         result.explain("mots")
 
 
+def test_a_line_crosses_between_islands():
+    islands = [mgp.Population("a", sized(10_000), size=10)]
+    islands.append(islands[0].replace(name="b"))
+    growing = [mgp.FixedOperators(f"on {each.name}", [f"and(bott1, {each.name})"]) for each in islands]
+    graph = nx.DiGraph(zip(growing, islands, strict=True))
+    graph.add_edges_from([islands, islands[::-1]], rate=0.4)
+    explanation = assert_adds_up(mgp.evolve(graph, seed=1, generations=10))
+    assert set(explanation.contributions["population"]) == {"on a", "on b"}
+
+
 def test_a_finished_model_ends_the_line():
     rows = np.random.default_rng(0).uniform(1, 2, (60, 2))
     result = mgp.evolve(mgp.Regression(rows, 3 * rows[:, 0] ** 2 / rows[:, 1]), seed=1, generations=3)

@@ -63,6 +63,10 @@ class Breeding:
     def vary(self, batch: Batch) -> list[Variation]:
         """Apply each edge's operators to its parents, and draw the children that have no parents."""
         variations = [edge.vary(firsts, seconds) for edge, firsts, seconds in batch.matings]
+        for edge, *choices, made, _ in variations:
+            if edge.note_births:
+                acting = edge.source.members, edge.target.members, edge.mates.members
+                edge.note_births(self._generation, made[:], tuple(choices), *acting)
         self._drawn = [self.population.draw_members(batch.drawn)] if batch.drawn else []
         return variations
 

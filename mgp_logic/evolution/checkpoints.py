@@ -193,6 +193,7 @@ def _score_again(run: Run) -> None:
         for base in changed:
             base.front.forget_progress()
         run.log.forget_scores([run.breeding.index(base) for base in foreign])
+        run.ancestry.forget_ancestors()
         run.cpu_to_solution = None
         run.review()
         calls.to_solution = calls.count if run.solved else None

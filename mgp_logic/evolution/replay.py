@@ -37,7 +37,7 @@ def _surely_repeats(run: Run) -> bool:
     return (
         all(type(part).__module__.startswith("mgp_logic.") for part in (*run.parts.evaluators, *strategies))
         and not any(evaluator.counts_calls for evaluator in run.parts.evaluators.values())
-        and not any(edge.source.functions for edge in run.parts.edges)
+        and not any(edge.source.functions or edge.source.spec.rules.functions for edge in run.parts.edges)
     )
 
 
