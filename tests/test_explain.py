@@ -86,8 +86,11 @@ def test_every_output_has_its_own_line():
 
 
 def test_a_line_crosses_between_islands():
-    islands = [mgp.Population("a", sized(10_000), size=10)]
-    islands.append(islands[0].replace(name="b"))
+    """Each island adds its own leaf, and a tree needs both."""
+    both = mgp.CustomProblem(
+        "boolean", lambda tree: -min(map(str(tree).count, (", a)", ", b)"))), inputs=["a", "b"]
+    )
+    islands = [mgp.Population(name, both, size=10, init_depth=0) for name in "ab"]
     growing = [mgp.FixedOperators(f"on {each.name}", [f"and(bott1, {each.name})"]) for each in islands]
     graph = nx.DiGraph(zip(growing, islands, strict=True))
     graph.add_edges_from([islands, islands[::-1]], rate=0.4)
