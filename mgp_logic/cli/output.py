@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mgp_logic.errors import FitnessError
 from mgp_logic.files import check_output
 from mgp_logic.registry import load
 
@@ -37,6 +38,14 @@ rules_option = click.option(
     "--rules", metavar="FILE", multiple=True, help="A file of macros and rules. Repeatable."
 )
 
+jobs_option = click.option(
+    "--jobs",
+    metavar="N|ADDRESS",
+    callback=lambda _context, _option, text: (
+        int(text) if text and text.removeprefix("-").isdecimal() else text
+    ),
+    help="Call a Python fitness on N processes (-1: one per core), or on the Dask scheduler at this address.",
+)
 out_option = click.option("--out", metavar="DIR", help="Save the run there as it goes, for mgp resume.")
 export_option = click.option(
     "--export",
@@ -72,6 +81,17 @@ def deliver(result: "Result", export: str | None, as_json: bool) -> None:
         print_result(result, as_json)
 
 
+def deliver_search(search: Callable[[], "Result"], export: str | None, as_json: bool) -> None:
+    """If the user's own code fails in the search, the best so far is delivered before the error."""
+    try:
+        result = search()
+    except FitnessError as error:
+        if error.result is not None and error.result.answers:
+            deliver(error.result, export, as_json)
+        raise
+    deliver(result, export, as_json)
+
+
 def print_result(result: "Result", as_json: bool) -> None:
     domain, *others = {problem.domain for problem in result.problems.values()}
     if domain.view and not others:
@@ -91,7 +111,11 @@ def print_result(result: "Result", as_json: bool) -> None:
             if isinstance(value, int | float)
         ]
         click.echo(f"  {'solved' if answer.solved else 'not solved'}: {', '.join(shown)}")
+        for term, values in answer.pareto:
+            click.echo(
+                f"  {', '.join(f'{each:.6g}' for each in values)}: {result.problems[name].format(term)}"
+            )
     click.echo(
-        f"{result.generations:,} generations, {result.offspring:,} offspring, {result.cpu_seconds:.2f} CPU seconds; "
-        f"seed {result.seed}; stopped: {result.stop_reason.replace('_', ' ')}"
+        f"{result.generations:,} generations, {result.offspring:,} offspring, {result.fitness_calls:,} fitness calls, "
+        f"{result.cpu_seconds:.2f} CPU seconds; seed {result.seed}; stopped: {result.stop_reason.replace('_', ' ')}"
     )

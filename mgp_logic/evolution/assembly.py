@@ -110,7 +110,7 @@ class Assembly:
             part.symbol for listed in terms.values() for term in listed if term for part in term.subterms()
         }
         # Templates take the symbols of what they act on, which comes earlier in this order.
-        languages: dict[Node, Language] = {base: base.problem.language for base in bases}
+        languages: dict[Node, Language] = {base: self._states[base][0].language for base in bases}
         for spec in (spec for spec in specs if isinstance(spec, Operators)):
             targets = [languages[node] for node in sorted(self._graph[spec], key=str) if node in languages]
             languages[spec] = for_target(spec.grammar, *targets)

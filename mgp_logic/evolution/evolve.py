@@ -178,7 +178,11 @@ def _with_functions(problem: "Problem | AnyPath | Graph", functions: Sequence[st
 def _finish_saving(
     run: Run, checkpoints: Checkpoints, callback: Callback | None, progress: bool | None
 ) -> Result:
-    result = finish(run, [checkpoints, callback] if callback else [checkpoints], progress)
+    try:
+        result = finish(run, [checkpoints, callback] if callback else [checkpoints], progress)
+    except FitnessError as error:
+        checkpoints.end(run, error.result)
+        raise
     checkpoints.end(run, result)
     return result
 

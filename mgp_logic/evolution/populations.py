@@ -295,7 +295,7 @@ class FixedOperators(Node):
     floor: Share = 0.2
 
     def __post_init__(self) -> None:
-        if self.operators == () and (language := _read_language(self.grammar)):
+        if not self.operators and (language := _read_language(self.grammar)):
             object.__setattr__(self, "operators", _listed_operators(self.name, language))
         super().__post_init__()
         write = self.grammar.format if self.grammar else str

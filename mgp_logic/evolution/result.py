@@ -125,6 +125,23 @@ class Result:
         return pd.DataFrame(rows, columns=["output", "size", "error", "formula", "term"])
 
     @functools.cached_property
+    def pareto(self) -> "pd.DataFrame":
+        """With several objectives: the trees of the whole run that no other beats on all of them."""
+        import pandas as pd
+
+        rows = [
+            {f"objective_{number}": value for number, value in enumerate(values)}
+            | {"size": term.size, "formula": self.problems[name].format(term), "term": term}
+            for name, answer in self.answers.items()
+            for term, values in answer.pareto
+        ]
+        if not rows:
+            raise InputError(
+                "there is a Pareto front only with several objectives; result.front has size and error"
+            )
+        return pd.DataFrame(rows)
+
+    @functools.cached_property
     def history(self) -> "pd.DataFrame":
         """A row per generation and evolving population."""
         return self.log.population_table()

@@ -19,7 +19,13 @@ from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
 from mgp_logic.evolution.operator_records import summarise_operators
 from mgp_logic.evolution.operator_state import FixedState, OperatorState
-from mgp_logic.evolution.population_state import BaseState, Interrupted, PopulationState, join
+from mgp_logic.evolution.population_state import (
+    BaseState,
+    Interrupted,
+    PopulationState,
+    join,
+    put_invalid_last,
+)
 from mgp_logic.evolution.result import Result
 from mgp_logic.problems.problem import Arrays, Members
 from mgp_logic.terms.store import Store
@@ -135,6 +141,10 @@ class Run:
                 if base.problem is problem:
                     members.setdefault(base.output, []).append(base.members)
             evaluator.begin_generation({output: join(members[output]) for output in members}, self.stream)
+        for base in parts.bases:
+            if base.evaluator.is_noisy:
+                base.score(base.members)
+                put_invalid_last(base.members)
 
     def _due_to_breed(self) -> Iterator[PopulationState]:
         """Unfinished formulas, and then the operators that have been paid since they last changed."""

@@ -50,12 +50,17 @@ def _readers_for(source: str) -> list[tuple[Any, str]]:
     for domain in domains():
         if reader := domain.readers.get(f"{prefix.lower()}:"):
             return [(load(reader), rest)]
-        endings = [key for key in domain.readers if key.startswith(".") and source.lower().endswith(key)]
+        endings = [key for key in domain.readers if key.startswith(".") and _names_file(source, key)]
         suffixed += [domain.readers[key] for key in endings]
         if suffixed and not rest:
             break
     readers = suffixed[:1] or [domain.readers[""] for domain in domains() if "" in domain.readers]
     return [(load(reader), source) for reader in readers]
+
+
+def _names_file(source: str, suffix: str) -> bool:
+    """A program's name may be followed by what to take from it, as in `FILE.py:NAME`."""
+    return bool(re.search(re.escape(suffix) + r"(:[\w:.-]*)?$", source, re.IGNORECASE))
 
 
 def _unreadable(source: str) -> InputError:

@@ -57,6 +57,7 @@ class Answer(NamedTuple):
     front: Sequence[Champion]
     details: Mapping[str, Any] = {}  # plain data for the result's JSON
     parts_size: int | None = None  # where the answer is several trees, their size together
+    pareto: Sequence[tuple[Term, tuple[float, ...]]] = ()  # with several objectives: trees and their values
 
     @property
     def size(self) -> int:
@@ -91,6 +92,8 @@ class Evaluator(ABC):
     # Set to keep `calls` yourself. Otherwise the run counts each tree that it gives to `score` as one call.
     counts_calls: bool = False
     calls: Calls
+    # Set where a tree's score varies from call to call. Members are then scored again in each generation.
+    is_noisy: bool = False
     # The run sets this, for long work of the domain's own. It raises `Interrupted` if the run must end.
     check_in: Callable[[], None] = staticmethod(lambda: None)
 

@@ -6,8 +6,9 @@ import click
 
 from mgp_logic.cli.output import (
     budget_options,
-    deliver,
+    deliver_search,
     export_option,
+    jobs_option,
     json_option,
     out_option,
     rules_option,
@@ -37,9 +38,10 @@ from mgp_logic.cli.table_options import FORMAT_OPTIONS, format_options
 )
 @format_options
 @click.option("--language", metavar="FILE", help="A grammar of your own for a numeric table's formulas.")
-@click.option("--selection", metavar="NAME", help="tournament, rank, proportionate or lexicase.")
+@click.option("--selection", metavar="NAME", help="auto, tournament, rank, proportionate or lexicase.")
 @click.option("--population", type=int, metavar="N", help="Formulas per output.")
 @seed_option
+@jobs_option
 @budget_options
 @export_option
 @out_option
@@ -57,7 +59,8 @@ def command(
 ) -> None:
     """Evolve a formula for a problem.
 
-    PROBLEM is parity:N, multiplexer:N, majority:N, or a .pla, .truth or .csv file.
+    PROBLEM is parity:N, multiplexer:N, majority:N, a .pla or .truth file, a table such as a .csv file,
+    or a program of your own: FILE.py, FILE.py:NAME or FILE.py:NAME:SIZE.
     """
     from mgp_logic.evolution.evolve import evolve
     from mgp_logic.evolution.result import check_export
@@ -73,4 +76,4 @@ def command(
     )
     if export:
         check_export(export, [problem])
-    deliver(evolve(problem, rules=rules or None, **options), export, as_json)
+    deliver_search(lambda: evolve(problem, rules=rules or None, **options), export, as_json)

@@ -9,6 +9,7 @@ DOMAIN = Domain(
     problem=f"{__name__}.problem:CustomProblem",
     training_cost="fitness_calls",
     training_offspring=4000,
+    readers={".py": f"{__name__}.programs:read_program"},
     setups=Path(__file__).parent / "setups",
     study_setup="evolving",
 )

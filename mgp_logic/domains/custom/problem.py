@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mgp_logic.domains.custom import DOMAIN
-from mgp_logic.domains.custom.evaluator import CustomEvaluator
+from mgp_logic.domains.custom.evaluator import CustomEvaluator, Scoring
 from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
@@ -16,19 +16,35 @@ from mgp_logic.languages.syntax import INPUT
 from mgp_logic.problems.problem import Arrays, Limits, Problem
 from mgp_logic.terms.store import Store
 
+MAX_TIMEOUT = 1e6
+
 
 class CustomProblem(Problem):
-    """Trees of `language` (a Lark file, its text or a `Language`), scored by `fitness(tree)`.
-
-    `fitness` returns a number, or a number per case, which are summed. Lower is better unless `maximise` is
-    set, NaN rejects the tree, and a total that reaches `goal` is a solution. With `batch`, `fitness` takes a
-    list of up to that many trees, and returns a result for each. `inputs` replace the grammar's `input`.
-    `constants` gives the values of its constants, as `Language.with_constants` takes them.
+    """Trees of your own grammar, scored by your own Python function.
 
     >>> from mgp_logic import evolve
     >>> problem = CustomProblem("boolean", lambda tree: abs(tree.size - 12), inputs=["a"], goal=0)
     >>> evolve(problem, seed=1).best.size
     12
+
+    Args:
+        language: A Lark file, its text, a shipped grammar's name or a `Language`.
+        fitness: Takes a `Term`, and returns a number, a number per case (which are summed), or a number per
+            objective. NaN rejects the tree.
+        maximise: Whether higher is better. A list, with an entry for each, declares several objectives.
+        goal: The fitness that counts as a solution, or one for each objective. Without it, a run uses its whole
+            budget.
+        batch: If set, `fitness` takes a list of up to this many trees, and returns a result for each.
+        inputs: The leaves that replace the grammar's `input`.
+        constants: The values of the grammar's constants, as `Language.with_constants` takes them.
+        noisy: True if one tree's fitness varies from call to call. A score is then a mean, and the best tree has
+            20 samples, or the number given here. By default the first solution is scored a second time, and
+            the fitness is noisy from then on if the two differ. False spares that call.
+        timeout: The seconds that one call may take. A tree that takes longer is rejected.
+        name: What results and studies call the problem.
+
+    Raises:
+        InputError: If the grammar or a setting cannot be used.
     """
 
     domain = DOMAIN
@@ -39,48 +55,60 @@ class CustomProblem(Problem):
         language: AnyPath | Language,
         fitness: Callable[[Any], Any],
         *,
-        maximise: bool = False,
-        goal: float | None = None,
+        maximise: bool | Sequence[bool] = False,
+        goal: float | Sequence[float] | None = None,
         batch: int | None = None,
         inputs: Sequence[str] = (),
         constants: Mapping[str, Any] | None = None,
+        noisy: bool | int | None = None,
+        timeout: float | None = None,
         name: str | None = None,
     ):
         is_text = isinstance(language, str) and ("\n" in language or "start:" in language)
         loaded = Language.from_text(str(language)) if is_text else Language.load(language)
+        if isinstance(inputs, str):
+            raise InputError(f"inputs is a list of names, such as [{inputs!r}]")
         if INPUT in loaded.symbols and not inputs:
             raise InputError(f"{loaded.name} has the placeholder `input`; name the leaves with inputs=[...]")
         if inputs and INPUT not in loaded.symbols and not loaded.inputs:
             raise InputError(f"{loaded.name} has no rule named `input` for the inputs to replace; add one")
         if not callable(fitness):
             raise InputError(f"the fitness must be a function of a tree, not {fitness!r}")
-        if goal is not None and not (isinstance(goal, numbers.Real) and math.isfinite(goal)):
-            raise InputError(f"the goal must be a finite number or None, not {goal!r}")
-        if batch is not None and (
-            isinstance(batch, bool) or not isinstance(batch, numbers.Integral) or batch < 1
-        ):
+        if batch is not None and not _is_count(batch):
             raise InputError(f"batch is the most trees for one call, such as 1000, not {batch!r}")
+        if not (noisy is None or isinstance(noisy, bool) or (_is_count(noisy) and noisy > 1)):
+            raise InputError(f"noisy is True, False, or a number of samples from 2 up, not {noisy!r}")
+        if timeout is not None and not (_is_number(timeout) and 0 < timeout <= MAX_TIMEOUT):
+            raise InputError(f"timeout is the seconds that one call may take, such as 2.5, not {timeout!r}")
         loaded = loaded if constants is None else loaded.with_constants(constants)
         self.language = loaded.with_inputs(inputs) if inputs else loaded
         self.name, self.inputs = name or loaded.name, tuple(self.language.inputs)
-        self.fitness, self.maximise, self.goal, self.batch = fitness, bool(maximise), goal, batch
-        self.fitness_sign = 1.0 if maximise else -1.0
+        self.fitness, self.batch, self.noisy, self.timeout = fitness, batch, noisy, timeout
+        self.maximise, self.goal = _read_objectives(maximise, goal)
+        self.fitness_sign = 1.0 if np.all(self.maximise) else -1.0
 
     def evaluator(self, store: Store, limits: Limits) -> CustomEvaluator:
-        return CustomEvaluator(self, store, limits.memory)
+        maximise, goals = _each(self.maximise), None if self.goal is None else _each(self.goal)
+        scoring = Scoring(self.language, self.fitness, maximise, goals, self.batch, self.noisy, self.timeout)
+        return CustomEvaluator(scoring, store, limits.memory)
+
+    def with_functions(self, functions: Sequence[str]) -> Self:
+        """The same problem, with these of its grammar's functions and all of its leaves."""
+        changed = type(self).__new__(type(self))
+        leaves = [symbol.name for symbol in self.language.symbols if not symbol.arity]
+        vars(changed).update(vars(self), language=self.language.only(*functions, *leaves))
+        return changed
 
     def to_data(self) -> tuple[dict[str, Any], Arrays]:
         # A run may only resume with a problem whose arrays are these.
-        identity = repr(
-            (self.language.productions, self.maximise, None if self.goal is None else float(self.goal))
-        )
+        identity = repr((self.language.productions, self.maximise, self.goal))
         return {"name": self.name}, {"identity": np.frombuffer(identity.encode(), np.uint8)}
 
     @classmethod
     def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self:
         raise InputError(
             f"the fitness of {data['name']} is Python code, which is never saved; "
-            "pass the problem again, as mgp.resume(folder, problem)"
+            "pass the problem again, as mgp.resume(folder, problem) or mgp resume DIR --problem FILE.py"
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -96,3 +124,39 @@ class CustomProblem(Problem):
 
     def __repr__(self) -> str:
         return f"<CustomProblem {self.name}>"
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) > 0
+
+
+def _each(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, list | tuple | np.ndarray) else (given,)
+
+
+def _read_objectives(
+    maximise: Any, goal: Any
+) -> tuple[bool | tuple[bool, ...], float | tuple[float, ...] | None]:
+    """Single values for one objective, and tuples for several."""
+    directions, goals = _each(maximise), _each(goal)
+    if (
+        not directions
+        or not all(_is_number(each) or isinstance(each, np.bool_) for each in directions)
+        or {*directions} - {0, 1}
+    ):
+        raise InputError(f"maximise is True or False, or one of them for each objective, not {maximise!r}")
+    if goal is not None and not all(map(_is_number, goals)):
+        raise InputError(f"the goal must be a finite number, one for each objective, or None, not {goal!r}")
+    if len(goals) not in (1, len(directions)):
+        raise InputError(
+            f"there are {len(goals)} goals for {len(directions)} objectives; give maximise an entry for each"
+        )
+    if len(directions) == 1:
+        return bool(directions[0]), None if goal is None else float(goals[0])
+    return tuple(map(bool, directions)), None if goal is None else tuple(
+        map(float, np.resize(goals, len(directions)))
+    )

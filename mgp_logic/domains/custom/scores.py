@@ -1,9 +1,9 @@
-"""From what a fitness function returns to scores, and the memory of them."""
+"""The scores of a fitness function's results, and the memory of them."""
 
 import hashlib
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,26 +25,17 @@ class Score(NamedTuple):
 REJECTED, WORST = Score(math.nan, 0), Score(math.inf, 0)
 
 
-def checked(result: Any) -> Any:
-    """A number as a float, or several as a new array. Raises `TypeError` for anything else."""
-    if isinstance(result, float | int):
-        return float(result)
-    values = np.array(list(result) if isinstance(result, Iterator) else result)
-    if values.dtype.kind == "O" and all(hasattr(value, "__float__") for value in values.flat):
-        values = values.astype(np.float64)  # fractions, very large integers, sympy's numbers
-    if values.dtype.kind not in "biuf" or values.ndim > 1 or not values.size:
-        shown = f"an array of shape {values.shape}" if values.ndim > 1 else repr(result)[:100]
-        raise TypeError(f"it must return a number, or a flat list of them, not {shown}")
-    return values if values.size > 1 else float(values.item())
-
-
 class Scores(dict[int, Score]):
     """Scores by the digests of their trees. Trees that behave alike share one."""
 
-    def __init__(self, signs: Floats, memory: int):
-        """`signs` turns the function's numbers into ones to minimise. `memory` is in bytes."""
-        self.signs, self.memory = signs, memory
-        self.width: int | None = len(signs) if len(signs) > 1 else None  # numbers per result
+    def __init__(self, maximise: Sequence[bool], goals: Sequence[float] | None, memory: int):
+        """`maximise` and `goals` have an entry per objective. `memory` is in bytes."""
+        self.signs, self.memory = np.where(maximise, -1.0, 1.0), memory
+        self.width = len(maximise) if len(maximise) > 1 else None  # numbers per result
+        signed = None if goals is None else self.signs * goals
+        # With several goals, the total is what the objectives fall short by.
+        self.goals = signed if self.width else None
+        self.goal = 0.0 if signed is None or self.width else float(signed[0])
         self._shared: dict[bytes | float, Score] = {}
 
     def check_width(self, result: Any) -> Any:
@@ -77,7 +68,8 @@ class Scores(dict[int, Score]):
 
     def _of_table(self, table: Any) -> list[Score]:
         with np.errstate(invalid="ignore", over="ignore"):
-            totals = table.sum(axis=1, dtype=np.float64).tolist()
+            counted = table if self.goals is None else np.maximum(table - self.goals, 0)
+            totals = counted.sum(axis=1, dtype=np.float64).tolist()
         ones = table == 1
         are_bits = (ones == table).all(axis=1).tolist()
         bits = np.zeros((len(table), (table.shape[1] + 63) // 64 * 8), np.uint8)

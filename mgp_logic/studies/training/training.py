@@ -286,7 +286,7 @@ class _Trainer:
         legend = legend_for([each.rule for each in named if each.rule])
         setup = state.graph.copy()
         if kept:
-            rules = [self.start.rules, rule_file(named, learned, legend)]
+            rules: list[Any] = [self.start.rules, rule_file(named, learned, legend)]
             node = (
                 FixedOperators(self.start.name, grammar=grammar_file(named), rules=rules) if named else None
             )
