@@ -97,16 +97,21 @@ class Rank(Selection):
     """Chances that depend on rank alone; equal members share theirs.
 
     With `linear`, the best has `pressure` times the mean chance, and the line stops at zero. With `power`,
-    the chance of the r-th best goes as r ** -pressure.
+    the chance of the r-th best goes as r ** -pressure. With `prefer_seeds`, the first members, as many as the
+    population has seeds, win ties against the others.
     """
 
     name = "rank"
     curve: Literal["linear", "power"] = "linear"
     pressure: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 2.0
     prefer_small: bool = False
+    prefer_seeds: bool = False
 
     def select(self, population: PopulationView, count: int) -> Ints:
         scores = standing(population.members, self.prefer_small)
+        if self.prefer_seeds:
+            is_seed = (np.arange(len(scores)) < len(population.spec.seeds)) & (scores > -np.inf)
+            scores = np.where(is_seed, np.nextafter(scores, np.inf), scores)
         order, curve = np.argsort(-scores).astype(np.int32), _chances(self.curve, self.pressure, len(scores))
         return spin(population.stream, _share_among_ties(scores, order, curve), count)
 
