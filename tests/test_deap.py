@@ -3,7 +3,10 @@ import itertools
 import operator
 import pickle
 import random
+from collections import Counter
+from types import SimpleNamespace
 
+import networkx as nx
 import pytest
 from deap import algorithms, base, gp, tools
 
@@ -104,3 +107,62 @@ def test_operators_that_need_a_problem_are_refused(gates):
         mgp.DeapOperators("fit(rand1)", gates)
     with pytest.raises(mgp.InputError, match="must list its operators"):
         mgp.DeapOperators(mgp.load_setup("edmonds"), gates)
+
+
+def test_a_node_added_many_times_is_drawn_more_often():
+    pset = gp.PrimitiveSet("weighted", 1)
+    for _ in range(20):
+        pset.addTerminal(7)
+    random.seed(1)
+    mutate = mgp.DeapOperators("fresh_leaf(bott1)", pset).mutate
+    drawn = Counter(str(mutate(Tree.from_string("ARG0", pset))[0]) for _ in range(1000))
+    assert drawn["7"] / 1000 == pytest.approx(20 / 21, abs=0.025)
+
+
+def test_numeric_ephemerals_are_nudged_and_others_kept():
+    pset = gp.PrimitiveSetTyped("mixed", [], object)
+    pset.addPrimitive(choose, [list, int, float], object)
+    pset.addEphemeralConstant("pair", functools.partial(random.sample, range(99), 2), list)
+    pset.addEphemeralConstant("even", functools.partial(random.randrange, 0, 1000, 2), int)
+    pset.addEphemeralConstant("share", functools.partial(random.uniform, 0, 1), float)
+    random.seed(1)
+    mutate, moved = mgp.DeapOperators("nudge(bott1)", pset).mutate, Counter()
+    for _ in range(50):
+        tree = Tree(gp.genFull(pset, 1, 1))
+        before = list(tree)
+        ((old, new),) = (pair for pair in zip(before, mutate(tree)[0], strict=True) if pair[0] is not pair[1])
+        assert (type(new), type(new.value)) == (type(old), type(old.value))
+        assert 0 < abs(new.value - old.value) < {"even": 250, "share": 0.25}[new.name]
+        assert tree[2].value % 2 == 0
+        moved[new.name] += 1
+    assert min(moved["even"], moved["share"]) > 10
+
+
+def test_a_runs_operators_go_to_deap_with_their_rules(gates, tmp_path):
+    (tmp_path / "my.rules").write_text(f"cross = {CROSSOVER}\nnegate: A ~> ~A\n")
+    grammar = mgp.Language.from_text('?start: "cross" -> cross | "negate" "(" start ")" -> negate')
+    evolving = mgp.Operators("evolving", grammar, rules=tmp_path / "my.rules", size=6, init_depth=(0, 2))
+    standard, meta = mgp.FixedOperators("standard", "bott1"), mgp.FixedOperators("meta", "top(rand2)")
+    formulas = mgp.Population("base", mgp.parity(3, functions=["and", "or", "not"]), size=30)
+    graph = nx.DiGraph([(meta, evolving), (evolving, formulas, {"share": 3}), (standard, formulas)])
+    result = pickle.loads(pickle.dumps(mgp.evolve(graph, seed=1, generations=2)))
+    bridge = pickle.loads(pickle.dumps(mgp.DeapOperators(result, gates)))
+    evolved = result.operators.query("population == 'evolving' and trials > 0")["operator"]
+    assert set(bridge.weights) == {*evolved, "bott1"}
+    assert (bridge.weights["bott1"], sum(bridge.weights.values())) == pytest.approx((0.25, 1))
+    random.seed(1)
+    assert len({str(bridge.mutate(Tree.from_string("and_(a, b)", gates))[0]) for _ in range(30)}) > 2
+
+    fixed = mgp.FixedOperators("learned", "negate(bott1)", rules=tmp_path / "my.rules")
+    mgp.save_setup(setup := nx.DiGraph([(fixed, formulas)]), tmp_path / "trained.toml")
+    for bridge in (
+        mgp.DeapOperators(SimpleNamespace(setup=setup), gates),
+        mgp.DeapOperators(tmp_path / "trained.toml", gates),
+        mgp.DeapOperators("negate(bott1)", gates, rules=tmp_path / "my.rules"),
+    ):
+        assert str(bridge.mutate(Tree.from_string("a", gates))[0]) == "not_(a)"
+
+
+def test_templates_name_the_sets_own_nodes(gates):
+    mutate = mgp.DeapOperators("rewrite(bott1, and(tree1, tree1), or(tree1, c))", gates).mutate
+    assert str(mutate(Tree.from_string("and_(not_(a), not_(a))", gates))[0]) == "or_(not_(a), c)"

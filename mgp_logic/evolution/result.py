@@ -14,6 +14,7 @@ from mgp_logic.evolution.explanation import Explanation, line_of
 from mgp_logic.evolution.history import History
 from mgp_logic.evolution.operator_records import OperatorRecords
 from mgp_logic.files import AnyPath, check_output, write_whole
+from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.problem import Answer, Problem
 from mgp_logic.registry import Part, load
 from mgp_logic.terms.term import Term
@@ -73,6 +74,8 @@ class Result:
     operator_records: OperatorRecords
     log: History
     provenance: Provenance
+    # For each population of operators that acted on the formulas, its share of their children and its rules.
+    base_operators: Mapping[str, tuple[float, Rules]]
 
     @property
     def solved(self) -> bool:

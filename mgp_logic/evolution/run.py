@@ -326,4 +326,9 @@ class Run:
             operator_records=records,
             log=self.log.copy(),
             provenance=self.ancestry.provenance(),
+            base_operators={
+                edge.source.name: (edge.share, edge.source.spec.rules)
+                for edge in self.parts.edges
+                if edge.target.evaluator
+            },
         )

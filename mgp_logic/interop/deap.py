@@ -1,168 +1,172 @@
-"""Operators as `mate` and `mutate` functions for DEAP's `PrimitiveTree`. DEAP itself is never imported."""
+"""Operators as `mate` and `mutate` functions for DEAP's `PrimitiveTree`."""
 
+import os
 import random
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import networkx as nx
 import numpy as np
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import share_of
-from mgp_logic.evolution.populations import FixedOperators, Population
+from mgp_logic.evolution.graph import Graph, share_of
+from mgp_logic.evolution.populations import FixedOperators, Operators, Population
+from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setup_files import load_setup
+from mgp_logic.files import AnyPath
+from mgp_logic.interop.primitive_sets import PrimitiveSet
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
-from mgp_logic.languages.syntax import CONSTANT
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.machine import Machine
+from mgp_logic.operators.templates import for_target
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.operators.vocabulary import Target, Vocabulary
-from mgp_logic.terms.store import NONE, Store
+from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
-_RECLAIM_AT = 50_000
+Individual = TypeVar("Individual")
+
+
+class _Training(Protocol):
+    @property
+    def setup(self) -> Graph: ...
+
+
+class _Source(NamedTuple):
+    """A population of operators, and its share of the children. None stands for a Python function."""
+
+    name: str
+    share: float
+    weights: Sequence[tuple[Term | None, float]]
+    rules: Rules
 
 
 class DeapOperators:
     """Tree operators for the individuals of a DEAP primitive set, typed or not.
 
-    `operators` is an operator's text, a list or a dictionary of weights, `FixedOperators`, or a set-up (a
-    graph or a .toml file, such as training writes). A child that is ill-typed or past `max_depth` is its
-    parent again. Like DEAP's own operators, these draw from `random` and change their arguments in place.
+    Like DEAP's own operators, `mate` and `mutate` draw from `random` and change their arguments in place. A child
+    that is ill-typed or past a limit is its parent again.
+
+    Args:
+        operators: An operator's text, a list or a dictionary of weights, or `FixedOperators`. Or else the `Result`
+            of a run, a `Training`, or a set-up as a graph or a .toml file, from which it takes the operators that
+            act on the formulas, with their rules.
+        pset: A `PrimitiveSet` or `PrimitiveSetTyped`.
+        rules: Further rule files, which define macros and rewrites that the operators name.
+        max_depth: The greatest height of a child.
+        max_size: The most nodes in a child.
+        fresh_depth: The greatest height of a subtree that an operator draws.
+
+    Attributes:
+        weights: Each operator in prefix form, with its chance of being drawn.
+
+    Raises:
+        InputError: If an operator is a Python function, or needs to know what the trees mean.
     """
 
-    def __init__(self, operators: Any, pset: Any, *, max_depth: int = 17, max_size: int = 10_000):
-        if not all(hasattr(pset, part) for part in ("primitives", "terminals", "ret")):
-            raise InputError(f"pset must be a DEAP PrimitiveSet, not a {type(pset).__name__}")
-        if not 0 <= max_depth <= 10_000 or not 1 <= max_size <= 1_000_000:
-            raise InputError("max_depth is from 0 to 10,000, and max_size from 1 to 1,000,000")
-        self._arguments = operators, pset, max_depth, max_size
-        self._pset = _PrimitiveSet(pset)
-        # The valued symbol gives nodes a payload, which says what a leaf was in DEAP.
-        self._store = store = Store([*self._pset.language.symbols, CONSTANT])
-        self._numbers = {symbol.name: number for symbol, number in store.numbers.items()}
-        weights, rules = _portfolio(operators)
-        symbols = {part.symbol for operator in weights for part in operator.subterms()}
-        language, operator_store = self._pset.language, Store(symbols)
-        target = Target(language, Grammar(language, store, 4), max_depth, max_size)
-        self._machine = Machine(operator_store, symbols, Vocabulary(rules), target, Stream(0))
-        self._roots, self._weights = [operator_store.add(each) for each in weights], list(weights.values())
+    def __init__(
+        self,
+        operators: "AnyPath | Sequence[str] | Mapping[str, float] | FixedOperators | Graph | Result | _Training",
+        pset: Any,
+        *,
+        rules: AnyPath | Rules | Sequence[AnyPath | Rules] = (),
+        max_depth: int = 17,
+        max_size: int = 10_000,
+        fresh_depth: int = 4,
+    ):
+        if not (0 <= max_depth <= 10_000 and 1 <= max_size <= 1_000_000 and 0 <= fresh_depth <= 30):
+            raise InputError(
+                "max_depth is from 0 to 10,000, max_size from 1 to 1,000,000, and fresh_depth from 0 to 30"
+            )
+        trees = PrimitiveSet(pset)
+        sources = _sources(operators, trees.language)
+        known = Rules.load(rules, [source.rules for source in sources])
+        self._arguments = _weights(sources), known, pset, (max_depth, max_size, fresh_depth)
+        self._bind(trees)
 
-    def mate(self, first: Any, second: Any) -> tuple[Any, Any]:
-        """An operator drawn by weight is applied to the pair, and then to the pair reversed."""
+    def _bind(self, trees: PrimitiveSet) -> None:
+        weights, rules, _, (max_depth, max_size, fresh_depth) = self._arguments
+        store = Store(part.symbol for operator in weights for part in operator.subterms())
+        grammar = Grammar(trees.language, trees.store, max(1, fresh_depth))
+        target = Target(trees.language, grammar, max_depth, max_size, fresh_depth)
+        self._trees, self._machine = (
+            trees,
+            Machine(store, store.symbols, Vocabulary(rules), target, Stream(0)),
+        )
+        self._roots, self._chances = list(map(store.add, weights)), list(weights.values())
+        self.weights = {str(operator): weight for operator, weight in weights.items()}
+
+    def mate(self, first: Individual, second: Individual) -> tuple[Individual, Individual]:
+        """Apply one operator, drawn by weight, to the pair and then to the pair reversed."""
         self._vary([first, second])
         return first, second
 
-    def mutate(self, individual: Any) -> tuple[Any]:
-        """The individual is both parents."""
+    def mutate(self, individual: Individual) -> tuple[Individual]:
+        """Apply one operator, drawn by weight, with the individual as both parents."""
         self._vary([individual])
         return (individual,)
 
     def _vary(self, individuals: list[Any]) -> None:
-        if self._store.count > _RECLAIM_AT:
-            self._store.reclaim(np.empty(0, np.int32))
-        leaves: list[Any] = [None]
-        parents = np.array([self._copy_in(each, leaves) for each in individuals], np.int32)
-        operators = np.array(random.choices(self._roots, self._weights) * len(parents), np.int32)
+        self._trees.forget()
+        parents = np.array(list(map(self._trees.copy_in, individuals)), np.int32)
+        operators = np.array(random.choices(self._roots, self._chances) * len(parents), np.int32)
         self._machine.state.stream.state = random.getrandbits(64)
         children = self._machine.apply(operators, parents, parents[::-1].copy()).children
         for individual, child in zip(individuals, children.tolist(), strict=True):
-            individual[0 : len(individual)] = self._copy_out(child, leaves)
+            individual[0 : len(individual)] = self._trees.copy_out(child)
 
-    def _copy_in(self, individual: Any, leaves: list[Any]) -> int:
-        store, width = self._store, self._store.children.shape[1]
-        stack: list[int] = []
-        symbols, children, payloads = [], [], []
-        for number, node in enumerate(reversed(individual), store.count):
-            symbols.append(self._numbers[self._pset.name_of(node)])
-            children.append([stack.pop() for _ in range(node.arity)] + [NONE] * (width - node.arity))
-            payloads.append(0 if node.arity else len(leaves))
-            if not node.arity:
-                leaves.append(node)
-            stack.append(number)
-        store.extend(
-            np.array(symbols, np.int32), np.array(children, np.int32), np.array(payloads, np.float64)
-        )
-        return stack[0]
+    def __getstate__(self) -> Any:
+        return self._arguments
 
-    def _copy_out(self, root: int, leaves: list[Any]) -> list[Any]:
-        store, nodes, pending = self._store, [], [root]
-        symbols, children, payloads = store.nodes["symbol"], store.children, store.payloads
-        while pending:
-            node = pending.pop()
-            name, arity, _ = store.symbols[symbols.item(node)]
-            if arity:
-                nodes.append(self._pset.nodes[name])
-                pending += children[node, arity - 1 :: -1].tolist()
-            else:
-                leaf = leaves[int(payloads.item(node))] or self._pset.nodes[name]
-                # An ephemeral constant is a class, and draws its value when it is called.
-                nodes.append(leaf() if isinstance(leaf, type) else leaf)
-        return nodes
-
-    def __reduce__(self) -> Any:
-        return _restored, self._arguments
+    def __setstate__(self, arguments: Any) -> None:
+        self._arguments = arguments
+        self._bind(PrimitiveSet(arguments[2]))
 
 
-def _restored(operators: Any, pset: Any, max_depth: int, max_size: int) -> DeapOperators:
-    return DeapOperators(operators, pset, max_depth=max_depth, max_size=max_size)
-
-
-class _PrimitiveSet:
-    """A primitive set as a language, with a sort per type."""
-
-    def __init__(self, pset: Any):
-        self.types = list(dict.fromkeys([pset.ret, *pset.primitives, *pset.terminals]))
-        self.nodes: dict[str, Any] = {}
-        self._names: dict[tuple[str, int, type], str] = {}
-        lines = ["?start: t0", '%ignore " "']
-        for sort, kind in enumerate(self.types):
-            listed = [*pset.primitives.get(kind, ()), *pset.terminals.get(kind, ())]
-            # A leaf that is not in the set, as `from_string` makes of a number, is accepted and never drawn.
-            others = [f"other{at}" for at, each in enumerate(self.types) if issubclass(each, kind)]
-            lines.append(f"?t{sort}: {' | '.join([*map(self._alternative, listed), *others])}")
-            lines.append(f'other{sort}.0: "other{sort}"')
-        self.language = Language.from_text("\n".join(lines), "the primitive set")
-
-    def _alternative(self, node: Any) -> str:
-        arguments = getattr(node, "args", ())
-        name = self._names.setdefault((node.name, len(arguments), node.ret), f"node{len(self._names)}")
-        self.nodes[name] = node
-        below = ' "," '.join(f"t{self.types.index(kind)}" for kind in arguments)
-        return f'"{name}" "(" {below} ")" -> {name}' if below else f'"{name}" -> {name}'
-
-    def name_of(self, node: Any) -> str:
-        if name := self._names.get((node.name, node.arity, node.ret)):
-            return name
-        kinds = [kind for kind in node.ret.__mro__ if kind in self.types]
-        if node.arity or not kinds:
-            raise InputError(f"the individual holds {node.name!r}, which is not in the primitive set")
-        return f"other{self.types.index(kinds[0])}"
-
-
-def _portfolio(operators: Any) -> tuple[dict[Term, float], Rules]:
-    """The operators' weights, and the rules that they need. Of a set-up, those that act on its formulas."""
-    if isinstance(operators, Path) or (isinstance(operators, str) and operators.lower().endswith(".toml")):
-        operators = load_setup(operators)
-    if isinstance(operators, nx.DiGraph):
-        edges = operators.edges(data=True)
-        sources = [
-            (source, share_of(data)) for source, target, data in edges if isinstance(target, Population)
+def _sources(given: Any, target: Language) -> list[_Source]:
+    if isinstance(given, Result):
+        return [_of_result(given, name, *acting) for name, acting in given.base_operators.items()]
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and given.lower().endswith(".toml")):
+        given = load_setup(given)
+    if isinstance(graph := getattr(given, "setup", given), nx.DiGraph):
+        return [
+            _of_node(source, share_of(data), target)
+            for source, base, data in graph.edges(data=True)
+            if isinstance(base, Population) and not isinstance(source, Population)
         ]
-    else:
-        sources = [
-            (operators if isinstance(operators, FixedOperators) else FixedOperators("DEAP", operators), 1)
-        ]
-    weights: dict[Term, float] = {}
-    for source, share in sources:
-        own = source.operators if isinstance(source, FixedOperators) else dict.fromkeys(source.seeds, 1.0)
-        if not own or any(map(callable, own)):
+    return [
+        _of_node(given if isinstance(given, FixedOperators) else FixedOperators("DEAP", given), 1, target)
+    ]
+
+
+def _of_result(result: Result, name: str, share: float, rules: Rules) -> _Source:
+    """Evolved operators count by how often the run used them, and fixed ones by their weights."""
+    records = [record for record in result.operator_records if record["population"] == name]
+    key = "trials" if any(record["score"] is not None and record["trials"] for record in records) else "share"
+    return _Source(name, share, [(record["term"], record[key]) for record in records], rules)
+
+
+def _of_node(node: FixedOperators | Operators, share: float, target: Language) -> _Source:
+    listed = node.operators if isinstance(node, FixedOperators) else dict.fromkeys(node.seeds, 1.0)
+    language = node.grammar and for_target(node.grammar, target)
+    weights = [(None if callable(each) else parse_operator(each, language), listed[each]) for each in listed]
+    return _Source(node.name, share, weights, node.rules)
+
+
+def _weights(sources: Sequence[_Source]) -> dict[Term, float]:
+    if not (shares := sum(source.share for source in sources)):
+        raise InputError("no operators act on the formulas of this set-up; add an edge from some")
+    weights: dict[Term, float] = defaultdict(float)
+    for name, share, listed, _ in sources:
+        total = sum(weight for _, weight in listed)
+        if not total or any(operator is None for operator, _ in listed):
             raise InputError(
-                f"{source.name!r} must list its operators as text; train the set-up, or name them"
+                f"{name!r} must list its operators as text; name them, or pass the result of a run or a training"
             )
-        for operator, weight in own.items():
-            term = parse_operator(operator, source.grammar)
-            weights[term] = weights.get(term, 0) + share * weight / sum(own.values())
-    return weights, Rules.load([source.rules for source, _ in sources])
+        for operator, weight in listed:
+            if operator and weight and share:
+                weights[operator] += share / shares * weight / total
+    return dict(weights)
