@@ -40,6 +40,7 @@ class Domain:
         sample: A function from the names in an operator language to a small problem for a census.
         marks: The names in an operator language that call for this domain's sample.
         sample_depth: The depth of the random trees that a census draws.
+        census: Other defaults for a census, such as smaller counts where scoring is slow.
         study_setup: The set-up that a study starts from when it varies the operator language.
         training_cost: What training counts as a run's cost, unless it is told otherwise.
         training_offspring: How long a run is in a training that has no CPU limit.
@@ -60,6 +61,7 @@ class Domain:
     sample: Part | None = None
     marks: Collection[str] = ()
     sample_depth: int = 7
+    census: Mapping[str, int] = field(default_factory=dict)
     study_setup: str = "default"
     training_cost: str = "evaluations"
     training_offspring: int = 2000

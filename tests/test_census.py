@@ -71,6 +71,23 @@ def test_pairs_are_drawn_in_proportion_to_fitness():
     assert census.mean("fitness_change").value == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize(("offset", "maximise"), [(0, False), (-32, False), (-32, True), (None, True)])
+def test_a_census_of_an_own_problem_of_any_sign(offset, maximise):
+    language = '?start: "f" "(" start "," start ")" -> and | /[0-9]/ -> digit'
+    problem = mgp.CustomProblem(
+        language,
+        lambda tree: 0 if offset is None else tree.size + str(tree).count("0") + offset,
+        maximise=maximise,
+    )
+    change = only("top(up1(bott1))", problem=problem, formulas=20, generations=1).mean("fitness_change").value
+    assert change > 0
+    assert np.sign(change - 1) == (0 if offset is None else -1 if maximise else 1)
+
+
+def test_a_census_of_templates_writes_the_problems_symbols():
+    assert mgp.census("templates", **SMALL).operators["operator"].str.contains(r"\b(?:and|or|not)\(").any()
+
+
 def test_the_papers_census():
     census = mgp.census(seed=1)
     assert len(census.operators) == sum(census.counts.values()) == 200
@@ -155,7 +172,7 @@ def test_a_profile_finds_faults():
 def test_shipped_grammars_have_no_faults():
     for name in shipped_grammars():
         assert mgp.Language.load(name).unreachable_rules == ()
-    for name in "mutation", "rewriting", "deductive", "numeric":
+    for name in "mutation", "rewriting", "deductive", "numeric", "templates":
         profile = mgp.profile_grammar(name, depth=2)
         assert (profile.unknown_primitives, profile.untried) == ({}, None)
         assert profile.kinds["binary"].low > 0

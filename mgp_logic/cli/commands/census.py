@@ -25,7 +25,8 @@ from mgp_logic.cli.problem_options import given_options, problem_options
 def command(grammar: str, as_json: bool, **options: Any) -> None:
     """Measure what a language's random operators do to random formulas.
 
-    The defaults are those of the first experiment in Edmonds (2001), whose language is edmonds_full.
+    The defaults are those of the first experiment in Edmonds (2001), whose language is edmonds_full. They
+    are smaller for a problem with a fitness function in Python.
     """
     from mgp_logic.studies.census.census import census
 

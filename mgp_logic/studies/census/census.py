@@ -1,6 +1,7 @@
 """The census of Edmonds (2001): what a language's random operators do to random formulas."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.census.results import Census
 from mgp_logic.studies.census.trials import (
     CUT_AND_GRAFT,
-    Bench,
+    CensusOptions,
     CensusSettings,
+    Sample,
     check_operators,
-    founded_run,
     problem_for,
     settings_for,
+    started_run,
 )
 
 CUT_AND_GRAFT_REPEATS = 100
@@ -28,14 +30,28 @@ def census(
     grammar: AnyPath | Language = "edmonds_full",
     problem: Problem | AnyPath | None = None,
     *,
-    rules: Any = None,
+    rules: AnyPath | Rules | Sequence[AnyPath | Rules] | None = None,
     seed: int = 0,
-    **settings: Any,
+    **settings: Unpack[CensusOptions],
 ) -> Census:
     """Try random operators on pairs of random formulas, and follow a population that they act on.
 
     The defaults are the paper's: 200 full operators of depth 5, each on 50 pairs drawn by fitness from 10,000
-    full formulas of depth 7, for even 3-parity. `settings` are the fields of `CensusSettings`.
+    full formulas of depth 7, for even 3-parity.
+
+    Args:
+        grammar: The language of the operators.
+        problem: What scores the formulas: a problem of any kind, or what `load_problem` takes. By default it is a
+            small problem of the domain that the operators are for.
+        rules: Rule files that define primitives of the language.
+        seed: The same seed gives the same census.
+        settings: The fields of `CensusSettings`.
+
+    Returns:
+        What each operator did, with estimates per kind of operator and per primitive.
+
+    Raises:
+        InputError: If a setting is bad, or the operators cannot act on the problem's formulas.
 
     >>> census(Language.load("edmonds").without("subs"), operators=20, formulas=100).counts["propagation"]
     20
@@ -44,24 +60,24 @@ def census(
     check_operators(language)
     problem = problem_for(language, problem)
     chosen = settings_for(problem, **settings)
-    bench = Bench(language, known, problem, chosen, seed)
+    sample = Sample(language, known, problem, chosen, seed)
     arms: dict[str, Language | str] = {
         "language": language,
         "cut_and_graft": CUT_AND_GRAFT,
         "propagation": "bott1",
     }
     return Census(
-        language,
+        sample.operators.language,
         problem.name,
         chosen,
-        bench.run.seed,
-        bench.adjusted,
-        bench.operators.terms(),
-        bench.observe_operators(),
-        bench.observe_cut_and_graft(CUT_AND_GRAFT_REPEATS),
+        sample.run.seed,
+        sample.adjusted,
+        sample.operators.terms(),
+        sample.observe_operators(),
+        sample.observe_cut_and_graft(CUT_AND_GRAFT_REPEATS),
         {
             arm: np.array(
-                [_follow(acting, known, problem, chosen, s) for s in _seeds(bench.run.seed, chosen)]
+                [_follow(acting, known, problem, chosen, s) for s in _seeds(sample.run.seed, chosen)]
             )
             for arm, acting in (arms.items() if chosen.generations else ())
         },
@@ -78,7 +94,7 @@ def _follow(
     acting: Language | str, rules: Rules, problem: Problem, settings: CensusSettings, seed: int
 ) -> FloatTable:
     """Per generation, the shares of a population's trees and of its behaviours that are distinct."""
-    run = founded_run(acting, rules, problem, settings, settings.population, seed)
+    run = started_run(acting, rules, problem, settings, settings.population, seed)
     (base,), distinct = run.parts.bases, []
     for generation in range(settings.generations + 1):
         if generation:

@@ -10,10 +10,11 @@ from mgp_logic.languages.analysis import expected_counts, probabilities, tree_co
 from mgp_logic.languages.display import Parts, as_html, as_text, table
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
-from mgp_logic.operators.vocabulary import Vocabulary
+from mgp_logic.operators.templates import for_target
+from mgp_logic.operators.vocabulary import Vocabulary, only_in_templates
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.analysis.estimates import Estimate, share_of
-from mgp_logic.studies.census.trials import KINDS, Bench, check_operators, problem_for, settings_for
+from mgp_logic.studies.census.trials import KINDS, Sample, check_operators, problem_for, settings_for
 from mgp_logic.terms.term import Symbol
 
 DEFAULT_DEPTH = 5
@@ -25,22 +26,37 @@ TRIED_FORMULAS = 2000
 
 @dataclass(frozen=True, repr=False)
 class Profile:
-    """Sizes, frequencies and kinds are those of trees drawn by `method` to `depth`."""
+    """What a language favours. Printing it gives tables.
+
+    Attributes:
+        language: The language.
+        problem: The name of the problem on which its operators were tried.
+        method: How trees were drawn, for the sizes, frequencies, kinds and samples.
+        depth: The depth to which they were drawn.
+        seed: The seed of those draws.
+        expected_counts: How often each primitive occurs in one tree, on average.
+        tree_counts: The number of different trees of each depth, from 0.
+        kinds: The share of each kind of operator, with its 95% interval.
+        untried: Why `kinds` is empty, if it is.
+        unknown_primitives: What is wrong with each primitive that cannot act on the problem.
+        samples: The texts of some drawn trees.
+    """
 
     language: Language
     problem: str
     method: str
     depth: int
     seed: int
-    expected_counts: Mapping[str, float]  # per primitive, in one tree
-    tree_counts: Sequence[int]  # per depth from 0
-    kinds: Mapping[str, Estimate]  # sampled shares; empty if `untried` says why
+    expected_counts: Mapping[str, float]
+    tree_counts: Sequence[int]
+    kinds: Mapping[str, Estimate]
     untried: str | None
-    unknown_primitives: Mapping[str, str]  # what is wrong with each
+    unknown_primitives: Mapping[str, str]
     samples: Sequence[str]
 
     @property
     def expected_size(self) -> float:
+        """The mean number of nodes in a drawn tree."""
         return sum(self.expected_counts.values())
 
     @property
@@ -57,12 +73,15 @@ class Profile:
 
     @property
     def never_drawn(self) -> list[str]:
+        """The productions that weights of 0 cut off."""
         return [f"{each.sort}: {each}" for each in undrawn(self.language)]
 
     def beside(self, *others: "Profile") -> "Comparison":
+        """This profile and others, to print side by side."""
         return Comparison((self, *others))
 
     def to_data(self) -> dict[str, Any]:
+        """What `mgp grammar --json` prints."""
         return {
             "grammar": self.language.name,
             "problem": self.problem,
@@ -153,7 +172,7 @@ def profile_grammar(
     grammar: AnyPath | Language,
     problem: Problem | AnyPath | None = None,
     *,
-    rules: Any = None,
+    rules: AnyPath | Rules | Sequence[AnyPath | Rules] | None = None,
     depth: int | None = None,
     method: str | None = None,
     samples: int = 5,
@@ -161,7 +180,20 @@ def profile_grammar(
 ) -> Profile:
     """A language's probabilities, sizes and faults, and what its operators do to a problem's formulas.
 
-    Trees are full if a `depth` is given, and else grown to at most depth 5; `method` overrules that.
+    Args:
+        grammar: The language to describe.
+        problem: The problem on whose formulas its operators are tried, as in `census`.
+        rules: Rule files that define primitives of the language.
+        depth: Draw full trees of this depth. Without it, trees are grown to at most depth 5.
+        method: `full` or `grow`, to overrule what `depth` implies.
+        samples: How many trees to show.
+        seed: The same seed gives the same samples and shares.
+
+    Returns:
+        The profile. Unknown primitives are listed in it, and are no error.
+
+    Raises:
+        InputError: If the grammar cannot be read, or no tree can be drawn from it.
 
     >>> round(profile_grammar("edmonds", depth=6).expected_size, 2)
     12.92
@@ -171,17 +203,18 @@ def profile_grammar(
     depth = DEFAULT_DEPTH if depth is None else depth
     if not isinstance(depth, int) or not 0 <= depth <= MAX_DEPTH:
         raise InputError(f"the depth is {depth!r}; give a whole number from 0 to {MAX_DEPTH:,}")
+    problem = problem_for(language, problem)
+    language = for_target(language, problem.language)
     counts = expected_counts(language, method, depth)
     drawn = [
         language.format(term) for term in language.sample(samples, seed=seed, method=method, depth=depth)
     ]
-    problem = problem_for(language, problem)
     kinds: dict[str, Estimate] = {}
     faults: dict[str, str] = {}
     untried = None
     try:
         check_operators(language)
-        if faults := _misused(language, Vocabulary(known), problem.language.symbols):
+        if faults := _misused(language, Vocabulary(known), problem.language):
             raise InputError("it has unknown primitives")
         if sum(counts.values()) > MAX_TRIED_SIZE:
             raise InputError(f"its expected size is past {MAX_TRIED_SIZE:,}")
@@ -203,8 +236,9 @@ def profile_grammar(
     )
 
 
-def _misused(language: Language, vocabulary: Vocabulary, built: Iterable[Symbol]) -> dict[str, str]:
-    known = {*built, *(Symbol(*each) for each in vocabulary.arities().items())}
+def _misused(language: Language, vocabulary: Vocabulary, target: Language) -> dict[str, str]:
+    known = {*target.symbols, *only_in_templates(language.symbols, target)}
+    known |= {Symbol(*each) for each in vocabulary.arities().items()}
     arities = {symbol.name: symbol.arity for symbol in sorted(known)}
     return {
         name: f"the primitive {name!r} takes {arities[name]} arguments, not {arity}"
@@ -218,8 +252,7 @@ def _misused(language: Language, vocabulary: Vocabulary, built: Iterable[Symbol]
 def _sample_kinds(
     language: Language, rules: Rules, problem: Problem, method: str, depth: int, seed: int
 ) -> dict[str, Estimate]:
-    settings = settings_for(
-        problem, operators=TRIED_OPERATORS, depth=depth, method=method, formulas=TRIED_FORMULAS
-    )
-    kinds = Bench(language, rules, problem, settings, seed).observe_operators().kinds
+    settings = settings_for(problem, operators=TRIED_OPERATORS, depth=depth, method=method)
+    settings = settings.replace(formulas=min(settings.formulas, TRIED_FORMULAS))
+    kinds = Sample(language, rules, problem, settings, seed).observe_operators().kinds
     return {kind: share_of(kinds.count(kind), len(kinds)) for kind in KINDS}

@@ -31,13 +31,25 @@ def _checked(kind: str, name: str, known: Iterable[str]) -> str:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Census:
-    """Estimates have 95% intervals over the operators drawn, or for variety over the replicates."""
+    """What a census found. Printing it gives tables.
+
+    An estimate has a `value`, and a 95% interval from `low` to `high` over the operators drawn, or for variety
+    over the replicates. A method raises `InputError` if it is given an unknown kind, measure or primitive.
+
+    Attributes:
+        language: The language of the operators.
+        problem: The name of the problem.
+        settings: The settings that were used.
+        seed: The seed.
+        adjusted: Whether fitness is 1 / (1 + error), because the problem's own can be negative.
+        terms: The operators that were tried.
+    """
 
     language: Language
     problem: str
     settings: CensusSettings
     seed: int
-    adjusted: bool  # whether fitness is 1 / (1 + error), since the problem's own can be negative
+    adjusted: bool
     terms: Sequence[Term]
     _observed: Observations
     _reference: Observations
@@ -49,6 +61,7 @@ class Census:
         return {kind: self._observed.kinds.count(kind) for kind in KINDS}
 
     def share(self, kind: str) -> Estimate:
+        """The share of the operators that are of this kind."""
         return share_of(self.counts[_checked("kind", kind, KINDS)], len(self.terms))
 
     def _values(self, measure: str, kinds: Sequence[str] = KINDS) -> Floats:
@@ -61,7 +74,7 @@ class Census:
         return mean_of(self._values(measure, kinds or KINDS))
 
     def binary_less_unary(self, measure: str = "fitness_change") -> Estimate:
-        """Cut-and-graft counts as binary, and propagation as neither."""
+        """A measure's mean over binary operators, cut-and-graft included, less that over unary ones."""
         return difference_of(
             self._values(measure, ["binary", "cut_and_graft"]), self._values(measure, ["unary"])
         )
@@ -137,6 +150,7 @@ class Census:
         return table(self._variety_rows())
 
     def to_data(self) -> dict[str, Any]:
+        """What `mgp census --json` prints."""
         return {
             "grammar": self.language.name,
             "problem": self.problem,

@@ -1,7 +1,7 @@
 """Trying random operators on random formulas, to see what each does in effect."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 import msgspec
 import networkx as nx
@@ -42,7 +42,22 @@ Depth = Annotated[int, msgspec.Meta(ge=0, le=30)]
 
 @dataclass(frozen=True)
 class CensusSettings(Settings):
-    """The paper's experiment, up to `pairs`. docs/guides/census.md describes each."""
+    """The defaults are those of the paper's experiment, as far as `pairs`. A domain may have its own.
+
+    Attributes:
+        operators: How many random operators to try.
+        depth: Their depth.
+        method: How they are drawn.
+        formulas: How many random formulas to draw parents from.
+        formula_depth: Their depth. They are full trees.
+        pairs: How many pairs of parents each operator gets.
+        max_depth: A deeper child is rejected.
+        output: Which of the problem's outputs scores the formulas. By default it is the first.
+        generations: For how long variety is followed. 0 leaves that out.
+        population: The size of the population in which it is followed.
+        replicates: How often that is repeated.
+        selection: How that population's parents are chosen.
+    """
 
     operators: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 200
     depth: Depth = 5
@@ -59,6 +74,23 @@ class CensusSettings(Settings):
 
     def _label(self) -> str:
         return "census"
+
+
+class CensusOptions(TypedDict, total=False):
+    """The fields of `CensusSettings`, as keywords."""
+
+    operators: int
+    depth: int
+    method: Literal["full", "grow"]
+    formulas: int
+    formula_depth: int
+    pairs: int
+    max_depth: int
+    output: str | None
+    generations: int
+    population: int
+    replicates: int
+    selection: str
 
 
 def problem_for(language: Language, given: Problem | AnyPath | None) -> Problem:
@@ -80,11 +112,11 @@ def check_operators(language: Language) -> None:
 
 
 def settings_for(problem: Problem, **given: Any) -> CensusSettings:
-    given.setdefault("formula_depth", problem.domain.sample_depth)
-    return CensusSettings(**given)
+    domain = problem.domain
+    return CensusSettings(**{"formula_depth": domain.sample_depth, **domain.census, **given})
 
 
-def founded_run(
+def started_run(
     operators: Language | str, rules: Rules, problem: Problem, settings: CensusSettings, size: int, seed: int
 ) -> Run:
     """Generation 0 of a run in which random operators of a language, or one operator, act unselected."""
@@ -151,27 +183,26 @@ def _apply(machine: Machine, seeds: Words, operators: Ints, firsts: Ints, second
     return made
 
 
-class Bench:
+class Sample:
     """Random operators of a language, and the formulas that they are tried on."""
 
     def __init__(
         self, language: Language, rules: Rules, problem: Problem, settings: CensusSettings, seed: int
     ):
-        self.run = founded_run(language, rules, problem, settings, settings.formulas, seed)
+        self.run = started_run(language, rules, problem, settings, settings.formulas, seed)
         (self.base,), (self.operators,), (edge,) = (
             self.run.parts.bases,
             self.run.parts.evolving,
             self.run.parts.edges,
         )
         self.machine, self.pairs, self.generator = edge.machine, settings.pairs, self.run.stream.generator()
-        fitness = self.base.members["fitness"]
-        # A ratio or a proportion needs a fitness that is never negative.
-        self.adjusted = bool((fitness[np.isfinite(fitness)] < 0).any())
+        valid = self.base.members[np.isfinite(self.base.members["fitness"])]
+        if not len(valid):
+            raise InputError(f"no random formula has a fitness on {problem.name}; try another formula_depth")
+        # A ratio or a proportion needs a fitness that is never negative, and not always 0.
+        self.adjusted = bool(valid["fitness"].min() < 0 or not valid["fitness"].any())
+        self.least_error = min(0.0, float(valid["error"].min()))
         self.fitness = self._fitness_of(self.base.members)
-        if not self.fitness.any():
-            raise InputError(
-                f"no random formula has any fitness on {problem.name}; try another formula_depth"
-            )
         terms = [parse_operator(text) for text in _CUTS_AND_GRAFTS]
         store = Store(part.symbol for term in terms for part in term.subterms())
         self.cuts = np.array([store.add(term) for term in terms], np.int32)
@@ -180,8 +211,11 @@ class Bench:
         )
 
     def _fitness_of(self, members: Members) -> Floats:
-        with np.errstate(divide="ignore"):
-            fitness = 1 / (1 + members["error"]) if self.adjusted else members["fitness"]
+        fitness = members["fitness"]
+        if self.adjusted:
+            # An error can be negative where there is no goal. A child may beat every formula, and then passes 1.
+            error = members["error"] - self.least_error
+            fitness = np.where(error < 0, 1 - error, 1 / (1 + np.abs(error)))
         return np.where(np.isfinite(fitness), fitness, 0.0)
 
     def observe_operators(self) -> Observations:
