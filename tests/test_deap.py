@@ -166,3 +166,13 @@ def test_a_runs_operators_go_to_deap_with_their_rules(gates, tmp_path):
 def test_templates_name_the_sets_own_nodes(gates):
     mutate = mgp.DeapOperators("rewrite(bott1, and(tree1, tree1), or(tree1, c))", gates).mutate
     assert str(mutate(Tree.from_string("and_(not_(a), not_(a))", gates))[0]) == "or_(not_(a), c)"
+
+
+def test_a_python_primitive_acts_on_deaps_trees(typed):
+    def double(tree, generator):
+        return mgp.Term("add", [tree, tree])
+
+    mutate = mgp.DeapOperators("double(bott1)", typed, rules=[double]).mutate
+    assert str(mutate(Tree.from_string("ARG0", typed))[0]) == "add(ARG0, ARG0)"
+    with pytest.raises(mgp.InputError, match="would lose the values"):
+        mutate(Tree.from_string("add(ARG0, 1.5)", typed))

@@ -6,6 +6,7 @@ import re
 import sys
 from collections import Counter
 
+import networkx as nx
 from lark import Lark
 
 import mgp_logic as mgp
@@ -128,10 +129,10 @@ def check(seed):
             assert meaningful(language.format(language.parse(written))) == meaningful(written)
     except mgp.InputError as error:
         return "ambiguous" if "ambiguous" in str(error) else f"unread: {error}"
+    uses = nx.DiGraph((rule.origin.name, part.name) for rule in stock.rules for part in rule.expansion)
+    reached = {name.partition("{")[0] for name in nx.descendants(uses, "start")}
     for weight in re.finditer(r"(\w+)(\{x\})?\.3:", text):
-        if weight[1] not in language.unreachable_rules and any(
-            weight[1] in str(each) for each in stock.rules
-        ):
+        if weight[1] in reached:
             heavier = mgp.Language.from_text(f"{text[: weight.end() - 2]}7{text[weight.end() - 1 :]}")
             assert probabilities(heavier) != probabilities(language)
     assert_reopens(language)

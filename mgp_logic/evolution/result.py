@@ -74,7 +74,7 @@ class Result:
     operator_records: OperatorRecords
     log: History
     provenance: Provenance
-    # For each population of operators that acted on the formulas, its share of their children and its rules.
+    # For each population of operators that acted on the formulas, its share of their children and its rule files.
     base_operators: Mapping[str, tuple[float, Rules]]
 
     @property

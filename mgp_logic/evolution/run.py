@@ -4,6 +4,7 @@ import secrets
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -327,8 +328,8 @@ class Run:
             log=self.log.copy(),
             provenance=self.ancestry.provenance(),
             base_operators={
-                edge.source.name: (edge.share, edge.source.spec.rules)
+                edge.source.name: (edge.share, replace(edge.source.spec.rules, functions=()))
                 for edge in self.parts.edges
-                if edge.target.evaluator
+                if edge.target.evaluator and edge.source.spec in self.graph
             },
         )

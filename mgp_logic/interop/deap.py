@@ -3,7 +3,7 @@
 import os
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import networkx as nx
@@ -55,7 +55,8 @@ class DeapOperators:
             of a run, a `Training`, or a set-up as a graph or a .toml file, from which it takes the operators that
             act on the formulas, with their rules.
         pset: A `PrimitiveSet` or `PrimitiveSetTyped`.
-        rules: Further rule files, which define macros and rewrites that the operators name.
+        rules: Further rule files and Python primitives that the operators name. A `Result` holds no code, so
+            give its Python primitives again.
         max_depth: The greatest height of a child.
         max_size: The most nodes in a child.
         fresh_depth: The greatest height of a subtree that an operator draws.
@@ -72,7 +73,7 @@ class DeapOperators:
         operators: "AnyPath | Sequence[str] | Mapping[str, float] | FixedOperators | Graph | Result | _Training",
         pset: Any,
         *,
-        rules: AnyPath | Rules | Sequence[AnyPath | Rules] = (),
+        rules: AnyPath | Rules | Sequence[AnyPath | Rules | Callable[..., Term | None]] = (),
         max_depth: int = 17,
         max_size: int = 10_000,
         fresh_depth: int = 4,
@@ -114,6 +115,11 @@ class DeapOperators:
         parents = np.array(list(map(self._trees.copy_in, individuals)), np.int32)
         operators = np.array(random.choices(self._roots, self._chances) * len(parents), np.int32)
         self._machine.state.stream.state = random.getrandbits(64)
+        if self._arguments[1].functions and self._trees.has_tickets:
+            raise InputError(
+                "a primitive in Python would lose the values of leaves that are neither numeric ephemerals nor "
+                "terminals of the set; add them to the set as terminals"
+            )
         children = self._machine.apply(operators, parents, parents[::-1].copy()).children
         for individual, child in zip(individuals, children.tolist(), strict=True):
             individual[0 : len(individual)] = self._trees.copy_out(child)

@@ -100,6 +100,10 @@ class PrimitiveSet:
         if self.store.count > _RECLAIM_AT:
             self.store.reclaim(np.empty(0, np.int32))
 
+    @property
+    def has_tickets(self) -> bool:
+        return any(not self.store.symbols[number].valued for number, _ in self._held)
+
     def _entry(self, node: Any) -> tuple[int, float]:
         """A node's symbol in the store, and its payload."""
         symbol = self._symbols.get(_identity(node))

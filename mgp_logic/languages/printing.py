@@ -1,11 +1,12 @@
 """Trees to text that parses back to the same tree."""
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Collection, Sequence
 
 from mgp_logic.errors import InputError
-from mgp_logic.languages.constants import values_of
+from mgp_logic.languages.constants import Numbers, values_of
 from mgp_logic.languages.inputs import text_for
 from mgp_logic.languages.parsing import Parser
 from mgp_logic.languages.productions import Production
@@ -118,9 +119,22 @@ class Printer:
                     pending.append((term.children[part], below[part], self.doubtful and edge))
         return "".join(written)
 
+    @functools.cached_property
+    def _may_mislex(self) -> bool:
+        """Whether a constant's text might be read as another's, or run into the next."""
+        kinds = self.constants.values()
+        for values in kinds:
+            rivals = {other.pattern for other in kinds} - {values.pattern}
+            texts = [values.write(value) or "" for value in values.examples()] if rivals else []
+            if any(re.fullmatch(pattern, text) for pattern in rivals for text in texts):
+                return True
+        pairs = (pair for each in self.syntax.alternatives() for pair in itertools.pairwise(each.pieces))
+        are_adjacent = any(isinstance(left, str) and isinstance(right, str) for left, right in pairs)
+        return are_adjacent and not self.syntax.spaced and any(isinstance(each, Numbers) for each in kinds)
+
     def check(self, root: Term, text: str) -> None:
         """Refuse a text that has another reading. Only small trees are checked, since parsing is slow."""
-        if (self.doubtful or len(self.constants) > 1) and root.size <= MAX_CHECKED_SIZE:
+        if (self.doubtful or self._may_mislex) and root.size <= MAX_CHECKED_SIZE:
             read = self.parser.parse(text)
             if read != root and all(part.symbol != INPUT for part in root.subterms()):
                 raise InputError(
