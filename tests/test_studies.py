@@ -7,6 +7,7 @@ import shlex
 import shutil
 from collections import Counter
 
+import networkx as nx
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -90,6 +91,16 @@ def test_a_row_says_what_the_run_did():
     trace = result.history
     assert trace["generation"].tolist() == [*range(0, 150, 4), 150]
     assert trace["mean"].tolist() == pytest.approx(base["mean"][trace["generation"]].tolist())
+
+
+def test_islands_are_one_population_in_the_history():
+    islands = [mgp.Population(name, size=20) for name in "ab"]
+    graph = nx.DiGraph([(mgp.FixedOperators(f"on {each}", "subs(rand1, rand2)"), each) for each in islands])
+    graph.add_edge(*islands, rate=0.2)
+    study = Study("parity:5", setups=graph, seeds=1, generations=4)
+    result, alone = study.run(), mgp.evolve(study.graph("graph"), seed=1)
+    assert result.history["error"].tolist() == alone.history.groupby("generation")["error"].min().tolist()
+    assert ("a", "b", 0.2) in result.plan.cells[0].edges
 
 
 def test_removals():

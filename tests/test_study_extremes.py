@@ -6,6 +6,7 @@ import pytest
 
 import mgp_logic as mgp
 from mgp_logic.logic.formulas import format_infix, parse_formula
+from tests.command import untimed
 
 SMALL = {"population": 20, "operators.size": 10}
 FITNESSES = {
@@ -68,5 +69,5 @@ def test_training_takes_a_lambda_and_repeats_in_one_interpreter():
     plan = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 2, "offspring": 40}
     setup = mgp.configure(mgp.load_setup("edmonds"), SMALL | {"base.init_depth": 3})
     first, second = (mgp.train(custom("negative"), setup, **plan) for _ in range(2))
-    assert first.to_data() == second.to_data()
+    assert untimed(first.to_data()) == untimed(second.to_data())
     assert 0 < first.gain < math.inf

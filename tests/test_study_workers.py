@@ -1,7 +1,6 @@
 """Studies on several processes and on a Dask cluster, with failures, kills and Ctrl-C."""
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
@@ -81,14 +80,14 @@ def test_workers_give_the_same_rows_and_failures_spare_the_rest(tmp_path):
     study = mgp.Study(problems, arms=arms, settings={"population": 20}, seeds=2, generations=2)
     alone, parent = study.run(), os.getpid()
 
-    def dies_once(first, *_):
-        """Each death costs the start of a new worker."""
-        if os.getpid() != parent and not (tmp_path / "died").exists():
-            (tmp_path / "died").touch()
+    def dies_twice(first, *_):
+        """While a worker warms up, and then in a run. Each death costs the start of a new worker."""
+        if os.getpid() != parent and len(deaths := list(tmp_path.glob("death*"))) < 2:
+            (tmp_path / f"death{len(deaths)}").touch()
             os._exit(1)
         return first
 
-    dying = study.replace(arms=[*arms, with_operator("dies", dies_once)]).run(tmp_path, jobs=2, report=False)
+    dying = study.replace(arms=[*arms, with_operator("dies", dies_twice)]).run(tmp_path, jobs=2, report=False)
     for name in "runs", "history":
         others = getattr(dying, name).query("arm != 'dies'").reset_index(drop=True)
         pd.testing.assert_frame_equal(untimed(others), untimed(getattr(alone, name)))
@@ -159,37 +158,30 @@ def test_a_killed_study_leaves_no_workers_and_runs_only_what_is_missing(tmp_path
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path):
     distributed = pytest.importorskip("distributed")
-    dask, file, out = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json", tmp_path / "out"
-    local = (
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        file,
-    )
-    worker = *dask, "worker", *local, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path
-    study = STUDY.replace(seeds=16, arms=[with_operator("lambda", lambda first, *_: first)], offspring=300)
+    study = STUDY.replace(seeds=12, arms=[with_operator("lambda", lambda first, *_: first)], offspring=300)
+    local = {
+        "host": "127.0.0.1",
+        "protocol": "tcp",
+        "dashboard_address": "127.0.0.1:0",
+        "local_directory": tmp_path,
+    }
+    flags = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    flags += "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path
     with (
+        distributed.LocalCluster(n_workers=0, threads_per_worker=1, processes=False, **local) as cluster,
         ThreadPoolExecutor(1) as thread,
-        started(*dask, "scheduler", *local, "--port", 0),
-        started(*worker) as doomed,
-        started(*worker),
     ):
-        address = json.loads(until(lambda: file.exists() and file.read_text()))["address"]
-        with distributed.Client(address) as client:
-            client.wait_for_workers(2, timeout=240)
-            # A client is a scheduler too. Its workers check stored runs, and it stays open.
-            few = [
-                study.replace(seeds=2).run(tmp_path / "few", scheduler=client, report=False) for _ in range(2)
-            ]
-            assert ([each.reused for each in few], client.status) == ([0, 6], "running")
+        address, out = cluster.scheduler_address, tmp_path / "out"
+        with started(sys.executable, "-m", "dask", "worker", address, *flags):
+            running = thread.submit(study.run, out, scheduler=address, report=False)
+            until(lambda: lines(out) >= 3 or running.done())
+        assert lines(out) < 36
+        cluster.scale(1)
+        result = running.result(240)
+        with distributed.Client(cluster) as client:
+            # A client is a scheduler too. Its workers check the stored runs of code, and it stays open.
+            again = study.replace(seeds=13).run(out, scheduler=client, report=False)
+            assert (again.reused, len(again.runs), client.status) == (36, 39, "running")
         with pytest.raises(mgp.InputError, match="open Dask client"):
             study.run(scheduler=client)
-        running = thread.submit(study.run, out, scheduler=address, report=False)
-        until(lambda: lines(out) >= 5 or running.done())
-        doomed.kill()
-        assert lines(out) < 48
-        result = running.result(240)
     pd.testing.assert_frame_equal(untimed(result.runs), untimed(study.run().runs))

@@ -51,7 +51,7 @@ def thousand():
 
 
 def speedup():
-    one, two = (measure("2,500 runs of W1", f"{W1} --seeds 2500", jobs) for jobs in (1, 2))
+    one, two = (measure("600 runs of W1", f"{W1} --seeds 600", jobs) for jobs in (1, 2))
     print(f"two jobs are {one / two:.2f} times as fast as one")
 
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -143,16 +143,17 @@ def rank_runs(first: pd.DataFrame, second: pd.DataFrame, measure: str, cost: str
 
     solved, errors = of_both("solved") > 0, of_both("error")
     errors = np.where(solved, -np.inf, np.where(np.isnan(errors), np.inf, errors))
-    orders: dict[str, list[Any]] = {
-        "outcome": [errors, np.where(solved, np.r_[times(first, cost), times(second, cost)], 0)],
-        "solved": [~solved],
-        "cost": [np.concatenate(_restricted_costs(first, second, cost))],
-        "error": [errors],
-        "size": [errors, of_both("size")],
+    orders: dict[str, Callable[[], list[Any]]] = {
+        "outcome": lambda: [errors, np.where(solved, np.r_[times(first, cost), times(second, cost)], 0)],
+        "solved": lambda: [~solved],
+        "cost": lambda: [np.concatenate(_restricted_costs(first, second, cost))],
+        "error": lambda: [errors],
+        "size": lambda: [errors, of_both("size")],
     }
-    ranks = stats.rankdata(
-        np.unique(np.column_stack(orders[measure]), axis=0, return_inverse=True)[1].ravel()
-    )
+    places, counts = np.unique(
+        np.column_stack(orders[measure]()), axis=0, return_inverse=True, return_counts=True
+    )[1:]
+    ranks = (counts.cumsum() - (counts - 1) / 2)[places.ravel()]
     return ranks[: len(first)], ranks[len(first) :]
 
 

@@ -43,7 +43,7 @@ class Variant:
 
 def count_arms(study: Design) -> int:
     """At most, and without making them."""
-    crossed = max(len(study.setups), 1) * max(len(study.grammars), 1) + max(len(study.named_arms) - 1, 0)
+    crossed = max(len(study.setups), 1) * max(len(study.grammars), 1) + max(len(study.arms) - 1, 0)
     removals = 2 ** min(len(study.remove), 64) if study.factorial else len(study.remove) + 1
     edits = removals + sum(map(len, study.sweep.values())) - (bool(study.sweep) and not study.remove)
     return int(crossed * math.prod(map(len, study.vary.values())) * edits * (1 + len(study.controls)))
@@ -52,7 +52,7 @@ def count_arms(study: Design) -> int:
 def make_arms(study: Design, problem: Problem, notes: list[str]) -> list[Variant]:
     """A factor applies to the arms that can take it, and is an error if none can."""
     variants = [replace(each, graph=_shared(study, each.graph)) for each in _crossed(study, problem)]
-    variants += [_explicit(study, problem, arm) for arm in study.named_arms]
+    variants += [_explicit(study, problem, arm) for arm in study.arms]
     for key, value in study.settings.items():
         if not any(_takes(variant.graph, key) for variant in variants):
             configure(variants[0].graph, {key: value})  # to say why not

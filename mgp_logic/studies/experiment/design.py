@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import msgspec
 import networkx as nx
@@ -11,15 +11,16 @@ import numpy as np
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.budget import LIMITS, Budget, Seconds
-from mgp_logic.evolution.populations import Size
-from mgp_logic.evolution.settings import Count, Positive, Settings
+from mgp_logic.evolution.populations import RuleSource, Size
+from mgp_logic.evolution.settings import Converted, Count, Positive, Settings
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
-from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.experiment.controls import CONTROLS
 
 MAX_RUNS = 1_000_000
+Item = TypeVar("Item")
+OneOrMany: TypeAlias = Item | Sequence[Item]
 # Settings read their annotations as they run, and only its stubs let a DiGraph take a parameter.
 SetupGiven = AnyPath | nx.DiGraph  # type: ignore[type-arg]
 
@@ -116,7 +117,7 @@ class Arm(Settings):
     _: KW_ONLY
     setup: SetupGiven | None = _field(_read_setup, None)
     grammar: AnyPath | Language | None = _field(_read_grammar, None)
-    rules: Sequence[AnyPath | Rules] = _field(_listed)
+    rules: Converted[OneOrMany[RuleSource], tuple[RuleSource, ...]] = _field(_listed)
     settings: Mapping[str, Any] = _field(_read_table)
     weights: Mapping[str, float] = _field(_read_table)
     without: Sequence[str] = _field(_read_names)
@@ -134,9 +135,6 @@ class Subject(Settings):
         lambda given: given and msgspec.convert(given, str | tuple[str, ...]), None
     )
     language: AnyPath | Language | None = _field(_read_grammar, None)
-
-
-ProblemGiven = AnyPath | Problem | Mapping[str, Any] | Subject
 
 
 def _read_subject(given: Any) -> Subject:
@@ -162,17 +160,21 @@ def _read_arms(given: Any) -> tuple[Arm, ...]:
 class Design(Settings):
     """The settings of a `Study`, which describes them. Once read, each list of them is a tuple."""
 
-    problems: ProblemGiven | Sequence[ProblemGiven] = _field(_each(_read_subject))
+    problems: Converted[OneOrMany[AnyPath | Problem | Mapping[str, Any]], tuple[Subject, ...]] = _field(
+        _each(_read_subject)
+    )
     _: KW_ONLY
     name: str = "study"
     target: str | None = None
     functions: Sequence[str] = _field(_read_names)
-    seeds: int | Sequence[int] = _field(_read_seeds, 30)
+    seeds: Converted[OneOrMany[int], Sequence[int]] = _field(_read_seeds, 30)
 
-    arms: Sequence[Arm] | Mapping[str, Mapping[str, Any]] = _field(_read_arms)
-    setups: Sequence[SetupGiven] = _field(_each(_read_setup))
-    grammars: Sequence[AnyPath | Language] = _field(_each(_read_grammar))
-    rules: Sequence[AnyPath | Rules] = _field(_listed)
+    arms: Converted[OneOrMany[Arm] | Mapping[str, Mapping[str, Any]], tuple[Arm, ...]] = _field(_read_arms)
+    setups: Converted[OneOrMany[SetupGiven], tuple[SetupGiven, ...]] = _field(_each(_read_setup))
+    grammars: Converted[OneOrMany[AnyPath | Language], tuple[AnyPath | Language, ...]] = _field(
+        _each(_read_grammar)
+    )
+    rules: Converted[OneOrMany[RuleSource], tuple[RuleSource, ...]] = _field(_listed)
     settings: Mapping[str, Any] = _field(_read_table)
     vary: Mapping[str, Sequence[Any]] = _field(_read_levels)
     sweep: Mapping[str, Sequence[float]] = _field(_read_sweep)
@@ -209,15 +211,3 @@ class Design(Settings):
     @property
     def budget(self) -> dict[str, Any]:
         return {key: value for key in (*LIMITS, "stop") if (value := getattr(self, key)) is not None}
-
-    @property
-    def subjects(self) -> tuple[Subject, ...]:
-        return _each(_read_subject)(self.problems)
-
-    @property
-    def named_arms(self) -> tuple[Arm, ...]:
-        return _read_arms(self.arms)
-
-    @property
-    def seed_list(self) -> Sequence[int]:
-        return _read_seeds(self.seeds)

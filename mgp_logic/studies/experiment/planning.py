@@ -3,12 +3,12 @@
 import contextlib
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.graph import Graph, budget_of, operators_on_bases, share_of
+from mgp_logic.evolution.graph import Graph, budget_of, migration_rates, operators_on_bases, share_of
 from mgp_logic.evolution.populations import FixedOperators
 from mgp_logic.evolution.setup_files import setup_to_data, split_source
 from mgp_logic.languages.language import Language
@@ -61,22 +61,22 @@ class Planned(NamedTuple):
 
 
 def make_plan(study: Design) -> Planned:
-    if (arms := count_arms(study)) * len(study.subjects) > MAX_ARMS:
+    if (arms := count_arms(study)) * len(study.problems) > MAX_ARMS:
         raise InputError(f"problems times arms is past the limit of {MAX_ARMS:,}; split the study")
-    if (runs := arms * len(study.subjects) * len(study.seed_list)) > MAX_RUNS:
+    if (runs := arms * len(study.problems) * len(study.seeds)) > MAX_RUNS:
         raise InputError(f"{runs:,} runs are past the limit of {MAX_RUNS:,}; split the study")
     plan = Plan(
         release=release(),
         name=study.name,
-        seeds=list(study.seed_list),
+        seeds=list(study.seeds),
         cells=[],
         measure=study.measure,
         cost=_cost(study),
         alpha=study.alpha,
     )
     planned = Planned(plan, {}, {}, {})
-    names = [each.name or str(getattr(each.source, "name", each.source)) for each in study.subjects]
-    for subject, name in zip(study.subjects, distinct(names), strict=True):
+    names = [each.name or str(getattr(each.source, "name", each.source)) for each in study.problems]
+    for subject, name in zip(study.problems, distinct(names), strict=True):
         target, functions = subject.target or study.target, subject.functions or study.functions
         _add_problem(planned, study, subject.replace(name=name, target=target, functions=functions))
     plan.notes = list(dict.fromkeys(plan.notes))
@@ -138,7 +138,7 @@ def _add_problem(planned: Planned, study: Design, subject: Subject) -> None:
             fitness_sign=own.fitness_sign,
             budget=budget_of(graph).to_data(),
             nodes=[(node.name, type(node).__name__, _members(node)) for node in sorted(graph, key=str)],
-            edges=sorted((a.name, b.name, float(share_of(data))) for a, b, data in graph.edges(data=True)),
+            edges=sorted(_edges(graph)),
         )
         # A graph that holds Python code has no file, and no command can repeat it.
         with contextlib.suppress(InputError):
@@ -148,6 +148,16 @@ def _add_problem(planned: Planned, study: Design, subject: Subject) -> None:
                 shlex.join(["mgp", "run", *source, "--setup", file]) if source and len(used) == 1 else ""
             )
         planned.plan.cells.append(cell)
+
+
+def _edges(graph: Graph) -> Iterator[tuple[str, str, float]]:
+    """Each with its share, or with its rate if it is a migration."""
+    for source, target, attributes in graph.edges(data=True):
+        yield (
+            source.name,
+            target.name,
+            float(migration_rates(graph, target).get(source, share_of(attributes))),
+        )
 
 
 def _members(node: Any) -> int:

@@ -1,13 +1,16 @@
 """One run of a study, from its graph and seed to its record."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.evolution.evolve import finish
+from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph
 from mgp_logic.evolution.operator_state import OperatorState
 from mgp_logic.evolution.population_state import join
@@ -231,16 +234,26 @@ def _best_operators(population: OperatorState) -> Iterator[tuple[str, str, float
         yield str(term), population.language.format(term), score if np.isfinite(score) else None
 
 
+def _as_one(islands: NDArray[np.float64]) -> FloatTable:
+    """The populations that work on one output have the best fitness and error of any, and the means of the rest."""
+    merged: FloatTable = islands.mean(axis=0)
+    merged[:, 0], merged[:, 2] = np.fmax.reduce(islands[..., 0]), np.fmin.reduce(islands[..., 2])
+    return merged
+
+
 def _base_columns(run: Run, generations: Ints) -> FloatTable:
     """Over several outputs, fitness and error add up, and size and variety are means."""
     totals, log = run.log.columns("run"), run.log.columns("populations")
     summed, averaged = ("best", "mean", "error"), ("size", "structural_variety", "behavioural_variety")
     table = np.column_stack([log[name] for name in (*summed, *averaged)])
-    bases = []
-    for number in range(len(run.parts.bases)):
+    islands: dict[Front, list[FloatTable]] = defaultdict(list)
+    for number, base in enumerate(run.parts.bases):
         rows = np.flatnonzero(log["population"] == number)
         # An output that rests logs nothing more.
-        bases.append(table[rows[np.searchsorted(log["generation"][rows], generations, "right") - 1]])
+        islands[base.front].append(
+            table[rows[np.searchsorted(log["generation"][rows], generations, "right") - 1]]
+        )
+    bases = [_as_one(np.array(tables)) for tables in islands.values()]
     merged = np.nansum(np.where(np.isfinite(bases), bases, np.nan), axis=0)
     merged[:, len(summed) :] /= len(bases)
     merged[~np.isfinite(bases).any(axis=0)] = np.nan

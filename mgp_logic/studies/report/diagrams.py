@@ -144,7 +144,7 @@ def plot_graph(
         for column, layer in enumerate(layers)
         for row, name in enumerate(layer)
     }
-    boxes = {}
+    boxes, islands = {}, {name for name, kind, _ in cell.nodes if kind == "Population"}
     for name, kind, size in cell.nodes:
         noun, colour = _KINDS.get(kind, ("members", "#e9ecef"))
         box = {"boxstyle": "round,pad=0.5", "fc": colour, "ec": GREY}
@@ -154,8 +154,8 @@ def plot_graph(
     for source, target, share in cell.edges:
         (x, y), (to_x, to_y) = places[source], places[target]
         arrow = {"arrowstyle": "-|>", "color": "#39434d", "lw": 1.2, "shrinkA": 2, "shrinkB": 2}
-        total = sum(other for _, end, other in cell.edges if end == target)
-        label = f"{share / total:.0%}" if 0 < total != share else ""
+        total = sum(other for start, end, other in cell.edges if end == target and start not in islands)
+        label = f"{share:.0%}" if source in islands else f"{share / total:.0%}" if 0 < total != share else ""
         if source == target:
             loop = arrow | {"connectionstyle": "arc3,rad=-1.1"}
             ax.annotate("", (0.7, 1.2), (0.3, 1.2), boxes[source], boxes[source], arrowprops=loop)
@@ -167,7 +167,7 @@ def plot_graph(
         if label:
             white = {"fc": "white", "ec": "none", "pad": 1}
             ax.text(
-                (x + to_x) / 2,
+                (x + to_x) / 2 + (to_y - y) / 4 * (to_x == x),
                 (y + to_y) / 2,
                 label,
                 ha="center",
