@@ -16,6 +16,9 @@ from .domains.proofs.proving import shorten as shorten
 from .domains.proofs.reading import proof_problem as proof_problem
 from .domains.proofs.results import Proofs as Proofs
 from .domains.proofs.subsumption import Subsumption as Subsumption
+from .domains.regression.estimators import SymbolicClassifier as SymbolicClassifier
+from .domains.regression.estimators import SymbolicRegressor as SymbolicRegressor
+from .domains.regression.plots import plot_front as plot_front
 from .domains.regression.problem import Regression as Regression
 from .domains.table.problems import table as table
 from .errors import FitnessError as FitnessError

@@ -1,21 +1,31 @@
 import itertools
+import json
+import math
 import pickle
+from pathlib import Path
 
+import lark
 import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from matplotlib.figure import Figure
+from scipy.special import erf
 
 import mgp_logic as mgp
 from mgp_logic.domains.regression import functions
+from mgp_logic.domains.regression import table as kernels
+from mgp_logic.domains.regression.fitting import Fitter
 from mgp_logic.problems.problem import MEMBER, Limits
 from mgp_logic.terms.store import Store
-from tests.command import untimed
+from tests.command import REPOSITORY, mgp_here, untimed
 
 EVERY_FUNCTION = [symbol.name for symbol in functions.FUNCTIONS]
 FOUR = "add,sub,mul,div"
-NUMPY = {name: getattr(np, name) for name in ("sin", "cos", "exp", "log", "sqrt", "tanh", "abs")}
-NUMPY |= {"min": np.minimum, "max": np.maximum}
+NUMPY = {
+    name: getattr(np, name) for name in ("sin", "cos", "exp", "log", "sqrt", "tan", "tanh", "abs", "where")
+}
+NUMPY |= {"atan": np.arctan, "min": np.minimum, "max": np.maximum}
 
 
 def rows(count, inputs, low=1, high=5, seed=0):
@@ -35,7 +45,9 @@ def text_values(text, table):
 
 
 def sympy_values(term, table):
-    function = sympy.lambdify(sympy.symbols(f"x:{table.shape[1]}"), term.to_sympy(), "numpy")
+    function = sympy.lambdify(
+        sympy.symbols(f"x:{table.shape[1]}", real=True), term.to_sympy(), ["numpy", "scipy"]
+    )
     with np.errstate(all="ignore"):
         return function(*table.T) + np.zeros(len(table))
 
@@ -98,7 +110,7 @@ def test_protection_is_exported():
     result = mgp.evolve(mgp.Regression(x, x[:, 0] / x[:, 1]), seed=1)
     assert result.formulas == {"y": "x0/x1"}
     assert result.predict([[3, 0], [3, -2]]).tolist() == [3, -1.5]
-    assert result.best.to_sympy().subs({sympy.Symbol("x0"): 3, sympy.Symbol("x1"): 0}) == 3
+    assert result.best.to_sympy().subs(zip(sympy.symbols("x:2", real=True), (3, 0), strict=True)) == 3
     assert eval(result.answers["y"].details["protected_formula"], {"x0": 3, "x1": 0}) == 3
 
 
@@ -118,22 +130,46 @@ def test_predict_checks_its_rows():
             problem.predict(formula, new)
 
 
-@pytest.mark.parametrize("code", range(len(EVERY_FUNCTION)), ids=EVERY_FUNCTION)
-def test_kernels_match_numpy_and_finite_differences(code):
-    symbol, table = functions.FUNCTIONS[code], rows(2000, 2, -1, 1) * 10 ** rows(2000, 2, -3, 2.5, seed=1)
-    problem = mgp.Regression(table, table[:, 0], functions=EVERY_FUNCTION)
-    term = mgp.Term(symbol.name, [mgp.Term("x0"), mgp.Term("x1")][: symbol.arity])
-    a, b = table.T.copy()
-    out, *slopes = np.zeros((3, len(a)))
-    functions.apply(code, a, b, out)
-    assert out == pytest.approx(problem.predict(term, table), rel=1e-14, abs=1e-15)
-    functions.chain(code, a, b, out, np.ones(len(a)), *slopes)
-    for side in range(symbol.arity):
-        step = 1e-6 * table * (np.arange(2) == side)
-        change = problem.predict(term, table + step) - problem.predict(term, table - step)
-        assert slopes[side] == pytest.approx(change / (2 * step[:, side]), rel=1e-3, abs=1e-3)
-    functions.apply(code, a * np.nan, b, out)
+@pytest.mark.parametrize("name", [*EVERY_FUNCTION, "hypot"])
+def test_kernels_match_numpy_and_finite_differences(name):
+    x = rows(2000, 3, -1, 1) * 10 ** rows(2000, 3, -3, 1 if name in ("pow", "tan") else 2.5, seed=1)
+    x[:, 0] = np.abs(x[:, 0]) if name == "pow" else x[:, 0]
+    problem = mgp.Regression(x, x[:, 0], functions=[*EVERY_FUNCTION, np.hypot])
+    store, arity = Store(problem.language.symbols), problem.data.functions[name].arity
+    table = problem.evaluator(store, Limits(4, 100, 0)).scorer.table
+    term = mgp.Term(name, [mgp.Term(f"x{side}") for side in range(arity)])
+    code, arguments, (out, slopes) = (
+        table.code_of[store.numbers[term.symbol]],
+        x.T.copy(),
+        np.zeros((2, 2000)),
+    )
+    kernels.apply(table, code, *arguments, out)
+    assert out == pytest.approx(problem.predict(term, x), rel=1e-13, abs=1e-15)
+    for side in range(arity):
+        kernels.chain(table, code, side, *arguments, out, np.ones(2000), slopes)
+        step = 1e-6 * x * (np.arange(3) == side)
+        change = problem.predict(term, x + step) - problem.predict(term, x - step)
+        assert slopes == pytest.approx(change / (2 * step[:, side]), rel=1e-3, abs=1e-3)
+    kernels.apply(table, code, arguments[0] * np.nan, *arguments[1:], out)
     assert np.isnan(out).all()
+
+
+@pytest.mark.parametrize("listed", [EVERY_FUNCTION, FOUR])
+@pytest.mark.parametrize("low", [0.5, -2])
+def test_simplifying_keeps_the_values(listed, low):
+    x = rows(40, 3, low, 2)
+    problem = mgp.Regression(x, x[:, 0], functions=listed, held_out=0)
+    data = problem.data
+    fitter = Fitter(data, data.rows, problem.language, True, kernels.OwnFunctions(()))
+    saved = 0
+    for term in problem.language.sample(400, seed=2, method="ramped", depth=(2, 4)):
+        values = data.values(term, data.rows)
+        if np.abs(values).max() < 1e4:
+            simple = fitter.store.term(fitter.simplified(fitter.store.add(term)))
+            assert simple in problem.language
+            assert data.values(simple, data.rows) == pytest.approx(values, rel=1e-6, abs=1e-7), term
+            saved += term.size - simple.size
+    assert saved > 200
 
 
 @pytest.mark.parametrize("memory", [0, 10**8])
@@ -163,6 +199,8 @@ def test_scores_match_a_least_squares_line(memory):
         ("fit(up2(bott1))", "x0*x0 + x0"),
         ("add_term(bott1)", "x0*x0"),
         ("tune(bott1)", "x0*x0 + 0.1*x1"),
+        ("tune(fit_powers(bott1))", "x0 + x1"),
+        ("tune(loosen(bott1))", "x0*x0 + x1"),
         ("simplify(bott1)", "x0*x0 + 3*x1 + 0.001/x0"),
     ],
 )
@@ -254,7 +292,7 @@ def test_odd_names_stay_names():
     problem = mgp.table(pd.DataFrame(x, columns=names), x.sum(axis=1), functions="add,sin")
     result = mgp.evolve(problem, seed=1)
     assert result.solved
-    assert result.best.to_sympy() == sum(map(sympy.Symbol, names))
+    assert result.best.to_sympy() == sum(sympy.Symbol(name, real=True) for name in names)
     assert problem.error_of(result.formulas["y"]) < 1e-9
 
 
@@ -312,3 +350,167 @@ def test_a_very_deep_formula_is_printed_and_scored():
     assert (problem.format(problem.parse(text)), problem.error_of(text)) == (text, 0)
     with pytest.raises(mgp.InputError, match="sympy"):
         problem.parse(text).to_sympy()
+
+
+def quick(problem, **options):
+    return mgp.evolve(problem, **{"seed": 1, "generations": 25, "population": 100, "patience": 3} | options)
+
+
+@pytest.mark.parametrize(("time_unit", "unit"), [(1, 1), (1 / 3600, 1e-3), (1e9, 1e20), (1e-30, 1e-170)])
+def test_units_change_only_the_constants(time_unit, unit):
+    t = rows(80, 1, 0, 3600)
+    result = quick(mgp.Regression(t * time_unit, unit * 80 * np.exp(-t[:, 0] / 1200)))
+    assert (result.solved, result.best.size) == (True, 6)
+    assert result.predict([9000 * time_unit]) == pytest.approx(unit * 80 * np.exp(-7.5), rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("formula", "listed"),
+    [
+        ("-x0*x1", None),
+        ("70*x0**0.75", None),
+        ("sqrt(x0**2 + x1**2)", None),
+        ("x0/(x1 + 1.25)", None),
+        ("2*atan(x0)", ["add", "mul", np.arctan]),
+        ("tan(0.25*x1)", "add,mul,tan"),
+        ("where(x0 > 3, x1, 2*x0)", "add,sub,mul,if"),
+    ],
+)
+def test_laws_come_out_as_a_person_writes_them(formula, listed):
+    x = rows(150, 2)
+    result = quick(mgp.Regression(x, text_values(formula, x), functions=listed), generations=40)
+    assert result.solved
+    assert sorted(result.formulas["y"]) == sorted(formula)
+
+
+def test_a_users_own_function(tmp_path):
+    x = rows(60, 2, -2, 2)
+    problem = mgp.Regression(x, 3 * erf(0.7 * x[:, 0]) + x[:, 1], functions=["add", "mul", erf])
+    result = quick(problem, out=tmp_path)
+    assert result.solved
+    assert sympy_values(result.best, x) == pytest.approx(problem.values)
+    with pytest.raises(mgp.InputError, match="pass the problem again"):
+        mgp.resume(tmp_path)
+    assert mgp.resume(tmp_path, problem).formulas == result.formulas
+    with pytest.raises(mgp.InputError, match="must take arrays"):
+        mgp.Regression(x, x[:, 0], functions=[math.erf])
+    with pytest.raises(mgp.FitnessError, match="frail"):
+        quick(mgp.Regression(x, x[:, 0], functions={"frail": lambda a: a if len(a) < 9 else 1 / 0}))
+
+
+@pytest.mark.parametrize("loss", ["absolute", "huber"])
+@pytest.mark.parametrize("outlier", [40, 1e7])
+def test_outliers_do_not_hide_a_law_from_a_robust_loss(loss, outlier):
+    x = rows(200, 3)
+    y = 2 * x[:, 0] + x[:, 1]
+    y[[5, 50, 150]] += outlier
+    result = quick(mgp.Regression(x, y, loss=loss))
+    assert (result.formulas["y"], result.solved) in [("2*x0 + x1", False), ("x1 + 2*x0", False)]
+
+
+def test_weights_say_which_rows_count():
+    x = rows(100, 1)[:, 0]
+    y, weights = np.where(np.arange(100) % 2, 2 * x, 5 * x), np.where(np.arange(100) % 2, 2.0, 1.0)
+    result = quick(mgp.table({"x": x, "y": y, "w": weights}, weights="w"), generations=5)
+    assert result.predict([3.0]) == pytest.approx(
+        3 * np.sum(weights * x * y) / np.sum(weights * x * x), rel=0.05
+    )
+    assert quick(mgp.Regression(x, y, weights=weights - 1)).formulas == {"y": "2*x0"}
+
+
+def test_what_the_data_cannot_tell_from_0_or_1_is_dropped():
+    x = rows(200, 3)
+    y = x[:, 0] * x[:, 1] + np.random.default_rng(2).normal(0, 0.1, 200)
+    assert quick(mgp.Regression(x, y)).formulas == {"y": "x0*x1"}
+
+
+def test_a_linear_model_is_kept_where_it_is_the_best():
+    generator = np.random.default_rng(0)
+    x, slopes = generator.uniform(0, 5000, (1120, 12)), generator.normal(0, 1, 12)
+    y = x @ slopes + generator.normal(0, 2500, 1120)
+    result = quick(mgp.Regression(x[:120], y[:120]), generations=10)
+    linear = np.linalg.lstsq(np.c_[x[:120], np.ones(120)], y[:120])[0]
+    ours, theirs = (
+        np.var(y[120:] - each) / y.var() for each in (result.predict(x[120:]), x[120:] @ linear[:-1])
+    )
+    assert ours < theirs + 0.02
+    assert "sin" not in result.formulas["y"]
+
+
+def test_a_large_approximation_is_not_solved():
+    x = np.linspace(0, 0.2, 60)
+    series = " + ".join(
+        f"{(-1) ** n / (math.factorial(n) * (2 * n + 1))!r}*x0**{2 * n + 1}" for n in range(5)
+    )
+    problem = mgp.Regression(x, erf(x), functions="add,mul")
+    result = mgp.evolve(problem, seed=1, generations=0, settings={"base.seeds": series})
+    assert result.errors["y"] < problem.tolerance
+    assert not result.solved
+
+
+@pytest.mark.parametrize("max_size", [1, 4, 10])
+def test_the_size_limit_covers_the_scaling(max_size):
+    result = quick(hard(), generations=8, settings={"base.max_size": max_size, "base.init_depth": (0, 1)})
+    assert result.front["size"].max() <= max_size
+
+
+@pytest.mark.parametrize("seed", ["exp(-x0)", "-x0 + x1", "-(x0*x1)**3", "x0**-2", "x0**0.5"])
+@pytest.mark.parametrize("listed", [None, "add,mul,div,exp,sqrt"])
+def test_seeds_may_have_signs_and_powers(seed, listed):
+    x = rows(30, 2)
+    problem = mgp.Regression(x, text_values(seed, x), functions=listed)
+    assert mgp.evolve(problem, seed=1, generations=0, population=1, settings={"base.seeds": seed}).solved
+
+
+def test_a_grammar_without_constants_binds_the_whole_formula(tmp_path):
+    text = """
+        ?start: e
+        ?e: "(" e "+" e ")" -> add | "(" e "*" e ")" -> mul | VAR -> input
+        VAR: "x0" | "x1"
+        %ignore " "
+    """
+    x = rows(30, 3)
+    problem = mgp.Regression(x, x[:, 0] * x[:, 2], language=mgp.Language.from_text(text))
+    result = quick(problem, generations=5, out=tmp_path)
+    for formula in result.front["formula"]:
+        lark.Lark(text).parse(formula)
+    assert mgp.resume(tmp_path).formulas == result.formulas
+
+
+def test_sympy_grows_in_step_with_the_formula():
+    problem = mgp.Regression([[1, 2], [2, 3]], [1, 2])
+    lengths = [
+        len(str(problem.parse("x0/(x1 - " * depth + "x0" + ")" * depth).to_sympy())) for depth in (10, 20)
+    ]
+    assert lengths[1] < 2.1 * lengths[0]
+    assert problem.to_latex("-1*sqrt(x0**2 + x1**2)/x1") == r"- \frac{\sqrt{x_{0}^{2} + x_{1}^{2}}}{x_{1}}"
+    assert mgp.Regression({"a_b %": [1, 2]}, [1, 2]).to_latex('"a_b %"') == r"\text{a\_b \%}"
+
+
+def test_a_saved_run_predicts_from_any_entry(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame({"a": rows(40, 1)[:, 0], "kind": ["u", "v"] * 20})
+    frame.assign(y=frame.a**2 + 3 * (frame.kind == "v")).to_csv("data.csv")
+    done = mgp_here("run", "data.csv", "--seed", 1, "--out", "run", "--export", "y.tex")
+    assert "held out" in done.stdout
+    assert "a^{2}" in Path("y.tex").read_text()
+    Path("new.csv").write_text("note,kind,a\nfirst,v,10\nsecond,v,-2\n")
+    assert mgp_here("predict", "run", "new.csv").stdout == "y\n103.0\n7.0\n"
+    result = mgp.resume("run")
+    assert result.front["held_out_error"].notna().all()
+    for entry in result.front.index:
+        values = json.loads(mgp_here("predict", "run", "new.csv", "--entry", entry, "--json").stdout)
+        assert values["predictions"] == result.predict(pd.read_csv("new.csv"), entry).tolist()
+    assert len(mgp.plot_front(result, ax=Figure().add_subplot()).lines) == 3
+    for text, cause in [("kind,a\nu,1\nw,2\n", "line 3"), ("kind,b\nu,1\n", "unknown column 'a'")]:
+        Path("new.csv").write_text(text)
+        assert cause in mgp_here("predict", "run", "new.csv").stderr
+    assert "is an input" in mgp_here("predict", "run", "data.csv", "--export", "data.csv").stderr
+
+
+def test_a_run_saved_by_version_1_predicts(tmp_path):
+    (tmp_path / "new.csv").write_text("x\n2\n")
+    done = mgp_here(
+        "predict", REPOSITORY / "tests/samples/checkpoint-1-regression", tmp_path / "new.csv", "--entry", 1
+    )
+    assert done.stdout.split() == ["y", repr(-1.0576876272118283 * 2**2 + 5.8507002749658215)]

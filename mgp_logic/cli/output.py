@@ -1,7 +1,8 @@
 """Options and output that several commands share."""
 
 import json
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -51,7 +52,7 @@ export_option = click.option(
     "--export",
     metavar="FILE",
     callback=reserve_output,
-    help="Write formulas as .blif, .v or .txt, and proofs as .mm.",
+    help="Write formulas as .blif, .v, .tex or .txt, and proofs as .mm.",
 )
 budget_options = option_group(
     click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),
@@ -92,6 +93,16 @@ def deliver_search(search: Callable[[], "Result"], export: str | None, as_json: 
     deliver(result, export, as_json)
 
 
+def _print_front(front: Sequence[dict[str, Any]], chosen: str) -> None:
+    if len(front) > 1:
+        click.echo("  entry  size      error   held out  formula")
+        for entry, each in enumerate(front):
+            held_out = "" if each["held_out_error"] is None else f"{each['held_out_error']:.4g}"
+            mark = "*" if each["formula"] == chosen else " "
+            text = textwrap.shorten(each["formula"], 100, placeholder=" ...")
+            click.echo(f"  {mark}{entry:4}  {each['size']:4} {each['error']:10.4g} {held_out:>10}  {text}")
+
+
 def print_result(result: "Result", as_json: bool) -> None:
     domain, *others = {problem.domain for problem in result.problems.values()}
     if domain.view and not others:
@@ -115,6 +126,7 @@ def print_result(result: "Result", as_json: bool) -> None:
             click.echo(
                 f"  {', '.join(f'{each:.6g}' for each in values)}: {result.problems[name].format(term)}"
             )
+        _print_front(answer.details.get("front", ()), formula)
     click.echo(
         f"{result.generations:,} generations, {result.offspring:,} offspring, {result.fitness_calls:,} fitness calls, "
         f"{result.cpu_seconds:.2f} CPU seconds; seed {result.seed}; stopped: {result.stop_reason.replace('_', ' ')}"

@@ -1,5 +1,6 @@
 """A run saved in a folder as it goes, and restored from it. docs/guides/checkpoints.md describes the format."""
 
+import dataclasses
 import json
 import logging
 import os
@@ -52,6 +53,23 @@ class Checkpoints:
             with self._surviving_failure():
                 save_run(run, self.folder / FILE)
             self._due = time.monotonic() + max(INTERVAL, 20 * (time.monotonic() - begun))
+
+    def with_reported_answers(self, result: Result) -> Result:
+        """If the run has not gone on since it ended, its problems may keep what it reported then."""
+        try:
+            stored = json.loads((self.folder / "result.json").read_bytes())
+            if stored["offspring"] != result.offspring:
+                return result
+            reported = {
+                name: (stored["formulas"][name], stored["errors"][name], stored["details"].get(name, {}))
+                for name in result.answers
+            }
+        except (OSError, ValueError, LookupError, TypeError):
+            return result
+        answers = {
+            name: result.problems[name].reopen(result.answers[name], *reported[name]) for name in reported
+        }
+        return dataclasses.replace(result, answers=answers)
 
     def end(self, run: Run, result: Result) -> None:
         with self._surviving_failure():

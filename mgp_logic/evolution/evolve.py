@@ -183,6 +183,7 @@ def _finish_saving(
     except FitnessError as error:
         checkpoints.end(run, error.result)
         raise
+    result = checkpoints.with_reported_answers(result)
     checkpoints.end(run, result)
     return result
 

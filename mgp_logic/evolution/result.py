@@ -125,7 +125,10 @@ class Result:
             for name, answer in self.answers.items()
             for each in answer.front
         ]
-        return pd.DataFrame(rows, columns=["output", "size", "error", "formula", "term"])
+        front = pd.DataFrame(rows, columns=["output", "size", "error", "formula", "term"])
+        # A domain may know more of each entry, such as its error on held-out rows.
+        more = [each for answer in self.answers.values() for each in answer.details.get("front", ())]
+        return front.assign(**pd.DataFrame(more)) if len(more) == len(rows) > 0 else front
 
     @functools.cached_property
     def pareto(self) -> "pd.DataFrame":
@@ -202,9 +205,16 @@ class Result:
         )
         write_whole(path, page)
 
-    def predict(self, rows: Any) -> Floats:
-        """A regression model's values on new rows: a DataFrame, a dictionary of columns or an array."""
-        return next(iter(self.problems.values())).predict(self.best, rows)
+    def predict(self, rows: Any, entry: int | None = None) -> Floats:
+        """A regression model's values on new rows: a DataFrame, a dictionary of columns or an array.
+
+        `entry` is a row of `front` to use in place of the chosen formula.
+        """
+        if entry is None:
+            return next(iter(self.problems.values())).predict(self.best, rows)
+        if entry not in self.front.index:
+            raise InputError(f"the front's entries are 0 to {len(self.front) - 1}, not {entry!r}")
+        return self.problems[self.front["output"][entry]].predict(self.front["term"][entry], rows)
 
     def to_sympy(self) -> dict[str, Any]:
         return {name: term.to_sympy() for name, term in self.terms.items()}

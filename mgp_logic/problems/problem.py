@@ -193,6 +193,13 @@ class Problem(ABC):
         """The domain's answer, with anything that the search did not need to know."""
         return answer
 
+    def reopen(self, answer: Answer, formula: str, error: float, details: Mapping[str, Any]) -> Answer:
+        """The answer of a finished run that is opened again, given what was reported then.
+
+        A domain that chooses among its trees can keep the old choice here, where a later release would differ.
+        """
+        return answer
+
     def parse(self, formula: Any) -> Term:
         """The tree of a formula given as text or as a term."""
         return formula if isinstance(formula, Term) else self.language.parse(formula)

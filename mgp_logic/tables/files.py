@@ -10,7 +10,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
-from mgp_logic.files import AnyPath
+from mgp_logic.files import AnyPath, note_input
 from mgp_logic.tables.cells import decimal_mark, is_missing, is_number, read_number
 from mgp_logic.tables.columns import (
     MAX_MAGNITUDE,
@@ -74,6 +74,7 @@ class TableFile:
         self._source: TextSource | None = None
         self._columns: dict[str, Column] | None = None
         name = str(path).lower()
+        note_input(path)
         with self.locating_faults():
             if form.sheet is not None and not name.endswith(".xlsx"):
                 raise InputError("only a workbook has sheets; leave --sheet out")
@@ -93,6 +94,10 @@ class TableFile:
             self.names = [each for each in self._layout.names if each]
             check_distinct(self.names)
             check_size(self._source.line_count if self._source else 0, len(self.names))
+
+    @property
+    def is_unnamed(self) -> bool:
+        return self.names == [*(f"x{number}" for number in range(len(self.names) - 1)), "y"]
 
     @contextmanager
     def locating_faults(self) -> Iterator[None]:

@@ -36,6 +36,8 @@ from mgp_logic.cli.table_options import FORMAT_OPTIONS, format_options
 @click.option(
     "--categorical", metavar="LIST", help="Columns that hold categories, though they look like numbers."
 )
+@click.option("--weights", metavar="COLUMN", help="The column that says how much each row counts.")
+@click.option("--loss", metavar="NAME", help="squared, absolute, huber or logistic.")
 @format_options
 @click.option("--language", metavar="FILE", help="A grammar of your own for a numeric table's formulas.")
 @click.option("--selection", metavar="NAME", help="auto, tournament, rank, proportionate or lexicase.")
@@ -71,7 +73,7 @@ def command(
         target=target,
         inputs=inputs,
         language=language,
-        **{key: options.pop(key) for key in ("categorical", *FORMAT_OPTIONS)},
+        **{key: options.pop(key) for key in ("categorical", "weights", "loss", *FORMAT_OPTIONS)},
         functions=None if functions is None else functions.split(","),
     )
     if export:

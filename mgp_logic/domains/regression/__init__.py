@@ -9,7 +9,11 @@ DOMAIN = Domain(
     problem=f"{__name__}.problem:Regression",
     setups=Path(__file__).parent / "setups",
     primitives=f"{__name__}.primitives:primitives",
+    tuning=f"{__name__}.settings:Tuning",
+    exporters={".tex": f"{__name__}.exporting:export_latex"},
+    commands={"predict": f"{__name__}.commands:predict"},
     sympy=f"{__name__}.to_sympy:meanings",
     sample=f"{__name__}.problem:sample_problem",
-    marks=("tune", "add_term"),
+    study_setup="evolving",
+    marks=("tune", "add_term", "fit_powers", "loosen", "bend"),
 )

@@ -1,237 +1,240 @@
-"""From the search's front to finished models, and the choice among them on held-out rows."""
+"""From the search's front to finished models, and the choice among them.
+
+A model's cost is in units of deviance: twice the negative log likelihood of the rows, and a price for each
+thing that the formula says. Terms that the search had to find cost more than those of a linear model.
+"""
 
 import functools
-import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.formulas import evaluate, number
-from mgp_logic.domains.regression.functions import FUNCTIONS, codes_of
-from mgp_logic.domains.regression.least_squares import scale
-from mgp_logic.domains.regression.rows import Rows, points_between
-from mgp_logic.domains.regression.scoring import POLE_FACTOR
-from mgp_logic.domains.regression.simplifying import simplify
-from mgp_logic.domains.regression.tape import MAX_NODES, Tape, fit_constants, rebuild, record
-from mgp_logic.problems.problem import Champion
-from mgp_logic.terms.names import input_name
-from mgp_logic.terms.store import Store
+from mgp_logic.domains.regression.data import Data
+from mgp_logic.domains.regression.fitting import Fitter
+from mgp_logic.domains.regression.formulas import inputs_of, number
+from mgp_logic.domains.regression.losses import LINE
+from mgp_logic.domains.regression.scoring import MAX_DIGITS, NODES_PER_DIGIT, PLAIN_SIZE
+from mgp_logic.domains.regression.stepwise import stepwise
+from mgp_logic.domains.regression.table import OwnFunctions
+from mgp_logic.domains.regression.tameness import Tameness
+from mgp_logic.languages.language import Language
+from mgp_logic.problems.problem import Champion, Limits
 from mgp_logic.terms.term import Term
 
-if TYPE_CHECKING:
-    from mgp_logic.domains.regression.problem import Regression
-
-# Each node must lower the squared error by the share NODE_COST / rows, and at least by LEAST_NODE_COST.
-NODE_COST, LEAST_NODE_COST = 2.5, 0.002
-# How far a model may leave the range of the values between rows, as a share of that range.
-MAX_OVERSHOOT = 0.3
-HELD_OUT_WEIGHT = 0.7
-MAX_CANDIDATES = 40
-MAX_FITTING_ROWS, MAX_JUDGING_ROWS = 2000, 10_000
-# For the last fit and the front's errors. More would keep a run from ending soon after Ctrl-C.
-MAX_FINAL_ROWS = 100_000
-MAX_PRUNING_TRIES = 80
-# Rows times nodes for one final fit, which takes about a third of a second.
-FIT_WORK = 300_000_000
+# A node outside the linear part costs this, or this share of the squared error if that is more.
+NODE_PRICE, LEAST_NODE_SHARE = 2.5, 0.002
+# A constant costs what it needs to help on new rows, and up to three standard errors where that loses little R².
+LEAST_CONSTANT_PRICE, MOST_CONSTANT_PRICE, SPARE_R_SQUARED = 2.0, 9.0, 0.003
+EXACT_BONUS = 1e6
+MAX_CANDIDATES, MAX_POLISHED = 30, 3
+MAX_FITTING_ROWS, MAX_JUDGING_ROWS = 2000, 4000
+# Pruning one model may take this many fits, and this many rows times nodes in them.
+MAX_PRUNING_FITS, PRUNING_WORK = 120, 6_000_000
+# A solution may have this many constants of many digits beyond one per input. Each further one asks for a digit more.
+FREE_CONSTANTS, SHORT_DIGITS = 3, 6
 
 
 class Model(NamedTuple):
-    """A formula fitted to the training rows, with its errors there and on the held-out rows."""
+    """A formula fitted to the training rows."""
 
-    term: Term
-    training_error: float
-    held_out_error: float
+    node: int
     cost: float
 
 
-class Finisher:
-    def __init__(self, problem: "Regression"):
-        self.problem, split = problem, problem.split
-        self.final_rows = Rows(*(each[..., :MAX_FINAL_ROWS] for each in split.rows))
-        self.whole_error = functools.lru_cache(16)(lambda term: self.error(term, split.rows))
-        fitted = min(split.training, MAX_FITTING_ROWS)
-        spared = np.arange(split.training, min(len(problem.values), split.training + MAX_JUDGING_ROWS))
-        self.training = split.rows.part(slice(fitted))
-        self.judged = split.rows.part(np.concatenate((np.arange(fitted), spared)))
-        self.between = points_between(self.judged, 2000)
-        self.store = Store({*problem.language.symbols, *FUNCTIONS, number(0).symbol})
-        codes = codes_of(self.store.symbols, problem.leaves)
-        self.tape = Tape(self.store, codes, *split.rows, problem.scaling)
-        self.has_constants = number(0).symbol in problem.language.symbols
+class Choice(NamedTuple):
+    best: Term  # fitted to all rows
+    held_out_error: float | None  # before that
+    cost: float
+    others: list[tuple[Term, float | None]]
 
-    def values(self, term: Term, rows: Rows) -> Floats:
-        return evaluate(term, dict(zip(self.problem.inputs, rows.columns, strict=True)), len(rows.target))
 
-    def error(self, term: Term, rows: Rows) -> float:
-        return _root_mean_square(self.values(term, rows) - rows.target)
+class Chooser:
+    def __init__(self, data: Data, language: Language, scaling: bool, own: OwnFunctions, limits: Limits):
+        self.data, self.limits, split = data, limits, data.split
+        self.training = min(split.training, MAX_FITTING_ROWS)
+        spared = np.arange(split.training, min(len(split.rows.target), split.training + MAX_JUDGING_ROWS))
+        self.rows = split.rows.part(np.concatenate((np.arange(self.training), spared)))
+        self.fitter = self.final_fitter = Fitter(data, self.rows, language, scaling, own)
+        if len(self.rows.target) < len(split.rows.target):
+            self.final_fitter = Fitter(data, split.rows, language, scaling, own)
+        self.tameness = Tameness(data, self.rows)
+        self.whole_error = functools.lru_cache(16)(
+            lambda term: data.error(data.values(term, data.rows), data.rows)
+        )
+        self.evidence, self.constant_price = 0.0, LEAST_CONSTANT_PRICE
 
-    def candidates(self, front: Sequence[Champion]) -> list[Model]:
-        """A model for a constant and each tree, or for those that gain most on the one before. The choice is first."""
-        errors = np.maximum([each.error for each in front], self.problem.tolerance)
-        kept_shares = np.append(0, errors[1:] / errors[:-1])
-        places = np.sort(np.argsort(kept_shares, kind="stable")[:MAX_CANDIDATES])
-        trees = [front[place].term for place in places] + [number(1)] * self.problem.scaling
-        models = [self._judged(self.fitted(tree, self.training, 30)) for tree in trees]
-        models = sorted((each for each in models if each.cost < math.inf), key=lambda each: each.cost)
-        while models and not self.is_sound(models[0].term):
-            del models[0]
-        pruned = self._pruned(models[0]) if models else None
-        return [pruned, *models] if pruned and self.is_sound(pruned.term) else models
+    def choose(self, front: Sequence[Champion]) -> Choice | None:
+        """None if no formula is defined on every row."""
+        fitter = self.fitter
+        nodes = [each for tree in self._promising(front) for each in self._scalings(tree)]
+        self._set_prices(nodes)
+        models = sorted(map(self._judged, nodes), key=lambda each: each.cost)
+        leaders = self._leaders(models, MAX_POLISHED)
+        if not leaders or not self._is_exact(leaders[0].node, fitter.error(leaders[0].node)):
+            leaders += [self._judged(each) for terms in ([], leaders) for each in self._linear(terms)]
+        polished = [self._polished(each.node) for each in leaders]
+        finalists = self._leaders(sorted(polished + leaders[:1], key=lambda each: each.cost), 1)
+        if not finalists:
+            return None
+        chosen = finalists[0]
+        short = [fitter.shortened(each.node, 256) for each in polished + models if each.cost < math.inf]
+        others = [(fitter.store.term(each), self._held_out_error(each)) for each in short]
+        return Choice(self._final(chosen.node), self._held_out_error(chosen.node), chosen.cost, others)
 
-    def fitted(self, term: Term, rows: Rows, tries: int) -> Term:
-        """The tree simplified, with its constants and its scaling fitted to rows from the table's start."""
-        layers = self._layers(self._simplified(term))
-        term = next((each for each in reversed(layers) if each in self.problem.language), layers[-1])
-        self.tape.stop, slope, intercept = len(rows.target), 1.0, 0.0
-        if term.size <= MAX_NODES and record(self.tape, self.store.add(term)):
-            fit_constants(self.tape, max(2, min(tries, FIT_WORK // (3 * term.size * self.tape.stop))), 1e-6)
-            self.store.reserve(MAX_NODES)
-            term, slope, intercept = self.store.term(rebuild(self.tape)), self.tape.slope, self.tape.intercept
-        elif self.problem.scaling:
-            slope, intercept, _ = scale(self.values(term, rows), rows.target, True)
-        if not self.problem.scaling or not math.isfinite(slope + intercept):
-            return term
-        intercept *= abs(intercept) > self.problem.tolerance / 1000
-        scaled = Term("add", [Term("mul", [number(slope), term]), number(intercept)])
-        return self._simplified(scaled) if slope else number(intercept)
+    def _promising(self, front: Sequence[Champion]) -> list[Term]:
+        """A constant and the front's trees; or of a long front, those that gain most on the one before."""
+        errors = np.maximum([each.error for each in front], self.data.tolerance)
+        places = np.sort(np.argsort(np.append(0, errors[1:] / errors[:-1]), kind="stable")[:MAX_CANDIDATES])
+        return [front[place].term for place in places] + [number(1)] * self.fitter.scaling
 
-    def _simplified(self, term: Term) -> Term:
-        """Simpler, if that keeps to the user's grammar."""
-        if term.size > MAX_NODES:
-            return term
-        simpler = simplify(term, self.problem.functions)
-        return simpler if simpler.size <= term.size + 4 and self._is_allowed(simpler) else term
+    def _scalings(self, tree: Term) -> Iterator[int]:
+        return self.fitter.scalings(self.fitter.store.add(tree), self.training, self.limits.max_size)
 
-    def _layers(self, term: Term) -> list[Term]:
-        """The formula, and what is left as each layer of scaling comes off."""
-        layers = [term]
-        while self.problem.scaling and term.name in ("add", "sub", "mul") and term.children:
-            varying = [child for child in term.children if child.value is None]
-            if len(varying) != 1:
-                break
-            layers.append(term := varying[0])
-        return layers
+    def _set_prices(self, nodes: list[int]) -> None:
+        data, count = self.data, len(self.rows.target)
+        self.evidence, self.constant_price = count * data.count / len(data.rows.target), LEAST_CONSTANT_PRICE
+        best = min(map(self._judged, nodes), key=lambda each: each.cost, default=None)
+        if best is None or not 0 < (error := self.fitter.error(best.node)) < math.inf:
+            return
+        if data.loss == "squared" and error > data.tolerance:
+            # Where a few rows have most of the error, as when noise grows with the value, they are the evidence.
+            squares = ((self.fitter.values(best.node) - self.rows.target) / error) ** 2
+            squares *= 1 if self.rows.weights is None else self.rows.weights
+            self.evidence *= float(np.clip(4 * squares.mean() ** 2 / np.mean(squares**2), 0.25, 1))
+        spare = SPARE_R_SQUARED * self.evidence * min(data.baseline / error, 1e6) ** 2
+        self.constant_price = min(LEAST_CONSTANT_PRICE + spare, MOST_CONSTANT_PRICE)
 
-    def _is_allowed(self, term: Term) -> bool:
-        """Scaling stands outside the grammar."""
-        is_mean = self.problem.scaling and term.value is not None
-        return is_mean or any(each in self.problem.language for each in self._layers(term))
+    def _deviance(self, error: float) -> float:
+        if self.data.loss == "logistic":
+            return self.evidence * error * error
+        return 2 * self.evidence * math.log(max(error, self.data.tolerance) / self.data.baseline)
 
-    def _judged(self, term: Term) -> Model:
-        training = len(self.training.target)
-        misses = self.values(term, self.judged) - self.judged.target
-        trained = _root_mean_square(misses[:training])
-        spared = len(misses) - training
-        if trained <= self.problem.tolerance:
-            term = self._shortened(term)
-        held_out = _root_mean_square(misses[training:]) if spared else trained
-        # A few held-out rows can flatter a formula, so the training rows have some say.
-        error = math.sqrt(HELD_OUT_WEIGHT * held_out * held_out + (1 - HELD_OUT_WEIGHT) * trained * trained)
-        if error > self.problem.tolerance:
-            error *= POLE_FACTOR ** self._has_pole(term) * self._wildness(term)
-        node_cost = max(NODE_COST / len(misses), LEAST_NODE_COST)
-        cost = 2 * math.log(max(error, self.problem.tolerance)) + node_cost * term.size
-        return Model(term, trained, held_out, cost - 1000 * (error <= self.problem.tolerance))
+    def _price(self, node: int) -> float:
+        parts, node_price = self.fitter.complexity(node), max(NODE_PRICE, LEAST_NODE_SHARE * self.evidence)
+        price = self.constant_price * parts.constants + LEAST_CONSTANT_PRICE * 0.9 * parts.linear_terms
+        return price + node_price * parts.other_nodes + 0.01 * self.fitter.size(node)
 
-    def _has_pole(self, term: Term) -> bool:
-        divisions = [part for part in term.subterms() if part.children and part.name == "div"]
-        # One pass per division would be slow on a very large tree, which is then taken to have one.
-        return len(divisions) > 30 or any(
-            np.ptp(np.sign(self.values(part.children[1], self.judged))) > 0 for part in divisions
+    def _is_exact(self, node: int, error: float) -> bool:
+        if error > self.data.tolerance:
+            return False
+        digits = min(
+            max(self.fitter.complexity(node).other_nodes - PLAIN_SIZE, 0) / NODES_PER_DIGIT, MAX_DIGITS
+        )
+        return error <= max(self.data.tolerance * 0.1**digits, self.data.floor)
+
+    def _judged(self, node: int) -> Model:
+        store, error = self.fitter.store, self.fitter.error(node)
+        if store.nodes["size"][node] > self.limits.max_size or error == math.inf:
+            return Model(node, math.inf)
+        return Model(
+            node, self._deviance(error) + self._price(node) - EXACT_BONUS * self._is_exact(node, error)
         )
 
-    def _wildness(self, term: Term) -> float:
-        """1 for a formula that stays near the range of the values between the rows, and up to 100."""
-        low, high = self.judged.target.min(), self.judged.target.max()
-        with np.errstate(all="ignore"):
-            reach = np.abs(self.values(term, self.between) - (low + high) / 2).max() / (high - low) - 0.5
-        return 1.0 if reach <= MAX_OVERSHOOT else float(np.fmin(2 + np.log1p(reach), 100))
+    def _leaders(self, models: list[Model], count: int) -> list[Model]:
+        """The cheapest, once wildness is paid for. That is slow to measure, so `models` come cheapest first."""
+        leaders: list[Model] = []
+        for model in models:
+            if model.cost == math.inf or (len(leaders) >= count and model.cost >= leaders[count - 1].cost):
+                break
+            term, error = self.fitter.store.term(model.node), self.fitter.error(model.node)
+            if self.tameness.is_stable(term) and self.whole_error(term) < math.inf:
+                penalty = 1.0 if error <= self.data.tolerance else self.tameness.penalty(term)
+                extra = self._deviance(error * penalty) - self._deviance(error)
+                leaders = sorted(
+                    [*leaders, Model(model.node, model.cost + extra)], key=lambda each: each.cost
+                )
+        return leaders[:count]
 
-    def is_sound(self, term: Term) -> bool:
-        """Whether the formula is finite on every row, and does not rest on how its arithmetic is rounded."""
-        if not math.isfinite(self.whole_error(term)):
-            return False
-        generator = np.random.default_rng(0)
+    def _linear(self, models: list[Model]) -> Iterator[int]:
+        """A stepwise linear model of the inputs, and of the terms that these models add up."""
+        fitter, store = self.fitter, self.fitter.store
+        terms = [Term(leaf.name) for leaf in fitter.language.inputs.values()]
+        terms = list(
+            dict.fromkeys(terms + [term for each in models for term in _terms_of(store.term(each.node))])
+        )
+        if not fitter.scaling or not terms:
+            return
+        by_name = dict(zip(self.data.inputs, self.rows.columns, strict=True))
+        nodes = [store.add(term) if term.children else 0 for term in terms]
+        columns = [
+            fitter.values(node) if node else by_name[inputs_of(t)[0]]
+            for t, node in zip(terms, nodes, strict=True)
+        ]
+        prices = np.array([self.constant_price + (self._price(node) if node else 0) for node in nodes])
+        target, sizes = self.rows.target, np.array([term.size + 3.0 for term in terms])
+        if self.data.loss in ("absolute", "huber"):
+            target = np.clip(target, *np.quantile(target, [0.03, 0.97]))
+        coefficients, intercept = stepwise(
+            np.array(columns),
+            target,
+            self.rows.weights,
+            prices / self.evidence,
+            sizes,
+            self.limits.max_size - 1,
+        )
+        total = number(intercept)
+        for place in np.flatnonzero(coefficients)[::-1]:
+            total = Term("add", [Term("mul", [number(coefficients[place]), terms[place]]), total])
+        if np.isfinite(coefficients).all() and fitter.allows(node := fitter.simplified(store.add(total))):
+            yield fitter.fitted(node, self.training, LINE)
 
-        def nudged(part: Term, children: list[Term]) -> Term:
-            same = Term(part.name, children, part.value)
-            return Term("mul", [same, number(1 + generator.uniform(-1e-14, 1e-14))])
-
-        values = self.values(term, self.judged)
-        change = np.abs(self.values(term.fold(nudged), self.judged) - values)
-        # A column far from zero, such as a timestamp, costs any formula some digits.
-        names = {input_name(part.name) for part in term.subterms() if not part.children}
-        used = self.judged.columns[[name in names for name in self.problem.inputs]]
-        offsets = [np.abs(column).max() / np.ptp(column) for column in used if np.ptp(column)]
-        allowed = max(1e-8, 1e-13 * max(offsets, default=0))
-        return bool(np.all(change <= allowed * (np.abs(values) + self.problem.spread)))
-
-    def _pruned(self, model: Model) -> Model:
-        """The model less every part that does not earn its nodes."""
-        tried: set[Term] = set()
-        while model.term.size <= MAX_NODES and len(tried) < MAX_PRUNING_TRIES:
-            for smaller in self._reductions(model.term):
-                if smaller not in tried and len(tried) < MAX_PRUNING_TRIES:
-                    tried.add(smaller)
-                    rival = self._judged(self.fitted(smaller, self.training, 6))
-                    if rival.term.size < model.term.size and rival.cost < model.cost:
+    def _polished(self, node: int) -> Model:
+        """The model less every part that all rows cannot tell from nothing, fitted to the training rows again."""
+        fitter = self.fitter
+        model, tried = self._judged(fitter.fitted(node)), set()
+        fits = min(MAX_PRUNING_FITS, PRUNING_WORK // (fitter.size(node) * len(self.rows.target)))
+        improved = True
+        while improved and fits > 0:
+            improved = False
+            for smaller, freedom in fitter.reductions(model.node):
+                if (key := (fitter.store.nodes["digest"][smaller], freedom)) not in tried and fits > 0:
+                    tried.add(key)
+                    rival, fits = self._judged(fitter.fitted(smaller, None, freedom, 8)), fits - 1
+                    improved = rival.cost < model.cost and self._price(rival.node) < self._price(model.node)
+                    if improved:
                         model = rival
                         break
-            else:
-                break
-        return model
+        trained = self._judged(fitter.fitted(model.node, self.training))
+        # The held-out rows are too few to decide alone, and show what a fit to all rows hides.
+        is_exact = self._is_exact(model.node, fitter.error(model.node))
+        return Model(trained.node, model.cost if is_exact else (model.cost + trained.cost) / 2)
 
-    def _reductions(self, term: Term) -> Iterator[Term]:
-        """The formula with one part replaced by an argument or its mean: those that change least first."""
-        if not self.has_constants:
-            return
-        rows, options = self.training.part(slice(64)), []
-        for part in term.subterms():
-            if part.children and math.isfinite(mean := self.values(part, rows).mean()):
-                # Two functions that undo each other have to go together.
-                inner = [child.children[0] for child in part.children if len(child.children) == 1]
-                options += [_replaced(term, part, new) for new in (number(mean), *part.children, *inner)]
-        options = list(filter(self._is_allowed, options)) if len(self.problem.language.sorts) > 1 else options
-        misfits = [scale(self.values(each, rows), rows.target, self.problem.scaling)[2] for each in options]
-        yield from (options[place] for place in np.argsort(misfits, kind="stable")[:12])
+    def _held_out_error(self, node: int) -> float | None:
+        if self.training == len(self.rows.target):
+            return None
+        return self.data.error(
+            self.fitter.values(node)[self.training :], self.rows.part(slice(self.training, None))
+        )
 
-    def final(self, term: Term) -> Term:
-        """The chosen model fitted to the held-out rows too."""
-        refitted = self.fitted(term, self.final_rows, 30)
-        options = [self._shortened(each) for each in (refitted, term)]
-        errors = {each: self.whole_error(each) for each in (*options, term)}
-        # Between solutions, a smaller error is only rounding.
-        return min(errors, key=lambda each: (max(errors[each], self.problem.tolerance), each.size))
+    def _final(self, node: int) -> Term:
+        """The model fitted to the held-out rows too, with short constants."""
+        fitter, term = self.final_fitter, self.fitter.store.term(node)
+        refitted = fitter.fitted(fitter.store.add(term))
+        short = fitter.shortened(refitted, MAX_FITTING_ROWS)
+        # Simplifying may leave the last digit of a constant wrong.
+        nodes = [fitter.shortened(fitter.simplified(short), MAX_FITTING_ROWS), short, refitted]
+        allowed = max(fitter.error(refitted) * (1 + 10 / self.evidence), self.data.tolerance / 10)
+        fitting = [each for each in nodes if fitter.error(each) <= allowed and fitter.size(each) <= term.size]
+        return next((each for each in fitter.store.terms(fitting) if self.whole_error(each) < math.inf), term)
 
-    def _shortened(self, term: Term) -> Term:
-        """The formula with no more digits in its constants than the fit needs."""
-        if term.size > MAX_NODES:
-            return term
-        allowed = max(self.error(term, self.judged) * (1 + 1e-6), self.problem.tolerance / 1000)
-        for digits, drops_tiny in itertools.product(range(1, 15), (True, False)):
-            short = _rounded(term, digits, drops_tiny * 10.0**-digits)
-            if self.error(short, self.judged) <= allowed:
-                return _rounded(self._simplified(short), 14, 0)
-        return term
+    def is_solution(self, term: Term) -> bool:
+        """Whether it is exact on every row, and better than so many constants could make any formula."""
+        values = [part.value for part in term.subterms() if part.value is not None]
+        long = sum(value != float(f"{value:.{SHORT_DIGITS}g}") for value in values)
+        digits = max(long - len(inputs_of(term)) - FREE_CONSTANTS, 0)
+        error, node = self.whole_error(term), self.fitter.store.add(term)
+        is_close = error <= max(self.data.tolerance * 0.1**digits, self.data.floor)
+        return is_close and self._is_exact(node, error) and long < len(self.data.rows.target)
 
 
-def _rounded(term: Term, digits: int, least: float) -> Term:
-    def combine(part: Term, children: list[Term]) -> Term:
-        if part.value is None:
-            return Term(part.name, children)
-        return number(float(f"{part.value:.{digits}g}") if abs(part.value) >= least else 0)
-
-    return term.fold(combine)
-
-
-def _replaced(term: Term, old: Term, new: Term) -> Term:
-    return term.fold(lambda part, children: new if part is old else Term(part.name, children, part.value))
-
-
-def _root_mean_square(misses: Floats) -> float:
-    """Infinite in place of NaN."""
-    with np.errstate(all="ignore"):
-        return float(np.fmin(np.sqrt(np.mean(misses * misses)), np.inf))
+def _terms_of(term: Term) -> Iterator[Term]:
+    """The terms of a sum that are no inputs, without their coefficients where those stand alone."""
+    pending = [term]
+    while pending:
+        part = pending.pop()
+        if part.name in ("add", "sub") or (part.name == "mul" and part.children and part.children[0].value):
+            pending += part.children
+        elif part.children:
+            yield part

@@ -59,3 +59,12 @@ def sine(x: float, half_turns: float) -> float:
         total = total * (rest * rest) + coefficient
     sign = 1 - 2 * (turns - 2 * np.floor(turns / 2))
     return float(sign * total * rest) if abs(x) <= MAX_ANGLE else math.nan
+
+
+@inlined
+def raised(base: float, exponent: float) -> float:
+    """NaN for a negative base unless the exponent is whole, and for zero unless it is positive."""
+    size = exponential(exponent * logarithm(base))
+    is_whole, is_even = exponent == np.floor(exponent), exponent / 2 == np.floor(exponent / 2)
+    sign = 1.0 if (base > 0) | is_even else -1.0 if is_whole else math.nan
+    return 0.0 if (base == 0) & (exponent > 0) else sign * size

@@ -2,118 +2,166 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import FloatTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.domains.regression.choice import Finisher
-from mgp_logic.domains.regression.formulas import format_arithmetic
-from mgp_logic.domains.regression.functions import codes_of
-from mgp_logic.domains.regression.least_squares import scale
+from mgp_logic.domains.regression.choice import Chooser
+from mgp_logic.domains.regression.data import Data
+from mgp_logic.domains.regression.functions import FUNCTIONS
+from mgp_logic.domains.regression.losses import LINE, fit_line
 from mgp_logic.domains.regression.pool import Pool
-from mgp_logic.domains.regression.scoring import NumberValues, errors_on, fitness_of, score
-from mgp_logic.domains.regression.tape import Tape
+from mgp_logic.domains.regression.rows import Rows
+from mgp_logic.domains.regression.scoring import Scorer, errors_on, fitness_of, score
+from mgp_logic.domains.regression.settings import Tuning
+from mgp_logic.domains.regression.table import OwnFunctions, Table
+from mgp_logic.domains.regression.tape import BLOCK
+from mgp_logic.domains.regression.text import format_arithmetic
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import Grammar
-from mgp_logic.problems.problem import Answer, Champion, Evaluator, Limits, Members
+from mgp_logic.languages.language import Language
+from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Limits, Members
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
-if TYPE_CHECKING:
-    from mgp_logic.domains.regression.problem import Regression
-
 LEXICASE_ROWS = 64
 ROWS_PER_BATCH = 5_000_000
+# The deviance that each node has to save, for a better fit to count as progress.
+PROGRESS_PER_NODE = 3.0
 
 
 class RegressionEvaluator(Evaluator):
-    def __init__(self, problem: "Regression", store: Store, limits: Limits):
-        self.problem, split = problem, problem.split
-        values = NumberValues()
-        self.values: NumberValues = values
-        values.store, values.code_of = store, codes_of(store.symbols, problem.leaves)
-        values.columns, values.target = split.rows.part(slice(split.searched))
-        values.training, values.scaling = split.training, problem.scaling
-        values.spread, values.tolerance = problem.spread, problem.tolerance
-        values.allocate(limits)
+    def __init__(
+        self,
+        data: Data,
+        language: Language,
+        scaling: bool,
+        write: Callable[[Term], str],
+        store: Store,
+        limits: Limits,
+    ):
+        """`write` gives a formula's text."""
+        self.data, self.language, self.store, self.limits, self._write = data, language, store, limits, write
+        self.own, split = OwnFunctions(list(data.functions.values())[len(FUNCTIONS) :]), data.split
+        self.scorer = scorer = Scorer(self._table(split.rows.part(slice(split.searched))), limits)
+        scorer.training, scorer.freedom = split.training, LINE * scaling
+        scorer.baseline, scorer.tolerance = data.baseline, data.tolerance
         self.batch = max(1, ROWS_PER_BATCH // split.searched)
-        self._pool: Pool | None = None
-        self._error_on_all_rows = functools.lru_cache(4096)(self._scaled_error)
+        self._pools: dict[Tuning, Pool] = {}
+        self._least_cost = math.inf
+        self._errors_on_all_rows: dict[Term, float] = {}
+
+    def _table(self, rows: Rows) -> Table:
+        leaves = [self.language.inputs.get(name) for name in self.data.inputs]
+        return Table(self.store, leaves, self.own, rows.columns, self.data.fit_of(rows))
 
     @property
     def crowded(self) -> bool:
-        return self.values.cache.crowded
+        return self.scorer.cache.crowded
 
     @functools.cached_property
-    def _finisher(self) -> Finisher:
-        return Finisher(self.problem)
+    def _chooser(self) -> Chooser:
+        return Chooser(self.data, self.language, bool(self.scorer.freedom), self.own, self.limits)
 
-    def pool(self, grammar: Grammar) -> Pool:
+    def pool(self, grammar: Grammar, tuning: Tuning) -> Pool:
         """Made for the first goal-directed primitive that asks, so that other runs do not pay for it."""
-        if self._pool is None:
-            values = self.values
-            tape = Tape(values.store, values.code_of, values.columns, values.target, values.scaling)
-            self._pool = Pool(tape, grammar, values.training)
-        return self._pool
+        if tuning not in self._pools:
+            scorer = self.scorer
+            probed = self._table(self.data.split.rows.part(np.arange(min(BLOCK, scorer.training))))
+            self._pools[tuning] = Pool(probed, scorer.freedom, grammar, tuning, scorer.table, scorer.training)
+        return self._pools[tuning]
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
-        if self._pool is not None:
-            self._pool.begin_generation(populations[0]["root"].copy(), stream)
+        for pool in self._pools.values():
+            pool.begin_generation(populations[0]["root"].copy(), stream)
 
     def score(self, members: Members, output: int) -> None:
-        score(self.values, members)
-        if len(self.values.target) < len(self.problem.values):
+        score(self.scorer, members)
+        self.own.raise_failure()
+        if self.data.split.searched < len(self.data.rows.target):
             # What is exact on a sample of the rows is a solution only if it is exact on the rest.
             exact = np.flatnonzero(members["error"] == 0)
             for place in exact[np.argsort(members["size"][exact], kind="stable")]:
-                error = self._error_on_all_rows(self.values.store.term(members["root"].item(place)))
-                if error <= self.problem.tolerance:
+                error = self._error_on_all_rows(self.store.term(members["root"].item(place)))
+                if error <= self.data.tolerance:
                     break  # It keeps the larger ones off the front.
-                fitness = fitness_of(self.values, error) if error < math.inf else math.nan
+                fitness = fitness_of(self.scorer, error) if error < math.inf else math.nan
                 members["error"][place], members["fitness"][place] = error, fitness
+        self._note_progress(members)
 
-    def _scaled_error(self, term: Term) -> float:
-        rows = self.problem.split.rows
-        return math.sqrt(scale(self._finisher.values(term, rows), rows.target, self.problem.scaling)[2])
+    def _note_progress(self, members: Members) -> None:
+        with np.errstate(all="ignore"):
+            costs = 2 * self.scorer.training * np.log(members["error"]) + PROGRESS_PER_NODE * members["size"]
+        if (least := np.fmin.reduce(costs, initial=math.inf)) < self._least_cost - PROGRESS_PER_NODE:
+            self._least_cost = float(least)
+
+    def progress(self, output: int) -> tuple[bool, float] | None:
+        """Fitting the noise a little better with a larger formula is no progress. A solution's cost is infinite."""
+        return (False, self._least_cost) if math.isfinite(self._least_cost) else None
+
+    def snapshot(self) -> Arrays:
+        return {"least_cost": np.array(self._least_cost)}
+
+    def restore(self, arrays: Arrays) -> None:
+        self._least_cost = float(arrays.get("least_cost", math.inf))
+
+    def _error_on_all_rows(self, term: Term) -> float:
+        data, known = self.data, self._errors_on_all_rows
+        if term not in known:
+            if len(known) > 4096:
+                known.clear()
+            squared = fit_line(data.fit_of(data.rows), data.values(term, data.rows), self.scorer.freedom)
+            known[term] = math.sqrt(squared) * data.unit
+        return known[term]
 
     def cases(self, members: Members, output: int, stream: Stream) -> FloatTable:
-        training = self.values.training
+        training = self.scorer.training
         rows = np.sort(stream.generator().choice(training, min(training, LEXICASE_ROWS), replace=False))
         errors = np.empty((len(members), len(rows)))
-        errors_on(self.values, members, rows.astype(np.int32), errors)
+        errors_on(self.scorer, members, rows.astype(np.int32), errors)
         return errors
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
-        finisher, problem = self._finisher, self.problem
-        models = finisher.candidates(front)
-        if not models:
-            raise InputError(
-                f"no formula that was found is defined on every row of {problem.name}; run longer"
-            )
-        chosen = finisher.final(models[0].term)
-        best = self._champion(chosen, finisher.whole_error(chosen))
+        data, chooser, sample = self.data, self._chooser, self.data.split.rows
+        if (choice := chooser.choose(front)) is None:
+            raise InputError("no formula that was found is defined on every row of the table; run longer")
+        best = self._champion(choice.best, chooser.whole_error(choice.best))
+        held_out = dict(choice.others) | {best.term: choice.held_out_error}
         others = [
-            self._champion(each.term, finisher.error(each.term, finisher.final_rows)) for each in models[1:]
+            self._champion(term, data.error(data.values(term, sample), sample))
+            for term in held_out
+            if term != best.term and term.size <= self.limits.max_size
         ]
-        others.sort(key=lambda each: each.error)
         kept: list[Champion] = []
-        for each in sorted([best, *others], key=lambda each: each.term.size):
+        for each in sorted([best, *others], key=lambda each: (each.term.size, each is not best, each.error)):
             # Between solutions, a smaller error is only rounding.
             least = kept[-1].error if kept else math.inf
-            if each is best or (each.error < least * (1 - 1e-6) and least > problem.tolerance):
+            is_larger = not kept or each.term.size > kept[-1].term.size
+            if each is best or (is_larger and each.error < least * (1 - 1e-6) and least > data.tolerance):
                 kept.append(each)
-        details: dict[str, Any] = {"r_squared": 1 - (best.error / problem.spread) ** 2}
-        if problem.split.training < len(problem.values):
-            details["held_out_error"] = models[0].held_out_error
-        details["protected_formula"] = format_arithmetic(best.term, protected=True)
+        details: dict[str, Any] = {}
+        if data.loss != "logistic":
+            details["r_squared"] = data.r_squared(best.term)
+        if choice.held_out_error is not None:
+            details["held_out_error"] = choice.held_out_error
+        details |= {
+            "loss": data.loss,
+            "choice": {"entry": kept.index(best), "cost": choice.cost},
+            "protected_formula": format_arithmetic(best.term, True),
+        }
         details["front"] = [
-            {"size": each.term.size, "error": each.error, "formula": problem.format(each.term)}
-            for each in kept
+            {
+                "size": term.size,
+                "error": error,
+                "held_out_error": held_out[term],
+                "formula": self._write(term),
+            }
+            for term, error, _ in kept
         ]
-        return Answer(best.term, best.error, best.error <= problem.tolerance, kept, details)
+        return Answer(best.term, best.error, chooser.is_solution(best.term), kept, details)
 
     def _champion(self, term: Term, error: float) -> Champion:
-        return Champion(term, error, fitness_of(self.values, error) if error < math.inf else -math.inf)
+        return Champion(term, error, fitness_of(self.scorer, error) if error < math.inf else -math.inf)

@@ -1,67 +1,50 @@
-"""Arithmetic formulas in Python: their values on any rows, and their infix text."""
+"""Arithmetic formulas in Python: their values on any rows, and their forms in a language that lacks a function."""
 
 import functools
-import json
-import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
-from lark import Lark, Token, Transformer, UnexpectedInput
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.functions import FUNCTIONS
-from mgp_logic.errors import InputError, unknown
-from mgp_logic.terms.names import input_name, leaf_name
+from mgp_logic.domains.regression.functions import Function
+from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Term
 
-_NUMPY: dict[str, Any] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "min": np.minimum,
-    "max": np.maximum,
-    "neg": np.negative,
-    "sqrt": lambda values: np.sqrt(np.abs(values)),
-    "log": lambda values: np.log(np.abs(values)),
-}
-# In these, a last argument of zero counts as 1.
-_PROTECTED = ("div", "log")
-_SIGNS = {"add": (" + ", 1), "sub": (" - ", 1), "mul": ("*", 2), "div": ("/", 2)}
-_NEGATION, _POWER, _ATOM = 3, 4, 5
+MAX_WHOLE_POWER = 64
 _BLOCK = 16_384
-_GRAMMAR = r"""
-?guarded: sum | sum "or" "1"
-?sum: product | sum "+" product -> add | sum "-" product -> sub
-?product: signed | product "*" signed -> mul | product "/" signed -> div
-?signed: power | "-" signed -> neg | "+" signed
-?power: atom | atom ("**" | "^") NUMBER -> raised
-?atom: NUMBER -> number | NAME -> name | QUOTED -> name | "(" guarded ")"
-    | NAME "(" guarded ("," guarded)* ")" -> call
-NAME: /[^\W\d]\w*/
-QUOTED: /"([^"\\]|\\["\\\/bfnrt]|\\u[0-9a-fA-F]{4})*"/
-%import common.NUMBER
-%ignore /\s+/
-"""
+# These cannot turn an argument that is not finite into a value that is.
+_PASS_FAULTS_ON = ("add", "sub", "mul", "neg", "square", "sqrt", "log", "sin", "cos", "abs")
 
 
 def number(value: float) -> Term:
     return Term("constant", value=float(value) + 0.0)
 
 
-def evaluate(term: Term, columns: Mapping[str, Floats], count: int, protected: bool = False) -> Floats:
+def inputs_of(term: Term) -> list[str]:
+    leaves = (part for part in term.subterms() if not part.children and part.value is None)
+    return list(dict.fromkeys(input_name(leaf.name) for leaf in leaves))
+
+
+def evaluate(
+    term: Term,
+    functions: Mapping[str, Function],
+    columns: Mapping[str, Floats],
+    count: int,
+    protected: bool = False,
+) -> Floats:
     """The values on `count` rows, given a column per input. Unprotected, NaN where any part is not finite."""
 
     def combine(rows: slice, part: Term, arguments: list[Any]) -> Any:
         if not arguments:
-            return columns[input_name(part.name)][rows] if part.value is None else part.value
-        if protected and part.name in _PROTECTED:
-            arguments[-1] = np.where(arguments[-1] == 0, 1.0, arguments[-1])
-        values = (_NUMPY.get(part.name) or getattr(np, part.name))(*arguments)
-        # Only these can turn an infinite argument into a finite value.
-        hides = not protected and part.name in ("div", "exp", "tanh", "min", "max")
-        return values + 0 * sum(arguments) if hides else values
+            return (
+                columns[input_name(part.name)][rows] if part.value is None else np.full(1, float(part.value))
+            )
+        if protected and part.name in ("div", "log"):
+            arguments[-1] = nonzero(arguments[-1])
+        compute = protected_power if protected and part.name == "pow" else functions[part.name].compute
+        values = compute(*arguments)
+        return values if protected or part.name in _PASS_FAULTS_ON else values + 0 * sum(arguments)
 
     values = np.empty(count)
     block = max(64, min(_BLOCK, 20_000_000 // term.size))
@@ -72,108 +55,68 @@ def evaluate(term: Term, columns: Mapping[str, Floats], count: int, protected: b
     return values
 
 
-def format_arithmetic(term: Term, protected: bool = False) -> str:
-    """Infix text with every digit. With `protected`, it also says what stands in for a zero.
-
-    >>> term = parse_arithmetic('2.5 * x / (1 - "a b"^2)')
-    >>> format_arithmetic(term), format_arithmetic(term, protected=True)
-    ('2.5*x/(1 - "a b"**2)', '2.5*x/(1 - "a b"**2 or 1)')
-    """
-    return term.write(functools.partial(_spell, protected))
+def nonzero(values: Any) -> Any:
+    """What protects division and logarithms: a zero counts as 1."""
+    return np.where(values == 0, 1.0, values)
 
 
-def _binding(term: Term) -> int:
-    if not term.children:
-        return _NEGATION if (term.value or 0) < 0 else _ATOM
-    if term.name in _SIGNS:
-        return _SIGNS[term.name][1]
-    return {"neg": _NEGATION, "square": _POWER}.get(term.name, _ATOM)
+def protected_power(base: Any, exponent: Any) -> Any:
+    """A negative base loses its sign unless the exponent is whole, and a zero that divides counts as 1."""
+    base = np.where(exponent == np.floor(exponent), base, np.abs(base))
+    return np.power(np.where(exponent < 0, nonzero(base), base), exponent)
 
 
-def _at_least(binding: int, term: Term) -> list[str | Term]:
-    return [term] if _binding(term) >= binding else ["(", term, ")"]
+def is_nonnegative(term: Term, inputs: Collection[str] = ()) -> bool:
+    """Whether its form shows that a formula is never negative, given inputs that never are."""
+
+    def combine(part: Term, children: list[bool]) -> bool:
+        if not children:
+            return input_name(part.name) in inputs if part.value is None else part.value >= 0
+        if part.name == "pow":
+            exponent = part.children[1].value
+            return children[0] or (exponent is not None and exponent % 2 != 1)
+        if part.name == "mul" and part.children[0] == part.children[1]:
+            return True
+        if part.name in ("add", "mul", "div", "min", "tanh", "atan", "if"):
+            return all(children[part.name == "if" :])
+        return part.name in ("square", "sqrt", "exp", "abs") or (part.name == "max" and any(children))
+
+    return term.fold(combine)
 
 
-def _spell(protected: bool, term: Term) -> list[str | Term]:
-    if term.value is not None:
-        return [repr(term.value).removesuffix(".0")]
-    if not term.children:
-        name = input_name(term.name)
-        plain = name.replace("_", "a").isalnum() and name.isidentifier() and name != "or"
-        return [name if plain else json.dumps(name, ensure_ascii=False)]
-    first, last = term.children[0], term.children[-1]
-    guard = " or 1" if protected and term.name in _PROTECTED and not last.value else ""
-    if term.name in _SIGNS:
-        sign, binding = _SIGNS[term.name]
-        tighter = _POWER if _binding(last) == _NEGATION else binding + 1
-        right: list[str | Term] = ["(", last, guard, ")"] if guard else _at_least(tighter, last)
-        return [*_at_least(binding, first), sign, *right]
-    if term.name == "neg":
-        return ["-", *_at_least(_POWER, first)]
-    if term.name == "square":
-        return [*_at_least(_ATOM, first), "**2"]
-    if term.name in ("sqrt", "log"):
-        return [f"{term.name}(abs(", first, f"){guard})"]
-    return (
-        [f"{term.name}(", first, ")"]
-        if len(term.children) == 1
-        else [f"{term.name}(", first, ", ", last, ")"]
-    )
+def written_with(term: Term, functions: Collection[str]) -> Term:
+    """An equal formula that avoids the minus signs and whole powers that are not listed, where it can."""
 
+    def negated(part: Term) -> Term:
+        if part.value is not None:
+            return number(-part.value)
+        return Term("neg", [part]) if "neg" in functions else Term("mul", [number(-1), part])
 
-def power(base: Term, exponent: int, squares: bool) -> Term:
-    """A positive whole power, written with `square` if that is allowed."""
-    if exponent == 1:
-        return base
-    if squares and exponent % 2 == 0:
-        return Term("square", [power(base, exponent // 2, squares)])
-    return Term("mul", [power(base, exponent - 1, squares), base])
+    def raised(base: Term, exponent: int) -> Term:
+        if exponent % 2 == 0:
+            half = raised(base, exponent // 2)
+            return Term("square", [half]) if "square" in functions else Term("mul", [half, half])
+        return base if exponent == 1 else Term("mul", [raised(base, exponent - 1), base])
 
+    def combine(part: Term, children: list[Term]) -> Term:
+        exponent = (
+            2 if part.name == "square" else children[-1].value if part.name == "pow" and children else 0
+        )
+        if children and part.name not in functions:
+            if part.name == "neg":
+                return negated(children[0])
+            if part.name == "sub":
+                return Term("add", [children[0], negated(children[1])])
+            if exponent == 2 and "pow" in functions:
+                return Term("pow", [children[0], number(2)])
+            if exponent == 0.5:
+                return Term("sqrt", children[:1])
+            if exponent and abs(exponent) in range(MAX_WHOLE_POWER + 1):
+                power = raised(children[0], int(abs(exponent)))
+                return power if exponent > 0 else Term("div", [number(1), power])
+        is_difference = part.name == "add" and children and part.children[0].symbol == ("neg", 1, False)
+        if is_difference and "neg" not in functions and "sub" in functions and children[0].children:
+            return Term("sub", [children[1], children[0].children[-1]])
+        return Term(part.name, children, part.value)
 
-class _Builder(Transformer[Token, Term]):
-    def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
-        # Lark's own helper rules start with an underscore, and are spliced into their parents.
-        return super().__default__(data, children, meta) if data[0] == "_" else Term(str(data), children)  # type: ignore[no-untyped-call]
-
-    def number(self, parts: list[Token]) -> Term:
-        if not math.isfinite(float(parts[0])):
-            raise InputError(f"the constant {parts[0][:40]} is too large; write a finite number")
-        return number(float(parts[0]))
-
-    def name(self, parts: list[Token]) -> Term:
-        return Term(leaf_name(input_name(str(parts[0]))))
-
-    def neg(self, parts: list[Term]) -> Term:
-        return Term("neg", parts) if parts[0].value is None else number(-parts[0].value)
-
-    def raised(self, parts: list[Any]) -> Term:
-        if float(parts[1]) not in range(1, 65):
-            raise InputError(f"a power is a whole number from 1 to 64, not {parts[1]}; use sqrt, exp or log")
-        return power(parts[0], int(float(parts[1])), True)
-
-    def call(self, parts: list[Any]) -> Term:
-        name, arguments, arities = parts[0].lower(), parts[1:], {each.name: each.arity for each in FUNCTIONS}
-        if name not in arities:
-            raise InputError(unknown("function", name, arities))
-        if len(arguments) != arities[name]:
-            raise InputError(f"{name} takes {arities[name]} arguments, not {len(arguments)}")
-        implied = name in ("sqrt", "log") and arguments[0].symbol == ("abs", 1, False)
-        return Term(name, arguments[0].children if implied else arguments)
-
-
-@functools.cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="guarded", parser="lalr", transformer=_Builder())
-
-
-def parse_arithmetic(text: str) -> Term:
-    """Read infix text such as `2*x + sin(y)`, or prefix text such as `add(x, 1)`."""
-    try:
-        term: Any = _parser().parse(text)
-    except UnexpectedInput as error:
-        raise InputError(
-            f"cannot read the formula {text[:200]!r} near column {max(error.column, 1)}; join numbers and "
-            'names with + - * / and matching brackets, and put odd names in "double quotes"'
-        ) from None
-    assert isinstance(term, Term)
-    return term
+    return term.fold(combine)

@@ -1,120 +1,134 @@
-"""The functions that formulas are made of, applied to whole rows of values, and their derivatives."""
+"""The functions that formulas are made of. A new one needs a line in `FUNCTIONS`, in the kernels and in the grammar."""
 
-import math
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, Ints
-from mgp_logic.compiled.kernel import kernel
-from mgp_logic.domains.regression.elementary import exponential, logarithm, sine
+from mgp_logic.errors import InputError
 from mgp_logic.terms.term import Symbol
 
-_BINARY = ("add", "sub", "mul", "div", "min", "max")
-_UNARY = ("neg", "square", "sqrt", "exp", "log", "sin", "cos", "tanh", "abs")
-FUNCTIONS = (*(Symbol(name, 2) for name in _BINARY), *(Symbol(name, 1) for name in _UNARY))
-# A node's code is its function's position, or NUMBER, or FIRST_COLUMN plus its input's position.
-ADD, SUB, MUL, DIV, MIN, MAX, NEG, SQUARE, SQRT, EXP, LOG, SIN, COS, TANH, ABS = range(len(FUNCTIONS))
-NUMBER, FIRST_COLUMN = len(FUNCTIONS), len(FUNCTIONS) + 1
+MAX_OWN = 16
+# Names, numpy's functions, or functions of your own; or a dictionary that gives such functions their names.
+Functions = str | Iterable[str | Callable[..., Any]] | Mapping[str, str | Callable[..., Any]]
 
 
-def codes_of(symbols: Sequence[Symbol], inputs: Sequence[Symbol | None]) -> Ints:
-    codes = {symbol: code for code, symbol in enumerate((*FUNCTIONS, None, *inputs))}
-    return np.array([NUMBER if symbol.valued else codes[symbol] for symbol in symbols], np.int32)
+class Function(NamedTuple):
+    name: str
+    arity: int
+    compute: Callable[..., Any]  # on arrays
+
+    @property
+    def symbol(self) -> Symbol:
+        return Symbol(self.name, self.arity)
 
 
-@kernel
-def apply(code: int, a: Floats, b: Floats, out: Floats) -> None:
-    """Where a function is undefined the value is NaN, and every function passes NaN on."""
-    count = len(out)
-    if code == ADD:
-        for i in range(count):
-            out[i] = a[i] + b[i]
-    elif code == SUB:
-        for i in range(count):
-            out[i] = a[i] - b[i]
-    elif code == MUL:
-        for i in range(count):
-            out[i] = a[i] * b[i]
-    elif code == DIV:
-        for i in range(count):
-            quotient = a[i] / b[i]
-            out[i] = quotient if b[i] != 0 else math.nan
-    elif code <= MAX:
-        sign = 1.0 if code == MAX else -1.0
-        for i in range(count):
-            out[i] = (a[i] if sign * a[i] > sign * b[i] else b[i]) + 0 * (a[i] + b[i])
-    elif code == NEG:
-        for i in range(count):
-            out[i] = -a[i]
-    elif code == SQUARE:
-        for i in range(count):
-            out[i] = a[i] * a[i]
-    elif code == SQRT:
-        for i in range(count):
-            out[i] = math.sqrt(abs(a[i]))
-    elif code == EXP:
-        for i in range(count):
-            out[i] = exponential(a[i])
-    elif code == LOG:
-        for i in range(count):
-            out[i] = logarithm(a[i])
-    elif code <= COS:
-        half_turns = 0.5 * (code == COS)
-        for i in range(count):
-            out[i] = sine(a[i], half_turns)
-    elif code == TANH:
-        for i in range(count):
-            out[i] = math.tanh(a[i])
-    else:
-        for i in range(count):
-            out[i] = abs(a[i])
+def _root(values: Any) -> Any:
+    return np.sqrt(np.abs(values))
 
 
-@kernel
-def chain(code: int, a: Floats, b: Floats, out: Floats, slope: Floats, to_a: Floats, to_b: Floats) -> None:
-    """Given the root's slope in a node's value `out`, write its slopes in the node's arguments."""
-    count = len(out)
-    if code <= SUB or code == NEG:
-        first, second = (-1.0 if code == NEG else 1.0), (-1.0 if code == SUB else 1.0)
-        for i in range(count):
-            to_a[i], to_b[i] = first * slope[i], second * slope[i]
-    elif code == MUL:
-        for i in range(count):
-            to_a[i], to_b[i] = slope[i] * b[i], slope[i] * a[i]
-    elif code == DIV:
-        for i in range(count):
-            part = slope[i] / b[i]
-            to_a[i], to_b[i] = part, -part * out[i]
-    elif code <= MAX:
-        for i in range(count):
-            to_a[i], to_b[i] = slope[i] * (out[i] == a[i]), slope[i] * (out[i] != a[i])
-    elif code == SQUARE:
-        for i in range(count):
-            to_a[i] = 2 * slope[i] * a[i]
-    elif code == SQRT or code == ABS:  # noqa: SIM109
-        power = 0.5 if code == SQRT else 1.0
-        for i in range(count):
-            part = power * slope[i] * out[i] / a[i]
-            to_a[i] = part if a[i] != 0 else 0.0
-    elif code == EXP:
-        for i in range(count):
-            to_a[i] = slope[i] * out[i]
-    elif code == LOG:
-        for i in range(count):
-            to_a[i] = slope[i] / a[i]
-    elif code <= COS:
-        half_turns = 0.5 + 0.5 * (code == COS)
-        for i in range(count):
-            to_a[i] = slope[i] * sine(a[i], half_turns)
-    else:
-        for i in range(count):
-            to_a[i] = slope[i] * (1 - out[i] * out[i])
+def _logarithm(values: Any) -> Any:
+    return np.log(np.abs(values))
 
 
-@kernel
-def changes_sign(values: Floats) -> bool:
-    positive = 0
-    for i in range(len(values)):
-        positive += values[i] > 0
-    return 0 < positive < len(values)
+def _condition(test: Any, first: Any, second: Any) -> Any:
+    return np.where(test > 0, first, second)
+
+
+FUNCTIONS = (
+    Function("add", 2, np.add),
+    Function("sub", 2, np.subtract),
+    Function("mul", 2, np.multiply),
+    Function("div", 2, np.divide),
+    Function("min", 2, np.minimum),
+    Function("max", 2, np.maximum),
+    Function("pow", 2, np.power),
+    Function("neg", 1, np.negative),
+    Function("square", 1, np.square),
+    Function("sqrt", 1, _root),
+    Function("exp", 1, np.exp),
+    Function("log", 1, _logarithm),
+    Function("sin", 1, np.sin),
+    Function("cos", 1, np.cos),
+    Function("tan", 1, np.tan),
+    Function("tanh", 1, np.tanh),
+    Function("atan", 1, np.arctan),
+    Function("abs", 1, np.abs),
+    Function("if", 3, _condition),
+)
+BY_NAME = {each.name: each for each in FUNCTIONS}
+# A node's code is its function's position, with users' own after ours; or NUMBER; or FIRST_COLUMN plus its input's.
+ADD, SUB, MUL, DIV, MIN, MAX, POW, NEG, SQUARE, SQRT, EXP, LOG, SIN, COS, TAN, TANH, ATAN, ABS, IF = range(19)
+FIRST_OWN = len(FUNCTIONS)
+NUMBER = FIRST_OWN + MAX_OWN
+FIRST_COLUMN = NUMBER + 1
+ALIASES = {
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "div",
+    "^": "pow",
+    "**": "pow",
+    "arctan": "atan",
+    "where": "if",
+}
+_BY_CALLABLE = {each.compute: each.name for each in FUNCTIONS} | {
+    np.sqrt: "sqrt",
+    np.log: "log",
+    np.where: "if",
+}
+
+
+def resolve(functions: Functions) -> tuple[list[str], tuple[Function, ...]]:
+    """The names of all that are listed, and the user's own functions among them."""
+    listed = functions.split(",") if isinstance(functions, str) else functions
+    pairs = listed.items() if isinstance(listed, Mapping) else ((None, each) for each in listed)
+    names: list[str] = []
+    own: list[Function] = []
+    for name, each in pairs:
+        if isinstance(each, str):
+            names.append(ALIASES.get(each.strip().lower(), each.strip().lower()))
+        elif not callable(each):
+            raise InputError(f"a function is a name or something to call, not {each!r}")
+        elif known := next((ours for function, ours in _BY_CALLABLE.items() if function is each), None):
+            names.append(known)
+        else:
+            own.append(_own_function(name, each, [other.name for other in own]))
+            names.append(own[-1].name)
+    if len(own) > MAX_OWN:
+        raise InputError(f"there may be {MAX_OWN} functions of your own, not {len(own)}")
+    return names, tuple(own)
+
+
+def _own_function(given: str | None, compute: Callable[..., Any], taken: list[str]) -> Function:
+    name = given or getattr(compute, "__name__", "<lambda>").replace("<lambda>", f"f{len(taken) + 1}")
+    name = name.lower().lstrip("_")
+    if not (name.isidentifier() and name.isascii()) or name in (
+        *BY_NAME,
+        *ALIASES,
+        *taken,
+        "constant",
+        "input",
+    ):
+        raise InputError(
+            f"a function of your own cannot be called {name!r}; list one of ours by its name in quotes, "
+            "or give yours another name"
+        )
+    try:
+        parameters = () if isinstance(compute, np.ufunc) else inspect.signature(compute).parameters.values()
+    except ValueError:
+        parameters = ()
+    needed = [each for each in parameters if each.default is each.empty and each.kind <= each.VAR_POSITIONAL]
+    arity = getattr(compute, "nin", len(needed))
+    if not 1 <= arity <= 3:
+        raise InputError(f"the function {name} must take one to three arrays, as numpy's functions do")
+    try:
+        with np.errstate(all="ignore"):
+            np.empty(4)[:] = np.asarray(compute(*np.full((arity, 4), 0.5)), float).reshape(4)
+    except Exception as error:
+        raise InputError(
+            f"the function {name} must take arrays and return one of their length, as numpy's do; "
+            f"it raised {error!r}"
+        ) from error
+    return Function(name, arity, compute)

@@ -1,12 +1,15 @@
-"""Sums over rows, linear scaling, and small systems of normal equations."""
+"""Sums over rows, and small systems of normal equations."""
 
 import math
 
+import numpy as np
+
 from mgp_logic.compiled.arrays import Floats, FloatTable
-from mgp_logic.compiled.kernel import kernel, vector_kernel
+from mgp_logic.compiled.kernel import inlined, kernel, vector_kernel
 
 # A column whose independent part has less than this share of its squared length is rounding noise.
 DEPENDENT = 1e-13
+_LARGEST = 2**63 - 1
 
 
 @vector_kernel
@@ -17,47 +20,28 @@ def dot(first: Floats, second: Floats) -> float:
     return total
 
 
+@kernel
+def extent(values: Floats) -> tuple[float, float, float]:
+    """The least value, the greatest, and the mean magnitude."""
+    # Whole numbers in the order of the floats, since the least of floats does not vectorise.
+    bits, low, high = values.view(np.int64), _LARGEST, -_LARGEST
+    for i in range(len(values)):
+        key = bits[i] ^ ((bits[i] >> 63) & _LARGEST)
+        low, high = min(low, key), max(high, key)
+    return _from_key(low), _from_key(high), _total_magnitude(values) / len(values)
+
+
+@inlined
+def _from_key(key: int) -> float:
+    return float(np.int64(key ^ ((key >> 63) & _LARGEST)).view(np.float64))
+
+
 @vector_kernel
-def squared_error(values: Floats, target: Floats, slope: float, intercept: float) -> float:
+def _total_magnitude(values: Floats) -> float:
     total = 0.0
     for i in range(len(values)):
-        miss = slope * values[i] + intercept - target[i]
-        total += miss * miss
-    return total / len(values)
-
-
-@vector_kernel
-def _moments(values: Floats, target: Floats) -> tuple[float, float, float, float, float]:
-    """Sums about the first row, which loses no digits to a large mean."""
-    x0, y0 = values[0], target[0]
-    sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
-    for i in range(len(values)):
-        x, y = values[i] - x0, target[i] - y0
-        sum_x += x
-        sum_y += y
-        sum_xx += x * x
-        sum_xy += x * y
-        sum_yy += y * y
-    return sum_x, sum_y, sum_xx, sum_xy, sum_yy
-
-
-@kernel
-def scale(values: Floats, target: Floats, scaling: bool) -> tuple[float, float, float]:
-    """The slope and intercept that bring values closest to the target, and the mean squared error left."""
-    if not scaling:
-        return 1.0, 0.0, squared_error(values, target, 1.0, 0.0)
-    count = len(values)
-    sum_x, sum_y, sum_xx, sum_xy, sum_yy = _moments(values, target)
-    if not sum_xx < math.inf:
-        return math.nan, math.nan, math.nan
-    mean_x, mean_y = values[0] + sum_x / count, target[0] + sum_y / count
-    spread, shared = sum_xx - sum_x * (sum_x / count), sum_xy - sum_x * (sum_y / count)
-    total = sum_yy - sum_y * (sum_y / count)
-    slope = shared / spread if spread > 1e-22 * count * mean_x * mean_x + 1e-280 else 0.0
-    intercept, left = mean_y - slope * mean_x, total - slope * shared
-    if left > 1e-6 * total:
-        return slope, intercept, left / count
-    return slope, intercept, squared_error(values, target, slope, intercept)
+        total += abs(values[i])
+    return total
 
 
 @kernel

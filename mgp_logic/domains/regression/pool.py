@@ -1,17 +1,22 @@
-"""The rows that goal-directed primitives probe in one generation, and the subterms that they may graft."""
+"""The rows that goal-directed primitives probe in one generation, and the terms that they may graft."""
 
-import math
+import dataclasses
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import FloatTable, Ints, Words
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, Words
 from mgp_logic.compiled.bits import float_bits
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.functions import FIRST_COLUMN
-from mgp_logic.domains.regression.least_squares import scale
-from mgp_logic.domains.regression.tape import BLOCK, Tape, forward, record
+from mgp_logic.domains.regression.algebra import Algebra
+from mgp_logic.domains.regression.functions import ADD, DIV, FIRST_COLUMN, MUL
+from mgp_logic.domains.regression.least_squares import dot, extent
+from mgp_logic.domains.regression.settings import Tuning
+from mgp_logic.domains.regression.shapes import Shapes, draw_between, draw_shape, linear_of
+from mgp_logic.domains.regression.table import Table, apply, node_of
+from mgp_logic.domains.regression.tape import BLOCK, PADDED, Tape, forward, record
+from mgp_logic.domains.regression.tuning import Tuner
 from mgp_logic.languages.compiled import START, Grammar
 from mgp_logic.languages.sampling import draw_tree
 from mgp_logic.terms.store import NONE, arity_of, child_of, make_leaf, size_of
@@ -19,79 +24,178 @@ from mgp_logic.terms.store import NONE, arity_of, child_of, make_leaf, size_of
 CAPACITY = 256
 TRIES = 400
 MAX_LEAVES = 128
-MAX_TERM_SIZE = 9
+# Room after the pool's own terms, for those that one primitive draws for itself.
+MAX_DRAWN = 8
+MAX_BASIS = 14
 
 
 class Pool(Struct):
-    """The inputs come first, and then subterms of live trees and small new trees. No two behave alike.
+    """The inputs come first, and then subterms of live trees and small new terms. No two behave alike.
 
     It is filled anew before each generation, so reclamation need not know of its nodes.
     """
 
     tape: Tape
+    tuner: Tuner
+    algebra: Algebra
+    shapes: Shapes
     grammar: Grammar
-    symbols: Ints  # per code up to NUMBER, or -1 if the language lacks it
+    # As in `Tuning`.
+    max_steps: int
+    least_gain: float
+    probes: int
+    size_discount: float
+    max_term_size: int
+
     leaves: Ints  # the symbols of the inputs on offer
     nodes: Ints
-    values: FloatTable
+    values: FloatTable  # each term's, over its magnitude
+    magnitudes: Floats
     signatures: Words
     leaf_count: int
     count: int
-    work: FloatTable  # rows for one primitive to use
+    noise: Floats  # a fixed row, against which terms get their signatures
 
-    def __init__(self, tape: Tape, grammar: Grammar, training: int):
-        self.tape, self.grammar, self.training = tape, grammar, training
-        self.nodes, self.signatures = np.zeros(CAPACITY, np.int32), np.zeros(CAPACITY, np.uint64)
-        self.values, self.work = np.zeros((CAPACITY, BLOCK + 8)), np.zeros((8, BLOCK + 8))
-        known = {code: symbol for symbol, code in enumerate(tape.code_of.tolist())}
-        self.symbols = np.array([known.get(code, -1) for code in range(FIRST_COLUMN)], np.int32)
-        self._inputs = np.flatnonzero(tape.code_of >= FIRST_COLUMN).astype(np.int32)
-        self.leaves, tape.stop = self._inputs[:MAX_LEAVES], min(BLOCK, training)
+    # What a graft is judged by: see grafting.py.
+    basis: FloatTable
+    basis_count: int
+    weight: Floats
+    goal: Floats
+    first_operand: Floats
+    second_operand: Floats
+
+    def __init__(
+        self, probed: Table, freedom: int, grammar: Grammar, tuning: Tuning, source: Table, training: int
+    ):
+        """`probed` has room for a block of the first `training` rows of `source`."""
+        self.tape, self.grammar, self._source, self._training = (
+            Tape(probed, freedom),
+            grammar,
+            source,
+            training,
+        )
+        self.tuner, self.algebra, self.shapes = Tuner(self.tape), Algebra(self.tape), Shapes(probed)
+        for field in dataclasses.fields(tuning):
+            setattr(self, field.name, getattr(tuning, field.name))
+        room = CAPACITY + MAX_DRAWN
+        self.nodes, self.signatures = np.zeros(room, np.int32), np.zeros(room, np.uint64)
+        self.values, self.magnitudes = np.zeros((room, PADDED)), np.zeros(room)
+        self.basis, self.noise = np.zeros((MAX_BASIS + 1, PADDED)), np.sin(np.arange(BLOCK) ** 2.0)
+        self.noise[: self.tape.rows] -= self.noise[: self.tape.rows].mean()
+        self.weight, self.goal, self.first_operand, self.second_operand = np.zeros((4, PADDED))
+        self._inputs = np.flatnonzero(probed.code_of >= FIRST_COLUMN).astype(np.int32)
+        self.leaves = self._inputs[:MAX_LEAVES]
+        with np.errstate(all="ignore"):
+            positive = source.columns.min(axis=1) > 0
+            varies = (np.ptp(source.columns, axis=1) > 0) & (probed.symbol_of_code[FIRST_COLUMN:] >= 0)
+            self.tape.log_means[:] = np.where(positive & varies, np.log(source.columns.mean(axis=1)), np.nan)
+        self._probe(slice(self.tape.rows))
+
+    def _probe(self, rows: slice) -> None:
+        tape, source = self.tape, self._source
+        tape.table.columns[:], tape.table.fit.target[:] = source.columns[:, rows], source.fit.target[rows]
+        tape.table.fit.weights[:] = source.fit.weights[rows]
+        with np.errstate(all="ignore"):
+            tape.logs[:, : tape.rows] = np.log(tape.table.columns) - tape.log_means[:, None]
 
     def begin_generation(self, roots: Ints, stream: Stream) -> None:
-        generator, tape = stream.generator(), self.tape
-        tape.start = int(generator.integers(max(self.training - BLOCK, 0) + 1))
-        tape.stop = min(tape.start + BLOCK, self.training)
+        generator = stream.generator()
+        if self._training > BLOCK:
+            start = int(generator.integers(self._training - BLOCK + 1))
+            self._probe(slice(start, start + BLOCK))
         self.leaves = generator.permutation(self._inputs)[:MAX_LEAVES]
-        tape.store.reserve(MAX_LEAVES + MAX_TERM_SIZE * TRIES)
+        self.tape.table.store.reserve(MAX_LEAVES + (self.max_term_size + 8) * TRIES)
         refill(self, roots, stream)
 
 
 @kernel
+def hold(pool: Pool, index: int, node: int) -> bool:
+    """Take in a term whose plain values are in its row, unless it is constant or not finite."""
+    values = pool.values[index, : pool.tape.rows]
+    low, high, magnitude = extent(values)
+    if node == NONE or not (1e-290 < magnitude < 1e290 and high - low > 1e-13 * magnitude):
+        return False
+    pool.nodes[index], pool.magnitudes[index], shrink = node, magnitude, 1 / magnitude
+    for i in range(len(values)):
+        values[i] *= shrink
+    return True
+
+
+@kernel
 def _offer(pool: Pool, node: int) -> None:
-    tape = pool.tape
-    if node == NONE or not record(tape, node):
+    if size_of(pool.tape.table.store, node) > pool.max_term_size or not hold(pool, pool.count, node):
         return
-    count = forward(tape, tape.start)
-    # Terms that differ only in their scaling leave the same error.
-    slope, _, error = scale(tape.values[0, :count], tape.target[tape.start :], True)
-    signature = float_bits(error) >> np.uint64(20)
-    if pool.leaf_count:
-        for index in range(pool.count):
-            if pool.signatures[index] == signature:
-                return
-    if error < math.inf and (slope != 0 or not pool.leaf_count):
-        pool.nodes[pool.count], pool.signatures[pool.count] = node, signature
-        for i in range(count):
-            pool.values[pool.count, i] = tape.values[0, i]
-        pool.count += 1
+    values = pool.values[pool.count, : pool.tape.rows]
+    # Terms that differ only in their scaling get the same signature.
+    low, high, _ = extent(values)
+    signature = float_bits(abs(dot(values, pool.noise)) / (high - low)) >> np.uint64(24)
+    for index in range(pool.count if pool.leaf_count else 0):
+        if pool.signatures[index] == signature:
+            return
+    pool.signatures[pool.count] = signature
+    pool.count += 1
+
+
+@kernel
+def _offer_tree(pool: Pool, node: int) -> None:
+    if record(pool.tape, node):
+        for i in range(forward(pool.tape, 0)):
+            pool.values[pool.count, i] = pool.tape.values[0, i]
+        _offer(pool, node)
+
+
+@kernel
+def _draw_operand(pool: Pool, stream: Stream, out: Floats) -> int:
+    """An input, or as often any term. Its plain values go to `out`."""
+    index = draw_below(stream, pool.count if draw_below(stream, 2) else pool.leaf_count)
+    for i in range(len(out)):
+        out[i] = pool.values[index, i] * pool.magnitudes[index]
+    return index
+
+
+@kernel
+def _offer_combination(pool: Pool, stream: Stream, is_shape: bool) -> None:
+    table, rows = pool.tape.table, pool.tape.rows
+    first, second, out = pool.first_operand[:rows], pool.second_operand[:rows], pool.values[pool.count, :rows]
+    left = _draw_operand(pool, stream, first)
+    if is_shape:
+        _offer(pool, draw_shape(pool.shapes, stream, pool.nodes[left], first, out))
+        return
+    right, code = _draw_operand(pool, stream, second), (MUL, MUL, DIV, DIV, ADD)[draw_below(stream, 5)]
+    other = pool.nodes[right]
+    if code == ADD:
+        factor = pool.magnitudes[left] / pool.magnitudes[right] * draw_between(stream, 0.5, 2.0)
+        factor *= 1 - 2 * draw_below(stream, 2)
+        other = linear_of(table, other, factor, 0.0)
+        for i in range(rows if other != pool.nodes[right] else 0):
+            second[i] *= factor
+    apply(table, code, first, second, second, out)
+    _offer(pool, node_of(table, code, pool.nodes[left], other))
 
 
 @kernel
 def refill(pool: Pool, roots: Ints, stream: Stream) -> None:
-    store = pool.tape.store
+    store = pool.tape.table.store
     pool.count = pool.leaf_count = 0
     for symbol in pool.leaves:
-        _offer(pool, make_leaf(store, symbol, 0.0))
+        _offer_tree(pool, make_leaf(store, symbol, 0.0))
     pool.leaf_count = pool.count
     for attempt in range(TRIES):
+        kind = attempt % 6
         if pool.count == CAPACITY:
             break
-        if attempt % 2 and len(roots):
-            node = roots[draw_below(stream, len(roots))]
-            limit = 2 + draw_below(stream, MAX_TERM_SIZE - 1)
+        if kind >= 2 and pool.grammar.closed and pool.leaf_count:
+            _offer_combination(pool, stream, kind >= 4)
+        elif kind % 2 and len(roots):
+            node, limit = (
+                roots[draw_below(stream, len(roots))],
+                2 + draw_below(stream, pool.max_term_size - 1),
+            )
             while size_of(store, node) > limit:
                 node = child_of(store, node, draw_below(stream, arity_of(store, node)))
+            _offer_tree(pool, node)
         else:
-            node = draw_tree(pool.grammar, stream, START, 1 + draw_below(stream, 2), False, MAX_TERM_SIZE)
-        _offer(pool, node)
+            _offer_tree(
+                pool,
+                draw_tree(pool.grammar, stream, START, 1 + draw_below(stream, 2), False, pool.max_term_size),
+            )

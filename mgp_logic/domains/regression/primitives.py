@@ -1,252 +1,153 @@
-"""Goal-directed primitives for tables of numbers.
-
-The slope of the root in the value at the cursor says, to first order, on which rows that position matters
-and what it should be there. All of them look only at the generation's probe rows.
-"""
+"""Goal-directed primitives for tables of numbers. All of them look only at the generation's probe rows."""
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
-from mgp_logic.compiled.arrays import Floats
-from mgp_logic.compiled.kernel import callback, kernel, vector_kernel
-from mgp_logic.compiled.random import draw_below
+from mgp_logic.compiled.kernel import callback, kernel
+from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.domains.regression.algebra import simplified
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
-from mgp_logic.domains.regression.functions import ADD, DIV, FIRST_COLUMN, MUL, NUMBER
-from mgp_logic.domains.regression.least_squares import DEPENDENT, dot, scale, solve
-from mgp_logic.domains.regression.pool import Pool, refill
-from mgp_logic.domains.regression.tape import SPARE, backward, fit_constants, misfit, rebuild, record
-from mgp_logic.errors import InputError
-from mgp_logic.logic.rules import Rules
-from mgp_logic.operators.cursors import (
-    ROOT,
-    MachineState,
-    focus_of,
-    frame_of,
-    give,
-    sources_of,
-    trace_path,
-    whole_tree,
+from mgp_logic.domains.regression.functions import ADD, FIRST_COLUMN, NUMBER, POW
+from mgp_logic.domains.regression.grafting import ANY_JOIN, FROM_ITSELF, FROM_POOL, join, prune, replace
+from mgp_logic.domains.regression.losses import LINE
+from mgp_logic.domains.regression.pool import Pool
+from mgp_logic.domains.regression.table import has
+from mgp_logic.domains.regression.tape import MAX_BASES, Tape, rebuild, record
+from mgp_logic.domains.regression.tuning import (
+    MAX_PARAMETERS,
+    PIN_NOTHING,
+    PIN_ROUND_EXPONENTS,
+    choose_parameters,
+    fit_parameters,
+    is_exponent,
+    tune,
 )
-from mgp_logic.operators.outcomes import FAILED
-from mgp_logic.operators.vocabulary import Expansion, Primitive, Target, plugin
-from mgp_logic.terms.store import make_leaf, make_pair, size_of
-from mgp_logic.terms.term import Term
+from mgp_logic.errors import InputError
+from mgp_logic.languages.compiled import accepts
+from mgp_logic.logic.rules import Rules
+from mgp_logic.operators.cursors import ROOT, MachineState, give, whole_tree
+from mgp_logic.operators.text import parse_operator
+from mgp_logic.operators.vocabulary import Expansion, Meaning, Primitive, Target, Use, plugin
+from mgp_logic.terms.store import NONE, size_of
 
-PROBES = 48
-TUNING_TRIES = 3
-# What a candidate's gain is divided by, for each of its nodes.
-SIZE_DISCOUNT = 0.03
-_REPLACE, _ANY = -1, -2
-# Rows of `Pool.work`. The model is a*(rest + weight*x) + b, for the value x that is to be grafted.
-_ONE, _WEIGHT, _REST, _TERM, _GOAL, _UNIT_WEIGHT, _UNIT_REST, _MISS = range(8)
-
-
-@kernel
-def _study(machine: MachineState, pool: Pool) -> int:
-    """Fill the tape with the argument's values and slopes. Returns the cursor's place, or -1."""
-    tape = pool.tape
-    if not record(tape, whole_tree(machine, 0)[0]) or misfit(tape) == math.inf:
-        return -1
-    backward(tape, tape.stop - tape.start)
-    place = 0
-    for index in range(trace_path(machine, frame_of(machine, 0), machine.scratch)):
-        place = tape.arguments[place, machine.frames[machine.scratch[index]]["place"]]
-    return place
+MAX_MONOMIALS = 3
+# Each is a grid for exponents, and how near to it one must be to be rounded.
+ROUNDINGS = ((1.0, 0.5), (0.5, 0.25), (0.5, 0.25), (0.5, 0.08), (0.5, 0.02))
+# What the other primitives of the Boolean grammars mean for numbers.
+_COUNTERPARTS = {
+    "seek": "anywhere(x)",
+    "fit_pair": "add_term(fit(x))",
+    "fit_xor": "patch(fit(x))",
+    "cover": "add_term(x)",
+    "guard": "loosen(x)",
+    "tidy": "simplify(x)",
+    "fit_from": "subs_sorted(x, y)",
+    "best_gate": "any_gate(x, y)",
+    "merge": "subs_sorted(y, x)",
+}
 
 
 @kernel
-def _centre(source: Floats, ones: Floats, out: Floats) -> None:
-    mean = dot(source, ones) / len(source)
-    for i in range(len(source)):
-        out[i] = source[i] - mean
-
-
-@kernel
-def _remove(unit: Floats, row: Floats) -> None:
-    part = dot(row, unit)
-    for i in range(len(row)):
-        row[i] -= part * unit[i]
-
-
-@kernel
-def _normalise(row: Floats, original: Floats) -> None:
-    length = dot(row, row)
-    factor = 1 / math.sqrt(length) if length > DEPENDENT * dot(original, original) else 0.0
-    for i in range(len(row)):
-        row[i] *= factor
-
-
-@vector_kernel
-def _gain(values: Floats, weight: Floats, first: Floats, second: Floats, miss: Floats) -> float:
-    """The squared error that `weight * values` removes, beside a constant and two orthonormal rows."""
-    total = squares = along_first = along_second = along_miss = 0.0
-    for i in range(len(miss)):
-        term = weight[i] * values[i]
-        total += term
-        squares += term * term
-        along_first += term * first[i]
-        along_second += term * second[i]
-        along_miss += term * miss[i]
-    own = squares - total * total / len(miss) - along_first * along_first - along_second * along_second
-    return along_miss * along_miss / own if own > 1e-11 * squares else 0.0
-
-
-@kernel
-def _best_candidate(machine: MachineState, pool: Pool, count: int, with_offset: bool) -> int:
-    """Of the inputs and a run of other pool terms, the one that explains most of the goal; or -1."""
-    work = pool.work
-    first, second, miss = work[_UNIT_WEIGHT, :count], work[_UNIT_REST, :count], work[_MISS, :count]
-    _centre(work[_WEIGHT, :count], work[_ONE], first)
-    if not with_offset:
-        for i in range(count):
-            first[i] = 0
-    _normalise(first, work[_WEIGHT, :count])
-    _centre(work[_REST, :count], work[_ONE], second)
-    _remove(first, second)
-    _normalise(second, work[_REST, :count])
-    _centre(work[_GOAL, :count], work[_ONE], miss)
-    _remove(first, miss)
-    _remove(second, miss)
-    others = pool.count - pool.leaf_count
-    best, best_gain, start = -1, 0.0, draw_below(machine.stream, max(others, 1))
-    probes = pool.leaf_count + min(PROBES, others)
-    for probe in range(probes):
-        index = probe if probe < pool.leaf_count else pool.leaf_count + (start + probe) % others
-        gain = _gain(pool.values[index], work[_WEIGHT], first, second, miss)
-        gain /= 1 + SIZE_DISCOUNT * size_of(pool.tape.store, pool.nodes[index])
-        if gain > best_gain:
-            best, best_gain = index, gain
-    machine.probes += probes
-    return best
-
-
-@kernel
-def _coefficients(pool: Pool, best: int, count: int, with_offset: bool) -> tuple[float, float]:
-    """The factor and offset for a pool term. Where the outer scaling can stand in for one, it is 1 or 0."""
-    tape, work, products, steps = pool.tape, pool.work, pool.tape.products, pool.tape.steps
-    for i in range(count):
-        work[_TERM, i] = work[_WEIGHT, i] * pool.values[best, i]
-    for row in range(_GOAL + 1):
-        unused = (row == _WEIGHT and not with_offset) or (row in (_ONE, _REST) and not tape.scaling)
-        for column in range(row, _GOAL + 1):
-            products[row, column] = 0.0 if unused else dot(work[row, :count], work[column])
-    solve(products, _GOAL, _GOAL, 0.0, steps)
-    return steps[_TERM] / (1 + steps[_REST]), steps[_WEIGHT] / (1 + steps[_REST])
-
-
-@callback
-def _graft_fit(machine: MachineState, pool: Pool, code: int) -> int:
-    """Put `factor*term + offset` in place of the subtree at the cursor, or join it to that by `code`."""
-    tape, work, store, symbols = pool.tape, pool.work, machine.store, pool.symbols
-    if not pool.count:
-        # Outside a run, no generation has filled the pool.
-        refill(pool, machine.parents, machine.stream)
-    if code == _ANY:
-        code = (ADD, ADD, MUL, DIV)[draw_below(machine.stream, 4)]
-    place, count = _study(machine, pool), tape.stop - tape.start
-    if place < 0 or (code >= 0 and symbols[code] < 0):
-        return FAILED
-    root, here, slopes, target = (
-        tape.values[0],
-        tape.values[place],
-        tape.slopes[place],
-        tape.target[tape.start :],
-    )
-    outer = tape.slope if tape.slope else 1.0
-    for i in range(count):
-        # A join starts from its neutral element, 0 or 1, and is then a replacement of that.
-        weight = slopes[i] * (here[i] if code == MUL else -here[i] if code == DIV else 1.0)
-        rest = root[i] - weight * (here[i] if code == _REPLACE else 0.0 if code == ADD else 1.0)
-        work[_ONE, i], work[_WEIGHT, i], work[_REST, i] = 1.0, weight, rest
-        work[_GOAL, i] = (target[i] - tape.intercept) / outer - rest
-    best = _best_candidate(machine, pool, count, code != ADD)
-    if best < 0:
-        return FAILED
-    graft, (factor, offset) = pool.nodes[best], _coefficients(pool, best, count, code != ADD)
-    if not abs(factor) + abs(offset) < math.inf:
-        return FAILED
-    if place == 0 and tape.scaling and code != ADD and code != DIV:
-        factor, offset = 1.0, offset / factor if code == MUL and factor else 0.0
-    if symbols[NUMBER] >= 0 and symbols[MUL] >= 0 and factor != 1:
-        graft = make_pair(store, symbols[MUL], make_leaf(store, symbols[NUMBER], factor), graft)
-    if symbols[NUMBER] >= 0 and symbols[ADD] >= 0 and offset != 0:
-        graft = make_pair(store, symbols[ADD], graft, make_leaf(store, symbols[NUMBER], offset))
-    if code != _REPLACE:
-        graft = make_pair(store, symbols[code], focus_of(machine, 0), graft)
-    give(machine, 1, graft, frame_of(machine, 0), sources_of(machine, 0))
-    return 0
-
-
-@callback
-def _simplify(machine: MachineState, pool: Pool, _argument: int) -> int:
-    """Under the cursor, replace the part that matters least per node by its mean or by an argument."""
-    tape, store = pool.tape, machine.store
-    first, count = _study(machine, pool), tape.stop - tape.start
-    if first < 0:
-        return FAILED
-    changed, target = pool.work[_TERM, :count], tape.target[tape.start :]
-    error = scale(tape.values[0, :count], target, tape.scaling)[2]
-    least, chosen, substitute, mean = math.inf, -1, SPARE, 0.0
-    for place in range(first, first + size_of(store, tape.nodes[first])):
-        if tape.codes[place] >= NUMBER:
-            continue
-        here, slopes, root = tape.values[place], tape.slopes[place], tape.values[0]
-        average = dot(here[:count], tape.ones) / count
-        for i in range(count):
-            tape.values[SPARE, i] = average
-        for side in range(3):
-            other = tape.arguments[place, side] if side < 2 else SPARE
-            if other == SPARE and (side < 2 or pool.symbols[NUMBER] < 0):
-                continue
-            for i in range(count):
-                changed[i] = root[i] + slopes[i] * (tape.values[other, i] - here[i])
-            saved = size_of(store, tape.nodes[place]) - max(size_of(store, tape.nodes[other]), 1)
-            loss = (scale(changed, target, tape.scaling)[2] - error) / saved
-            machine.probes += 1
-            if loss < least:
-                least, chosen, substitute, mean = loss, place, other, average
-    if chosen >= 0:
-        is_mean = substitute == SPARE
-        tape.nodes[chosen] = (
-            make_leaf(store, pool.symbols[NUMBER], mean) if is_mean else tape.nodes[substitute]
-        )
-        tape.codes[chosen] = FIRST_COLUMN
-        rebuild(tape)
-        give(machine, 1, tape.nodes[first], frame_of(machine, 0), sources_of(machine, 0))
-    return 0
+def _rewritten(pool: Pool, is_loose: bool, grid: float, reach: float) -> int:
+    """The formula on the tape in its simplest form, or `NONE` if the grammar forbids that."""
+    algebra = pool.algebra
+    algebra.is_loose, algebra.grid, algebra.reach = is_loose, grid, reach
+    tree = simplified(algebra, pool.tape.freedom == LINE)
+    algebra.frees_exponents = False
+    return tree if tree and accepts(pool.grammar, tree) else NONE
 
 
 @callback
 def _tune(machine: MachineState, pool: Pool, _argument: int) -> int:
     tree, sources = whole_tree(machine, 0)
     if record(pool.tape, tree):
-        fit_constants(pool.tape, TUNING_TRIES, 1e-3)
-        machine.probes += TUNING_TRIES
-        tree = rebuild(pool.tape)
+        tune(pool.tuner, PIN_ROUND_EXPONENTS, pool.max_steps, pool.least_gain)
+        machine.probes += 3
+        simple, tuned = _rewritten(pool, False, 0.5, 1e-6), rebuild(pool.tape)
+        tree = tuned if tuned and accepts(pool.grammar, tuned) else tree
+        tree = simple if simple and size_of(machine.store, simple) <= size_of(machine.store, tree) else tree
     give(machine, 1, tree, ROOT, sources)
     return 0
 
 
-def _pool_of(target: Target) -> Pool:
-    if not isinstance(target.evaluator, RegressionEvaluator):
-        raise InputError("'tune' and 'add_term' fit numbers to a numeric table; use a grammar without them")
-    return target.evaluator.pool(target.grammar)
+@callback
+def _loosen(machine: MachineState, pool: Pool, _argument: int) -> int:
+    tree, sources = whole_tree(machine, 0)
+    loose = _rewritten(pool, True, 0.5, 0.0) if record(pool.tape, tree) else NONE
+    give(machine, 1, loose or tree, ROOT, sources)
+    return 0
 
 
-def _yielding(name: str, parameters: str, kept: str) -> Primitive:
-    return Primitive(name, len(parameters), lambda _: Expansion(parameters=list(parameters), body=Term(kept)))
+@kernel
+def _choose_bases(tape: Tape, stream: Stream) -> None:
+    """Positive inputs: those in the formula first, and then others from a random one on."""
+    inputs, start = len(tape.log_means), draw_below(stream, len(tape.log_means))
+    tape.base_count = 0
+    for turn in range(tape.length + inputs):
+        column = tape.codes[turn] - FIRST_COLUMN if turn < tape.length else (start + turn) % inputs
+        is_wanted = column >= 0 and tape.base_count < MAX_BASES and not math.isnan(tape.log_means[column])
+        for base in range(tape.base_count):
+            is_wanted &= tape.bases[base] != column
+        if is_wanted:
+            tape.bases[tape.base_count] = column
+            tape.base_count += 1
+
+
+@kernel
+def _choose_monomials(tape: Tape, stream: Stream) -> None:
+    """Let a few constants, drawn evenly, stand for monomials. The first, which scales the root, is always one."""
+    left = 0
+    for place in range(tape.length):
+        left += tape.codes[place] == NUMBER and not is_exponent(tape, place)
+    wanted = min(
+        2 + draw_below(stream, MAX_MONOMIALS - 1), (MAX_PARAMETERS - left) // max(tape.base_count, 1)
+    )
+    is_first = True
+    for place in range(tape.length):
+        if tape.codes[place] == NUMBER and not is_exponent(tape, place):
+            tape.is_monomial[place] = wanted > 0 and (is_first or draw_below(stream, left) < wanted)
+            wanted, left, is_first = wanted - tape.is_monomial[place], left - 1, False
+            for base in range(MAX_BASES):
+                tape.powers[place, base] = 0.0
+
+
+@callback
+def _fit_powers(machine: MachineState, pool: Pool, _argument: int) -> int:
+    tape, stream, (tree, sources) = pool.tape, machine.stream, whole_tree(machine, 0)
+    has_powers = has(tape.table, POW)
+    if record(tape, tree):
+        pool.algebra.frees_exponents = has_powers and draw_below(stream, 2) > 0
+        if record(tape, _rewritten(pool, True, 0.5, 0.0)):
+            _choose_bases(tape, stream)
+            _choose_monomials(tape, stream)
+            choose_parameters(pool.tuner, 0, tape.length, PIN_NOTHING)
+            fit_parameters(pool.tuner, pool.max_steps, pool.least_gain)
+            machine.probes += pool.max_steps
+            grid, reach = ROUNDINGS[draw_below(stream, len(ROUNDINGS) if has_powers else 2)]
+            tree = _rewritten(pool, False, grid, reach) or tree
+    give(machine, 1, tree, ROOT, sources)
+    return 0
+
+
+def _primitive(name: str, run: Any, argument: int, words: str, use: Use = "pair") -> Primitive:
+    def bind(target: Target) -> Meaning:
+        if not isinstance(target.evaluator, RegressionEvaluator):
+            raise InputError(f"{name!r} fits numbers to a numeric table; use a grammar without it")
+        return plugin(run, target.evaluator.pool(target.grammar, target.tuning), argument)
+
+    return Primitive(name, 1, bind, words, (use,))
 
 
 def primitives(_: Rules) -> Iterator[Primitive]:
-    # The rest of the grammar `semantic` has no meaning for numbers, and changes nothing.
-    yield from (
-        _yielding(name, "x", "x") for name in ("seek", "fit_pair", "fit_xor", "cover", "guard", "tidy")
-    )
-    yield from (
-        _yielding(name, "xy", kept) for name, kept in (("fit_from", "y"), ("best_gate", "x"), ("merge", "x"))
-    )
-    yield Primitive("fit", 1, lambda target: plugin(_graft_fit, _pool_of(target), _REPLACE))
-    yield Primitive("patch", 1, lambda target: plugin(_graft_fit, _pool_of(target), _ANY))
-    yield Primitive("simplify", 1, lambda target: plugin(_simplify, _pool_of(target)))
-    yield Primitive("tune", 1, lambda target: plugin(_tune, _pool_of(target)))
-    yield Primitive("add_term", 1, lambda target: plugin(_graft_fit, _pool_of(target), ADD))
+    yield _primitive("fit", replace, FROM_POOL, "replace it with the term that fits best")
+    yield _primitive("bend", replace, FROM_ITSELF, "wrap it in the function that fits best")
+    yield _primitive("patch", join, ANY_JOIN, "join it to the term that helps most")
+    yield _primitive("add_term", join, ADD, "add the term that helps most to it")
+    yield _primitive("simplify", prune, 0, "drop the part of it that matters least")
+    yield _primitive("tune", _tune, 0, "tune the constants", "tree")
+    yield _primitive("loosen", _loosen, 0, "give every term a coefficient", "tree")
+    yield _primitive("fit_powers", _fit_powers, 0, "fit the inputs' exponents", "tree")
+    for name, body in _COUNTERPARTS.items():
+        meaning = Expansion("xy" if "y)" in body or "y," in body else "x", parse_operator(body))
+        yield Primitive(name, len(meaning.parameters), lambda _, meaning=meaning: meaning)  # type: ignore[misc]

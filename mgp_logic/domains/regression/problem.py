@@ -1,61 +1,92 @@
 """Regression problems: rows of numbers, and the value that a formula should have on each."""
 
+import contextlib
 import copy
-import functools
+import math
 import numbers
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgp_logic.compiled.arrays import Floats
+from mgp_logic.compiled.arrays import Floats, FloatTable
 from mgp_logic.domains.regression import DOMAIN
+from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
-from mgp_logic.domains.regression.formulas import evaluate, format_arithmetic, number, parse_arithmetic
-from mgp_logic.domains.regression.functions import FUNCTIONS
-from mgp_logic.domains.regression.rows import Split, split_rows
+from mgp_logic.domains.regression.formulas import is_nonnegative, number, written_with
+from mgp_logic.domains.regression.functions import BY_NAME, Function, Functions, resolve
+from mgp_logic.domains.regression.losses import LOSSES
+from mgp_logic.domains.regression.predicting import Predictor
+from mgp_logic.domains.regression.rows import Rows, merge_rows
+from mgp_logic.domains.regression.text import format_arithmetic, parse_arithmetic
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.files import AnyPath
+from mgp_logic.files import SHIPPED, AnyPath
 from mgp_logic.languages.language import Language
-from mgp_logic.problems.problem import Arrays, Limits, Problem
+from mgp_logic.problems.problem import Answer, Arrays, Champion, Limits, Problem
 from mgp_logic.tables.columns import (
+    Categories,
     column_of_numbers,
     encode,
     encoded_inputs,
     find_categories,
-    find_columns,
     named_columns,
 )
-from mgp_logic.terms.names import input_name
 from mgp_logic.terms.store import Store
-from mgp_logic.terms.term import Symbol, Term
+from mgp_logic.terms.term import Term
 
-DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")
+DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "pow", "square", "sqrt", "exp", "log", "sin", "cos")
 MAX_INPUTS = 1000
-_SIGNS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+# Where classes come as counts of a few kinds of row, to hold a kind out would bias the rest.
+MAX_MEAN_COUNT = 3
+Loss = Literal["squared", "absolute", "huber", "logistic"]
+_SHIPPED = "arithmetic"
 
 
 class Regression(Problem):
-    """`rows` has a column per input, and `values` the number to predict for each row.
-
-    The error is the root of the mean squared error. Formulas are made of `functions`, or drawn from a
-    `language` of your own. With `scaling`, each is judged after the best `a * formula + b`. The search sees
-    at most `max_rows` rows, of which the share `held_out` only serves to choose the final model.
+    """The problem of finding a formula for one column of a table.
 
     >>> from mgp_logic import evolve
     >>> evolve(Regression([1, 2, 3, 5], [2.5, 4.5, 6.5, 10.5], inputs=["x"]), "gp", seed=1).formulas
     {'y': '2*x + 0.5'}
+
+    Args:
+        rows: A DataFrame, a dictionary of columns, or an array with a column per input.
+        values: The number to predict for each row. With the logistic loss, it lies from 0 to 1.
+        inputs: Names for the columns.
+        output: A name for the values.
+        categorical: Columns that hold categories, though they look like numbers.
+        weights: How much each row counts.
+        loss: What a fit minimises. With `logistic`, a formula gives log odds.
+        functions: What formulas are made of: names, or functions that take and return arrays.
+        language: A grammar of your own for the formulas.
+        scaling: Whether each formula is judged after the best `a * formula + b`. By default it is, unless the
+            language has no constants.
+        held_out: The share of the search's rows that it does not fit.
+        max_rows: How many rows the search sees, or None for all.
+        name: What messages call the table.
+
+    Attributes:
+        inputs: The formulas' inputs. A categorical column has one for each category, such as `colour=red`.
+        spread: The values' standard deviation.
+        tolerance: An error below this is rounding.
+
+    Raises:
+        InputError: If a cell is missing or no number, or a setting cannot be used.
     """
 
     domain = DOMAIN
+    functions: tuple[str, ...]
+    columns: tuple[str, ...]
+    categories: Categories
+    loss: str
     scaling: bool
     held_out: float
     max_rows: int | None
-    spread: float  # the values' standard deviation
-    tolerance: float  # an error below this is rounding, and counts as a solution
-    functions: tuple[str, ...]
-    _whole_language: Language
+    spread: float
+    tolerance: float
+    data: Data
+    _given_language: Language | None
 
     def __init__(
         self,
@@ -65,9 +96,11 @@ class Regression(Problem):
         inputs: Sequence[str] | None = None,
         output: str | None = None,
         categorical: Sequence[str] = (),
-        functions: Sequence[str] | None = None,
+        weights: ArrayLike | None = None,
+        loss: Loss = "squared",
+        functions: Functions | None = None,
         language: AnyPath | Language | None = None,
-        scaling: bool = True,
+        scaling: bool | None = None,
         held_out: float = 0.2,
         max_rows: int | None = 2000,
         name: str = "table",
@@ -78,143 +111,202 @@ class Regression(Problem):
         )
         if len(targets) != 1:
             raise InputError(f"there are {len(targets)} columns of values; predict one at a time")
-        if not 1 <= len(columns) <= MAX_INPUTS:
-            raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(columns):,}")
-        categories = find_categories(columns, categorical)
-        self.name, self.inputs, self.outputs = (
-            name,
-            tuple(encoded_inputs(columns, categories)),
-            tuple(targets),
-        )
-        self.rows = encode(columns, categories).T
-        (self.values,) = (column_of_numbers(*each) for each in targets.items())
-        if len(self.rows) != len(self.values) or len(self.values) < 2:
-            raise InputError(
-                f"there are {len(self.rows):,} rows and {len(self.values):,} values; "
-                "give a value per row, for at least two rows"
-            )
+        if loss not in LOSSES:
+            raise InputError(unknown("loss", str(loss), LOSSES))
         if not isinstance(held_out, numbers.Real) or not 0 <= held_out <= 0.5:
             raise InputError(f"held_out is a share of the rows from 0 to 0.5, not {held_out!r}")
         if max_rows is not None and (not isinstance(max_rows, numbers.Integral) or max_rows < 2):
             raise InputError(f"max_rows is a whole number from 2 up, or None for all, not {max_rows!r}")
-        self.scaling, self.held_out, self.max_rows = (
-            bool(scaling),
-            float(held_out),
-            max_rows and int(max_rows),
-        )
-        largest = float(np.abs(self.values).max()) or 1.0
-        self.spread = float(self.values.std()) if np.ptp(self.values) else largest
-        self.tolerance = 1e-9 * self.spread + 1e-14 * largest
-        self._whole_language = Language.load(language or "arithmetic").with_inputs(self.inputs)
+        self.columns, self.categories = tuple(columns), find_categories(columns, categorical)
+        self.name, self.outputs = name, tuple(targets)
+        self.inputs = tuple(encoded_inputs(columns, self.categories))
+        if not 1 <= len(self.inputs) <= MAX_INPUTS:
+            raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(self.inputs):,}")
+        table = _checked_rows(encode(columns, self.categories), targets, weights, loss)
+        self.loss, self.held_out, self.max_rows = loss, float(held_out), max_rows and int(max_rows)
+        self.data = Data(self.inputs, table, loss, self.held_out, self.max_rows)
+        self.spread, self.tolerance = self.data.spread, self.data.tolerance
+        self._given_language = None if language is None else Language.load(language)
         # A column called `exp` would make the function ambiguous in a formula's text.
         default = [
             *DEFAULT_FUNCTIONS[:4],
-            *(name for name in DEFAULT_FUNCTIONS[4:] if name not in self.inputs),
+            *(each for each in DEFAULT_FUNCTIONS[4:] if each not in self.inputs),
         ]
         self._use_functions(default if functions is None and language is None else functions)
+        self.scaling = number(0).symbol in self.language.symbols if scaling is None else bool(scaling)
 
-    def _use_functions(self, functions: Sequence[str] | None) -> None:
-        language = self._whole_language
-        if functions is not None:
-            listed = functions.split(",") if isinstance(functions, str) else functions
-            names = [_SIGNS.get(name.strip(), name.strip().lower()) for name in listed] or [""]
+    def _use_functions(self, functions: Functions | None) -> None:
+        names, own = (None, ()) if functions is None else resolve(functions)
+        language = (self._given_language or _arithmetic_with(own)).with_inputs(self.inputs)
+        if names is not None:
             offered = [symbol.name for symbol in language.symbols if symbol.arity]
-            for name in names:
+            for name in names or [""]:
                 if name not in offered:
                     raise InputError(unknown("function", name, offered))
             language = language.only(*names)
-        known = {*FUNCTIONS, number(0).symbol, *language.inputs.values()}
+        self.data.define(own)
         for symbol in language.symbols:
-            if symbol not in known:
-                raise InputError(_complaint(symbol, self.inputs), language.name)
+            if complaint := self.predictor.complaint(symbol):
+                raise InputError(complaint, language.name)
         self.language = language
         self.functions = tuple(symbol.name for symbol in language.symbols if symbol.arity)
 
-    def with_functions(self, functions: Sequence[str]) -> Self:
+    def with_functions(self, functions: Functions) -> Self:
         changed = copy.copy(self)
+        changed.data = copy.copy(self.data)
         changed._use_functions(functions)
         return changed
 
-    @functools.cached_property
-    def split(self) -> Split:
-        return split_rows(self.rows, self.values, self.held_out, self.max_rows)
+    def with_rows_merged(self) -> Self:
+        """The same problem whatever the order of the rows, and whether a row is repeated or has a weight."""
+        rows = merge_rows(self.data.rows)
+        changed = copy.copy(self)
+        if self.loss == "logistic" and self.data.count > MAX_MEAN_COUNT * len(rows.target):
+            changed.held_out = 0.0
+        changed.data = Data(self.inputs, rows, self.loss, changed.held_out, self.max_rows)
+        changed.data.functions = self.data.functions
+        return changed
 
     @property
-    def leaves(self) -> list[Symbol | None]:
-        """Each input's leaf, where the language has one."""
-        return [self.language.inputs.get(name) for name in self.inputs]
+    def rows(self) -> FloatTable:
+        """A column per input."""
+        return self.data.rows.columns.T
+
+    @property
+    def values(self) -> Floats:
+        return self.data.rows.target
+
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor(self.columns, self.categories, self.loss, self.data.functions)
 
     def evaluator(self, store: Store, limits: Limits) -> RegressionEvaluator:
-        return RegressionEvaluator(self, store, limits)
+        return RegressionEvaluator(self.data, self.language, self.scaling, self.format, store, limits)
+
+    def conclude(self, answer: Answer) -> Answer:
+        # With these, a saved result can be applied to a new table.
+        return answer._replace(
+            details={**answer.details, "columns": list(self.columns), "categories": self.categories}
+        )
+
+    def reopen(self, answer: Answer, formula: str, error: float, details: Mapping[str, Any]) -> Answer:
+        """The reported formula stands, as long as it still has the reported error."""
+        with contextlib.suppress(InputError, LookupError, TypeError):
+            is_current = formula == self.format(answer.best)
+            if not is_current and abs(self.error_of(formula) - error) <= 1e-9 * error + self.tolerance:
+                entries: list[Any] = [{"held_out_error": None, **each} for each in details["front"]]
+                front = [Champion(self.parse(each["formula"]), each["error"], math.nan) for each in entries]
+                kept = {**details, "front": entries}
+                return self.conclude(Answer(self.parse(formula), error, error <= self.tolerance, front, kept))
+        return answer
 
     def parse(self, formula: Any) -> Term:
         """The tree of a term, or of text such as `2*x + 1` or `add(mul(2, x), 1)`."""
-        term = formula if isinstance(formula, Term) else parse_arithmetic(str(formula))
-        has_squares = Symbol("square", 1) in self.language.symbols
-
-        def checked(part: Term, children: list[Term]) -> Term:
-            is_input = not children and input_name(part.name) in self.inputs
-            if part.value is None and not is_input and part.symbol not in FUNCTIONS:
-                raise InputError(_complaint(part.symbol, self.inputs))
-            if part.symbol == Symbol("square", 1) and not has_squares:
-                return Term("mul", children * 2)
-            return Term(part.name, children, part.value)
-
-        return term.fold(checked)
+        return written_with(self.predictor.parse(formula), self.functions)
 
     def format(self, term: Term) -> str:
-        return format_arithmetic(term)
+        """Infix text. It is in the words of a grammar of your own, if those are infix text and hold it whole."""
+        if not self.scaling and not self.language.name.startswith(_SHIPPED) and term in self.language:
+            with contextlib.suppress(InputError):
+                if self.parse(parse_arithmetic(text := self.language.format(term))) == term:
+                    return text
+        return format_arithmetic(term, nonnegative=self._is_nonnegative)
+
+    def _is_nonnegative(self, term: Term) -> bool:
+        data = self.data
+        return is_nonnegative(term, data.nonnegative_inputs) or bool(
+            (data.values(term, data.rows) >= 0).all()
+        )
+
+    def to_sympy(self, formula: Any) -> Any:
+        """The formula as `format` writes it, without protection, in real symbols of sympy."""
+        from mgp_logic.domains.regression.to_sympy import plain_expression
+
+        return plain_expression(self.predictor.parse(formula), self._is_nonnegative)
+
+    def to_latex(self, formula: Any, digits: int = 4) -> str:
+        """The formula in LaTeX, with constants of this many digits."""
+        from mgp_logic.domains.regression.to_sympy import latex_of
+
+        return latex_of(self.to_sympy(formula), digits)
 
     def predict(self, formula: Any, rows: Any) -> Floats:
-        """The formula's values on new rows: columns by name, or an array with the inputs in their order.
+        """The formula's values on new rows; with the logistic loss, the probabilities that they stand for.
 
-        A denominator or a logarithm's argument of zero counts as 1, and every value is finite.
+        A denominator or a logarithm's argument of zero counts as 1, so every value is finite.
+
+        Args:
+            formula: A tree or its text, such as any entry of a result's front.
+            rows: Columns by name, or an array with the columns in their order.
+
+        Raises:
+            InputError: If a cell is missing, a category is new, or the formula overflows.
         """
-        term = self.parse(formula)
-        by_name = isinstance(rows, Mapping) or any(isinstance(n, str) for n in getattr(rows, "columns", ()))
-        columns = named_columns(rows, None if by_name else self.inputs)
-        leaves = (part for part in term.subterms() if not part.children and part.value is None)
-        needed = list(dict.fromkeys(input_name(leaf.name) for leaf in leaves))
-        find_columns(needed, columns)
-        count = len(next(iter(columns.values()), ()))
-        values = evaluate(
-            term, {name: column_of_numbers(name, columns[name]) for name in needed}, count, True
-        )
-        if not np.isfinite(values).all():
-            row = int(np.argmin(np.isfinite(values)))
-            raise InputError(f"the formula overflows on row {row}; it cannot predict that far from its data")
-        return values
+        return self.predictor.predict(formula, rows)
 
     def error_of(self, formula: Any, output: str | None = None) -> float:
         """The error of the formula as it is written, on every row."""
         if output not in (None, *self.outputs):
             raise InputError(unknown("output", str(output), self.outputs))
-        return float(np.sqrt(np.mean((self.predict(formula, self.rows) - self.values) ** 2)))
+        inputs = dict(zip(self.inputs, self.data.rows.columns, strict=True))
+        values = self.predictor.values(self.predictor.parse(formula), inputs, len(self.values))
+        return self.data.error(values, self.data.rows)
 
     def to_data(self) -> tuple[dict[str, Any], Arrays]:
-        settings = {key: getattr(self, key) for key in ("inputs", "scaling", "held_out", "max_rows", "name")}
-        language = {"text": self.language.to_lark(), "name": self.language.name}
-        return settings | {"output": self.outputs[0], "language": language}, {
-            "rows": self.rows,
-            "values": self.values,
-        }
+        keys = "inputs", "scaling", "held_out", "max_rows", "name", "loss", "columns", "categories"
+        data = {key: getattr(self, key) for key in keys} | {"output": self.outputs[0]}
+        data["language"] = {"text": self.language.to_lark(), "name": self.language.name}
+        weights = {} if self.data.rows.weights is None else {"weights": self.data.rows.weights}
+        return data, {"rows": self.rows, "values": self.values, **weights}
 
     @classmethod
     def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self:
         settings: dict[str, Any] = data | {"language": Language.from_text(**data["language"])}
-        return cls(arrays["rows"], arrays["values"], **settings)
+        if own := [
+            each.name for each in settings["language"].symbols if each.arity and each.name not in BY_NAME
+        ]:
+            raise InputError(
+                f"the function {own[0]} is Python code; pass the problem again, as mgp.resume(folder, problem)"
+            )
+        columns, categories = settings.pop("columns", data["inputs"]), settings.pop("categories", {})
+        problem = cls(arrays["rows"], arrays["values"], weights=arrays.get("weights"), **settings)
+        problem.columns, problem.categories = tuple(columns), categories
+        return problem
 
     def __repr__(self) -> str:
         return f"<Regression {self.name}: {len(self.values):,} rows, {len(self.inputs)} inputs>"
 
 
-def _complaint(symbol: Symbol, inputs: Sequence[str]) -> str:
-    arities = {each.name: each.arity for each in FUNCTIONS}
-    if not symbol.arity:
-        return unknown("column", input_name(symbol.name), inputs)
-    if symbol.name in arities:
-        return f"{symbol.name} takes {arities[symbol.name]} arguments, not {symbol.arity}"
-    return unknown("function", symbol.name, arities)
+def _checked_rows(columns: FloatTable, targets: Mapping[str, Any], weights: Any, loss: str) -> Rows:
+    """Without those of no weight."""
+    (values,) = (column_of_numbers(*each).copy() for each in targets.items())
+    if columns.shape[1] != len(values) or len(values) < 2:
+        raise InputError(
+            f"there are {columns.shape[1]:,} rows and {len(values):,} values; "
+            "give a value per row, for at least two rows"
+        )
+    if loss == "logistic" and not 0 <= values.min() <= values.max() <= 1:
+        raise InputError(
+            "the logistic loss needs values from 0 to 1; for other classes, use mgp.SymbolicClassifier"
+        )
+    if weights is None:
+        return Rows(columns, values, None)
+    (weights,) = (column_of_numbers(*each).copy() for each in named_columns(weights, ["weights"]).items())
+    if len(weights) != len(values) or weights.min() < 0 or np.count_nonzero(weights) < 2:
+        raise InputError("give a weight for each row; none may be negative, and two must be above zero")
+    # For classes a weight counts rows, and no table has fewer rows than it shows.
+    rows = Rows(columns, values, weights / min(weights[weights > 0].mean(), 1.0))
+    return rows if weights.all() else rows.part(np.flatnonzero(weights))
+
+
+def _arithmetic_with(own: Sequence[Function]) -> Language:
+    if not own:
+        return Language.load(_SHIPPED)
+    lines = [(SHIPPED / f"{_SHIPPED}.lark").read_text()]
+    for name, arity, _ in own:
+        arguments = ' "," '.join(["formula"] * arity)
+        lines.append(f'%extend formula: "{name}" "(" {arguments} ")" -> {name}\n')
+    return Language.from_text("".join(lines), _SHIPPED)
 
 
 def sample_problem(_: Collection[str]) -> Regression:

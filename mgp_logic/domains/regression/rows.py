@@ -9,48 +9,50 @@ from mgp_logic.compiled.random import Stream
 
 # A table with fewer rows has none to spare.
 MIN_ROWS_TO_HOLD_OUT = 8
+# For the last fit and the front's errors. More would keep a run from ending soon after Ctrl-C.
+MAX_FINAL_ROWS = 100_000
 
 
 class Rows(NamedTuple):
-    columns: FloatTable
+    columns: FloatTable  # a row per input
     target: Floats
+    weights: Floats | None
 
     def part(self, rows: slice | Longs) -> "Rows":
-        return Rows(np.ascontiguousarray(self.columns[:, rows]), self.target[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return Rows(np.ascontiguousarray(self.columns[:, rows]), self.target[rows], weights)
 
 
 class Split(NamedTuple):
-    """`rows` is the whole table, reordered. The search sees the first `searched`, and fits the first `training`."""
+    """`rows` is a shuffled sample of the table. The search sees the first `searched`, and fits the first `training`."""
 
     rows: Rows
     training: int
     searched: int
 
 
-def split_rows(rows: FloatTable, values: Floats, held_out: float, max_rows: int | None) -> Split:
-    count = len(values)
+def merge_rows(rows: Rows) -> Rows:
+    """Each distinct row once, in order, with the weight of all its copies. A table that gets sampled stays as it is."""
+    if len(rows.target) > MAX_FINAL_ROWS:
+        return rows
+    distinct, groups = np.unique(np.vstack([rows.columns, rows.target]), axis=1, return_inverse=True)
+    weights = np.bincount(groups.ravel(), rows.weights).astype(np.float64)
+    merged = Rows(
+        np.ascontiguousarray(distinct[:-1]), distinct[-1].copy(), None if (weights == 1).all() else weights
+    )
+    return merged if len(weights) > 1 else rows
+
+
+def split_rows(rows: Rows, held_out: float, max_rows: int | None) -> Split:
+    count = len(rows.target)
     searched = min(count, max_rows or count)
     generator = Stream(0, "rows").generator()
     order = generator.permutation(count)
     if searched < count:
         # A formula that fails on some row most likely fails at an end of a column, or at its zero.
-        columns = (*rows.T, values)
+        columns = (*rows.columns, rows.target)
         telling = np.unique([(each.argmin(), each.argmax(), np.abs(each).argmin()) for each in columns])
         order = order[np.argsort(~np.isin(order, telling[: searched // 4]), kind="stable")]
         generator.shuffle(order[:searched])
     spared = round(held_out * searched) if searched >= MIN_ROWS_TO_HOLD_OUT else 0
-    return Split(Rows(np.ascontiguousarray(rows[order].T), values[order]), searched - spared, searched)
-
-
-def points_between(rows: Rows, count: int) -> Rows:
-    """Points on the lines between pairs of rows, where a model should still be tame."""
-    generator = Stream(0, "between").generator()
-    (first, second), part = generator.integers(len(rows.target), size=(2, count)), generator.random(count)
-    # Half of the points lie just by a zero of some input, if the line has one: that is where formulas blow up.
-    columns = generator.integers(len(rows.columns), size=count)
-    start, end = rows.columns[columns, first], rows.columns[columns, second]
-    crossing = (start * end < 0) & (np.arange(count) % 2 == 0)
-    part[crossing] = (
-        start[crossing] / (start - end)[crossing] * (1 + generator.normal(0, 1e-3, crossing.sum()))
-    )
-    return Rows(*(each[..., first] + part * (each[..., second] - each[..., first]) for each in rows))
+    return Split(rows.part(order[: max(searched, MAX_FINAL_ROWS)]), searched - spared, searched)

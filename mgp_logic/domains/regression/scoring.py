@@ -8,61 +8,71 @@ from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints
 from mgp_logic.compiled.bits import float_bits, mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.functions import DIV, FIRST_COLUMN, NUMBER, apply, changes_sign
-from mgp_logic.domains.regression.least_squares import scale, squared_error
+from mgp_logic.domains.regression.functions import COS, DIV, NUMBER, POW, SIN, TAN
+from mgp_logic.domains.regression.least_squares import extent
+from mgp_logic.domains.regression.losses import INTERCEPT, LINE, LOGISTIC, SLOPE, fit_line, squared_error
+from mgp_logic.domains.regression.table import Table, apply, fill_leaf
 from mgp_logic.problems.problem import Limits, Members
-from mgp_logic.terms.store import Store, child_of, symbol_of
+from mgp_logic.terms.store import child_of, size_of, symbol_of, width_of
 from mgp_logic.terms.values import ValueCache, first_to_compute, next_to_compute, row_of
 
-# A denominator of both signs is zero somewhere between the rows. Such a formula must be this much better.
-POLE_FACTOR = 2.0
+# A formula that has a pole between the rows, or swings between them, must be this much better.
+WILD_FACTOR = 2.0
+# Past this size, each few nodes ask for a tenfold better fit from a solution: large formulas can mimic any curve.
+PLAIN_SIZE, NODES_PER_DIGIT, MAX_DIGITS = 25, 3.0, 4.0
 # Computing a row again is quicker than fetching it from main memory: a cache of 400 MB was ten times slower.
 FAST_MEMORY, MIN_CACHED = 2_000_000, 100
 _LINE = 8  # numbers in a line of the processor's cache
 
 
-class NumberValues(Struct):
-    store: Store
+class Scorer(Struct):
+    table: Table  # the training rows, and then the held-out ones
     cache: ValueCache
-    table: FloatTable  # the cache's rows
-    poles: Flags  # per row of the cache
-    code_of: Ints  # per symbol
-    columns: FloatTable  # per input: the training rows, and then the held-out ones
-    target: Floats
+    rows: FloatTable  # the cache's
+    is_wild: Flags  # per row of the cache
     training: int
-    scaling: bool
-    spread: float  # the target's standard deviation
+    freedom: int
+    max_size: int
+    baseline: float  # the error of the best constant
     tolerance: float  # an error below this is rounding
 
-    def allocate(self, limits: Limits) -> None:
-        width = -(-len(self.target) // _LINE) * _LINE
+    def __init__(self, table: Table, limits: Limits):
+        self.table, self.max_size = table, limits.max_size
+        width = -(-len(table.fit.target) // _LINE) * _LINE
         memory = min(limits.memory, max(FAST_MEMORY, MIN_CACHED * 8 * width))
-        self.cache = ValueCache(self.store, memory // (8 * width + 9), limits.max_depth)
+        self.cache = ValueCache(table.store, memory // (8 * width + 9), limits.max_depth)
         block = np.empty(self.cache.capacity * width + _LINE)
         aligned = block[-block.ctypes.data // 8 % _LINE :]
-        self.table = aligned[: self.cache.capacity * width].reshape(-1, width)
-        self.poles = np.zeros(self.cache.capacity, np.bool_)
+        self.rows = aligned[: self.cache.capacity * width].reshape(-1, width)
+        self.is_wild = np.zeros(self.cache.capacity, np.bool_)
 
 
 @kernel
-def _row_for(values: NumberValues, root: int) -> int:
-    store, cache, table, count = values.store, values.cache, values.table, len(values.target)
-    node = first_to_compute(cache, root)
+def is_wild(code: int, a: Floats, b: Floats) -> bool:
+    """Whether a denominator is zero somewhere between the rows, or an angle turns by a radian per row."""
+    if code == DIV or (code == POW and b[0] < 0):
+        low, high, _ = extent(b if code == DIV else a)
+        return low < 0 < high
+    if code == SIN or code == COS or code == TAN:  # noqa: SIM109
+        low, high, _ = extent(a)
+        return high - low > (math.pi if code == TAN else len(a))
+    return False
+
+
+@kernel
+def _row_for(scorer: Scorer, root: int) -> int:
+    table, store, cache, rows = scorer.table, scorer.table.store, scorer.cache, scorer.rows
+    count, node = len(table.fit.target), first_to_compute(cache, root)
     while node:
-        code, row = values.code_of[symbol_of(store, node)], row_of(cache, node)
-        first, second = row_of(cache, child_of(store, node, 0)), row_of(cache, child_of(store, node, 1))
-        out, pole = table[row, :count], values.poles[first] | values.poles[second]
-        if code >= FIRST_COLUMN:
-            column = values.columns[code - FIRST_COLUMN]
-            for i in range(count):
-                out[i] = column[i]
-        elif code == NUMBER:
-            number = store.payloads[node]
-            for i in range(count):
-                out[i] = number
+        code, row = table.code_of[symbol_of(store, node)], row_of(cache, node)
+        a, b = row_of(cache, child_of(store, node, 0)), row_of(cache, child_of(store, node, 1))
+        c = row_of(cache, child_of(store, node, 2)) if width_of(store) > 2 else 0
+        wild = scorer.is_wild[a] | scorer.is_wild[b] | scorer.is_wild[c]
+        if code >= NUMBER:
+            fill_leaf(table, code, store.payloads[node] if code == NUMBER else 0.0, 0, rows[row, :count])
         else:
-            apply(code, table[first], table[second], out)
-        values.poles[row] = pole or (code == DIV and changes_sign(table[second, :count]))
+            apply(table, code, rows[a], rows[b], rows[c], rows[row, :count])
+        scorer.is_wild[row] = wild or (code >= DIV and is_wild(code, rows[a, :count], rows[b, :count]))
         node = next_to_compute(cache, node)
     return row_of(cache, root)
 
@@ -75,39 +85,52 @@ def _rounded(number: float) -> float:
 
 
 @kernel
-def fitness_of(values: NumberValues, error: float) -> float:
-    """Decibels of signal over error: 0 for the mean, and 20 more for each tenfold gain."""
-    return 20 * math.log10(values.spread / max(error, values.tolerance))
+def fitness_of(scorer: Scorer, error: float) -> float:
+    """Decibels of signal over error: 0 for a constant, and 20 more for each tenfold gain."""
+    return 20 * math.log10(scorer.baseline / max(error, scorer.tolerance))
 
 
 @kernel
-def score(values: NumberValues, members: Members) -> None:
-    target, training = values.target, values.training
+def _scaled_error(scorer: Scorer, outputs: Floats, size: int) -> float:
+    """A slope and an intercept take two nodes each, and are only allowed where the size limit has room."""
+    fit, room = scorer.table.fit, scorer.max_size - size
+    freedom = scorer.freedom if room >= 4 else 0
+    if scorer.freedom == LINE and 2 <= room < 4:
+        freedom = SLOPE if fit_line(fit, outputs, SLOPE) < fit_line(fit, outputs, INTERCEPT) else INTERCEPT
+    return math.sqrt(fit_line(fit, outputs, freedom)) * fit.unit
+
+
+@kernel
+def score(scorer: Scorer, members: Members) -> None:
+    fit, training = scorer.table.fit, scorer.training
     for index in range(len(members)):
         member = members[index]
-        row = _row_for(values, member["root"])
-        outputs = values.table[row, : len(target)]
-        slope, intercept, squared = scale(outputs[:training], target, values.scaling)
-        held_out = 0.0
-        if training < len(target):
-            held_out = squared_error(outputs[training:], target[training:], slope, intercept)
-        if not squared + held_out < math.inf:
+        row, size = _row_for(scorer, member["root"]), size_of(scorer.table.store, member["root"])
+        outputs = scorer.rows[row, : len(fit.target)]
+        error = check = _scaled_error(scorer, outputs[:training], size)
+        if training < len(outputs):
+            check += squared_error(outputs[training:], fit.target[training:], fit.slope, fit.intercept)
+        if not check < math.inf:
             member["fitness"] = member["error"] = math.nan
             continue
-        error = math.sqrt(squared)
-        if error <= values.tolerance:
+        if error <= scorer.tolerance:
             # Enough constants fit any few rows, so a solution has to fit the held-out rows too.
-            error = math.sqrt(held_out) * (math.sqrt(held_out) > values.tolerance)
-        error = _rounded(error * (POLE_FACTOR if values.poles[row] else 1.0))
-        member["error"], member["fitness"] = error, fitness_of(values, error)
-        first_miss = np.rint(1e6 * (slope * outputs[0] + intercept - target[0]) / values.spread) + 0.0
-        member["behaviour"] = mix(float_bits(error)) ^ float_bits(first_miss)
+            error = _scaled_error(scorer, outputs, size)
+            digits = min(max(size - PLAIN_SIZE, 0) / NODES_PER_DIGIT, MAX_DIGITS)
+            error *= error > scorer.tolerance * 0.1**digits
+        error = _rounded(error * (WILD_FACTOR if scorer.is_wild[row] else 1.0))
+        member["error"], member["fitness"] = error, fitness_of(scorer, error)
+        first_miss = (fit.slope * outputs[0] + fit.intercept - fit.target[0]) * fit.unit / scorer.baseline
+        member["behaviour"] = mix(float_bits(error)) ^ float_bits(np.rint(1e6 * first_miss) + 0.0)
 
 
 @kernel
-def errors_on(values: NumberValues, members: Members, rows: Ints, errors: FloatTable) -> None:
+def errors_on(scorer: Scorer, members: Members, rows: Ints, errors: FloatTable) -> None:
+    fit = scorer.table.fit
     for index in range(len(members)):
-        outputs = values.table[_row_for(values, members[index]["root"])]
-        slope, intercept, _ = scale(outputs[: values.training], values.target, values.scaling)
+        outputs = scorer.rows[_row_for(scorer, members[index]["root"])]
+        _scaled_error(scorer, outputs[: scorer.training], members[index]["size"])
         for case in range(len(rows)):
-            errors[index, case] = abs(slope * outputs[rows[case]] + intercept - values.target[rows[case]])
+            value = fit.slope * outputs[rows[case]] + fit.intercept
+            value = 1 / (1 + math.exp(-value)) if fit.loss == LOGISTIC else value
+            errors[index, case] = abs(value - fit.target[rows[case]]) * fit.unit

@@ -1,206 +1,196 @@
-"""One formula laid out flat, with every node's values and slopes on a block of rows. It fits constants."""
+"""One formula laid out flat, with every node's values and slopes on a block of rows."""
 
 import math
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, IntTable
+from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, IntTable
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.functions import FIRST_COLUMN, NUMBER, apply, chain
-from mgp_logic.domains.regression.least_squares import dot, scale, solve
-from mgp_logic.terms.store import NONE, Store, child_of, make_leaf, make_pair, size_of, symbol_of
+from mgp_logic.domains.regression.elementary import exponential
+from mgp_logic.domains.regression.functions import NUMBER
+from mgp_logic.domains.regression.least_squares import extent
+from mgp_logic.domains.regression.losses import fit_line
+from mgp_logic.domains.regression.table import Table, apply, chain, fill_leaf, leaf_of, triple_of
+from mgp_logic.terms.store import NONE, child_of, size_of, symbol_of, width_of
 
 MAX_NODES = 255
-MAX_FITTED = 40  # constants; any more keep their values
+MAX_BASES = 6
 BLOCK = 256
-# Unused arguments point at a spare place, where slopes may be written and are never read.
+# The padding keeps rows from competing for the same lines of the processor's cache.
+PADDED = BLOCK + 8
+# Unused arguments, and the root's parent, are this place.
 SPARE = MAX_NODES
 
 
 class Tape(Struct):
-    """Places are in prefix order, so the root is at 0 and a subtree is a run of places."""
+    """Places are in prefix order, so the root is at 0 and a subtree is a run of places.
 
-    store: Store
-    code_of: Ints  # per symbol
-    columns: FloatTable
-    target: Floats
-    scaling: bool
-    start: int  # the rows in use
-    stop: int
+    On a table of one block, a constant can stand for a monomial: itself times powers of the `bases`, each of
+    which is an input divided by its mean.
+    """
+
+    table: Table
+    freedom: int  # of the linear scaling
+    rows: int  # how many of the table's are in use
 
     length: int
     nodes: Ints
     codes: Ints
     arguments: IntTable
+    parents: Ints
     numbers: Floats
     values: FloatTable
-    slopes: FloatTable  # of the root's value in each place's
+    slopes: FloatTable  # of the scaled root in each place's value
+    outputs: Floats  # the root's values on all rows
 
-    fitted: Ints  # the places of constants
-    fitted_count: int
-    outputs: Floats
-    slope: float  # the linear scaling that `misfit` found
-    intercept: float
-    ones: Floats
-    residuals: Floats
-    products: FloatTable
-    factored: FloatTable
-    steps: Floats
-    before: Floats
+    # What `survey` found of each place's values on all rows.
+    lows: Floats
+    highs: Floats
+    magnitudes: Floats
 
-    def __init__(self, store: Store, code_of: Ints, columns: FloatTable, target: Floats, scaling: bool):
-        self.store, self.code_of, self.columns, self.target = store, code_of, columns, target
-        self.scaling, self.stop = scaling, len(target)
-        self.nodes, self.codes, self.fitted = np.zeros((3, MAX_NODES + 1), np.int32)
-        self.arguments = np.zeros((MAX_NODES, 2), np.int32)
-        self.numbers, self.steps, self.before = np.zeros((3, MAX_NODES))
-        # The padding keeps rows from competing for the same lines of the processor's cache.
-        self.values, self.slopes = np.zeros((2, MAX_NODES + 1, BLOCK + 8))
-        self.outputs, self.ones, self.residuals = np.zeros(len(target)), np.ones(BLOCK), np.zeros(BLOCK)
-        self.products, self.factored = np.zeros((2, MAX_FITTED + 3, MAX_FITTED + 3))
+    is_monomial: Flags
+    powers: FloatTable  # per place and base
+    bases: Ints  # positions of inputs
+    base_count: int
+    logs: FloatTable  # per input, of its values over their mean
+    log_means: Floats  # NaN for an input that is not positive
+
+    def __init__(self, table: Table, freedom: int):
+        self.table, self.freedom, self.rows = table, freedom, len(table.fit.target)
+        self.nodes, self.codes, self.parents = np.zeros((3, MAX_NODES + 1), np.int32)
+        self.arguments = np.zeros((MAX_NODES, 3), np.int32)
+        self.numbers, self.lows, self.highs, self.magnitudes = np.zeros((4, MAX_NODES + 1))
+        self.values, self.slopes = np.zeros((2, MAX_NODES + 1, PADDED))
+        self.outputs, self.is_monomial = np.zeros(self.rows), np.zeros(MAX_NODES, np.bool_)
+        self.powers, self.bases = np.zeros((MAX_NODES, MAX_BASES)), np.zeros(MAX_BASES, np.int32)
+        self.logs, self.log_means = np.zeros((len(table.columns), BLOCK)), np.zeros(len(table.columns))
 
 
 @kernel
 def record(tape: Tape, root: int) -> bool:
-    """Lay a tree out, unless it is too large."""
-    store = tape.store
-    if size_of(store, root) > MAX_NODES:
+    """Lay a tree out, unless it is too large or `NONE`."""
+    store = tape.table.store
+    if not 0 < size_of(store, root) <= MAX_NODES:
         return False
-    tape.length, tape.nodes[0], tape.fitted_count = size_of(store, root), root, 0
+    tape.length, tape.nodes[0], tape.parents[0] = size_of(store, root), root, SPARE
     for place in range(tape.length):
         node, following = tape.nodes[place], place + 1
-        tape.codes[place] = tape.code_of[symbol_of(store, node)]
-        if tape.codes[place] == NUMBER:
-            tape.numbers[place], tape.fitted[tape.fitted_count] = store.payloads[node], place
-            tape.fitted_count = min(tape.fitted_count + 1, MAX_FITTED)
-        for side in range(2):
-            child = child_of(store, node, side)
-            tape.arguments[place, side] = following if child else SPARE
-            tape.nodes[tape.arguments[place, side]] = child
+        tape.codes[place], tape.is_monomial[place] = tape.table.code_of[symbol_of(store, node)], False
+        tape.numbers[place] = store.payloads[node] if tape.codes[place] == NUMBER else 0.0
+        for side in range(3):
+            child = child_of(store, node, side) if side < width_of(store) else NONE
+            argument = tape.arguments[place, side] = following if child else SPARE
+            tape.nodes[argument], tape.parents[argument] = child, place
             following += size_of(store, child)
+    tape.codes[SPARE], tape.nodes[SPARE] = -1, NONE
     return True
+
+
+@kernel
+def end_of(tape: Tape, place: int) -> int:
+    """The place after the subtree at this one."""
+    return place + size_of(tape.table.store, tape.nodes[place])
 
 
 @kernel
 def rebuild(tape: Tape) -> int:
     """The tree with the tape's numbers. Afterwards `nodes` holds its nodes."""
-    store, nodes = tape.store, tape.nodes
-    nodes[SPARE] = NONE
+    table, nodes, arguments = tape.table, tape.nodes, tape.arguments
     for place in range(tape.length - 1, -1, -1):
-        node, first, second = nodes[place], nodes[tape.arguments[place, 0]], nodes[tape.arguments[place, 1]]
-        if tape.codes[place] == NUMBER and tape.numbers[place] != store.payloads[node]:
-            nodes[place] = make_leaf(store, symbol_of(store, node), tape.numbers[place])
-        elif tape.codes[place] < NUMBER and (first, second) != (
-            child_of(store, node, 0),
-            child_of(store, node, 1),
-        ):
-            nodes[place] = make_pair(store, symbol_of(store, node), first, second)
+        if tape.codes[place] == NUMBER and tape.numbers[place] != table.store.payloads[nodes[place]]:
+            nodes[place] = leaf_of(table, NUMBER, tape.numbers[place])
+        elif tape.codes[place] < NUMBER:
+            first, second, third = arguments[place, 0], arguments[place, 1], arguments[place, 2]
+            nodes[place] = triple_of(table, tape.codes[place], nodes[first], nodes[second], nodes[third])
     return int(nodes[0])
+
+
+@kernel
+def with_subtree(tape: Tape, place: int, node: int) -> int:
+    """The recorded tree with this node at the place."""
+    arguments, nodes = tape.arguments, tape.nodes
+    while place:
+        parent = tape.parents[place]
+        first, second, third = arguments[parent, 0], arguments[parent, 1], arguments[parent, 2]
+        node = triple_of(
+            tape.table,
+            tape.codes[parent],
+            node if first == place else nodes[first],
+            node if second == place else nodes[second],
+            node if third == place else nodes[third],
+        )
+        place = parent
+    return node
+
+
+@kernel
+def _fill_monomial(tape: Tape, place: int, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = 0.0
+    for base in range(tape.base_count):
+        power, logs = tape.powers[place, base], tape.logs[tape.bases[base]]
+        for i in range(len(out)):
+            out[i] += power * logs[i]
+    number = tape.numbers[place]
+    for i in range(len(out)):
+        out[i] = number * exponential(out[i])
 
 
 @kernel
 def forward(tape: Tape, start: int) -> int:
     """Fill `values` for the block of rows from `start`, and return how many rows it has."""
-    values, count = tape.values, min(BLOCK, tape.stop - start)
+    values, arguments, count = tape.values, tape.arguments, min(BLOCK, tape.rows - start)
     for place in range(tape.length - 1, -1, -1):
         code, out = tape.codes[place], values[place, :count]
-        if code >= FIRST_COLUMN:
-            column = tape.columns[code - FIRST_COLUMN, start:]
-            for i in range(count):
-                out[i] = column[i]
-        elif code == NUMBER:
-            number = tape.numbers[place]
-            for i in range(count):
-                out[i] = number
+        if code < NUMBER:
+            a, b, c = values[arguments[place, 0]], values[arguments[place, 1]], values[arguments[place, 2]]
+            apply(tape.table, code, a, b, c, out)
+        elif tape.is_monomial[place]:
+            _fill_monomial(tape, place, out)
         else:
-            apply(code, values[tape.arguments[place, 0]], values[tape.arguments[place, 1]], out)
+            fill_leaf(tape.table, code, tape.numbers[place], start, out)
     return count
 
 
 @kernel
-def backward(tape: Tape, count: int) -> None:
-    """Fill `slopes` from `values`."""
-    values, slopes = tape.values, tape.slopes
+def backward(tape: Tape, count: int, slope: float, to_inputs: bool) -> None:
+    """Fill `slopes` from `values`, given the root's own."""
+    values, slopes, arguments = tape.values, tape.slopes, tape.arguments
     for i in range(count):
-        slopes[0, i] = 1
+        slopes[0, i] = slope
     for place in range(tape.length):
-        if tape.codes[place] < NUMBER:
-            a, b = tape.arguments[place, 0], tape.arguments[place, 1]
-            out = values[place, :count]
-            chain(tape.codes[place], values[a], values[b], out, slopes[place], slopes[a], slopes[b])
+        a, b, c = values[arguments[place, 0]], values[arguments[place, 1]], values[arguments[place, 2]]
+        for side in range(3):
+            child = arguments[place, side]
+            if child != SPARE and (to_inputs or tape.codes[child] <= NUMBER):
+                out = values[place, :count]
+                chain(tape.table, tape.codes[place], side, a, b, c, out, slopes[place], slopes[child])
 
 
 @kernel
 def misfit(tape: Tape) -> float:
-    """The mean squared error after linear scaling, or infinity."""
-    for start in range(tape.start, tape.stop, BLOCK):
+    """The square of the error after linear scaling, or infinity."""
+    for start in range(0, tape.rows, BLOCK):
         outputs, root = tape.outputs[start:], tape.values[0]
         for i in range(forward(tape, start)):
             outputs[i] = root[i]
-    rows = slice(tape.start, tape.stop)
-    tape.slope, tape.intercept, error = scale(tape.outputs[rows], tape.target[rows], tape.scaling)
+    error = fit_line(tape.table.fit, tape.outputs[: tape.rows], tape.freedom)
     return error if error < math.inf else math.inf
 
 
 @kernel
-def _column(tape: Tape, index: int) -> Floats:
-    """Of the linearised problem: the scaling's two, a slope per constant, and then the residuals."""
-    if index < 2:
-        return tape.values[0] if index else tape.ones
-    return tape.slopes[tape.fitted[index - 2]] if index - 2 < tape.fitted_count else tape.residuals
-
-
-@kernel
-def _linearise(tape: Tape) -> None:
-    """Fill `products`, straight after `misfit`."""
-    width, count = tape.fitted_count + 3, tape.stop - tape.start
-    for row in range(width):
-        for column in range(width):
-            tape.products[row, column] = 0
-    for start in range(tape.start, tape.stop, BLOCK):
-        if tape.stop - tape.start > BLOCK:
-            count = forward(tape, start)
-        backward(tape, count)
-        target, root, residuals = tape.target[start:], tape.values[0], tape.residuals
-        intercept, slope = tape.intercept, tape.slope
-        for i in range(count):
-            residuals[i] = (target[i] - intercept) / slope - root[i]
-        for row in range(0 if tape.scaling else 2, width):
-            first = _column(tape, row)[:count]
-            for column in range(row, width):
-                tape.products[row, column] += dot(first, _column(tape, column))
-
-
-@kernel
-def fit_constants(tape: Tape, tries: int, least_gain: float) -> float:
-    """Levenberg-Marquardt steps on `numbers`, with the scaling solved exactly at each. Returns the misfit.
-
-    It ends after `tries` steps, or once a step would gain less than the share `least_gain` of the error.
-    """
-    error, count, damping, moved = misfit(tape), tape.fitted_count, 1e-6, True
-    if not count or not tape.slope or error == math.inf:
-        return error
-    slope, intercept = tape.slope, tape.intercept
-    for _ in range(tries):
-        if moved:
-            _linearise(tape)
-        for row in range(count + 3):
-            for column in range(row, count + 3):
-                tape.factored[row, column] = tape.products[row, column]
-        left = solve(tape.factored, count + 2, 2, damping, tape.steps)
-        if not left < (1 - least_gain) * tape.products[count + 2, count + 2]:
-            break
-        for index in range(count):
-            tape.before[index] = tape.numbers[tape.fitted[index]]
-            tape.numbers[tape.fitted[index]] += tape.steps[index + 2] / (1 + tape.steps[1])
-        new_error = misfit(tape)
-        moved = new_error < error and abs(dot(tape.steps[: count + 2], tape.steps)) < math.inf
-        if moved:
-            error, slope, intercept, damping = new_error, tape.slope, tape.intercept, damping / 30
-        else:
-            damping = max(30 * damping, 3e-3)
-            for index in range(count):
-                tape.numbers[tape.fitted[index]] = tape.before[index]
-    tape.slope, tape.intercept = slope, intercept
-    return error
+def survey(tape: Tape) -> bool:
+    """Fill `lows`, `highs` and `magnitudes`, and return whether every value is finite."""
+    for start in range(0, tape.rows, BLOCK):
+        count = forward(tape, start)
+        for place in range(tape.length):
+            low, high, magnitude = extent(tape.values[place, :count])
+            if not magnitude < math.inf:
+                return False
+            tape.lows[place] = min(low, tape.lows[place]) if start else low
+            tape.highs[place] = max(high, tape.highs[place]) if start else high
+            tape.magnitudes[place] = magnitude * count / tape.rows + (
+                tape.magnitudes[place] if start else 0.0
+            )
+    return True

@@ -1,39 +1,125 @@
-"""The arithmetic functions in sympy, protected as they are in the search."""
+"""Arithmetic formulas in sympy: protected as in `predict`, or plain as a person writes them; and in LaTeX."""
 
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
 import sympy
 
+from mgp_logic.domains.regression import formulas
+from mgp_logic.domains.regression.functions import BY_NAME
+from mgp_logic.terms.sympy_bridge import ANY_INPUT, to_sympy
+from mgp_logic.terms.term import Term
+
+_LATEX_ESCAPES = {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}"} | {
+    each: "\\" + each for each in "#$%&_{}"
+}
+
+
+class nonzero(sympy.Function):  # type: ignore[misc]
+    """Its argument, or 1 in place of 0. A `Piecewise` holds the argument twice, and so doubles with each nesting."""
+
+    _imp_ = staticmethod(formulas.nonzero)
+    is_real = True
+    is_zero = False
+
+    @classmethod
+    def eval(cls, value: Any) -> Any:
+        return (sympy.Integer(1) if value.is_zero else value) if value.is_number else None
+
+
+class protected_power(sympy.Function):  # type: ignore[misc]
+    """A power whose base may be negative or zero, and whose exponent varies."""
+
+    _imp_ = staticmethod(formulas.protected_power)
+    is_real = True
+
+    @classmethod
+    def eval(cls, base: Any, exponent: Any) -> Any:
+        return _power(base, exponent) if exponent.is_number else None
+
+
+class where_positive(sympy.Function):  # type: ignore[misc]
+    """A condition whose test has cases of its own, which a `Piecewise` would multiply out."""
+
+    _imp_ = staticmethod(BY_NAME["if"].compute)
+    is_real = True
+
+    @classmethod
+    def eval(cls, test: Any, first: Any, second: Any) -> Any:
+        return (first if test > 0 else second) if test.is_number else None
+
+
+def _condition(test: Any, first: Any, second: Any) -> Any:
+    if test.has(sympy.Piecewise):
+        return where_positive(test, first, second)
+    return sympy.Piecewise((first, test > 0), (second, True))
+
+
+def _guarded(value: Any) -> Any:
+    if value.is_number or value.has(sympy.Piecewise, nonzero):
+        return nonzero(value)
+    is_safe = value.is_zero is False
+    return value if is_safe else sympy.Piecewise((value, sympy.Ne(value, 0, evaluate=False)), (1, True))
+
 
 def _absolute(value: Any) -> Any:
-    """Left as it is written, since sympy would treat its symbols as complex."""
-    return sympy.Abs(value, evaluate=not value.free_symbols)
+    """sympy would take long to rewrite what is inside."""
+    return value if value.is_nonnegative else sympy.Abs(value, evaluate=value.is_number)
 
 
-def _nonzero(value: Any) -> Any:
-    """What protects division and logarithms: a zero counts as 1."""
-    if not value.free_symbols:
-        return value or sympy.Integer(1)
-    if value.has(sympy.Piecewise):
-        # sympy would multiply nested cases out, and divide by zero in those that cannot happen.
-        return value + sympy.Pow(0, _absolute(value), evaluate=False)
-    return sympy.Piecewise((value, sympy.Ne(value, 0, evaluate=False)), (1, True))
+def _power(base: Any, exponent: Any) -> Any:
+    if not exponent.is_number:
+        return base**exponent if base.is_positive else protected_power(base, exponent)
+    base = _guarded(base) if exponent < 0 else base
+    return base ** sympy.Integer(exponent) if float(exponent).is_integer() else _absolute(base) ** exponent
+
+
+_PLAIN: dict[tuple[str, int], Callable[..., Any]] = {
+    ANY_INPUT: lambda name: sympy.Symbol(name, real=True),
+    **{(name, 2): getattr(operator, name) for name in ("add", "sub", "mul", "pow")},
+    **{
+        (name, 1): getattr(sympy, name)
+        for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "atan")
+    },
+    ("div", 2): operator.truediv,
+    ("min", 2): sympy.Min,
+    ("max", 2): sympy.Max,
+    ("neg", 1): operator.neg,
+    ("square", 1): lambda value: value**2,
+    ("abs", 1): _absolute,
+    ("if", 3): _condition,
+}
 
 
 def meanings() -> dict[tuple[str, int], Callable[..., Any]]:
-    return {
-        ("add", 2): operator.add,
-        ("sub", 2): operator.sub,
-        ("mul", 2): operator.mul,
-        ("div", 2): lambda above, below: above / _nonzero(below),
-        ("min", 2): sympy.Min,
-        ("max", 2): sympy.Max,
-        ("neg", 1): operator.neg,
-        ("square", 1): lambda value: value**2,
+    return _PLAIN | {
+        ("div", 2): lambda above, below: above / _guarded(below),
+        ("pow", 2): _power,
         ("sqrt", 1): lambda value: sympy.sqrt(_absolute(value)),
-        ("log", 1): lambda value: sympy.log(_absolute(_nonzero(value))),
-        ("abs", 1): _absolute,
-        **{(name, 1): getattr(sympy, name) for name in ("exp", "sin", "cos", "tanh")},
+        ("log", 1): lambda value: sympy.log(_absolute(_guarded(value))),
     }
+
+
+def plain_expression(term: Term, nonnegative: Callable[[Term], bool]) -> Any:
+    def with_absolute_values(part: Term, children: list[Term]) -> Term:
+        if part.name in ("sqrt", "log") and children and not nonnegative(children[0]):
+            children = [Term("abs", children)]
+        return Term(part.name, children, part.value)
+
+    return to_sympy(term.fold(with_absolute_values), _PLAIN)
+
+
+def latex_of(expression: Any, digits: int) -> str:
+    names = {symbol: latex_name(symbol.name) for symbol in expression.free_symbols}
+    short = {each: sympy.Float(each, digits) for each in expression.atoms(sympy.Float)}
+    return str(sympy.latex(expression.xreplace(short), symbol_names=names))
+
+
+def latex_name(name: str) -> str:
+    """Letters and Greek names are symbols, with any digits as a subscript. Other names stay text."""
+    letters = re.fullmatch(r"([A-Za-z]+)_?\d*", name)
+    if letters and (len(letters[1]) == 1 or letters[1].lower() in sympy.core.alphabets.greeks):
+        return str(sympy.latex(sympy.Symbol(name)))
+    return rf"\text{{{''.join(_LATEX_ESCAPES.get(each, each) for each in name)}}}"

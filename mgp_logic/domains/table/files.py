@@ -8,7 +8,7 @@ from typing import Any
 from mgp_logic.domains.table.problems import choose_columns, table
 from mgp_logic.files import AnyPath
 from mgp_logic.problems.problem import Problem
-from mgp_logic.tables.columns import find_columns
+from mgp_logic.tables.columns import find_column, find_columns
 from mgp_logic.tables.files import FileFormat, TableFile
 
 
@@ -23,7 +23,10 @@ def read_table(
     keys = settings.keys() & {field.name for field in dataclasses.fields(FileFormat)}
     file = TableFile(path, FileFormat(**{key: settings.pop(key) for key in keys}), target)
     with file.locating_faults():
-        output, used = choose_columns(file.names, target, inputs)
+        weights = (
+            [find_column(settings["weights"], file.names)] if isinstance(settings.get("weights"), str) else []
+        )
+        output, used = choose_columns([name for name in file.names if name not in weights], target, inputs)
         marked = find_columns(categorical, used)
-        columns = file.read([*used, output], marked, chosen=inputs is not None)
+        columns = file.read([*used, output, *weights], marked, chosen=inputs is not None)
         return table(columns, output, categorical=marked, name=Path(path).name, **settings)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.boolean.problem import DEFAULT_GATES, TruthTable
+from mgp_logic.domains.regression.functions import Functions
 from mgp_logic.domains.regression.problem import Regression
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.tables.columns import (
@@ -31,7 +32,7 @@ def table(
     *,
     inputs: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
-    functions: Sequence[str] | None = None,
+    functions: Functions | None = None,
     name: str = "table",
     **settings: Any,
 ) -> TruthTable | Regression:
@@ -48,6 +49,7 @@ def table(
         functions: What formulas are made of.
         name: What messages call the table.
         **settings: Those of `Regression`. Any of them makes the table a numeric one.
+            Here `weights` may also be a column's name.
 
     Returns:
         A `TruthTable` if every cell is 0 or 1, and otherwise a `Regression`.
@@ -56,6 +58,8 @@ def table(
         InputError: If a column is unknown, or a cell is missing or of another kind than its column.
     """
     columns = named_columns(data)
+    if isinstance(settings.get("weights"), str):
+        settings["weights"] = columns.pop(find_column(settings["weights"], columns))
     if target is None or np.ndim(target) == 0:
         output, used = choose_columns(list(columns), None if target is None else str(target), inputs)
         values = columns[output]
@@ -83,7 +87,8 @@ def table(
     if len(used) > MAX_BOOLEAN_INPUTS:
         raise InputError(f"a Boolean table has at most {MAX_BOOLEAN_INPUTS} inputs, not {len(used):,}")
     rows = np.ascontiguousarray(encode(columns, {}).T != 0)
-    return _boolean(rows, values != 0, used, output, DEFAULT_GATES if functions is None else functions, name)
+    gates: Any = DEFAULT_GATES if functions is None else functions
+    return _boolean(rows, values != 0, used, output, gates, name)
 
 
 def _holds_bits(values: Floats) -> bool:

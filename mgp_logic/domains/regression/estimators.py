@@ -1,0 +1,301 @@
+"""Symbolic regression and classification as estimators of scikit-learn."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mgp_logic.compiled.arrays import Floats
+from mgp_logic.domains.regression.functions import Functions
+from mgp_logic.domains.regression.problem import Loss, Regression
+from mgp_logic.errors import InputError
+from mgp_logic.evolution.evolve import evolve
+from mgp_logic.evolution.result import Result
+from mgp_logic.files import AnyPath
+from mgp_logic.languages.language import Language
+from mgp_logic.tables.columns import Column, column_of_numbers, named_columns
+from mgp_logic.terms.term import Term
+
+_ARGUMENTS = """
+        functions: What formulas are made of: names, or functions that take and return arrays.
+        max_size: The most nodes in a formula.
+        generations: How long a search may go on; with no limit given, as long as its set-up says.
+        time_limit: The same in seconds. A search that this ends cannot be repeated exactly.
+        population: How many formulas evolve.
+        categorical: Columns that hold categories, though they look like numbers: their names or positions.
+        language: A grammar of your own for the formulas.
+        setup: A set-up's name, file or graph.
+        settings: Changes to the set-up, as in `evolve`.
+        held_out: The share of the search's rows that it does not fit.
+        max_rows: How many rows the search sees, or None for all.
+        n_searches: How many independent searches each formula is chosen from.
+        n_jobs: How many processes share the searches. It never changes a result.
+        random_state: The same number gives the same formulas.
+
+    Attributes:
+        formula_: The chosen formula as text; a list, where there are several.
+        front_: A DataFrame of the best formula of each size, with its error and its held-out error.
+        results_: For each formula, the `Result` of the search that found it.
+"""
+
+
+class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
+    results_: list[Result]
+    front_: pd.DataFrame
+
+    def __init__(
+        self,
+        functions: Functions | None = None,
+        *,
+        max_size: int | None = None,
+        generations: int | None = None,
+        time_limit: float | None = None,
+        population: int | None = None,
+        categorical: Sequence[str | int] = (),
+        language: AnyPath | Language | None = None,
+        setup: Any = None,
+        settings: Mapping[str, Any] | None = None,
+        held_out: float = 0.2,
+        max_rows: int | None = 2000,
+        n_searches: int = 1,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ):
+        self.functions, self.max_size, self.population = functions, max_size, population
+        self.generations, self.time_limit = generations, time_limit
+        self.categorical, self.language, self.setup, self.settings = categorical, language, setup, settings
+        self.held_out, self.max_rows = held_out, max_rows
+        self.n_searches, self.n_jobs, self.random_state = n_searches, n_jobs, random_state
+
+    def _columns(self, table: Any, is_fit: bool) -> dict[str, Column]:
+        """scikit-learn checks the shape and the names. Cells are checked later, by row and column."""
+        checked = table
+        if not isinstance(table, pd.DataFrame):
+            cells = np.asarray(table, object) if isinstance(table, list) else table
+            may_hold_text = isinstance(cells, np.ndarray) and cells.dtype.kind in "OU"
+            kind = (
+                object if may_hold_text and any(isinstance(each, str) for each in cells.flat) else "numeric"
+            )
+            checked = check_array(table, dtype=kind, ensure_all_finite=False, ensure_min_samples=1 + is_fit)
+        validate_data(
+            self, table if hasattr(table, "columns") else checked, reset=is_fit, skip_check_array=True
+        )
+        return named_columns(
+            checked, getattr(self, "feature_names_in_", [f"x{n}" for n in range(self.n_features_in_)])
+        )
+
+    def _search(
+        self, columns: dict[str, Column], targets: dict[str, Floats], weights: Any, loss: Loss
+    ) -> None:
+        if not isinstance(self.n_searches, numbers.Integral) or self.n_searches < 1:
+            raise InputError(f"n_searches is a whole number from 1 up, not {self.n_searches!r}")
+        names, listed = (
+            list(columns),
+            [self.categorical] if isinstance(self.categorical, str) else self.categorical,
+        )
+        categorical = [names[each] if each in range(len(names)) else str(each) for each in listed]
+        given = {key: getattr(self, key) for key in ("functions", "language", "held_out", "max_rows")}
+        problems = [
+            Regression(
+                columns, values, output=name, categorical=categorical, weights=weights, loss=loss, **given
+            )
+            for name, values in targets.items()
+        ]
+        options = {key: getattr(self, key) for key in ("generations", "time_limit", "population")}
+        sizes = {} if self.max_size is None else {"base.max_size": self.max_size}
+        options |= {"settings": sizes | dict(self.settings or {}), "progress": False}
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_searches).tolist()
+        searches = [
+            (problem, seed) for problem in map(Regression.with_rows_merged, problems) for seed in seeds
+        ]
+        results = Parallel(self.n_jobs if len(searches) > 1 else 1)(
+            delayed(evolve)(problem, self.setup, seed=seed, **options) for problem, seed in searches
+        )
+        if not all(result.answers for result in results):
+            raise InputError(
+                "no formula that was tried is defined on every row; raise generations or population"
+            )
+        self.results_ = [
+            min(
+                results[place * len(seeds) :][: len(seeds)],
+                key=lambda each: each.details[name]["choice"]["cost"],
+            )
+            for place, name in enumerate(targets)
+        ]
+        self.formula_ = self._one_or_all(
+            [result.formulas[name] for result, name in zip(self.results_, targets, strict=True)]
+        )
+        self.front_ = pd.concat([result.front for result in self.results_], ignore_index=True)
+
+    @staticmethod
+    def _one_or_all(values: list[Any]) -> Any:
+        return values[0] if len(values) == 1 else values
+
+    def _formulas(self, entry: int | None) -> list[tuple[Regression, Term]]:
+        """Each output's chosen formula, but for the output that has this entry of `front_`."""
+        check_is_fitted(self)
+        if entry is not None and entry not in self.front_.index:
+            raise InputError(f"the front's entries are 0 to {len(self.front_) - 1}, not {entry!r}")
+        asked = {} if entry is None else {self.front_["output"][entry]: self.front_["term"][entry]}
+        pairs: Any = [
+            each
+            for result in self.results_
+            for each in zip(result.problems.values(), result.terms.items(), strict=True)
+        ]
+        return [(problem, asked.get(name, term)) for problem, (name, term) in pairs]
+
+    def _values(self, table: Any, entry: int | None) -> NDArray[np.float64]:
+        formulas, columns = self._formulas(entry), self._columns(table, False)
+        for name in columns.keys() - formulas[0][0].categories:
+            column_of_numbers(name, columns[name])
+        return np.column_stack([problem.predictor.values_on(term, columns) for problem, term in formulas])
+
+    def to_sympy(self, entry: int | None = None) -> Any:
+        """The formula in real symbols of sympy, or a list of them. `entry` is a row of `front_` to use instead."""
+        return self._one_or_all([problem.to_sympy(term) for problem, term in self._formulas(entry)])
+
+    def to_latex(self, entry: int | None = None, digits: int = 4) -> Any:
+        """The formula in LaTeX, or a list of them, with constants of this many digits."""
+        return self._one_or_all([problem.to_latex(term, digits) for problem, term in self._formulas(entry)])
+
+
+def _required(y: Any) -> None:
+    if y is None:
+        raise InputError("fitting requires y to be passed, but the target y is None")
+
+
+class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
+    """Finds a small formula for each target.
+
+    >>> SymbolicRegressor(random_state=0).fit([[1, 2], [2, 3], [4, 1], [7, 5]], [2, 6, 4, 35]).formula_
+    'x0*x1'
+
+    Args:
+        loss: What a fit minimises. `absolute` and `huber` are not misled by outliers. `logistic` is for shares
+            from 0 to 1, whose log odds the formula then gives."""
+
+    __doc__ += _ARGUMENTS
+
+    def __init__(
+        self,
+        functions: Functions | None = None,
+        *,
+        loss: Loss = "squared",
+        max_size: int | None = None,
+        generations: int | None = None,
+        time_limit: float | None = None,
+        population: int | None = None,
+        categorical: Sequence[str | int] = (),
+        language: AnyPath | Language | None = None,
+        setup: Any = None,
+        settings: Mapping[str, Any] | None = None,
+        held_out: float = 0.2,
+        max_rows: int | None = 2000,
+        n_searches: int = 1,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ):
+        # scikit-learn finds an estimator's parameters in its signature, so they have to be listed again.
+        self.loss = loss
+        super().__init__(
+            functions,
+            max_size=max_size,
+            generations=generations,
+            time_limit=time_limit,
+            population=population,
+            categorical=categorical,
+            language=language,
+            setup=setup,
+            settings=settings,
+            held_out=held_out,
+            max_rows=max_rows,
+            n_searches=n_searches,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Search for a formula for each column of `y`.
+
+        Raises:
+            InputError: If a cell is missing or no number, or a parameter cannot be used.
+        """
+        _required(y)
+        columns, targets = self._columns(X, True), named_columns(y, stem="y")
+        self._is_flat = np.asarray(y).ndim == 1
+        self._search(
+            columns,
+            {name: column_of_numbers(name, targets[name]) for name in targets},
+            sample_weight,
+            self.loss,
+        )
+        return self
+
+    def predict(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
+        """The values of the chosen formulas on these rows. `entry` is a row of `front_` to use instead."""
+        values = self._values(X, entry)
+        values = np.exp(log_expit(values)) if self.loss == "logistic" else values
+        return values[:, 0] if self._is_flat else values
+
+
+class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
+    """Finds a small formula for the log odds of the second class; with more classes, of each against the rest.
+
+    Args:"""
+
+    __doc__ += _ARGUMENTS + "        classes_: The classes, in order.\n"
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Search for the formulas, under the logistic loss.
+
+        Raises:
+            InputError: If a cell is missing, there is only one class, or a parameter cannot be used.
+        """
+        _required(y)
+        columns, labels = self._columns(X, True), column_or_1d(y, warn=True)
+        if (missing := pd.isna(labels)).any():
+            raise InputError(f"row {np.argmax(missing)} of y is missing (NaN); fill it in, or delete the row")
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        if len(self.classes_) < 2:
+            raise InputError("y has only one class, so there is nothing to tell apart")
+        name, modelled = getattr(y, "name", None) or "y", self.classes_[int(len(self.classes_) == 2) :]
+        self._search(
+            columns,
+            {f"{name}={each}": 1.0 * (labels == each) for each in modelled},
+            sample_weight,
+            "logistic",
+        )
+        return self
+
+    def decision_function(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
+        """The formulas' values: a column per class, or with two classes the log odds of the second."""
+        values = self._values(X, entry)
+        return values[:, 0] if len(self.classes_) == 2 else values
+
+    def _odds(self, X: Any, entry: int | None) -> NDArray[np.float64]:
+        values = self._values(X, entry)
+        return np.hstack([-values, values]) if len(self.classes_) == 2 else values
+
+    def predict_proba(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
+        """The probability of each class on these rows. `entry` is a row of `front_` to use."""
+        return np.asarray(softmax(log_expit(self._odds(X, entry)), axis=1))
+
+    def predict(self, X: Any, entry: int | None = None) -> NDArray[Any]:
+        """The likeliest class on these rows. `entry` is a row of `front_` to use."""
+        likeliest = self._odds(X, entry).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])

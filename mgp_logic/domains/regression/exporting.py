@@ -1,0 +1,15 @@
+"""A result as LaTeX."""
+
+from mgp_logic.domains.regression.problem import Regression
+from mgp_logic.domains.regression.to_sympy import latex_name
+from mgp_logic.evolution.result import Result
+
+
+def export_latex(result: Result) -> str:
+    lines = []
+    for name, answer in result.answers.items():
+        problem = result.problems[name]
+        assert isinstance(problem, Regression)
+        lines.append(rf"\[ {latex_name(name)} = {problem.to_latex(answer.best, 6)} \]")
+        lines += [] if answer.solved else [f"% This is not solved: its error is {answer.error:.6g}."]
+    return "".join(f"{line}\n" for line in lines)

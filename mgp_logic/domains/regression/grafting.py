@@ -1,0 +1,293 @@
+"""Primitives that put the most helpful term at the cursor, or take the least helpful part away.
+
+The slope of the root in the value at the cursor says, to first order, on which rows that position matters
+and what it should be there. A term is judged by how much of the pool's `goal` it explains when it is multiplied
+by `weight`, beyond what refitting the formula's constants would: those directions make up the `basis`.
+"""
+
+import math
+
+from mgp_logic.compiled.arrays import Floats
+from mgp_logic.compiled.kernel import callback, kernel
+from mgp_logic.compiled.random import draw_below, draw_fraction
+from mgp_logic.domains.regression.functions import ADD, DIV, EXP, FIRST_COLUMN, IF, MUL, NUMBER, SUB
+from mgp_logic.domains.regression.least_squares import DEPENDENT, dot, extent
+from mgp_logic.domains.regression.losses import LINE
+from mgp_logic.domains.regression.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, Pool, hold, refill
+from mgp_logic.domains.regression.shapes import draw_shape, linear_of
+from mgp_logic.domains.regression.table import has, leaf_of, node_of, triple_of
+from mgp_logic.domains.regression.tape import SPARE, backward, end_of, misfit, rebuild, record, with_subtree
+from mgp_logic.domains.regression.tuning import (
+    FIRST_PARAMETER,
+    PIN_ROUND_EXPONENTS,
+    choose_parameters,
+    fill_columns,
+    fit_parameters,
+    is_exponent,
+)
+from mgp_logic.languages.compiled import accepts
+from mgp_logic.operators.cursors import MachineState, frame_of, give, sources_of, trace_path, whole_tree
+from mgp_logic.operators.outcomes import FAILED
+from mgp_logic.terms.store import NONE, size_of
+
+# A new term starts as this share of what it joins, and then takes this many steps.
+FIRST_SHARE, FIRST_STEPS = 0.01, 2
+ANY_JOIN = -1
+FROM_POOL, FROM_ITSELF = range(2)
+
+
+@kernel
+def _study(machine: MachineState, pool: Pool) -> int:
+    """Fill the tape with the argument's values and slopes. Returns the cursor's place, or -1."""
+    tape = pool.tape
+    if not pool.count:
+        # Outside a run, no generation has filled the pool.
+        refill(pool, machine.parents, machine.stream)
+    if not record(tape, whole_tree(machine, 0)[0]) or misfit(tape) == math.inf:
+        return -1
+    backward(tape, tape.rows, tape.table.fit.slope or 1 / (abs(tape.values[0, 0]) or 1.0), True)
+    place = 0
+    for index in range(trace_path(machine, frame_of(machine, 0), machine.scratch)):
+        place = tape.arguments[place, machine.frames[machine.scratch[index]]["place"]]
+    return place
+
+
+@kernel
+def _remove_basis(pool: Pool, row: Floats) -> None:
+    for index in range(pool.basis_count):
+        unit = pool.basis[index]
+        part = dot(row, unit)
+        for i in range(len(row)):
+            row[i] -= part * unit[i]
+
+
+@kernel
+def _extend_basis(pool: Pool, source: Floats) -> None:
+    row = pool.basis[pool.basis_count, : pool.tape.rows]
+    for i in range(len(row)):
+        row[i] = source[i]
+    _remove_basis(pool, row)
+    length = dot(row, row)
+    if pool.basis_count < MAX_BASIS and DEPENDENT * dot(source[: len(row)], source) < length < math.inf:
+        factor = 1 / math.sqrt(length)
+        for i in range(len(row)):
+            row[i] *= factor
+        pool.basis_count += 1
+
+
+@kernel
+def _aim(pool: Pool, place: int, multiplies: bool, replaces: bool, refits: bool) -> None:
+    """Set `weight`, `goal` and `basis` for a term that is added at the place, multiplies it, or replaces it."""
+    tape, tuner, rows = pool.tape, pool.tuner, pool.tape.rows
+    choose_parameters(tuner, 0, tape.length * refits, PIN_ROUND_EXPONENTS)
+    fill_columns(tuner, 0, rows)
+    here, slopes, misses = (
+        tape.values[place],
+        tape.slopes[place],
+        tuner.columns[FIRST_PARAMETER + tuner.count],
+    )
+    size = extent(here[:rows])[2] or 1.0
+    for i in range(rows):
+        share = tuner.roots[i] * slopes[i] * here[i]
+        pool.weight[i] = share if multiplies else tuner.roots[i] * slopes[i] * size
+        pool.goal[i] = misses[i] + replaces * share
+        # What is left of the formula without the subtree may still be scaled.
+        tuner.columns[1, i] -= replaces * (tape.freedom == LINE) * share
+    pool.basis_count = 0
+    _extend_basis(pool, tuner.columns[0])
+    if place or not replaces:
+        _extend_basis(pool, tuner.columns[1])
+    if multiplies or replaces:
+        _extend_basis(pool, pool.weight)
+    for index in range(tuner.count):
+        if not (replaces and place <= tuner.places[index] < end_of(tape, place)):
+            _extend_basis(pool, tuner.columns[FIRST_PARAMETER + index])
+    _remove_basis(pool, pool.goal[:rows])
+
+
+@kernel
+def _gain(pool: Pool, index: int) -> tuple[float, float]:
+    """How much of the goal a term explains, for its size, and with what coefficient."""
+    row, values = pool.basis[MAX_BASIS, : pool.tape.rows], pool.values[index]
+    for i in range(len(row)):
+        row[i] = pool.weight[i] * values[i]
+    own = squares = dot(row, row)
+    for other in range(pool.basis_count):
+        own -= dot(row, pool.basis[other]) ** 2
+    if not own > 1e-11 * squares:
+        return 0.0, 0.0
+    along, size = dot(row, pool.goal), size_of(pool.tape.table.store, pool.nodes[index])
+    return along * along / own / (1 + pool.size_discount * size), along / own
+
+
+@kernel
+def _best_term(machine: MachineState, pool: Pool) -> int:
+    """Of the inputs and a run of the pool's other terms; or -1."""
+    others = pool.count - pool.leaf_count
+    best, best_gain, start = -1, 0.0, draw_below(machine.stream, max(others, 1))
+    probes = pool.leaf_count + min(pool.probes, others)
+    for probe in range(probes):
+        index = probe if probe < pool.leaf_count else pool.leaf_count + (start + probe) % others
+        gain = _gain(pool, index)[0]
+        if gain > best_gain:
+            best, best_gain = index, gain
+    machine.probes += probes
+    return best
+
+
+@kernel
+def _best_shape(machine: MachineState, pool: Pool, place: int) -> int:
+    """Of a few random functions of the subtree at the place; or -1."""
+    tape, best, best_gain = pool.tape, -1, 0.0
+    for index in range(CAPACITY, CAPACITY + 1 + draw_below(machine.stream, MAX_DRAWN)):
+        values, out = tape.values[place, : tape.rows], pool.values[index, : tape.rows]
+        if hold(pool, index, draw_shape(pool.shapes, machine.stream, tape.nodes[place], values, out)):
+            gain = _gain(pool, index)[0]
+            if gain > best_gain:
+                best, best_gain = index, gain
+    machine.probes += MAX_DRAWN
+    return best
+
+
+@kernel
+def _graft(machine: MachineState, pool: Pool, place: int, graft: int, bare: int) -> int:
+    """Give the graft with its constants fitted; or `bare`, which has no new ones, if the grammar forbids those."""
+    tape, whole = pool.tape, with_subtree(pool.tape, place, graft)
+    if whole and accepts(pool.grammar, whole) and record(tape, whole):
+        choose_parameters(pool.tuner, place, end_of(tape, place), PIN_ROUND_EXPONENTS)
+        fit_parameters(pool.tuner, FIRST_STEPS, 0.1)
+        machine.probes += FIRST_STEPS
+        whole = rebuild(tape)
+        bare = tape.nodes[place] if whole and accepts(pool.grammar, whole) else graft
+    give(machine, 1, bare, frame_of(machine, 0), sources_of(machine, 0))
+    return 0 if bare else FAILED
+
+
+@kernel
+def _matching_line(pool: Pool, place: int, values: Floats, has_offset: bool) -> tuple[float, float]:
+    """The factor and offset that bring values nearest to those at the place, on the rows where it matters."""
+    tape, here, slopes = pool.tape, pool.tape.values[place], pool.tape.slopes[place]
+    shrink = 1 / (extent(slopes[: tape.rows])[2] or 1.0)
+    total = sum_x = sum_y = sum_xx = sum_xy = 0.0
+    for i in range(tape.rows):
+        weight = (shrink * slopes[i]) ** 2
+        total, sum_x, sum_y = total + weight, sum_x + weight * values[i], sum_y + weight * here[i]
+        sum_xx, sum_xy = sum_xx + weight * values[i] * values[i], sum_xy + weight * values[i] * here[i]
+    if not has_offset:
+        return sum_xy / sum_xx, 0.0
+    factor = (sum_xy - sum_x * sum_y / total) / (sum_xx - sum_x * sum_x / total)
+    return factor, (sum_y - factor * sum_x) / total
+
+
+@callback
+def replace(machine: MachineState, pool: Pool, source: int) -> int:
+    """Put `factor*term + offset` in place of the subtree at the cursor."""
+    tape, place = pool.tape, _study(machine, pool)
+    if place < 0:
+        return FAILED
+    _aim(pool, place, False, True, True)
+    best = _best_term(machine, pool) if source == FROM_POOL else _best_shape(machine, pool, place)
+    if best < 0:
+        return FAILED
+    term, has_offset = pool.nodes[best], draw_below(machine.stream, 2) > 0
+    factor, offset = _matching_line(pool, place, pool.values[best], has_offset)
+    if tape.codes[place] == NUMBER and has_offset:
+        factor = FIRST_SHARE * offset
+    graft = linear_of(tape.table, term, factor / pool.magnitudes[best], offset)
+    return _graft(machine, pool, place, term if not place and tape.freedom else graft, term)
+
+
+@kernel
+def _branched(machine: MachineState, pool: Pool, place: int) -> int:
+    """The subtree on one side of a random threshold on an input, and a line of it on the other."""
+    table, here, index = pool.tape.table, pool.tape.nodes[place], draw_below(machine.stream, pool.leaf_count)
+    low, high, _ = extent(pool.values[index, : pool.tape.rows])
+    threshold = (low + (high - low) * draw_fraction(machine.stream)) * pool.magnitudes[index]
+    size = extent(pool.tape.values[place, : pool.tape.rows])[2]
+    test, other = (
+        linear_of(table, pool.nodes[index], 1.0, -threshold),
+        linear_of(table, here, 0.99, size / 100),
+    )
+    is_first = draw_below(machine.stream, 2)
+    return triple_of(table, IF, test, other if is_first else here, here if is_first else other)
+
+
+@callback
+def join(machine: MachineState, pool: Pool, code: int) -> int:
+    """Add a term to the subtree at the cursor, or multiply it by a function of one that starts near 1."""
+    tape, table, place = pool.tape, pool.tape.table, _study(machine, pool)
+    if code == ANY_JOIN:
+        choices = (ADD, ADD, ADD, MUL, MUL, DIV, DIV, EXP, IF, IF)
+        code = choices[draw_below(machine.stream, len(choices) - 2 * (not has(table, IF)))]
+        code = code if has(table, code) else MUL if has(table, MUL) else ADD
+    if place < 0 or not pool.leaf_count:
+        return FAILED
+    if code == IF:
+        graft = _branched(machine, pool, place)
+        return _graft(machine, pool, place, graft, graft)
+    _aim(pool, place, code != ADD, False, True)
+    best = _best_term(machine, pool)
+    if best < 0:
+        return FAILED
+    here, term, shrink = tape.nodes[place], pool.nodes[best], 1 / pool.magnitudes[best]
+    share = math.copysign(FIRST_SHARE, _gain(pool, best)[1]) * shrink
+    bare = node_of(table, MUL if code == EXP else code, here, term)
+    if code == ADD:
+        size = extent(tape.values[place, : tape.rows])[2] or 1.0
+        graft = node_of(table, ADD, here, linear_of(table, term, share * size, 0.0))
+    elif code == EXP:
+        graft = node_of(table, MUL, here, node_of(table, EXP, linear_of(table, term, share, 0.0), NONE))
+        graft = linear_of(table, graft, 1.001, 0.0)
+    elif draw_below(machine.stream, 3):
+        graft = node_of(table, code, here, linear_of(table, term, share if code == MUL else -share, 1.0))
+    else:
+        graft = node_of(table, code, here, linear_of(table, term, shrink, 0.0))
+    return _graft(machine, pool, place, graft, bare)
+
+
+@kernel
+def _loss_of(pool: Pool, place: int, values: Floats, factor: float, offset: float) -> float:
+    """The squared error, to first order, with a line of these values at the place."""
+    tape, row, roots = pool.tape, pool.first_operand[: pool.tape.rows], pool.tuner.roots
+    here, slopes = tape.values[place], tape.slopes[place]
+    for i in range(len(row)):
+        row[i] = pool.goal[i] - roots[i] * slopes[i] * (factor * values[i] + offset - here[i])
+    _remove_basis(pool, row)
+    return dot(row, row)
+
+
+@callback
+def prune(machine: MachineState, pool: Pool, _argument: int) -> int:
+    """Under the cursor, replace the part that matters least per node by its mean or by a line of an argument."""
+    tape, table, first = pool.tape, pool.tape.table, _study(machine, pool)
+    if first < 0:
+        return FAILED
+    _aim(pool, first, False, False, False)
+    error, ones = dot(pool.goal[: tape.rows], pool.goal), pool.second_operand
+    for i in range(tape.rows):
+        ones[i] = 1.0
+    least, chosen, substitute, best_factor, best_offset = math.inf, -1, SPARE, 1.0, 0.0
+    for place in range(first, end_of(tape, first)):
+        for side in range(-1, 3):
+            other, code = tape.arguments[place, side] if side >= 0 else SPARE, tape.codes[place]
+            if code == NUMBER or (tape.codes[other] == NUMBER if other != SPARE else side >= 0):
+                continue
+            values, factor, offset = tape.values[other] if side >= 0 else ones, 1.0, 0.0
+            if side < 0 and not has(table, NUMBER):
+                continue
+            if side < 0 or (code > DIV and has(table, NUMBER) and not is_exponent(tape, other)):
+                factor, offset = _matching_line(pool, place, values, side >= 0 and code != IF)
+            factor *= -1 if code == SUB and side == 1 else 1
+            saved = size_of(table.store, tape.nodes[place]) - size_of(table.store, tape.nodes[other])
+            loss = (_loss_of(pool, place, values, factor, offset) - error) / (saved + (code >= FIRST_COLUMN))
+            # Chance lets the same parent have different children.
+            loss *= 0.1 + draw_fraction(machine.stream)
+            machine.probes += 1
+            if loss < least:
+                least, chosen, substitute, best_factor, best_offset = loss, place, other, factor, offset
+    if chosen >= 0:
+        node = linear_of(table, tape.nodes[substitute], best_factor, best_offset)
+        node = leaf_of(table, NUMBER, best_factor) if substitute == SPARE else node
+        if record(tape, with_subtree(tape, chosen, node)):
+            give(machine, 1, tape.nodes[first], frame_of(machine, 0), sources_of(machine, 0))
+    return 0

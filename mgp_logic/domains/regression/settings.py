@@ -1,0 +1,30 @@
+"""The numbers that steer the goal-directed primitives. A set-up changes them as `base.tuning.NAME`."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+
+from mgp_logic.evolution.settings import Settings
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=256)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning(Settings):
+    """The defaults were chosen on the tuned laws of docs/benchmarks/regression.md.
+
+    Attributes:
+        max_steps: The most steps that one fit of constants takes.
+        least_gain: A fit ends once a step gains less than this share of the squared error.
+        probes: How many of the pool's terms a graft tries, besides the inputs.
+        size_discount: A term's gain is divided by 1 plus this much for each of its nodes.
+        max_term_size: The most nodes in a term of the pool.
+    """
+
+    max_steps: Count = 14
+    least_gain: Share = 0.03
+    probes: Count = 40
+    size_discount: Share = 0.04
+    max_term_size: Annotated[int, msgspec.Meta(ge=2, le=64)] = 13

@@ -1,0 +1,104 @@
+"""Whether a formula that fits the rows can be trusted between them."""
+
+import functools
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, FloatTable
+from mgp_logic.compiled.random import Stream
+from mgp_logic.domains.regression.data import Data, root_mean_square
+from mgp_logic.domains.regression.formulas import inputs_of, number
+from mgp_logic.domains.regression.functions import FUNCTIONS
+from mgp_logic.domains.regression.rows import Rows
+from mgp_logic.domains.regression.scoring import WILD_FACTOR, is_wild
+from mgp_logic.terms.term import Term
+
+# How far a formula may leave the range of its values between rows, as a share of that range.
+MAX_OVERSHOOT = 0.3
+# How far it may swing beyond its values at two neighbouring rows, as a share of its spread.
+MAX_SWING = 0.1
+POINTS, NEIGHBOURS, MAX_ROWS, MAX_CHECKED = 2000, 200, 2000, 30
+_CODES = {each.name: code for code, each in enumerate(FUNCTIONS)}
+
+
+class Tameness:
+    def __init__(self, data: Data, rows: Rows):
+        self.data, self.rows = data, rows.part(slice(MAX_ROWS))
+
+    def _values(self, term: Term, columns: FloatTable) -> Floats:
+        return self.data.values(term, Rows(columns, columns[0], None))
+
+    def penalty(self, term: Term) -> float:
+        """How many times better than a tame one the formula has to fit: 1 if it is tame."""
+        risky = [
+            part
+            for part in term.subterms()
+            if part.children and part.name in ("div", "pow", "sin", "cos", "tan")
+        ]
+        # One pass per part would be slow on a very large tree, which is then taken to be wild.
+        wild = len(risky) > MAX_CHECKED or any(map(self._is_wild, risky))
+        values = self.data.values(term, self.rows)
+        low, high = values.min(), values.max()
+        with np.errstate(all="ignore"):
+            reach = np.abs(self._values(term, self._between) - (low + high) / 2).max() / (high - low) - 0.5
+        overshoot = 1.0 if low == high or reach <= MAX_OVERSHOOT else float(np.fmin(2 + np.log1p(reach), 100))
+        return overshoot * (WILD_FACTOR if wild or self._swings(term, values) else 1.0)
+
+    def _is_wild(self, part: Term) -> bool:
+        first, last = (self.data.values(part.children[place], self.rows) for place in (0, -1))
+        return is_wild(_CODES[part.name], first, last)
+
+    @functools.cached_property
+    def _between(self) -> FloatTable:
+        """Points on the lines between pairs of rows. An input with two values keeps to them."""
+        generator, columns = Stream(0, "between").generator(), self.rows.columns
+        (first, second), part = (
+            generator.integers(columns.shape[1], size=(2, POINTS)),
+            generator.random(POINTS),
+        )
+        # Half of the points lie just by a zero of some input, if the line has one: that is where formulas blow up.
+        chosen = generator.integers(len(columns), size=POINTS)
+        start, end = columns[chosen, first], columns[chosen, second]
+        crossing = (np.sign(start) * np.sign(end) < 0) & (np.arange(POINTS) % 2 == 0)
+        part[crossing] = start[crossing] / (start - end)[crossing] * generator.normal(1, 1e-3, crossing.sum())
+        return columns[:, first] + part * self._varies[:, None] * (columns[:, second] - columns[:, first])
+
+    @functools.cached_property
+    def _varies(self) -> Floats:
+        return np.array([((row > row.min()) & (row < row.max())).any() for row in self.rows.columns])
+
+    def _swings(self, term: Term, values: Floats) -> bool:
+        """Whether it oscillates between rows and their nearest neighbours."""
+        if not any(part.children and part.name in ("sin", "cos") for part in term.subterms()):
+            return False
+        columns = self.rows.columns
+        used = columns[np.isin(self.data.inputs, inputs_of(term))]
+        distances = np.zeros((min(NEIGHBOURS, len(values)), len(values)))
+        for row in used:
+            distances += ((row[:NEIGHBOURS, None] - row) / (np.ptp(row) or 1)) ** 2
+        nearest = np.where(distances > 0, distances, np.inf).argmin(axis=1)
+        start, ends = columns[:, :NEIGHBOURS], (values[:NEIGHBOURS], values[nearest])
+        way = self._varies[:, None] * (columns[:, nearest] - start)
+        between = np.array([self._values(term, start + part * way) for part in (0.21, 0.47, 0.76)])
+        swings = np.abs(between - np.clip(between, np.minimum(*ends), np.maximum(*ends))).max(axis=0)
+        return root_mean_square(swings) > MAX_SWING * root_mean_square(values - values.mean())
+
+    def is_stable(self, term: Term) -> bool:
+        """Whether its values do not rest on how its arithmetic is rounded."""
+        generator = np.random.default_rng(0)
+
+        def nudged(part: Term, children: list[Term]) -> Term:
+            same = Term(part.name, children, part.value)
+            is_whole = part.value is not None and part.value % 1 == 0
+            return same if is_whole else Term("mul", [same, number(1 + generator.uniform(-1e-14, 1e-14))])
+
+        values = self.data.values(term, self.rows)
+        change = np.abs(self.data.values(term.fold(nudged), self.rows) - values)
+        # A column far from zero, such as a timestamp, costs any formula some digits.
+        used = self.rows.columns[np.isin(self.data.inputs, inputs_of(term))]
+        offsets = [np.abs(column).max() / np.ptp(column) for column in used if np.ptp(column)]
+        allowed = max(1e-8, 1e-13 * max(offsets, default=0))
+        # A row may lie exactly on a condition's threshold, or on a root's zero.
+        is_sharp = any(part.name in ("if", "sqrt", "pow") for part in term.subterms())
+        shaken = ~(change <= allowed * (np.abs(values) + self.data.spread))
+        return bool(shaken.mean() <= 0.25 * is_sharp)

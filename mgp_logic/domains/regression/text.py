@@ -1,0 +1,169 @@
+"""Arithmetic formulas as infix text, which Python can evaluate with numpy's functions."""
+
+import functools
+import json
+import math
+from collections.abc import Callable
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedInput
+
+from mgp_logic.domains.regression.formulas import is_nonnegative, number
+from mgp_logic.domains.regression.functions import ALIASES
+from mgp_logic.errors import InputError
+from mgp_logic.terms.names import input_name, leaf_name
+from mgp_logic.terms.term import Term
+
+_SUM, _PRODUCT, _NEGATION, _POWER, _ATOM = range(5)
+_SIGNS = {"add": (" + ", _SUM), "sub": (" - ", _SUM), "mul": ("*", _PRODUCT), "div": ("/", _PRODUCT)}
+_GRAMMAR = r"""
+?guarded: sum | sum "or" "1"
+?sum: product | sum "+" product -> add | sum "-" product -> sub
+?product: signed | product "*" signed -> mul | product "/" signed -> div
+?signed: power | "-" signed -> neg | "+" signed
+?power: atom | atom ("**" | "^") signed -> raised
+?atom: NUMBER -> number | NAME -> name | QUOTED -> name | "(" guarded ")"
+    | NAME "(" guarded ("," guarded)* ")" -> call
+    | NAME "(" test "," guarded "," guarded ")" -> call
+test: sum ">" sum -> above | sum "<" sum -> below
+NAME: /[^\W\d]\w*/
+QUOTED: /"([^"\\]|\\["\\\/bfnrt]|\\u[0-9a-fA-F]{4})*"/
+%import common.NUMBER
+%ignore /\s+/
+"""
+Pieces = list[str | Term]
+
+
+def format_arithmetic(
+    term: Term, protected: bool = False, nonnegative: Callable[[Term], bool] = is_nonnegative
+) -> str:
+    """Infix text with every digit. With `protected`, it also says what stands in for a zero.
+
+    A root or a logarithm shows that it takes the absolute value, unless its argument is `nonnegative`.
+
+    >>> term = parse_arithmetic('-1 * x / (1 - "a b"^2)')
+    >>> format_arithmetic(term), format_arithmetic(term, protected=True)
+    ('-x/(1 - "a b"**2)', '-x/(1 - "a b"**2 or 1)')
+    """
+    return term.fold(_with_minus_signs).write(functools.partial(_spell, protected, nonnegative))
+
+
+def _with_minus_signs(term: Term, children: list[Term]) -> Term:
+    if term.name == "mul" and children and children[0].value == -1 and children[1].value is None:
+        return Term("neg", children[1:])
+    if term.name in ("add", "sub") and children and (positive := _without_minus(children[1])):
+        return Term("sub" if term.name == "add" else "add", [children[0], positive])
+    return Term(term.name, children, term.value)
+
+
+def _without_minus(term: Term) -> Term | None:
+    """The negative of a product that starts with a minus sign."""
+    path = [term]
+    while path[-1].children and path[-1].name in ("mul", "div"):
+        path.append(path[-1].children[0])
+    first = path.pop()
+    if not (first.value or 0) < 0 and first.symbol != ("neg", 1, False):
+        return None
+    positive = first.children[0] if first.value is None else number(-first.value)
+    for product in reversed(path):
+        positive = Term(product.name, [positive, product.children[1]])
+    return positive
+
+
+def _binding(term: Term) -> int:
+    if not term.children:
+        return _NEGATION if (term.value or 0) < 0 else _ATOM
+    if term.name == "neg":
+        return _PRODUCT if term.children[0].name in ("mul", "div") else _NEGATION
+    return (
+        _SIGNS[term.name][1] if term.name in _SIGNS else _POWER if term.name in ("square", "pow") else _ATOM
+    )
+
+
+def _at_least(binding: int, term: Term) -> Pieces:
+    return [term] if _binding(term) >= binding else ["(", term, ")"]
+
+
+def _spell_leaf(term: Term) -> str:
+    if term.value is not None:
+        return repr(term.value).removesuffix(".0")
+    name = input_name(term.name)
+    plain = name.replace("_", "a").isalnum() and name.isidentifier() and name != "or"
+    return name if plain else json.dumps(name, ensure_ascii=False)
+
+
+def _spell(protected: bool, nonnegative: Callable[[Term], bool], term: Term) -> Pieces:
+    if not term.children:
+        return [_spell_leaf(term)]
+    name, first, last = term.name, term.children[0], term.children[-1]
+    guard = " or 1" if protected and name in ("div", "log") and not last.value else ""
+    if name in _SIGNS:
+        sign, binding = _SIGNS[name]
+        right = ["(", last, guard, ")"] if guard else _at_least(_POWER if binding else _PRODUCT, last)
+        return [*_at_least(binding, first), sign, *right]
+    if name == "neg":
+        return ["-", *_at_least(_PRODUCT, first)]
+    if name == "square":
+        return [*_at_least(_ATOM, first), "**2"]
+    if name == "pow" and protected and last.value is not None:
+        size = "abs" if last.value % 1 and not nonnegative(first) else ""
+        return [f"{size}(", first, " or 1)**" if last.value < 0 else ")**", last]
+    if name == "pow" and not protected:
+        return [*_at_least(_ATOM, first), "**", *_at_least(_NEGATION, last)]
+    if name in ("sqrt", "log"):
+        inside: Pieces = [first] if nonnegative(first) else ["abs(", first, ")"]
+        return [f"{name}(", *inside, f"{guard})"]
+    others = [piece for child in term.children[1:] for piece in (", ", child)]
+    if name == "if":
+        left, than = first.children if first.symbol == ("sub", 2, False) else (first, number(0))
+        return ["where(", left, " > ", than, *others, ")"]
+    return [f"{name}(", first, *others, ")"]
+
+
+class _Builder(Transformer[Token, Term]):
+    def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
+        # Lark's own helper rules start with an underscore, and are spliced into their parents.
+        return super().__default__(data, children, meta) if data[0] == "_" else Term(str(data), children)  # type: ignore[no-untyped-call]
+
+    def number(self, parts: list[Token]) -> Term:
+        if not math.isfinite(float(parts[0])):
+            raise InputError(f"the constant {parts[0][:40]} is too large; write a finite number")
+        return number(float(parts[0]))
+
+    def name(self, parts: list[Token]) -> Term:
+        return Term(leaf_name(input_name(str(parts[0]))))
+
+    def neg(self, parts: list[Term]) -> Term:
+        return Term("neg", parts) if parts[0].value is None else number(-parts[0].value)
+
+    def raised(self, parts: list[Term]) -> Term:
+        return Term("square", parts[:1]) if parts[1].value == 2 else Term("pow", parts)
+
+    def above(self, parts: list[Term]) -> Term:
+        return parts[0] if parts[1].value == 0 else Term("sub", parts)
+
+    def below(self, parts: list[Term]) -> Term:
+        return self.above(parts[::-1])
+
+    def call(self, parts: list[Any]) -> Term:
+        name, arguments = ALIASES.get(parts[0].lower(), parts[0].lower()), parts[1:]
+        implied = name in ("sqrt", "log") and [each.symbol for each in arguments] == [("abs", 1, False)]
+        return Term(name, arguments[0].children if implied else arguments)
+
+
+@functools.cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, start="guarded", parser="lalr", transformer=_Builder())
+
+
+def parse_arithmetic(text: str) -> Term:
+    """Read infix text such as `2*x + sin(y)`, or prefix text such as `add(x, 1)`."""
+    try:
+        term: Any = _parser().parse(text)
+    except UnexpectedInput as error:
+        raise InputError(
+            f"cannot read the formula {text[:200]!r} near column {max(error.column, 1)}; join numbers and "
+            'names with + - * / and matching brackets, and put odd names in "double quotes"'
+        ) from None
+    assert isinstance(term, Term)
+    return term

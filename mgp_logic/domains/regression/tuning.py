@@ -1,0 +1,258 @@
+"""Fitting a formula's constants: Levenberg-Marquardt steps, and a scan for each condition's threshold."""
+
+import math
+
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
+from mgp_logic.compiled.kernel import kernel
+from mgp_logic.compiled.struct import Struct
+from mgp_logic.domains.regression.functions import ADD, DIV, EXP, IF, MUL, NUMBER, POW, SQRT, SQUARE, SUB
+from mgp_logic.domains.regression.least_squares import dot, solve
+from mgp_logic.domains.regression.losses import INTERCEPT, SLOPE, SQUARED
+from mgp_logic.domains.regression.tape import BLOCK, MAX_NODES, PADDED, Tape, backward, forward, misfit
+
+MAX_PARAMETERS = 48  # any more keep their values
+# Which constants keep their values.
+PIN_NOTHING, PIN_ROUND_EXPONENTS, PIN_ROUND_NUMBERS = range(3)
+MAX_FAILURES = 4
+# The linearised problem has a column for the intercept and the slope, then one per parameter, then the misses.
+FIRST_PARAMETER = 2
+
+
+class Tuner(Struct):
+    """A parameter is a constant's relative change, or the change in a monomial's power of one base.
+
+    In `c*exp(k*x)`, a step in `k` needs a matching factor on `c` unless `x` is near zero. So `c` is the anchor
+    of `k`, and takes that factor with each step. That makes a fit take the same course in any units.
+    """
+
+    tape: Tape
+    count: int
+    places: Ints
+    bases: Ints  # -1 for the constant itself
+    anchors: Ints  # a parameter, or -1
+    pulls: Floats  # how much of its anchor's column each column had
+    leads: Ints  # per place, the parameter that is a factor of its product, or -1
+    held_by: Ints  # per place, the anchor of the constants at or under it, or -1
+
+    columns: FloatTable
+    roots: Floats  # of the rows' weights
+    products: FloatTable
+    factored: FloatTable
+    steps: Floats
+    before: Floats
+
+    def __init__(self, tape: Tape):
+        self.tape, width = tape, FIRST_PARAMETER + MAX_PARAMETERS + 1
+        self.places, self.bases, self.anchors = np.zeros((3, MAX_PARAMETERS), np.int32)
+        self.leads, self.held_by = np.zeros((2, MAX_NODES + 1), np.int32)
+        self.pulls, self.steps, self.before = np.zeros((3, width))
+        self.columns, self.roots = np.zeros((width, PADDED)), np.ones(BLOCK)
+        self.products, self.factored = np.zeros((2, width, width))
+
+
+@kernel
+def is_exponent(tape: Tape, place: int) -> bool:
+    return bool(tape.codes[tape.parents[place]] == POW and tape.arguments[tape.parents[place], 1] == place)
+
+
+@kernel
+def is_pinned(tape: Tape, place: int, pins: int) -> bool:
+    number = tape.numbers[place]
+    if is_exponent(tape, place):
+        return bool(pins >= PIN_ROUND_EXPONENTS and 2 * number == np.rint(2 * number))
+    return bool(pins == PIN_ROUND_NUMBERS and abs(number) == 1)
+
+
+@kernel
+def choose_parameters(tuner: Tuner, first: int, end: int, pins: int) -> None:
+    """Fit the constants at the places from `first` up to `end`."""
+    tape, leads, held_by = tuner.tape, tuner.leads, tuner.held_by
+    tuner.count = 0
+    for place in range(tape.length):
+        leads[place] = -1
+        if tape.codes[place] == NUMBER and first <= place < end and not is_pinned(tape, place, pins):
+            for base in range(-1, tape.base_count if tape.is_monomial[place] else 0):
+                if tuner.count < MAX_PARAMETERS:
+                    leads[place] = tuner.count if base < 0 else leads[place]
+                    tuner.places[tuner.count], tuner.bases[tuner.count] = place, base
+                    tuner.count += 1
+    for place in range(tape.length - 1, -1, -1):
+        if tape.codes[place] == MUL or tape.codes[place] == DIV:
+            second = leads[tape.arguments[place, 1]] if tape.codes[place] == MUL else -1
+            leads[place] = max(leads[tape.arguments[place, 0]], second)
+    held_by[0] = -1
+    for place in range(1, tape.length):
+        parent = tape.parents[place]
+        code, held_by[place] = tape.codes[parent], held_by[parent]
+        if (code == EXP or code == POW) and leads[parent] >= 0:  # noqa: SIM109
+            held_by[place] = leads[parent]
+        elif (code == MUL or code == DIV or code == SQUARE or code == SQRT) and leads[parent] >= 0:  # noqa: SIM109
+            leads[place] = leads[parent]
+    for index in range(tuner.count):
+        tuner.anchors[index] = held_by[tuner.places[index]]
+
+
+@kernel
+def fill_columns(tuner: Tuner, start: int, count: int) -> None:
+    """The linearised problem on a block of rows, straight after `misfit` and that block's `backward`."""
+    tape, fit, roots = tuner.tape, tuner.tape.table.fit, tuner.roots
+    response = fit.target[start:] if fit.is_plain else fit.response[start:]
+    if not fit.is_plain:
+        for i in range(count):
+            roots[i] = math.sqrt(fit.working[start + i])
+    ones, scaled, misses = tuner.columns[0], tuner.columns[1], tuner.columns[FIRST_PARAMETER + tuner.count]
+    has_intercept, has_slope = 1.0 * (tape.freedom & INTERCEPT > 0), 1.0 * (tape.freedom & SLOPE > 0)
+    root, slope, intercept, centre = tape.values[0], fit.slope, fit.intercept, has_intercept * fit.target[0]
+    for i in range(count):
+        value = slope * root[i] + intercept
+        ones[i], scaled[i] = has_intercept * roots[i], has_slope * roots[i] * (value - centre)
+        misses[i] = roots[i] * (response[i] - value)
+    for index in range(tuner.count):
+        place, column = tuner.places[index], tuner.columns[FIRST_PARAMETER + index]
+        slopes, values = tape.slopes[place], tape.values[place]
+        for i in range(count):
+            column[i] = roots[i] * slopes[i] * (values[i] if values[i] != 0 else 1.0)
+        if tuner.bases[index] >= 0:
+            logs = tape.logs[tape.bases[tuner.bases[index]]]
+            for i in range(count):
+                column[i] *= logs[i]
+
+
+@kernel
+def _linearise(tuner: Tuner) -> None:
+    """Fill `products`, straight after `misfit`."""
+    tape, columns, width = tuner.tape, tuner.columns, FIRST_PARAMETER + tuner.count + 1
+    for start in range(0, tape.rows, BLOCK):
+        count = forward(tape, start) if tape.rows > BLOCK else tape.rows
+        backward(tape, count, tape.table.fit.slope, False)
+        fill_columns(tuner, start, count)
+        for index in range(tuner.count - 1, -1, -1):
+            if tuner.anchors[index] >= 0:
+                column = columns[FIRST_PARAMETER + index]
+                anchor = columns[FIRST_PARAMETER + tuner.anchors[index], :count]
+                if not start:
+                    tuner.pulls[index] = dot(anchor, column) / (dot(anchor, anchor) + 1e-300)
+                pull = tuner.pulls[index]
+                for i in range(count):
+                    column[i] -= pull * anchor[i]
+        for row in range(width):
+            for other in range(row, width):
+                so_far = tuner.products[row, other] if start else 0.0
+                tuner.products[row, other] = so_far + dot(columns[row, :count], columns[other])
+
+
+@kernel
+def _take_step(tuner: Tuner) -> None:
+    tape = tuner.tape
+    for index in range(tuner.count):
+        place, base = tuner.places[index], tuner.bases[index]
+        step = tuner.steps[FIRST_PARAMETER + index] / (1 + tuner.steps[1])
+        if base >= 0:
+            tuner.before[index] = tape.powers[place, base]
+            tape.powers[place, base] += step
+        else:
+            tuner.before[index] = tape.numbers[place]
+            tape.numbers[place] += step * (tape.numbers[place] or 1.0)
+    for index in range(tuner.count):
+        if tuner.anchors[index] >= 0:
+            step = tuner.steps[FIRST_PARAMETER + index] / (1 + tuner.steps[1])
+            tape.numbers[tuner.places[tuner.anchors[index]]] *= math.exp(-tuner.pulls[index] * step)
+
+
+@kernel
+def _undo_step(tuner: Tuner) -> None:
+    for index in range(tuner.count):
+        if tuner.bases[index] >= 0:
+            tuner.tape.powers[tuner.places[index], tuner.bases[index]] = tuner.before[index]
+        else:
+            tuner.tape.numbers[tuner.places[index]] = tuner.before[index]
+
+
+@kernel
+def fit_parameters(tuner: Tuner, tries: int, least_gain: float) -> float:
+    """Take steps on the chosen parameters, with the scaling solved exactly at each, and return the misfit.
+
+    It ends after `tries` steps, or once a step gains less than the share `least_gain` of the misfit.
+    """
+    tape, fit, last = tuner.tape, tuner.tape.table.fit, FIRST_PARAMETER + tuner.count
+    error, damping, failures = misfit(tape), 1e-7, 0
+    if not tuner.count or not fit.slope or error == math.inf:
+        return error
+    slope, intercept = fit.slope, fit.intercept
+    for _ in range(tries):
+        if not failures:
+            _linearise(tuner)
+        for row in range(last + 1):
+            for column in range(row, last + 1):
+                tuner.factored[row, column] = tuner.products[row, column]
+        left = solve(tuner.factored, last, FIRST_PARAMETER, damping, tuner.steps)
+        # Outliers would hide what a step promises to gain under a robust loss.
+        if not left <= (1 - least_gain / 10 * (fit.loss == SQUARED)) * tuner.products[last, last]:
+            break
+        _take_step(tuner)
+        before, new_error = error, misfit(tape)
+        if new_error < error and abs(dot(tuner.steps[:last], tuner.steps)) < math.inf:
+            error, slope, intercept, damping = new_error, fit.slope, fit.intercept, damping / 10
+            if error > (1 - least_gain) * before or error < 1e-30:
+                break
+            failures = 0
+        else:
+            _undo_step(tuner)
+            damping, failures = max(20 * damping, 1e-3), failures + 1
+            if failures == MAX_FAILURES:
+                break
+    fit.slope, fit.intercept = slope, intercept
+    return error
+
+
+@kernel
+def move_thresholds(tape: Tape) -> bool:
+    """Set the constant of each `if(x - constant, ...)` to where it parts the rows best. Returns whether any moved."""
+    fit, moved = tape.table.fit, False
+    for place in range(tape.length):
+        test = place + 1
+        if tape.codes[place] != IF or not (tape.codes[test] == ADD or tape.codes[test] == SUB):
+            continue
+        side = int(tape.codes[tape.arguments[test, 1]] == NUMBER)
+        constant, error = tape.arguments[test, side], misfit(tape)
+        if tape.codes[constant] != NUMBER or error == math.inf:
+            continue
+        tests, gains = np.empty(tape.rows), np.empty(tape.rows)
+        for start in range(0, tape.rows, BLOCK):
+            count = forward(tape, start)
+            backward(tape, count, fit.slope, False)
+            for i in range(count):
+                miss = fit.target[start + i] - fit.slope * tape.values[0, i] - fit.intercept
+                miss += tape.slopes[place, i] * tape.values[place, i]
+                above = miss - tape.slopes[place, i] * tape.values[tape.arguments[place, 1], i]
+                below = miss - tape.slopes[place, i] * tape.values[tape.arguments[place, 2], i]
+                tests[start + i], gains[start + i] = tape.values[test, i], above * above - below * below
+        order, total, best, cut = np.argsort(tests), 0.0, -math.inf, 0.0
+        for rank in range(tape.rows - 1):
+            total += gains[order[rank]]
+            if total > best and tests[order[rank]] < tests[order[rank + 1]]:
+                best, cut = total, (tests[order[rank]] + tests[order[rank + 1]]) / 2
+        old = tape.numbers[constant]
+        tape.numbers[constant] += cut if tape.codes[test] == SUB and side else -cut
+        if misfit(tape) < error:
+            moved = True
+        else:
+            tape.numbers[constant] = old
+    return moved
+
+
+@kernel
+def tune(tuner: Tuner, pins: int, tries: int, least_gain: float) -> float:
+    """Fit all of the recorded formula's constants, and return its misfit."""
+    choose_parameters(tuner, 0, tuner.tape.length, pins)
+    error = fit_parameters(tuner, tries, least_gain)
+    if tuner.tape.table.symbol_of_code[IF] < 0:
+        return error
+    for _ in range(3):
+        moved = move_thresholds(tuner.tape)
+        error = fit_parameters(tuner, tries * moved, least_gain)
+        if not moved:
+            break
+    return error
