@@ -215,6 +215,11 @@ def test_bad_values_are_refused(given, message):
         mgp.CustomProblem(SHAPES, distance, constants=given)
 
 
+def test_values_from_python_are_not_lost_by_saving():
+    with pytest.raises(mgp.InputError, match="'sides' were given in Python"):
+        shapes().language.to_lark()
+
+
 def test_a_constant_without_values_is_named():
     with pytest.raises(mgp.InputError, match=r"give constants=\{'colour'"):
         mgp.evolve(mgp.CustomProblem(SHAPES, distance), generations=1)

@@ -326,20 +326,29 @@ class Language(TreeGrammar):
     def to_lark(self) -> str:
         """A grammar without imports that has the same productions, in the same order and proportions.
 
-        Values from `with_constants` are Python objects, and are left out.
-
         Raises:
-            InputError: If the text would not open again, as when it is too large.
+            InputError: If the text would not open as this language: it is too large, or `with_constants` has
+                given values that no terminal implies.
         """
         return self._saved
 
     @functools.cached_property
+    def outline(self) -> str:
+        """The text of `to_lark`, whether or not it would open again. It serves to compare languages."""
+        return write_lark(self._syntax, self.productions)
+
+    @functools.cached_property
     def _saved(self) -> str:
-        text = write_lark(self._syntax, self.productions)
+        text = self.outline
         # Listing every production of many sorts that pass through to each other takes quadratic space.
         if len(text) > MAX_MEGABYTES * 1e6 and self._source is not None:
             return self._source
-        read_grammar(text, f"{self.name}, written out")
+        for each in read_grammar(text, f"{self.name}, written out").productions:
+            if each.symbol.valued and values_of(each.symbol) != self.constants[each.symbol.name]:
+                raise InputError(
+                    f"{self.name} cannot be saved, as the values of {each.symbol.name!r} were given in Python; "
+                    "list them in its terminal, or save the language before giving them"
+                )
         return text
 
     def save(self, path: AnyPath) -> None:

@@ -29,11 +29,24 @@ def recursive_rules(count, passing=False):
     return "\n".join(["?start: r0", *rules, '%ignore " "'])
 
 
+def refused(text):
+    try:
+        mgp.Language.from_text(text)
+    except mgp.InputError as error:
+        return f"({error})"
+    raise AssertionError("it was read")
+
+
 def main():
     load = mgp.Language.load
     report("load edmonds, the first grammar of the process", lambda: load("edmonds"))
     report("load edmonds_full after it", lambda: load("edmonds_full"))
     report("load 500 mutually recursive rules", lambda: mgp.Language.from_text(recursive_rules(500)), 3)
+    report("refuse 1,500 rules that pass through to each other", lambda: refused(recursive_rules(1500, True)))
+    real = mgp.Language.from_text("start: SIGNED_NUMBER -> k\n%import common.SIGNED_NUMBER")
+    report(
+        "take a sampler's values", lambda: real.with_constants({"k": lambda generator: generator.normal()}), 3
+    )
     semantic, wide = load("semantic"), mgp.Language.from_text(recursive_rules(300, passing=True))
     report("the first parse in semantic", lambda: semantic.parse("fit(rand1)"))
     report("the first parse in 300 rules that pass through to each other", lambda: wide.parse("x"))
@@ -57,6 +70,9 @@ def main():
         )
         run.found()
         report(f"a generation of 10,000 by {operator}", run.step, 5)
+    report("the paper's census", lambda: mgp.census("edmonds_full"), 2)
+    report("ten times its operators and formulas", lambda: mgp.census(operators=2000, formulas=100_000))
+    report("the profile of edmonds", lambda: mgp.profile_grammar("edmonds"), 2)
 
 
 if __name__ == "__main__":

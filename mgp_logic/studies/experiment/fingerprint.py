@@ -110,7 +110,7 @@ def _texts(value: Any) -> Iterator[str]:
         case Mapping():
             yield from _texts(list(value.items()))
         case Language():
-            yield from _texts((repr(value.productions), value.to_lark()))
+            yield from _texts((repr(value.productions), value.outline))
         case Rules():
             yield from _texts(list(value))
         case Term():
