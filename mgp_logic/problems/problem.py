@@ -210,7 +210,8 @@ class Problem(ABC):
     def format_pattern(self, term: Term, holes: Collection[str]) -> str:
         """The text of a part of a tree, whose leaves may be these holes."""
         try:
-            return self.format(term)
+            has_own_syntax = type(self).format is not Problem.format
+            return self.format(term) if has_own_syntax else self.language.format_pattern(term, holes)
         except InputError:
             return str(term)
 
