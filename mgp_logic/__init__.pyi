@@ -1,3 +1,5 @@
+from .conformance import ConformanceError as ConformanceError
+from .conformance import check_domain as check_domain
 from .domains.boolean.benchmarks import majority as majority
 from .domains.boolean.benchmarks import multiplexer as multiplexer
 from .domains.boolean.benchmarks import parity as parity

@@ -29,7 +29,8 @@ class Domain:
         readers: Functions from a source to a problem. The key `"name:"` takes the text after that prefix,
             `".ext"` the path of such a file, and `""` any other text, for which it may return None.
         setups: A folder of set-up files. Without a `default.toml` there, the default is standard GP.
-        primitives: A function from the `Rules` in force to the domain's own `Primitive`s.
+        primitives: A function from the `Rules` in force to the domain's own primitives, which may be Python
+            functions.
         tuning: A frozen dataclass of the numbers that steer those primitives. A population's `tuning`
             changes its fields, and primitives read it as `target.tuning`.
         strategies: Its selections, credit schemes and admissions, by name.

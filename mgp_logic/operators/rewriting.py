@@ -19,13 +19,12 @@ from mgp_logic.languages.nodes import finish
 from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, Kind, is_variable
 from mgp_logic.logic.rules import MAX_RULE_SIZE, MAX_VARIABLES, Rewrite
-from mgp_logic.operators.cursors import MachineState, frame_of, give, sources_of
+from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of
 from mgp_logic.operators.holes import draw_fresh, draw_part, draw_production, draw_unused, production_for
 from mgp_logic.operators.outcomes import FAILED
 from mgp_logic.operators.primitives.sorted_trees import want_sorts_at
 from mgp_logic.operators.vocabulary import Target
 from mgp_logic.terms.store import (
-    NONE,
     arity_of,
     child_of,
     digest_of,
@@ -216,7 +215,7 @@ def _draw_holes(machine: MachineState, rewriter: Rewriter, start: int, end: int)
 
 @kernel
 def _build(machine: MachineState, rewriter: Rewriter, start: int, end: int) -> int:
-    """Make the template's nodes from its last code to its first. It is `NONE` if a variable is not bound."""
+    """Make the template's nodes from its last code to its first. A free variable is the subtree at the cursor."""
     store, built, height = machine.store, rewriter.nodes, 0
     for at in range(end - 1, start - 1, -1):
         kind, number = rewriter.codes[at, 0], rewriter.codes[at, 1]
@@ -232,7 +231,7 @@ def _build(machine: MachineState, rewriter: Rewriter, start: int, end: int) -> i
         elif kind != CONSTANT and rewriter.bound_slots >> number & 1:
             node = rewriter.bound[number]
         elif kind == VARIABLE:
-            return NONE
+            node = focus_of(machine, 0)
         else:
             node = rewriter.drawn[at - start]
         built[height] = node
@@ -255,9 +254,8 @@ def put_template(machine: MachineState, rewriter: Rewriter, rule: int) -> int:
         sources |= 2 if kind in (PART, MATE) else 0
     if draws and not _draw_holes(machine, rewriter, start, end):
         return FAILED
-    node = _build(machine, rewriter, start, end)
-    give(machine, 1, node, frame_of(machine, 0), sources)
-    return 0 if node else FAILED
+    give(machine, 1, _build(machine, rewriter, start, end), frame_of(machine, 0), sources)
+    return 0
 
 
 @inlined

@@ -152,8 +152,12 @@ class Vocabulary:
         if domain is None or domain.primitives is None:
             return self._general
         if domain not in self._by_domain:
+            own = list(load(domain.primitives)(self.rules))
+            # Python functions become primitives in the same way as those that users pass as rules.
+            functions = [each for each in own if not isinstance(each, Primitive)]
+            general = Vocabulary(Rules.load(self.rules, functions))._general if functions else self._general
             self._by_domain[domain] = _by_name(
-                [*self._general.values(), *load(domain.primitives)(self.rules)]
+                [*general.values(), *(each for each in own if each not in functions)]
             )
         return self._by_domain[domain]
 

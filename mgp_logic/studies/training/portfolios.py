@@ -81,9 +81,12 @@ class Start:
         self.name = (
             self.evolving.name if self.evolving else _free_name("learned", {node.name for node in graph})
         )
-        self.has_standard = any(
-            node is not self.evolving for base in self.bases for node in graph.predecessors(base)
-        )
+        self.has_standard = any(map(self._standard_share, self.bases))
+
+    def _standard_share(self, base: Population) -> float:
+        """The shares of the fixed operators that act on it."""
+        edges = self.graph.in_edges(base, data=True)
+        return float(sum(share_of(each) for node, _, each in edges if isinstance(node, FixedOperators)))
 
     @cached_property
     def seeds(self) -> list[Term]:
@@ -132,11 +135,7 @@ class Start:
         graph: Graph = self.graph.copy()
         for base in self.bases if learned else ():
             edge = dict(graph.edges[self.evolving, base]) if self.evolving else {}
-            others = sum(
-                share_of(each)
-                for node, _, each in graph.in_edges(base, data=True)
-                if node is not self.evolving
-            )
+            others = self._standard_share(base)
             if others and (portfolio.standard or not self.evolving):
                 standard = portfolio.standard or 0.5
                 edge["share"] = round(others * (1 - standard) / standard, 6)

@@ -107,7 +107,7 @@ def train(
         held_out = [listed[place] for place in sorted(places)]
         listed = [problem for place, problem in enumerate(listed) if place not in places]
     changes = {key: value for key, value in (("rules", rules), ("grammar", grammar)) if value}
-    graph = configure(setup_for(listed[0], setup), changes)
+    graph = configure(setup_for(listed[0], setup, bool(grammar)), changes)
     graph.graph.pop(UNBOUND, None)
     defaults = {
         "goal": "speed" if budget_of(graph).stop == "first" else "size",

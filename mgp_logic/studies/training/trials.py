@@ -73,6 +73,7 @@ class Bench:
         counts_calls = self.plan.cost == "fitness_calls"
 
         def watch(run: Run) -> bool:
+            run.ancestry.stop()
             costs[0] = self._cost(run)
             if (error := _least_error(run)) < progress[-1][1]:
                 progress.append((costs[0], error))

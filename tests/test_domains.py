@@ -1,0 +1,125 @@
+"""The contract of a domain: the shipped ones keep it, and so can a package from outside."""
+
+import json
+import os
+import subprocess
+import sys
+import tomllib
+
+import numpy as np
+import pytest
+
+import mgp_logic as mgp
+from tests.command import REPOSITORY, environment, mgp_here, mgp_json
+
+EXAMPLE = REPOSITORY / "docs/examples/countdown"
+sys.path.insert(0, str(EXAMPLE))
+from mgp_countdown.game import Countdown, Scorer  # noqa: E402
+
+GAME = "countdown:952:3,6,25,50"
+X = np.linspace(1, 2, 30)
+PROBLEMS = {
+    "boolean": lambda: mgp.majority(5),
+    "regression": lambda: mgp.table({"x": X, "y": np.exp(X) / (1 + X)}),
+    "proof": lambda: mgp.proof_problem("~~p -> p"),
+    "custom": lambda: mgp.CustomProblem("boolean", lambda tree: [tree.size % 7, tree.depth], inputs=["a"]),
+    "countdown": lambda: mgp.load_problem(GAME),
+}
+
+
+@pytest.mark.parametrize("kind", PROBLEMS)
+def test_each_domain_conforms(kind):
+    problem = PROBLEMS[kind]()
+    assert problem.kind == kind
+    assert "resuming" in mgp.check_domain(problem)
+
+
+def broken(score=Scorer.score, **members):
+    scorer = type("Broken", (Scorer,), {"score": score, "known": None})
+    members |= {
+        "domain": mgp.Domain(kind="broken"),
+        "evaluator": lambda self, store, limits: scorer(self.target, store),
+    }
+    return type("Broken", (Countdown,), members)(952, [3, 6, 25])
+
+
+def noisy(self, members, output):
+    Scorer.score(self, members, output)
+    members["fitness"] += np.random.default_rng().random(len(members))
+
+
+def by_node_number(self, members, output):
+    Scorer.score(self, members, output)
+    members["fitness"] += members["root"] % 5
+
+
+@pytest.mark.parametrize(
+    ("make", "check"),
+    [
+        (lambda: broken(noisy), "repeats"),
+        (lambda: broken(by_node_number), "node numbers"),
+        (lambda: broken(to_data=lambda self: ({"target": 1, "numbers": self.numbers}, {})), "resuming"),
+        (lambda: broken(parse=lambda self, text: mgp.Term("n3")), "text"),
+        (lambda: type("Sub", (Countdown,), {})(9, [2]), "record"),
+    ],
+)
+def test_the_check_names_what_is_broken(make, check):
+    with pytest.raises(mgp.ConformanceError, match=f"- {check}:"):
+        mgp.check_domain(make())
+
+
+def test_the_example_uses_public_names_only():
+    source = "".join(file.read_text() for file in EXAMPLE.rglob("*.py"))
+    assert "from mgp_logic" not in source
+    assert "mgp_logic." not in source
+
+
+def test_an_outside_domain_works_with_every_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        done = mgp_here(*arguments, "--json")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    result = run("run", GAME, "--seed", 1, "--export", "game.sums")
+    assert eval(result["formulas"]["sum"].replace("n", "")) == 952
+    assert (tmp_path / "game.sums").read_text().endswith("= 952\n")
+    assert "swap(rand1)" in [each["operator"] for each in result["operators"]]
+    study = ["--setup", "default", "--setup", "gp", "--seeds", 2, "--generations", 2, "--jobs", 1]
+    run("study", "--problem", GAME, *study, "--out", "study")
+    assert len((tmp_path / "study/runs.csv").read_text().splitlines()) == 5
+    (tmp_path / "swaps.lark").write_text('?start: op\n?op: "swap(" op ")" -> swap | "rand1" -> rand1\n')
+    census = run("census", "swaps.lark", "--operators", 10, "--depth", 2, "--seed", 1)
+    assert census["operators"] == census["propagation"] == 10  # two swaps undo each other
+    effort = ["--generations", 1, "--portfolios", 2, "--runs", 1, "--test-runs", 2, "--offspring", 200]
+    run("train", "countdown:52:3,6,25", GAME, "--out", "game.toml", *effort)
+    assert run("run", GAME, "--setup", "game.toml", "--seed", 1)["solved"]
+
+
+def test_an_installed_package_is_found_through_its_entry_point(tmp_path):
+    points = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]["entry-points"]
+    ((group, named),) = points.items()
+    (info := tmp_path / "mgp_countdown-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mgp-countdown\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[{group}]\ncountdown = {named['countdown']}\n")
+    path = os.pathsep.join(map(str, (REPOSITORY, EXAMPLE, tmp_path)))
+    mgp_json("run", GAME, "--seed", 1, "--generations", 1, "--out", "saved", cwd=tmp_path, PYTHONPATH=path)
+    resumed = mgp_json("resume", "saved", "--generations", 3, cwd=tmp_path, PYTHONPATH=path)
+    assert resumed["formulas"] == mgp.evolve(GAME, seed=1, generations=3).formulas
+
+
+def test_a_run_loads_the_code_of_its_own_domain_only():
+    program = "import sys, mgp_logic as mgp; mgp.evolve('parity:3', 'gp', generations=1); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program], env=environment(), capture_output=True, text=True)
+    loaded = {
+        name.split(".")[2] for name in done.stdout.split() if name.count(".") > 2 and ".domains." in name
+    }
+    assert loaded == {"boolean"}
+
+
+def test_a_default_that_was_loaded_without_a_problem_is_refused_once_edited_for_another_kind():
+    setup = mgp.load_setup("default")
+    setup.add_edge(mgp.FixedOperators("more", "rand1"), next(node for node in setup if node.name == "base"))
+    with pytest.raises(mgp.InputError, match=r"load_setup\('default', problem\)"):
+        mgp.evolve(GAME, setup)
