@@ -111,6 +111,18 @@ def test_nudging_finds_the_constants_and_resumes(tmp_path):
     assert (resumed.best, resumed.generations) == (whole.best, whole.generations)
 
 
+def test_choices_of_a_local_class_reach_worker_processes():
+    side = enum.Enum("Side", "LEFT RIGHT")
+    problem = mgp.CustomProblem(
+        f"start: CNAME -> side{TAIL}",
+        lambda tree: tree.value is not side.RIGHT,
+        constants={"side": side},
+        goal=0,
+    )
+    result = mgp.evolve(pickle.loads(pickle.dumps(problem)), seed=1, generations=1, jobs=2)
+    assert (result.solved, result.best.value) == (True, side.RIGHT)
+
+
 def test_a_nudge_moves_one_constant_a_little():
     language, steps = shapes().language, {}
     parent = language.parse('draw(99, 25, RED, "a b", ?true, 7)')

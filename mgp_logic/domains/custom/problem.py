@@ -112,15 +112,15 @@ class CustomProblem(Problem):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        """Plain pickle refuses lambdas and local functions, which worker processes need."""
+        """Plain pickle refuses lambdas, local functions and constants of local classes, which worker processes need."""
         import cloudpickle
 
-        return vars(self) | {"fitness": cloudpickle.dumps(self.fitness)}
+        return vars(self) | {name: cloudpickle.dumps(vars(self)[name]) for name in ("fitness", "language")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         import cloudpickle
 
-        vars(self).update(state, fitness=cloudpickle.loads(state["fitness"]))
+        vars(self).update(state, **{name: cloudpickle.loads(state[name]) for name in ("fitness", "language")})
 
     def __repr__(self) -> str:
         return f"<CustomProblem {self.name}>"

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, Any, NamedTuple
 
 from mgp_logic.domains.custom.calling import Blame, results_of
@@ -57,11 +57,14 @@ class Worker:
         return self.score(batch[: len(batch) // 2]) if results[0] is None else results
 
     def _try(self, trees: Sequence[Term]) -> list[Any]:
+        import cloudpickle
+
         results: list[Any] = []
         if self._process is None and (failure := self._start()):
             return [failure]
         try:
-            _send(trees, self._process.stdin)
+            # A constant's value may be of a class that the worker cannot import, such as a notebook's.
+            _send(trees, self._process.stdin, cloudpickle.dumps)
             while len(results) < len(trees) and not (results and isinstance(results[-1], Failure)):
                 results.append(pickle.load(self._process.stdout))
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -105,8 +108,8 @@ class Worker:
             self._stop()
 
 
-def _send(message: Any, pipe: IO[bytes]) -> None:
-    pipe.write(pickle.dumps(message))
+def _send(message: Any, pipe: IO[bytes], dumps: Callable[[Any], bytes] = pickle.dumps) -> None:
+    pipe.write(dumps(message))
     pipe.flush()
 
 
