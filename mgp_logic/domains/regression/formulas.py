@@ -77,8 +77,8 @@ def is_nonnegative(term: Term, inputs: Collection[str] = ()) -> bool:
             return children[0] or (exponent is not None and exponent % 2 != 1)
         if part.name == "mul" and part.children[0] == part.children[1]:
             return True
-        if part.name in ("add", "mul", "div", "min", "tanh", "atan", "if"):
-            return all(children[part.name == "if" :])
+        if part.name in ("add", "mul", "div", "min", "tanh", "atan", "where"):
+            return all(children[part.name == "where" :])
         return part.name in ("square", "sqrt", "exp", "abs") or (part.name == "max" and any(children))
 
     return term.fold(combine)

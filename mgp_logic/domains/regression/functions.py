@@ -55,7 +55,7 @@ FUNCTIONS = (
     Function("tanh", 1, np.tanh),
     Function("atan", 1, np.arctan),
     Function("abs", 1, np.abs),
-    Function("if", 3, _condition),
+    Function("where", 3, _condition),
 )
 BY_NAME = {each.name: each for each in FUNCTIONS}
 # A node's code is its function's position, with users' own after ours; or NUMBER; or FIRST_COLUMN plus its input's.
@@ -71,12 +71,12 @@ ALIASES = {
     "^": "pow",
     "**": "pow",
     "arctan": "atan",
-    "where": "if",
+    "if": "where",
 }
 _BY_CALLABLE = {each.compute: each.name for each in FUNCTIONS} | {
     np.sqrt: "sqrt",
     np.log: "log",
-    np.where: "if",
+    np.where: "where",
 }
 
 

@@ -99,6 +99,6 @@ class Tameness:
         offsets = [np.abs(column).max() / np.ptp(column) for column in used if np.ptp(column)]
         allowed = max(1e-8, 1e-13 * max(offsets, default=0))
         # A row may lie exactly on a condition's threshold, or on a root's zero.
-        is_sharp = any(part.name in ("if", "sqrt", "pow") for part in term.subterms())
+        is_sharp = any(part.name in ("where", "sqrt", "pow") for part in term.subterms())
         shaken = ~(change <= allowed * (np.abs(values) + self.data.spread))
         return bool(shaken.mean() <= 0.25 * is_sharp)

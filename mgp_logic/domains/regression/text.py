@@ -114,7 +114,7 @@ def _spell(protected: bool, nonnegative: Callable[[Term], bool], term: Term) -> 
         inside: Pieces = [first] if nonnegative(first) else ["abs(", first, ")"]
         return [f"{name}(", *inside, f"{guard})"]
     others = [piece for child in term.children[1:] for piece in (", ", child)]
-    if name == "if":
+    if name == "where":
         left, than = first.children if first.symbol == ("sub", 2, False) else (first, number(0))
         return ["where(", left, " > ", than, *others, ")"]
     return [f"{name}(", first, *others, ")"]

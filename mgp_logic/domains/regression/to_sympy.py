@@ -43,7 +43,7 @@ class protected_power(sympy.Function):  # type: ignore[misc]
 class where_positive(sympy.Function):  # type: ignore[misc]
     """A condition whose test has cases of its own, which a `Piecewise` would multiply out."""
 
-    _imp_ = staticmethod(BY_NAME["if"].compute)
+    _imp_ = staticmethod(BY_NAME["where"].compute)
     is_real = True
 
     @classmethod
@@ -89,7 +89,7 @@ _PLAIN: dict[tuple[str, int], Callable[..., Any]] = {
     ("neg", 1): operator.neg,
     ("square", 1): lambda value: value**2,
     ("abs", 1): _absolute,
-    ("if", 3): _condition,
+    ("where", 3): _condition,
 }
 
 
