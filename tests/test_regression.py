@@ -160,7 +160,7 @@ def test_simplifying_keeps_the_values(listed, low):
     x = rows(40, 3, low, 2)
     problem = mgp.Regression(x, x[:, 0], functions=listed, held_out=0)
     data = problem.data
-    fitter = Fitter(data, data.rows, problem.language, True, kernels.OwnFunctions(()))
+    fitter = Fitter(data, data.rows, problem.language, True, kernels.OwnFunctions(()), 0)
     saved = 0
     for term in problem.language.sample(400, seed=2, method="ramped", depth=(2, 4)):
         values = data.values(term, data.rows)

@@ -24,10 +24,14 @@ from mgp_logic.problems.problem import Champion, Limits
 from mgp_logic.terms.term import Term
 
 # A node outside the linear part costs this, or this share of the squared error if that is more.
-NODE_PRICE, LEAST_NODE_SHARE = 2.5, 0.002
-# A constant costs what it needs to help on new rows, and up to three standard errors where that loses little R².
-LEAST_CONSTANT_PRICE, MOST_CONSTANT_PRICE, SPARE_R_SQUARED = 2.0, 9.0, 0.003
+NODE_PRICE, LEAST_NODE_SHARE = 3.0, 0.002
+# A coefficient has to be three standard errors from 0 or 1 where dropping it loses at most this much R².
+# Elsewhere one is enough, since many weak terms add up. Other constants always need two.
+LEAST_CONSTANT_PRICE, MOST_CONSTANT_PRICE, SPARE_R_SQUARED = 1.0, 9.0, 0.001
+LEAST_OTHER_PRICE, BARE_TERM_PRICE = 4.0, 0.9
 EXACT_BONUS = 1e6
+# Unless a model has at most this share of the linear one's error, it must gain this many standard errors on it.
+CLEAR_GAIN, LEAST_STANDARD_ERRORS = 0.6, 2.0
 MAX_CANDIDATES, MAX_POLISHED = 30, 3
 MAX_FITTING_ROWS, MAX_JUDGING_ROWS = 2000, 4000
 # Pruning one model may take this many fits, and this many rows times nodes in them.
@@ -56,9 +60,9 @@ class Chooser:
         self.training = min(split.training, MAX_FITTING_ROWS)
         spared = np.arange(split.training, min(len(split.rows.target), split.training + MAX_JUDGING_ROWS))
         self.rows = split.rows.part(np.concatenate((np.arange(self.training), spared)))
-        self.fitter = self.final_fitter = Fitter(data, self.rows, language, scaling, own)
+        self.fitter = self.final_fitter = Fitter(data, self.rows, language, scaling, own, limits.max_size)
         if len(self.rows.target) < len(split.rows.target):
-            self.final_fitter = Fitter(data, split.rows, language, scaling, own)
+            self.final_fitter = Fitter(data, split.rows, language, scaling, own, limits.max_size)
         self.tameness = Tameness(data, self.rows)
         self.whole_error = functools.lru_cache(16)(
             lambda term: data.error(data.values(term, data.rows), data.rows)
@@ -72,10 +76,15 @@ class Chooser:
         self._set_prices(nodes)
         models = sorted(map(self._judged, nodes), key=lambda each: each.cost)
         leaders = self._leaders(models, MAX_POLISHED)
+        linear = []
         if not leaders or not self._is_exact(leaders[0].node, fitter.error(leaders[0].node)):
-            leaders += [self._judged(each) for terms in ([], leaders) for each in self._linear(terms)]
-        polished = [self._polished(each.node) for each in leaders]
-        finalists = self._leaders(sorted(polished + leaders[:1], key=lambda each: each.cost), 1)
+            linear = [self._polished(each) for each in self._linear([])]
+            leaders += [self._judged(each) for each in self._linear(leaders)]
+        polished = [self._polished(each.node) for each in leaders] + linear
+        trusted = [
+            each for each in polished + leaders[:1] if all(self._holds_up(each, plain) for plain in linear)
+        ]
+        finalists = self._leaders(sorted(trusted, key=lambda each: each.cost), 1)
         if not finalists:
             return None
         chosen = finalists[0]
@@ -90,7 +99,7 @@ class Chooser:
         return [front[place].term for place in places] + [number(1)] * self.fitter.scaling
 
     def _scalings(self, tree: Term) -> Iterator[int]:
-        return self.fitter.scalings(self.fitter.store.add(tree), self.training, self.limits.max_size)
+        return self.fitter.scalings(self.fitter.store.add(tree), self.training)
 
     def _set_prices(self, nodes: list[int]) -> None:
         data, count = self.data, len(self.rows.target)
@@ -113,7 +122,8 @@ class Chooser:
 
     def _price(self, node: int) -> float:
         parts, node_price = self.fitter.complexity(node), max(NODE_PRICE, LEAST_NODE_SHARE * self.evidence)
-        price = self.constant_price * parts.constants + LEAST_CONSTANT_PRICE * 0.9 * parts.linear_terms
+        price = self.constant_price * parts.coefficients + BARE_TERM_PRICE * parts.bare_terms
+        price += max(self.constant_price, LEAST_OTHER_PRICE) * (parts.intercepts + parts.other_constants)
         return price + node_price * parts.other_nodes + 0.01 * self.fitter.size(node)
 
     def _is_exact(self, node: int, error: float) -> bool:
@@ -146,6 +156,19 @@ class Chooser:
                     [*leaders, Model(model.node, model.cost + extra)], key=lambda each: each.cost
                 )
         return leaders[:count]
+
+    def _holds_up(self, model: Model, linear: Model) -> bool:
+        """A small gain on the linear model must be spread over the rows, and not come from a few outliers."""
+        fitter = self.fitter
+        if self.data.loss != "squared" or self._price(model.node) <= self._price(linear.node):
+            return True
+        if not CLEAR_GAIN * (error := fitter.error(linear.node)) < fitter.error(model.node) < math.inf:
+            return True
+        theirs, ours = (
+            ((fitter.values(each.node) - self.rows.target) / error) ** 2 for each in (linear, model)
+        )
+        gains = (theirs - ours) * (1 if self.rows.weights is None else self.rows.weights)
+        return bool(gains.mean() * math.sqrt(len(gains)) > LEAST_STANDARD_ERRORS * gains.std())
 
     def _linear(self, models: list[Model]) -> Iterator[int]:
         """A stepwise linear model of the inputs, and of the terms that these models add up."""

@@ -1,8 +1,9 @@
 """Finished formulas, whose scaling is written out: fitting them, and the smaller formulas near them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.algebra import Algebra, simplified
 from mgp_logic.domains.regression.data import Data, root_mean_square
 from mgp_logic.domains.regression.formulas import number
-from mgp_logic.domains.regression.functions import ADD, FIRST_COLUMN, MUL, NEG, NUMBER, POW, SUB
+from mgp_logic.domains.regression.functions import ADD, COS, DIV, MUL, NEG, NUMBER, POW, SIN, SUB
 from mgp_logic.domains.regression.losses import INTERCEPT, LINE, SLOPE, fit_line
 from mgp_logic.domains.regression.products import ROUNDING
 from mgp_logic.domains.regression.rows import Rows
@@ -40,10 +41,11 @@ _ROOM = 8000  # nodes that one step may make
 
 
 class Complexity(NamedTuple):
-    """A formula is a sum of a linear part and other terms."""
+    """A formula is a sum of a linear part and other terms. Constants count if they were fitted."""
 
-    constants: int  # those that were fitted
-    linear_terms: int
+    intercepts: float  # one of 1 counts for a little less
+    coefficients: int  # of the terms of that sum
+    bare_terms: int  # linear ones without a coefficient
     other_nodes: int
     other_constants: int
 
@@ -51,8 +53,11 @@ class Complexity(NamedTuple):
 class Fitter:
     """It keeps formulas as nodes of a store of its own. They stay in the language, but for their scaling."""
 
-    def __init__(self, data: Data, rows: Rows, language: Language, scaling: bool, own: OwnFunctions):
+    def __init__(
+        self, data: Data, rows: Rows, language: Language, scaling: bool, own: OwnFunctions, max_size: int
+    ):
         self.data, self.rows, self.language, self.scaling = data, rows, language, scaling
+        self.max_size = max_size
         for_scaling = {Symbol("add", 2), Symbol("mul", 2), number(0).symbol} if scaling else set()
         self.store = Store({*language.symbols, *for_scaling})
         leaves = [language.inputs.get(name) for name in data.inputs]
@@ -100,7 +105,9 @@ class Fitter:
         """Exponents within `reach` of a multiple of a half are rounded, and coefficients within `nearness` of 1."""
         self.algebra.reach, self.algebra.nearness = reach, nearness
         simple = simplified(self.algebra, False) if self._record(node) else NONE
-        return simple if self.size(simple) <= self.size(node) + 2 and self.allows(simple) else node
+        # Handing a coefficient out to the terms of a sum may add nodes.
+        most = max(self.size(node), min(1.5 * self.size(node), self.max_size))
+        return simple if self.size(simple) <= most and self.allows(simple) else node
 
     def fitted(self, node: int, rows: int | None = None, freedom: int = 0, steps: int = 20) -> int:
         """The formula with its constants fitted to the first rows, and with as much scaling as `freedom` allows."""
@@ -118,36 +125,46 @@ class Fitter:
             node = line or leaf_of(self.table, NUMBER, intercept)
         return self.simplified(node)
 
-    def scalings(self, node: int, rows: int, max_size: int) -> Iterator[int]:
+    def scalings(self, node: int, rows: int) -> Iterator[int]:
         """The tree fitted with a slope and an intercept; and with less, while that is too large."""
         for freedom in LINE, SLOPE, INTERCEPT, 0:
             scaled = self.fitted(node, rows, freedom)
-            if self.size(scaled) <= max_size:
+            if self.size(scaled) <= self.max_size:
                 yield scaled
                 if freedom == LINE:
                     return
 
     def complexity(self, node: int) -> Complexity:
         if not self._record(node):
-            return Complexity(self.size(node) // 4, 0, self.size(node), self.size(node) // 4)
+            return Complexity(0, 0, 0, self.size(node), self.size(node) // 4)
         tape, length = self.tape, self.tape.length
         codes, parents, numbers = (
             each[:length].tolist() for each in (tape.codes, tape.parents, tape.numbers)
         )
         arguments = tape.arguments[:length, :2].tolist()
-        constants = linear_terms = other_nodes = other_constants = 0
-        is_linear = {SPARE: True}
+        counts: Any = Counter()
+        # Whether a place is linear, and whether it is a factor of one of the sum's terms.
+        is_linear, is_factor = {SPARE: True}, {SPARE: True}
         for place, code in enumerate(codes):
-            parent = parents[place]
+            parent, above = parents[place], codes[parents[place]] if place else ADD
             scales = code == MUL and NUMBER in (codes[each] for each in arguments[place])
             is_linear[place] = is_linear[parent] and (scales or code in (ADD, SUB, NEG) or code >= NUMBER)
-            is_exponent = place and codes[parent] == POW and arguments[parent][1] == place
+            is_factor[place] = is_linear[parent] or (is_factor[parent] and above in (MUL, DIV))
+            is_exponent = above == POW and place > parent + 1
             is_round = 2 * numbers[place] % 1 == 0 if is_exponent else abs(numbers[place]) == 1
-            constants += code == NUMBER and not is_round
-            other_constants += code == NUMBER and not is_round and not is_linear[place]
-            linear_terms += is_linear[place] and code >= NUMBER and (code >= FIRST_COLUMN or is_round)
-            other_nodes += not is_linear[place]
-        return Complexity(constants, linear_terms, other_nodes, other_constants)
+            is_term = is_linear[place] and above != MUL
+            if code == NUMBER and not is_round:
+                counts[
+                    "intercepts" if is_term else "coefficients" if is_factor[place] else "other_constants"
+                ] += 1
+            elif is_term and code >= NUMBER:
+                counts["intercepts" if code == NUMBER else "bare_terms"] += 0.75 if code == NUMBER else 1
+            # A coefficient costs the same wherever it stands in its product.
+            is_scaling = scales or (code == NUMBER and above == MUL)
+            counts["other_nodes"] += not is_linear[place] and not (is_factor[place] and is_scaling)
+            # A wave can mimic any curve for a while, and then turns back.
+            counts["other_nodes"] += code in (SIN, COS)
+        return Complexity(*(counts[name] for name in Complexity._fields))
 
     def reductions(self, node: int) -> Iterator[tuple[int, int]]:
         """Formulas with a rounder constant or without one part, each with the freedom that its fit should have."""

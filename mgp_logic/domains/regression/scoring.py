@@ -8,7 +8,7 @@ from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints
 from mgp_logic.compiled.bits import float_bits, mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.functions import COS, DIV, NUMBER, POW, SIN, TAN
+from mgp_logic.domains.regression.functions import COS, DIV, LOG, NUMBER, POW, SIN, TAN
 from mgp_logic.domains.regression.least_squares import extent
 from mgp_logic.domains.regression.losses import INTERCEPT, LINE, LOGISTIC, SLOPE, fit_line, squared_error
 from mgp_logic.domains.regression.table import Table, apply, fill_leaf
@@ -17,7 +17,7 @@ from mgp_logic.terms.store import child_of, size_of, symbol_of, width_of
 from mgp_logic.terms.values import ValueCache, first_to_compute, next_to_compute, row_of
 
 # A formula that has a pole between the rows, or swings between them, must be this much better.
-WILD_FACTOR = 2.0
+WILD_FACTOR, MAX_EXPONENT = 2.0, 16.0
 # Past this size, each few nodes ask for a tenfold better fit from a solution: large formulas can mimic any curve.
 PLAIN_SIZE, NODES_PER_DIGIT, MAX_DIGITS = 25, 3.0, 4.0
 # Computing a row again is quicker than fetching it from main memory: a cache of 400 MB was ten times slower.
@@ -49,8 +49,10 @@ class Scorer(Struct):
 
 @kernel
 def is_wild(code: int, a: Floats, b: Floats) -> bool:
-    """Whether a denominator is zero somewhere between the rows, or an angle turns by a radian per row."""
-    if code == DIV or (code == POW and b[0] < 0):
+    """Whether it has a pole between the rows, an absurd exponent, or an angle that turns by a radian per row."""
+    if code == POW and abs(b[0]) > MAX_EXPONENT:
+        return True
+    if code == DIV or code == LOG or (code == POW and b[0] < 0):  # noqa: SIM109
         low, high, _ = extent(b if code == DIV else a)
         return low < 0 < high
     if code == SIN or code == COS or code == TAN:  # noqa: SIM109

@@ -18,6 +18,8 @@ MAX_OVERSHOOT = 0.3
 # How far it may swing beyond its values at two neighbouring rows, as a share of its spread.
 MAX_SWING = 0.1
 POINTS, NEIGHBOURS, MAX_ROWS, MAX_CHECKED = 2000, 200, 2000, 30
+_RISKY = ("div", "pow", "log", "sin", "cos", "tan")
+_KEEP_ZEROS = ("mul", "div", "pow", "neg", "square", "sqrt", "abs")
 _CODES = {each.name: code for code, each in enumerate(FUNCTIONS)}
 
 
@@ -30,11 +32,7 @@ class Tameness:
 
     def penalty(self, term: Term) -> float:
         """How many times better than a tame one the formula has to fit: 1 if it is tame."""
-        risky = [
-            part
-            for part in term.subterms()
-            if part.children and part.name in ("div", "pow", "sin", "cos", "tan")
-        ]
+        risky = [part for part in term.subterms() if part.children and part.name in _RISKY]
         # One pass per part would be slow on a very large tree, which is then taken to be wild.
         wild = len(risky) > MAX_CHECKED or any(map(self._is_wild, risky))
         values = self.data.values(term, self.rows)
@@ -46,7 +44,18 @@ class Tameness:
 
     def _is_wild(self, part: Term) -> bool:
         first, last = (self.data.values(part.children[place], self.rows) for place in (0, -1))
-        return is_wild(_CODES[part.name], first, last)
+        if is_wild(_CODES[part.name], first, last):
+            return True
+        # A square hides that what it squares passes through zero.
+        divides = part.name in ("div", "log") or (part.name == "pow" and last[0] < 0)
+        pending = [part.children[0 if part.name == "pow" else -1]] * bool(divides)
+        while pending:
+            factor = pending.pop()
+            if factor.children and factor.name in _KEEP_ZEROS:
+                pending += factor.children[: 1 + (factor.name == "mul")]
+            elif factor.value is None and np.ptp(np.sign(self.data.values(factor, self.rows))) == 2:
+                return True
+        return False
 
     @functools.cached_property
     def _between(self) -> FloatTable:
@@ -81,7 +90,8 @@ class Tameness:
         way = self._varies[:, None] * (columns[:, nearest] - start)
         between = np.array([self._values(term, start + part * way) for part in (0.21, 0.47, 0.76)])
         swings = np.abs(between - np.clip(between, np.minimum(*ends), np.maximum(*ends))).max(axis=0)
-        return root_mean_square(swings) > MAX_SWING * root_mean_square(values - values.mean())
+        spread = root_mean_square(values - values.mean())
+        return bool(root_mean_square(swings) > MAX_SWING * spread or swings.max() > spread)
 
     def is_stable(self, term: Term) -> bool:
         """Whether its values do not rest on how its arithmetic is rounded."""

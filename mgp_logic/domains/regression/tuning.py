@@ -209,7 +209,7 @@ def fit_parameters(tuner: Tuner, tries: int, least_gain: float) -> float:
 
 @kernel
 def move_thresholds(tape: Tape) -> bool:
-    """Set the constant of each `where(x - constant, ...)` to where it parts the rows best. Returns whether any moved."""
+    """Set the constant of each `where(x - constant, ...)` to part the rows best. Returns whether any moved."""
     fit, moved = tape.table.fit, False
     for place in range(tape.length):
         test = place + 1
