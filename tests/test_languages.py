@@ -148,6 +148,7 @@ def test_an_import_cycle_is_named(tmp_path):
         ('?op: "f" op~900 -> f | "x" -> x', "rule 'op' repeats with ~"),
         ('?op: UP "(" op ")" -> up | "x" -> x\nUP: "up1" | "up2"', "rule 'op' uses UP"),
         ('?op: "a".."c" "(" op ")" -> f | "x" -> x', "uses a pattern, which stands for several texts"),
+        ('?op: "(" op /[ +*]/ op ")" -> f | "x" -> x', "stands for several texts"),
         ('?op: "|" op "|" | "x" -> x', "would drop '||'"),
         ('?op: "(" op "]" | "x" -> x', "would drop '(]'"),
         ('?op: floor | "x" -> x\nfloor: "[" op "]"', "line 4: rule 'floor' would drop its brackets"),

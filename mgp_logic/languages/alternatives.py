@@ -4,6 +4,7 @@ Whatever could be read in two ways is refused, with the way to write each.
 """
 
 import re
+import string
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -13,8 +14,8 @@ from lark.lexer import Pattern, PatternStr
 
 from mgp_logic.languages.constants import ANY_NUMBER, ANY_REAL, Choices, constant, values_of, values_written
 from mgp_logic.languages.guards import RuleError
-from mgp_logic.languages.inputs import placeholder
-from mgp_logic.languages.patterns import texts_of
+from mgp_logic.languages.patterns import examples_of, texts_of
+from mgp_logic.languages.placeholders import placeholder
 from mgp_logic.languages.syntax import (
     CONSTANT,
     INPUT,
@@ -30,7 +31,7 @@ from mgp_logic.languages.syntax import (
 from mgp_logic.terms.names import input_name, leaf_name
 from mgp_logic.terms.term import Symbol
 
-Rules = dict[str, list[Alternative]]
+RuleTable = dict[str, list[Alternative]]
 _PUNCTUATION = re.compile(r"[][(){},;\s]")
 # Text round a whole tree, here `@`, that makes it a statement: `y = @`, `rule: @.` or `return @;`.
 _STATEMENT = re.compile(r"([\w(),]+:?=|\w+:)?@[;.]?|\w+@;")
@@ -52,11 +53,16 @@ def notation_of(pattern: Pattern) -> str:
 
 
 def _word(pattern: Pattern) -> Word:
+    """A pattern that only separates, as one for spaces does, is printed as one blank."""
     if isinstance(pattern, PatternStr):
         return literal(pattern.value, "".join(sorted(pattern.flags)))
     expression = pattern.to_regexp()
-    if blanks := [c for c in " \n\t" if re.fullmatch(expression, c) and not re.match(expression, "a")]:
-        return Word(blanks[0], notation_of(pattern))
+    if blanks := [blank for blank in " \n\t" if re.fullmatch(expression, blank)]:
+        texts = (
+            text for text in (*string.printable, *examples_of(expression)) if re.fullmatch(expression, text)
+        )
+        if not any(text.replace(",", "").replace(";", "").strip() for text in texts):
+            return Word(blanks[0], notation_of(pattern))
     return Word("", notation_of(pattern), expression)
 
 
@@ -71,7 +77,7 @@ def _slots(pieces: Pieces) -> list[int]:
     return [at for at, piece in enumerate(pieces) if isinstance(piece, Word) and piece.pattern]
 
 
-class Interpreter:
+class RuleReader:
     """`plain` gives a name without what imports and templates add to it."""
 
     def __init__(self, patterns: Mapping[str, Pattern], plain: Callable[[str], str]):
@@ -79,11 +85,11 @@ class Interpreter:
         self.plain = plain
         self.names: dict[str, str] = {}
         self.priorities: dict[str, int | None] = {}
-        # Rules such as `floor: "[" e "]"`, which pass through but may have been meant as primitives.
+        # RuleTable such as `floor: "[" e "]"`, which pass through but may have been meant as primitives.
         self.doubtful: list[str] = []
         self._fixed_inputs: dict[Pieces, str] = {}
 
-    def rules(self, compiled: list[Rule]) -> tuple[Rules, tuple[str, ...]]:
+    def rules(self, compiled: list[Rule]) -> tuple[RuleTable, tuple[str, ...]]:
         """Each rule's alternatives, and the leaves that stand for inputs."""
         grouped: dict[str, list[Rule]] = defaultdict(list)
         for rule in compiled:
@@ -192,7 +198,7 @@ class Interpreter:
                 raise RuleError(origin, f"has the input {word.text}; close its quotes") from None
         return Alternative(INPUT, pieces)
 
-    def _name_inputs(self, rules: Rules) -> tuple[str, ...]:
+    def _name_inputs(self, rules: RuleTable) -> tuple[str, ...]:
         """An `input` that is written as fixed text is the input of that name."""
         symbols = {each.symbol for rule in rules.values() for each in rule}
         taken = {symbol.name for symbol in symbols if symbol and not symbol.arity and not symbol.valued}
@@ -290,7 +296,7 @@ def _join_numbers(alternatives: list[Alternative]) -> list[Alternative]:
     return [each for at, each in enumerate(alternatives) if at not in others]
 
 
-def _check_constants(rules: Rules) -> None:
+def _check_constants(rules: RuleTable) -> None:
     kinds: dict[Symbol, Symbol] = {}
     for rule, alternatives in rules.items():
         for symbol in (each.symbol for each in alternatives if each.symbol and each.symbol.valued):

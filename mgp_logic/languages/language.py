@@ -15,13 +15,19 @@ from mgp_logic.files import SHIPPED, AnyPath, read_text, write_whole
 from mgp_logic.languages.checks import check_constants
 from mgp_logic.languages.constants import Values, constant, values_given, values_of
 from mgp_logic.languages.guards import RuleError
-from mgp_logic.languages.inputs import bind_inputs, listed_inputs, text_for
 from mgp_logic.languages.loading import MAX_MEGABYTES, read_grammar, shipped_grammars
 from mgp_logic.languages.parsing import Parser
+from mgp_logic.languages.placeholders import (
+    bind_constants,
+    bind_inputs,
+    bind_symbols,
+    listed_inputs,
+    text_for,
+)
 from mgp_logic.languages.printing import Printer
 from mgp_logic.languages.productions import Production, TreeGrammar
 from mgp_logic.languages.saving import write_lark
-from mgp_logic.languages.syntax import INPUT, Alternative, Syntax, input_text, literal, productive, reachable
+from mgp_logic.languages.syntax import INPUT, Syntax, productive, reachable
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol, Term
 
@@ -273,24 +279,17 @@ class Language(TreeGrammar):
             raise InputError(f"constants are a dictionary, as in {{'digit': range(10)}}, not {constants!r}")
         if not constants:
             return self
-        new: dict[Symbol | None, Symbol] = {}
+        new: list[Symbol] = []
         for name, given in constants.items():
             if name not in self.constants:
                 fix = f"a constant is a leaf whose terminal stands for several texts, as in 'INT -> {name}'"
                 raise InputError(f"{unknown('constant', str(name), self.constants)} ({fix})", self.name)
-            new[Symbol(name, 0, True)] = constant(
-                name, values_given(name, given, self.constants[name].pattern)
-            )
-        rules = {
-            rule: tuple(each._replace(symbol=new.get(each.symbol, each.symbol)) for each in alternatives)
-            for rule, alternatives in self._syntax.rules.items()
-        }
-        syntax = self._syntax._replace(rules=rules)
+            new.append(constant(name, values_given(name, given, self.constants[name].pattern)))
+        syntax, productions = bind_constants(self._syntax, self.productions, new)
         try:
             check_constants(syntax)
         except RuleError as error:
             raise InputError(f"rule {error.rule!r} {error.complaint}", self.name) from None
-        productions = (each._replace(symbol=new.get(each.symbol, each.symbol)) for each in self.productions)
         return Language(self.name, syntax, productions)
 
     def with_symbols(self, placeholders: Mapping[Symbol, Mapping[Symbol, float]]) -> "Language":
@@ -299,29 +298,7 @@ class Language(TreeGrammar):
         Every argument of a new function is of the sort of the placeholder's one argument.
         """
 
-        def spelt(symbol: Symbol, old: Alternative) -> Alternative:
-            name = literal(input_text(symbol.name, ()))
-            below = [piece for _ in range(symbol.arity) for piece in (literal(","), old.children[0])]
-            return Alternative(symbol, (name, literal("("), *below[1:], literal(")")) if below else (name,))
-
-        def filled(old: Alternative) -> list[Alternative]:
-            if old.symbol is None or old.symbol not in placeholders:
-                return [old]
-            return [spelt(each, old) for each in placeholders[old.symbol]]
-
-        rules = {
-            rule: tuple(new for old in alternatives for new in filled(old))
-            for rule, alternatives in self._syntax.rules.items()
-        }
-        productions = []
-        for old in self.productions:
-            weights = placeholders.get(old.symbol, {old.symbol: 1.0})
-            for symbol, weight in weights.items():
-                below = old.children * symbol.arity if old.symbol in placeholders else old.children
-                productions.append(
-                    Production(old.sort, symbol, below, old.weight * weight / (sum(weights.values()) or 1))
-                )
-        return Language(self.name, self._syntax._replace(rules=rules), productions)
+        return Language(self.name, *bind_symbols(self._syntax, self.productions, placeholders))
 
     def to_lark(self) -> str:
         """A grammar without imports that has the same productions, in the same order and proportions.

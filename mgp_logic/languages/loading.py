@@ -9,7 +9,7 @@ from lark import LarkError, UnexpectedInput
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, read_text
-from mgp_logic.languages.alternatives import Interpreter, Rules, notation_of, number_aliases
+from mgp_logic.languages.alternatives import RuleReader, RuleTable, notation_of, number_aliases
 from mgp_logic.languages.checks import check_brackets, check_input_weights, check_printable, check_weights
 from mgp_logic.languages.guards import RuleError, check_file, check_size
 from mgp_logic.languages.productions import Production
@@ -123,9 +123,9 @@ class _Reader:
         blanks = [patterns[name].to_regexp() for name in ignored]
         if any(re.fullmatch(each, "") for each in blanks):
             raise InputError("%ignore matches empty text; write + in place of *", self.source)
-        interpreter = Interpreter(patterns, self.plain)
-        rules, inputs = interpreter.rules(compiled)
-        self.written = {saved: name for name, saved in interpreter.names.items()}
+        rule_reader = RuleReader(patterns, self.plain)
+        rules, inputs = rule_reader.rules(compiled)
+        self.written = {saved: name for name, saved in rule_reader.names.items()}
         used = {rule: rules[rule] for rule in reachable("start", rules)}
         finite = productive((rule, each.children) for rule in used for each in used[rule])
         if endless := [rule for rule in used if rule not in finite]:
@@ -136,16 +136,16 @@ class _Reader:
         syntax = Syntax(*_merge_synonyms(used), notations, spaced, inputs)
         closures = closures_of(syntax)
         check_printable(syntax)
-        check_brackets(closures, interpreter.doubtful)
+        check_brackets(closures, rule_reader.doubtful)
         check_input_weights(closures)
-        check_weights(used, interpreter.priorities, closures)
+        check_weights(used, rule_reader.priorities, closures)
         scales = {each: scale for closure in closures for each, scale in closure.productions().items()}
         syntax = syntax._replace(scales={each[:3]: scale for each, scale in scales.items() if scale != 1})
-        unused = (name for name in defined if interpreter.names.get(name) not in used)
+        unused = (name for name in defined if rule_reader.names.get(name) not in used)
         return Reading(syntax, list(scales), tuple(map(self.plain, unused)))
 
 
-def _merge_synonyms(rules: Rules) -> tuple[str, dict[str, tuple[Alternative, ...]]]:
+def _merge_synonyms(rules: RuleTable) -> tuple[str, dict[str, tuple[Alternative, ...]]]:
     """A rule that only names another, as `start: op` does, is not a sort of its own."""
 
     def meaning(rule: str) -> str:

@@ -28,14 +28,13 @@ def texts_of(pattern: str) -> list[str] | None:
     return [text for text in dict.fromkeys(texts) if re.fullmatch(pattern, text)]
 
 
-def example_of(pattern: str) -> str | None:
-    r"""A short text that the pattern matches, if one is found.
+def examples_of(pattern: str) -> list[str]:
+    r"""Some of the shortest texts that the pattern matches. There may be none.
 
-    >>> example_of(r"in_\d+")
-    'in_0'
+    >>> examples_of(r"in_[ab]+|out_\w+")
+    ['in_a', 'in_b', 'out_x']
     """
-    texts = _sequence(_parser.parse(pattern), True)
-    return next((text for text in texts if re.fullmatch(pattern, text)), None)
+    return [text for text in _sequence(_parser.parse(pattern), True) if re.fullmatch(pattern, text)]
 
 
 def _sequence(parts: Any, shortest: bool) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Sequence
 
 from mgp_logic.errors import InputError
 from mgp_logic.languages.constants import Numbers, values_of
-from mgp_logic.languages.inputs import text_for
 from mgp_logic.languages.parsing import Parser
+from mgp_logic.languages.placeholders import text_for
 from mgp_logic.languages.productions import Production
 from mgp_logic.languages.syntax import ANY_NAME, INPUT, Pieces, Syntax, Word, input_text
 from mgp_logic.languages.weights import Closure

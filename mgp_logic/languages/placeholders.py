@@ -1,11 +1,11 @@
-"""Putting a problem's inputs in the place of the placeholder `input`."""
+"""Filling in what a grammar leaves open: a problem's inputs, its constants' values, and a target's symbols."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from mgp_logic.languages.constants import ANY_NUMBER, Choices, values_of
-from mgp_logic.languages.patterns import example_of, texts_of
+from mgp_logic.languages.patterns import examples_of, texts_of
 from mgp_logic.languages.productions import Production
 from mgp_logic.languages.syntax import ANY_NAME, INPUT, Alternative, Syntax, Word, input_text, literal
 from mgp_logic.languages.weights import Closure
@@ -17,8 +17,8 @@ def placeholder(terminal: Word) -> Word:
     """A terminal for identifiers stands for every name. Any other stands for the names that it matches."""
     if all(re.fullmatch(terminal.pattern, name) for name in (INPUT.name, "a", "Z", "unit_price_2")):
         return Word(INPUT.name, ANY_NAME, terminal.pattern)
-    matches = re.fullmatch(terminal.pattern, INPUT.name)
-    return terminal._replace(text=INPUT.name if matches else example_of(terminal.pattern) or INPUT.name)
+    examples = [] if re.fullmatch(terminal.pattern, INPUT.name) else examples_of(terminal.pattern)
+    return terminal._replace(text=next(iter(examples), INPUT.name))
 
 
 def text_for(leaf: str, terminal: Word, reserved: set[str]) -> str | None:
@@ -78,3 +78,46 @@ def bind_inputs(
     }
     inputs = (*syntax.inputs, *(leaf.name for leaf in leaves))
     return syntax._replace(rules=rules, inputs=inputs, scales=scales), bound
+
+
+def bind_constants(
+    syntax: Syntax, productions: Sequence[Production], constants: Sequence[Symbol]
+) -> tuple[Syntax, list[Production]]:
+    """Put each constant in the place of the one of its name, which equals it but has other values."""
+    new: dict[Symbol | None, Symbol] = {symbol: symbol for symbol in constants}
+    rules = {
+        rule: tuple(each._replace(symbol=new.get(each.symbol, each.symbol)) for each in alternatives)
+        for rule, alternatives in syntax.rules.items()
+    }
+    bound = [each._replace(symbol=new.get(each.symbol, each.symbol)) for each in productions]
+    return syntax._replace(rules=rules), bound
+
+
+def bind_symbols(
+    syntax: Syntax, productions: Sequence[Production], placeholders: Mapping[Symbol, Mapping[Symbol, float]]
+) -> tuple[Syntax, list[Production]]:
+    """See `Language.with_symbols`."""
+
+    def spelt(symbol: Symbol, old: Alternative) -> Alternative:
+        name = literal(input_text(symbol.name, ()))
+        below = [piece for _ in range(symbol.arity) for piece in (literal(","), old.children[0])]
+        return Alternative(symbol, (name, literal("("), *below[1:], literal(")")) if below else (name,))
+
+    def filled(old: Alternative) -> list[Alternative]:
+        if old.symbol is None or old.symbol not in placeholders:
+            return [old]
+        return [spelt(each, old) for each in placeholders[old.symbol]]
+
+    rules = {
+        rule: tuple(new for old in alternatives for new in filled(old))
+        for rule, alternatives in syntax.rules.items()
+    }
+    bound = []
+    for old in productions:
+        weights = placeholders.get(old.symbol, {old.symbol: 1.0})
+        for symbol, weight in weights.items():
+            below = old.children * symbol.arity if old.symbol in placeholders else old.children
+            bound.append(
+                Production(old.sort, symbol, below, old.weight * weight / (sum(weights.values()) or 1))
+            )
+    return syntax._replace(rules=rules), bound
