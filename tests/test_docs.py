@@ -10,6 +10,7 @@ import sys
 
 import pytest
 
+import mgp_logic as mgp
 from tests.command import REPOSITORY, environment, mgp_process
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
@@ -37,6 +38,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
             for line in re.findall(r"^\$ mgp (.*)", text.replace("\\\n", " "), re.MULTILINE):
                 done = mgp_process(*shlex.split(line, comments=True), cwd=tmp_path)
                 assert done.returncode == 0, f"{line}\n{done.stderr}"
+
+
+def test_the_manual_builds_as_a_site_with_every_public_name(tmp_path):
+    build = [sys.executable, "-m", "sphinx", "-W", "--keep-going", "-q", REPOSITORY / "docs", tmp_path]
+    done = subprocess.run(build, env=environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    page = (tmp_path / "reference/names.html").read_text()
+    assert [name for name in mgp.__all__ if f'id="mgp_logic.{name}"' not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
