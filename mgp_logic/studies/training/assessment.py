@@ -136,9 +136,21 @@ def pooled(comparisons: Sequence[Comparison]) -> Gain:
     return Gain(name, gains[0].held_out, measure, before, after, gain, low, high, *solved, sum(runs), None)
 
 
-def is_better(gain: Gain) -> bool:
-    """Whether the gain is beyond chance, and is not paid for in runs that fail."""
-    return gain.low > 1 and gain.solved_after >= gain.solved_before
+def is_better(held_out: Sequence[Comparison], trained_on: Sequence[Comparison]) -> bool:
+    """Whether the gain is beyond chance, and is not paid for in runs that fail.
+
+    Reaching a middling error sooner says little about solving. So where that is all that the held-out problems
+    show, the portfolio must not lose solutions on the problems that it trained on either.
+    """
+    gain = pooled(held_out)
+    solvable = [each.gain for each in trained_on if each.gain.target is None]
+    loses_solutions = any(2 * each.solved_after < each.solved_before for each in solvable)
+    is_shown_to_solve = any(each.gain.target is None for each in held_out)
+    return (
+        gain.low > 1
+        and gain.solved_after >= gain.solved_before
+        and (is_shown_to_solve or not loses_solutions)
+    )
 
 
 def ablate(

@@ -196,7 +196,7 @@ class Race:
         if entrants[0] != best:
             if handicaps[entrants[0]] or best is None:
                 standing.improved_at = standing.generation + 1
-            for rung in standing.rungs[top:] if self.is_ladder else ():
+            for rung in standing.rungs if self.is_ladder else ():
                 self._calibrate(rung)
 
 

@@ -110,7 +110,9 @@ class Training:
         )
         blocks.append([f"{heading}, on new seeds:", *(f"  {_gain_line(each)}" for each in self.gains)])
         unseen = "the held-out problems" if any(each.held_out for each in self.gains) else "new seeds only"
-        verdict = "" if self.improved else " That is no clear gain, so the starting set-up is kept."
+        verdict = (
+            "" if self.improved else " That does not show it to be better, so the starting set-up is kept."
+        )
         spent = f"{self.cpu_seconds:.0f} CPU seconds"
         if self.plan.cost != "cpu_seconds":
             spent = f"{self.cost:,.0f} {_words(self.plan.cost)} and {spent}"

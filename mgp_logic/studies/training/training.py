@@ -267,10 +267,10 @@ class _Trainer:
         places = range(len(state.problems))
         caps = {place: self._cap(place, True) for place in places[state.rung_count :] or places}
         tested = self._gains(best, caps, HELD_OUT, plan.test_runs if best else min(plan.test_runs, 2))
-        kept = best if best and is_better(pooled(tested)) else None
-        ablations = self._ablations(kept, caps, tested) if kept else []
         shown = {place: self._cap(place, False) for place in places[: min(caps)][-MAX_LADDER:]}
         trained_on = self._gains(best, shown, TRAINED_ON, math.ceil(plan.test_runs / 4))
+        kept = best if best and is_better(tested, trained_on) else None
+        ablations = self._ablations(kept, caps, tested) if kept else []
         named = self.start.named(kept) if kept else []
         total = sum(each.weight for each in named)
         learned = [
