@@ -155,17 +155,18 @@ def test_a_sweep_to_a_primitives_own_weight_changes_nothing():
     text = """
     ?start: op
     ?op: move | leaf | graft
-    ?move.4: "up1" "(" op ")" -> up1 | "up2" "(" op ")" -> up2
-    ?leaf.5: "bott1" -> bott1 | "rand2" -> rand2
+    ?move.1: up1 | up2
+    up1.9: "up1" "(" op ")"
+    up2.1: "up2" "(" op ")"
+    ?leaf.2: "bott1" -> bott1 | "rand2" -> rand2
     graft.1: "subs" "(" op "," move ")" -> subs
     """
     language = mgp.Language.from_text(text.replace("\n    ", "\n"))
-    settings = SMALL | {"operators.init": "grow"}
-    plain = small(grammars=language, settings=settings).run().runs
-    swept = small(grammars=language, settings=settings, sweep={"subs": [1, 3]}).run().runs
-    columns = ["first_share_subs", "first_share_up1", "mean_size"]
+    plain = small(grammars=language).run().runs
+    swept = small(grammars=language, sweep={"up2": [1, 9]}).run().runs
+    columns = ["first_share_up1", "first_share_up2", "mean_size"]
     assert swept[columns][:2].to_numpy().tolist() == plain[columns].to_numpy().tolist()
-    assert swept["first_share_subs"][2:].mean() > plain["first_share_subs"].mean()
+    assert swept["first_share_up2"][2:].mean() > 2 * plain["first_share_up2"].mean()
 
 
 def test_comparisons_that_ask_one_question_are_pooled():

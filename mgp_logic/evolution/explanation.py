@@ -95,7 +95,7 @@ class Explanation:
     def summary(self, output: str) -> str:
         """One sentence on an output's line."""
         if not (line := [row for row in self.steps if row["output"] == output]):
-            return f"{output} has no line of ancestors: its answer is not one tree that the search scored."
+            return f"{output} has no line of ancestors: the search scored no single tree that is its answer."
         tree = "The best tree" + (f" for {output}" if self._has_several else "")
         first, last = (
             f"error {number(row['error'])} and size {row['size']:,}" for row in (line[0], line[-1])

@@ -43,7 +43,7 @@ class Chart(NamedTuple):
             ax.stackplot(self.x, *self.series.values(), labels=labels, colors=self.colours, alpha=0.85)
             ax.yaxis.set_major_formatter(PercentFormatter(1))
             ax.legend(frameon=False, fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.18))
-        else:
+        elif self.series:
             for values, label, colour in zip(self.series.values(), labels, self.colours, strict=True):
                 ax.plot(self.x, values, label=label, color=colour, lw=1.5)
             ax.legend(frameon=False, fontsize="small")
