@@ -1,9 +1,38 @@
-"""How members compare where a problem has several objectives."""
+"""How members compare on more than one measure: on fitness and size, or on several objectives."""
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.problems.problem import Members
+
+# Each class of sizes is 1.4 times as wide as the last. The first holds all trees of up to this size.
+_SMALL, _SIZE_CLASSES = 7, 40
+
+
+@kernel
+def best_for_their_size(members: Members) -> Ints:
+    """The position of the fittest member in each class of sizes, if no smaller class has one as fit.
+
+    Of equals it is the smallest, and then the last.
+    """
+    best = np.full(_SIZE_CLASSES, -1, np.int32)
+    for index in range(len(members)):
+        fitness, size = members[index]["fitness"], members[index]["size"]
+        kind = int(2 * np.log2(max(size, _SMALL))) - int(2 * np.log2(_SMALL))
+        rival = members[best[kind]]
+        if (
+            best[kind] < 0
+            or fitness > rival["fitness"]
+            or (fitness == rival["fitness"] and size <= rival["size"])
+        ):
+            best[kind] = index
+    count = 0
+    for index in best:
+        if index >= 0 and (not count or members[index]["fitness"] > members[best[count - 1]]["fitness"]):
+            best[count] = index
+            count += 1
+    return best[:count]
 
 
 def pareto_standing(objectives: FloatTable) -> Floats:

@@ -28,6 +28,10 @@ def royal_tree(size):
         best *= level * FULL_BONUS * COMPLETE_BONUS
     grammar = f'?start: tree\n?tree: x | {" | ".join(functions)}\nx.{size}: "x"\n%ignore " "\n'
     value = mgp.Interpreter(meanings)
-    return mgp.CustomProblem(
-        grammar, lambda tree: value(tree)[1], maximise=True, goal=best, name=f"royal_tree-{size}"
-    )
+
+    def score(tree):
+        # A huge tree can add up more points than the perfect one, but it is no solution.
+        level, points, perfect = value(tree)
+        return best if perfect and level == size else min(points, best - 1)
+
+    return mgp.CustomProblem(grammar, score, maximise=True, goal=best, name=f"royal_tree-{size}")

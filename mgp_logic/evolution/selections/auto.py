@@ -6,34 +6,51 @@ from typing import Annotated
 import msgspec
 
 from mgp_logic.compiled.arrays import Ints
-from mgp_logic.evolution.objectives import pareto_standing
+from mgp_logic.compiled.kernel import kernel
+from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
+from mgp_logic.evolution.objectives import best_for_their_size, pareto_standing
 from mgp_logic.evolution.selections.by_fitness import hold_tournaments, standing
 from mgp_logic.evolution.selections.lexicase import select_by_cases
+from mgp_logic.evolution.settings import Share
 from mgp_logic.evolution.strategies import PopulationView, Selection
 
 
 @dataclass(frozen=True)
 class Auto(Selection):
-    """Lexicase where the fitness gives a number per case, and otherwise tournaments of `size`.
+    """Lexicase where the fitness gives a number per case, and otherwise tournaments. Smaller trees win ties.
 
     With several objectives, it is tournaments of two by Pareto front and crowding, as in NSGA-II.
 
     Attributes:
         size: The number of members in a tournament.
         epsilon: As for `Lexicase`.
-        prefer_small: The smaller of two equal trees wins.
+        by_size: The share of parents that are instead drawn from the trees that are the best for their size. It
+            keeps a search of small trees going when the fittest have bloated.
+        by_size_with_cases: The same under lexicase, which keeps more variety by itself.
     """
 
     name = "auto"
-    size: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 7
+    size: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 15
     epsilon: bool = False
-    prefer_small: bool = True
+    by_size: Share = 0.75
+    by_size_with_cases: Share = 0.2
 
     def select(self, population: PopulationView, count: int) -> Ints:
         if (objectives := population.objectives(population.members)) is not None:
             return hold_tournaments(population.stream, pareto_standing(objectives), 2, count)
+        members, stream = population.members, population.stream
         if population.evaluator and population.evaluator.has_cases:
-            return select_by_cases(population, count, self.epsilon, self.prefer_small)
-        return hold_tournaments(
-            population.stream, standing(population.members, self.prefer_small), self.size, count
-        )
+            chosen = select_by_cases(population, count, self.epsilon, prefer_small=True)
+            share = self.by_size_with_cases
+        else:
+            chosen = hold_tournaments(stream, standing(members, prefer_small=True), self.size, count)
+            share = self.by_size
+        _mix_in(stream, chosen, best_for_their_size(members), share)
+        return chosen
+
+
+@kernel
+def _mix_in(stream: Stream, chosen: Ints, others: Ints, share: float) -> None:
+    for index in range(len(chosen)):
+        if draw_fraction(stream) < share:
+            chosen[index] = others[draw_below(stream, len(others))]
