@@ -2,12 +2,16 @@
 
 import importlib
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
 import mgp_logic as mgp
+from mgp_logic.compiled.kernel import address_of, call, callback, kernel
+from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Symbol
 from tests.command import environment
 
 CALLEE = """
@@ -86,10 +90,30 @@ def test_only_changed_code_and_damaged_files_are_compiled_again(load, tmp_path):
     assert (again.answer(), bool(again.doubled.stats.cache_misses)) == (22, True)
 
 
+@callback
+def _read_at(store: Store, index: int) -> int:
+    return store.arities[index]
+
+
+@kernel
+def _read_by_address(address: int, store: Store, index: int) -> int:
+    return call(address, (store, index))
+
+
+@pytest.mark.skipif(not os.environ.get("NUMBA_BOUNDSCHECK"), reason="needs NUMBA_BOUNDSCHECK=1")
+def test_bounds_checks_reach_a_structs_arrays_in_a_primitive(monkeypatch):
+    faults = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda fault: faults.append(fault.exc_type))
+    _read_by_address(address_of(_read_at), Store([Symbol("a", 0)]), 1)
+    assert faults == [IndexError]
+
+
 KEYS = """
-import importlib, pkgutil, mgp_logic.domains
-for module in pkgutil.walk_packages(mgp_logic.domains.__path__, "mgp_logic.domains."):
-    for name, value in vars(importlib.import_module(module.name)).items():
+import importlib, pathlib, mgp_logic
+root = pathlib.Path(mgp_logic.__file__).parent
+for file in sorted(file for file in root.rglob("*.py") if b"compiled.kernel import" in file.read_bytes()):
+    module = importlib.import_module(".".join(file.relative_to(root.parent).with_suffix("").parts))
+    for name, value in vars(module).items():
         if hasattr(type(value), "cache_key"):
             print(name, value.cache_key)
 """
