@@ -19,3 +19,5 @@ def setup(app):
 
     # Pygments has no lexer for Lark.
     app.add_lexer("lark", TextLexer)
+    # scikit-learn adds these methods to every estimator, and their text links into its own manual.
+    app.connect("autodoc-skip-member", lambda _app, _kind, name, *_: name.endswith("_request") or None)

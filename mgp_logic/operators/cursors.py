@@ -14,7 +14,7 @@ from mgp_logic.compiled.bits import prefetch
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.languages.compiled import Grammar
+from mgp_logic.languages.compiled import Grammar, enter_child, enter_root
 from mgp_logic.terms.store import Store, child_of, size_of, width_of, with_child
 
 ROOT = 0  # the frame of a cursor on the root
@@ -148,3 +148,12 @@ def trace_path(machine: MachineState, frame: int, path: Ints) -> int:
         path[index] = frame
         frame = machine.frames[frame]["below"]
     return length
+
+
+@kernel
+def want_sorts_at(machine: MachineState, frame: int) -> None:
+    """Set the grammar's wanted sorts to those that may stand at this cursor."""
+    enter_root(machine.grammar)
+    for index in range(trace_path(machine, frame, machine.scratch)):
+        record = machine.frames[machine.scratch[index]]
+        enter_child(machine.grammar, record["parent"], record["place"])

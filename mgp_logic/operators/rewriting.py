@@ -19,10 +19,9 @@ from mgp_logic.languages.nodes import finish
 from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, Kind, is_variable
 from mgp_logic.logic.rules import MAX_RULE_SIZE, MAX_VARIABLES, Rewrite
-from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of
+from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of, want_sorts_at
 from mgp_logic.operators.holes import draw_fresh, draw_part, draw_production, draw_unused, production_for
 from mgp_logic.operators.outcomes import FAILED
-from mgp_logic.operators.primitives.sorted_trees import want_sorts_at
 from mgp_logic.operators.vocabulary import Target
 from mgp_logic.terms.store import (
     arity_of,

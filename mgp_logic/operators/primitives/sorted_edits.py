@@ -7,9 +7,8 @@ from mgp_logic.compiled.random import draw_below, draw_weighted
 from mgp_logic.languages.compiled import draw_wanted_sort, fits
 from mgp_logic.languages.sampling import draw_tree
 from mgp_logic.logic.rules import Rules
-from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of
+from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of, want_sorts_at
 from mgp_logic.operators.outcomes import FAILED
-from mgp_logic.operators.primitives.sorted_trees import want_sorts_at
 from mgp_logic.operators.vocabulary import Primitive, family, plugin
 from mgp_logic.terms.store import NONE, arity_of, child_of, digest_of, make_node, symbol_of
 

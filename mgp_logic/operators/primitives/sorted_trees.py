@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from mgp_logic.compiled.kernel import callback, kernel
+from mgp_logic.compiled.kernel import callback
 from mgp_logic.compiled.random import draw_below
-from mgp_logic.languages.compiled import draw_wanted_sort, enter_child, enter_root, fits
+from mgp_logic.languages.compiled import draw_wanted_sort, fits
 from mgp_logic.languages.sampling import draw_tree
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.cursors import (
@@ -14,22 +14,13 @@ from mgp_logic.operators.cursors import (
     give,
     level_of,
     sources_of,
-    trace_path,
+    want_sorts_at,
     whole_tree,
 )
 from mgp_logic.operators.interpreter import GRAFT
 from mgp_logic.operators.outcomes import FAILED, OVER_BUDGET
 from mgp_logic.operators.vocabulary import Instruction, Primitive, family, plugin
 from mgp_logic.terms.store import NONE, arity_of, child_of, depth_of, size_of
-
-
-@kernel
-def want_sorts_at(machine: MachineState, frame: int) -> None:
-    """Set the grammar's wanted sorts to those that may stand at this cursor."""
-    enter_root(machine.grammar)
-    for index in range(trace_path(machine, frame, machine.scratch)):
-        record = machine.frames[machine.scratch[index]]
-        enter_child(machine.grammar, record["parent"], record["place"])
 
 
 @callback
