@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 import random
@@ -203,3 +204,51 @@ def test_stored_checkpoints_open_whole(tmp_path, sample):
         each["trials"] for each in stored["operators"]
     )
     assert mgp_process("resume", folder, "--generations", stored["generations"] + 2).returncode == 0
+
+
+class Inverted(mgp.TruthTable):
+    """Its scores differ from those of the class that it comes from."""
+
+    offset = 0.0
+
+    def evaluator(self, store, limits):
+        evaluator = super().evaluator(store, limits)
+        score = evaluator.score
+
+        def shifted(members, output):
+            score(members, output)
+            members["error"] += self.offset
+
+        evaluator.score = shifted
+        return evaluator
+
+
+def test_a_subclass_never_resumes_as_its_base_or_with_old_scores(tmp_path):
+    problem = mgp.parity(5)
+    problem.__class__ = Inverted
+    first = mgp.evolve(problem, "gp", seed=1, generations=2, out=tmp_path)
+    with pytest.raises(mgp.InputError, match="pass it again"):
+        mgp.resume(tmp_path)
+    problem.offset = 100.0
+    assert [*mgp.resume(tmp_path, problem).errors.values()] == [
+        error + 100 for error in first.errors.values()
+    ]
+
+
+@pytest.mark.parametrize("limit", [3.3, 7.7])
+def test_a_run_that_time_cuts_within_a_generation_replays_and_resumes(tmp_path, monkeypatch, limit):
+    rows = np.random.default_rng(0).integers(0, 2, (8, 64))
+    (tmp_path / "wide.truth").write_text("\n".join("".join(map(str, row)) for row in rows))
+    # Each look at the clock takes a fifth of a second, so every generation is a slow one.
+    ticks = itertools.count()
+    monkeypatch.setattr("mgp_logic.evolution.run.search_clocks", lambda: (next(ticks) / 5, 0.0))
+    options = {"setup": "gp", "population": 30, "seed": 1}
+    cut = mgp.evolve(tmp_path / "wide.truth", time_limit=limit, out=tmp_path / "run", **options)
+    replayed = mgp.evolve(tmp_path / "wide.truth", generations=cut.generations, **options)
+    assert (cut.stop_reason, cut.formulas, cut.offspring) == (
+        "time_limit",
+        replayed.formulas,
+        replayed.offspring,
+    )
+    resumed = mgp.resume(tmp_path / "run", time_limit=0.1)
+    assert (resumed.generations, resumed.formulas) == (cut.generations, cut.formulas)

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
+from docs.examples.families import FAMILIES
 from tests.command import REPOSITORY, untimed
 
 LAWNMOWER = runpy.run_path(str(REPOSITORY / "docs/examples/lawnmower.py"))
@@ -178,3 +179,29 @@ def test_an_exception_in_an_operator_keeps_the_best_so_far():
 def test_any_kind_of_number_is_a_fitness(form):
     problem = mgp.CustomProblem("boolean", lambda tree: form(tree.size), inputs=["a"])
     assert problem.error_of("and(a, a)") == 3
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_each_family_is_solved_at_its_smallest_size(name):
+    family = FAMILIES[name]
+    assert mgp.evolve(family.problem(family.sizes[0]), seed=1, fitness_calls=20_000).solved
+
+
+def test_kozas_ant_eats_the_whole_trail():
+    program = (
+        "if_food(move, three(left, two(if_food(move, right), two(right, two(left, right))), "
+        "two(if_food(move, left), move)))"
+    )
+    ant = FAMILIES["ant"].problem(89)
+    assert (ant.error_of(program), ant.error_of("move")) == (0, 86)
+
+
+def test_the_interpreter_agrees_with_a_fold_at_any_depth():
+    value = mgp.Interpreter({"plus": int.__add__, "one": 1, "five": 5}, remember=50)
+    deep = mgp.Term("one")
+    for _ in range(3000):
+        deep = mgp.Term("plus", [deep, mgp.Term("five")])
+    for tree in [*mgp.Language.from_text(SUMS).sample(100, method="ramped"), deep]:
+        assert value(tree) == total(tree)
+    with pytest.raises(mgp.InputError, match="did you mean 'five'"):
+        value(mgp.Term("fife"))

@@ -1,6 +1,7 @@
 import contextlib
 import random
 
+import networkx as nx
 import pytest
 
 import mgp_logic as mgp
@@ -129,3 +130,32 @@ def test_stored_set_ups_open_whole(tmp_path, sample):
     mgp.save_setup(mgp.load_setup(sample), tmp_path / "again.toml")
     assert within(tomllib.loads(sample.read_text()), tomllib.loads((tmp_path / "again.toml").read_text()))
     assert outcome(sample)["generations"] > 0
+
+
+def test_several_limits_in_settings_all_hold():
+    settings = {"budget.generations": 3, "budget.offspring": 5000}
+    assert mgp.evolve("parity:6", "gp", population=50, settings=settings).generations == 3
+
+
+def test_a_default_loaded_without_a_problem_becomes_that_of_its_problem():
+    own = mgp.CustomProblem("boolean", lambda tree: tree.size % 7, inputs=["a"])
+    for problem in own, mgp.table({"x": [1.0, 2.5, 3.0, 4.0], "y": [2.0, 7.1, 1.3, 8.0]}):
+        loaded, plain = (
+            mgp.evolve(problem, each, seed=1, generations=1) for each in (mgp.load_setup("default"), None)
+        )
+        assert (loaded.formulas, loaded.offspring) == (plain.formulas, plain.offspring)
+
+
+def test_functions_reach_a_name_a_problem_and_a_graph():
+    own = mgp.CustomProblem("boolean", lambda tree: -tree.size, inputs=["a"])
+    graph = nx.DiGraph(
+        [(mgp.FixedOperators("fixed", "fresh_tree(rand1)"), mgp.Population("base", own, size=9))]
+    )
+    for given in "parity:3", mgp.parity(3), own, graph:
+        best = mgp.evolve(given, functions=["nand"], seed=1, generations=2).best
+        assert {part.name for part in best.subterms() if part.children} == {"nand"}
+
+
+def test_a_misspelt_keyword_is_named():
+    with pytest.raises(mgp.InputError, match="did you mean 'fitness_calls'"):
+        mgp.evolve("parity:3", fitness_call=5)
