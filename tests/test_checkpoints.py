@@ -252,3 +252,10 @@ def test_a_run_that_time_cuts_within_a_generation_replays_and_resumes(tmp_path, 
     )
     resumed = mgp.resume(tmp_path / "run", time_limit=0.1)
     assert (resumed.generations, resumed.formulas) == (cut.generations, cut.formulas)
+
+
+def test_a_run_that_ends_in_its_first_generation_opens_with_its_seeds(tmp_path):
+    settings = {"base.seeds": [mgp.parse_formula("x0 & x1")]}
+    mgp.evolve("parity:4", "gp", seed=1, settings=settings, fitness_calls=5, out=tmp_path)
+    expected = mgp.evolve("parity:4", "gp", seed=1, settings=settings, generations=2)
+    assert untimed(mgp.resume(tmp_path, generations=2).to_data()) == untimed(expected.to_data())

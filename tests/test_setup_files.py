@@ -159,3 +159,9 @@ def test_functions_reach_a_name_a_problem_and_a_graph():
 def test_a_misspelt_keyword_is_named():
     with pytest.raises(mgp.InputError, match="did you mean 'fitness_calls'"):
         mgp.evolve("parity:3", fitness_call=5)
+
+
+def test_settings_that_depend_on_each_other_change_together():
+    settings = {"base.init": "size", "base.init_size": 7, "selection": "rank", "base.selection.pressure": 1.5}
+    (base,) = (node for node in mgp.configure(mgp.load_setup("gp"), settings) if node.name == "base")
+    assert (base.init_size, base.selection) == (7, mgp.Rank(pressure=1.5))

@@ -115,18 +115,20 @@ def _layout(run: Run) -> Any:
     return [sorted(_holders(run)), [[list(symbol) for symbol in store.symbols] for store in run.parts.stores]]
 
 
-def _seeds_to_save(node: Any) -> list[str]:
+def _seeds_to_save(node: Any, has_begun: bool) -> list[str]:
     """Seeds have done their work once a run has begun, but an admission may still protect those of operators."""
-    seeds = () if isinstance(node, Population) else node.seeds
-    return [seed if isinstance(seed, str) else node.grammar.format(seed) for seed in seeds]
+    if not isinstance(node, Population):
+        return [seed if isinstance(seed, str) else node.grammar.format(seed) for seed in node.seeds]
+    problem = node.problem
+    return [] if has_begun or not problem else [problem.format(problem.parse(seed)) for seed in node.seeds]
 
 
 def _describe_setup(run: Run) -> dict[str, Any] | None:
     """None if it holds Python code."""
-    graph = run.graph
-    if run.generation >= 0:
-        seeded = [node for node in graph if getattr(node, "seeds", ())]
-        graph = with_nodes(graph, {node: node.replace(seeds=_seeds_to_save(node)) for node in seeded})
+    seeds = {
+        node: _seeds_to_save(node, run.generation >= 0) for node in run.graph if getattr(node, "seeds", ())
+    }
+    graph = with_nodes(run.graph, {node: node.replace(seeds=texts) for node, texts in seeds.items()})
     try:
         setup = setup_to_data(graph)
     except InputError:

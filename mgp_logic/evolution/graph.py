@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -161,11 +162,19 @@ def with_functions(graph: Graph, functions: Sequence[str]) -> Graph:
 
 
 def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
-    """A copy with settings changed, such as `{"base.size": 100, "operators.credit.window": 5}`.
+    """Change the settings of a set-up.
 
-    A key starts with a population's name or with `budget`. Four keys stand alone: `population` and
-    `selection` apply to every `Population`, `grammar` to the evolving operators that act on one, and `rules`
-    adds rule files to all operators.
+    Args:
+        graph: The set-up, which stays as it is.
+        settings: Such as `{"base.size": 100, "operators.credit.window": 5}`. A key starts with a population's
+            name or with `budget`. Four keys stand alone: `population` and `selection` apply to every
+            `Population`, `grammar` to the evolving operators that act on one, and `rules` adds to all operators'.
+
+    Returns:
+        A changed copy.
+
+    Raises:
+        InputError: If a key is unknown, or its value cannot be used.
     """
     unbound = graph.graph.get(UNBOUND)
     is_unedited = unbound is not None and unbound.parts == parts_of(graph)
@@ -176,29 +185,28 @@ def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
     }
     if budget:
         graph.graph["budget"] = budget_of(graph).overridden(**budget)
+    # A population's settings change together, since some are only valid with others.
+    changes: dict[Node, dict[str, Any]] = defaultdict(dict)
     for key, value in settings.items():
         owner, _, path = key.partition(".")
-        if key.startswith("budget."):
-            continue
         if key == "rules":
-            acting = [node for node in graph if not isinstance(node, Population)]
-            graph = with_nodes(graph, {node: node.replace(rules=[node.rules, value]) for node in acting})
-        else:
+            for node in (node for node in graph if not isinstance(node, Population)):
+                changes[node]["rules"] = [changes[node].get("rules", node.rules), value]
+        elif not key.startswith("budget."):
             nodes, path = _addressed(graph, owner, path)
-            if path == "grammar":
-                graph = with_nodes(graph, {node: _with_grammar(node, value) for node in nodes})
-                continue
-            graph = with_nodes(graph, {node: _changed(node, path, value) for node in nodes})
+            for node in nodes:
+                changes[node] |= _changed(node, changes[node], path, value)
+    graph = with_nodes(graph, {node: _with_changes(node, each) for node, each in changes.items()})
     if unbound and is_unedited:
         graph.graph[UNBOUND] = Unbound(parts_of(graph), (*unbound.settings, dict(settings)))
     return graph
 
 
-def _with_grammar(node: Any, grammar: Any) -> Any:
-    """Evolving operators keep those of their seeds that the new language has."""
-    changed = node.replace(grammar=grammar)
-    if not isinstance(node, Operators):
-        return changed
+def _with_changes(node: Any, changes: dict[str, Any]) -> Any:
+    """Evolving operators that get a new language keep those of their seeds that it has."""
+    if "grammar" not in changes or "seeds" in changes or not isinstance(node, Operators):
+        return node.replace(**changes)
+    changed = node.replace(**changes, seeds=())
     seeds = [node.grammar.parse(seed) if isinstance(seed, str) else seed for seed in node.seeds]
     return changed.replace(seeds=[changed.grammar.format(seed) for seed in seeds if seed in changed.grammar])
 
@@ -225,20 +233,20 @@ def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:
     raise InputError(unknown("population" if path else "setting", owner, known))
 
 
-def _changed(settings: Any, path: str, value: Any) -> Any:
+def _changed(owner: Any, changes: Mapping[str, Any], path: str, value: Any) -> dict[str, Any]:
+    """The change to one of the owner's settings, after earlier `changes`, that puts the value at this path."""
     key, _, rest = path.partition(".")
+    current = changes.get(key, getattr(owner, key, None))
+    if key in changes and key in owner.__dataclass_fields__ and current is not None:
+        current = owner.__dataclass_fields__[key].metadata.get("read", lambda same: same)(current)
     if not rest:
-        current = getattr(settings, key, None)
         # Naming the strategy that is already there keeps its settings.
         same = (
             isinstance(current, Strategy)
             and isinstance(value, str)
             and getattr(current, "name", None) == value
         )
-        return settings.replace(**{key: current if same else value})
-    inner = getattr(settings, key, None)
-    if isinstance(inner, dict) and key == "tuning":
-        return settings.replace(tuning=inner | {rest: value})
-    return settings.replace(
-        **{key: _changed(inner, rest, value) if isinstance(inner, Settings) else {rest: value}}
-    )
+        return {key: current if same else value}
+    if isinstance(current, Settings):
+        return {key: current.replace(**_changed(current, {}, rest, value))}
+    return {key: (current if isinstance(current, dict) and key == "tuning" else {}) | {rest: value}}

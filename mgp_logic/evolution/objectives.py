@@ -28,9 +28,9 @@ def best_for_their_size(members: Members) -> Ints:
         ):
             best[kind] = index
     count = 0
-    for index in best:
-        if index >= 0 and (not count or members[index]["fitness"] > members[best[count - 1]]["fitness"]):
-            best[count] = index
+    for place in best:
+        if place >= 0 and (not count or members[place]["fitness"] > members[best[count - 1]]["fitness"]):
+            best[count] = place
             count += 1
     return best[:count]
 

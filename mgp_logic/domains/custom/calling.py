@@ -22,6 +22,8 @@ def checked(result: Any) -> Any:
     """A number as a float, or several as a new array. Raises `TypeError` for anything else."""
     if isinstance(result, float | int):
         return float(result)
+    if type(result) is np.ndarray and result.ndim == 1 and len(result) > 1 and result.dtype.kind in "biuf":
+        return result.copy()
     values = np.array(list(result) if isinstance(result, Iterator) else result)
     if values.dtype.kind == "O" and all(hasattr(value, "__float__") for value in values.flat):
         values = values.astype(np.float64)  # fractions, very large integers, sympy's numbers

@@ -37,16 +37,25 @@ class Interpreter:
         return self._value(tree)
 
     def _value(self, tree: Term) -> Any:
-        if (value := self._values.get(id(tree))) is not None:
-            return value
-        children, meaning = tree.children, self.meanings.get(tree.name)
-        if meaning is None and tree.value is None:
+        children, values = tree.children, self._values
+        if children and id(tree) in values:
+            return values[id(tree)]
+        if tree.value is not None:
+            return tree.value
+        try:
+            meaning = self.meanings[tree.name]
+        except KeyError:
             raise InputError(
-                f"the interpreter has no meaning for the {unknown('symbol', tree.name, self.meanings)}"
-            )
-        if not children:
-            return meaning if tree.value is None else tree.value
-        value = self._values[id(tree)] = meaning(*map(self._value, children))  # type: ignore[misc]
+                f"the interpreter was given an {unknown('symbol', tree.name, self.meanings)}"
+            ) from None
+        if len(children) == 2:
+            # The commonest case is spelt out, for speed.
+            value = meaning(self._value(children[0]), self._value(children[1]))
+        elif children:
+            value = meaning(*[self._value(child) for child in children])
+        else:
+            return meaning
+        values[id(tree)] = value
         self._trees.append(tree)
         return value
 

@@ -71,11 +71,12 @@ class Scores(dict[int, Score]):
             counted = table if self.goals is None else np.maximum(table - self.goals, 0)
             totals = counted.sum(axis=1, dtype=np.float64).tolist()
         ones = table == 1
-        are_bits = (ones == table).all(axis=1).tolist()
-        bits = np.zeros((len(table), (table.shape[1] + 63) // 64 * 8), np.uint8)
-        bits[:, : (table.shape[1] + 7) // 8] = np.packbits(ones, axis=1, bitorder="little")
-        floats = bits if all(are_bits) else np.add(table, 0.0, dtype=np.float64)
-        rows = [(bits if are_bits[row] else floats)[row].tobytes() for row in range(len(table))]
+        are_bits = (ones == table).all(axis=1)
+        rows = _packed(ones) if are_bits.all() else _rows(np.add(table, 0.0, dtype=np.float64))
+        if 0 < are_bits.sum() < len(rows):
+            rows = [
+                bits if fits else row for bits, fits, row in zip(_packed(ones), are_bits, rows, strict=True)
+            ]
         return [
             self._shared.get(cases) or self._share(cases, Score(total, _hashed(cases), cases))
             for total, cases in zip(totals, rows, strict=True)
@@ -90,7 +91,7 @@ class Scores(dict[int, Score]):
     def table(self, scores: Sequence[Score]) -> WordTable | FloatTable:
         """The cases of these scores, as bits if they all are."""
         rows, packed = [score.cases for score in scores], ((self.width or 1) + 63) // 64 * 8
-        if self.width and self.width > 1 and all(len(row) == packed for row in rows):
+        if self.width and self.width > 1 and set(map(len, rows)) == {packed}:
             return np.frombuffer(bytearray().join(rows), np.uint64).reshape(len(rows), -1)
         return self.floats(scores)
 
@@ -120,6 +121,18 @@ class Scores(dict[int, Score]):
         self.clear()
         self.update(kept)
         self._shared = {each.cases or each.total: each for each in kept.values() if math.isfinite(each.total)}
+
+
+def _rows(table: Any) -> list[bytes]:
+    rows: list[bytes] = table.view(f"V{table.strides[0]}").ravel().tolist()
+    return rows
+
+
+def _packed(flags: Any) -> list[bytes]:
+    """Each row as bits, in whole words."""
+    bits = np.zeros((len(flags), (flags.shape[1] + 63) // 64 * 8), np.uint8)
+    bits[:, : (flags.shape[1] + 7) // 8] = np.packbits(flags, axis=1, bitorder="little")
+    return _rows(bits)
 
 
 def _hashed(cases: bytes) -> int:

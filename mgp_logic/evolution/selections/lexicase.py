@@ -5,11 +5,12 @@ from typing import cast
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, WordTable
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, Longs, WordTable
 from mgp_logic.compiled.bits import count_ones, lowest_one
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.evolution.strategies import PopulationView, Selection
+from mgp_logic.problems.problem import Members
 
 
 @dataclass(frozen=True)
@@ -31,27 +32,42 @@ class Lexicase(Selection):
 
 def select_by_cases(population: PopulationView, count: int, epsilon: bool, prefer_small: bool) -> Ints:
     members, stream = population.members, population.stream
-    usable = np.flatnonzero(members["fitness"] > -np.inf)
-    usable = usable if len(usable) else np.arange(len(members))
     # Members that behave alike pass and fail together, so one of each kind is enough.
-    order = usable[np.lexsort((members["size"][usable], members["behaviour"][usable]))]
-    behaviours = members["behaviour"][order]
-    starts = np.flatnonzero(np.concatenate(([True], behaviours[1:] != behaviours[:-1])))
-    cases = population.cases(members[order[starts]])
-    kinds = np.empty(count, np.int32)
+    order, starts, ends = _group(members, np.lexsort((members["size"], members["behaviour"])), prefer_small)
+    cases, kinds = population.cases(members[order[starts]]), np.empty(count, np.int32)
     if cases.dtype == np.uint64:
         _by_bits(stream, cast(WordTable, cases), kinds)
     else:
-        errors = np.ascontiguousarray(
-            np.nan_to_num(cases.T, nan=1e300, posinf=1e300, neginf=-1e300), np.float64
-        )
+        # `fmin` also turns NaN into the worst error.
+        errors = np.maximum(np.fmin(cases.T, 1e300, dtype=np.float64), -1e300, order="C")
         _by_errors(stream, errors, _deviations(errors) if epsilon else np.zeros(len(errors)), kinds)
-    ends = np.append(starts[1:], len(order))
-    if prefer_small:
-        sizes = members["size"][order]
-        ends = starts + np.add.reduceat(sizes == np.repeat(sizes[starts], ends - starts), starts, dtype=int)
-    _pick_within(stream, starts.astype(np.int32), ends.astype(np.int32), kinds)
-    return order[kinds].astype(np.int32)
+    _pick_within(stream, starts, ends, kinds)
+    return order[kinds]
+
+
+@kernel
+def _group(members: Members, by_behaviour: Longs, prefer_small: bool) -> tuple[Ints, Ints, Ints]:
+    """The positions of the members that may be chosen, and where each kind starts and ends among them."""
+    order, starts, ends = (
+        np.empty(len(members), np.int32),
+        np.empty(len(members), np.int32),
+        np.empty(len(members), np.int32),
+    )
+    any_usable, count, kinds = False, 0, 0
+    for index in range(len(members)):
+        any_usable |= members[index]["fitness"] > -np.inf
+    for index in by_behaviour:
+        member = members[index]
+        if any_usable and not member["fitness"] > -np.inf:
+            continue
+        order[count] = index
+        if not kinds or member["behaviour"] != members[order[starts[kinds - 1]]]["behaviour"]:
+            starts[kinds] = count
+            kinds += 1
+        count += 1
+        if not prefer_small or member["size"] == members[order[starts[kinds - 1]]]["size"]:
+            ends[kinds - 1] = count
+    return order[:count], starts[:kinds], ends[:kinds]
 
 
 def _deviations(errors: FloatTable) -> Floats:
