@@ -10,12 +10,13 @@ import math
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.compiled.kernel import callback, kernel
 from mgp_logic.compiled.random import draw_below, draw_fraction
-from mgp_logic.domains.regression.functions import ADD, DIV, EXP, FIRST_COLUMN, IF, MUL, NUMBER, SUB
+from mgp_logic.domains.regression.elementary import logarithm
+from mgp_logic.domains.regression.functions import ADD, DIV, EXP, FIRST_COLUMN, IF, MUL, NUMBER, SQRT, SUB
 from mgp_logic.domains.regression.least_squares import DEPENDENT, dot, extent
 from mgp_logic.domains.regression.losses import LINE
 from mgp_logic.domains.regression.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, Pool, hold, refill
 from mgp_logic.domains.regression.shapes import draw_shape, linear_of
-from mgp_logic.domains.regression.table import has, leaf_of, node_of, triple_of
+from mgp_logic.domains.regression.table import apply, has, leaf_of, node_of, triple_of
 from mgp_logic.domains.regression.tape import SPARE, backward, end_of, misfit, rebuild, record, with_subtree
 from mgp_logic.domains.regression.tuning import (
     FIRST_PARAMETER,
@@ -136,12 +137,12 @@ def _best_term(machine: MachineState, pool: Pool) -> int:
 
 
 @kernel
-def _best_shape(machine: MachineState, pool: Pool, place: int) -> int:
-    """Of a few random functions of the subtree at the place; or -1."""
+def _best_shape(machine: MachineState, pool: Pool, node: int, values: Floats) -> int:
+    """Of a few random functions of a node that has these values; or -1."""
     tape, best, best_gain = pool.tape, -1, 0.0
     for index in range(CAPACITY, CAPACITY + 1 + draw_below(machine.stream, MAX_DRAWN)):
-        values, out = tape.values[place, : tape.rows], pool.values[index, : tape.rows]
-        if hold(pool, index, draw_shape(pool.shapes, machine.stream, tape.nodes[place], values, out)):
+        out = pool.values[index, : tape.rows]
+        if hold(pool, index, draw_shape(pool.shapes, machine.stream, node, values, out)):
             gain = _gain(pool, index)[0]
             if gain > best_gain:
                 best, best_gain = index, gain
@@ -186,7 +187,8 @@ def replace(machine: MachineState, pool: Pool, source: int) -> int:
     if place < 0:
         return FAILED
     _aim(pool, place, False, True, True)
-    best = _best_term(machine, pool) if source == FROM_POOL else _best_shape(machine, pool, place)
+    here, values = tape.nodes[place], tape.values[place, : tape.rows]
+    best = _best_term(machine, pool) if source == FROM_POOL else _best_shape(machine, pool, here, values)
     if best < 0:
         return FAILED
     term, has_offset = pool.nodes[best], draw_below(machine.stream, 2) > 0
@@ -243,6 +245,83 @@ def join(machine: MachineState, pool: Pool, code: int) -> int:
     else:
         graft = node_of(table, code, here, linear_of(table, term, shrink, 0.0))
     return _graft(machine, pool, place, graft, bare)
+
+
+@kernel
+def _draw_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
+    """An input or its reciprocal, or the product or ratio of two."""
+    table, stream, other, node = pool.tape.table, machine.stream, pool.second_operand[: len(out)], NONE
+    for turn in range(1 + (pool.leaf_count > 1 and draw_below(stream, 2) > 0)):
+        index, code = draw_below(stream, pool.leaf_count), (MUL, MUL, DIV)[draw_below(stream, 3)]
+        for i in range(len(out)):
+            out[i], other[i] = out[i] if turn else 1.0, pool.values[index, i] * pool.magnitudes[index]
+        apply(table, code, out, other, other, out)
+        first = node if turn else leaf_of(table, NUMBER, 1.0)
+        node = node_of(table, code, first, pool.nodes[index]) if turn or code == DIV else pool.nodes[index]
+    return node
+
+
+@kernel
+def _bent_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
+    """Of a few random monomials, the one along whose logarithm the goal is most curved."""
+    best, best_gain, values = NONE, -1.0, pool.values[CAPACITY + 1, : len(out)]
+    for _ in range(1 + draw_below(machine.stream, min(3 * pool.leaf_count, pool.probes))):
+        node, curve = _draw_monomial(machine, pool, values), pool.values[CAPACITY, : len(out)]
+        shrink = 1 / extent(values)[2]
+        for i in range(len(out)):
+            curve[i] = logarithm(abs(shrink * values[i]) + 1e-9) ** 2
+        gain = _gain(pool, CAPACITY)[0] if hold(pool, CAPACITY, node) else 0.0
+        if gain > best_gain:
+            best, best_gain = node, gain
+            for i in range(len(out)):
+                out[i] = values[i]
+    return best
+
+
+@callback
+def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
+    """Multiply the subtree at the cursor by a function of a monomial, for what no powers of the inputs can do."""
+    tape, table, place = pool.tape, pool.tape.table, _study(machine, pool)
+    if place < 0 or not pool.leaf_count:
+        return FAILED
+    _aim(pool, place, True, False, True)
+    values = pool.first_operand[: tape.rows]
+    for column in range(len(tape.log_means)):
+        if not math.isnan(tape.log_means[column]) and pool.basis_count < MAX_BASIS:
+            for i in range(tape.rows):
+                values[i] = pool.weight[i] * tape.logs[column, i]
+            _extend_basis(pool, values)
+    _remove_basis(pool, pool.goal[: tape.rows])
+    best = _best_shape(machine, pool, _bent_monomial(machine, pool, values), values)
+    if best < 0:
+        return FAILED
+    factor, shrink = pool.nodes[best], 1 / pool.magnitudes[best]
+    if draw_below(machine.stream, 2):
+        factor = linear_of(table, factor, math.copysign(FIRST_SHARE, _gain(pool, best)[1]) * shrink, 1.0)
+    else:
+        factor = linear_of(table, factor, shrink, 0.0)
+    graft = node_of(table, MUL, tape.nodes[place], factor)
+    return _graft(machine, pool, place, graft, graft)
+
+
+@callback
+def shift(machine: MachineState, pool: Pool, _argument: int) -> int:
+    """Add a constant to the subtree at the cursor, to its reciprocal, or to its square."""
+    tape, table, place = pool.tape, pool.tape.table, _study(machine, pool)
+    if place < 0:
+        return FAILED
+    here, (low, high, size) = tape.nodes[place], extent(tape.values[place, : tape.rows])
+    way, least = draw_below(machine.stream, 4 + (low > 0)), min(abs(low), abs(high)) + FIRST_SHARE * size
+    if way < 2:
+        graft = linear_of(table, here, 1.0, FIRST_SHARE * least)
+    elif way < 4:
+        one = leaf_of(table, NUMBER, 1.0)
+        below = linear_of(table, node_of(table, DIV, one, here), 1.0, FIRST_SHARE / max(-low, high))
+        graft = node_of(table, DIV, one, below)
+    else:
+        inside = linear_of(table, node_of(table, MUL, here, here), 1.0, FIRST_SHARE * least * least)
+        graft = node_of(table, SQRT, inside, NONE)
+    return _graft(machine, pool, place, linear_of(table, graft, 1.001, 0.0), graft)
 
 
 @kernel

@@ -9,7 +9,16 @@ from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.domains.regression.algebra import simplified
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
 from mgp_logic.domains.regression.functions import ADD, FIRST_COLUMN, NUMBER, POW
-from mgp_logic.domains.regression.grafting import ANY_JOIN, FROM_ITSELF, FROM_POOL, join, prune, replace
+from mgp_logic.domains.regression.grafting import (
+    ANY_JOIN,
+    FROM_ITSELF,
+    FROM_POOL,
+    join,
+    nest,
+    prune,
+    replace,
+    shift,
+)
 from mgp_logic.domains.regression.losses import LINE
 from mgp_logic.domains.regression.pool import Pool
 from mgp_logic.domains.regression.table import has
@@ -144,6 +153,8 @@ def primitives(_: Rules) -> Iterator[Primitive]:
     yield _primitive("bend", replace, FROM_ITSELF, "wrap it in the function that fits best")
     yield _primitive("patch", join, ANY_JOIN, "join it to the term that helps most")
     yield _primitive("add_term", join, ADD, "add the term that helps most to it")
+    yield _primitive("nest", nest, 0, "multiply it by a function of some inputs")
+    yield _primitive("shift", shift, 0, "add a constant to it, its reciprocal or its square")
     yield _primitive("simplify", prune, 0, "drop the part of it that matters least")
     yield _primitive("tune", _tune, 0, "tune the constants", "tree")
     yield _primitive("loosen", _loosen, 0, "give every term a coefficient", "tree")

@@ -49,8 +49,8 @@ class Shapes(Struct):
         self.table, self.arguments = table, np.zeros((3, PADDED))
         offered = np.flatnonzero(table.symbol_of_code[:NUMBER] >= 0).tolist()
         codes = [code for code in offered if code >= DIV and code != NEG]
-        # Reciprocals and exponentials are what laws most often have.
-        self.codes = np.array(codes + [code for code in codes if code in (DIV, EXP)], np.int32)
+        # Reciprocals, exponentials and logarithms are what laws most often have.
+        self.codes = np.array(codes + [code for code in codes if code in (DIV, EXP, LOG)], np.int32)
 
 
 @kernel
