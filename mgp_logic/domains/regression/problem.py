@@ -14,7 +14,7 @@ from mgp_logic.compiled.arrays import Floats, FloatTable
 from mgp_logic.domains.regression import DOMAIN
 from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
-from mgp_logic.domains.regression.formulas import is_nonnegative, number, written_with
+from mgp_logic.domains.regression.formulas import is_nonnegative, written_with
 from mgp_logic.domains.regression.functions import BY_NAME, Function, Functions, resolve
 from mgp_logic.domains.regression.losses import LOSSES
 from mgp_logic.domains.regression.predicting import Predictor
@@ -41,6 +41,7 @@ MAX_INPUTS = 1000
 MAX_MEAN_COUNT = 3
 Loss = Literal["squared", "absolute", "huber", "logistic"]
 _SHIPPED = "arithmetic"
+_ANY_NUMBERS = (0.1234, -5678.9)
 
 
 class Regression(Problem):
@@ -60,8 +61,8 @@ class Regression(Problem):
         loss: What a fit minimises. With `logistic`, a formula gives log odds.
         functions: What formulas are made of: names, or functions that take and return arrays.
         language: A grammar of your own for the formulas.
-        scaling: Whether each formula is judged after the best `a * formula + b`. By default it is, unless the
-            language has no constants.
+        scaling: Whether each formula is judged after the best `a * formula + b`. By default it is, unless
+            your language lacks sums, products or real constants.
         held_out: The share of the search's rows that it does not fit.
         max_rows: How many rows the search sees, or None for all.
         name: What messages call the table.
@@ -133,7 +134,13 @@ class Regression(Problem):
             *(each for each in DEFAULT_FUNCTIONS[4:] if each not in self.inputs),
         ]
         self._use_functions(default if functions is None and language is None else functions)
-        self.scaling = number(0).symbol in self.language.symbols if scaling is None else bool(scaling)
+        constants = self.language.constants.get("constant", ())
+        writes_lines = {"add", "mul"} <= set(self.functions) and all(
+            each in constants for each in _ANY_NUMBERS
+        )
+        self.scaling = (
+            bool(scaling) if scaling is not None else writes_lines or self.language.name.startswith(_SHIPPED)
+        )
 
     def _use_functions(self, functions: Functions | None) -> None:
         names, own = (None, ()) if functions is None else resolve(functions)

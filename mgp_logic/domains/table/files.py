@@ -7,6 +7,7 @@ from typing import Any
 
 from mgp_logic.domains.table.problems import choose_columns, table
 from mgp_logic.files import AnyPath
+from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
 from mgp_logic.tables.columns import find_column, find_columns
 from mgp_logic.tables.files import FileFormat, TableFile
@@ -20,6 +21,9 @@ def read_table(
     **settings: Any,
 ) -> Problem:
     """`settings` are the fields of `FileFormat`, and those of `table`."""
+    if settings.get("language") is not None:
+        # Its faults are not the table's.
+        settings["language"] = Language.load(settings["language"])
     keys = settings.keys() & {field.name for field in dataclasses.fields(FileFormat)}
     file = TableFile(path, FileFormat(**{key: settings.pop(key) for key in keys}), target)
     with file.locating_faults():
