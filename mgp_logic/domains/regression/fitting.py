@@ -168,7 +168,7 @@ class Fitter:
 
     def reductions(self, node: int) -> Iterator[tuple[int, int]]:
         """Formulas with a rounder constant or without one part, each with the freedom that its fit should have."""
-        if not self._record(node, BLOCK) or misfit(self.tape) == math.inf:
+        if self.size(node) == 1 or not self._record(node, BLOCK) or misfit(self.tape) == math.inf:
             return
         tape, table, length = self.tape, self.table, self.tape.length
         codes, numbers, nodes = (each[:length].tolist() for each in (tape.codes, tape.numbers, tape.nodes))
@@ -180,7 +180,7 @@ class Fitter:
             if code == NUMBER and tape.codes[parent] == POW and place > parent + 1:
                 reaches.add(abs(2 * value - round(2 * value)) / 2)
             elif code == NUMBER:
-                nearby = [0.0] * bool(not place or tape.codes[parent] <= SUB)
+                nearby = [0.0] * bool(tape.codes[parent] <= SUB)
                 nearby += [math.copysign(1, value)] * (0.5 < abs(value) < 2 and abs(value) != 1)
                 rounder += [with_subtree(tape, place, leaf_of(table, NUMBER, each)) for each in nearby]
             else:
