@@ -135,6 +135,9 @@ class Fitter:
                     return
 
     def complexity(self, node: int) -> Complexity:
+        if self.store.symbols[self.store.nodes["symbol"][node]].valued:
+            # The mean is what any model has to beat.
+            return Complexity(0, 0, 0, 0, 0)
         if not self._record(node):
             return Complexity(0, 0, 0, self.size(node), self.size(node) // 4)
         tape, length = self.tape, self.tape.length
