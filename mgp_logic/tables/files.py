@@ -72,15 +72,15 @@ class TableFile:
         self.path, self._mark = path, form.decimal
         self._lines: Column | None = None
         self._source: TextSource | None = None
-        self._columns: dict[str, Column] | None = None
+        self._parquet: _Parquet | None = None
         name = str(path).lower()
         note_input(path)
         with self.locating_faults():
             if form.sheet is not None and not name.endswith(".xlsx"):
                 raise InputError("only a workbook has sheets; leave --sheet out")
             if name.endswith(".parquet"):
-                self._columns = _parquet_columns(path, form)
-                self.names = list(self._columns)
+                self._parquet = _Parquet(path, form)
+                self.names = list(self._parquet.stored_names)
                 return
             if name.endswith(".xlsx"):
                 self._sheet = workbook_rows(path, form.sheet)
@@ -123,8 +123,8 @@ class TableFile:
 
         Unless the columns were `chosen` by the user, one without a name is a fault.
         """
-        if self._columns is not None:
-            return {name: self._columns[name] for name in names}
+        if self._parquet:
+            return {name: self._parquet.column(name) for name in names}
         layout, count = self._layout, 0
         places = {name: layout.names.index(name) for name in names}
         capacity = self._source.line_count + 1 if self._source else len(self._sheet)
@@ -221,13 +221,24 @@ def _as_floats(cells: tuple[str, ...], mark: str) -> Floats:
     return np.array([known[cell] for cell in cells])
 
 
-def _parquet_columns(path: AnyPath, form: FileFormat) -> dict[str, Column]:
-    if form != FileFormat():
-        raise InputError("a Parquet file names its own columns; leave out the settings for reading text")
-    with reading_with_pandas(path, "a Parquet file"):
-        import pandas as pd
-        from pyarrow.parquet import read_metadata
+class _Parquet:
+    """Read a column at a time, which takes half the memory."""
 
-        metadata = read_metadata(path)
-        check_size(metadata.num_rows, metadata.num_columns)
-        return named_columns(pd.read_parquet(path))
+    def __init__(self, path: AnyPath, form: FileFormat):
+        if form != FileFormat():
+            raise InputError("a Parquet file names its own columns; leave out the settings for reading text")
+        with reading_with_pandas(path, "a Parquet file"):
+            from pyarrow.parquet import read_metadata, read_schema
+
+            self.path, metadata = path, read_metadata(path)
+            check_size(metadata.num_rows, metadata.num_columns)
+            # pandas knows which columns are its index.
+            frame = read_schema(path).empty_table().to_pandas()
+        self.stored_names = dict(zip(named_columns(frame), map(str, frame.columns), strict=True))
+
+    def column(self, name: str) -> Column:
+        import pandas as pd
+
+        with reading_with_pandas(self.path, "a Parquet file"):
+            frame = pd.read_parquet(self.path, "pyarrow", [self.stored_names[name]], use_threads=False)
+            return named_columns(frame, [name])[name].copy()

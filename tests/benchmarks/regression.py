@@ -1,8 +1,10 @@
 """Symbolic regression and Python fitness functions, beside other libraries. Run from the repository's root.
 
-python -m tests.benchmarks.regression accuracy [--data FOLDER] [--seconds 1] [--seeds 3]
+python -m tests.benchmarks.regression laws [--half tuned] [--noise 0.01] [--rescaled] [--seeds 1] [--alone]
+python -m tests.benchmarks.regression tables [--half tuned] [--seeds 5]
+python -m tests.benchmarks.regression operators
 python -m tests.benchmarks.regression throughput
-python -m tests.benchmarks.regression memory
+python -m tests.benchmarks.regression memory [--estimator]
 python -m tests.benchmarks.regression fitness
 """
 
@@ -14,58 +16,29 @@ import resource
 import statistics
 import time
 import warnings
-from pathlib import Path
 
 import click
+import networkx as nx
 import numpy as np
-from numpy import cos, exp, log, pi, sin, sqrt
 
 import mgp_logic as mgp
+from tests.benchmarks import laws as written_laws
+from tests.benchmarks.random_laws import random_law
 
-# name: inputs, their range, rows, noise as a share of the standard deviation, and the formula.
-FORMULAS = {
-    "Nguyen-4": (1, (-1, 1), 100, 0, lambda x: x**6 + x**5 + x**4 + x**3 + x**2 + x),
-    "Nguyen-5": (1, (-1, 1), 100, 0, lambda x: sin(x**2) * cos(x) - 1),
-    "Nguyen-7": (1, (0, 2), 100, 0, lambda x: log(x + 1) + log(x**2 + 1)),
-    "Nguyen-10": (2, (-1, 1), 200, 0, lambda x, y: 2 * sin(x) * cos(y)),
-    "Keijzer-11": (2, (-3, 3), 300, 0, lambda x, y: x * y + sin((x - 1) * (y - 1))),
-    "Keijzer-14": (2, (-3, 3), 300, 0, lambda x, y: 8 / (2 + x**2 + y**2)),
-    "Pagie-1": (2, (-5, 5), 676, 0, lambda x, y: 1 / (1 + x**-4) + 1 / (1 + y**-4)),
-    "Kotanchek": (2, (0.3, 4), 200, 0, lambda x, y: exp(-((x - 1) ** 2)) / (1.2 + (y - 2.5) ** 2)),
-    "gravitation": (3, (1, 5), 300, 0, lambda m, n, r: 6.674 * m * n / r**2),
-    "added speeds": (3, (1, 5), 300, 0, lambda u, v, c: (u + v) / (1 + u * v / c**2)),
-    "pendulum, 5% noise": (2, (1, 10), 200, 0.05, lambda length, g: 2 * pi * sqrt(length / g)),
-    "Friedman-1, 10% noise": (
-        *(5, (0, 1), 1000, 0.1),
-        lambda a, b, c, d, e: 10 * sin(pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e,
-    ),
-}
-TARGETS = {"engel": "foodexp", "longley": "TOTEMP", "stackloss": "STACKLOSS"}
 FOUR = ("add", "sub", "mul", "div")
+MAX_NODES = 30
+# The final fit and choice take the rest of the time.
+SEARCH_SHARE = 0.95
+# The default's operators before any were trained.
+FIRST_OPERATORS = (
+    *("tune(patch(rand1))", "tune(fit(rand1))", "tune(add_term(bott1))", "tune(simplify(bott1))"),
+    *("tune(subs_sorted(rand2, rand1))", "tune(fresh_tree(rand1))"),
+)
+half_option = click.option("--half", type=click.Choice(["tuned", "untouched"]), default="untouched")
 
 
-def formula_case(name, seed):
-    """Training rows and values, and 1,000 test rows without noise."""
-    inputs, bounds, count, noise, formula = FORMULAS[name]
-    generator = np.random.default_rng(seed)
-    rows = generator.uniform(*bounds, (count + 1000, inputs))
-    values = formula(*rows.T)
-    noisy = values[:count] + generator.normal(0, noise * values.std(), count)
-    return rows[:count], noisy, rows[count:], values[count:], values.std()
-
-
-def table_case(path, seed):
-    """Three quarters of a table's rows for training, and the rest for the test."""
-    problem = mgp.load_problem(path, target=TARGETS.get(path.stem))
-    order = np.random.default_rng(seed).permutation(len(problem.values))
-    test, train = np.split(order, [len(order) // 4])
-    return (
-        problem.rows[train],
-        problem.values[train],
-        problem.rows[test],
-        problem.values[test],
-        problem.spread,
-    )
+def friedman(a, b, c, d, e):
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
 
 
 def timed(action):
@@ -74,88 +47,161 @@ def timed(action):
     return result, time.process_time() - begun
 
 
-def fit_ours(rows, values, seconds, seed, functions):
-    problem = mgp.Regression(rows, values, functions=functions)
-    # The rest of the time is for the final fit and choice.
-    result = mgp.evolve(problem, seed=seed, cpu_limit=0.8 * seconds, progress=False)
-    return result.predict, result.best.size
+def fit_ours(rows, values, seconds, seed):
+    """Each tool's fit gives its models, each as a size and a function that predicts, with the chosen one first."""
+    result = mgp.evolve(mgp.Regression(rows, values), seed=seed, cpu_limit=SEARCH_SHARE * seconds)
+    return [(result.best.size, result.predict)]
 
 
-def fit_gplearn(rows, values, seconds, seed, functions):
-    from gplearn.genetic import SymbolicRegressor
+class Operon:
+    """It works in single precision, which cannot hold everyday units, so it gets columns divided by their size."""
 
-    known = [name for name in functions if name not in ("square", "exp")]
-    model = SymbolicRegressor(population_size=500, function_set=known, warm_start=True, random_state=seed)
-    begun = time.process_time()
-    for generations in itertools.count(1):
-        model.set_params(generations=generations).fit(rows, values)
-        if time.process_time() - begun >= seconds:
-            return model.predict, model._program.length_
+    def __init__(self, rows, values, seed):
+        self.units, self.unit = np.abs(rows).mean(axis=0), np.abs(values).mean()
+        self.rows, self.values, self.seed = rows, values, seed
 
+    def fit(self, generations):
+        from pyoperon.sklearn import SymbolicRegressor
 
-def fit_operon(rows, values, seconds, seed, functions):
-    from pyoperon.sklearn import SymbolicRegressor
-
-    def fit(generations):
-        symbols = ",".join([*functions, "constant", "variable"])
+        spared = len(self.rows) // 5
         model = SymbolicRegressor(
-            allowed_symbols=symbols,
+            allowed_symbols="add,sub,mul,div,pow,square,sqrt,exp,log,sin,cos,constant,variable",
             population_size=300,
             pool_size=300,
             generations=generations,
+            max_length=MAX_NODES,
             max_evaluations=10**9,
             optimizer_iterations=5,
             objectives=["r2", "length"],
             n_threads=1,
-            random_state=seed,
+            random_state=self.seed,
         )
-        return model.fit(np.asfortranarray(rows[spared:]), values[spared:])
+        # Like ours, it searches on a sample of a long table.
+        fitted = slice(spared, spared + 1600)
+        model.fit(np.asfortranarray(self.rows[fitted] / self.units), self.values[fitted] / self.unit)
 
-    def predict(entry, new):
-        return np.ravel(model.evaluate_model(entry["tree"], np.asfortranarray(new, np.float32)))
+        def predict(entry, rows):
+            scaled = np.asfortranarray(rows / self.units, np.float32)
+            return self.unit * np.ravel(model.evaluate_model(entry["tree"], scaled)).astype(float)
 
-    # Its own time limit is on the clock, so a short run, which is not counted, sets the generations.
-    spared = len(rows) // 5
-    pace = timed(lambda: fit(12))[1] / 12
-    model, spent = timed(lambda: fit(max(1, round(seconds / pace))))
-    # Its own choice needs the noise level, and is far too small without it, so held-out rows choose.
-    errors = [np.mean((predict(each, rows[:spared]) - values[:spared]) ** 2) for each in model.pareto_front_]
-    best = model.pareto_front_[np.argmin(np.fmin(errors, np.inf))]
-    return functools.partial(predict, best), best["complexity"], spent
+        # Its own choice needs the noise level, so held-out rows choose: the smallest within 5% of their least error.
+        models = sorted(
+            ((each["length"], functools.partial(predict, each)) for each in model.pareto_front_),
+            key=lambda each: each[0],
+        )
+        misses = [each(self.rows[:spared]) - self.values[:spared] for _, each in models]
+        errors = np.fmin(np.sqrt(np.mean(np.square(misses), axis=1)), np.inf)
+        return [models[np.argmax(errors <= max(1.05 * errors.min(), 1e-6 * self.values.std()))], *models]
+
+    def fits_within(self, seconds, first=3):
+        """Its own time limit is on the clock. So it makes longer and longer runs, and only each one's time counts."""
+        generations = first
+        while True:
+            models, spent = timed(functools.partial(self.fit, generations))
+            yield models, spent
+            if spent > 0.7 * seconds:
+                return
+            longest = int(generations * seconds / spent)
+            generations = longest if longest < 6 * generations else 3 * generations
 
 
 @click.group()
 def main():
     warnings.simplefilter("ignore")
+    fit_ours(np.arange(9.0), np.sin(np.arange(9.0) ** 2), 0.05, 0)
 
 
 @main.command()
-@click.option("--data", type=Path, help="A folder of CSV tables.")
+@half_option
+@click.option("--noise", default=0.0, help="As a share of the values' spread.")
+@click.option("--rescaled", is_flag=True, help="Put each column into a random unit.")
+@click.option("--seconds", default=3.0)
+@click.option("--seeds", default=1)
+@click.option("--alone", is_flag=True, help="Leave pyoperon out.")
+def laws(half, noise, rescaled, seconds, seeds, alone):
+    """The CPU seconds in which each tool recovers each law, with its final fit and choice."""
+    rows = []
+    for name, seed in itertools.product(written_laws.HALVES[half], range(100, 100 + seeds)):
+        case = written_laws.case(written_laws.LAWS[name], seed, noise, rescaled)
+
+        def recovers(model, case=case):
+            return model[0] <= MAX_NODES and case.far_error(model[1]) <= (1e-2 if noise else 1e-3)
+
+        (model,), spent = timed(functools.partial(fit_ours, case.rows, case.values, seconds, seed))
+        ours, theirs, on_front = spent if recovers(model) else np.nan, np.nan, False
+        for models, spent in () if alone else Operon(case.rows, case.values, seed).fits_within(seconds):
+            on_front |= any(map(recovers, models))
+            if recovers(models[0]):
+                theirs = spent
+                break
+        rows.append((ours, theirs, on_front))
+        print(f"{name}: {ours:.2f}, pyoperon {theirs:.2f}", flush=True)
+    ours, theirs, on_front = np.array(rows).T
+    print(f"recovered {np.isfinite(ours).sum()} of {len(rows)}, in a median of {np.nanmedian(ours):.2f} s")
+    if not alone:
+        both = np.isfinite(ours + theirs)
+        print(f"pyoperon {np.isfinite(theirs).sum()}, or {on_front.sum():.0f} anywhere on its front")
+        print(
+            f"on the {both.sum()} that both find: {ours[both].sum():.1f} s against {theirs[both].sum():.1f} s"
+        )
+        print(f"geometric mean of the ratios: {statistics.geometric_mean((ours / theirs)[both]):.2f}")
+
+
+@main.command()
+@half_option
 @click.option("--seconds", default=1.0)
-@click.option("--seeds", default=3)
-@click.option("--functions", default=",".join(mgp.Regression([0, 1], [0, 1]).functions))
-def accuracy(data, seconds, seeds, functions):
-    """Median test error over the standard deviation, with formula size and CPU seconds in brackets."""
-    cases = {name: (formula_case, name) for name in FORMULAS}
-    cases |= {path.stem: (table_case, path) for path in sorted(data.glob("*.csv") if data else ())}
-    tools, wins = (fit_ours, fit_gplearn, fit_operon), np.zeros(3, int)
-    for fit in tools:
-        fit(*formula_case("Nguyen-5", 0)[:2], 0.1, 0, functions.split(","))
-    print("| problem | mgp-logic | gplearn | pyoperon |\n|---|---|---|---|")
-    for name, (make, source) in cases.items():
-        figures = np.empty((seeds, len(tools), 3))
-        for seed, (place, fit) in itertools.product(range(seeds), enumerate(tools)):
-            rows, values, test_rows, truth, spread = make(source, 100 + seed)
-            begun = time.process_time()
-            predict, size, *spent = fit(rows, values, seconds, seed, functions.split(","))
-            spent = spent[0] if spent else time.process_time() - begun
-            error = np.sqrt(np.mean((predict(test_rows) - truth) ** 2)) / spread
-            figures[seed, place] = np.fmin(error, np.inf), size, spent
-        medians = np.median(figures, axis=0)
-        wins += medians[0, 0] < medians[:, 0]
-        cells = [f"{error:.2g} ({size:.0f}; {spent:.1f} s)" for error, size, spent in medians]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print(f"lower than gplearn on {wins[1]} of {len(cases)}, and than pyoperon on {wins[2]}")
+@click.option("--seeds", default=5)
+def tables(half, seconds, seeds):
+    """The median R² on the quarter of the rows that was kept for the test."""
+    from sklearn.linear_model import LinearRegression
+
+    from tests.benchmarks import real_tables
+
+    print("| table | rows | mgp-logic | linear | pyoperon |\n|---|---|---|---|---|")
+    for name in real_tables.HALVES[half]:
+        scores, generations = [], None
+        for seed in range(100, 100 + seeds):
+            rows, values, test_rows, truth = real_tables.split_table(name, seed)
+            operon = Operon(rows, values, seed)
+            generations = generations or max(
+                1, round(6 * seconds / timed(functools.partial(operon.fit, 6))[1])
+            )
+            ours, theirs = fit_ours(rows, values, seconds, seed), operon.fit(generations)
+            tools = ours[0][1], LinearRegression().fit(rows, values).predict, theirs[0][1]
+            scores.append([1 - np.mean((each(test_rows) - truth) ** 2) / truth.var() for each in tools])
+        medians = " | ".join(f"{each:.3f}" for each in np.median(np.fmax(scores, -np.inf), axis=0))
+        print(f"| {name} | {len(rows) + len(truth):,} | {medians} |", flush=True)
+
+
+@main.command()
+@click.option("--count", default=60)
+@click.option("--seconds", default=0.5)
+@click.argument("others", nargs=-1)
+def operators(count, seconds, others):
+    """Sets of operators, and any OTHERS as set-up files, on random laws that neither training nor tuning saw."""
+    problems = [mgp.Regression(*random_law(seed)[1:]) for seed in range(5000, 5000 + count)]
+    evolving = mgp.load_setup("evolving", problems[0])
+    nodes = {node.name: node for node in evolving}
+
+    def fixed(weights):
+        return nx.DiGraph(
+            [(mgp.FixedOperators("written", weights), nodes["base"])], budget=evolving.graph["budget"]
+        )
+
+    setups = {
+        "default": "default",
+        "the first six": fixed(dict.fromkeys(FIRST_OPERATORS, 1)),
+        "evolving": "evolving",
+    }
+    for name, setup in (setups | {each: each for each in others}).items():
+        results = [mgp.evolve(each, setup, seed=1, cpu_limit=seconds, stop="first") for each in problems]
+        # A run that fails counts as twice the limit.
+        times = [each.cpu_seconds if each.solved else 2 * seconds for each in results]
+        solved = sum(each.solved for each in results)
+        print(
+            f"{name}: {solved} of {count} solved; geometric mean {statistics.geometric_mean(times):.3f} s",
+            flush=True,
+        )
 
 
 @main.command()
@@ -165,7 +211,7 @@ def throughput(seeds):
     import genoxide as gx
 
     rows = np.random.default_rng(0).random((1000, 5))
-    values = FORMULAS["Friedman-1, 10% noise"][-1](*rows.T)
+    values = friedman(*rows.T)
 
     def ours(seed):
         problem = mgp.Regression(rows, values, functions=FOUR, held_out=0)
@@ -200,14 +246,17 @@ def throughput(seeds):
 
 
 @main.command()
-@click.option("--rows", "count", default=100_000)
-@click.option("--every-row", is_flag=True, help="Search on all rows, and not on a sample.")
-def memory(count, every_row):
+@click.option("--rows", "count", default=1_000_000)
+@click.option("--estimator", is_flag=True, help="Go through SymbolicRegressor.")
+def memory(count, estimator):
+    """Friedman-1 on 10 inputs, of which 5 matter. The peak includes the table itself."""
     rows = np.random.default_rng(0).random((count, 10))
-    values = FORMULAS["Friedman-1, 10% noise"][-1](*rows.T[:5])
-    problem = mgp.Regression(rows, values, **({"max_rows": None} if every_row else {}))
-    result, spent = timed(lambda: mgp.evolve(problem, seed=1, cpu_limit=5))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    values = friedman(*rows.T[:5])
+    if estimator:
+        result, spent = timed(lambda: mgp.SymbolicRegressor(random_state=1).fit(rows, values).results_[0])
+    else:
+        result, spent = timed(lambda: mgp.evolve(mgp.Regression(rows, values), seed=1))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     print(f"{peak:.0f} MB at the peak, {spent:.1f} s; {result}")
 
 

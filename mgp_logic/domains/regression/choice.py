@@ -50,7 +50,7 @@ class Model(NamedTuple):
 class Choice(NamedTuple):
     best: Term  # fitted to all rows
     held_out_error: float | None  # before that
-    cost: float
+    cost: float  # per row
     others: list[tuple[Term, float | None]]
 
 
@@ -84,13 +84,15 @@ class Chooser:
         trusted = [
             each for each in polished + leaders[:1] if all(self._holds_up(each, plain) for plain in linear)
         ]
-        finalists = self._leaders(sorted(trusted, key=lambda each: each.cost), 1)
+        finalists = self._leaders(sorted(trusted, key=lambda each: each.cost), 1) or leaders
         if not finalists:
             return None
         chosen = finalists[0]
         short = [fitter.shortened(each.node, 256) for each in polished + models if each.cost < math.inf]
         others = [(fitter.store.term(each), self._held_out_error(each)) for each in short]
-        return Choice(self._final(chosen.node), self._held_out_error(chosen.node), chosen.cost, others)
+        return Choice(
+            self._final(chosen.node), self._held_out_error(chosen.node), chosen.cost / self.evidence, others
+        )
 
     def _promising(self, front: Sequence[Champion]) -> list[Term]:
         """A constant and the front's trees; or of a long front, those that gain most on the one before."""
@@ -124,6 +126,10 @@ class Chooser:
         parts, node_price = self.fitter.complexity(node), max(NODE_PRICE, LEAST_NODE_SHARE * self.evidence)
         price = self.constant_price * parts.coefficients + BARE_TERM_PRICE * parts.bare_terms
         price += max(self.constant_price, LEAST_OTHER_PRICE) * (parts.intercepts + parts.other_constants)
+        constants = parts.intercepts + parts.coefficients + parts.other_constants
+        if parts.other_nodes and constants > max(len(self.rows.target) - 2, 2):
+            # Some formula with that many constants fits any such rows.
+            return math.inf
         return price + node_price * parts.other_nodes + 0.01 * self.fitter.size(node)
 
     def _is_exact(self, node: int, error: float) -> bool:

@@ -22,7 +22,7 @@ from mgp_logic.evolution.evolve import evolve
 from mgp_logic.evolution.result import Result
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
-from mgp_logic.tables.columns import Column, column_of_numbers, named_columns
+from mgp_logic.tables.columns import column_of_numbers, named_columns
 from mgp_logic.terms.term import Term
 
 _ARGUMENTS = """
@@ -76,7 +76,7 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         self.held_out, self.max_rows = held_out, max_rows
         self.n_searches, self.n_jobs, self.random_state = n_searches, n_jobs, random_state
 
-    def _columns(self, table: Any, is_fit: bool) -> dict[str, Column]:
+    def _checked(self, table: Any, is_fit: bool) -> Any:
         """scikit-learn checks the shape and the names. Cells are checked later, by row and column."""
         checked = table
         if not isinstance(table, pd.DataFrame):
@@ -89,24 +89,31 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         validate_data(
             self, table if hasattr(table, "columns") else checked, reset=is_fit, skip_check_array=True
         )
-        return named_columns(
-            checked, getattr(self, "feature_names_in_", [f"x{n}" for n in range(self.n_features_in_)])
+        return checked
+
+    @property
+    def _names(self) -> list[str]:
+        return list(
+            getattr(self, "feature_names_in_", [f"x{number}" for number in range(self.n_features_in_)])
         )
 
-    def _search(
-        self, columns: dict[str, Column], targets: dict[str, Floats], weights: Any, loss: Loss
-    ) -> None:
+    def _search(self, table: Any, targets: dict[str, Floats], weights: Any, loss: Loss) -> None:
         if not isinstance(self.n_searches, numbers.Integral) or self.n_searches < 1:
             raise InputError(f"n_searches is a whole number from 1 up, not {self.n_searches!r}")
-        names, listed = (
-            list(columns),
-            [self.categorical] if isinstance(self.categorical, str) else self.categorical,
-        )
-        categorical = [names[each] if each in range(len(names)) else str(each) for each in listed]
+        listed = [self.categorical] if isinstance(self.categorical, str) else self.categorical
+        by_position: dict[Any, str] = dict(enumerate(self._names))
+        categorical = [by_position.get(each, str(each)) for each in listed]
         given = {key: getattr(self, key) for key in ("functions", "language", "held_out", "max_rows")}
         problems = [
             Regression(
-                columns, values, output=name, categorical=categorical, weights=weights, loss=loss, **given
+                table,
+                values,
+                inputs=self._names,
+                output=name,
+                categorical=categorical,
+                weights=weights,
+                loss=loss,
+                **given,
             )
             for name, values in targets.items()
         ]
@@ -154,7 +161,8 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         return [(problem, asked.get(name, term)) for problem, (name, term) in pairs]
 
     def _values(self, table: Any, entry: int | None) -> NDArray[np.float64]:
-        formulas, columns = self._formulas(entry), self._columns(table, False)
+        formulas = self._formulas(entry)
+        columns = named_columns(self._checked(table, False), self._names)
         for name in columns.keys() - formulas[0][0].categories:
             column_of_numbers(name, columns[name])
         return np.column_stack([problem.predictor.values_on(term, columns) for problem, term in formulas])
@@ -235,10 +243,10 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
             InputError: If a cell is missing or no number, or a parameter cannot be used.
         """
         _required(y)
-        columns, targets = self._columns(X, True), named_columns(y, stem="y")
+        table, targets = self._checked(X, True), named_columns(y, stem="y")
         self._is_flat = np.asarray(y).ndim == 1
         self._search(
-            columns,
+            table,
             {name: column_of_numbers(name, targets[name]) for name in targets},
             sample_weight,
             self.loss,
@@ -266,7 +274,7 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
             InputError: If a cell is missing, there is only one class, or a parameter cannot be used.
         """
         _required(y)
-        columns, labels = self._columns(X, True), column_or_1d(y, warn=True)
+        table, labels = self._checked(X, True), column_or_1d(y, warn=True)
         if (missing := pd.isna(labels)).any():
             raise InputError(f"row {np.argmax(missing)} of y is missing (NaN); fill it in, or delete the row")
         check_classification_targets(labels)
@@ -275,7 +283,7 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
             raise InputError("y has only one class, so there is nothing to tell apart")
         name, modelled = getattr(y, "name", None) or "y", self.classes_[int(len(self.classes_) == 2) :]
         self._search(
-            columns,
+            table,
             {f"{name}={each}": 1.0 * (labels == each) for each in modelled},
             sample_weight,
             "logistic",

@@ -18,7 +18,7 @@ from mgp_logic.domains.regression.formulas import is_nonnegative, written_with
 from mgp_logic.domains.regression.functions import BY_NAME, Function, Functions, resolve
 from mgp_logic.domains.regression.losses import LOSSES
 from mgp_logic.domains.regression.predicting import Predictor
-from mgp_logic.domains.regression.rows import Rows, merge_rows
+from mgp_logic.domains.regression.rows import MAX_FINAL_ROWS, Rows, merge_rows
 from mgp_logic.domains.regression.text import format_arithmetic, parse_arithmetic
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, AnyPath
@@ -52,7 +52,8 @@ class Regression(Problem):
     {'y': '2*x + 0.5'}
 
     Args:
-        rows: A DataFrame, a dictionary of columns, or an array with a column per input.
+        rows: A DataFrame, a dictionary of columns, or an array with a column per input. Floats in more than
+            100,000 rows are not copied, so leave them unchanged while the problem is in use.
         values: The number to predict for each row. With the logistic loss, it lies from 0 to 1.
         inputs: Names for the columns.
         output: A name for the values.
@@ -123,7 +124,7 @@ class Regression(Problem):
         self.inputs = tuple(encoded_inputs(columns, self.categories))
         if not 1 <= len(self.inputs) <= MAX_INPUTS:
             raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(self.inputs):,}")
-        table = _checked_rows(encode(columns, self.categories), targets, weights, loss)
+        table = _checked_rows(_numbers_of(rows, columns, self.categories), targets, weights, loss)
         self.loss, self.held_out, self.max_rows = loss, float(held_out), max_rows and int(max_rows)
         self.data = Data(self.inputs, table, loss, self.held_out, self.max_rows)
         self.spread, self.tolerance = self.data.spread, self.data.tolerance
@@ -282,6 +283,16 @@ class Regression(Problem):
 
     def __repr__(self) -> str:
         return f"<Regression {self.name}: {len(self.values):,} rows, {len(self.inputs)} inputs>"
+
+
+def _numbers_of(table: Any, columns: Mapping[str, Any], categories: Categories) -> FloatTable:
+    """A row per input. A long array of floats is used where it lies, since a copy would double the memory."""
+    are_floats = all(each.dtype == np.float64 and len(each) > MAX_FINAL_ROWS for each in columns.values())
+    if categories or not are_floats or np.ndim(table) != 2:
+        return encode(columns, categories)
+    for name, cells in columns.items():
+        column_of_numbers(name, cells)
+    return np.asarray(table).T
 
 
 def _checked_rows(columns: FloatTable, targets: Mapping[str, Any], weights: Any, loss: str) -> Rows:
