@@ -30,6 +30,11 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path):
     assert json.loads(subprocess.run(command, cwd=tmp_path, env=site, capture_output=True).stdout)["solved"]
 
 
+def test_a_clone_needs_no_symlinks():
+    folders = (REPOSITORY / name for name in ("mgp_logic", "grammars", "docs", "tests"))
+    assert [path for folder in folders for path in folder.rglob("*") if path.is_symlink()] == []
+
+
 def test_every_public_name_loads_and_is_documented():
     reference = (REPOSITORY / "docs/reference/api.md").read_text()
     for name in mgp.__all__:

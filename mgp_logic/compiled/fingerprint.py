@@ -31,6 +31,8 @@ def _names_in(code: CodeType) -> Iterator[str]:
 
 def _describe(value: Any, names: tuple[str, ...], within: tuple[int, ...]) -> Any:
     """`names` may be looked up on a module or a class. `within` has the objects that led here."""
+    if value is None or isinstance(value, str | int | float):
+        return repr(value)
     if id(value) in within:
         return within.index(id(value))
     within += (id(value),)

@@ -5,7 +5,6 @@ import os
 import statistics
 import subprocess
 import tempfile
-import time
 
 from tests.command import MGP, environment
 
@@ -18,15 +17,14 @@ LONG = [
 
 
 def measure(arguments, **changes):
-    """Seconds on the clock, and peak megabytes."""
+    """CPU seconds, and peak megabytes."""
     seeded = arguments.split() + ["--seed", "1"] * (arguments != "--help")
-    begun = time.perf_counter()
     process = subprocess.Popen(
         [*MGP, *seeded], env=environment(**changes), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
-    return time.perf_counter() - begun, usage.ru_maxrss / 1000
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
 
 
 def main():
