@@ -10,6 +10,7 @@ import pytest
 
 import mgp_logic as mgp
 from mgp_logic.compiled.kernel import address_of, call, callback, kernel
+from mgp_logic.operators import vocabulary
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol
 from tests.command import environment
@@ -106,6 +107,19 @@ def test_bounds_checks_reach_a_structs_arrays_in_a_primitive(monkeypatch):
     monkeypatch.setattr(sys, "unraisablehook", lambda fault: faults.append(fault.exc_type))
     _read_by_address(address_of(_read_at), Store([Symbol("a", 0)]), 1)
     assert faults == [IndexError]
+
+
+def test_a_family_that_is_defined_again_replaces_the_first(monkeypatch):
+    # The shipped families register themselves on first use, and must outlast this test.
+    mgp.apply_operator("bott1", "a", "b")
+    monkeypatch.setattr(vocabulary, "_FAMILIES", dict(vocabulary._FAMILIES))
+    for body, child in ("bott1", "a"), ("bott2", "b"):
+
+        @vocabulary.family
+        def primitives(rules, body=body):
+            yield vocabulary.Primitive("chosen", 0, lambda _: vocabulary.Expansion((), mgp.Term(body)))
+
+        assert str(mgp.apply_operator("chosen", "a", "b").child) == child
 
 
 KEYS = """

@@ -30,7 +30,7 @@ def to_sympy(term: Tree, meanings: Meanings | None = None) -> Any:
         listed = [load(each.sympy)() for each in domains() if each.sympy]
         meanings = {key: meaning for each in listed for key, meaning in each.items()}
         # The domain of the root says what kind of symbol an input is.
-        own = next((each for each in listed if (term.name, len(term.children)) in each), {})
+        own: Meanings = next((each for each in listed if (term.name, len(term.children)) in each), {})
         meanings[ANY_INPUT] = own.get(ANY_INPUT, sympy.Symbol)
     return term.fold(functools.partial(_convert, meanings))
 

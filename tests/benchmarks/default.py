@@ -186,6 +186,7 @@ def files(data, _):
         command = [sys.executable, "-m", "mgp_logic", "run", path, "--json"]
         result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
         columns, ons, offs = read_plainly(path)
+        columns = {"true": np.ones_like(ons[0]), "false": np.zeros_like(ons[0])} | columns
         values = [
             evaluate(ast.parse(text, mode="eval").body, columns) for text in result["formulas"].values()
         ]
