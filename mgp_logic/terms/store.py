@@ -144,10 +144,12 @@ class Store(Struct):
             elif arity == 1:
                 terms[node] = new(Term, name, (terms[first],))
             elif arity:
-                terms[node] = Term(name, [terms[child] for child in self.children[node, :arity].tolist()])
+                terms[node] = new(
+                    Term, name, [terms[child] for child in self.children[node, :arity].tolist()]
+                )
             else:
                 value = symbols[symbol].to_value(self.payloads.item(node)) if valued else None
-                terms[node] = Term(name, (), value)
+                terms[node] = new(Term, name, (), value)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         used = slice(1, self.count)

@@ -48,8 +48,11 @@ class Term(Tree):
         term.name = name
         term.children = children = tuple(children)
         term.value = value
-        if len(children) == 2:
-            # The commonest case is spelt out, for speed.
+        # The commonest cases are spelt out, for speed.
+        if len(children) == 1:
+            (child,) = children
+            term.size, term.depth, term._hash = 1 + child.size, 1 + child.depth, hash((name, child._hash))
+        elif len(children) == 2:
             left, right = children
             term.size = 1 + left.size + right.size
             term.depth = 1 + (left.depth if left.depth > right.depth else right.depth)
