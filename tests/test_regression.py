@@ -380,7 +380,7 @@ def test_laws_come_out_as_a_person_writes_them(formula, listed):
     x = rows(150, 2)
     result = quick(mgp.Regression(x, text_values(formula, x), functions=listed), generations=40)
     assert result.solved
-    assert sorted(result.formulas["y"]) == sorted(formula)
+    assert result.formulas["y"] == formula
 
 
 def test_a_users_own_function(tmp_path):
@@ -405,7 +405,7 @@ def test_outliers_do_not_hide_a_law_from_a_robust_loss(loss, outlier):
     y = 2 * x[:, 0] + x[:, 1]
     y[[5, 50, 150]] += outlier
     result = quick(mgp.Regression(x, y, loss=loss))
-    assert (result.formulas["y"], result.solved) in [("2*x0 + x1", False), ("x1 + 2*x0", False)]
+    assert (result.formulas["y"], result.solved) == ("2*x0 + x1", False)
 
 
 def test_weights_say_which_rows_count():
@@ -435,6 +435,12 @@ def test_a_linear_model_is_kept_where_it_is_the_best():
     )
     assert ours < theirs + 0.02
     assert "sin" not in result.formulas["y"]
+
+
+def test_more_inputs_than_rows_are_not_all_used():
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(20, 200))
+    assert quick(mgp.Regression(x, 2 * x[:, 3] + generator.normal(0, 0.1, 20)), generations=5).best.size == 3
 
 
 def test_a_large_approximation_is_not_solved():

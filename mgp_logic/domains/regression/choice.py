@@ -68,6 +68,10 @@ class Chooser:
             lambda term: data.error(data.values(term, data.rows), data.rows)
         )
         self.evidence, self.constant_price = 0.0, LEAST_CONSTANT_PRICE
+        # Where there are about as many inputs as rows, some of them fit by chance.
+        self.choosing_price = (
+            4 * math.log(len(data.inputs)) * min(len(data.inputs) / len(self.rows.target), 1) ** 3
+        )
 
     def choose(self, front: Sequence[Champion]) -> Choice | None:
         """None if no formula is defined on every row."""
@@ -125,6 +129,7 @@ class Chooser:
     def _price(self, node: int) -> float:
         parts, node_price = self.fitter.complexity(node), max(NODE_PRICE, LEAST_NODE_SHARE * self.evidence)
         price = self.constant_price * parts.coefficients + BARE_TERM_PRICE * parts.bare_terms
+        price += self.choosing_price * (parts.coefficients + parts.bare_terms)
         price += max(self.constant_price, LEAST_OTHER_PRICE) * (parts.intercepts + parts.other_constants)
         constants = parts.intercepts + parts.coefficients + parts.other_constants
         if parts.other_nodes and constants > max(len(self.rows.target) - 2, 2):
@@ -191,7 +196,11 @@ class Chooser:
             fitter.values(node) if node else by_name[inputs_of(t)[0]]
             for t, node in zip(terms, nodes, strict=True)
         ]
-        prices = np.array([self.constant_price + (self._price(node) if node else 0) for node in nodes])
+        prices = (
+            self.constant_price
+            + self.choosing_price
+            + np.array([node and self._price(node) for node in nodes])
+        )
         target, sizes = self.rows.target, np.array([term.size + 3.0 for term in terms])
         if self.data.loss in ("absolute", "huber"):
             target = np.clip(target, *np.quantile(target, [0.03, 0.97]))

@@ -227,22 +227,31 @@ def write_product(stack: Products, product: int, coefficient: float, shows_one: 
 
 
 @kernel
+def _turn_of(stack: Products, product: int, leads: bool) -> int:
+    """Terms are written in the order of their first inputs, and the constant last. A positive one leads."""
+    code = _code(stack, stack.factors[product, 0]["node"]) if stack.counts[product] else 0
+    last = len(stack.table.symbol_of_code)
+    turn = code if code >= FIRST_COLUMN else last + (stack.counts[product] == 0)
+    return turn + 2 * last * (leads and stack.coefficients[product] < 0)
+
+
+@kernel
 def write_terms(stack: Products, start: int, fixed: int) -> int:
     """Take a sum off the stack, as a tree. The coefficient of the product `fixed` is never a loose one."""
-    table, total, first, best_rank = stack.table, -1, -1, 0
-    for product in range(start, stack.top):
-        # The first positive term leads, and one that varies before the constant.
-        rank = 2 * (stack.coefficients[product] > 0) + (stack.counts[product] > 0)
-        if rank >= best_rank:
-            first, best_rank = product, rank
-    # The leading term, then the others that vary, and then the constant.
-    for turn in range(3):
-        for product in range(stack.top - 1, start - 1, -1):
-            if turn == (0 if product == first else 1 if stack.counts[product] else 2):
-                coefficient = stack.coefficients[product]
-                subtracts = total >= 0 and coefficient < 0 and has(table, SUB)
-                shows_one = stack.is_loose and product != fixed
-                term = write_product(stack, product, -coefficient if subtracts else coefficient, shows_one)
-                total = term if total < 0 else node_of(table, SUB if subtracts else ADD, total, term)
+    table, total = stack.table, -1
+    while True:
+        product = -1
+        for other in range(start, stack.top):
+            is_sooner = product < 0 or _turn_of(stack, other, total < 0) <= _turn_of(
+                stack, product, total < 0
+            )
+            product = other if stack.coefficients[other] != 0 and is_sooner else product
+        if product < 0:
+            break
+        coefficient, stack.coefficients[product] = stack.coefficients[product], 0.0
+        subtracts = total >= 0 and coefficient < 0 and has(table, SUB)
+        shows_one = stack.is_loose and product != fixed
+        term = write_product(stack, product, -coefficient if subtracts else coefficient, shows_one)
+        total = term if total < 0 else node_of(table, SUB if subtracts else ADD, total, term)
     stack.top = start
     return total if total >= 0 else leaf_of(table, NUMBER, 0.0)

@@ -35,7 +35,9 @@ def stepwise(
         products[column] = products[:, column] = row / abs(pivot)
         products[column, column], used[column] = -1 / pivot, not used[column]
 
-    while used.sum() < max(1, len(target) - 3) and products[-1, -1] > 1e-14 * variances[-1]:
+    # With more columns than rows, some choice of them would fit anything.
+    most = len(columns) if len(columns) < len(target) - 1 else max(1, len(target) // 3)
+    while used.sum() < most and products[-1, -1] > 1e-14 * variances[-1]:
         fits = (products.diagonal()[:-1] > _DEPENDENT * variances[:-1]) & (sizes + sizes @ used <= max_size)
         if not fits.any():
             break
