@@ -5,15 +5,18 @@ thing that the formula says. Terms that the search had to find cost more than th
 """
 
 import functools
+import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.fitting import Fitter
-from mgp_logic.domains.regression.formulas import inputs_of, number
+from mgp_logic.domains.regression.formulas import inputs_of, number, written_with
 from mgp_logic.domains.regression.losses import LINE
 from mgp_logic.domains.regression.scoring import MAX_DIGITS, NODES_PER_DIGIT, PLAIN_SIZE
 from mgp_logic.domains.regression.stepwise import stepwise
@@ -33,6 +36,9 @@ EXACT_BONUS = 1e6
 # Unless a model has at most this share of the linear one's error, it must gain this many standard errors on it.
 CLEAR_GAIN, LEAST_STANDARD_ERRORS = 0.6, 2.0
 MAX_CANDIDATES, MAX_POLISHED = 30, 3
+MAX_DEGREE, MAX_MONOMIALS, MAX_TERM = 8, 130, 1e200
+# A larger solution may be a polynomial in disguise.
+SMALL_SOLUTION = 14
 MAX_FITTING_ROWS, MAX_JUDGING_ROWS = 2000, 4000
 # Pruning one model may take this many fits, and this many rows times nodes in them.
 MAX_PRUNING_FITS, PRUNING_WORK = 120, 6_000_000
@@ -63,6 +69,8 @@ class Chooser:
         self.fitter = self.final_fitter = Fitter(data, self.rows, language, scaling, own, limits.max_size)
         if len(self.rows.target) < len(split.rows.target):
             self.final_fitter = Fitter(data, split.rows, language, scaling, own, limits.max_size)
+        self._inputs = [Term(leaf.name) for leaf in language.inputs.values()]
+        self._columns: dict[Term, Floats] = {}
         self.tameness = Tameness(data, self.rows)
         self.whole_error = functools.lru_cache(16)(
             lambda term: data.error(data.values(term, data.rows), data.rows)
@@ -75,15 +83,18 @@ class Chooser:
 
     def choose(self, front: Sequence[Champion]) -> Choice | None:
         """None if no formula is defined on every row."""
-        fitter = self.fitter
+        fitter, self._columns = self.fitter, {}
         nodes = [each for tree in self._promising(front) for each in self._scalings(tree)]
         self._set_prices(nodes)
         models = sorted(map(self._judged, nodes), key=lambda each: each.cost)
         leaders = self._leaders(models, MAX_POLISHED)
         linear = []
         if not leaders or not self._is_exact(leaders[0].node, fitter.error(leaders[0].node)):
-            linear = [self._polished(each) for each in self._linear([])]
-            leaders += [self._judged(each) for each in self._linear(leaders)]
+            linear = [self._polished(each) for each in self._linear()]
+            found = [term for each in leaders for term in _terms_of(fitter.store.term(each.node))]
+            leaders += map(self._judged, self._linear(found))
+        if not leaders or linear or fitter.size(leaders[0].node) > SMALL_SOLUTION:
+            leaders += sorted(self._polynomials(), key=lambda each: each.cost)[:1]
         polished = [self._polished(each.node) for each in leaders] + linear
         trusted = [
             each for each in polished + leaders[:1] if all(self._holds_up(each, plain) for plain in linear)
@@ -126,8 +137,12 @@ class Chooser:
             return self.evidence * error * error
         return 2 * self.evidence * math.log(max(error, self.data.tolerance) / self.data.baseline)
 
+    @property
+    def _node_price(self) -> float:
+        return max(NODE_PRICE, LEAST_NODE_SHARE * self.evidence)
+
     def _price(self, node: int) -> float:
-        parts, node_price = self.fitter.complexity(node), max(NODE_PRICE, LEAST_NODE_SHARE * self.evidence)
+        parts = self.fitter.complexity(node)
         price = self.constant_price * parts.coefficients + BARE_TERM_PRICE * parts.bare_terms
         price += self.choosing_price * (parts.coefficients + parts.bare_terms)
         price += max(self.constant_price, LEAST_OTHER_PRICE) * (parts.intercepts + parts.other_constants)
@@ -135,7 +150,7 @@ class Chooser:
         if parts.other_nodes and constants > max(len(self.rows.target) - 2, 2):
             # Some formula with that many constants fits any such rows.
             return math.inf
-        return price + node_price * parts.other_nodes + 0.01 * self.fitter.size(node)
+        return price + self._node_price * parts.other_nodes + 0.01 * self.fitter.size(node)
 
     def _is_exact(self, node: int, error: float) -> bool:
         if error > self.data.tolerance:
@@ -181,42 +196,46 @@ class Chooser:
         gains = (theirs - ours) * (1 if self.rows.weights is None else self.rows.weights)
         return bool(gains.mean() * math.sqrt(len(gains)) > LEAST_STANDARD_ERRORS * gains.std())
 
-    def _linear(self, models: list[Model]) -> Iterator[int]:
-        """A stepwise linear model of the inputs, and of the terms that these models add up."""
+    def _linear(self, others: Sequence[Term] = ()) -> Iterator[int]:
+        """A stepwise linear model of the inputs, and of these other terms."""
         fitter, store = self.fitter, self.fitter.store
-        terms = [Term(leaf.name) for leaf in fitter.language.inputs.values()]
-        terms = list(
-            dict.fromkeys(terms + [term for each in models for term in _terms_of(store.term(each.node))])
-        )
+        terms = list(dict.fromkeys([*self._inputs, *others]))
         if not fitter.scaling or not terms:
             return
-        by_name = dict(zip(self.data.inputs, self.rows.columns, strict=True))
-        nodes = [store.add(term) if term.children else 0 for term in terms]
-        columns = [
-            fitter.values(node) if node else by_name[inputs_of(t)[0]]
-            for t, node in zip(terms, nodes, strict=True)
-        ]
-        prices = (
-            self.constant_price
-            + self.choosing_price
-            + np.array([node and self._price(node) for node in nodes])
-        )
+        for term in terms:
+            if term not in self._columns:
+                self._columns[term] = self.data.values(term, self.rows)
+        terms = [term for term in terms if np.abs(self._columns[term]).max() < MAX_TERM]
+        prices = np.array([self._node_price * (term.size > 1) * term.size for term in terms])
+        prices += self.constant_price + self.choosing_price
         target, sizes = self.rows.target, np.array([term.size + 3.0 for term in terms])
         if self.data.loss in ("absolute", "huber"):
             target = np.clip(target, *np.quantile(target, [0.03, 0.97]))
+        columns, most = np.array([self._columns[term] for term in terms]), self.limits.max_size - 1
         coefficients, intercept = stepwise(
-            np.array(columns),
-            target,
-            self.rows.weights,
-            prices / self.evidence,
-            sizes,
-            self.limits.max_size - 1,
+            columns, target, self.rows.weights, prices / self.evidence, sizes, most
         )
         total = number(intercept)
         for place in np.flatnonzero(coefficients)[::-1]:
             total = Term("add", [Term("mul", [number(coefficients[place]), terms[place]]), total])
         if np.isfinite(coefficients).all() and fitter.allows(node := fitter.simplified(store.add(total))):
             yield fitter.fitted(node, self.training, LINE)
+
+    def _polynomials(self) -> Iterator[Model]:
+        """Stepwise ones of rising degree. The search is slow to find them, since waves and powers mimic them well."""
+        functions, terms = {symbol.name for symbol in self.fitter.language.symbols}, []
+        for degree in range(2, MAX_DEGREE + 1) if "mul" in functions else ():
+            if math.comb(len(self._inputs) + degree, degree) > min(MAX_MONOMIALS, len(self.rows.target) // 3):
+                return
+            for factors in map(Counter, itertools.combinations_with_replacement(self._inputs, degree)):
+                powers = [
+                    Term("pow", [x, number(n)]) if n > 2 else Term("square", [x]) if n > 1 else x
+                    for x, n in factors.items()
+                ]
+                terms.append(
+                    written_with(functools.reduce(lambda a, b: Term("mul", [a, b]), powers), functions)
+                )
+            yield from map(self._judged, self._linear(terms))
 
     def _polished(self, node: int) -> Model:
         """The model less every part that all rows cannot tell from nothing, fitted to the training rows again."""

@@ -70,6 +70,7 @@ class RegressionEvaluator(Evaluator):
         """Made for the first goal-directed primitive that asks, so that other runs do not pay for it."""
         if tuning not in self._pools:
             scorer = self.scorer
+            scorer.wave_discount = tuning.wave_discount
             probed = self._table(self.data.split.rows.part(np.arange(min(BLOCK, scorer.training))))
             self._pools[tuning] = Pool(probed, scorer.freedom, grammar, tuning, scorer.table, scorer.training)
         return self._pools[tuning]

@@ -8,7 +8,7 @@ from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints
 from mgp_logic.compiled.bits import float_bits, mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.functions import COS, DIV, LOG, NUMBER, POW, SIN, TAN
+from mgp_logic.domains.regression.functions import COS, DIV, EXP, LOG, NUMBER, POW, SIN, TAN
 from mgp_logic.domains.regression.least_squares import extent
 from mgp_logic.domains.regression.losses import INTERCEPT, LINE, LOGISTIC, SLOPE, fit_line, squared_error
 from mgp_logic.domains.regression.table import Table, apply, fill_leaf
@@ -30,6 +30,8 @@ class Scorer(Struct):
     cache: ValueCache
     rows: FloatTable  # the cache's
     is_wild: Flags  # per row of the cache
+    waves: Floats  # likewise: how many sines and cosines, with exponentials and logarithms as halves
+    wave_discount: float
     training: int
     freedom: int
     max_size: int
@@ -44,7 +46,7 @@ class Scorer(Struct):
         block = np.empty(self.cache.capacity * width + _LINE)
         aligned = block[-block.ctypes.data // 8 % _LINE :]
         self.rows = aligned[: self.cache.capacity * width].reshape(-1, width)
-        self.is_wild = np.zeros(self.cache.capacity, np.bool_)
+        self.is_wild, self.waves = np.zeros(self.cache.capacity, np.bool_), np.zeros(self.cache.capacity)
 
 
 @kernel
@@ -75,6 +77,8 @@ def _row_for(scorer: Scorer, root: int) -> int:
         else:
             apply(table, code, rows[a], rows[b], rows[c], rows[row, :count])
         scorer.is_wild[row] = wild or (code >= DIV and is_wild(code, rows[a, :count], rows[b, :count]))
+        own_waves = 0.0 if not EXP <= code <= COS else 0.5 if code < SIN else 1.0
+        scorer.waves[row] = scorer.waves[a] + scorer.waves[b] + scorer.waves[c] + own_waves
         node = next_to_compute(cache, node)
     return row_of(cache, root)
 
@@ -122,6 +126,8 @@ def score(scorer: Scorer, members: Members) -> None:
             error *= error > scorer.tolerance * 0.1**digits
         error = _rounded(error * (WILD_FACTOR if scorer.is_wild[row] else 1.0))
         member["error"], member["fitness"] = error, fitness_of(scorer, error)
+        if member["fitness"] > 0 and error:
+            member["fitness"] /= 1 + scorer.wave_discount * scorer.waves[row]
         first_miss = (fit.slope * outputs[0] + fit.intercept - fit.target[0]) * fit.unit / scorer.baseline
         member["behaviour"] = mix(float_bits(error)) ^ float_bits(np.rint(1e6 * first_miss) + 0.0)
 

@@ -16,6 +16,8 @@ class Tuning(Settings):
     """The defaults were chosen on the tuned laws of docs/benchmarks/regression.md.
 
     Attributes:
+        wave_discount: A formula's fitness is divided by 1 plus this much for each sine or cosine, and half as
+            much for each exponential or logarithm. They mimic other curves so well that they would crowd them out.
         max_steps: The most steps that one fit of constants takes.
         least_gain: A fit ends once a step gains less than this share of the squared error.
         probes: How many of the pool's terms a graft tries, besides the inputs.
@@ -23,6 +25,7 @@ class Tuning(Settings):
         max_term_size: The most nodes in a term of the pool.
     """
 
+    wave_discount: Share = 0.1
     max_steps: Count = 14
     least_gain: Share = 0.03
     probes: Count = 40
