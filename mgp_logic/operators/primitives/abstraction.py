@@ -34,7 +34,7 @@ from mgp_logic.terms.store import (
 from mgp_logic.terms.term import Symbol
 
 # A larger template is mostly one instance's solution, and does not carry over to another.
-MAX_TEMPLATE_SIZE = 19
+MAX_TEMPLATE_SIZE = 25
 TRIES = 8
 STOP_CHANCE = 0.5  # at each step from the root towards a cut
 SECOND_CUT_CHANCE = 0.25

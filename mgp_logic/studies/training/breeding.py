@@ -177,7 +177,7 @@ class Breeder:
         )
 
     def _abstractions(self, solutions: Sequence[Term]) -> tuple[list[Term], Floats]:
-        """Templates made of the solutions' parts, and their chances. Large and common ones are the likeliest."""
+        """Templates made of the solutions' parts, and their chances. Common ones are the likeliest."""
         carriers = [_rewrite("bott1", quoted(tree)) for tree in solutions if tree.size <= MAX_SOLUTION_SIZE]
         variations = _Variations(
             self.templates, _ABSTRACTIONS, self.stream, MAX_SOLUTION_SIZE, 2 * MAX_SOLUTION_SIZE
@@ -185,7 +185,7 @@ class Breeder:
         made = variations.children(carriers, carriers, ABSTRACTIONS) if carriers else []
         counts, terms = Counter(map(str, made)), {str(each): each for each in made}
         usable = {text: each.children[2] for text, each in terms.items() if self._is_usable(each)}
-        weights = np.array([counts[text] * template.size for text, template in usable.items()], np.float64)
+        weights = np.array([counts[text] * _promise(template) for text, template in usable.items()])
         return list(usable.values()), weights / (weights.sum() or 1)
 
     def _placed(self, template: Term) -> Term:
@@ -334,6 +334,12 @@ class Breeder:
 
     def _chance(self, chance: float) -> bool:
         return bool(self.generator.random() < chance)
+
+
+def _promise(template: Term) -> float:
+    """A template says the most if it is large for its number of holes, since those then recur."""
+    holes = {part.name for part in template.subterms() if part.symbol in TEMPLATE_SYMBOLS}
+    return min(template.size, 10) ** 1.5 / max(len(holes), 2) ** 2
 
 
 def _rewrite(place: str, template: Term) -> Term:

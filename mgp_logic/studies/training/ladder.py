@@ -9,7 +9,7 @@ from mgp_logic.studies.training.plan import Goal
 from mgp_logic.studies.training.trials import SOLVED, Outcome, Runner, Trial
 
 # Under a CPU limit, one run of a race may take this share of it.
-RUN_SHARE = 1 / 800
+RUN_SHARE = 1 / 1000
 # Savings below this part of the starting set-up's cost hardly count: they come from fitting one instance.
 NEGLIGIBLE = 0.1
 # Under the goal `size`, any solution beats any run without one.

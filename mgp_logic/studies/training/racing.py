@@ -17,14 +17,16 @@ Entrant = Portfolio | None  # None is the starting set-up
 # Training draws its seeds below this, and the assessment from here up.
 TEST_SEEDS = 2**30
 MAX_LADDER = 6
-EXPLORERS_PER_PORTFOLIO = 5
+EXPLORERS_PER_PORTFOLIO = 10
 # The caps of a heat's stages, as parts of a whole run's.
 EXPLORER_STAGES, CHILD_STAGES = (1 / 16, 1 / 4, 1), (1 / 2, 1)
 FINALISTS = 2  # from each heat
 # A run is cut off at this many times the best portfolio's usual cost.
 ADAPTIVE_CAP = 3
 CALIBRATION_RUNS = 3
-SOLUTIONS_PER_RUNG = 6
+SOLUTIONS_PER_RUNG = 12
+# How many new ones a generation seeks on a rung, where they come easily and where they do not.
+NEW_SOLUTIONS = {True: 5, False: 2}
 # How many whole runs long the search for a solution may be, on the two lowest rungs.
 SOLUTION_LENGTHS = (12, 4)
 SHRINKING_CHILDREN_PER_NODE = 60
@@ -101,7 +103,9 @@ class Race:
                 continue
             # Under the goal `size` a run uses its whole cap, and a hard rung is not worth a second long search.
             is_long = self.plan.goal == "speed" and not (kept and rung.typical > rung.cap)
-            seeds = self._seeds(1 if standing.generation else 2)
+            seeds = self._seeds(
+                NEW_SOLUTIONS[rung.is_easy and self.plan.goal == "speed"] // (2 if kept else 1)
+            )
             outcomes = self.runner.run(
                 [Trial(None, rung.problem, seed, rung.cap * length**is_long) for seed in seeds]
             )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ _MEANINGS = {
     Kind.MATE: "the other parent",
     Kind.FRESH: "a random tree",
 }
+SHORT_RUN = 500  # fitness calls
 _PLACES = {"at_root": "at the root", "anywhere": "at any node", "near_root": "near the root"}
 
 
@@ -60,6 +61,8 @@ class Training:
         generations: How many generations of portfolios there were.
         cost: What all of training's runs cost together, in the plan's `cost`.
         cpu_seconds: The CPU time of all its processes, without compiling.
+        run_length: What one run of a race could cost.
+        legend: What the holes in the learned rules stand for, a line for each kind.
     """
 
     setup: Graph
@@ -73,7 +76,8 @@ class Training:
     generations: int
     cost: float
     cpu_seconds: float
-    legend: Sequence[str] = field(default=())
+    run_length: float
+    legend: Sequence[str]
 
     @property
     def gain(self) -> float:
@@ -120,6 +124,10 @@ class Training:
         blocks.append(
             [f"Gain on {unseen}: {_ratio(self.held_out)}.{verdict}", f"Training took {spent}{payback}."]
         )
+        if self.plan.cost == "fitness_calls" and self.run_length < SHORT_RUN and self.plan.cpu_limit:
+            blocks[-1].append(
+                f"That allowed runs of only {self.run_length:.0f} {_words(self.plan.cost)}; raise the CPU limit."
+            )
         return "\n\n".join("\n".join(lines) for lines in blocks)
 
     def _learned_lines(self) -> list[str]:

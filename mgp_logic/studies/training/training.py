@@ -305,6 +305,7 @@ class _Trainer:
             generations=state.standing.generation,
             cost=runner.cost,
             cpu_seconds=runner.cpu_seconds,
+            run_length=max((rung.cap for rung in state.standing.rungs), default=0.0),
             legend=legend,
         )
 

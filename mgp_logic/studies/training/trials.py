@@ -21,6 +21,8 @@ SOLVED = -math.inf  # the error of a run that is solved
 # Repeats cost no fitness call, but they do cost time, so a run also ends after this many children for each call
 # of its cap. It then counts as having spent the cap.
 OFFSPRING_PER_CALL = 3
+# Past the CPU limit, a run that is still needed may take this share of it.
+LAST_RUN_SHARE = 0.01
 _SHRINKING = {
     "subs_sorted(inside(rand1), rand1)": 4,
     "subs_sorted(anywhere(bott1), rand1)": 2,
@@ -68,7 +70,7 @@ class Bench:
         self.start, self.problems, self.plan = Start(graph), problems, plan
 
     def __call__(self, trial: Trial) -> Outcome:
-        begun, progress, costs = search_clocks()[1], [(0.0, math.inf)], [0.0]
+        begun, progress, costs = search_clocks()[1], [(0.0, math.inf)], [1e-6]
 
         counts_calls = self.plan.cost == "fitness_calls"
 
@@ -181,6 +183,10 @@ class Runner:
     def run(self, trials: Sequence[Trial]) -> list[Outcome]:
         """Raises `OutOfTime` once the deadline has passed."""
         outcomes: list[Outcome] = []
+        if limit := self.bench.plan.cpu_limit:
+            # With a slow fitness, even one run could go far past the limit.
+            left = max(limit - self.cpu_seconds, limit * LAST_RUN_SHARE)
+            trials = [trial._replace(limits={"cpu_limit": left} | (trial.limits or {})) for trial in trials]
         made = self._pool.map(_in_worker, trials) if self._pool else map(self.bench, trials)
         for _ in trials:
             if self.cpu_seconds >= self.deadline:
