@@ -24,12 +24,10 @@ FINALISTS = 2  # from each heat
 # A run is cut off at this many times the best portfolio's usual cost.
 ADAPTIVE_CAP = 3
 CALIBRATION_RUNS = 3
-SOLUTIONS_PER_RUNG = 12
-# How many new ones a generation seeks on a rung, where they come easily and where they do not.
-NEW_SOLUTIONS = {True: 5, False: 2}
+NEW_SOLUTIONS, SOLUTIONS_PER_RUNG = 3, 8
 # How many whole runs long the search for a solution may be, on the two lowest rungs.
 SOLUTION_LENGTHS = (12, 4)
-SHRINKING_CHILDREN_PER_NODE = 60
+SLACK = 4  # the nodes by which a tree may grow on its way to a smaller one
 # A challenger's loss must be this much less than the best's: about a tenth of the cost, or 1% of the size.
 MARGINS = {"speed": 0.1, "size": 0.01}
 # In margins: what an operator and each of its nodes add to the loss, so that those which do nothing are dropped,
@@ -46,7 +44,7 @@ class Standing:
     improved_at: int = 0
     leaders: list[Entrant] = field(default_factory=lambda: [None])  # the best first
     rungs: list[Rung] = field(default_factory=list)
-    solutions: dict[int, list[Term]] = field(default_factory=dict)  # by rung, the newest last
+    solutions: dict[int, list[Term]] = field(default_factory=dict)  # by rung
 
 
 class Race:
@@ -94,34 +92,60 @@ class Race:
         )
 
     def _gather_solutions(self) -> None:
-        """The lowest rungs give the plainest. The very lowest gives its best trees even if they solve nothing."""
+        """The lowest rungs give the plainest, and take turns. The very lowest gives its best trees even if unsolved."""
         standing = self.standing
         sources = standing.rungs[: max(self.rung_count - 1, 1)] if self.is_ladder else self._course(0, 2)
         for place, (rung, length) in enumerate(zip(sources, SOLUTION_LENGTHS, strict=False)):
             kept = standing.solutions.setdefault(place, [])
-            if standing.generation and standing.generation % 2 != place:
+            if standing.generation and len(sources) > 1 and standing.generation % 2 != place:
                 continue
             # Under the goal `size` a run uses its whole cap, and a hard rung is not worth a second long search.
             is_long = self.plan.goal == "speed" and not (kept and rung.typical > rung.cap)
-            seeds = self._seeds(
-                NEW_SOLUTIONS[rung.is_easy and self.plan.goal == "speed"] // (2 if kept else 1)
+            trials = [
+                Trial(None, rung.problem, seed, rung.cap * length**is_long)
+                for seed in self._seeds(NEW_SOLUTIONS)
+            ]
+            outcomes = self.runner.run(trials[: 1 if kept else None])
+            kept += self._shrunk(
+                [tree for each in outcomes if each.error == SOLVED or not place for tree in each.trees], rung
             )
-            outcomes = self.runner.run(
-                [Trial(None, rung.problem, seed, rung.cap * length**is_long) for seed in seeds]
-            )
-            trees = [tree for each in outcomes if each.error == SOLVED or not place for tree in each.trees]
-            kept += self._shrunk(trees, rung)
-            del kept[:-SOLUTIONS_PER_RUNG]
+            if self.is_ladder and rung.typical <= rung.cap:
+                kept += self._smaller(kept, rung)
+                kept.sort(key=lambda tree: -tree.size)
+            kept[:] = list(dict.fromkeys(kept))[-SOLUTIONS_PER_RUNG:]
+
+    def _is_black_box(self, rung: Rung) -> bool:
+        """Other domains shrink their own solutions."""
+        return self.runner.bench.problems[rung.problem].domain.training_cost == "fitness_calls"
 
     def _shrunk(self, trees: list[Term], rung: Rung) -> list[Term]:
-        """Only where fitness is a black box, since other domains shrink their own solutions."""
-        if self.runner.bench.problems[rung.problem].domain.training_cost != "fitness_calls":
+        """Each after a search that starts from it, and goes on past the solution."""
+        if not self._is_black_box(rung):
             return trees
-        trials = []
-        for tree, seed in zip(trees, self._seeds(len(trees)), strict=True):
-            limits = {"offspring": SHRINKING_CHILDREN_PER_NODE * min(tree.size, 40)}
-            trials.append(Trial(None, rung.problem, seed, limits=limits, shrinks=tree))
+        trials = [
+            Trial(
+                None,
+                rung.problem,
+                seed,
+                rung.cap,
+                {"stop": "budget"},
+                {"seeds": [tree], "max_size": tree.size + SLACK},
+            )
+            for tree, seed in zip(trees, self._seeds(len(trees)), strict=True)
+        ]
         return [tree for each in self.runner.run(trials) for tree in each.trees]
+
+    def _smaller(self, known: Sequence[Term], rung: Rung) -> list[Term]:
+        """Solutions from new searches that may not grow past the smallest so far. Shrinking alone gets stuck."""
+        if not known or not self._is_black_box(rung):
+            return []
+        limit = {"max_size": min(tree.size for tree in known)}
+        trials = [
+            Trial(None, rung.problem, seed, 2 * rung.cap, bases=limit) for seed in self._seeds(NEW_SOLUTIONS)
+        ]
+        return self._shrunk(
+            [tree for each in self.runner.run(trials) if each.error == SOLVED for tree in each.trees], rung
+        )
 
     def _top(self) -> int:
         """The lowest rung that the best portfolio does not solve with ease, or else the highest."""

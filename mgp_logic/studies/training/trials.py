@@ -5,12 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import networkx as nx
-
 from mgp_logic.compiled.kernel import search_clocks
 from mgp_logic.evolution.evolve import evolve
 from mgp_logic.evolution.graph import Graph
-from mgp_logic.evolution.populations import FixedOperators, Penalty, Population
 from mgp_logic.evolution.run import Run
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.training.plan import Plan
@@ -23,13 +20,6 @@ SOLVED = -math.inf  # the error of a run that is solved
 OFFSPRING_PER_CALL = 3
 # Past the CPU limit, a run that is still needed may take this share of it.
 LAST_RUN_SHARE = 0.01
-_SHRINKING = {
-    "subs_sorted(inside(rand1), rand1)": 4,
-    "subs_sorted(anywhere(bott1), rand1)": 2,
-    "fresh_leaf(rand1)": 2,
-    "fresh_tree(rand1)": 2,
-    "subs_sorted(rand2, rand1)": 2,
-}
 
 
 class OutOfTime(Exception):
@@ -44,7 +34,7 @@ class Trial(NamedTuple):
     seed: int
     cap: float = math.inf  # in the plan's cost
     limits: dict[str, Any] | None = None  # other fields of a budget
-    shrinks: Term | None = None  # a tree to make smaller, in place of a search by the portfolio
+    bases: dict[str, Any] | None = None  # other settings of the formula populations
 
 
 class Outcome(NamedTuple):
@@ -81,7 +71,7 @@ class Bench:
                 progress.append((costs[0], error))
             return max(costs[0], run.offspring / OFFSPRING_PER_CALL * counts_calls) >= trial.cap
 
-        to_first = self.plan.goal == "speed" and not trial.shrinks
+        to_first, bases = self.plan.goal == "speed", trial.bases or {}
         budget: dict[str, Any] = {
             "stop": "first" if to_first else "budget",
             "generations": 2**60,
@@ -89,7 +79,8 @@ class Bench:
         }
         result = evolve(
             self.problems[trial.problem],
-            _shrinker(trial.shrinks, self.start) if trial.shrinks else self.start.setup(trial.portfolio),
+            self.start.setup(trial.portfolio),
+            settings={f"{base.name}.{key}": bases[key] for base in self.start.bases for key in bases},
             seed=trial.seed,
             callback=watch,
             progress=False,
@@ -123,21 +114,6 @@ def _least_error(run: Run) -> float:
     if any(not front.count or front.evaluator.progress(front.output) for front in fronts):
         return math.inf
     return sum(front.members["error"].item(-1) for front in fronts)
-
-
-def _shrinker(tree: Term, start: Start) -> Graph:
-    """A small population that drifts among trees which are as good as this one, and prefers the smaller."""
-    base = Population(
-        "base",
-        size=16,
-        seeds=[tree] * 16,
-        max_depth=max(start.bases[0].max_depth, tree.depth),
-        max_size=tree.size + 12,
-        selection={"name": "tournament", "size": 12},
-        elitism=1,
-        penalty=Penalty("size", "linear", 1e-7, tree.size + 12),
-    )
-    return nx.DiGraph([(FixedOperators("shrinking", _SHRINKING), base)])
 
 
 _worker_bench: list[Bench] = []
