@@ -314,7 +314,7 @@ def test_pareto_admission_keeps_the_front():
         generations=15,
         population=100,
         callback=check,
-        settings={"base.admission": mgp.Pareto()},
+        settings={"base.admission": mgp.Pareto(), "base.tuning.wave_discount": 0},
     )
 
 

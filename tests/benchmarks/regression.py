@@ -1,17 +1,14 @@
-"""Symbolic regression and Python fitness functions, beside other libraries. Run from the repository's root.
+"""Symbolic regression, beside other libraries. Run from the repository's root.
 
 python -m tests.benchmarks.regression laws [--half tuned] [--noise 0.01] [--rescaled] [--seeds 1] [--alone]
 python -m tests.benchmarks.regression tables [--half tuned] [--seeds 5]
 python -m tests.benchmarks.regression operators
 python -m tests.benchmarks.regression throughput
 python -m tests.benchmarks.regression memory [--estimator]
-python -m tests.benchmarks.regression fitness
 """
 
 import functools
 import itertools
-import operator
-import random
 import resource
 import statistics
 import time
@@ -258,54 +255,6 @@ def memory(count, estimator):
         result, spent = timed(lambda: mgp.evolve(mgp.Regression(rows, values), seed=1))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     print(f"{peak:.0f} MB at the peak, {spent:.1f} s; {result}")
-
-
-@main.command()
-@click.option("--seeds", default=5)
-def fitness(seeds):
-    """A trivial Python fitness, the distance of a tree's size from 40, on 500 trees for 30 generations."""
-    from deap import algorithms, base, creator, gp, tools
-
-    primitives = gp.PrimitiveSet("main", 4)
-    for function, arity in ((operator.and_, 2), (operator.or_, 2), (operator.not_, 1)):
-        primitives.addPrimitive(function, arity)
-    creator.create("Least", base.Fitness, weights=(-1.0,))
-    creator.create("Tree", gp.PrimitiveTree, fitness=creator.Least)
-    toolbox = base.Toolbox()
-    toolbox.register("select", tools.selTournament, tournsize=7)
-    toolbox.register("mate", gp.cxOnePoint)
-    toolbox.register(
-        "mutate", gp.mutUniform, expr=lambda pset, type_: gp.genFull(pset, 0, 2), pset=primitives
-    )
-    toolbox.decorate("mate", gp.staticLimit(operator.attrgetter("height"), 17))
-
-    def theirs(seed, compiling):
-        random.seed(seed)
-        compiled = functools.partial(gp.compile, pset=primitives) if compiling else id
-        toolbox.register("evaluate", lambda tree: (compiled(tree), abs(len(tree) - 40))[1:])
-
-        def run():
-            trees = [creator.Tree(gp.genHalfAndHalf(primitives, 1, 5)) for _ in range(500)]
-            return algorithms.eaSimple(trees, toolbox, 0.9, 0.0, 30, verbose=False)[1]
-
-        book, spent = timed(run)
-        return sum(book.select("nevals")) / spent
-
-    def ours(seed, setup):
-        calls = itertools.count()
-        language = mgp.Language.load("boolean").only("and", "or", "not")
-        problem = mgp.CustomProblem(
-            language, lambda tree: (next(calls), abs(tree.size - 40))[1], inputs="abcd"
-        )
-        spent = mgp.evolve(problem, setup, seed=seed, population=500, generations=30).cpu_seconds
-        return next(calls) / spent
-
-    for compiling in (True, False):
-        rate = statistics.median(theirs(seed, compiling) for seed in range(seeds))
-        print(f"DEAP {'with' if compiling else 'without'} gp.compile: {rate:,.0f} calls a second")
-    for setup in ("gp", "default"):
-        rate = statistics.median(ours(seed, setup) for seed in range(seeds))
-        print(f"{setup}: {rate:,.0f} calls a second")
 
 
 if __name__ == "__main__":

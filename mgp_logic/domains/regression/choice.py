@@ -28,9 +28,9 @@ from mgp_logic.terms.term import Term
 
 # A node outside the linear part costs this, or this share of the squared error if that is more.
 NODE_PRICE, LEAST_NODE_SHARE = 3.0, 0.002
-# A coefficient has to be three standard errors from 0 or 1 where dropping it loses at most this much R².
+# A coefficient has to be three standard errors from 0 or 1 where ten such, or one per input, lose at most this R².
 # Elsewhere one is enough, since many weak terms add up. Other constants always need two.
-LEAST_CONSTANT_PRICE, MOST_CONSTANT_PRICE, SPARE_R_SQUARED = 1.0, 9.0, 0.001
+LEAST_CONSTANT_PRICE, MOST_CONSTANT_PRICE, SPARE_R_SQUARED = 1.0, 9.0, 0.01
 LEAST_OTHER_PRICE, BARE_TERM_PRICE = 4.0, 0.9
 EXACT_BONUS = 1e6
 # Unless a model has at most this share of the linear one's error, it must gain this many standard errors on it.
@@ -129,7 +129,9 @@ class Chooser:
             squares = ((self.fitter.values(best.node) - self.rows.target) / error) ** 2
             squares *= 1 if self.rows.weights is None else self.rows.weights
             self.evidence *= float(np.clip(4 * squares.mean() ** 2 / np.mean(squares**2), 0.25, 1))
-        spare = SPARE_R_SQUARED * self.evidence * min(data.baseline / error, 1e6) ** 2
+        spare = (
+            SPARE_R_SQUARED / min(len(data.inputs), 10) * self.evidence * min(data.baseline / error, 1e6) ** 2
+        )
         self.constant_price = min(LEAST_CONSTANT_PRICE + spare, MOST_CONSTANT_PRICE)
 
     def _deviance(self, error: float) -> float:
