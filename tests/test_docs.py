@@ -1,6 +1,7 @@
 """Runs the manual: `python` blocks, the `$ mgp` lines of `console` blocks, and docs/examples/.
 
-A block whose first line is a comment `file: NAME` is saved under that name instead.
+A block whose first line is a comment `file: NAME` is saved under that name instead. A training's report
+must be what was printed.
 """
 
 import re
@@ -24,7 +25,7 @@ def name_of(path):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if re.search("```(python|console)", page.read_text())], ids=name_of
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     monkeypatch.syspath_prepend(tmp_path)
@@ -34,6 +35,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
             (tmp_path / saved[1]).write_text(text[saved.end() :])
         elif language == "python":
             exec(compile(text, name_of(page), "exec"), namespace)
+        elif text.startswith("Learned:"):
+            printed = capsys.readouterr().out.splitlines()
+            assert [line for line in text.splitlines() if line not in printed and "CPU" not in line] == []
         elif language == "console":
             for line in re.findall(r"^\$ mgp (.*)", text.replace("\\\n", " "), re.MULTILINE):
                 done = mgp_process(*shlex.split(line, comments=True), cwd=tmp_path)

@@ -26,8 +26,8 @@ class Gain(NamedTuple):
         measure: `size`, or the cost of a solution, such as `fitness_calls`. Where most runs end unsolved, it is
             the cost of the error that the starting set-up reaches in half of its runs.
         before: The measure's geometric mean for the starting set-up. A run that was cut off counts as what it
-            was allowed.
-        after: The same for the trained set-up.
+            had spent.
+        after: The same for the trained set-up, but there such a run counts as all that it was allowed.
         gain: `before / after`.
         low: The lower end of the gain's 95% interval, or NaN if one run cannot give it.
         high: Its upper end.
@@ -88,10 +88,12 @@ def compare(
     target = SOLVED if is_solvable else statistics.median_low(each.error for each in before)
     reached = [sum(each.error <= target for each in arm) for arm in arms]
     by_size = plan.goal == "size" and is_solvable and min(reached) == len(before)
+    # A run may be cut off before its cap. Counting it as less before, and as more after, never flatters training.
+    floors = (0.0, cap if after is not before else 0.0)
     values = np.log(
         [
-            [max(each.size, 1) if by_size else each.cost_to(target) or max(each.cost, cap) for each in arm]
-            for arm in arms
+            [max(each.size, 1) if by_size else each.cost_to(target) or max(each.cost, floor) for each in arm]
+            for arm, floor in zip(arms, floors, strict=True)
         ]
     )
     log_ratios = (values[0] - values[1]).tolist()

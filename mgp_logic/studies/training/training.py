@@ -219,7 +219,8 @@ class _Trainer:
             leave=False,
             disable=not self.is_shown,
         )
-        with bar, suppress(OutOfTime):
+        # Without a folder to resume from, Ctrl-C only ends the racing, so that what was found is not lost.
+        with bar, suppress(OutOfTime, *([] if folder else [KeyboardInterrupt])):
             while True:
                 state.cpu_seconds, state.cost = runner.cpu_seconds, runner.cost
                 if folder:
@@ -231,10 +232,8 @@ class _Trainer:
 
     def _cap(self, problem: int, is_deciding: bool) -> float:
         """Runs that decide are longer than a race's, unless sizes are compared or the plan gives the length."""
-        rungs, deciding = (
-            self.state.standing.rungs,
-            len(self.state.problems) - self.state.rung_count or self.state.rung_count,
-        )
+        state, rungs = self.state, self.state.standing.rungs
+        deciding = len(state.problems) - state.rung_count or state.rung_count
         self.runner.deadline = math.inf
         cap = rungs[problem].cap if problem < len(rungs) else cap_for(self.runner, problem, TEST_SEEDS)
         is_long = is_deciding and self.plan.goal == "speed" and not self.plan.offspring
@@ -315,6 +314,7 @@ class _Trainer:
         texts = setup_files(training, self.start.named(best) if best else [], self.start.name, out)
         for path, text in texts.items():
             write_whole(path, text)
-        for stale in self.state.written.keys() - set(map(str, texts)):
+        # An earlier result may have had rules. The check above has shown that any such file is ours.
+        for stale in set(file_names(out)) - texts.keys():
             remove(stale)
         self.state.written = {str(path): _digest(path) or "" for path in texts}

@@ -16,7 +16,7 @@ from mgp_logic.terms.term import Term
 
 SOLVED = -math.inf  # the error of a run that is solved
 # Repeats cost no fitness call, but they do cost time, so a run also ends after this many children for each call
-# of its cap. It then counts as having spent the cap.
+# of its cap.
 OFFSPRING_PER_CALL = 3
 # Past the CPU limit, a run that is still needed may take this share of it.
 LAST_RUN_SHARE = 0.01
@@ -61,7 +61,6 @@ class Bench:
 
     def __call__(self, trial: Trial) -> Outcome:
         begun, progress, costs = search_clocks()[1], [(0.0, math.inf)], [1e-6]
-
         counts_calls = self.plan.cost == "fitness_calls"
 
         def watch(run: Run) -> bool:
