@@ -233,7 +233,7 @@ class ProofSearch(Evaluator):
         held = self.store.nodes["digest"][np.append(search.best, self._fewest_lines)].tobytes()
         if self._checked is None or self._checked[0] != held + search.refuted.tobytes():
             self._checked = held + search.refuted.tobytes(), self._check()
-        details = self._checked[1] | {"detachments": self.detachments}
+        details: dict[str, Any] = self._checked[1] | {"detachments": self.detachments}
         solved = self.task.is_met([goal["proved"] for goal in details["goals"]])
         missing = 0 if solved or output != THEOREMS else len(self.task.goals) - details["proved"]
         roots = [root for root in search.best[: self.agenda.wanted] if root != NONE]

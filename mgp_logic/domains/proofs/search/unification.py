@@ -24,7 +24,7 @@ from mgp_logic.domains.proofs.search.signature import YIELDS, binary, curried
 from mgp_logic.terms.term import Symbol, Term
 
 _DISTANCE_BITS = 12
-MAX_LENGTH = 2**_DISTANCE_BITS - 1
+MAX_LENGTH = (1 << _DISTANCE_BITS) - 1
 MAX_SYMBOL = 2**15 - 1
 HEADER = 2
 FAILED = -1
