@@ -212,6 +212,7 @@ class BaseState(PopulationState):
         super().__init__(name, spec, front.problem.language, front.store, stream, ids)
         # A misspelt setting is refused here, even if no primitive reads it.
         _ = self.target.tuning
+        self.evaluator.tune(spec.tuning or {})
 
     def parse(self, seed: Any) -> Term:
         term: Term = self.problem.parse(seed)

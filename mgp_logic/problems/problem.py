@@ -122,6 +122,10 @@ class Evaluator(ABC):
         """Whether the domain wants dead nodes reclaimed."""
         return False
 
+    def tune(self, changes: Mapping[str, float]) -> None:
+        """Take a population's changes to the domain's tuning, where scores depend on them."""
+        return
+
     def roots(self) -> list[Ints]:
         """Arrays of nodes that the domain itself keeps alive. Reclamation renumbers them in place."""
         return []

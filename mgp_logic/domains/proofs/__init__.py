@@ -10,6 +10,7 @@ DOMAIN = Domain(
     readers=dict.fromkeys(("goals:", ".p", ".tptp"), f"{__name__}.reading:proof_problem"),
     setups=Path(__file__).parent / "setups",
     primitives=f"{__name__}.derived_rules:primitives",
+    tuning=f"{__name__}.tuning:Tuning",
     strategies={
         "by-goal": f"{__name__}.by_goal:ByGoal",
         "subsumption": f"{__name__}.subsumption:Subsumption",

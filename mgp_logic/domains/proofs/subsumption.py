@@ -1,5 +1,6 @@
 """Admission for proof searches: an archive that takes only what it does not already have as cheaply."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -12,10 +13,10 @@ from mgp_logic.compiled.kernel import kernel
 from mgp_logic.domains.proofs.by_goal import search_of, turns
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
 from mgp_logic.domains.proofs.search.lemmas import describe_entries, goal_leaves, strike_superseded
-from mgp_logic.domains.proofs.search.state import NO_MAKER, SUBGOALS
+from mgp_logic.domains.proofs.search.state import LEMMAS, NO_MAKER, SUBGOALS
 from mgp_logic.evolution.population_state import join, members_of
 from mgp_logic.evolution.populations import MAX_POPULATION
-from mgp_logic.evolution.settings import Amount, Positive
+from mgp_logic.evolution.settings import Amount, Positive, Share
 from mgp_logic.evolution.strategies import Admission, PopulationView
 from mgp_logic.problems.problem import MEMBER, Members
 
@@ -27,20 +28,30 @@ _LEADERS = 60
 
 @dataclass(frozen=True)
 class Subsumption(Admission):
-    """The fittest `size` stay. A theorem enters unless one of no more steps subsumes it, and a subgoal unless
-    its goal has the same one for fewer steps.
+    """The fittest `size` stay. A theorem is left out if it is an instance of a known one whose proof is no
+    longer, and a subgoal if its goal has already reached the same one in fewer steps.
 
-    A generation has `growth` more children than the last, up to `children`. A subgoal loses `ageing` of its
-    fitness each generation, so that dead ends make way.
+    Attributes:
+        children: The most children in a generation.
+        growth: How many more children a generation has than the last, until there are `children`.
+        seeking: The share of those children that is made while no goal has a proof.
+        shortening: The share that is made once every goal has one. In between, the two are blended.
+        ageing: The fitness that a subgoal loses each generation, so that dead ends make way.
+        proof_ageing: The same for a theorem or a lemma, so that those which have had their turn make way.
     """
 
     name = "subsumption"
     children: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 8000
     growth: Positive = 60
+    seeking: Share = 1.0
+    shortening: Share = 1.0
     ageing: Amount = 0.2
+    proof_ageing: Amount = 0.0
 
     def births(self, population: PopulationView) -> int:
-        return min(self.children, self.growth * (population.changed_at + 1))
+        proved = search_of(population, self.name).share_proved
+        share = self.seeking + (self.shortening - self.seeking) * proved
+        return math.ceil(share * min(self.children, self.growth * (population.changed_at + 1)))
 
     def inject(self, population: PopulationView, children: Members) -> Members:
         """The goals themselves, or the lemmas that came to the library by other ways than as children."""
@@ -69,6 +80,7 @@ class Subsumption(Admission):
 
     def _theorems(self, population: PopulationView, evaluator: ProofSearch, children: Members) -> Longs:
         fitness = population.members["fitness"]
+        fitness -= self.proof_ageing
         leading = fitness >= np.sort(fitness)[-_LEADERS:][:1]
         strike_superseded(
             evaluator.search,
@@ -77,8 +89,12 @@ class Subsumption(Admission):
             population.output,
         )
         everyone = join([population.members, children])
-        useful = _cheapest(everyone, everyone["size"].copy())
-        return useful[np.argsort(-everyone["fitness"][useful], kind="stable")[: population.spec.size]]
+        useful = _cheapest(everyone, everyone["size"].copy(), len(fitness))
+        staying = useful[np.argsort(-everyone["fitness"][useful], kind="stable")[: population.spec.size]]
+        if population.output == LEMMAS:
+            is_full = len(staying) == population.spec.size
+            evaluator.search.lemma_ceiling = -everyone["fitness"][staying[-1]] if is_full else np.inf
+        return staying
 
     def _subgoals(self, population: PopulationView, evaluator: ProofSearch, children: Members) -> Longs:
         search, members, due = evaluator.search, population.members, _due(population)
@@ -92,7 +108,7 @@ class Subsumption(Admission):
         members[due] = reviewed
         members["fitness"] -= self.ageing * (members["size"] > 1)
         everyone = join([members, children])
-        useful = _cheapest(everyone, everyone["size"] + search.waiting[everyone["root"]])
+        useful = _cheapest(everyone, everyone["size"] + search.waiting[everyone["root"]], len(members))
         order = useful[np.argsort(turns(evaluator, everyone[useful]), kind="stable")]
         left_out = everyone[order[population.spec.size :]]
         search.ceilings[:] = np.inf
@@ -105,15 +121,19 @@ def _due(population: PopulationView) -> Flags:
 
 
 @kernel
-def _cheapest(members: Members, costs: Ints) -> Longs:
-    """The ascending positions of the first cheapest member of each behaviour, less those of the worst fitness."""
-    behaviours, kept = new_table(len(members)), np.zeros(len(members), np.bool_)
+def _cheapest(everyone: Members, costs: Ints, members: int) -> Longs:
+    """The ascending positions of the first cheapest of each behaviour, less those of the worst fitness.
+
+    The first `members` hold their behaviours even then, so that a copy among the children cannot bring one back.
+    """
+    behaviours, kept = new_table(len(everyone)), np.zeros(len(everyone), np.bool_)
     cheapest = np.empty(len(behaviours), np.int32)
-    for at in range(len(members)):
-        if members[at]["fitness"] > -np.inf:
-            slot, is_new = enter(behaviours, members[at]["behaviour"])
+    for at in range(len(everyone)):
+        is_fit = everyone[at]["fitness"] > -np.inf
+        if is_fit or at < members:
+            slot, is_new = enter(behaviours, everyone[at]["behaviour"])
             if is_new or costs[at] < costs[cheapest[slot]]:
                 if not is_new:
                     kept[cheapest[slot]] = False
-                cheapest[slot], kept[at] = at, True
+                cheapest[slot], kept[at] = at, is_fit
     return np.flatnonzero(kept)

@@ -57,6 +57,7 @@ class ProofSearch(Evaluator):
         self._fewest_lines = np.zeros(agenda.wanted, np.int32)  # each goal's proof by that measure, or `NONE`
         self._rearranged = self._rearranged_in_vain = 0  # counts of goals, the second since the last gain
         self._checked: tuple[bytes, dict[str, Any]] | None = None
+        self._tuned: dict[str, float] = {}
         self._promoted = np.zeros(len(agenda.formulas), np.int32)
         self._applied_at = -1  # the generation
 
@@ -64,6 +65,19 @@ class ProofSearch(Evaluator):
     def detachments(self) -> int:
         """Every attempt at a step, forward or backward, whether or not it applied."""
         return self.search.formulas.detachments
+
+    def tune(self, changes: Mapping[str, float]) -> None:
+        for name, value in changes.items():
+            if self._tuned.setdefault(name, value) != value:
+                raise InputError(f"two populations give {name} different values; it holds for the whole search")
+            self.search.tuning[name] = value
+
+    @property
+    def share_proved(self) -> float:
+        """Of the goals that may have a proof."""
+        wanted = slice(self.agenda.wanted)
+        open_goals = np.count_nonzero(~self.search.refuted[wanted])
+        return min(1, np.count_nonzero(self.search.best[wanted]) / max(open_goals, 1))
 
     def steps(self) -> Ints:
         """The fewest steps so far for each of the agenda's formulas, or 0."""
@@ -270,7 +284,7 @@ class ProofSearch(Evaluator):
             "recent": search.recent,
             "fewest_lines": np.append(self._fewest_lines, [self._rearranged, self._rearranged_in_vain]),
             "refuter": np.frombuffer(json.dumps(self.refuter.to_data()).encode(), np.uint8),
-            "costs": search.costs,
+            "lemma_ceiling": np.array(search.lemma_ceiling),
             "ceilings": np.append(search.ceilings, search.ceiling),
             "counters": np.array([self.generation, self.improved_at, self.detachments, *self.offered]),
         }
@@ -285,7 +299,7 @@ class ProofSearch(Evaluator):
             *self._fewest_lines[:], self._rearranged, self._rearranged_in_vain = arrays[
                 "fewest_lines"
             ].tolist()
-            search.costs[:] = arrays["costs"]
+            search.lemma_ceiling = float(arrays["lemma_ceiling"])
         search.makers[: len(arrays["makers"])] = arrays["makers"]
         self.maker_names = {
             int(key): name for key, name in json.loads(arrays["maker_names"].tobytes()).items()

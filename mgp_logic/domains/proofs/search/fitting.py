@@ -11,7 +11,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Word
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
-from mgp_logic.domains.proofs.search.state import STEP, SUBGOALS, Search
+from mgp_logic.domains.proofs.search.state import Search
 from mgp_logic.domains.proofs.search.truth import SAMPLE, truth_of
 from mgp_logic.domains.proofs.search.unification import (
     code_at,
@@ -153,7 +153,7 @@ def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> i
     while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
         if is_arrow(formulas, formula + at):
             at, hypotheses = consequent_of(formulas, formula + at) - formula, hypotheses + 1
-    step_cost = _SHORTENING_STEP if search.best[search.goals[subgoal]] else search.costs[SUBGOALS, STEP]
+    step_cost = _SHORTENING_STEP if search.best[search.goals[subgoal]] else search.tuning[0]["subgoal_step"]
     tool = _best_tool(search, stream, formula, at, splitting, step_cost)
     if tool == NONE:
         return NONE

@@ -52,7 +52,7 @@ def apply_premises(search: Search) -> bool:
             formula = evaluate(search, proof, LIBRARY)
             if formula == FAILED:
                 break
-            file_theorem(search, proof, theorem_weights(search, proof)[2])
+            file_theorem(search, proof, theorem_weights(search, proof)[2], 1.0)
     return search.filed > filed
 
 
@@ -68,7 +68,7 @@ def goal_leaves(search: Search) -> Ints:
 def promote(search: Search, lemmas: Ints) -> None:
     """File evaluated lemmas, whatever their weight."""
     for lemma in lemmas:
-        file_theorem(search, lemma, theorem_weights(search, lemma)[2])
+        file_theorem(search, lemma, theorem_weights(search, lemma)[2], 1.0)
 
 
 @kernel

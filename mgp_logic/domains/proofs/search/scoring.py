@@ -54,10 +54,10 @@ def look_up(search: Search, formula: int, below: int, sought: int) -> int:
 
 
 @kernel
-def file_theorem(search: Search, node: int, weight: float) -> bool:
-    """Add a proof to the library, unless one of no more steps subsumes its theorem."""
+def file_theorem(search: Search, node: int, weight: float, slack: float) -> bool:
+    """Add a proof to the library, unless one of up to `slack` times its steps subsumes its theorem."""
     steps = size_of(search.store, node)
-    if look_up(search, search.theorems[node], steps + 1, AS_GENERAL) != NONE:
+    if look_up(search, search.theorems[node], int(steps * slack) + 1, AS_GENERAL) != NONE:
         return False
     insert(search.index, search.formulas, search.theorems[node], steps, search.filed)
     search.entries[search.filed], search.weights[search.filed] = node, weight
@@ -83,7 +83,7 @@ def _advance(search: Search, subgoal: int) -> int:
     store, goal = search.store, search.goals[subgoal]
     while True:
         bound = MOST_STEPS if search.best[goal] == NONE else size_of(store, search.best[goal])
-        below = bound + 1 - size_of(store, subgoal) - (search.waiting[subgoal] > 0)
+        below = bound + 1 + int(search.tuning[0]["level_moves"]) - size_of(store, subgoal) - (search.waiting[subgoal] > 0)
         proof = look_up(search, search.theorems[subgoal], below, BEST_PROOF)
         if proof == NONE:
             return subgoal
@@ -98,7 +98,7 @@ def _advance(search: Search, subgoal: int) -> int:
         if child_of(store, step, 0) == NONE:
             search.best[goal] = proof
             return subgoal
-        file_theorem(search, proof, theorem_weights(search, proof)[2])
+        file_theorem(search, proof, theorem_weights(search, proof)[2], 1.0)
         half = make_pair(store, search.mp, child_of(store, step, 1), proof)
         rest = make_pair(store, search.reduce, child_of(store, step, 0), half)
         if evaluate(search, rest, search.makers[step]) == FAILED:
@@ -178,8 +178,11 @@ def score_each(search: Search, members: Members, output: int, start: int) -> int
                 member["behaviour"] = behaviour_of(search, root)
         else:
             as_theorem, as_lemma, as_entry = theorem_weights(search, root)
-            weight = as_theorem if output == THEOREMS else as_lemma
-            useful = as_entry < search.ceiling and file_theorem(search, root, as_entry)
+            weight, slack, useful = as_theorem, 1.0, as_entry < search.ceiling
+            if output != THEOREMS:
+                weight, slack = as_lemma, search.tuning[0]["lemma_slack"]
+                useful = useful and weight < search.lemma_ceiling + search.tuning[0]["lemma_margin"]
+            useful = useful and file_theorem(search, root, as_entry, slack)
         member["fitness"], member["error"] = -weight if useful else -math.inf, weight
     return len(members)
 
@@ -190,4 +193,4 @@ def refile(search: Search, nodes: Ints, weights: Floats) -> None:
     clear(search.index)
     search.tool_counts[:] = search.filed = 0
     for at in range(len(nodes)):
-        file_theorem(search, nodes[at], weights[at])
+        file_theorem(search, nodes[at], weights[at], 1.0)

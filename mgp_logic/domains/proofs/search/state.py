@@ -12,11 +12,14 @@ A goal's atoms are fixed. A subgoal's variables may be filled in at will. A subg
 number of steps that it has spent.
 """
 
+import dataclasses
 from collections.abc import Mapping
+from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, IntTable, Longs, Words, WordTable
+from mgp_logic.compiled.arrays import Flags, Floats, Ints, IntTable, Layout, Longs, Words, WordTable
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.proofs.checking.syntax import connectives_of, is_unknown, leaves_of, pattern_of
@@ -38,6 +41,7 @@ from mgp_logic.domains.proofs.search.unification import (
     minor_needed,
     variables_in,
 )
+from mgp_logic.domains.proofs.tuning import Tuning
 from mgp_logic.terms.store import DEPTH_CEILING, NONE, Store, child_of, symbol_of
 from mgp_logic.terms.term import Symbol, Term
 
@@ -45,13 +49,8 @@ THEOREMS, LEMMAS, SUBGOALS = range(3)
 UNKNOWN = 0
 NO_GOAL = -1
 NO_MAKER = -1
-# The columns of `Search.costs`, and a row of defaults for each output.
-STEP, PADDING, VARIABLE = range(3)
-DEFAULT_COSTS = (
-    (0.1, 1.0, 0.0, 0, 0, 0, 1, 0),
-    (0.003, 1.0, 0.0, 0, 0, 0, 1, 3),
-    (0.02, 1.0, 5.0, 0, 0, 0, 1, 0),
-)
+TUNING = np.dtype([(field.name, "f8") for field in dataclasses.fields(Tuning)])
+Tunings = Annotated[NDArray[np.void], Layout(TUNING)]
 _PER_NODE = ("theorems", "goals", "waiting", "makers")
 
 
@@ -83,6 +82,7 @@ class Search(Struct):
     weights: Floats
     filed: int
     ceiling: float  # on the weight of a new entry
+    lemma_ceiling: float  # the weight of the heaviest lemma that stayed in a full population
     # The entries that can reduce a subgoal, in row 0, and split one, in row 1, with their conclusions' outlines.
     tools: IntTable
     outlines: WordTable
@@ -100,8 +100,7 @@ class Search(Struct):
     epoch: int
     hints: Words  # the goals' subformulas
 
-    # What a step, padding and a variable add to a weight, with a row per output. See weights.py.
-    costs: FloatTable
+    tuning: Tunings  # of one record
 
     # Per place in the formula that was last surveyed.
     values: Words
@@ -109,7 +108,7 @@ class Search(Struct):
     spans: Ints
     # Per place in the formula that was last weighed.
     shapes: Words
-    part_weights: FloatTable
+    part_weights: Floats
     leaf_times: Longs  # by `clock`, when each leaf was last met
     clock: int
     # Per variable of the tool that was last matched: its place in the subgoal, and its values there.
@@ -150,17 +149,18 @@ class Search(Struct):
         self.best, self.ceilings = np.zeros(len(symbols), np.int32), np.full(len(symbols), np.inf)
         self.refuted = np.zeros(len(symbols), np.bool_)
         self.entries, self.weights, self.ceiling = np.zeros(0, np.int32), np.zeros(0), np.inf
+        self.lemma_ceiling = np.inf
         self.recent = np.zeros(2**18, np.int32)
         self.tools, self.outlines = np.zeros((2, 0), np.int32), np.zeros((2, 0), np.uint64)
         self.tool_counts = np.zeros(2, np.int32)
         self.leaf_times, self.clock = np.zeros(256, np.int64), longest
         self.hints = np.zeros(2**16, np.uint64)
-        self.costs = np.array(DEFAULT_COSTS)
+        self.tuning = np.array([dataclasses.astuple(Tuning())], TUNING)
         self.shapes, self.values, self.cares, self.matched_values, self.premise_values = np.zeros(
             (5, longest + 1), np.uint64
         )
         self.spans, self.matched, self.outlined = np.zeros((3, longest + 1), np.int32)
-        self.part_weights = np.zeros((longest + 1, 2))
+        self.part_weights = np.zeros(longest + 1)
         self.path = np.zeros(DEPTH_CEILING, np.int32)
         self.theorems, self.goals, self.waiting, self.makers = np.zeros((4, 0), np.int32)
         store.attach(self)

@@ -1,7 +1,6 @@
 """How heavy a theorem or a subgoal is, in symbols. The lighter, the fitter.
 
-A formula weighs its length, its padding, its variables and the steps of its proof. What the last three cost is
-set for each population, by its admission. The constants here were tuned on theorems of Principia Mathematica.
+The numbers that matter most are settings, in tuning.py.
 """
 
 import math
@@ -11,7 +10,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Word
 from mgp_logic.compiled.bits import mix
 from mgp_logic.compiled.kernel import inlined, kernel
-from mgp_logic.domains.proofs.search.state import LEMMAS, PADDING, STEP, SUBGOALS, THEOREMS, VARIABLE, Search
+from mgp_logic.domains.proofs.search.state import Search
 from mgp_logic.domains.proofs.search.truth import BOTH, LEFT, RIGHT, SAMPLE, truth_of
 from mgp_logic.domains.proofs.search.unification import (
     code_at,
@@ -20,27 +19,19 @@ from mgp_logic.domains.proofs.search.unification import (
     symbol_in,
     variables_in,
 )
-from mgp_logic.terms.store import NONE, depth_of, size_of
+from mgp_logic.terms.store import NONE, size_of
 
 MOST_STEPS = 100_000
-# Padding is a leaf whose value never matters, a part that is always true or always false, or a unary connective
-# applied twice over.
-_IDLE_LEAF, _CONSTANT_PART, _DOUBLED = 3.0, 4.0, 1.5
 # A hint is a subformula of a goal, up to the names of its atoms. Smaller ones would be everywhere.
 _SMALLEST_HINT = 5
-# The most that a hint weighs, and what each of its symbols adds to that. One that is always true weighs less.
-_HINT, _HINT_SYMBOL = 4.0, 0.2
-_CONSTANT_HINT, _CONSTANT_HINT_SYMBOL = 3.0, 0.05
-# Short proofs pass through long formulas. So among the theorems a proof may be weighed by its steps instead:
-# a base, a share of its formula's weight, and so much per step.
-_SHORT_PROOF, _SHORT_PROOF_SYMBOL, _SHORT_PROOF_STEP = 4.0, 0.1, 0.7
+# A hint that is always true weighs these shares of what another does, for itself and per symbol.
+_CONSTANT_HINT, _CONSTANT_HINT_SYMBOL = 0.75, 0.25
+# Beside its steps, a short proof weighs this much, and this share of its formula's weight.
+_SHORT_PROOF, _SHORT_PROOF_FORMULA = 4.0, 0.1
 # The library serves both populations, and holds a formula's weight as a lemma against it by this much.
 _LEMMA_HANDICAP = 3.0
 # In a subgoal, a constant part and a doubled connective weigh this much.
 _SUBGOAL_CONSTANT_PART, _SUBGOAL_DOUBLED = 2.0, 0.5
-# Once its goal has a proof, a subgoal is lighter by this much for each factor of e in the steps that it has to spare.
-_SPARE_STEPS = 10.0
-_PLAIN, _PADDED = range(2)
 
 
 @inlined
@@ -102,9 +93,9 @@ def _pattern(search: Search, start: int, span: int) -> Word:
 
 
 @kernel
-def weigh_formula(search: Search, formula: int, as_hint: bool) -> tuple[float, float]:
-    """Its length, in which a hint counts for little, and its padding. With `as_hint`, its parts become hints."""
-    formulas, shapes, weights = search.formulas, search.shapes, search.part_weights
+def weigh_formula(search: Search, formula: int, as_hint: bool) -> float:
+    """Its length and its padding, in which a hint counts for little. With `as_hint`, its parts become hints."""
+    formulas, shapes, weights, tuning = search.formulas, search.shapes, search.part_weights, search.tuning[0]
     idle, hinted = survey(search, formula)[0], False
     for at in range(length_of(formulas, formula) - 1, -1, -1):
         code, span, constant = code_at(formulas, formula + at), search.spans[at], False
@@ -112,68 +103,47 @@ def weigh_formula(search: Search, formula: int, as_hint: bool) -> tuple[float, f
         if right > at + 1:
             constant = _is_constant(search, at)
             shape = mix(shapes[at + 1] * np.uint64(3) + shapes[right] + symbol)
-            plain = 1 + weights[at + 1, _PLAIN] + weights[right, _PLAIN]
-            padded = (
-                1
-                + weights[at + 1, _PADDED]
-                + weights[right, _PADDED]
-                + _CONSTANT_PART * (constant and at > 0)
-            )
+            weight = 1 + weights[at + 1] + weights[right] + tuning["constant_part"] * (constant and at > 0)
         elif right > at:
-            shape, plain = mix(shapes[right] + symbol), 1 + weights[right, _PLAIN]
-            padded = 1 + weights[right, _PADDED] + _DOUBLED * (code_at(formulas, formula + right) == code)
+            shape = mix(shapes[right] + symbol)
+            weight = 1 + weights[right] + tuning["doubled"] * (code_at(formulas, formula + right) == code)
         else:
-            shape, plain, padded = np.uint64(1), 1.0, 1.0
+            shape, weight = np.uint64(1), 1.0
         # The shape alone rules out most, and is at hand.
         hinted = span >= _SMALLEST_HINT and _hinted(search, shape, as_hint)
         hinted = hinted and _hinted(search, shape + _pattern(search, formula + at, span), as_hint)
         if hinted:
-            most = _CONSTANT_HINT + _CONSTANT_HINT_SYMBOL * span if constant else _HINT + _HINT_SYMBOL * span
-            plain, padded = min(plain, most), min(padded, most)
-        shapes[at], weights[at, _PLAIN], weights[at, _PADDED] = shape, plain, padded
-    return weights[0, _PLAIN], weights[0, _PADDED] - weights[0, _PLAIN] + _IDLE_LEAF * idle * (not hinted)
-
-
-@inlined
-def _weight(search: Search, node: int, output: int, length: float, padding: float) -> float:
-    formula, costs = search.theorems[node], search.costs
-    n = length_of(search.formulas, formula)
-    weight = (
-        length
-        + costs[output, PADDING] * padding
-        + costs[output, VARIABLE] * variables_in(search.formulas, formula)
-    )
-    weight += costs[output, 3] * math.log(size_of(search.store, node))
-    weight += costs[output, 4] * (2 * distance_in(code_at(search.formulas, formula)) - n)
-    weight += costs[output, 5] * depth_of(search.store, node)
-    weight += (1 - costs[output, 6]) * (n - length)
-    return float(weight)
+            base, symbols = tuning["hint"], tuning["hint_symbol"] * span
+            weight = min(weight, base * _CONSTANT_HINT + symbols * _CONSTANT_HINT_SYMBOL if constant else base + symbols)
+        shapes[at], weights[at] = shape, weight
+    return float(weights[0] + tuning["idle_leaf"] * idle * (not hinted))
 
 
 @kernel
 def theorem_weights(search: Search, node: int) -> tuple[float, float, float]:
     """A proof's weight among the theorems, among the lemmas, and in the library."""
-    length, padding = weigh_formula(search, search.theorems[node], False)
-    steps, weight = size_of(search.store, node), _weight(search, node, THEOREMS, length, padding)
+    formula, steps, tuning = search.theorems[node], size_of(search.store, node), search.tuning[0]
+    weight = weigh_formula(search, formula, False)
     as_theorem = min(
-        weight + search.costs[THEOREMS, STEP] * steps,
-        _SHORT_PROOF + _SHORT_PROOF_SYMBOL * weight + _SHORT_PROOF_STEP * steps + search.costs[THEOREMS, 7],
+        weight + tuning["theorem_step"] * steps,
+        _SHORT_PROOF + _SHORT_PROOF_FORMULA * weight + tuning["short_proof_step"] * steps,
     )
-    as_lemma = _weight(search, node, LEMMAS, length, padding) + search.costs[LEMMAS, STEP] * steps
-    return as_theorem, as_lemma, min(as_theorem, as_lemma + search.costs[LEMMAS, 7])
+    as_lemma = weight + tuning["lemma_step"] * steps
+    as_lemma += tuning["lemma_variable"] * variables_in(search.formulas, formula) + tuning["lemma_log"] * math.log(steps)
+    as_lemma += tuning["lemma_tail"] * (2 * distance_in(code_at(search.formulas, formula)) - length_of(search.formulas, formula))
+    return as_theorem, as_lemma, min(as_theorem, as_lemma + _LEMMA_HANDICAP)
 
 
 @kernel
 def subgoal_weight(search: Search, node: int) -> float:
     """Lengths add as squares, so that splitting into two shorter formulas is progress."""
     formulas, formula, spent = search.formulas, search.theorems[node], size_of(search.store, node)
-    idle, constant, doubled = survey(search, formula)
+    (idle, constant, doubled), tuning = survey(search, formula), search.tuning[0]
     weight = math.sqrt((length_of(formulas, formula) - idle) ** 2 + search.waiting[node])
-    weight += search.costs[SUBGOALS, VARIABLE] * variables_in(formulas, formula)
-    weight += search.costs[SUBGOALS, PADDING] * (
-        _SUBGOAL_CONSTANT_PART * constant + _SUBGOAL_DOUBLED * doubled
-    )
+    weight += tuning["subgoal_variable"] * variables_in(formulas, formula)
+    weight += _SUBGOAL_CONSTANT_PART * constant + _SUBGOAL_DOUBLED * doubled
     best = search.best[search.goals[node]]
     if best == NONE:
-        return float(weight + search.costs[SUBGOALS, STEP] * spent)
-    return float(weight + _SPARE_STEPS * math.log(MOST_STEPS / max(size_of(search.store, best) - spent, 1)))
+        return float(weight + tuning["subgoal_step"] * spent)
+    spare = max(size_of(search.store, best) - spent, 1)
+    return float(weight + tuning["spare_steps"] * math.log(MOST_STEPS / spare))
