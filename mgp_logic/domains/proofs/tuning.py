@@ -41,12 +41,13 @@ class Tuning(Settings):
     theorem_step: Weight = 0.1
     short_proof_step: Weight = 0.7
     lemma_step: Weight = 0.003
-    lemma_margin: Weight = 1000
-    lemma_slack: Annotated[float, msgspec.Meta(ge=1, le=1e4)] = 1.0
+    lemma_margin: Weight = 0.0
+    lemma_slack: Annotated[float, msgspec.Meta(ge=1, le=1e4)] = 100.0
     lemma_variable: Bias = 0.0
     lemma_tail: Bias = 0.0
     lemma_log: Bias = 0.0
     subgoal_step: Weight = 0.02
     subgoal_variable: Weight = 5.0
     spare_steps: Weight = 10.0
+    least_spare: Weight = 10.0
     level_moves: Weight = 0.0

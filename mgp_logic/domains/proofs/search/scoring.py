@@ -43,8 +43,6 @@ MOST_SUBGOAL_VARIABLES = 3
 # A goal's ceiling is the weight of the lightest subgoal that its population had no room for. A new subgoal that
 # is heavier than that by this margin has no chance of entering, and so is dropped at once.
 _MARGIN = 5.0
-# The library has all the proofs of fewer steps, so a smaller gap needs no search.
-_FEWEST_SPARE_STEPS = 10
 
 
 @inlined
@@ -130,7 +128,7 @@ def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
         weight = subgoal_weight(search, rest)
     spare = (
         search.best[goal] == NONE
-        or size_of(search.store, search.best[goal]) - size_of(search.store, rest) > _FEWEST_SPARE_STEPS
+        or size_of(search.store, search.best[goal]) - size_of(search.store, rest) > search.tuning[0]["least_spare"]
     )
     return rest, weight, usable and spare and weight < search.ceilings[goal] + _MARGIN
 
