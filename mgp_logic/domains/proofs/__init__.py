@@ -19,6 +19,7 @@ DOMAIN = Domain(
     view=f"{__name__}.results:ProofsView",
     commands={name: f"{__name__}.commands:{name}" for name in ("prove", "shorten", "check")},
     sample=f"{__name__}.problem:sample_problem",
+    training_offspring=100_000,
     marks=("mp",),
     # Random trees much deeper than this are never valid proofs.
     sample_depth=2,

@@ -37,7 +37,8 @@ class Subsumption(Admission):
         seeking: The share of those children that is made while no goal has a proof.
         shortening: The share that is made once every goal has one. In between, the two are blended.
         ageing: The fitness that a subgoal loses each generation, so that dead ends make way.
-        proof_ageing: The same for a theorem or a lemma, so that those which have had their turn make way.
+        proof_ageing: The same for a theorem or a lemma while proofs are sought, so that those which have had
+            their turn make way.
     """
 
     name = "subsumption"
@@ -80,7 +81,7 @@ class Subsumption(Admission):
 
     def _theorems(self, population: PopulationView, evaluator: ProofSearch, children: Members) -> Longs:
         fitness = population.members["fitness"]
-        fitness -= self.proof_ageing
+        fitness -= self.proof_ageing * evaluator.search.is_seeking
         leading = fitness >= np.sort(fitness)[-_LEADERS:][:1]
         strike_superseded(
             evaluator.search,

@@ -8,7 +8,6 @@ import msgspec
 from mgp_logic.evolution.settings import Settings
 
 Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
-Bias = Annotated[float, msgspec.Meta(ge=-10, le=10)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,12 +24,14 @@ class Tuning(Settings):
         short_proof_step: Short proofs pass through long formulas, so a theorem may instead weigh this much per
             step, and little for its formula.
         lemma_step: What a step adds among the lemmas.
-        lemma_margin: A new lemma is dropped if it is this much heavier than any that stayed.
-        lemma_slack: A new lemma is dropped if a theorem of up to this many times its steps subsumes it.
+        lemma_margin: While proofs are sought, a new lemma is dropped if it is this much heavier than any that stayed.
+        lemma_slack: While proofs are sought, a new lemma is dropped if it is an instance of a theorem of up to
+            this many times its steps.
         subgoal_step: What a step adds to a subgoal of a goal that has no proof yet.
         subgoal_variable: What a variable adds to a subgoal.
         spare_steps: Once its goal has a proof, a subgoal is this much lighter for each factor of e in the steps
             that it has to spare.
+        least_spare: A subgoal with no more steps to spare than this is only looked up, and not pursued.
     """
 
     idle_leaf: Weight = 3.0
@@ -38,16 +39,12 @@ class Tuning(Settings):
     doubled: Weight = 1.5
     hint: Weight = 4.0
     hint_symbol: Weight = 0.2
-    theorem_step: Weight = 0.1
-    short_proof_step: Weight = 0.7
+    theorem_step: Weight = 0.2
+    short_proof_step: Weight = 1.5
     lemma_step: Weight = 0.003
     lemma_margin: Weight = 0.0
     lemma_slack: Annotated[float, msgspec.Meta(ge=1, le=1e4)] = 100.0
-    lemma_variable: Bias = 0.0
-    lemma_tail: Bias = 0.0
-    lemma_log: Bias = 0.0
     subgoal_step: Weight = 0.02
     subgoal_variable: Weight = 5.0
-    spare_steps: Weight = 10.0
-    least_spare: Weight = 10.0
-    level_moves: Weight = 0.0
+    spare_steps: Weight = 15.0
+    least_spare: Weight = 20.0

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from mgp_logic.domains.proofs.checking.checker import (
@@ -178,6 +178,7 @@ def parse_notation(text: str, theory: Theory, lemmas: Mapping[str, Term] | None 
     return stack[0]
 
 
+@lru_cache(1024)
 def rule_of(outline: Term, theory: Theory) -> str | None:
     """The most general inference rule that a proof with gaps stands for, or None if nothing fits the gaps.
 

@@ -38,6 +38,8 @@ SUBGOAL_MEMORY = 8
 LIBRARY_START, LIBRARY_GROWTH, LIBRARY_LIMIT = 5_000, 1_000, 200_000
 # A full library keeps this share of its entries. While it has fewer, its ceiling rises by so much a generation.
 LIBRARY_KEPT, CEILING_RISE = 2 / 3, 0.1
+# Once this share of the goals has proofs, shortening them matters more than finding the rest.
+SEEKING_UNTIL = 0.9
 # In the search for fewer lines: the pairs of lines to try in a generation, and the theorems to add to each pool.
 PAIRS_PER_GENERATION, EXTRA_LINES = 60_000, 30
 
@@ -77,7 +79,7 @@ class ProofSearch(Evaluator):
         """Of the goals that may have a proof."""
         wanted = slice(self.agenda.wanted)
         open_goals = np.count_nonzero(~self.search.refuted[wanted])
-        return min(1, np.count_nonzero(self.search.best[wanted]) / max(open_goals, 1))
+        return min(1.0, float(np.count_nonzero(self.search.best[wanted]) / max(open_goals, 1)))
 
     def steps(self) -> Ints:
         """The fewest steps so far for each of the agenda's formulas, or 0."""
@@ -201,6 +203,7 @@ class ProofSearch(Evaluator):
         if self.task.minimise == "lines":
             self._rearrange(stream)
         self.generation += 1
+        search.is_seeking = self.share_proved < SEEKING_UNTIL
         search.epoch = self.generation // SUBGOAL_MEMORY
         size = min(LIBRARY_LIMIT, LIBRARY_START + LIBRARY_GROWTH * self.generation)
         if search.filed > size:
@@ -208,6 +211,7 @@ class ProofSearch(Evaluator):
             search.ceiling = search.weights[kept[-1]]
             kept = kept[np.argsort(self.store.nodes["size"][search.entries[kept]], kind="stable")]
             refile(search, search.entries[kept], search.weights[kept])
+            self.promote(self.lines_of(*search.best))
             self.offered[:] = search.filed
             in_use = set(np.unique(search.makers[: self.store.count]).tolist())
             self.maker_names = {maker: name for maker, name in self.maker_names.items() if maker in in_use}

@@ -81,7 +81,8 @@ def _advance(search: Search, subgoal: int) -> int:
     store, goal = search.store, search.goals[subgoal]
     while True:
         bound = MOST_STEPS if search.best[goal] == NONE else size_of(store, search.best[goal])
-        below = bound + 1 + int(search.tuning[0]["level_moves"]) - size_of(store, subgoal) - (search.waiting[subgoal] > 0)
+        # A proof as long as the best replaces it too, since other steps offer other places to shorten.
+        below = bound + 2 - size_of(store, subgoal) - (search.waiting[subgoal] > 0)
         proof = look_up(search, search.theorems[subgoal], below, BEST_PROOF)
         if proof == NONE:
             return subgoal
@@ -176,9 +177,9 @@ def score_each(search: Search, members: Members, output: int, start: int) -> int
                 member["behaviour"] = behaviour_of(search, root)
         else:
             as_theorem, as_lemma, as_entry = theorem_weights(search, root)
-            weight, slack, useful = as_theorem, 1.0, as_entry < search.ceiling
-            if output != THEOREMS:
-                weight, slack = as_lemma, search.tuning[0]["lemma_slack"]
+            weight, slack, useful = as_theorem if output == THEOREMS else as_lemma, 1.0, as_entry < search.ceiling
+            if output != THEOREMS and search.is_seeking:
+                slack = search.tuning[0]["lemma_slack"]
                 useful = useful and weight < search.lemma_ceiling + search.tuning[0]["lemma_margin"]
             useful = useful and file_theorem(search, root, as_entry, slack)
         member["fitness"], member["error"] = -weight if useful else -math.inf, weight

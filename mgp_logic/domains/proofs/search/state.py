@@ -94,6 +94,7 @@ class Search(Struct):
     best: Ints  # the shortest proof so far, or `NONE`
     ceilings: Floats  # on the weight of its subgoals
     refuted: Flags
+    is_seeking: bool  # whether the search is still after first proofs, rather than shorter ones
 
     # Hash tables in which a new key pushes out an old one.
     recent: Ints  # formulas, with their steps, that were scored lately

@@ -129,8 +129,6 @@ def theorem_weights(search: Search, node: int) -> tuple[float, float, float]:
         _SHORT_PROOF + _SHORT_PROOF_FORMULA * weight + tuning["short_proof_step"] * steps,
     )
     as_lemma = weight + tuning["lemma_step"] * steps
-    as_lemma += tuning["lemma_variable"] * variables_in(search.formulas, formula) + tuning["lemma_log"] * math.log(steps)
-    as_lemma += tuning["lemma_tail"] * (2 * distance_in(code_at(search.formulas, formula)) - length_of(search.formulas, formula))
     return as_theorem, as_lemma, min(as_theorem, as_lemma + _LEMMA_HANDICAP)
 
 
