@@ -219,6 +219,10 @@ class Problem(ABC):
         except InputError:
             return str(term)
 
+    def format_operator(self, operator: Term) -> str:
+        """How a training's report shows an operator that is no template."""
+        return str(operator)
+
     def error_of(self, formula: Any, output: str | None = None) -> float:
         """The error that a run would give this formula. Name the output if there are several."""
         term = self.parse(formula)

@@ -21,6 +21,16 @@ CCCpqqCCqpp CCCpqrCqr CCCpqrCCprr CCCpqrCCrpp CCpCqrCCsqCpCsr CCpqCCCpqrCpr CCpq
 NEGATION = "CCNpNqCqp CCpqCNqNp CCNpqCNqp CCpNqCqNp CNNpp CpNNp CNpCpq CCNppp CCpNpNp CCpqCCNpqq CCNpqCCNpNqp".split()
 FAMILIES = "implication", "negation", "equivalence"
 CANDIDATES, GENERATIONS, LATE = 8, 30, 12
+RANDOM_OPERATORS = {
+    "trained.size": 20,
+    "trained.frozen": False,
+    "trained.init": "grow",
+    "trained.immigrants": 0.3,
+    "trained.credit": "usefulness",
+    "trained.shuffle_credit": True,
+    "trained.trials": {"name": "rank", "curve": "linear", "pressure": 1.8},
+    "trained.admission": {"name": "distinct", "share": 0.2},
+}
 
 
 def equivalence(rng):
@@ -56,7 +66,7 @@ def late_problem(axioms, candidates, seed):
             if steps[place]:
                 proved.setdefault(goal, run.generation)
 
-    options = {"generations": GENERATIONS, "settings": {"trained.shuffle_credit": True}, "progress": False}
+    options = {"generations": GENERATIONS, "settings": RANDOM_OPERATORS, "progress": False}
     mgp.evolve(problem, "untrained", seed=seed, callback=watch, **options)
     last = max(proved, key=proved.get, default=None)
     is_late = proved.get(last, 0) >= LATE
@@ -86,7 +96,7 @@ def main(folder, count, seed):
     for number, family in zip(range(count), itertools.cycle(FAMILIES)):
         while not (text := late_problem(*draw(rng, family), rng.randrange(10**6))):
             pass
-        (folder / f"{number:02}-{family}.p").write_text(text)
+        (folder / f"{family}-{number:02}.p").write_text(text)
 
 
 if __name__ == "__main__":

@@ -1,33 +1,38 @@
-"""Proof search on the theorems of Principia Mathematica, beside the E prover, and on goals it was not tuned on.
+"""Proof search on TPTP's condensed-detachment problems, beside the E prover, and on Metamath's pmproofs.txt.
 
-    python -m tests.benchmarks.proofs DATA_FOLDER [PART]...
+    python -m tests.benchmarks.proofs DATA_FOLDER PART
 
-DATA_FOLDER holds principia.tsv, with the columns name, formula and shortest_known_steps. The search is given
-the formulas only. Metamath must accept every proof that is counted.
+DATA_FOLDER holds pmproofs.txt, and the problems in tptp/. Metamath must accept every proof that is counted.
 """
 
-import csv
-import itertools
-import random
+import re
 import resource
-import shutil
-import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
 import click
+import networkx as nx
 
 import mgp_logic as mgp
-from mgp_logic.logic.soundness import Models
 from tests.test_proofs import metamath_accepts
-from tests.test_unification import random_formula
 
-SYSTEMS = {
-    "Lukasiewicz's axioms": ["(p -> q) -> ((q -> r) -> (p -> r))", "(~p -> p) -> p", "p -> (~p -> q)"],
-    "Meredith's single axiom": ["((((p -> q) -> (~r -> ~s)) -> r) -> t) -> ((t -> p) -> (s -> p))"],
+MEREDITH = "CCCCCpqCNrNsrtCCtpCsp"
+ARMS = {
+    "default": (),
+    "fixed": ("operators", "variation"),
+    "modus-ponens": ("operators", "variation", "trained", "derived-rules"),
+    "no-trained": ("trained",),
 }
-TREE_OPERATORS = {"subs(top(rand1), rand2)": 3, "fresh_tree(rand1)": 1}
+arm_option = click.option("--arm", type=click.Choice(list(ARMS)), default="default", help="Operators to leave out.")
+seed_option = click.option("--seed", default=1)
+
+
+def setup_of(arm):
+    """The default without some of its populations of operators."""
+    graph = nx.DiGraph(mgp.load_setup("default", mgp.proof_problem("p -> p")))
+    graph.remove_nodes_from([node for node in graph if node.name in ARMS[arm]])
+    return graph
 
 
 def verified(proofs):
@@ -36,126 +41,90 @@ def verified(proofs):
     return proofs
 
 
-def matches(proofs, known):
-    return sum(outcome.proved and outcome.steps <= known[outcome.name] for outcome in proofs)
+def halves(folder):
+    """The problems that are known to have a proof. Every other one, in the order of their names, was tuned on."""
+    paths = [path for path in sorted(folder.glob("tptp/*.p")) if re.search(r"Status\s*: Unsat", path.read_text())]
+    return {"tuned": paths[::2], "untouched": paths[1::2]}
 
 
-def report(label, proofs, known=None):
-    run, proved = verified(proofs).run, [outcome for outcome in proofs if outcome.proved]
+@click.group(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.pass_context
+def main(context, folder):
+    context.obj = folder
+
+
+@main.command(help="A line per problem: its half, its name, whether it was proved, and the CPU seconds.")
+@click.option("--seconds", default=10.0)
+@click.option("--half", type=click.Choice(["tuned", "untouched"]), multiple=True, default=["tuned", "untouched"])
+@arm_option
+@seed_option
+@click.pass_obj
+def tptp(folder, seconds, half, arm, seed):
+    for name in half:
+        for path in halves(folder)[name]:
+            proofs = verified(mgp.prove(path, setup=setup_of(arm), seed=seed, cpu_limit=seconds))
+            print(name, path.stem, proofs.proved, f"{proofs.run.cpu_seconds:.3f}", sep="\t", flush=True)
+
+
+@main.command(help="The same lines for E.")
+@click.option("--seconds", default=10)
+@click.pass_obj
+def eprover(folder, seconds):
+    for name, paths in halves(folder).items():
+        for path in paths:
+            command = ["eprover", "--auto", f"--cpu-limit={seconds}", "-s", "-R", path]
+            said = subprocess.run(command, capture_output=True, text=True).stdout
+            spent = re.search(r"Total time\s*: ([\d.]+)", said)
+            print(name, path.stem, "status Unsatisfiable" in said, spent[1] if spent else seconds, sep="\t", flush=True)
+
+
+def report(proofs, listed):
+    pairs = [(outcome.steps, known.steps) for outcome, known in zip(verified(proofs), listed, strict=True) if outcome.proved]
     print(
-        f"{label}: {len(proved)} of {len(proofs)} proved in {run.cpu_seconds:.1f} s; "
-        f"{proofs.detachments / run.cpu_seconds:,.0f} detachments a second; "
+        f"{len(pairs)} proved, {sum(ours <= known for ours, known in pairs)} at or under the listed length, "
+        f"{sum(ours < known for ours, known in pairs)} under it; {proofs.run.cpu_seconds:.0f} s, "
+        f"{proofs.detachments / proofs.run.cpu_seconds:,.0f} detachments a second, "
         f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB"
     )
-    if known:
-        ratio = statistics.median(outcome.steps / known[outcome.name] for outcome in proved)
-        longest = max(outcome.steps / known[outcome.name] for outcome in proved)
+
+
+@main.command(help="The theorems of pmproofs.txt, from their formulas alone.")
+@click.option("--seconds", default=60.0)
+@click.option("--meredith", is_flag=True, help="From Meredith's single axiom.")
+@arm_option
+@seed_option
+@click.pass_obj
+def formulas(folder, seconds, meredith, arm, seed):
+    listed = mgp.check_proofs(folder / "pmproofs.txt")
+    goals = {proof.goal.name: proof.goal.core for proof in listed}
+    options = {"axioms": MEREDITH, "stop": "first"} if meredith else {"stop": "budget"}
+    report(mgp.prove(goals, setup=setup_of(arm), seed=seed, cpu_limit=seconds, **options), listed)
+
+
+@main.command(help="The same theorems, from their listed proofs.")
+@click.option("--seconds", default=120.0)
+@click.option("--export", type=click.Path())
+@seed_option
+@click.pass_obj
+def shorten(folder, seconds, export, seed):
+    proofs = mgp.shorten(folder / "pmproofs.txt", seed=seed, cpu_limit=seconds)
+    report(proofs, [outcome.given for outcome in proofs])
+    if export:
+        proofs.export(export)
+
+
+@main.command(help="Two jobs against one, on the formulas alone. It needs two idle cores.")
+@click.option("--seconds", default=10.0, help="On the clock.")
+@seed_option
+@click.pass_obj
+def jobs(folder, seconds, seed):
+    for count in (1, 2):
+        proofs = mgp.prove(folder / "pmproofs.txt", seed=seed, stop="budget", time_limit=seconds, jobs=count)
         print(
-            f"  {matches(proofs, known)} at or under the known length; ratio median {ratio:.2f}, most {longest:.2f}"
+            f"{count} jobs: {proofs.detachments / seconds:,.0f} detachments a second on the clock; "
+            f"{sum(outcome.proved for outcome in proofs)} proved, in {sum(each.steps or 0 for each in proofs):,} steps"
         )
-        for outcome in proved:
-            if outcome.steps < known[outcome.name]:
-                print(
-                    f"  {outcome.name}: {outcome.steps} steps against {known[outcome.name]}: {outcome.proof.notation}"
-                )
-
-
-def clause(formula, variables):
-    def spell(term):
-        if not term.children:
-            return [f"{'V' if variables else 'a'}_{term.name}"]
-        return [f"{term.name[0]}(", *[piece for child in term.children for piece in (",", child)][1:], ")"]
-
-    return f"t({formula.write(spell)})"
-
-
-def eprover(goals, seconds=2):
-    if not shutil.which("eprover"):
-        raise click.ClickException("eprover is not installed")
-    problem, proved = mgp.proof_problem(goals), 0
-    clauses = ["~t(i(X,Y)) | ~t(X) | t(Y)", *(clause(axiom.core, True) for axiom in problem.theory.axioms)]
-    theory = "".join(f"cnf(a{number}, axiom, {text}).\n" for number, text in enumerate(clauses))
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    for goal in problem.goals:
-        text = f"{theory}cnf(goal, negated_conjecture, ~{clause(goal.core, False)}).\n"
-        command = ["eprover", "--auto", "--silent", "--tptp3-in", f"--cpu-limit={seconds}"]
-        done = subprocess.run(command, input=text, capture_output=True, text=True)
-        found = "Proof found" in done.stdout
-        assert found or "ResourceOut" in done.stdout or "time limit" in done.stderr.lower(), done.stderr
-        proved += found
-    spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    print(f"E, {seconds} s a goal: {proved} of {len(problem.goals)} proved in {spent:.0f} s")
-
-
-def forward_with(*sources):
-    """The forward set-up, with only these populations of operators acting on proofs."""
-    graph = mgp.load_setup("forward")
-    nodes = {node.name: node for node in graph}
-    trees = mgp.FixedOperators("trees", TREE_OPERATORS)
-    graph.add_edges_from((trees, nodes[name], {"share": 0.25}) for name in ("theorems", "lemmas"))
-    unused = {"modus-ponens", "trees", "operators"} - set(sources)
-    unused |= {"variation"} if "operators" in unused else set()
-    graph.remove_nodes_from([node for node in graph if node.name in unused])
-    return graph
-
-
-def compare(goals, known, detachments, seeds):
-    arms = {
-        "Modus Ponens alone": forward_with("modus-ponens"),
-        "tree operators alone": forward_with("trees"),
-        "both, with evolved operators": forward_with("modus-ponens", "trees", "operators"),
-        "the default, with backward steps": "default",
-    }
-
-    def spent(run):
-        return run.population("theorems").evaluator.detachments >= detachments
-
-    for label, setup in arms.items():
-        runs = [
-            verified(
-                mgp.prove(goals, setup=setup, seed=seed, stop="budget", generations=10**6, callback=spent)
-            )
-            for seed in range(1, seeds + 1)
-        ]
-        proved = [sum(outcome.proved for outcome in proofs) for proofs in runs]
-        rate = sum(proofs.detachments for proofs in runs) / sum(proofs.run.cpu_seconds for proofs in runs)
-        print(
-            f"{label}: proved {proved}, matched {[matches(proofs, known) for proofs in runs]}; {rate:,.0f} a second"
-        )
-
-
-def unseen(goals, seconds):
-    rng = random.Random(2)
-    formulas = (random_formula(rng, 6, "pqrst") for _ in itertools.count())
-    tautologies = list(
-        itertools.islice((f for f in formulas if 20 <= f.size <= 60 and not Models().counterexample(f)), 200)
-    )
-    report("random tautologies", mgp.prove(tautologies, seed=1, stop="first", cpu_limit=seconds))
-    for label, axioms in SYSTEMS.items():
-        report(label, mgp.prove(goals, axioms=axioms, seed=1, stop="first", cpu_limit=seconds))
-
-
-@click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("parts", nargs=-1, type=click.Choice(["default", "forward", "eprover", "compare", "unseen"]))
-@click.option("--seconds", default=60.0, help="CPU seconds for each search.")
-@click.option("--seed", default=1)
-@click.option("--detachments", default=2_000_000, help="The budget of each run in the comparison.")
-@click.option("--seeds", default=5, help="Runs of each arm in the comparison.")
-def main(folder, parts, seconds, seed, detachments, seeds):
-    with open(folder / "principia.tsv", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
-    goals = {row["name"]: row["formula"] for row in rows}
-    known = {row["name"]: int(row["shortest_known_steps"]) for row in rows}
-    for part in parts or ("default", "forward", "eprover", "compare", "unseen"):
-        if part == "eprover":
-            eprover(goals)
-        elif part == "compare":
-            compare(goals, known, detachments, seeds)
-        elif part == "unseen":
-            unseen(goals, seconds)
-        else:
-            report(part, mgp.prove(goals, setup=part, seed=seed, stop="budget", cpu_limit=seconds), known)
 
 
 if __name__ == "__main__":

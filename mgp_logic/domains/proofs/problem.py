@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from mgp_logic.domains.proofs import DOMAIN
+from mgp_logic.domains.proofs.checking.proof import rule_of
 from mgp_logic.domains.proofs.checking.task import Task
 from mgp_logic.domains.proofs.checking.theory import standard_theory
 from mgp_logic.domains.proofs.search.agenda import MAX_ASSUMPTIONS, Agenda
@@ -14,6 +15,7 @@ from mgp_logic.languages.language import Language
 from mgp_logic.logic.formulas import parse_formula
 from mgp_logic.problems.problem import Arrays, Limits, Problem
 from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Term
 
 
 class ProofProblem(Problem):
@@ -38,6 +40,18 @@ class ProofProblem(Problem):
 
     def evaluator(self, store: Store, limits: Limits) -> ProofSearch:
         return ProofSearch(self.agenda, store)
+
+    def format_operator(self, operator: Term) -> str:
+        """With the derived rule that it amounts to, in which each premise is marked with where it comes from."""
+
+        def outline(part: Term, below: list[Term]) -> Term:
+            return Term("mp", below) if part.name == "mp" else Term(str(part))
+
+        rule = rule_of(operator.fold(outline), self.theory, marked=True) if operator.name == "mp" else None
+        return f"{operator}, the rule {rule}" if rule else str(operator)
+
+    def format_pattern(self, term: Term, holes: Collection[str]) -> str:
+        return self.format_operator(term)
 
     def to_data(self) -> tuple[dict[str, Any], Arrays]:
         return {"name": self.name, **self.task.to_data()}, {}

@@ -179,10 +179,11 @@ def parse_notation(text: str, theory: Theory, lemmas: Mapping[str, Term] | None 
 
 
 @lru_cache(1024)
-def rule_of(outline: Term, theory: Theory) -> str | None:
+def rule_of(outline: Term, theory: Theory, marked: bool = False) -> str | None:
     """The most general inference rule that a proof with gaps stands for, or None if nothing fits the gaps.
 
-    A gap is a leaf that the theory does not know. The rule's premises are in the order of the gaps' names.
+    A gap is a leaf that the theory does not know. The rule's premises are in the order of the gaps' names,
+    and may be `marked` with them.
 
     >>> from mgp_logic.domains.proofs.checking.theory import standard_theory
     >>> mp = lambda *parts: Term("mp", parts)
@@ -210,6 +211,7 @@ def rule_of(outline: Term, theory: Theory) -> str | None:
             gaps.append((term.name, positions[-1]))
     name = variable_namer(theory.fixed_atoms)
     *premises, result = (
-        show(to_formula(unifier.instance(at), name)) for _, at in [*sorted(gaps), ("", positions[0])]
+        show(to_formula(unifier.instance(at), name)) + f" [{gap}]" * bool(marked and gap)
+        for gap, at in [*sorted(gaps), ("", positions[0])]
     )
     return f"{', '.join(dict.fromkeys(premises))} |- {result}".strip()
