@@ -9,6 +9,7 @@ has a proof, but no easy one.
 
 import itertools
 import random
+import re
 from pathlib import Path
 
 import click
@@ -16,9 +17,15 @@ import click
 import mgp_logic as mgp
 from mgp_logic.domains.proofs.checking.syntax import leaves_of
 
-IMPLICATION = """CpCqp CCpqCCqrCpr CCqrCCpqCpr CCpCqrCqCpr CCpCpqCpq CCpCqrCCpqCpr CCpqCCpCqrCpr CpCCpqq CCCpqpp
-CCCpqqCCqpp CCCpqrCqr CCCpqrCCprr CCCpqrCCrpp CCpCqrCCsqCpCsr CCpqCCCpqrCpr CCpqCCrCqsCrCps CCCCpqrsCCqrs""".split()
-NEGATION = "CCNpNqCqp CCpqCNqNp CCNpqCNqp CCpNqCqNp CNNpp CpNNp CNpCpq CCNppp CCpNpNp CCpqCCNpqq CCNpqCCNpNqp".split()
+IMPLICATION = re.findall(
+    r"\w+",
+    """CpCqp CCpqCCqrCpr CCqrCCpqCpr CCpCqrCqCpr CCpCpqCpq CCpCqrCCpqCpr CCpqCCpCqrCpr CpCCpqq CCCpqpp
+CCCpqqCCqpp CCCpqrCqr CCCpqrCCprr CCCpqrCCrpp CCpCqrCCsqCpCsr CCpqCCCpqrCpr CCpqCCrCqsCrCps CCCCpqrsCCqrs""",
+)
+NEGATION = re.findall(
+    r"\w+",
+    "CCNpNqCqp CCpqCNqNp CCNpqCNqp CCpNqCqNp CNNpp CpNNp CNpCpq CCNppp CCpNpNp CCpqCCNpqq CCNpqCCNpNqp",
+)
 FAMILIES = "implication", "negation", "equivalence"
 CANDIDATES, GENERATIONS, LATE = 8, 30, 12
 RANDOM_OPERATORS = {
@@ -49,7 +56,9 @@ def equivalence(rng):
 def draw(rng, family):
     """Axioms, and candidates for the goal."""
     if family == "equivalence":
-        return [equivalence(rng) for _ in range(rng.randint(1, 2))], [equivalence(rng) for _ in range(CANDIDATES)]
+        return [equivalence(rng) for _ in range(rng.randint(1, 2))], [
+            equivalence(rng) for _ in range(CANDIDATES)
+        ]
     axioms = rng.sample(IMPLICATION, rng.randint(3, 4))
     if family == "implication":
         return axioms, rng.sample(IMPLICATION, CANDIDATES)
@@ -70,12 +79,16 @@ def late_problem(axioms, candidates, seed):
     mgp.evolve(problem, "untrained", seed=seed, callback=watch, **options)
     last = max(proved, key=proved.get, default=None)
     is_late = proved.get(last, 0) >= LATE
-    return tptp([axiom.core for axiom in problem.theory.axioms], problem.goals[last].core) if is_late else None
+    return (
+        tptp([axiom.core for axiom in problem.theory.axioms], problem.goals[last].core) if is_late else None
+    )
 
 
 def literal(formula, prefix):
     numbers = {name: at for at, name in enumerate(leaves_of(formula))}
-    named = formula.fold(lambda at, parts: mgp.Term(at.name if parts else f"{prefix}{numbers[at.name]}", parts))
+    named = formula.fold(
+        lambda at, parts: mgp.Term(at.name if parts else f"{prefix}{numbers[at.name]}", parts)
+    )
     return f"theorem({named})"
 
 

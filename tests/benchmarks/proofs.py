@@ -24,7 +24,9 @@ ARMS = {
     "modus-ponens": ("operators", "variation", "trained", "derived-rules"),
     "no-trained": ("trained",),
 }
-arm_option = click.option("--arm", type=click.Choice(list(ARMS)), default="default", help="Operators to leave out.")
+arm_option = click.option(
+    "--arm", type=click.Choice(list(ARMS)), default="default", help="Operators to leave out."
+)
 seed_option = click.option("--seed", default=1)
 
 
@@ -43,7 +45,9 @@ def verified(proofs):
 
 def halves(folder):
     """The problems that are known to have a proof. Every other one, in the order of their names, was tuned on."""
-    paths = [path for path in sorted(folder.glob("tptp/*.p")) if re.search(r"Status\s*: Unsat", path.read_text())]
+    paths = [
+        path for path in sorted(folder.glob("tptp/*.p")) if re.search(r"Status\s*: Unsat", path.read_text())
+    ]
     return {"tuned": paths[::2], "untouched": paths[1::2]}
 
 
@@ -56,7 +60,9 @@ def main(context, folder):
 
 @main.command(help="A line per problem: its half, its name, whether it was proved, and the CPU seconds.")
 @click.option("--seconds", default=10.0)
-@click.option("--half", type=click.Choice(["tuned", "untouched"]), multiple=True, default=["tuned", "untouched"])
+@click.option(
+    "--half", type=click.Choice(["tuned", "untouched"]), multiple=True, default=["tuned", "untouched"]
+)
 @arm_option
 @seed_option
 @click.pass_obj
@@ -76,11 +82,22 @@ def eprover(folder, seconds):
             command = ["eprover", "--auto", f"--cpu-limit={seconds}", "-s", "-R", path]
             said = subprocess.run(command, capture_output=True, text=True).stdout
             spent = re.search(r"Total time\s*: ([\d.]+)", said)
-            print(name, path.stem, "status Unsatisfiable" in said, spent[1] if spent else seconds, sep="\t", flush=True)
+            print(
+                name,
+                path.stem,
+                "status Unsatisfiable" in said,
+                spent[1] if spent else seconds,
+                sep="\t",
+                flush=True,
+            )
 
 
 def report(proofs, listed):
-    pairs = [(outcome.steps, known.steps) for outcome, known in zip(verified(proofs), listed, strict=True) if outcome.proved]
+    pairs = [
+        (outcome.steps, known.steps)
+        for outcome, known in zip(verified(proofs), listed, strict=True)
+        if outcome.proved
+    ]
     print(
         f"{len(pairs)} proved, {sum(ours <= known for ours, known in pairs)} at or under the listed length, "
         f"{sum(ours < known for ours, known in pairs)} under it; {proofs.run.cpu_seconds:.0f} s, "

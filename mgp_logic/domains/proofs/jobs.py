@@ -73,7 +73,7 @@ class _Job:
         is_known = np.isin(store.nodes["digest"][lightest], self._known)
         theorems = lightest[~is_known][:THEOREMS_SENT]
         self._known = store.nodes["digest"][np.append(lightest[is_known], theorems)]
-        nodes = np.union1d(evaluator.steps_of(np.append(theorems, search.best)), [NONE])
+        nodes = np.union1d(search.steps_of(np.append(theorems, search.best)), [NONE])
         children, theorems, best = (
             np.searchsorted(nodes, each).astype(np.int32)
             for each in (store.children[nodes[1:]], theorems, search.best)
@@ -95,7 +95,7 @@ class _Job:
         nodes[0] = NONE
         store.extend(news.symbols, nodes[news.children], np.zeros(len(news.symbols)))
         evaluator.promote(nodes[news.theorems])
-        evaluator.evaluate(nodes[news.best[news.best != NONE]])
+        search.evaluate(nodes[news.best[news.best != NONE]])
         for place in np.flatnonzero(news.best).tolist():
             evaluator.offer(place, nodes.item(news.best[place]))
         if self.number:

@@ -91,7 +91,7 @@ def shorten(
     listing = read_listing(proofs)
     theory = read_theory(axioms, premises, listing.theory)
     given = listing.proofs(theory)
-    task = Task([proof.goal for proof in given], theory, given, minimise, listing.text)
+    task = Task([theory.statement(*proof.goal[:2]) for proof in given], theory, given, minimise, listing.text)
     if options.get("stop") is None and any(options.get(limit) is not None for limit in LIMITS):
         options["stop"] = "budget"
     return search_for(

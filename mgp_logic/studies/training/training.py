@@ -275,7 +275,9 @@ class _Trainer:
         learned = [
             Learned(
                 each.name,
-                own_syntax(each.rule, state.problems[-1]) if each.rule else state.problems[-1].format_operator(each.body),
+                own_syntax(each.rule, state.problems[-1])
+                if each.rule
+                else state.problems[-1].format_operator(each.body),
                 each.place,
                 each.weight / total,
                 without,

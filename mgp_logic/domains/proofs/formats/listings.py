@@ -242,6 +242,7 @@ def _with_references(proof: Proof, numbered: Any, spelt: dict[int, str]) -> str:
 
 def listing_kind(text: str) -> type[Listing] | None:
     """The published format that the text is in, if it is in one."""
-    if re.search(r"^[^#%\n]*;\s*!|^[D\d]+\s*;\s*$", text, re.MULTILINE) and re.search(r"[A-Z)]\s*;", text):
+    ended = (r"[A-Z)]\s*;\s*(!|$)", r"(^|;) *[DN\d]+\s*;\s*(!|$)")
+    if all(re.search(formula_or_proof, text, re.MULTILINE) for formula_or_proof in ended):
         return Principia
     return Summary if re.search(r"^\s*(\[\d+\]\s*)?[A-Z][\w.]*\s*=\s*[\w\[]", text, re.MULTILINE) else None

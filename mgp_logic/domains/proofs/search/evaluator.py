@@ -12,7 +12,7 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.domains.proofs.checking.theory import Statement
 from mgp_logic.domains.proofs.search.agenda import MAX_ASSUMPTIONS, Agenda
 from mgp_logic.domains.proofs.search.explanation import explain_operator
-from mgp_logic.domains.proofs.search.fewest_lines import MAX_POOL, rearranged
+from mgp_logic.domains.proofs.search.fewest_lines import LineSearch
 from mgp_logic.domains.proofs.search.findings import describe, outcomes_of
 from mgp_logic.domains.proofs.search.lemmas import (
     LIBRARY,
@@ -24,7 +24,7 @@ from mgp_logic.domains.proofs.search.lemmas import (
 from mgp_logic.domains.proofs.search.refuter import Refuter
 from mgp_logic.domains.proofs.search.scoring import refile, score_each
 from mgp_logic.domains.proofs.search.signature import to_search
-from mgp_logic.domains.proofs.search.state import SUBGOALS, THEOREMS, UNKNOWN, Search, evaluate_each
+from mgp_logic.domains.proofs.search.state import SUBGOALS, THEOREMS, UNKNOWN, Search
 from mgp_logic.domains.proofs.search.unification import WRITES_PER_STEP
 from mgp_logic.domains.proofs.search.weights import MOST_STEPS, weigh_formula
 from mgp_logic.errors import InputError
@@ -40,8 +40,6 @@ LIBRARY_START, LIBRARY_GROWTH, LIBRARY_LIMIT = 5_000, 1_000, 200_000
 LIBRARY_KEPT, CEILING_RISE = 2 / 3, 0.1
 # Once this share of the goals has proofs, shortening them matters more than finding the rest.
 SEEKING_UNTIL = 0.9
-# In the search for fewer lines: the pairs of lines to try in a generation, and the theorems to add to each pool.
-PAIRS_PER_GENERATION, EXTRA_LINES = 60_000, 30
 
 
 class ProofSearch(Evaluator):
@@ -56,8 +54,7 @@ class ProofSearch(Evaluator):
         self.generation = self.improved_at = 0
         self.offered = np.zeros(SUBGOALS, np.int64)  # how many of the library's entries each output has seen
         self.attention = np.ones(len(agenda.formulas))  # where several jobs divide the goals between them
-        self._fewest_lines = np.zeros(agenda.wanted, np.int32)  # each goal's proof by that measure, or `NONE`
-        self._rearranged = self._rearranged_in_vain = 0  # counts of goals, the second since the last gain
+        self._lines = LineSearch(self.search, agenda.wanted)
         self._checked: tuple[bytes, dict[str, Any]] | None = None
         self._tuned: dict[str, float] = {}
         self._promoted = np.zeros(len(agenda.formulas), np.int32)
@@ -71,14 +68,16 @@ class ProofSearch(Evaluator):
     def tune(self, changes: Mapping[str, float]) -> None:
         for name, value in changes.items():
             if self._tuned.setdefault(name, value) != value:
-                raise InputError(f"two populations give {name} different values; it holds for the whole search")
+                raise InputError(
+                    f"two populations give {name} different values; it holds for the whole search"
+                )
             self.search.tuning[name] = value
 
     @property
     def share_proved(self) -> float:
         """Of the goals that may have a proof."""
         wanted = slice(self.agenda.wanted)
-        open_goals = np.count_nonzero(~self.search.refuted[wanted])
+        open_goals = int(np.count_nonzero(~self.search.refuted[wanted]))
         return min(1.0, float(np.count_nonzero(self.search.best[wanted]) / max(open_goals, 1)))
 
     def steps(self) -> Ints:
@@ -111,7 +110,7 @@ class ProofSearch(Evaluator):
             look_up_goals(self.search)
         steps = self.steps()
         if (improved := steps != self._promoted).any():
-            self.promote(self.steps_of(self.search.best[improved]))
+            self.promote(self.search.steps_of(self.search.best[improved]))
             if improved[: self.agenda.wanted].any() or not steps[: self.agenda.wanted].all():
                 self.improved_at = self.generation
             self._promoted = steps
@@ -134,9 +133,9 @@ class ProofSearch(Evaluator):
         for number, proof in enumerate(self.task.given):
             if (term := to_search(proof.term)).size < MOST_STEPS:
                 place, roots = self.agenda.places[number], np.array([self.store.add(term)], np.int32)
-                self.promote(self.steps_of(roots))
+                self.promote(self.search.steps_of(roots))
                 self.offer(place, roots.item())
-                self._fewest_lines[place] = self._fewest_lines[place] or self.search.best[place]
+                self._lines.best[place] = self._lines.best[place] or self.search.best[place]
 
     def offer(self, place: int, proof: int) -> None:
         """Take an evaluated proof of a formula on the agenda, if it is the shortest so far."""
@@ -146,62 +145,19 @@ class ProofSearch(Evaluator):
         ):
             best[place] = proof
 
-    def evaluate(self, nodes: Ints) -> None:
-        done = 0
-        while done < len(nodes):
-            self.search.formulas.reserve(256)
-            done = evaluate_each(self.search, nodes, done)
-
     def promote(self, lemmas: Ints) -> None:
         """File these proofs in the library, whatever their weight."""
-        self.evaluate(lemmas)
+        self.search.evaluate(lemmas)
         lemmas = lemmas[self.search.theorems[lemmas] > UNKNOWN]
         self.search.make_room_for(lemmas)
         promote(self.search, lemmas)
-
-    def lines_of(self, *proofs: int) -> Ints:
-        """The distinct steps of these proofs, in the order of their digests."""
-        steps = self.steps_of(np.array(proofs, np.int32))
-        return steps[np.unique(self.store.nodes["digest"][steps], return_index=True)[1]]
-
-    def _rearrange(self, stream: Stream) -> None:
-        """Look for proofs of fewer lines, for the next few goals."""
-        search, pairs = self.search, 0
-        for _ in range(self.agenda.wanted):
-            place = self._rearranged % self.agenda.wanted
-            self._rearranged, self._rearranged_in_vain = self._rearranged + 1, self._rearranged_in_vain + 1
-            known = [
-                proof for proof in (self._fewest_lines.item(place), search.best.item(place)) if proof != NONE
-            ]
-            counts = [len(self.lines_of(proof)) for proof in known]
-            # Theorems of few steps are the likeliest to bridge two lines.
-            shortest = np.argsort(self.store.nodes["size"][search.entries[: search.filed]], kind="stable")
-            extra = search.entries[stream.generator().choice(shortest[: 10 * EXTRA_LINES], EXTRA_LINES)]
-            pool = self.lines_of(*known, *extra)
-            if known and len(pool) <= MAX_POOL:
-                proof = rearranged(search, stream, place, pool, known[int(np.argmin(counts))])
-                self.evaluate(np.array([proof], np.int32))
-                if search.theorems[proof] > UNKNOWN and self.store.nodes["size"][proof] < MOST_STEPS:
-                    self._fewest_lines[place] = proof
-                    if len(self.lines_of(proof)) < counts[0]:
-                        self._rearranged_in_vain = 0
-            if (pairs := pairs + len(pool) ** 2) > PAIRS_PER_GENERATION:
-                return
-
-    def steps_of(self, proofs: Ints) -> Ints:
-        """The steps of these proofs, the first ones first, in an order that does not depend on node numbers."""
-        levels = [proofs[:0]]
-        while len(proofs := proofs[proofs != NONE]):
-            levels.append(proofs[np.unique(self.store.nodes["digest"][proofs], return_index=True)[1]])
-            proofs = self.store.children[levels[-1]].ravel()
-        return np.concatenate(levels[::-1])
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
         """Drop the heaviest third of a full library, and file nothing as heavy until there is room."""
         search = self.search
         self.refuter.take_turn(self.generation, populations.get(SUBGOALS), self.check_in)
         if self.task.minimise == "lines":
-            self._rearrange(stream)
+            self._lines.take_turn(stream)
         self.generation += 1
         search.is_seeking = self.share_proved < SEEKING_UNTIL
         search.epoch = self.generation // SUBGOAL_MEMORY
@@ -211,7 +167,7 @@ class ProofSearch(Evaluator):
             search.ceiling = search.weights[kept[-1]]
             kept = kept[np.argsort(self.store.nodes["size"][search.entries[kept]], kind="stable")]
             refile(search, search.entries[kept], search.weights[kept])
-            self.promote(self.lines_of(*search.best))
+            self.promote(search.lines_of(search.best))
             self.offered[:] = search.filed
             in_use = set(np.unique(search.makers[: self.store.count]).tolist())
             self.maker_names = {maker: name for maker, name in self.maker_names.items() if maker in in_use}
@@ -219,7 +175,7 @@ class ProofSearch(Evaluator):
             search.ceiling += CEILING_RISE
 
     def roots(self) -> list[Ints]:
-        return [self.search.entries[: self.search.filed], self.search.best, self._fewest_lines]
+        return [self.search.entries[: self.search.filed], self.search.best, self._lines.best]
 
     def progress(self, output: int) -> tuple[bool, float]:
         """A long proof takes longer to shorten, so every two of its steps add a generation of patience.
@@ -228,7 +184,7 @@ class ProofSearch(Evaluator):
         """
         steps = self.steps()[: self.agenda.wanted]
         patience = min(int(steps.max(initial=0)) // 2, 3 * self.improved_at)
-        if self.task.minimise == "lines" and self._rearranged_in_vain < len(steps):
+        if self.task.minimise == "lines" and self._lines.tried_in_vain < len(steps):
             patience = self.generation
         return self._is_settled(), min(self.generation, self.improved_at + patience)
 
@@ -248,7 +204,7 @@ class ProofSearch(Evaluator):
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         """The error is the number of goals without a proof. It is counted once, for the theorems."""
         search = self.search
-        held = self.store.nodes["digest"][np.append(search.best, self._fewest_lines)].tobytes()
+        held = self.store.nodes["digest"][np.append(search.best, self._lines.best)].tobytes()
         if self._checked is None or self._checked[0] != held + search.refuted.tobytes():
             self._checked = held + search.refuted.tobytes(), self._check()
         details: dict[str, Any] = self._checked[1] | {"detachments": self.detachments}
@@ -263,7 +219,7 @@ class ProofSearch(Evaluator):
         proofs = {
             place: self.store.terms([root for root in roots if root != NONE], terms)
             for place, roots in enumerate(
-                zip(self.search.best.tolist(), self._fewest_lines.tolist(), strict=False)
+                zip(self.search.best.tolist(), self._lines.best.tolist(), strict=False)
             )
         }
         names = self.maker_names | {LIBRARY: "library: a premise applied"}
@@ -286,7 +242,7 @@ class ProofSearch(Evaluator):
             "weights": search.weights[: search.filed],
             "best": search.best,
             "recent": search.recent,
-            "fewest_lines": np.append(self._fewest_lines, [self._rearranged, self._rearranged_in_vain]),
+            "fewest_lines": self._lines.snapshot(),
             "refuter": np.frombuffer(json.dumps(self.refuter.to_data()).encode(), np.uint8),
             "lemma_ceiling": np.array(search.lemma_ceiling),
             "ceilings": np.append(search.ceilings, search.ceiling),
@@ -296,13 +252,13 @@ class ProofSearch(Evaluator):
     def restore(self, arrays: Arrays) -> None:
         search = self.search
         evaluated = np.flatnonzero(np.unpackbits(arrays["evaluated"])).astype(np.int32)
-        self.evaluate(evaluated)
+        self.search.evaluate(evaluated)
+        if (search.theorems[arrays["entries"]] <= UNKNOWN).any():
+            raise InputError("it assumed an inference rule that can now be derived; start the search again")
         # Searches that the first release saved have none of these.
         if "refuter" in arrays:
             self.refuter.restore(json.loads(arrays["refuter"].tobytes()))
-            *self._fewest_lines[:], self._rearranged, self._rearranged_in_vain = arrays[
-                "fewest_lines"
-            ].tolist()
+            self._lines.restore(arrays["fewest_lines"])
             search.lemma_ceiling = float(arrays["lemma_ceiling"])
         search.makers[: len(arrays["makers"])] = arrays["makers"]
         self.maker_names = {

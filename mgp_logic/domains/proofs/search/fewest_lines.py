@@ -7,10 +7,10 @@ more drop out.
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Ints, IntTable
+from mgp_logic.compiled.arrays import Ints, IntTable, Longs
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
-from mgp_logic.domains.proofs.search.state import Search
+from mgp_logic.domains.proofs.search.state import UNKNOWN, Search
 from mgp_logic.domains.proofs.search.unification import (
     FAILED,
     Formulas,
@@ -21,9 +21,13 @@ from mgp_logic.domains.proofs.search.unification import (
     symbol_in,
     variables_in,
 )
+from mgp_logic.domains.proofs.search.weights import MOST_STEPS
 from mgp_logic.terms.store import NONE, make_pair
 
-MAX_POOL = 1000
+_MOST_LINES = 1000
+_PAIRS_PER_TURN = 60_000
+# A pool also gets so many theorems, drawn from so many of the fewest steps, which may bridge two of its lines.
+_EXTRA_LINES, _EXTRA_CHOICES = 30, 300
 _MOST_WAYS = 32  # to derive one line
 _MOVES_PER_LINE = 40
 # One in this many moves that add a line is taken, so that the walk can leave a dead end.
@@ -32,7 +36,41 @@ _LEAF = -1
 _CIRCULAR = 2**30
 
 
-def rearranged(search: Search, stream: Stream, goal: int, pool: Ints, proof: int) -> int:
+class LineSearch:
+    """Takes the goals in turn. `best` has each goal's proof of fewest lines, or `NONE`."""
+
+    def __init__(self, search: Search, goals: int):
+        self.search, self.best = search, np.zeros(goals, np.int32)
+        self.tried = self.tried_in_vain = 0  # counts of goals, the second since the last gain
+
+    def take_turn(self, stream: Stream) -> None:
+        search, pairs = self.search, 0
+        entries = search.entries[: search.filed]
+        shortest = entries[np.argsort(search.store.nodes["size"][entries], kind="stable")[:_EXTRA_CHOICES]]
+        for _ in self.best:
+            goal = self.tried % len(self.best)
+            self.tried, self.tried_in_vain = self.tried + 1, self.tried_in_vain + 1
+            known = [proof for proof in (self.best.item(goal), search.best.item(goal)) if proof != NONE]
+            pool = search.lines_of([*known, *stream.generator().choice(shortest, _EXTRA_LINES)])
+            if known and len(pool) <= _MOST_LINES:
+                counts = [len(search.lines_of([proof])) for proof in known]
+                proof = _rearranged(search, stream, goal, pool, known[int(np.argmin(counts))])
+                search.evaluate(np.array([proof], np.int32))
+                if search.theorems[proof] > UNKNOWN and search.store.nodes["size"][proof] < MOST_STEPS:
+                    self.best[goal] = proof
+                    if len(search.lines_of([proof])) < counts[0]:
+                        self.tried_in_vain = 0
+            if (pairs := pairs + len(pool) ** 2) > _PAIRS_PER_TURN:
+                return
+
+    def snapshot(self) -> Longs:
+        return np.array([*self.best, self.tried, self.tried_in_vain], np.int64)
+
+    def restore(self, saved: Longs) -> None:
+        *self.best[:], self.tried, self.tried_in_vain = saved.tolist()
+
+
+def _rearranged(search: Search, stream: Stream, goal: int, pool: Ints, proof: int) -> int:
     """A proof of the goal with no more lines than `proof`.
 
     The pool is in the order of its nodes' digests. It holds the proof, and the steps of all that it holds.
@@ -54,8 +92,8 @@ def rearranged(search: Search, stream: Stream, goal: int, pool: Ints, proof: int
 
 
 @inlined
-def _subsumes(formulas: Formulas, general: int, instance: int) -> bool:
-    bound = formulas.bindings
+def _subsumes(formulas: Formulas, general: int, instance: int, bound: Ints) -> bool:
+    """`bound` gets the position in the instance of each variable of the general formula."""
     for variable in range(variables_in(formulas, general)):
         bound[variable] = -1
     for position in range(general, general + length_of(formulas, general)):
@@ -79,14 +117,16 @@ def _subsumes(formulas: Formulas, general: int, instance: int) -> bool:
 @kernel
 def _list_ways(formulas: Formulas, stream: Stream, wanted: Ints, ways: IntTable, counts: Ints) -> None:
     """A way is its major premise's row times the number of rows, plus its minor's. Of too many, a sample is kept."""
-    used, rows = formulas.used, len(wanted)
+    used, rows, bound = formulas.used, len(wanted), np.zeros(formulas.longest, np.int32)
     lengths = np.array([length_of(formulas, formula) for formula in wanted])
     for major in range(rows - 1):
         for minor in range(rows - 1):
             found = detach(formulas, wanted[major], wanted[minor])
             formulas.used = used
             for row in range(rows if found != FAILED else 0):
-                if length_of(formulas, found) <= lengths[row] and _subsumes(formulas, found, wanted[row]):
+                if length_of(formulas, found) <= lengths[row] and _subsumes(
+                    formulas, found, wanted[row], bound
+                ):
                     counts[row] += 1
                     slot = counts[row] - 1 if counts[row] <= _MOST_WAYS else draw_below(stream, counts[row])
                     if slot < _MOST_WAYS:

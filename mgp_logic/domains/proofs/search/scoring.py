@@ -129,7 +129,8 @@ def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
         weight = subgoal_weight(search, rest)
     spare = (
         search.best[goal] == NONE
-        or size_of(search.store, search.best[goal]) - size_of(search.store, rest) > search.tuning[0]["least_spare"]
+        or size_of(search.store, search.best[goal]) - size_of(search.store, rest)
+        > search.tuning[0]["least_spare"]
     )
     return rest, weight, usable and spare and weight < search.ceilings[goal] + _MARGIN
 
@@ -177,7 +178,11 @@ def score_each(search: Search, members: Members, output: int, start: int) -> int
                 member["behaviour"] = behaviour_of(search, root)
         else:
             as_theorem, as_lemma, as_entry = theorem_weights(search, root)
-            weight, slack, useful = as_theorem if output == THEOREMS else as_lemma, 1.0, as_entry < search.ceiling
+            weight, slack, useful = (
+                as_theorem if output == THEOREMS else as_lemma,
+                1.0,
+                as_entry < search.ceiling,
+            )
             if output != THEOREMS and search.is_seeking:
                 slack = search.tuning[0]["lemma_slack"]
                 useful = useful and weight < search.lemma_ceiling + search.tuning[0]["lemma_margin"]

@@ -13,7 +13,7 @@ number of steps that it has spent.
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
@@ -191,6 +191,27 @@ class Search(Struct):
             more = (0, 0), (0, capacity - self.tools.shape[1])
             self.tools, self.outlines = np.pad(self.tools, more), np.pad(self.outlines, more)
 
+    def evaluate(self, nodes: Ints) -> None:
+        done = 0
+        while done < len(nodes):
+            self.formulas.reserve(256)
+            done = _evaluate_each(self, nodes, done)
+
+    def steps_of(self, proofs: Ints) -> Ints:
+        """The steps of these proofs, the first ones first, in an order that does not depend on node numbers."""
+        levels = [proofs[:0]]
+        while len(proofs := proofs[proofs != NONE]):
+            levels.append(self._distinct(proofs))
+            proofs = self.store.children[levels[-1]].ravel()
+        return np.concatenate(levels[::-1])
+
+    def lines_of(self, proofs: Ints | Sequence[int]) -> Ints:
+        """The distinct steps of these proofs, in the order of their digests."""
+        return self._distinct(self.steps_of(np.array(proofs, np.int32)))
+
+    def _distinct(self, nodes: Ints) -> Ints:
+        return nodes[np.unique(self.store.nodes["digest"][nodes], return_index=True)[1]]
+
     def grown(self, capacity: int) -> None:
         for name in _PER_NODE:
             old, new = getattr(self, name), np.zeros(capacity, np.int32)
@@ -255,7 +276,7 @@ def evaluate(search: Search, root: int, maker: int) -> int:
 
 
 @kernel
-def evaluate_each(search: Search, roots: Ints, start: int) -> int:
+def _evaluate_each(search: Search, roots: Ints, start: int) -> int:
     """Evaluate from `start` on, and return where it stopped for lack of room."""
     for at in range(start, len(roots)):
         if evaluate(search, roots[at], NO_MAKER) == UNKNOWN:

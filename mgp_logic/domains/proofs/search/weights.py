@@ -114,7 +114,10 @@ def weigh_formula(search: Search, formula: int, as_hint: bool) -> float:
         hinted = hinted and _hinted(search, shape + _pattern(search, formula + at, span), as_hint)
         if hinted:
             base, symbols = tuning["hint"], tuning["hint_symbol"] * span
-            weight = min(weight, base * _CONSTANT_HINT + symbols * _CONSTANT_HINT_SYMBOL if constant else base + symbols)
+            weight = min(
+                weight,
+                base * _CONSTANT_HINT + symbols * _CONSTANT_HINT_SYMBOL if constant else base + symbols,
+            )
         shapes[at], weights[at] = shape, weight
     return float(weights[0] + tuning["idle_leaf"] * idle * (not hinted))
 
