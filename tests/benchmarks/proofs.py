@@ -21,8 +21,8 @@ MEREDITH = "CCCCCpqCNrNsrtCCtpCsp"
 ARMS = {
     "default": (),
     "fixed": ("operators", "variation"),
-    "modus-ponens": ("operators", "variation", "trained", "derived-rules"),
-    "no-trained": ("trained",),
+    "modus-ponens": ("operators", "variation", "trained", "own-step", "derived-rules"),
+    "trained": ("operators", "variation", "own-step", "derived-rules"),
 }
 arm_option = click.option(
     "--arm", type=click.Choice(list(ARMS)), default="default", help="Operators to leave out."
