@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.regression laws [--half tuned] [--noise 0.01] [--rescaled] [--seeds 1] [--alone]
 python -m tests.benchmarks.regression tables [--half tuned] [--seeds 5]
-python -m tests.benchmarks.regression operators
+python -m tests.benchmarks.regression operators SETUP...
 python -m tests.benchmarks.regression throughput
 python -m tests.benchmarks.regression memory [--estimator]
 """
@@ -15,7 +15,6 @@ import time
 import warnings
 
 import click
-import networkx as nx
 import numpy as np
 
 import mgp_logic as mgp
@@ -26,11 +25,6 @@ FOUR = ("add", "sub", "mul", "div")
 MAX_NODES = 30
 # The final fit and choice take the rest of the time.
 SEARCH_SHARE = 0.95
-# The default's operators before any were trained.
-FIRST_OPERATORS = (
-    *("tune(patch(rand1))", "tune(fit(rand1))", "tune(add_term(bott1))", "tune(simplify(bott1))"),
-    *("tune(subs_sorted(rand2, rand1))", "tune(fresh_tree(rand1))"),
-)
 half_option = click.option("--half", type=click.Choice(["tuned", "untouched"]), default="untouched")
 
 
@@ -173,30 +167,17 @@ def tables(half, seconds, seeds):
 @main.command()
 @click.option("--count", default=60)
 @click.option("--seconds", default=0.5)
-@click.argument("others", nargs=-1)
-def operators(count, seconds, others):
-    """Sets of operators, and any OTHERS as set-up files, on random laws that neither training nor tuning saw."""
+@click.argument("setups", nargs=-1, required=True)
+def operators(count, seconds, setups):
+    """Set-ups by name or file, on random laws that neither training nor tuning saw."""
     problems = [mgp.Regression(*random_law(seed)[1:]) for seed in range(5000, 5000 + count)]
-    evolving = mgp.load_setup("evolving", problems[0])
-    nodes = {node.name: node for node in evolving}
-
-    def fixed(weights):
-        return nx.DiGraph(
-            [(mgp.FixedOperators("written", weights), nodes["base"])], budget=evolving.graph["budget"]
-        )
-
-    setups = {
-        "default": "default",
-        "the first six": fixed(dict.fromkeys(FIRST_OPERATORS, 1)),
-        "evolving": "evolving",
-    }
-    for name, setup in (setups | {each: each for each in others}).items():
+    for setup in setups:
         results = [mgp.evolve(each, setup, seed=1, cpu_limit=seconds, stop="first") for each in problems]
         # A run that fails counts as twice the limit.
         times = [each.cpu_seconds if each.solved else 2 * seconds for each in results]
         solved = sum(each.solved for each in results)
         print(
-            f"{name}: {solved} of {count} solved; geometric mean {statistics.geometric_mean(times):.3f} s",
+            f"{setup}: {solved} of {count} solved; geometric mean {statistics.geometric_mean(times):.3f} s",
             flush=True,
         )
 
