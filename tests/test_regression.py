@@ -14,8 +14,8 @@ from scipy.special import erf
 
 import mgp_logic as mgp
 from mgp_logic.domains.regression import functions
-from mgp_logic.domains.regression import table as kernels
-from mgp_logic.domains.regression.fitting import Fitter
+from mgp_logic.domains.regression.finishing.fitting import Fitter
+from mgp_logic.domains.regression.numerics import table as kernels
 from mgp_logic.problems.problem import MEMBER, Limits
 from mgp_logic.terms.store import Store
 from tests.command import REPOSITORY, mgp_here, untimed
@@ -466,6 +466,20 @@ def test_seeds_may_have_signs_and_powers(seed, listed):
     x = rows(30, 2)
     problem = mgp.Regression(x, text_values(seed, x), functions=listed)
     assert mgp.evolve(problem, seed=1, generations=0, population=1, settings={"base.seeds": seed}).solved
+
+
+def test_the_functions_can_be_given_to_evolve():
+    x = rows(30, 2)
+    result = quick(mgp.table(x, x[:, 0] / x[:, 1]), functions=["add", "mul"], generations=2)
+    assert {part.name for part in result.best.subterms() if part.children} <= {"add", "mul"}
+
+
+def test_a_polynomial_is_found_at_once():
+    x = rows(90, 2, -1, 1)
+    formula = "x0**5 - 3*x0**2*x1 + 0.5*x1**2"
+    result = quick(mgp.Regression(x, text_values(formula, x)), generations=0)
+    assert result.solved
+    assert result.predict([[10, 7]]) == pytest.approx(text_values(formula, np.array([[10.0, 7]])))
 
 
 def test_a_grammar_without_constants_binds_the_whole_formula(tmp_path):

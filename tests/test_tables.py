@@ -116,7 +116,6 @@ WRITTEN = {
     "numpy with commas": (saved_by_numpy(header="a b y", delimiter=","), "a b"),
     "a title alone": ("My data\n" + BODY, "x0 x1"),
     "an instrument's notes": ("Rate,100\nGain,2\na,b,y\n" + BODY, "a b"),
-    "a title that spans": ("Results, spring, 2024\n\na,b,y\n" + BODY, "a b"),
 }
 
 
@@ -134,6 +133,7 @@ def test_what_programs_write_by_default(load, form):
     [
         ("a,b,y\nm,s,kg\n" + BODY, "--header 1 --first-row 3", {"header": 1, "first_row": 3}, [5, 19]),
         ("one,two,three\na,b,y\n" + BODY, "--header 2", {"header": 2}, [5, 19]),
+        ("a,b,y\n\nm,s,kg\n" + BODY, "--header 1 --first-row 4", {"header": 1, "first_row": 4}, [5, 19]),
         ("0,1\n1,2\n2,5\n", "--header 0", {"header": 0}, [0]),
         ("0,1\n1,2\n2,5\n", "--header 1", {"header": 1}, [1]),
         ("a,7,y\n" + BODY, "--header 1", {"header": 1}, [5, 19]),

@@ -143,7 +143,7 @@ def _find_header(rows: list[Row], wanted: str | None, first_row: int | None) -> 
     if spanning and not any(map(is_number, spanning[0].cells)) and last.line == spanning[0].line + 1:
         # A row of values with one bad cell is no rival to the names above it.
         last = spanning.pop(0) if any(map(is_number, last.cells)) else last
-    if rivals := [row for row in spanning if row.line < last.line and not _is_set_apart(row, above, rest)]:
+    if rivals := [row for row in spanning if row.line < last.line]:
         raise LineError(
             f"this line and line {last.line} could both hold the names; pass --header {rivals[-1].line} "
             f"--first-row {last.line + 1} if line {last.line} holds units or notes, or else --header {last.line}",
@@ -191,12 +191,6 @@ def _heads(rows: list[Row], row: Row, kinds: dict[int, tuple[str, ...]]) -> bool
     """Whether a short row, such as `Rate,100`, stands a little above a row of names."""
     following = [each for each in rows if each.line > row.line][:20]
     return any(_has_words(each, kinds) and not any(map(is_number, each.cells)) for each in following)
-
-
-def _is_set_apart(title: Row, above: list[Row], rest: list[Row]) -> bool:
-    """Whether empty lines part a row from the names, which the values then follow more closely."""
-    empty = above[-1].line - title.line - (len(above) - 1 - above.index(title))
-    return bool(rest) and empty > rest[0].line - above[-1].line - 1
 
 
 def _pandas_header(rows: list[Row]) -> int:

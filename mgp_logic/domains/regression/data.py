@@ -9,7 +9,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.formulas import evaluate
 from mgp_logic.domains.regression.functions import BY_NAME, Function
-from mgp_logic.domains.regression.losses import INTERCEPT, Fit, fit_line
+from mgp_logic.domains.regression.numerics.losses import INTERCEPT, Fit, fit_line
 from mgp_logic.domains.regression.rows import Rows, Split, split_rows
 from mgp_logic.terms.term import Term
 

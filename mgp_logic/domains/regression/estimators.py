@@ -191,7 +191,7 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
         loss: What a fit minimises. `absolute` and `huber` are not misled by outliers. `logistic` is for shares
             from 0 to 1, whose log odds the formula then gives."""
 
-    __doc__ += _ARGUMENTS
+    __doc__ = f"{__doc__}{_ARGUMENTS}"
 
     def __init__(
         self,
@@ -265,7 +265,7 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
 
     Args:"""
 
-    __doc__ += _ARGUMENTS + "        classes_: The classes, in order.\n"
+    __doc__ = f"{__doc__}{_ARGUMENTS}        classes_: The classes, in order.\n"
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Search for the formulas, under the logistic loss.

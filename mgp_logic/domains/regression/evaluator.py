@@ -9,16 +9,16 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import FloatTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.domains.regression.choice import Chooser
 from mgp_logic.domains.regression.data import Data
+from mgp_logic.domains.regression.finishing.choice import Chooser
 from mgp_logic.domains.regression.functions import FUNCTIONS
-from mgp_logic.domains.regression.losses import LINE, fit_line
-from mgp_logic.domains.regression.pool import Pool
+from mgp_logic.domains.regression.numerics.losses import LINE, fit_line
+from mgp_logic.domains.regression.numerics.table import OwnFunctions, Table
+from mgp_logic.domains.regression.numerics.tape import BLOCK
 from mgp_logic.domains.regression.rows import Rows
-from mgp_logic.domains.regression.scoring import Scorer, errors_on, fitness_of, score
-from mgp_logic.domains.regression.settings import Tuning
-from mgp_logic.domains.regression.table import OwnFunctions, Table
-from mgp_logic.domains.regression.tape import BLOCK
+from mgp_logic.domains.regression.search.pool import Pool
+from mgp_logic.domains.regression.search.scoring import Scorer, errors_on, fitness_of, score
+from mgp_logic.domains.regression.search.settings import Tuning
 from mgp_logic.domains.regression.text import format_arithmetic
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import Grammar

@@ -6,10 +6,22 @@ from typing import Any
 
 from mgp_logic.compiled.kernel import callback, kernel
 from mgp_logic.compiled.random import Stream, draw_below
-from mgp_logic.domains.regression.algebra import simplified
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
 from mgp_logic.domains.regression.functions import ADD, FIRST_COLUMN, NUMBER, POW
-from mgp_logic.domains.regression.grafting import (
+from mgp_logic.domains.regression.numerics.algebra import simplified
+from mgp_logic.domains.regression.numerics.losses import LINE
+from mgp_logic.domains.regression.numerics.table import has
+from mgp_logic.domains.regression.numerics.tape import MAX_BASES, Tape, rebuild, record
+from mgp_logic.domains.regression.numerics.tuning import (
+    MAX_PARAMETERS,
+    PIN_NOTHING,
+    PIN_ROUND_EXPONENTS,
+    choose_parameters,
+    fit_parameters,
+    is_exponent,
+    tune,
+)
+from mgp_logic.domains.regression.search.grafting import (
     ANY_JOIN,
     FROM_ITSELF,
     FROM_POOL,
@@ -19,19 +31,7 @@ from mgp_logic.domains.regression.grafting import (
     replace,
     shift,
 )
-from mgp_logic.domains.regression.losses import LINE
-from mgp_logic.domains.regression.pool import Pool
-from mgp_logic.domains.regression.table import has
-from mgp_logic.domains.regression.tape import MAX_BASES, Tape, rebuild, record
-from mgp_logic.domains.regression.tuning import (
-    MAX_PARAMETERS,
-    PIN_NOTHING,
-    PIN_ROUND_EXPONENTS,
-    choose_parameters,
-    fit_parameters,
-    is_exponent,
-    tune,
-)
+from mgp_logic.domains.regression.search.pool import Pool
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import accepts
 from mgp_logic.logic.rules import Rules
@@ -39,6 +39,7 @@ from mgp_logic.operators.cursors import ROOT, MachineState, give, whole_tree
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.operators.vocabulary import Expansion, Meaning, Primitive, Target, Use, plugin
 from mgp_logic.terms.store import NONE, size_of
+from mgp_logic.terms.term import Term
 
 MAX_MONOMIALS = 3
 # Each is a grid for exponents, and how near to it one must be to be rounded.
@@ -148,6 +149,11 @@ def _primitive(name: str, run: Any, argument: int, words: str, use: Use = "pair"
     return Primitive(name, 1, bind, words, (use,))
 
 
+def _counterpart(name: str, body: Term) -> Primitive:
+    parameters = sorted({part.name for part in body.subterms() if not part.children})
+    return Primitive(name, len(parameters), lambda _: Expansion(parameters, body))
+
+
 def primitives(_: Rules) -> Iterator[Primitive]:
     yield _primitive("fit", replace, FROM_POOL, "replace it with the term that fits best")
     yield _primitive("bend", replace, FROM_ITSELF, "wrap it in the function that fits best")
@@ -159,6 +165,4 @@ def primitives(_: Rules) -> Iterator[Primitive]:
     yield _primitive("tune", _tune, 0, "tune the constants", "tree")
     yield _primitive("loosen", _loosen, 0, "give every term a coefficient", "tree")
     yield _primitive("fit_powers", _fit_powers, 0, "fit the inputs' exponents", "tree")
-    for name, body in _COUNTERPARTS.items():
-        meaning = Expansion("xy" if "y)" in body or "y," in body else "x", parse_operator(body))
-        yield Primitive(name, len(meaning.parameters), lambda _, meaning=meaning: meaning)  # type: ignore[misc]
+    yield from (_counterpart(name, parse_operator(body)) for name, body in _COUNTERPARTS.items())

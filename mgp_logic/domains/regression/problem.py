@@ -16,7 +16,7 @@ from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
 from mgp_logic.domains.regression.formulas import is_nonnegative, written_with
 from mgp_logic.domains.regression.functions import BY_NAME, Function, Functions, resolve
-from mgp_logic.domains.regression.losses import LOSSES
+from mgp_logic.domains.regression.numerics.losses import LOSSES
 from mgp_logic.domains.regression.predicting import Predictor
 from mgp_logic.domains.regression.rows import MAX_FINAL_ROWS, Rows, merge_rows
 from mgp_logic.domains.regression.text import format_arithmetic, parse_arithmetic

@@ -9,14 +9,14 @@ from mgp_logic.compiled.bits import float_bits
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.algebra import Algebra
 from mgp_logic.domains.regression.functions import ADD, DIV, FIRST_COLUMN, MUL
-from mgp_logic.domains.regression.least_squares import dot, extent
-from mgp_logic.domains.regression.settings import Tuning
-from mgp_logic.domains.regression.shapes import Shapes, draw_between, draw_shape, linear_of
-from mgp_logic.domains.regression.table import Table, apply, node_of
-from mgp_logic.domains.regression.tape import BLOCK, PADDED, Tape, forward, record
-from mgp_logic.domains.regression.tuning import Tuner
+from mgp_logic.domains.regression.numerics.algebra import Algebra
+from mgp_logic.domains.regression.numerics.least_squares import dot, extent
+from mgp_logic.domains.regression.numerics.table import Table, apply, node_of
+from mgp_logic.domains.regression.numerics.tape import BLOCK, PADDED, Tape, forward, record
+from mgp_logic.domains.regression.numerics.tuning import Tuner
+from mgp_logic.domains.regression.search.settings import Tuning
+from mgp_logic.domains.regression.search.shapes import Shapes, draw_between, draw_shape, linear_of
 from mgp_logic.languages.compiled import START, Grammar
 from mgp_logic.languages.sampling import draw_tree
 from mgp_logic.terms.store import NONE, arity_of, child_of, make_leaf, size_of

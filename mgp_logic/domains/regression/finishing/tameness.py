@@ -10,7 +10,7 @@ from mgp_logic.domains.regression.data import Data, root_mean_square
 from mgp_logic.domains.regression.formulas import inputs_of, number
 from mgp_logic.domains.regression.functions import FUNCTIONS
 from mgp_logic.domains.regression.rows import Rows
-from mgp_logic.domains.regression.scoring import WILD_FACTOR, is_wild
+from mgp_logic.domains.regression.search.scoring import WILD_FACTOR, is_wild
 from mgp_logic.terms.term import Term
 
 # How far a formula may leave the range of its values between rows, as a share of that range.

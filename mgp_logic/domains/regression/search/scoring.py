@@ -9,9 +9,16 @@ from mgp_logic.compiled.bits import float_bits, mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.regression.functions import COS, DIV, EXP, LOG, NUMBER, POW, SIN, TAN
-from mgp_logic.domains.regression.least_squares import extent
-from mgp_logic.domains.regression.losses import INTERCEPT, LINE, LOGISTIC, SLOPE, fit_line, squared_error
-from mgp_logic.domains.regression.table import Table, apply, fill_leaf
+from mgp_logic.domains.regression.numerics.least_squares import extent
+from mgp_logic.domains.regression.numerics.losses import (
+    INTERCEPT,
+    LINE,
+    LOGISTIC,
+    SLOPE,
+    fit_line,
+    squared_error,
+)
+from mgp_logic.domains.regression.numerics.table import Table, apply, fill_leaf
 from mgp_logic.problems.problem import Limits, Members
 from mgp_logic.terms.store import child_of, size_of, symbol_of, width_of
 from mgp_logic.terms.values import ValueCache, first_to_compute, next_to_compute, row_of

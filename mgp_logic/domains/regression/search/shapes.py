@@ -27,9 +27,9 @@ from mgp_logic.domains.regression.functions import (
     SQUARE,
     TAN,
 )
-from mgp_logic.domains.regression.least_squares import extent
-from mgp_logic.domains.regression.table import Table, apply, has, leaf_of, node_of, triple_of
-from mgp_logic.domains.regression.tape import PADDED
+from mgp_logic.domains.regression.numerics.least_squares import extent
+from mgp_logic.domains.regression.numerics.table import Table, apply, has, leaf_of, node_of, triple_of
+from mgp_logic.domains.regression.numerics.tape import PADDED
 from mgp_logic.terms.store import NONE
 
 # How much an argument may change from the least row to the greatest.

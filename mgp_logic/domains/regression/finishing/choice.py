@@ -15,13 +15,13 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.data import Data
-from mgp_logic.domains.regression.fitting import Fitter
+from mgp_logic.domains.regression.finishing.fitting import Fitter
+from mgp_logic.domains.regression.finishing.stepwise import stepwise
+from mgp_logic.domains.regression.finishing.tameness import Tameness
 from mgp_logic.domains.regression.formulas import inputs_of, number, written_with
-from mgp_logic.domains.regression.losses import LINE
-from mgp_logic.domains.regression.scoring import MAX_DIGITS, NODES_PER_DIGIT, PLAIN_SIZE
-from mgp_logic.domains.regression.stepwise import stepwise
-from mgp_logic.domains.regression.table import OwnFunctions
-from mgp_logic.domains.regression.tameness import Tameness
+from mgp_logic.domains.regression.numerics.losses import LINE
+from mgp_logic.domains.regression.numerics.table import OwnFunctions
+from mgp_logic.domains.regression.search.scoring import MAX_DIGITS, NODES_PER_DIGIT, PLAIN_SIZE
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Champion, Limits
 from mgp_logic.terms.term import Term

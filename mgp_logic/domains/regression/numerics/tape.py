@@ -7,11 +7,11 @@ import numpy as np
 from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, IntTable
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.elementary import exponential
 from mgp_logic.domains.regression.functions import NUMBER
-from mgp_logic.domains.regression.least_squares import extent
-from mgp_logic.domains.regression.losses import fit_line
-from mgp_logic.domains.regression.table import Table, apply, chain, fill_leaf, leaf_of, triple_of
+from mgp_logic.domains.regression.numerics.elementary import exponential
+from mgp_logic.domains.regression.numerics.least_squares import extent
+from mgp_logic.domains.regression.numerics.losses import fit_line
+from mgp_logic.domains.regression.numerics.table import Table, apply, chain, fill_leaf, leaf_of, triple_of
 from mgp_logic.terms.store import NONE, child_of, size_of, symbol_of, width_of
 
 MAX_NODES = 255

@@ -10,7 +10,6 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.compiled.kernel import call, kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.elementary import exponential, logarithm, raised, sine
 from mgp_logic.domains.regression.functions import (
     ABS,
     ADD,
@@ -35,7 +34,8 @@ from mgp_logic.domains.regression.functions import (
     TANH,
     Function,
 )
-from mgp_logic.domains.regression.losses import Fit
+from mgp_logic.domains.regression.numerics.elementary import exponential, logarithm, raised, sine
+from mgp_logic.domains.regression.numerics.losses import Fit
 from mgp_logic.errors import FitnessError
 from mgp_logic.terms.store import NONE, Store, make_leaf, make_node
 from mgp_logic.terms.term import Symbol

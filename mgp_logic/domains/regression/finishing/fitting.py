@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.algebra import Algebra, simplified
 from mgp_logic.domains.regression.data import Data, root_mean_square
 from mgp_logic.domains.regression.formulas import number
-from mgp_logic.domains.regression.functions import ADD, COS, DIV, MUL, NEG, NUMBER, POW, SIN, SUB
-from mgp_logic.domains.regression.losses import INTERCEPT, LINE, SLOPE, fit_line
-from mgp_logic.domains.regression.products import ROUNDING
-from mgp_logic.domains.regression.rows import Rows
-from mgp_logic.domains.regression.shapes import linear_of
-from mgp_logic.domains.regression.table import OwnFunctions, Table, leaf_of
-from mgp_logic.domains.regression.tape import (
+from mgp_logic.domains.regression.functions import ADD, COS, DIV, IF, MUL, NEG, NUMBER, POW, SIN, SUB
+from mgp_logic.domains.regression.numerics.algebra import Algebra, simplified
+from mgp_logic.domains.regression.numerics.losses import INTERCEPT, LINE, SLOPE, fit_line
+from mgp_logic.domains.regression.numerics.products import ROUNDING
+from mgp_logic.domains.regression.numerics.table import OwnFunctions, Table, leaf_of, triple_of
+from mgp_logic.domains.regression.numerics.tape import (
     BLOCK,
     MAX_NODES,
     SPARE,
@@ -27,7 +25,9 @@ from mgp_logic.domains.regression.tape import (
     record,
     with_subtree,
 )
-from mgp_logic.domains.regression.tuning import PIN_ROUND_EXPONENTS, PIN_ROUND_NUMBERS, Tuner, tune
+from mgp_logic.domains.regression.numerics.tuning import PIN_ROUND_EXPONENTS, PIN_ROUND_NUMBERS, Tuner, tune
+from mgp_logic.domains.regression.rows import Rows
+from mgp_logic.domains.regression.search.shapes import linear_of
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.terms.store import NONE, Store
@@ -154,7 +154,7 @@ class Fitter:
             is_linear[place] = is_linear[parent] and (scales or code in (ADD, SUB, NEG) or code >= NUMBER)
             is_factor[place] = is_linear[parent] or (is_factor[parent] and above in (MUL, DIV))
             is_exponent = above == POW and place > parent + 1
-            is_round = 2 * numbers[place] % 1 == 0 if is_exponent else abs(numbers[place]) == 1
+            is_round = 2 * numbers[place] % 1 == 0 if is_exponent else abs(numbers[place]) in (0, 1)
             is_term = is_linear[place] and above != MUL
             if code == NUMBER and not is_round:
                 counts[
@@ -183,7 +183,7 @@ class Fitter:
             if code == NUMBER and tape.codes[parent] == POW and place > parent + 1:
                 reaches.add(abs(2 * value - round(2 * value)) / 2)
             elif code == NUMBER:
-                nearby = [0.0] * bool(tape.codes[parent] <= SUB)
+                nearby = [0.0] * bool(tape.codes[parent] in (ADD, SUB, IF))
                 nearby += [math.copysign(1, value)] * (0.5 < abs(value) < 2 and abs(value) != 1)
                 rounder += [with_subtree(tape, place, leaf_of(table, NUMBER, each)) for each in nearby]
             else:
@@ -194,6 +194,12 @@ class Fitter:
                 below += [each + 1 for each in below if codes[each] in range(NEG, NUMBER)]
                 options = [leaf_of(table, NUMBER, means[place]), *(nodes[each] for each in below)]
                 smaller += [with_subtree(tape, place, each) for each in options]
+            if code == IF and place:
+                # With the condition at the root, each case may fold into something simpler.
+                test, *cases = (nodes[each] for each in tape.arguments[place])
+                rounder.append(
+                    triple_of(table, IF, test, *(with_subtree(tape, place, each) for each in cases))
+                )
         smaller.sort(key=lambda each: self.error(each, BLOCK, LINE) if each else math.inf)
         yield from ((self.simplified(each), SLOPE) for each in smaller[:MAX_PARTS_TRIED] if self.allows(each))
         yield from ((self.simplified(node, reach + 1e-9), 0) for reach in sorted(reaches - {0}))

@@ -27,7 +27,7 @@ from mgp_logic.domains.regression.functions import (
     SQUARE,
     SUB,
 )
-from mgp_logic.domains.regression.products import (
+from mgp_logic.domains.regression.numerics.products import (
     SPARE_PRODUCT,
     Products,
     copy_product,
@@ -40,8 +40,8 @@ from mgp_logic.domains.regression.products import (
     write_product,
     write_terms,
 )
-from mgp_logic.domains.regression.table import has, leaf_of, node_of, triple_of
-from mgp_logic.domains.regression.tape import MAX_NODES, SPARE, Tape, survey
+from mgp_logic.domains.regression.numerics.table import has, leaf_of, node_of, triple_of
+from mgp_logic.domains.regression.numerics.tape import MAX_NODES, SPARE, Tape, survey
 from mgp_logic.terms.store import NONE, size_of
 
 # What a sum gives up to its product: the factors that all terms have, its denominators too, or its last term.

@@ -11,8 +11,8 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.compiled.kernel import kernel, vector_kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.elementary import exponential, logarithm
-from mgp_logic.domains.regression.least_squares import dot, extent
+from mgp_logic.domains.regression.numerics.elementary import exponential, logarithm
+from mgp_logic.domains.regression.numerics.least_squares import dot, extent
 
 LOSSES = ("squared", "absolute", "huber", "logistic")
 SQUARED, ABSOLUTE, HUBER, LOGISTIC = range(len(LOSSES))

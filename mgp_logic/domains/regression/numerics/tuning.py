@@ -8,9 +8,17 @@ from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.regression.functions import ADD, DIV, EXP, IF, MUL, NUMBER, POW, SQRT, SQUARE, SUB
-from mgp_logic.domains.regression.least_squares import dot, solve
-from mgp_logic.domains.regression.losses import INTERCEPT, SLOPE, SQUARED
-from mgp_logic.domains.regression.tape import BLOCK, MAX_NODES, PADDED, Tape, backward, forward, misfit
+from mgp_logic.domains.regression.numerics.least_squares import dot, solve
+from mgp_logic.domains.regression.numerics.losses import INTERCEPT, SLOPE, SQUARED
+from mgp_logic.domains.regression.numerics.tape import (
+    BLOCK,
+    MAX_NODES,
+    PADDED,
+    Tape,
+    backward,
+    forward,
+    misfit,
+)
 
 MAX_PARAMETERS = 48  # any more keep their values
 # Which constants keep their values.
@@ -62,7 +70,7 @@ def is_pinned(tape: Tape, place: int, pins: int) -> bool:
     number = tape.numbers[place]
     if is_exponent(tape, place):
         return bool(pins >= PIN_ROUND_EXPONENTS and 2 * number == np.rint(2 * number))
-    return bool(pins == PIN_ROUND_NUMBERS and abs(number) == 1)
+    return bool(pins == PIN_ROUND_NUMBERS and (abs(number) == 1 or not number))
 
 
 @kernel

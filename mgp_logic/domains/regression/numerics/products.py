@@ -23,8 +23,8 @@ from mgp_logic.domains.regression.functions import (
     SQUARE,
     SUB,
 )
-from mgp_logic.domains.regression.table import Table, has, leaf_of, node_of
-from mgp_logic.domains.regression.tape import MAX_NODES
+from mgp_logic.domains.regression.numerics.table import Table, has, leaf_of, node_of
+from mgp_logic.domains.regression.numerics.tape import MAX_NODES
 from mgp_logic.terms.store import NONE, child_of, digest_of, symbol_of
 
 MAX_FACTORS = 16

@@ -10,15 +10,21 @@ import math
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.compiled.kernel import callback, kernel
 from mgp_logic.compiled.random import draw_below, draw_fraction
-from mgp_logic.domains.regression.elementary import logarithm
 from mgp_logic.domains.regression.functions import ADD, DIV, EXP, FIRST_COLUMN, IF, MUL, NUMBER, SQRT, SUB
-from mgp_logic.domains.regression.least_squares import DEPENDENT, dot, extent
-from mgp_logic.domains.regression.losses import LINE
-from mgp_logic.domains.regression.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, Pool, hold, refill
-from mgp_logic.domains.regression.shapes import draw_shape, linear_of
-from mgp_logic.domains.regression.table import apply, has, leaf_of, node_of, triple_of
-from mgp_logic.domains.regression.tape import SPARE, backward, end_of, misfit, rebuild, record, with_subtree
-from mgp_logic.domains.regression.tuning import (
+from mgp_logic.domains.regression.numerics.elementary import logarithm
+from mgp_logic.domains.regression.numerics.least_squares import DEPENDENT, dot, extent
+from mgp_logic.domains.regression.numerics.losses import LINE
+from mgp_logic.domains.regression.numerics.table import apply, has, leaf_of, node_of, triple_of
+from mgp_logic.domains.regression.numerics.tape import (
+    SPARE,
+    backward,
+    end_of,
+    misfit,
+    rebuild,
+    record,
+    with_subtree,
+)
+from mgp_logic.domains.regression.numerics.tuning import (
     FIRST_PARAMETER,
     PIN_ROUND_EXPONENTS,
     choose_parameters,
@@ -26,6 +32,8 @@ from mgp_logic.domains.regression.tuning import (
     fit_parameters,
     is_exponent,
 )
+from mgp_logic.domains.regression.search.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, Pool, hold, refill
+from mgp_logic.domains.regression.search.shapes import draw_shape, linear_of
 from mgp_logic.languages.compiled import accepts
 from mgp_logic.operators.cursors import MachineState, frame_of, give, sources_of, trace_path, whole_tree
 from mgp_logic.operators.outcomes import FAILED

@@ -1,0 +1,1 @@
+"""From a search's front to the formula that is reported."""

@@ -1,0 +1,1 @@
+"""Scoring whole populations, and the material and moves of the goal-directed primitives."""
