@@ -127,6 +127,8 @@ def print_result(result: "Result", as_json: bool) -> None:
                 f"  {', '.join(f'{each:.6g}' for each in values)}: {result.problems[name].format(term)}"
             )
         _print_front(answer.details.get("front", ()), formula)
+    for name, island in result.islands.items():
+        click.echo(f"island {name}: size {island.size}, error {island.error:.6g}")
     click.echo(
         f"{result.generations:,} generations, {result.offspring:,} offspring, {result.fitness_calls:,} fitness calls, "
         f"{result.cpu_seconds:.2f} CPU seconds; seed {result.seed}; stopped: {result.stop_reason.replace('_', ' ')}"

@@ -15,14 +15,21 @@ DEFAULT_GENERATIONS = 200
 
 @dataclass(frozen=True, kw_only=True)
 class Budget(Settings):
-    """A run ends with the generation that reaches any limit; with no limit set, after 200 generations.
+    """When a run ends. It ends with the generation that reaches any limit; with no limit set, after 200.
 
-    `fitness_calls` counts the trees that were scored, and is never passed: it ends a generation early.
-    `evaluations` are offspring plus probes. `time_limit` is in seconds on the clock, and `cpu_limit` in CPU
-    seconds. With `stop="first"` an output rests once solved, and with `"stall"` once its solution has not
-    shrunk for `patience` generations, or for `patience_per_node` times its size if that is fewer.
-    An unsolved output rests after `give_up` generations without progress.
-    `memory` is the megabytes for cached values, and never changes a result.
+    Attributes:
+        generations: A limit on the generations after the first members.
+        offspring: A limit on the children of the formula populations.
+        evaluations: A limit on offspring plus probes.
+        fitness_calls: A limit on the trees that are scored. It is never passed, and ends a generation early.
+        time_limit: A limit in seconds on the clock.
+        cpu_limit: A limit in CPU seconds of this process.
+        stop: With "first" an output rests once it is solved, with "stall" once its solution no longer shrinks,
+            and with "budget" never.
+        patience: The generations without shrinking that make a stall.
+        patience_per_node: A solution stalls sooner, after this many generations for each of its nodes.
+        give_up: The generations without progress after which an unsolved output rests.
+        memory: The megabytes for cached values. It never changes what a generation holds.
     """
 
     generations: Count | None = None

@@ -242,6 +242,10 @@ class Result:
             "sizes": self.sizes,
             "details": self.details,
             **{name: getattr(self, name) for name in counts.split()},
+            "islands": {
+                name: {"solved": each.solved, "error": each.error, "size": each.size}
+                for name, each in self.islands.items()
+            },
             "operators": [
                 {key: record[key] for key in record if key != "term"} for record in self.operator_records
             ],

@@ -22,7 +22,7 @@ from mgp_logic.cli.table_options import FORMAT_OPTIONS, format_options
 @click.option(
     "--setup",
     metavar="NAME|FILE",
-    help="default, gp, edmonds, edmonds-gp, stacked, reflexive, or a TOML file.",
+    help="default, evolving, gp, edmonds, edmonds-gp, stacked, reflexive, or a TOML file.",
 )
 @click.option(
     "--grammar", metavar="NAME|FILE", help="The language of the operators that act on the formulas."

@@ -12,7 +12,7 @@ from mgp_logic.compiled.arrays import FloatTable, Ints, WordTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.domains.custom.calling import Blame, Fitness
 from mgp_logic.domains.custom.pareto import ParetoFront
-from mgp_logic.domains.custom.pools import Pool, pool_for
+from mgp_logic.domains.custom.pools import pool_for
 from mgp_logic.domains.custom.scores import REJECTED, Score, Scores
 from mgp_logic.errors import FitnessError
 from mgp_logic.evolution.population_state import Interrupted
@@ -62,9 +62,7 @@ class CustomEvaluator(Evaluator):
     def use_jobs(self, jobs: Any) -> None:
         scoring = self.scoring
         self._pool = pool_for(scoring.fitness, scoring.batch, scoring.timeout, jobs)
-        # Workers get a whole generation, since the run can look at the clock while it waits for them.
-        self._is_paced = type(self._pool) is Pool and scoring.batch is None
-        self.batch = 1 if self._is_paced else (scoring.batch or 1) if type(self._pool) is Pool else 1 << 30
+        self.batch = self._pool.trees_at_once or 1
 
     def close(self) -> None:
         self._pool.close()
@@ -108,7 +106,7 @@ class CustomEvaluator(Evaluator):
             if self._pareto:
                 scores = [known.get(each, REJECTED) if self._is_settled(each) else REJECTED for each in due]
                 self._pareto.consider(roots, known.floats(scores))
-        if self._is_paced:
+        if not self._pool.trees_at_once:
             quick = BATCH_SECONDS * len(due) / (time.perf_counter() - begun + 1e-9)
             self.batch = max(1, min(int(quick), 4 * self.batch, MAX_BATCH))
 

@@ -24,13 +24,13 @@ class Interpreter:
 
     def __init__(self, meanings: Mapping[str, Any], remember: int = 20_000):
         self.meanings, self.remember = dict(meanings), remember
-        self._values: dict[int, Any] = {}
-        # A value is found by its tree's address, which is safe for as long as the tree is kept alive.
-        self._trees: list[Term] = []
+        # A value is found by its tree's address, which is safe because the tree is kept alive beside it.
+        self._values: dict[int, tuple[Any, Term]] = {}
 
     def __call__(self, tree: Term) -> Any:
-        if len(self._trees) > self.remember:
-            self._values, self._trees = {}, []
+        """The tree's value. Raises `InputError` if one of its symbols has no meaning."""
+        if len(self._values) > self.remember:
+            self._values = {}
         if tree.depth > _DEEPEST_RECURSION:
             for part in tree.subterms():
                 self._value(part)
@@ -39,7 +39,7 @@ class Interpreter:
     def _value(self, tree: Term) -> Any:
         children, values = tree.children, self._values
         if children and id(tree) in values:
-            return values[id(tree)]
+            return values[id(tree)][0]
         if tree.value is not None:
             return tree.value
         try:
@@ -55,8 +55,7 @@ class Interpreter:
             value = meaning(*[self._value(child) for child in children])
         else:
             return meaning
-        values[id(tree)] = value
-        self._trees.append(tree)
+        values[id(tree)] = value, tree
         return value
 
     def __reduce__(self) -> Any:

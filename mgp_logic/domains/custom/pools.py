@@ -14,9 +14,11 @@ from typing import Any
 from mgp_logic.domains.custom.calling import Blame, Fitness, results_of
 from mgp_logic.domains.custom.worker import Failure, Task, Worker
 from mgp_logic.errors import InputError
+from mgp_logic.evolution.populations import MAX_POPULATION
 from mgp_logic.terms.term import Term
 
 MAX_JOBS = 1024
+MOST_LOST_AT_FIRST = 50
 # The wait for a worker is broken off this often, to look at the clock and at Ctrl-C.
 POLL_SECONDS = 0.05
 
@@ -28,6 +30,8 @@ class Pool:
 
     def __init__(self, fitness: Fitness, batch: int | None):
         self.fitness, self.batch = fitness, batch
+        # How many trees to ask about between looks at the clock, unless that depends on the function's pace.
+        self.trees_at_once = batch
 
     def results(self, trees: Sequence[Term], check_in: Callable[[], None]) -> Iterator[Any]:
         """Each tree's checked result, in order."""
@@ -56,7 +60,9 @@ class _Processes(Pool):
             raise InputError(
                 f"the fitness cannot be sent to a worker process ({error}); open files and the like inside it"
             ) from None
-        self.jobs, self._piece = jobs, 1
+        self.jobs, self._piece, self._has_answered = jobs, 1, False
+        # A whole generation, since the run can look at the clock while it waits.
+        self.trees_at_once = MAX_POPULATION
         self._stop: Callable[[], object] | None = None
 
     def results(self, trees: Sequence[Term], check_in: Callable[[], None]) -> Iterator[Any]:
@@ -70,6 +76,9 @@ class _Processes(Pool):
                 if isinstance(result, Failure):
                     raise Blame(result.place) from result.error
                 self.lost += result is None
+                self._has_answered |= result is not None
+                if self.lost >= MOST_LOST_AT_FIRST and not self._has_answered:
+                    raise RuntimeError(f"each of the first {self.lost} calls timed out or killed its process")
                 yield math.nan if result is None else result
             check_in()
         self._piece = max(1, int(self.piece_seconds * len(trees) / (time.perf_counter() - begun) / self.jobs))

@@ -66,8 +66,6 @@ class CustomProblem(Problem):
     ):
         is_text = isinstance(language, str) and ("\n" in language or "start:" in language)
         loaded = Language.from_text(str(language)) if is_text else Language.load(language)
-        if isinstance(inputs, str):
-            raise InputError(f"inputs is a list of names, such as [{inputs!r}]")
         if INPUT in loaded.symbols and not inputs:
             raise InputError(f"{loaded.name} has the placeholder `input`; name the leaves with inputs=[...]")
         if inputs and INPUT not in loaded.symbols and not loaded.inputs:
