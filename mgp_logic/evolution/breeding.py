@@ -1,6 +1,5 @@
 """One population's part in one generation, in five steps: select, vary, evaluate, credit and admit."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -30,6 +29,10 @@ class Batch(NamedTuple):
 
 
 class Breeding:
+    """From `credit` on, `children` has the generation's children of every batch."""
+
+    children: Members
+
     def __init__(
         self, population: PopulationState, incoming: Mapping[PopulationState, Sequence[Edge]], generation: int
     ):
@@ -82,12 +85,9 @@ class Breeding:
         if self._drawn:
             self._drawn = [put_invalid_last(scored)]
 
-    @functools.cached_property
-    def children(self) -> Members:
-        return join([brood.children for _, brood in self._broods] + self._drawn)
-
     def credit(self) -> None:
         """Pay the operators for formulas. Those that made operators are paid once these have been tried."""
+        self.children = join([brood.children for _, brood in self._broods] + self._drawn)
         if isinstance(self.population, BaseState):
             for operators, brood in self._broods:
                 operators.pay(brood)

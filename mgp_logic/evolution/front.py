@@ -49,7 +49,7 @@ class Front:
 
     @property
     def holds_solution(self) -> bool:
-        return bool(self.count and self._members[self.count - 1]["error"] <= self.evaluator.tolerance)
+        return bool(self.count and self._members["error"].item(self.count - 1) <= self.evaluator.tolerance)
 
     def review(self, children: Members, generation: int, offspring_before: int) -> None:
         """Note whether these children, made after so many others, brought an improvement or a solution."""

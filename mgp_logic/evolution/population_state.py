@@ -242,7 +242,8 @@ class BaseState(PopulationState):
     def _score_and_count(self, batch: Members) -> Members:
         if not len(batch):
             raise Interrupted
-        evaluator, was_solved = self.evaluator, self.front.holds_solution
+        evaluator = self.evaluator
+        was_solved = self.front.solved_at >= 0 or self.front.holds_solution
         evaluator.score(batch, self.output)
         self._consider(batch)
         if not was_solved and self.front.holds_solution:

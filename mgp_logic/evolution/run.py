@@ -112,7 +112,8 @@ class Run:
                 population.found()
             for front in self.parts.fronts:
                 front.review(front.members[:0], 0, 0)
-        self._end_generation(self.breeding)
+            self._record(self.breeding)
+        self._end_generation()
 
     def step(self) -> None:
         """Make the next generation. Admission comes last, so that all act on this generation's members."""
@@ -129,7 +130,8 @@ class Run:
             for breeding in bred:
                 breeding.admit()
             self._reclaim_where_due()
-        self._end_generation([*(breeding.population for breeding in bred), *self.parts.evolving])
+            self._record([*[breeding.population for breeding in bred], *self.parts.evolving])
+        self._end_generation()
 
     def _begin_generation(self) -> None:
         parts = self.parts
@@ -149,11 +151,13 @@ class Run:
 
     def _due_to_breed(self) -> Iterator[PopulationState]:
         """Unfinished formulas, and then the operators that have been paid since they last changed."""
-        unfinished = (base for base in self.parts.bases if not self.is_finished(base.front))
-        for number, base in enumerate(unfinished):
-            if number:
-                self._check_in()
-            yield base
+        is_first = True
+        for base in self.parts.bases:
+            if not self.is_finished(base.front):
+                if not is_first:
+                    self._check_in()
+                is_first = False
+                yield base
         for population in self.parts.evolving:
             if population.assess():
                 yield population
@@ -165,22 +169,21 @@ class Run:
             breeding.population.front.review(breeding.children, self.generation + 1, self.offspring)
             self.offspring += len(breeding.children)
 
-    def _end_generation(self, changed: list[PopulationState]) -> None:
-        with self._timed():
-            self.generation += 1
-            for number, population in enumerate(self.breeding):
-                if population in changed:
-                    members = (
-                        population.scored if isinstance(population, OperatorState) else population.members
-                    )
-                    self.log.record_population(self.generation, number, population.store, members)
-            for operators in self.parts.evolving:
-                operators.score_history.note(self.generation, operators.scored, operators.scored_tallies)
-            for number, edge in enumerate(self.parts.edges):
-                if self.generation and edge.target in changed:
-                    self.log.record_edge(
-                        self.generation, number, edge.counts.tolist(), edge.machine.state.probes
-                    )
+    def _record(self, changed: list[PopulationState]) -> None:
+        """Enter the new generation in the history."""
+        self.generation += 1
+        for number, population in enumerate(self.breeding):
+            if population in changed:
+                members = population.scored if isinstance(population, OperatorState) else population.members
+                self.log.record_population(self.generation, number, population.store, members)
+        for operators in self.parts.evolving:
+            operators.score_history.note(self.generation, operators.scored, operators.scored_tallies)
+        for number, edge in enumerate(self.parts.edges):
+            if self.generation and edge.target in changed:
+                self.log.record_edge(self.generation, number, edge.counts.tolist(), edge.machine.state.probes)
+
+    def _end_generation(self) -> None:
+        """The totals, which can only be entered once the clock has stopped."""
         self.count_probes()
         self.idle_generations = (
             self.idle_generations + 1 if self.fitness_calls == self._start.fitness_calls else 0
@@ -290,7 +293,7 @@ class Run:
             evaluations=self.offspring + self.probes,
             fitness_calls=self.fitness_calls,
         )
-        timed = self._time_limit_reached(self.seconds, self.cpu_seconds)
+        timed = self._is_timed and self._time_limit_reached(self.seconds, self.cpu_seconds)
         return counted or timed or ("interrupted" if self.interrupted else None)
 
     def population(self, name: str) -> PopulationState:

@@ -187,7 +187,7 @@ def free_problem(wait=0.0, cases=0):
         end = time.process_time() + wait if wait else 0
         while wait and time.process_time() < end:
             pass
-        error = abs(tree.size - 40) + hash(tree) % 9000 / 1000
+        error = abs(tree.size - 40) + hash(tree) % 9_000_000_000 / 1e9
         return np.full(cases, error) if cases else error
 
     return mgp.CustomProblem(FAMILIES["parity"].problem(5).language, fitness)
@@ -209,7 +209,9 @@ def compare_overhead():
 
 
 def measure_memory():
-    result = mgp.evolve(free_problem(cases=32), seed=1, fitness_calls=1_000_000)
+    result = mgp.evolve(
+        free_problem(cases=32), seed=1, population=2000, fitness_calls=1_000_000, cpu_limit=60
+    )
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     print(
         f"{result.fitness_calls:,} calls with 32 cases: {peak:.0f} MB, {result.cpu_seconds:.0f} CPU seconds"
