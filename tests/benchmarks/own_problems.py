@@ -209,9 +209,14 @@ def compare_overhead():
 
 
 def measure_memory():
-    result = mgp.evolve(
-        free_problem(cases=32), seed=1, population=2000, fitness_calls=1_000_000, cpu_limit=60
-    )
+    """With weak selection nearly every child is new, and has a behaviour of its own."""
+    options = {
+        "population": 1000,
+        "selection": mgp.Tournament(2),
+        "fitness_calls": 1_000_000,
+        "cpu_limit": 45,
+    }
+    result = mgp.evolve(free_problem(cases=32), seed=1, **options)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     print(
         f"{result.fitness_calls:,} calls with 32 cases: {peak:.0f} MB, {result.cpu_seconds:.0f} CPU seconds"
