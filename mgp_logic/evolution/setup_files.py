@@ -118,7 +118,15 @@ def read_toml(path: AnyPath) -> dict[str, Any]:
 
 
 def save_setup(graph: Graph, path: AnyPath) -> None:
-    """Write a set-up that stands alone, with its grammars and rules inside it. It leaves the problem out."""
+    """Write a set-up that stands alone, with its grammars and rules inside it. It leaves the problem out.
+
+    Args:
+        graph: The set-up.
+        path: The TOML file to write.
+
+    Raises:
+        InputError: If the graph cannot run or holds Python code, or the file cannot be written.
+    """
     import tomli_w
 
     data = setup_to_data(graph)

@@ -54,7 +54,8 @@ def _named(names: dict[str, Any], name: str, path: Path) -> Any:
             f"it has several problems ({', '.join(problems)}); name one, as {path.name}:{min(problems)}", path
         )
     raise InputError(
-        f"it has no problem; assign one to `problem`, or name a function that makes one, as {path.name}:NAME",
+        f"it has no problem; assign one to `problem`, or name a function that makes one, as {path.name}:NAME "
+        f"or {path.name}:NAME:SIZE",
         path,
     )
 
