@@ -534,3 +534,12 @@ def test_a_run_saved_by_version_1_predicts(tmp_path):
         "predict", REPOSITORY / "tests/samples/checkpoint-1-regression", tmp_path / "new.csv", "--entry", 1
     )
     assert done.stdout.split() == ["y", repr(-1.0576876272118283 * 2**2 + 5.8507002749658215)]
+
+
+def test_a_few_noisy_rows_get_the_whole_linear_model():
+    generator = np.random.default_rng(5)
+    x = generator.uniform(1, 5, (16, 3))
+    y = x @ [2, 1.1, 0.3] + generator.normal(0, 1.5, 16)
+    design = np.c_[x, np.ones(16)]
+    result = quick(mgp.Regression(x, y), generations=0)
+    assert result.predict(x) == pytest.approx(design @ np.linalg.lstsq(design, y)[0], abs=0.2)

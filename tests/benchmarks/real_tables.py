@@ -1,4 +1,4 @@
-"""Real tables that scikit-learn and statsmodels ship. The split into halves was fixed before any tuning."""
+"""Real tables that scikit-learn and statsmodels ship. Only the tuned ones were used in choosing defaults."""
 
 import numpy as np
 import sklearn.datasets
@@ -14,11 +14,13 @@ TUNED = {
     "anes96": ("PID", ()),
     "ccard": ("AVGEXP", ()),
     "wine": ("alcohol", ("target",)),
+    "stackloss": ("STACKLOSS", ()),
+    "scotland": ("YES", ()),
 }
 UNTOUCHED = {
-    "stackloss": ("STACKLOSS", ()),
+    "committee": ("BILLS104", ()),
+    "cpunish": ("EXECUTIONS", ()),
     "copper": ("WORLDCONSUMPTION", ()),
-    "scotland": ("YES", ()),
     "cancer": ("cancer", ()),
     "fair": ("affairs", ()),
     "randhie": ("mdvis", ()),

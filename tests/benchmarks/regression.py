@@ -1,7 +1,7 @@
 """Symbolic regression, beside other libraries. Run from the repository's root.
 
 python -m tests.benchmarks.regression laws [--half tuned] [--noise 0.01] [--rescaled] [--seeds 1] [--alone]
-python -m tests.benchmarks.regression tables [--half tuned] [--seeds 5]
+python -m tests.benchmarks.regression tables [--half tuned] [--seeds 5] [NAME...]
 python -m tests.benchmarks.regression operators SETUP...
 python -m tests.benchmarks.regression throughput
 python -m tests.benchmarks.regression memory [--estimator]
@@ -142,14 +142,15 @@ def laws(half, noise, rescaled, seconds, seeds, alone):
 @half_option
 @click.option("--seconds", default=1.0)
 @click.option("--seeds", default=5)
-def tables(half, seconds, seeds):
+@click.argument("names", nargs=-1)
+def tables(half, seconds, seeds, names):
     """The median R² on the quarter of the rows that was kept for the test."""
     from sklearn.linear_model import LinearRegression
 
     from tests.benchmarks import real_tables
 
     print("| table | rows | mgp-logic | linear | pyoperon |\n|---|---|---|---|---|")
-    for name in real_tables.HALVES[half]:
+    for name in names or real_tables.HALVES[half]:
         scores, generations = [], None
         for seed in range(100, 100 + seeds):
             rows, values, test_rows, truth = real_tables.split_table(name, seed)

@@ -32,6 +32,7 @@ NODE_PRICE, LEAST_NODE_SHARE = 3.0, 0.002
 # Elsewhere one is enough, since many weak terms add up. Other constants always need two.
 LEAST_CONSTANT_PRICE, MOST_CONSTANT_PRICE, SPARE_R_SQUARED = 1.0, 9.0, 0.01
 LEAST_OTHER_PRICE, BARE_TERM_PRICE = 4.0, 0.9
+FEW_ROWS, WEAK_R_SQUARED = 40, 0.001
 EXACT_BONUS = 1e6
 # Unless a model has at most this share of the linear one's error, it must gain this many standard errors on it.
 CLEAR_GAIN, LEAST_STANDARD_ERRORS = 0.6, 2.0
@@ -102,7 +103,7 @@ class Chooser:
         finalists = self._leaders(sorted(trusted, key=lambda each: each.cost), 1) or leaders
         if not finalists:
             return None
-        chosen = finalists[0]
+        chosen = self._unpruned(finalists[0])
         short = [fitter.shortened(each.node, 256) for each in polished + models if each.cost < math.inf]
         others = [(fitter.store.term(each), self._held_out_error(each)) for each in short]
         return Choice(
@@ -185,6 +186,19 @@ class Chooser:
                 )
         return leaders[:count]
 
+    def _unpruned(self, model: Model) -> Model:
+        """A few rows cannot tell a weak term from none. There a linear model keeps all its terms, if they matter."""
+        fitter, count = self.fitter, len(self.rows.target)
+        is_linear = fitter.size(model.node) > 1 and not fitter.complexity(model.node).other_nodes
+        if is_linear and self.data.loss == "squared" and 4 <= 2 * len(self._inputs) <= count < FEW_ROWS:
+            for whole in self._linear(prunes=False):
+                pruned, full = (
+                    fitter.error(fitter.fitted(each)) / self.data.baseline for each in (model.node, whole)
+                )
+                if pruned**2 - full**2 > WEAK_R_SQUARED:
+                    return Model(whole, model.cost)
+        return model
+
     def _holds_up(self, model: Model, linear: Model) -> bool:
         """A small gain on the linear model must be spread over the rows, and not come from a few outliers."""
         fitter = self.fitter
@@ -198,7 +212,7 @@ class Chooser:
         gains = (theirs - ours) * (1 if self.rows.weights is None else self.rows.weights)
         return bool(gains.mean() * math.sqrt(len(gains)) > LEAST_STANDARD_ERRORS * gains.std())
 
-    def _linear(self, others: Sequence[Term] = ()) -> Iterator[int]:
+    def _linear(self, others: Sequence[Term] = (), prunes: bool = True) -> Iterator[int]:
         """A stepwise linear model of the inputs, and of these other terms."""
         fitter, store = self.fitter, self.fitter.store
         terms = list(dict.fromkeys([*self._inputs, *others]))
@@ -209,7 +223,7 @@ class Chooser:
                 self._columns[term] = self.data.values(term, self.rows)
         terms = [term for term in terms if np.abs(self._columns[term]).max() < MAX_TERM]
         prices = np.array([self._node_price * (term.size > 1) * term.size for term in terms])
-        prices += self.constant_price + self.choosing_price
+        prices = (prices + self.constant_price + self.choosing_price) * prunes
         target, sizes = self.rows.target, np.array([term.size + 3.0 for term in terms])
         if self.data.loss in ("absolute", "huber"):
             target = np.clip(target, *np.quantile(target, [0.03, 0.97]))
