@@ -2,7 +2,7 @@
 
 Each family trains on all of its sizes but the last, holding out the last of those, and is then tested on the last
 size. Results are appended to OUT.jsonl, so a stopped run goes on where it was, and several can share one file.
-With --within, it compares the set-up `templates` with its twins in single runs.
+With --within, it compares the set-up `templates` with its twins in single runs, on the middle size.
 """
 
 import argparse
@@ -49,7 +49,7 @@ def trained(family, seed, arguments):
 
 def arms_of(family, arguments):
     if arguments.within:
-        problem = family.problem(family.sizes[-2])
+        problem = family.problem(family.sizes[(len(family.sizes) - 1) // 2])
         twins = {"evolving": {}, "shuffled": {"templates.shuffle_credit": True}}
         arms = {
             name: (lambda each=each: runs(problem, "templates", arguments.cap, settings=each))

@@ -1,5 +1,6 @@
 """New portfolios: templates abstracted from solutions, and variations of the best portfolios so far."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -339,7 +340,7 @@ class Breeder:
 def _promise(template: Term) -> float:
     """A template says the most if it is large for its number of holes, since those then recur."""
     holes = {part.name for part in template.subterms() if part.symbol in TEMPLATE_SYMBOLS}
-    return min(template.size, 10) ** 1.5 / max(len(holes), 2) ** 2
+    return math.pow(min(template.size, 10), 1.5) / max(len(holes), 2) ** 2
 
 
 def _rewrite(place: str, template: Term) -> Term:
