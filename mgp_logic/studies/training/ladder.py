@@ -10,6 +10,8 @@ from mgp_logic.studies.training.trials import SOLVED, Outcome, Runner, Trial
 
 # Under a CPU limit, one run of a race may take this share of it.
 RUN_SHARE = 1 / 1000
+# Past this many fitness calls, further time goes in equal parts to longer runs and to more of them.
+LONG_RUN = 2000
 # Savings below this part of the starting set-up's cost hardly count: they come from fitting one instance.
 NEGLIGIBLE = 0.1
 # Under the goal `size`, any solution beats any run without one.
@@ -69,7 +71,9 @@ def cap_for(runner: Runner, problem: int, seed: int) -> float:
     probes = runner.run(
         [Trial(None, problem, seed + number, limits=limits | {"stop": "budget"}) for number in range(2)]
     )
-    return max(
+    cap = max(
         each.cost * max(seconds / each.cpu_seconds if seconds else offspring / max(each.offspring, 1), 1)
         for each in probes
     )
+    is_long = seconds and plan.cost == "fitness_calls" and cap > LONG_RUN
+    return math.sqrt(cap * LONG_RUN) if is_long else cap
