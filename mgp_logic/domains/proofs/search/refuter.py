@@ -19,13 +19,13 @@ from mgp_logic.terms.store import NONE
 MAX_VALUES = 8
 _MAX_TABLE_ENTRIES = 2000
 # It has a turn whenever the number of generations has doubled, from this one on. So an easy goal never waits for it.
-_FIRST_TURN = 8
+_FIRST_TURN = 16
 # A turn's effort, in about microseconds, for each generation so far; and the most that a turn may take.
 _EFFORT_PER_GENERATION, _MOST_EFFORT = 1_000, 2_000_000
 # Several open goals get up to this many times the effort of one.
 _MOST_SHARES = 4
-# In a turn, so many of the fittest subgoals are tried too, with this share of its effort.
-_SUBGOALS_TRIED, _SUBGOAL_SHARE = 12, 0.5
+# From this generation on, a turn also tries so many of the fittest subgoals, with this share of its effort.
+_FIRST_SUBGOAL_TURN, _SUBGOALS_TRIED, _SUBGOAL_SHARE = 64, 12, 0.5
 
 
 class Refuter:
@@ -65,7 +65,8 @@ class Refuter:
         ]
         effort = min(_MOST_EFFORT, _EFFORT_PER_GENERATION * generation * min(len(places), _MOST_SHARES))
         self._try_goals(places, effort, check_in)
-        if subgoals is not None and self.agenda.is_binary and not search.refuted[places].all():
+        may_prune = self.agenda.is_binary and not search.refuted[places].all()
+        if subgoals is not None and may_prune and generation >= _FIRST_SUBGOAL_TURN:
             self._try_subgoals(subgoals, int(effort * _SUBGOAL_SHARE))
 
     def _try_goals(self, places: Sequence[int], effort: int, check_in: Callable[[], None]) -> None:
