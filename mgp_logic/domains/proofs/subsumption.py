@@ -36,6 +36,7 @@ class Subsumption(Admission):
         growth: How many more children a generation has than the last, until there are `children`.
         seeking: The share of those children that is made while no goal has a proof.
         shortening: The share that is made once every goal has one. In between, the two are blended.
+        seeking_size: The share of its size that a population of proofs keeps while proofs are sought.
         ageing: The fitness that a subgoal loses each generation, so that dead ends make way.
         proof_ageing: The same for a theorem or a lemma while proofs are sought, so that those which have had
             their turn make way.
@@ -46,6 +47,7 @@ class Subsumption(Admission):
     growth: Positive = 60
     seeking: Share = 1.0
     shortening: Share = 1.0
+    seeking_size: Share = 1.0
     ageing: Amount = 0.2
     proof_ageing: Amount = 0.0
 
@@ -91,9 +93,10 @@ class Subsumption(Admission):
         )
         everyone = join([population.members, children])
         useful = _cheapest(everyone, everyone["size"].copy(), len(fitness))
-        staying = useful[np.argsort(-everyone["fitness"][useful], kind="stable")[: population.spec.size]]
+        size = max(1, int(population.spec.size * (self.seeking_size if evaluator.search.is_seeking else 1)))
+        staying = useful[np.argsort(-everyone["fitness"][useful], kind="stable")[:size]]
         if population.output == LEMMAS:
-            is_full = len(staying) == population.spec.size
+            is_full = len(staying) == size
             evaluator.search.lemma_ceiling = -everyone["fitness"][staying[-1]] if is_full else np.inf
         return staying
 
