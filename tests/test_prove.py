@@ -77,7 +77,7 @@ def test_the_graph_names_the_operator_behind_each_step(proofs):
             bool(operator) == bool(graph.in_degree(step)) for step, operator in graph.nodes(data="operator")
         )
         makers |= {operator.partition(":")[0] for _, operator in graph.nodes(data="operator")}
-    assert makers & {"modus-ponens", "derived-rules", "trained", "operators"}
+    assert makers & {"modus-ponens", "derived-rules", "trained"}
     assert makers & {"backward", "shortening"}
 
 
@@ -219,6 +219,24 @@ def test_an_underivable_rule_is_an_assumption_in_every_output(tmp_path):
     for text in (str(proofs), proofs.proof.derivation(), proofs.to_metamath()):
         assert "assumption modus_tollens" in text
     assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_a_grammar_adds_evolving_operators_to_the_default():
+    table = mgp.prove("p -> p", grammar="subproofs", seed=1, generations=3).operators
+    assert {"operators", "trained", "backward"} <= set(table["population"])
+
+
+def test_tuning_reaches_the_search_and_must_agree():
+    run = mgp.Run(prepare(mgp.proof_problem("p -> p"), None, {"lemmas.tuning.doubled": 9}), 1)
+    assert run.population("theorems").evaluator.search.tuning["doubled"] == 9
+    with pytest.raises(mgp.InputError, match="different values"):
+        mgp.prove("p -> p", settings={"lemmas.tuning.hint": 1, "theorems.tuning.hint": 2})
+
+
+def test_a_learned_operator_is_shown_as_a_derived_rule():
+    operator = mgp.Language.load("subproofs").parse("mp(mp(ancestor(bott1), bott1), bott2)")
+    shown = mgp.proof_problem("p -> p").format_operator(operator)
+    assert shown.endswith("A -> (B -> C) [ancestor(bott1)], A [bott1], B [bott2] |- C")
 
 
 def test_misuse_is_refused():

@@ -20,9 +20,8 @@ from tests.test_proofs import metamath_accepts
 MEREDITH = "CCCCCpqCNrNsrtCCtpCsp"
 ARMS = {
     "default": (),
-    "fixed": ("operators", "variation"),
-    "modus-ponens": ("operators", "variation", "trained", "own-step", "derived-rules"),
-    "trained": ("operators", "variation", "own-step", "derived-rules"),
+    "modus-ponens": ("trained", "own-step", "derived-rules"),
+    "trained": ("own-step", "derived-rules"),
 }
 arm_option = click.option(
     "--arm", type=click.Choice(list(ARMS)), default="default", help="Operators to leave out."
