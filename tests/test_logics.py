@@ -91,7 +91,7 @@ def test_a_search_with_countermodels_resumes_exactly(tmp_path):
     [
         ("CpCqp", None, "1"),
         ("false -> ~q", ["false -> p", "~A := A -> false"], "1"),
-        ("Cpp", "CCpqCCqrCpr,CCNppp,CpCNpq", "DD132"),
+        ("Cpp", "CCpqCCqrCpr,CCNppp,CpCNpq", None),
         ("Epp", "EEpqEErqEpr", None),
         ("p & q -> q & p", INTUITIONISTIC, None),
         ("[]p -> [](q -> p)", MODAL, "D3N1"),

@@ -20,7 +20,7 @@ DOMAIN = Domain(
     commands={name: f"{__name__}.commands:{name}" for name in ("prove", "shorten", "check")},
     sample=f"{__name__}.problem:sample_problem",
     training_offspring=100_000,
-    study_setup="forward",
+    study_setup="evolving",
     marks=("mp",),
     # Random trees much deeper than this are never valid proofs.
     sample_depth=2,

@@ -17,11 +17,7 @@ from mgp_logic.evolution.budget import LIMITS
 from mgp_logic.evolution.evolve import evolve, prepare
 from mgp_logic.evolution.graph import Graph
 from mgp_logic.evolution.run import Run
-from mgp_logic.evolution.setup_files import load_setup
 from mgp_logic.files import AnyPath
-
-# About half of the children.
-EVOLVING_SHARE = 8
 
 
 def prove(
@@ -103,22 +99,11 @@ def shorten(
     )
 
 
-def _with_evolving_operators(problem: ProofProblem) -> Graph:
-    """The default's operators are fixed, so a grammar is for those of `forward`, which join them."""
-    graph = load_setup("default", problem)
-    nodes = {node.name: node for each in (load_setup("forward", problem), graph) for node in each}
-    graph.add_edge(nodes["variation"], nodes["operators"])
-    graph.add_edges_from(
-        [(nodes["operators"], nodes[name]) for name in ("theorems", "lemmas")], share=EVOLVING_SHARE
-    )
-    return graph
-
-
 def search_for(
     problem: ProofProblem, setup: "AnyPath | Graph | None" = None, jobs: int | None = None, **options: Any
 ) -> Proofs:
     if setup is None and options.get("grammar") is not None:
-        setup = _with_evolving_operators(problem)
+        setup = "evolving"
     if not problem.agenda.wanted or (problem.task.conjecture and options.get("stop") is None):
         options["stop"] = "first"
     if jobs is not None and (

@@ -130,6 +130,8 @@ def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) ->
     if setup is None:
         edits_language = edits_language or bool(study.sweep or study.remove)
         setup = problem.domain.study_setup if edits_language else "default"
+        if study.controls and not operators_on_bases(prepare(problem, setup)):
+            setup = problem.domain.study_setup
     graph = prepare(problem, setup, rules=study.rules or None, **study.budget)
     (label,) = _labels([setup])
     grammars = ", ".join(dict.fromkeys(node.grammar.name for node in operators_on_bases(graph)))
