@@ -62,8 +62,11 @@ def is_wild(code: int, a: Floats, b: Floats) -> bool:
     if code == POW and abs(b[0]) > MAX_EXPONENT:
         return True
     if code == DIV or code == LOG or (code == POW and b[0] < 0):  # noqa: SIM109
-        low, high, _ = extent(b if code == DIV else a)
-        return low < 0 < high
+        values, positive, negative = b if code == DIV else a, 0, 0
+        for i in range(len(values)):
+            positive += values[i] > 0
+            negative += values[i] < 0
+        return positive > 0 and negative > 0
     if code == SIN or code == COS or code == TAN:  # noqa: SIM109
         low, high, _ = extent(a)
         return high - low > (math.pi if code == TAN else len(a))
