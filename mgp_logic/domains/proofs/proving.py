@@ -102,8 +102,6 @@ def shorten(
 def search_for(
     problem: ProofProblem, setup: "AnyPath | Graph | None" = None, jobs: int | None = None, **options: Any
 ) -> Proofs:
-    if setup is None and options.get("grammar") is not None:
-        setup = "evolving"
     if not problem.agenda.wanted or (problem.task.conjecture and options.get("stop") is None):
         options["stop"] = "first"
     if jobs is not None and (
