@@ -1,10 +1,12 @@
 """Files of proofs: checking them, shortening them, and writing them back."""
 
 import json
+import queue
 
 import pytest
 
 import mgp_logic as mgp
+from mgp_logic.domains.proofs import jobs
 from tests.command import mgp_here, untimed
 from tests.test_proofs import metamath_accepts
 
@@ -113,3 +115,15 @@ def test_a_second_job_passes_its_proofs_to_the_first():
     proofs = mgp.prove("~~p -> p", jobs=2, stop="first", time_limit=100, callback=hold_back)
     assert proofs.proved
     assert proofs.detachments > 100
+
+
+def test_news_carries_every_proof_though_equal_steps_are_different_nodes():
+    goals = ["~~p -> p", "p -> ~~p", "(p -> q) -> (~q -> ~p)", "(~p -> p) -> p", "~p -> (p -> q)"]
+    problem, mail, runs = mgp.proof_problem(goals), queue.Queue(), []
+    sender, receiver = jobs._Job(1, 2, queue.Queue(), [mail]), jobs._Job(0, 2, mail, [])
+    sent = mgp.evolve(problem, seed=1, generations=25, stop="budget", callback=runs.append)
+    sender(runs[-1])
+    received = mgp.evolve(problem, seed=2, generations=0, callback=receiver)
+    assert sent.solved
+    notations = [[each.proof.notation for each in mgp.Proofs(result)] for result in (sent, received)]
+    assert notations[0] == notations[1]

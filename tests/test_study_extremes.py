@@ -40,7 +40,7 @@ def test_a_census_measures_any_fitness(kind):
 
 
 def test_a_census_needs_some_fitness():
-    with pytest.raises(mgp.InputError, match="no random formula has any fitness"):
+    with pytest.raises(mgp.InputError, match="no random formula has a fitness"):
         mgp.census("edmonds", custom("unknown"), formulas=20, formula_depth=2)
 
 

@@ -73,15 +73,18 @@ class _Job:
         is_known = np.isin(store.nodes["digest"][lightest], self._known)
         theorems = lightest[~is_known][:THEOREMS_SENT]
         self._known = store.nodes["digest"][np.append(lightest[is_known], theorems)]
-        nodes = np.union1d(search.steps_of(np.append(theorems, search.best)), [NONE])
+        # Equal steps may be different nodes, so each node finds its row by its digest.
+        lines, digests = search.lines_of(np.append(theorems, search.best)), store.nodes["digest"]
+        order = np.argsort(store.nodes["depth"][lines], kind="stable")
+        nodes, rows = lines[order], np.append(np.argsort(order) + 1, 0)
         children, theorems, best = (
-            np.searchsorted(nodes, each).astype(np.int32)
-            for each in (store.children[nodes[1:]], theorems, search.best)
+            np.where(each == NONE, 0, rows[np.searchsorted(digests[lines], digests[each])]).astype(np.int32)
+            for each in (store.children[nodes], theorems, search.best)
         )
         before, self._reported = self._reported, (run.cpu_seconds, run.offspring, evaluator.detachments)
         spent: Any = tuple(now - then for now, then in zip(self._reported, before, strict=True))
         return News(
-            store.nodes["symbol"][nodes[1:]].astype(np.int32),
+            store.nodes["symbol"][nodes].astype(np.int32),
             children,
             theorems,
             best,
