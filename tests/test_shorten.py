@@ -127,3 +127,10 @@ def test_news_carries_every_proof_though_equal_steps_are_different_nodes():
     assert sent.solved
     notations = [[each.proof.notation for each in mgp.Proofs(result)] for result in (sent, received)]
     assert notations[0] == notations[1]
+
+
+def test_the_last_line_counts_what_the_command_was_asked_for(tmp_path):
+    (tmp_path / "goals.txt").write_text("p -> p\np -> q\n")
+    (tmp_path / "list.txt").write_text(PRINCIPIA)
+    assert "\n1 of 2 proved;" in mgp_here("prove", tmp_path / "goals.txt", "--generations", 5).stdout
+    assert " shorter;" in mgp_here("shorten", tmp_path / "list.txt", "--generations", 1).stdout

@@ -162,8 +162,7 @@ class ProofsView(Proofs):
         reason = "settled" if run.stop_reason == "solved" and not self.proved else run.stop_reason
         tally = f"{sum(outcome.proved for outcome in self)} of {len(self)} proved"
         if self._task.given:
-            reason = "settled" if run.stop_reason == "solved" and not self.proved else run.stop_reason
-        tally = f"{sum(outcome.proof is not outcome.given for outcome in self)} of {len(self)} shorter"
+            tally = f"{sum(outcome.proof is not outcome.given for outcome in self)} of {len(self)} shorter"
         lines.append(
             f"{tally}; {run.generations:,} generations, "
             f"{self.detachments:,} detachments, {run.cpu_seconds:.2f} CPU seconds; seed {run.seed}; "
