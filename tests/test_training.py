@@ -149,3 +149,9 @@ def test_refusals(tmp_path):
         with pytest.raises(mgp.InputError, match=message):
             mgp.train("parity:2", **options)
     assert [(tmp_path / name).read_text() for name in ("taken.toml", "beside.rules")] == ["mine", "mine"]
+
+
+def test_a_training_in_which_nothing_raced_reports_no_comparison():
+    report = str(mgp.train("parity:2", generations=0, **QUICK))
+    assert "the starting set-up is kept" in report
+    assert "Gain" not in report

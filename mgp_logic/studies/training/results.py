@@ -52,6 +52,7 @@ class Training:
     Attributes:
         setup: The graph to pass to `evolve`. It is the starting set-up unless training `improved` on that.
         improved: Whether the best portfolio beat the starting set-up on the held-out problems, beyond chance.
+        has_challenger: Whether any portfolio beat it in the races. If not, `gains` compares it with itself.
         learned: The trained set-up's operators, each as a `Learned`.
         portfolio: The weight of each of them, by its name.
         settings: The trained `population`, `standard` share and `from_leaves`, as far as training changed them.
@@ -67,6 +68,7 @@ class Training:
 
     setup: Graph
     improved: bool
+    has_challenger: bool
     learned: Sequence[Learned]
     portfolio: dict[str, float]
     settings: dict[str, Any]
@@ -121,9 +123,10 @@ class Training:
         if self.plan.cost != "cpu_seconds":
             spent = f"{self.cost:,.0f} {_words(self.plan.cost)} and {spent}"
         payback = f", and has paid for itself after {self.pays_after:,} solves" if self.pays_after else ""
-        blocks.append(
-            [f"Gain on {unseen}: {_ratio(self.held_out)}.{verdict}", f"Training took {spent}{payback}."]
-        )
+        outcome = f"Gain on {unseen}: {_ratio(self.held_out)}.{verdict}"
+        if not self.has_challenger:
+            blocks, outcome = [], "Nothing won a race against it, so the starting set-up is kept."
+        blocks.append([outcome, f"Training took {spent}{payback}."])
         if self.plan.cost == "fitness_calls" and self.run_length < SHORT_RUN and self.plan.cpu_limit:
             blocks[-1].append(
                 f"That allowed runs of only {self.run_length:.0f} {_words(self.plan.cost)}; raise the CPU limit."

@@ -297,6 +297,7 @@ class _Trainer:
         return Training(
             setup=setup,
             improved=kept is not None,
+            has_challenger=best is not None,
             learned=learned,
             portfolio={each.name: each.weight for each in named},
             settings=settings_of(kept) if kept else {},
