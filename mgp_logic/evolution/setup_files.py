@@ -129,11 +129,16 @@ def save_setup(graph: Graph, path: AnyPath) -> None:
     """
     import tomli_w
 
+    write_whole(path, tomli_w.dumps(setup_to_file_data(graph), multiline_strings=True))
+
+
+def setup_to_file_data(graph: Graph) -> dict[str, Any]:
+    """A file leaves out a problem that all populations share, so that it can serve any other."""
     data = setup_to_data(graph)
     if len({node.problem for node in graph if isinstance(node, Population)}) == 1:
         for settings in data["populations"].values():
             settings.pop("problem", None)
-    write_whole(path, tomli_w.dumps(data, multiline_strings=True))
+    return data
 
 
 def setup_to_data(graph: Graph) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from mgp_logic.operators.templates import rule_of
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.terms.term import Term
 
-# For each place of a template: how it ends the operator's name, and how a report says it.
+# For each place of a template, the ending of its operator's name.
 PLACES = {"bott1": "at_root", "rand1": "anywhere", "near_root": "near_root"}
 
 

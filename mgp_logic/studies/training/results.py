@@ -1,19 +1,17 @@
-"""What a training found: as a report, as plain data, and as files that a person can read and edit."""
+"""What a training found: as a report and as plain data."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from mgp_logic.evolution.graph import Graph
-from mgp_logic.evolution.setup_files import setup_to_data
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, VARIABLES, Kind
-from mgp_logic.logic.rules import Rewrite, rule_text
+from mgp_logic.logic.rules import Rewrite
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.training.assessment import Gain
 from mgp_logic.studies.training.plan import Plan
-from mgp_logic.studies.training.portfolios import Named, Portfolio
+from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.terms.term import Term
 
 _MEANINGS = {
@@ -139,7 +137,7 @@ class Training:
             place = f", {_PLACES[each.place]}" if each.place else ""
             lines += [
                 f"  {each.rule}",
-                f"      {each.share:.0%} of the learned children{place}; {_loss_words(each.without)}",
+                f"      {each.share:.0%} of the learned children{place}; {loss_words(each.without)}",
             ]
         lines += [f"  {line}" for line in self.legend]
         settings = {
@@ -176,7 +174,7 @@ def _ratio(gain: Gain) -> str:
     return f"{bound}{_number(gain.gain)} times{interval}"
 
 
-def _loss_words(gain: Gain) -> str:
+def loss_words(gain: Gain) -> str:
     return f"gain from having it: {_ratio(gain)}"
 
 
@@ -216,49 +214,3 @@ def legend_for(rules: Sequence[Rewrite]) -> list[str]:
 def settings_of(portfolio: Portfolio) -> dict[str, Any]:
     settings = {key: value for key, value in vars(portfolio).items() if key != "operators" and value}
     return settings if portfolio.operators else {key: settings[key] for key in settings if key != "standard"}
-
-
-def rule_file(named: Sequence[Named], learned: Sequence[Learned], legend: Sequence[str]) -> str:
-    lines = ["# The operators that training found. The grammar beside this file has their weights."]
-    lines += [f"# {line}" for line in legend]
-    for each, shown in zip(named, learned, strict=True):
-        lines += ["", *([f"# {' '.join(shown.rule.splitlines())}"] if each.rule else [])]
-        lines += [
-            f"# {_loss_words(shown.without).capitalize()}.",
-            *([rule_text(each.rule)] if each.rule else []),
-        ]
-        lines.append(f"{each.name} = {each.body}")
-    return "\n".join(lines) + "\n"
-
-
-def grammar_file(named: Sequence[Named]) -> str:
-    lines = [
-        "// The operators that training found, each with its weight. The rule file beside this one defines them.",
-        "",
-        f"?start: {' | '.join(each.name for each in named)}",
-        "",
-        *(f'{each.name}.{each.weight}: "{each.name}"' for each in named),
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def file_names(out: Path) -> tuple[Path, Path, Path]:
-    """The set-up, its grammar and its rule file."""
-    stem = out.stem if out.suffix.lower() == ".toml" else out.name
-    return out, out.with_name(f"{stem}.lark"), out.with_name(f"{stem}.rules")
-
-
-def setup_files(training: Training, named: Sequence[Named], node: str, out: Path) -> dict[Path, str]:
-    """The text of each file. The set-up names the other two, so that an edit to them takes effect."""
-    import tomli_w
-
-    data, (_, grammar, rules) = setup_to_data(training.setup), file_names(out)
-    for settings in data["populations"].values():
-        settings.pop("problem", None)
-    texts = {}
-    if training.learned:
-        learned = data["fixed"][node]
-        *earlier, own = learned["rules"]
-        texts = {grammar: grammar_file(named), rules: own}
-        data["fixed"][node] = {"grammar": grammar.name, "rules": [*earlier, rules.name]}
-    return texts | {out: tomli_w.dumps(data, multiline_strings=True)}

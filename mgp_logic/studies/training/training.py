@@ -34,16 +34,13 @@ from mgp_logic.studies.training.racing import MAX_LADDER, TEST_SEEDS, Race
 from mgp_logic.studies.training.results import (
     Learned,
     Training,
-    file_names,
-    grammar_file,
     legend_for,
     own_syntax,
-    rule_file,
     settings_of,
-    setup_files,
 )
 from mgp_logic.studies.training.storage import FILE, TrainingState
 from mgp_logic.studies.training.trials import Bench, OutOfTime, Runner
+from mgp_logic.studies.training.writing import file_names, grammar_file, rule_file, setup_files
 
 Source = Problem | AnyPath
 # The share of a CPU limit for racing. What is left is shared between the held-out problems, removing each
