@@ -211,6 +211,39 @@ def test_goal_directed_primitives_mend_a_formula(operator, parent):
     assert np.std(problem.predict(child, x) - problem.values) < 1e-9 < problem.error_of(parent)
 
 
+def children(operator, parent, problem, count):
+    made = [mgp.apply_operator(operator, parent, parent, problem=problem, seed=seed) for seed in range(count)]
+    return [each.child for each in made]
+
+
+def test_factor_finds_the_function_around_a_subtree_and_the_powers_beside_it():
+    x = np.random.default_rng(0).uniform(0.3, 2, (80, 3))
+    problem = mgp.Regression(x, x[:, 2] ** 2 / x[:, 0] * np.exp(-x[:, 0] * x[:, 1] ** 3))
+    misses = [
+        min(
+            np.std(problem.predict(each, x) - problem.values)
+            for each in children(operator, "x0*x1**3", problem, 20)
+        )
+        for operator in ("tune(fit_powers(factor(bott1)))", "tune(fit_powers(bott1))")
+    ]
+    assert misses[0] < 1e-7 < 1e-3 < misses[1]
+
+
+def test_factor_does_nothing_without_powers():
+    x = rows(60, 2)
+    problem = mgp.Regression(x, x[:, 0] ** 2 + 3 * x[:, 1], functions=FOUR)
+    assert children("factor(bott1)", "x0*x1", problem, 1) == [problem.parse("x0*x1")]
+
+
+@pytest.mark.parametrize(("manner", "power"), [("to_wholes", 3), ("to_halves", 2.5), ("if_near", 2.7)])
+def test_a_manner_settles_how_exponents_are_rounded(manner, power):
+    x = np.random.default_rng(0).uniform(0.5, 2, (60, 1))
+    problem = mgp.Regression(x, x[:, 0] ** 2.7)
+    for child in children(f"fit_powers({manner}(bott1))", "x0", problem, 5):
+        low, middle, high = problem.predict(child, np.array([[0.5], [1.0], [2.0]]))
+        assert np.log2((high - middle) / (middle - low)) == pytest.approx(power, 1e-3)
+
+
 @pytest.mark.parametrize("selection", ["tournament", "lexicase"])
 def test_memory_reclamation_and_resuming_change_nothing(selection, tmp_path):
     def run(**options):

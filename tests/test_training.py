@@ -15,7 +15,7 @@ sys.path.insert(0, str(REPOSITORY / "docs/examples"))
 from families import FAMILIES
 
 QUICK = {"portfolios": 2, "runs": 1, "test_runs": 2, "offspring": 60}
-SAMPLE = Path(__file__).parent / "samples" / "training-1"
+SAMPLES = Path(__file__).parent / "samples"
 
 
 def ladder(name, *sizes):
@@ -123,8 +123,17 @@ def test_own_problems_are_passed_again_to_resume(tmp_path):
 
 @pytest.mark.parametrize("generations", [None, 2])
 def test_a_folder_of_the_first_version_opens(tmp_path, generations):
-    training = mgp.resume_training(shutil.copytree(SAMPLE, tmp_path / "saved"), generations=generations)
+    training = mgp.resume_training(
+        shutil.copytree(SAMPLES / "training-1", tmp_path / "saved"), generations=generations
+    )
     assert [each.solved_after for each in training.gains] == [2]
+
+
+def test_a_folder_of_the_second_version_goes_on_as_if_it_had_never_stopped(tmp_path):
+    resumed = mgp.resume_training(shutil.copytree(SAMPLES / "training-2", tmp_path / "saved"), generations=2)
+    straight = mgp.train(["majority:3", "majority:4"], generations=2, **QUICK)
+    assert (resumed.generations, resumed.plan) == (2, straight.plan)
+    assert [each.to_data() for each in resumed.gains] == [each.to_data() for each in straight.gains]
 
 
 def test_unsolved_problems_are_compared_by_the_error_that_they_reach():

@@ -118,7 +118,7 @@ class Run:
     def step(self) -> None:
         """Make the next generation. Admission comes last, so that all act on this generation's members."""
         with self._timed():
-            self._begin_generation()
+            self.begin_generation()
             bred = []
             for population in self._due_to_breed():
                 bred.append(breeding := Breeding(population, self._incoming, self.generation))
@@ -133,7 +133,8 @@ class Run:
             self._record([*[breeding.population for breeding in bred], *self.parts.evolving])
         self._end_generation()
 
-    def _begin_generation(self) -> None:
+    def begin_generation(self) -> None:
+        """The start of `step`. Only after it may operators be applied, since it renews what they look at."""
         parts = self.parts
         self._start = _Start(self.offspring, self.fitness_calls, [])
         if self._is_timed:

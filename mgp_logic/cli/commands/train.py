@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 @click.option("--cpu-limit", type=float, metavar="SECONDS", help="For all of training, on all processes.")
 @click.option("--jobs", type=int, metavar="N", help="Processes that make the runs. [default: 1]")
 @click.option("--cost", metavar="NAME", help="fitness_calls, evaluations, offspring or cpu_seconds.")
+@click.option(
+    "--method",
+    type=click.Choice(["racing", "screening"]),
+    help="How operators are judged. [default: by the problems]",
+)
 @click.option("--setup", metavar="NAME|FILE", help="The set-up to start from.")
 @click.option("--grammar", metavar="NAME|FILE", help="The language of its evolving operators.")
 @rules_option

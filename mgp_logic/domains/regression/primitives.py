@@ -7,7 +7,7 @@ from typing import Any
 from mgp_logic.compiled.kernel import callback, kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
-from mgp_logic.domains.regression.functions import ADD, FIRST_COLUMN, NUMBER, POW
+from mgp_logic.domains.regression.functions import ADD, NUMBER, POW
 from mgp_logic.domains.regression.numerics.algebra import simplified
 from mgp_logic.domains.regression.numerics.losses import LINE
 from mgp_logic.domains.regression.numerics.table import has
@@ -21,6 +21,7 @@ from mgp_logic.domains.regression.numerics.tuning import (
     is_exponent,
     tune,
 )
+from mgp_logic.domains.regression.search.factoring import factor
 from mgp_logic.domains.regression.search.grafting import (
     ANY_JOIN,
     FROM_ITSELF,
@@ -31,7 +32,17 @@ from mgp_logic.domains.regression.search.grafting import (
     replace,
     shift,
 )
+from mgp_logic.domains.regression.search.manners import (
+    EFFORT,
+    EXPONENTS,
+    MONOMIALS,
+    MORE,
+    ROUNDING,
+    manner_primitives,
+    settled,
+)
 from mgp_logic.domains.regression.search.pool import Pool
+from mgp_logic.domains.regression.search.probing import choose_bases
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import accepts
 from mgp_logic.logic.rules import Rules
@@ -44,6 +55,10 @@ from mgp_logic.terms.term import Term
 MAX_MONOMIALS = 3
 # Each is a grid for exponents, and how near to it one must be to be rounded.
 ROUNDINGS = ((1.0, 0.5), (0.5, 0.25), (0.5, 0.25), (0.5, 0.08), (0.5, 0.02))
+# Those of the manners `to_wholes`, `to_halves` and `if_near`.
+SETTLED_ROUNDINGS = (0, 1, 3)
+# The factors on a fit's most steps and on its least gain: as usual, `briefly` and `thoroughly`.
+EFFORTS = ((1.0, 1.0), (0.45, 3.0), (3.0, 0.1))
 # What the other primitives of the Boolean grammars mean for numbers.
 _COUNTERPARTS = {
     "seek": "anywhere(x)",
@@ -90,29 +105,12 @@ def _loosen(machine: MachineState, pool: Pool, _argument: int) -> int:
 
 
 @kernel
-def _choose_bases(tape: Tape, stream: Stream) -> None:
-    """Positive inputs: those in the formula first, and then others from a random one on."""
-    inputs, start = len(tape.log_means), draw_below(stream, len(tape.log_means))
-    tape.base_count = 0
-    for turn in range(tape.length + inputs):
-        column = tape.codes[turn] - FIRST_COLUMN if turn < tape.length else (start + turn) % inputs
-        is_wanted = column >= 0 and tape.base_count < MAX_BASES and not math.isnan(tape.log_means[column])
-        for base in range(tape.base_count):
-            is_wanted &= tape.bases[base] != column
-        if is_wanted:
-            tape.bases[tape.base_count] = column
-            tape.base_count += 1
-
-
-@kernel
-def _choose_monomials(tape: Tape, stream: Stream) -> None:
+def _choose_monomials(tape: Tape, stream: Stream, count: int) -> None:
     """Let a few constants, drawn evenly, stand for monomials. The first, which scales the root, is always one."""
     left = 0
     for place in range(tape.length):
         left += tape.codes[place] == NUMBER and not is_exponent(tape, place)
-    wanted = min(
-        2 + draw_below(stream, MAX_MONOMIALS - 1), (MAX_PARAMETERS - left) // max(tape.base_count, 1)
-    )
+    wanted = min(count, (MAX_PARAMETERS - left) // max(tape.base_count, 1))
     is_first = True
     for place in range(tape.length):
         if tape.codes[place] == NUMBER and not is_exponent(tape, place):
@@ -127,14 +125,24 @@ def _fit_powers(machine: MachineState, pool: Pool, _argument: int) -> int:
     tape, stream, (tree, sources) = pool.tape, machine.stream, whole_tree(machine, 0)
     has_powers = has(tape.table, POW)
     if record(tape, tree):
-        pool.algebra.frees_exponents = has_powers and draw_below(stream, 2) > 0
+        exponents = settled(machine, EXPONENTS)
+        pool.algebra.frees_exponents = has_powers and (exponents or 1 + draw_below(stream, 2)) == MORE
         if record(tape, _rewritten(pool, True, 0.5, 0.0)):
-            _choose_bases(tape, stream)
-            _choose_monomials(tape, stream)
+            choose_bases(tape, stream)
+            _choose_monomials(
+                tape, stream, settled(machine, MONOMIALS) or 2 + draw_below(stream, MAX_MONOMIALS - 1)
+            )
             choose_parameters(pool.tuner, 0, tape.length, PIN_NOTHING)
-            fit_parameters(pool.tuner, pool.max_steps, pool.least_gain)
-            machine.probes += pool.max_steps
-            grid, reach = ROUNDINGS[draw_below(stream, len(ROUNDINGS) if has_powers else 2)]
+            longer, stricter = EFFORTS[settled(machine, EFFORT)]
+            steps = math.ceil(longer * pool.max_steps)
+            fit_parameters(pool.tuner, steps, stricter * pool.least_gain)
+            machine.probes += steps
+            # Without `pow`, every exponent has to be rounded.
+            rounding, choices = settled(machine, ROUNDING), len(ROUNDINGS) if has_powers else 2
+            place = (
+                min(SETTLED_ROUNDINGS[rounding - 1], choices - 1) if rounding else draw_below(stream, choices)
+            )
+            grid, reach = ROUNDINGS[place]
             tree = _rewritten(pool, False, grid, reach) or tree
     give(machine, 1, tree, ROOT, sources)
     return 0
@@ -160,9 +168,11 @@ def primitives(_: Rules) -> Iterator[Primitive]:
     yield _primitive("patch", join, ANY_JOIN, "join it to the term that helps most")
     yield _primitive("add_term", join, ADD, "add the term that helps most to it")
     yield _primitive("nest", nest, 0, "multiply it by a function of some inputs")
+    yield _primitive("factor", factor, 0, "start anew from a function of it, times powers of the inputs")
     yield _primitive("shift", shift, 0, "add a constant to it, its reciprocal or its square")
     yield _primitive("simplify", prune, 0, "drop the part of it that matters least")
     yield _primitive("tune", _tune, 0, "tune the constants", "tree")
     yield _primitive("loosen", _loosen, 0, "give every term a coefficient", "tree")
     yield _primitive("fit_powers", _fit_powers, 0, "fit the inputs' exponents", "tree")
+    yield from manner_primitives()
     yield from (_counterpart(name, parse_operator(body)) for name, body in _COUNTERPARTS.items())

@@ -1,4 +1,4 @@
-"""What a portfolio is worth, on seeds that training never used: its gain, and what each of its parts adds."""
+"""What a portfolio is worth, on seeds that training never used."""
 
 import math
 import statistics
@@ -9,12 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgp_logic.studies.analysis.estimates import Estimate, mean_of
-from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.racing import TEST_SEEDS
-from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
-
-# A portfolio that lacks a part is cut off at this many times the cost of the whole.
-ABLATION_CAP = 10
+from mgp_logic.studies.training.standing import TEST_SEEDS
+from mgp_logic.studies.training.trials import SOLVED, Bench, Outcome, OutOfTime, Runner, Trial
 
 
 class Gain(NamedTuple):
@@ -59,6 +55,20 @@ class Comparison(NamedTuple):
     log_ratios: Sequence[float]
 
 
+class Arms(NamedTuple):
+    """Runs of two set-ups on one problem, with the same seeds."""
+
+    problem: int
+    cap: float
+    before: Sequence[Outcome]
+    after: Sequence[Outcome]
+
+    @property
+    def is_solvable(self) -> bool:
+        arms = self.before, self.after
+        return any(statistics.median_low(each.error for each in arm) == SOLVED for arm in arms)
+
+
 def ratio_of(log_ratios: Sequence[float]) -> Estimate:
     return Estimate(*(math.exp(min(each, 700)) for each in mean_of(np.array(log_ratios))))
 
@@ -75,16 +85,9 @@ def paired_runs(runner: Runner, trials: Sequence[Trial], runs: int) -> list[list
     return [list(outcomes) for outcomes in zip(*rounds, strict=True)]
 
 
-def compare(
-    runner: Runner,
-    problem: int,
-    held_out: bool,
-    cap: float,
-    before: Sequence[Outcome],
-    after: Sequence[Outcome],
-) -> Comparison:
-    plan, arms = runner.bench.plan, (before, after)
-    is_solvable = any(statistics.median_low(each.error for each in arm) == SOLVED for arm in arms)
+def compare(bench: Bench, runs: Arms, held_out: bool, is_solvable: bool) -> Comparison:
+    problem, cap, before, after = runs
+    plan, arms = bench.plan, (before, after)
     target = SOLVED if is_solvable else statistics.median_low(each.error for each in before)
     reached = [sum(each.error <= target for each in arm) for arm in arms]
     by_size = plan.goal == "size" and is_solvable and min(reached) == len(before)
@@ -97,7 +100,7 @@ def compare(
         ]
     )
     log_ratios = (values[0] - values[1]).tolist()
-    name, measure = runner.bench.problems[problem].name, "size" if by_size else plan.cost
+    name, measure = bench.problems[problem].name, "size" if by_size else plan.cost
     means = [float(f"{mean:.12g}") for mean in np.exp(values.mean(axis=1))]
     ratio = ratio_of(log_ratios)
     gain = Gain(
@@ -113,14 +116,6 @@ def compare(
         None if is_solvable else target,
     )
     return Comparison(gain, log_ratios)
-
-
-def measure_gain(
-    runner: Runner, portfolio: Portfolio | None, problem: int, held_out: bool, cap: float, runs: int
-) -> Comparison:
-    entrants = dict.fromkeys([None, portfolio])
-    arms = paired_runs(runner, [Trial(each, problem, 0, cap) for each in entrants], runs)
-    return compare(runner, problem, held_out, cap, arms[0], arms[-1])
 
 
 def pooled(comparisons: Sequence[Comparison]) -> Gain:
@@ -153,14 +148,3 @@ def is_better(held_out: Sequence[Comparison], trained_on: Sequence[Comparison]) 
         and gain.solved_after >= gain.solved_before
         and (is_shown_to_solve or not loses_solutions)
     )
-
-
-def ablate(
-    runner: Runner, portfolio: Portfolio, problem: int, gain: Gain, cap: float, runs: int
-) -> list[Comparison]:
-    """For each operator, the whole portfolio compared with the portfolio without it."""
-    lesser = [portfolio.without(operator) for operator, _ in portfolio.operators]
-    can_run = [each if each.operators or runner.bench.start.has_standard else None for each in lesser]
-    cap = cap if gain.measure == "size" else min(cap, ABLATION_CAP * gain.after)
-    whole, *arms = paired_runs(runner, [Trial(each, problem, 0, cap) for each in (portfolio, *can_run)], runs)
-    return [compare(runner, problem, gain.held_out, cap, arm, whole) for arm in arms]

@@ -120,10 +120,9 @@ class Breeder:
         self.joiners = sorted(each.name for each in self.allowed - TEMPLATE_SYMBOLS if each.arity == 2)
         spec = start.evolving
         # Where the evolving operators are templates themselves, those of training serve as well.
-        has_own = spec is not None and REWRITE not in spec.grammar.symbols
         self.own = (
             _Variations(spec.grammar, _OPERATOR_VARIATIONS, stream, spec.max_depth, spec.max_size)
-            if spec and has_own
+            if spec and start.has_own_language
             else None
         )
         sizes = [size for size in POPULATIONS if size <= 2 * start.bases[0].size]
@@ -134,7 +133,7 @@ class Breeder:
         seeds = [seed for seed in self.start.seeds if self.own or self._is_usable(seed)]
         if not seeds and self.own:
             seeds = self._random_operators(MAX_OPERATORS)
-        return Portfolio().with_operators(dict.fromkeys(seeds, FIRST_WEIGHT))
+        return Portfolio().with_operators({seed: FIRST_WEIGHT * seeds.count(seed) for seed in seeds})
 
     def _random_operators(self, count: int) -> list[Term]:
         spec, own = self.start.evolving, self.own
@@ -305,19 +304,51 @@ class Breeder:
             or [operator]
         )
 
+    def mutant(self, operator: Term, mate: Term) -> Term:
+        """An operator of the set-up's own language after a few small changes, or after one large one."""
+        new, wrapper = operator, self.start.wrapper
+        for _ in range(self._weighted({0: 2, 1: 4, 2: 2})):
+            new = self._edited(new, int(self.generator.integers(new.size)))
+        new = self._varied(operator, mate) if new == operator else new
+        new = Term(wrapper, [new]) if wrapper and new.name != wrapper else new
+        return new if self.start.allows(new) else operator
+
+    def _edited(self, operator: Term, place: int) -> Term:
+        """The node at this place in prefix order gets a primitive above it, gives way to one, or goes."""
+        if place:
+            children = []
+            for child in operator.children:
+                children.append(self._edited(child, place - 1) if 0 < place <= child.size else child)
+                place -= child.size
+            return Term(operator.name, children)
+        match self._weighted({"insert": 4, "replace": 4, "replace all": 1, "delete": 1}):
+            case "insert":
+                return self._drawn([operator])
+            case "replace":
+                return self._drawn(operator.children)
+            case "replace all":
+                return self._drawn([self._drawn([])])
+        return self._pick(operator.children or [operator])
+
+    def _drawn(self, arguments: Sequence[Term]) -> Term:
+        """A primitive over these arguments, drawn by the grammar's weights."""
+        assert self.start.evolving is not None
+        productions = self.start.evolving.grammar.productions
+        chances = np.array(
+            [each.weight * (each.symbol.arity == len(arguments)) for each in productions], float
+        )
+        if not chances.any():
+            return arguments[0]
+        return Term(
+            productions[self.generator.choice(len(chances), p=chances / chances.sum())].symbol.name, arguments
+        )
+
     def _chained(self, first: Term, second: Term) -> Term | None:
         """The second operator acts on the first one's child, in place of the first parent."""
-        spec = self.start.evolving
         chained = second.fold(
             lambda part, below: first if part.name in ("bott1", "rand1") else Term(part.name, below)
         )
-        fits = (
-            spec
-            and chained.size <= spec.max_size
-            and chained.depth <= spec.max_depth
-            and chained in spec.grammar
-        )
-        return chained if fits else None
+        return chained if self.start.allows(chained) else None
 
     def _near(self, options: Sequence[Any], current: float) -> Any:
         """One of the two options on either side of the current value."""

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from mgp_logic.studies.training.plan import Goal
 from mgp_logic.studies.training.trials import SOLVED, Outcome, Runner, Trial
 
+# More problems than this are a collection, and not a ladder.
+MAX_LADDER = 6
 # Under a CPU limit, one run of a race may take this share of it.
 RUN_SHARE = 1 / 1000
 # Past this many fitness calls, further time goes in equal parts to longer runs and to more of them.

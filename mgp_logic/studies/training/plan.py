@@ -10,6 +10,7 @@ from mgp_logic.evolution.settings import Count, Positive, Settings
 
 Goal = Literal["size", "speed"]
 Cost = Literal["fitness_calls", "evaluations", "offspring", "cpu_seconds"]
+Method = Literal["racing", "screening"]
 DEFAULT_GENERATIONS = 15
 # Without a number of generations, training ends once this many in a row have found nothing better.
 PATIENCE = 6
@@ -23,6 +24,7 @@ class Plan(Settings):
     seed: int = 0
     goal: Goal = "size"
     cost: Cost = "evaluations"
+    method: Method = "racing"
     cpu_limit: Seconds | None = None
     generations: Count | None = None
     portfolios: Annotated[int, msgspec.Meta(ge=2, le=10_000)] = 12

@@ -88,6 +88,17 @@ class Start:
         edges = self.graph.in_edges(base, data=True)
         return float(sum(share_of(each) for node, _, each in edges if isinstance(node, FixedOperators)))
 
+    @property
+    def has_own_language(self) -> bool:
+        """Whether it has evolving operators that are not templates."""
+        return self.evolving is not None and REWRITE not in self.evolving.grammar.symbols
+
+    def allows(self, operator: Term) -> bool:
+        """Whether it could be one of the evolving operators."""
+        spec = self.evolving
+        is_small = spec and operator.size <= spec.max_size and operator.depth <= spec.max_depth
+        return bool(spec and is_small and operator in spec.grammar)
+
     @cached_property
     def seeds(self) -> list[Term]:
         spec = self.evolving

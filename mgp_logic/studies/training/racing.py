@@ -1,22 +1,18 @@
-"""One generation of training: many portfolios get a short run, and only the better ones get longer runs."""
+"""One generation of training by racing: many portfolios get a short run, and only the better ones get longer runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.compiled.random import Stream
 from mgp_logic.studies.training.breeding import Breeder
-from mgp_logic.studies.training.ladder import Rung, cap_for
+from mgp_logic.studies.training.ladder import MAX_LADDER, Rung, cap_for
 from mgp_logic.studies.training.portfolios import Portfolio
+from mgp_logic.studies.training.standing import TEST_SEEDS, Entrant, Standing
 from mgp_logic.studies.training.trials import SOLVED, Runner, Trial
 from mgp_logic.terms.term import Term
 
-Entrant = Portfolio | None  # None is the starting set-up
-# Training draws its seeds below this, and the assessment from here up.
-TEST_SEEDS = 2**30
-MAX_LADDER = 6
 EXPLORERS_PER_PORTFOLIO = 10
 # The caps of a heat's stages, as parts of a whole run's.
 EXPLORER_STAGES, CHILD_STAGES = (1 / 16, 1 / 4, 1), (1 / 2, 1)
@@ -34,17 +30,6 @@ MARGINS = {"speed": 0.1, "size": 0.01}
 OPERATOR_LOSS, NODE_LOSS = 0.3, 0.04
 # and how far behind a finalist may fall before it is given up.
 HOPELESS = 15
-
-
-@dataclass
-class Standing:
-    """All that passes from one generation to the next. The portfolios are ranked on new runs each time."""
-
-    generation: int = 0
-    improved_at: int = 0
-    leaders: list[Entrant] = field(default_factory=lambda: [None])  # the best first
-    rungs: list[Rung] = field(default_factory=list)
-    solutions: dict[int, list[Term]] = field(default_factory=dict)  # by rung
 
 
 class Race:

@@ -22,6 +22,7 @@ _MEANINGS = {
     Kind.FRESH: "a random tree",
 }
 SHORT_RUN = 500  # fitness calls
+MAX_LISTED = 20  # problems in a report
 _PLACES = {"at_root": "at the root", "anywhere": "at any node", "near_root": "near the root"}
 
 
@@ -50,7 +51,7 @@ class Training:
     Attributes:
         setup: The graph to pass to `evolve`. It is the starting set-up unless training `improved` on that.
         improved: Whether the best portfolio beat the starting set-up on the held-out problems, beyond chance.
-        has_challenger: Whether any portfolio beat it in the races. If not, `gains` compares it with itself.
+        has_challenger: Whether there was a portfolio to test. If not, `gains` compares it with itself.
         learned: The trained set-up's operators, each as a `Learned`.
         portfolio: The weight of each of them, by its name.
         settings: The trained `population`, `standard` share and `from_leaves`, as far as training changed them.
@@ -85,9 +86,13 @@ class Training:
         return self.held_out.gain if self.improved else 1.0
 
     @property
+    def _listed(self) -> Sequence[Gain]:
+        return self.gains if len(self.gains) <= MAX_LISTED else [self.held_out]
+
+    @property
     def pays_after(self) -> int | None:
-        """After how many solves of the last held-out problem the training has saved what it cost."""
-        last = self.gains[-1]
+        """After how many solves training has saved its cost: of the last held-out problem, or a usual one of many."""
+        last = self._listed[-1]
         saving = last.before - last.after
         return (
             math.ceil(self.cost / saving) if self.improved and last.measure != "size" and saving > 0 else None
@@ -112,7 +117,7 @@ class Training:
             if self.improved
             else "The starting set-up and the best that was found"
         )
-        blocks.append([f"{heading}, on new seeds:", *(f"  {_gain_line(each)}" for each in self.gains)])
+        blocks.append([f"{heading}, on new seeds:", *(f"  {_gain_line(each)}" for each in self._listed)])
         unseen = "the held-out problems" if any(each.held_out for each in self.gains) else "new seeds only"
         verdict = (
             "" if self.improved else " That does not show it to be better, so the starting set-up is kept."

@@ -16,10 +16,10 @@ from mgp_logic.studies.training.breeding import FIRST_WEIGHT
 from mgp_logic.studies.training.ladder import Rung
 from mgp_logic.studies.training.plan import Plan
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.racing import Standing
+from mgp_logic.studies.training.standing import Candidate, Contestant, Standing
 from mgp_logic.terms.term import Term
 
-VERSION = 2
+VERSION = 3
 FILE = "training.npz"
 
 
@@ -56,6 +56,9 @@ class TrainingState:
             "solutions": [
                 [rung, [tree.to_rows() for tree in trees]] for rung, trees in standing.solutions.items()
             ],
+            "contestants": [[each.operator.to_rows(), *each[1:]] for each in standing.contestants],
+            "candidates": [[Portfolio(each.change).to_data(), *each[1:]] for each in standing.candidates],
+            "contrasts": list(standing.contrasts.items()),
         }
         write_archive(
             folder / FILE, data, {f"problem {number}": arrays for number, (_, arrays) in enumerate(saved)}
@@ -66,6 +69,7 @@ class TrainingState:
         """`given` stands in for problems that hold Python code, in any order."""
         data, groups = read_archive(folder / FILE, VERSION)
         data = _from_version_1(data) if data["version"] == 1 else data
+        data = _from_version_2(data) if data["version"] <= 2 else data
         by_name = {problem.name: problem for problem in given}
         problems = []
         for number, saved in enumerate(data["problems"]):
@@ -88,12 +92,25 @@ class TrainingState:
             [each and Portfolio.from_data(each) for each in data["leaders"]],
             [Rung(**rung) for rung in data["rungs"]],
             {rung: [Term.from_rows(rows) for rows in trees] for rung, trees in data["solutions"]},
+            [Contestant(Term.from_rows(rows), *record) for rows, *record in data["contestants"]],
+            [Candidate(Portfolio.from_data(change).operators, *sums) for change, *sums in data["candidates"]],
+            {problem: (pairs, contrast) for problem, (pairs, contrast) in data["contrasts"]},
         )
         counters = data["written"], data["cpu_seconds"], data["cost"]
         plan, graph = Plan(**data["plan"]), setup_from_data(data["setup"])
         return TrainingState(
             plan, graph, problems, data["training_problems"], data["out"], standing, *counters
         )
+
+
+def _from_version_2(data: dict[str, Any]) -> dict[str, Any]:
+    """It always races, and so has no changes under test."""
+    return data | {
+        "plan": data["plan"] | {"method": "racing"},
+        "contestants": [],
+        "candidates": [],
+        "contrasts": [],
+    }
 
 
 def _from_version_1(data: dict[str, Any]) -> dict[str, Any]:

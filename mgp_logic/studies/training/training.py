@@ -19,18 +19,12 @@ from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
-from mgp_logic.studies.training.assessment import (
-    Comparison,
-    Gain,
-    ablate,
-    is_better,
-    measure_gain,
-    pooled,
-)
-from mgp_logic.studies.training.ladder import cap_for
-from mgp_logic.studies.training.plan import Cost, Goal, Plan
-from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.racing import MAX_LADDER, TEST_SEEDS, Race
+from mgp_logic.studies.training.assessment import is_better, pooled
+from mgp_logic.studies.training.examination import Examination
+from mgp_logic.studies.training.ladder import MAX_LADDER
+from mgp_logic.studies.training.plan import Cost, Goal, Method, Plan
+from mgp_logic.studies.training.portfolios import Portfolio, Start
+from mgp_logic.studies.training.racing import Race
 from mgp_logic.studies.training.results import (
     Learned,
     Training,
@@ -38,18 +32,14 @@ from mgp_logic.studies.training.results import (
     own_syntax,
     settings_of,
 )
+from mgp_logic.studies.training.screening import Screening, obstacle_to_screening
 from mgp_logic.studies.training.storage import FILE, TrainingState
 from mgp_logic.studies.training.trials import Bench, OutOfTime, Runner
 from mgp_logic.studies.training.writing import file_names, grammar_file, rule_file, setup_files
 
 Source = Problem | AnyPath
-# The share of a CPU limit for racing. What is left is shared between the held-out problems, removing each
-# operator, and the other problems, with some to spare, since a pair of runs that has begun is finished.
-RACING = 0.7
-HELD_OUT, ABLATION, TRAINED_ON = 0.6, 0.2, 0.08
-# How many times as long as those of a race the runs on a held-out problem may be.
-TEST_LENGTH = 10
-ABLATION_PROBLEMS = 5
+# The share of a CPU limit for the generations. The rest is for the test.
+BREEDING = 0.7
 
 
 def train(
@@ -66,6 +56,7 @@ def train(
     grammar: AnyPath | Language | None = None,
     rules: AnyPath | Rules | Sequence[AnyPath | Rules] | None = None,
     cost: Cost | None = None,
+    method: Method | None = None,
     progress: bool | None = None,
     **effort: int | None,
 ) -> Training:
@@ -87,6 +78,8 @@ def train(
         rules: Rule files for that language.
         cost: What a run costs: `"fitness_calls"`, `"evaluations"`, `"offspring"` or `"cpu_seconds"`. By default it
             is fitness calls for your own problems, and evaluations for others.
+        method: `"racing"` or `"screening"`, as in the manual. By default it screens where there are more than six
+            problems to train on, the goal is speed and the set-up's operators evolve.
         progress: Forces the progress bar on or off.
         **effort: `generations`, `portfolios`, `runs`, `test_runs` and `offspring`, as in the manual.
 
@@ -112,6 +105,12 @@ def train(
     }
     given: dict[str, Any] = {"goal": goal, "seed": seed, "cpu_limit": cpu_limit, "cost": cost, **effort}
     plan = Plan(**defaults | {key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]
+    if method == "screening" or (method is None and len(listed) > MAX_LADDER):
+        obstacle = obstacle_to_screening(Start(graph), listed[0], plan.goal)
+        if method and obstacle:
+            raise InputError(f"training cannot screen here, since {obstacle}; use the method racing")
+        method = "racing" if obstacle else "screening"
+    plan = plan.replace(method=method or "racing")
     state = TrainingState(
         plan, graph, [*listed, *held_out], len(listed), None if out is None else str(Path(out).absolute())
     )
@@ -179,7 +178,6 @@ class _Trainer:
             Run(prepare(problem, state.graph), 0)
         self.runner = Runner(Bench(state.graph, state.problems, self.plan), state.cpu_seconds, state.cost)
         self.start = self.runner.bench.start
-        self._assessment_seconds = math.inf
 
     def _check_files(self) -> None:
         for path in file_names(Path(self.state.out)) if self.state.out else ():
@@ -190,16 +188,13 @@ class _Trainer:
                 )
             check_output(path)
 
-    def _allow(self, share: float) -> None:
-        """Let the next part take this share of the time for the assessment."""
-        self.runner.deadline = self.runner.cpu_seconds + share * self._assessment_seconds
-
     def finish(self, folder: Path | None) -> Training:
         with self.runner.on_processes(self.jobs):
             self._evolve(folder)
-            training = self._assess(self.state.standing.leaders[0])
+            best = self._best()
+            training = self._assess(best)
         if self.state.out:
-            self._write(training, Path(self.state.out))
+            self._write(training, best, Path(self.state.out))
         if folder:
             self.state.save(folder)
         return training
@@ -208,7 +203,7 @@ class _Trainer:
         from tqdm import tqdm
 
         state, standing, runner = self.state, self.state.standing, self.runner
-        runner.deadline = RACING * (self.plan.cpu_limit or math.inf)
+        runner.deadline = BREEDING * (self.plan.cpu_limit or math.inf)
         bar = tqdm(
             total=self.plan.generations,
             initial=standing.generation,
@@ -216,7 +211,7 @@ class _Trainer:
             leave=False,
             disable=not self.is_shown,
         )
-        # Without a folder to resume from, Ctrl-C only ends the racing, so that what was found is not lost.
+        # Without a folder to resume from, Ctrl-C only ends the breeding, so that what was found is not lost.
         with bar, suppress(OutOfTime, *([] if folder else [KeyboardInterrupt])):
             while True:
                 state.cpu_seconds, state.cost = runner.cpu_seconds, runner.cost
@@ -224,49 +219,22 @@ class _Trainer:
                     state.save(folder)
                 if self.plan.is_over(standing.generation, standing.improved_at):
                     return
-                Race(runner, standing, state.rung_count).run()
+                (Race if self.plan.method == "racing" else Screening)(
+                    runner, standing, state.rung_count
+                ).run()
                 bar.update()
 
-    def _cap(self, problem: int, is_deciding: bool) -> float:
-        """Runs that decide are longer than a race's, unless sizes are compared or the plan gives the length."""
-        state, rungs = self.state, self.state.standing.rungs
-        deciding = len(state.problems) - state.rung_count or state.rung_count
-        self.runner.deadline = math.inf
-        cap = rungs[problem].cap if problem < len(rungs) else cap_for(self.runner, problem, TEST_SEEDS)
-        is_long = is_deciding and self.plan.goal == "speed" and not self.plan.offspring
-        return cap * max(TEST_LENGTH / math.sqrt(deciding), 1) if is_long else cap
-
-    def _gains(
-        self, best: Portfolio | None, caps: dict[int, float], share: float, runs: int
-    ) -> list[Comparison]:
-        comparisons = []
-        for problem, cap in caps.items():
-            self._allow(share / len(caps))
-            comparisons.append(
-                measure_gain(self.runner, best, problem, problem >= self.state.rung_count, cap, runs)
-            )
-        return comparisons
-
-    def _ablations(self, kept: Portfolio, caps: dict[int, float], tested: Sequence[Comparison]) -> list[Gain]:
-        """On the last few of the problems that decide, since each takes a run for every operator."""
-        chosen, by_problem = list(zip(caps, tested, strict=True))[-ABLATION_PROBLEMS:], []
-        for problem, (gain, _) in chosen if kept.operators else ():
-            self._allow(ABLATION / len(chosen))
-            runs = math.ceil(self.plan.test_runs / 2 / len(chosen))
-            by_problem.append(ablate(self.runner, kept, problem, gain, caps[problem], runs))
-        return [pooled(comparisons) for comparisons in zip(*by_problem, strict=True)]
+    def _best(self) -> Portfolio | None:
+        if self.plan.method == "racing":
+            return self.state.standing.leaders[0]
+        return Screening(self.runner, self.state.standing, self.state.rung_count).best()
 
     def _assess(self, best: Portfolio | None) -> Training:
         state, plan, runner = self.state, self.plan, self.runner
-        if plan.cpu_limit:
-            self._assessment_seconds = min(plan.cpu_limit - runner.cpu_seconds, plan.cpu_limit / 2)
-        places = range(len(state.problems))
-        caps = {place: self._cap(place, True) for place in places[state.rung_count :] or places}
-        tested = self._gains(best, caps, HELD_OUT, plan.test_runs if best else min(plan.test_runs, 2))
-        shown = {place: self._cap(place, False) for place in places[: min(caps)][-MAX_LADDER:]}
-        trained_on = self._gains(best, shown, TRAINED_ON, math.ceil(plan.test_runs / 4))
+        examination = Examination(runner, state)
+        tested, trained_on = examination.deciding(best), examination.trained_on(best)
         kept = best if best and is_better(tested, trained_on) else None
-        ablations = self._ablations(kept, caps, tested) if kept else []
+        ablations = examination.ablations(kept, tested) if kept else []
         named = self.start.named(kept) if kept else []
         total = sum(each.weight for each in named)
         learned = [
@@ -308,9 +276,8 @@ class _Trainer:
             legend=legend,
         )
 
-    def _write(self, training: Training, out: Path) -> None:
+    def _write(self, training: Training, best: Portfolio | None, out: Path) -> None:
         self._check_files()
-        best = self.state.standing.leaders[0]
         texts = setup_files(training, self.start.named(best) if best else [], self.start.name, out)
         for path, text in texts.items():
             write_whole(path, text)

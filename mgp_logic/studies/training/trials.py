@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mgp_logic.compiled.kernel import search_clocks
-from mgp_logic.evolution.evolve import evolve
+from mgp_logic.evolution.evolve import evolve, prepare
+from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.population_state import BaseState, Interrupted, members_of
 from mgp_logic.evolution.run import Run
+from mgp_logic.operators.outcomes import CHANGED
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.training.plan import Plan
 from mgp_logic.studies.training.portfolios import Portfolio, Start
@@ -20,6 +25,7 @@ SOLVED = -math.inf  # the error of a run that is solved
 OFFSPRING_PER_CALL = 3
 # Past the CPU limit, a run that is still needed may take this share of it.
 LAST_RUN_SHARE = 0.01
+ATTEMPT = 30  # the children that a contestant makes of one population
 
 
 class OutOfTime(Exception):
@@ -35,6 +41,8 @@ class Trial(NamedTuple):
     cap: float = math.inf  # in the plan's cost
     limits: dict[str, Any] | None = None  # other fields of a budget
     bases: dict[str, Any] | None = None  # other settings of the formula populations
+    needs_result: bool = True
+    contestants: Sequence[Term] = ()  # operators to try on the population, if the run ends unsolved
 
 
 class Outcome(NamedTuple):
@@ -44,6 +52,7 @@ class Outcome(NamedTuple):
     cpu_seconds: float
     size: int
     trees: Sequence[Term]
+    attempts: Sequence[tuple[bool, float]] = ()  # whether each contestant found a solution, and at what cost
 
     @property
     def error(self) -> float:
@@ -60,31 +69,18 @@ class Bench:
         self.start, self.problems, self.plan = Start(graph), problems, plan
 
     def __call__(self, trial: Trial) -> Outcome:
+        if not trial.needs_result:
+            return self._search(trial)
         begun, progress, costs = search_clocks()[1], [(0.0, math.inf)], [1e-6]
-        counts_calls = self.plan.cost == "fitness_calls"
 
         def watch(run: Run) -> bool:
             run.ancestry.stop()
             costs[0] = self._cost(run)
             if (error := _least_error(run)) < progress[-1][1]:
                 progress.append((costs[0], error))
-            return max(costs[0], run.offspring / OFFSPRING_PER_CALL * counts_calls) >= trial.cap
+            return self._is_spent(run, trial.cap)
 
-        to_first, bases = self.plan.goal == "speed", trial.bases or {}
-        budget: dict[str, Any] = {
-            "stop": "first" if to_first else "budget",
-            "generations": 2**60,
-            "give_up": 2**60,
-        }
-        result = evolve(
-            self.problems[trial.problem],
-            self.start.setup(trial.portfolio),
-            settings={f"{base.name}.{key}": bases[key] for base in self.start.bases for key in bases},
-            seed=trial.seed,
-            callback=watch,
-            progress=False,
-            **budget | (trial.limits or {}),
-        )
+        result = evolve(self._graph(trial), seed=trial.seed, callback=watch, progress=False)
         if result.stop_reason == "interrupted":
             raise KeyboardInterrupt
         if result.solved:
@@ -95,6 +91,64 @@ class Bench:
         return Outcome(
             progress[1:] or progress, costs[0], result.offspring, search_clocks()[1] - begun, size, trees
         )
+
+    def _search(self, trial: Trial) -> Outcome:
+        """It makes no result, which can take a domain longer than the search did."""
+        begun, portfolio = search_clocks()[1], trial.portfolio
+        if portfolio and trial.contestants:
+            # They have to be among the run's operators, but should make none of its children.
+            weights = {operator: weight * 10**9 for operator, weight in portfolio.operators}
+            trial = trial._replace(
+                portfolio=portfolio.with_operators(dict.fromkeys(trial.contestants, 1) | weights)
+            )
+        run, attempts = Run(self._graph(trial), trial.seed), []
+        run.ancestry.stop()
+        with closing(run), suppress(Interrupted):
+            run.found()
+            while not (run.stop_reason or self._is_spent(run, trial.cap)):
+                run.step()
+            if trial.contestants and not run.stop_reason:
+                run.begin_generation()
+                attempts = [self._attempt(run, each) for each in trial.contestants]
+        cost, error = self._cost(run), SOLVED if run.solved else sum(map(_mark, run.parts.fronts))
+        cost += sum(spent for _, spent in attempts) * (self.plan.cost != "fitness_calls")
+        return Outcome([(cost, error)], cost, run.offspring, search_clocks()[1] - begun, 0, (), attempts)
+
+    def _attempt(self, run: Run, operator: Term) -> tuple[bool, float]:
+        """Whether one of its children solves the first unsolved output, and what they cost."""
+        edge, base = next(
+            (edge, edge.target)
+            for edge in run.parts.edges
+            if edge.source.name == self.start.name
+            and isinstance(edge.target, BaseState)
+            and edge.target.front.solved_at < 0
+        )
+        firsts, seconds = [each.members["root"][each.select(ATTEMPT)] for each in (base, edge.mates)]
+        begun, probes, calls = search_clocks()[1], edge.machine.state.probes, run.fitness_calls
+        made = edge.machine.apply(
+            np.full(ATTEMPT, edge.source.store.add(operator), np.int32), firsts, seconds
+        )
+        base.score(children := members_of(base.store, made.children[made.outcomes == CHANGED]))
+        costs = {
+            "cpu_seconds": search_clocks()[1] - begun,
+            "evaluations": ATTEMPT + edge.machine.state.probes - probes,
+            "fitness_calls": max(run.fitness_calls - calls, ATTEMPT / OFFSPRING_PER_CALL),
+            "offspring": ATTEMPT,
+        }
+        return bool((children["error"] <= base.evaluator.tolerance).any()), costs[self.plan.cost]
+
+    def _graph(self, trial: Trial) -> Graph:
+        bases, stop = trial.bases or {}, "first" if self.plan.goal == "speed" else "budget"
+        return prepare(
+            self.problems[trial.problem],
+            self.start.setup(trial.portfolio),
+            {f"{base.name}.{key}": bases[key] for base in self.start.bases for key in bases},
+            **{"stop": stop, "generations": 2**60, "give_up": 2**60} | (trial.limits or {}),
+        )
+
+    def _is_spent(self, run: Run, cap: float) -> bool:
+        counts_calls = self.plan.cost == "fitness_calls"
+        return max(self._cost(run), run.offspring / OFFSPRING_PER_CALL * counts_calls) >= cap
 
     def _cost(self, run: Run) -> float:
         match self.plan.cost:
@@ -113,6 +167,13 @@ def _least_error(run: Run) -> float:
     if any(not front.count or front.evaluator.progress(front.output) for front in fronts):
         return math.inf
     return sum(front.members["error"].item(-1) for front in fronts)
+
+
+def _mark(front: Front) -> float:
+    """How far the search for an output has got, by the domain's own measure if it has one. Less is better."""
+    if progress := front.evaluator.progress(front.output):
+        return progress[1]
+    return float(front.members["error"].min(initial=math.inf))
 
 
 _worker_bench: list[Bench] = []

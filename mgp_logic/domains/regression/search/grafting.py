@@ -12,14 +12,12 @@ from mgp_logic.compiled.kernel import callback, kernel
 from mgp_logic.compiled.random import draw_below, draw_fraction
 from mgp_logic.domains.regression.functions import ADD, DIV, EXP, FIRST_COLUMN, IF, MUL, NUMBER, SQRT, SUB
 from mgp_logic.domains.regression.numerics.elementary import logarithm
-from mgp_logic.domains.regression.numerics.least_squares import DEPENDENT, dot, extent
+from mgp_logic.domains.regression.numerics.least_squares import dot, extent
 from mgp_logic.domains.regression.numerics.losses import LINE
 from mgp_logic.domains.regression.numerics.table import apply, has, leaf_of, node_of, triple_of
 from mgp_logic.domains.regression.numerics.tape import (
     SPARE,
-    backward,
     end_of,
-    misfit,
     rebuild,
     record,
     with_subtree,
@@ -32,10 +30,12 @@ from mgp_logic.domains.regression.numerics.tuning import (
     fit_parameters,
     is_exponent,
 )
-from mgp_logic.domains.regression.search.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, Pool, hold, refill
+from mgp_logic.domains.regression.search.manners import ENTRY, LESS, MORE, settled, tries
+from mgp_logic.domains.regression.search.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, Pool, hold
+from mgp_logic.domains.regression.search.probing import extend_basis, remove_basis, study
 from mgp_logic.domains.regression.search.shapes import draw_shape, linear_of
 from mgp_logic.languages.compiled import accepts
-from mgp_logic.operators.cursors import MachineState, frame_of, give, sources_of, trace_path, whole_tree
+from mgp_logic.operators.cursors import MachineState, frame_of, give, sources_of
 from mgp_logic.operators.outcomes import FAILED
 from mgp_logic.terms.store import NONE, size_of
 
@@ -43,45 +43,6 @@ from mgp_logic.terms.store import NONE, size_of
 FIRST_SHARE, FIRST_STEPS = 0.01, 2
 ANY_JOIN = -1
 FROM_POOL, FROM_ITSELF = range(2)
-
-
-@kernel
-def _study(machine: MachineState, pool: Pool) -> int:
-    """Fill the tape with the argument's values and slopes. Returns the cursor's place, or -1."""
-    tape = pool.tape
-    if not pool.count:
-        # Outside a run, no generation has filled the pool.
-        refill(pool, machine.parents, machine.stream)
-    if not record(tape, whole_tree(machine, 0)[0]) or misfit(tape) == math.inf:
-        return -1
-    backward(tape, tape.rows, tape.table.fit.slope or 1 / (abs(tape.values[0, 0]) or 1.0), True)
-    place = 0
-    for index in range(trace_path(machine, frame_of(machine, 0), machine.scratch)):
-        place = tape.arguments[place, machine.frames[machine.scratch[index]]["place"]]
-    return place
-
-
-@kernel
-def _remove_basis(pool: Pool, row: Floats) -> None:
-    for index in range(pool.basis_count):
-        unit = pool.basis[index]
-        part = dot(row, unit)
-        for i in range(len(row)):
-            row[i] -= part * unit[i]
-
-
-@kernel
-def _extend_basis(pool: Pool, source: Floats) -> None:
-    row = pool.basis[pool.basis_count, : pool.tape.rows]
-    for i in range(len(row)):
-        row[i] = source[i]
-    _remove_basis(pool, row)
-    length = dot(row, row)
-    if pool.basis_count < MAX_BASIS and DEPENDENT * dot(source[: len(row)], source) < length < math.inf:
-        factor = 1 / math.sqrt(length)
-        for i in range(len(row)):
-            row[i] *= factor
-        pool.basis_count += 1
 
 
 @kernel
@@ -103,15 +64,15 @@ def _aim(pool: Pool, place: int, multiplies: bool, replaces: bool, refits: bool)
         # What is left of the formula without the subtree may still be scaled.
         tuner.columns[1, i] -= replaces * (tape.freedom == LINE) * share
     pool.basis_count = 0
-    _extend_basis(pool, tuner.columns[0])
+    extend_basis(pool, tuner.columns[0])
     if place or not replaces:
-        _extend_basis(pool, tuner.columns[1])
+        extend_basis(pool, tuner.columns[1])
     if multiplies or replaces:
-        _extend_basis(pool, pool.weight)
+        extend_basis(pool, pool.weight)
     for index in range(tuner.count):
         if not (replaces and place <= tuner.places[index] < end_of(tape, place)):
-            _extend_basis(pool, tuner.columns[FIRST_PARAMETER + index])
-    _remove_basis(pool, pool.goal[:rows])
+            extend_basis(pool, tuner.columns[FIRST_PARAMETER + index])
+    remove_basis(pool, pool.goal[:rows])
 
 
 @kernel
@@ -148,7 +109,7 @@ def _best_term(machine: MachineState, pool: Pool) -> int:
 def _best_shape(machine: MachineState, pool: Pool, node: int, values: Floats) -> int:
     """Of a few random functions of a node that has these values; or -1."""
     tape, best, best_gain = pool.tape, -1, 0.0
-    for index in range(CAPACITY, CAPACITY + 1 + draw_below(machine.stream, MAX_DRAWN)):
+    for index in range(CAPACITY, CAPACITY + tries(machine, MAX_DRAWN)):
         out = pool.values[index, : tape.rows]
         if hold(pool, index, draw_shape(pool.shapes, machine.stream, node, values, out)):
             gain = _gain(pool, index)[0]
@@ -191,7 +152,7 @@ def _matching_line(pool: Pool, place: int, values: Floats, has_offset: bool) -> 
 @callback
 def replace(machine: MachineState, pool: Pool, source: int) -> int:
     """Put `factor*term + offset` in place of the subtree at the cursor."""
-    tape, place = pool.tape, _study(machine, pool)
+    tape, place = pool.tape, study(machine, pool)
     if place < 0:
         return FAILED
     _aim(pool, place, False, True, True)
@@ -225,7 +186,7 @@ def _branched(machine: MachineState, pool: Pool, place: int) -> int:
 @callback
 def join(machine: MachineState, pool: Pool, code: int) -> int:
     """Add a term to the subtree at the cursor, or multiply it by a function of one that starts near 1."""
-    tape, table, place = pool.tape, pool.tape.table, _study(machine, pool)
+    tape, table, place = pool.tape, pool.tape.table, study(machine, pool)
     if code == ANY_JOIN:
         choices = (ADD, ADD, ADD, MUL, MUL, DIV, DIV, EXP, IF, IF)
         code = choices[draw_below(machine.stream, len(choices) - 2 * (not has(table, IF)))]
@@ -273,7 +234,7 @@ def _draw_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
 def _bent_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
     """Of a few random monomials, the one along whose logarithm the goal is most curved."""
     best, best_gain, values = NONE, -1.0, pool.values[CAPACITY + 1, : len(out)]
-    for _ in range(1 + draw_below(machine.stream, min(3 * pool.leaf_count, pool.probes))):
+    for _ in range(tries(machine, min(3 * pool.leaf_count, pool.probes))):
         node, curve = _draw_monomial(machine, pool, values), pool.values[CAPACITY, : len(out)]
         shrink = 1 / extent(values)[2]
         for i in range(len(out)):
@@ -289,7 +250,7 @@ def _bent_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
 @callback
 def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
     """Multiply the subtree at the cursor by a function of a monomial, for what no powers of the inputs can do."""
-    tape, table, place = pool.tape, pool.tape.table, _study(machine, pool)
+    tape, table, place = pool.tape, pool.tape.table, study(machine, pool)
     if place < 0 or not pool.leaf_count:
         return FAILED
     _aim(pool, place, True, False, True)
@@ -298,13 +259,13 @@ def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
         if not math.isnan(tape.log_means[column]) and pool.basis_count < MAX_BASIS:
             for i in range(tape.rows):
                 values[i] = pool.weight[i] * tape.logs[column, i]
-            _extend_basis(pool, values)
-    _remove_basis(pool, pool.goal[: tape.rows])
+            extend_basis(pool, values)
+    remove_basis(pool, pool.goal[: tape.rows])
     best = _best_shape(machine, pool, _bent_monomial(machine, pool, values), values)
     if best < 0:
         return FAILED
     factor, shrink = pool.nodes[best], 1 / pool.magnitudes[best]
-    if draw_below(machine.stream, 2):
+    if (settled(machine, ENTRY) or MORE - draw_below(machine.stream, 2)) == LESS:
         factor = linear_of(table, factor, math.copysign(FIRST_SHARE, _gain(pool, best)[1]) * shrink, 1.0)
     else:
         factor = linear_of(table, factor, shrink, 0.0)
@@ -315,7 +276,7 @@ def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
 @callback
 def shift(machine: MachineState, pool: Pool, _argument: int) -> int:
     """Add a constant to the subtree at the cursor, to its reciprocal, or to its square."""
-    tape, table, place = pool.tape, pool.tape.table, _study(machine, pool)
+    tape, table, place = pool.tape, pool.tape.table, study(machine, pool)
     if place < 0:
         return FAILED
     here, (low, high, size) = tape.nodes[place], extent(tape.values[place, : tape.rows])
@@ -339,14 +300,14 @@ def _loss_of(pool: Pool, place: int, values: Floats, factor: float, offset: floa
     here, slopes = tape.values[place], tape.slopes[place]
     for i in range(len(row)):
         row[i] = pool.goal[i] - roots[i] * slopes[i] * (factor * values[i] + offset - here[i])
-    _remove_basis(pool, row)
+    remove_basis(pool, row)
     return dot(row, row)
 
 
 @callback
 def prune(machine: MachineState, pool: Pool, _argument: int) -> int:
     """Under the cursor, replace the part that matters least per node by its mean or by a line of an argument."""
-    tape, table, first = pool.tape, pool.tape.table, _study(machine, pool)
+    tape, table, first = pool.tape, pool.tape.table, study(machine, pool)
     if first < 0:
         return FAILED
     _aim(pool, first, False, False, False)
