@@ -239,7 +239,7 @@ def test_factor_does_nothing_without_powers():
 def test_a_manner_settles_how_exponents_are_rounded(manner, power):
     x = np.random.default_rng(0).uniform(0.5, 2, (60, 1))
     problem = mgp.Regression(x, x[:, 0] ** 2.7)
-    for child in children(f"fit_powers({manner}(bott1))", "x0", problem, 5):
+    for child in children(f"fit_powers({manner}(bott1))", "x0*x0", problem, 5):
         low, middle, high = problem.predict(child, np.array([[0.5], [1.0], [2.0]]))
         assert np.log2((high - middle) / (middle - low)) == pytest.approx(power, 1e-3)
 

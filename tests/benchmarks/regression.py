@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.regression laws [--half tuned] [--noise 0.01] [--rescaled] [--seeds 1] [--alone]
 python -m tests.benchmarks.regression tables [--half tuned] [--seeds 5] [NAME...]
-python -m tests.benchmarks.regression operators SETUP...
+python -m tests.benchmarks.regression operators [--written] SETUP...
 python -m tests.benchmarks.regression throughput
 python -m tests.benchmarks.regression memory [--estimator]
 """
@@ -18,6 +18,7 @@ import click
 import numpy as np
 
 import mgp_logic as mgp
+from mgp_logic.studies.analysis.estimates import mean_of
 from tests.benchmarks import laws as written_laws
 from tests.benchmarks.random_laws import random_law
 
@@ -42,6 +43,15 @@ def fit_ours(rows, values, seconds, seed):
     """Each tool's fit gives its models, each as a size and a function that predicts, with the chosen one first."""
     result = mgp.evolve(mgp.Regression(rows, values), seed=seed, cpu_limit=SEARCH_SHARE * seconds)
     return [(result.best.size, result.predict)]
+
+
+def seconds_to_recover(case, recovers, seconds, seed):
+    """As for pyoperon, the time of the first of longer and longer runs that succeeds."""
+    for limit in seconds / np.array([81, 27, 9, 3, 1]):
+        (model,), spent = timed(functools.partial(fit_ours, case.rows, case.values, limit, seed))
+        if recovers(model):
+            return spent
+    return np.nan
 
 
 class Operon:
@@ -125,17 +135,18 @@ def laws(half, noise, rescaled, seconds, seeds, alone):
             if recovers(models[0]):
                 theirs = spent
                 break
-        rows.append((ours, theirs, on_front))
+        shortest = seconds_to_recover(case, recovers, seconds, seed) if np.isfinite(ours + theirs) else np.nan
+        rows.append((ours, theirs, on_front, shortest))
         print(f"{name}: {ours:.2f}, pyoperon {theirs:.2f}", flush=True)
-    ours, theirs, on_front = np.array(rows).T
+    ours, theirs, on_front, shortest = np.array(rows).T
     print(f"recovered {np.isfinite(ours).sum()} of {len(rows)}, in a median of {np.nanmedian(ours):.2f} s")
     if not alone:
         both = np.isfinite(ours + theirs)
         print(f"pyoperon {np.isfinite(theirs).sum()}, or {on_front.sum():.0f} anywhere on its front")
-        print(
-            f"on the {both.sum()} that both find: {ours[both].sum():.1f} s against {theirs[both].sum():.1f} s"
-        )
-        print(f"geometric mean of the ratios: {statistics.geometric_mean((ours / theirs)[both]):.2f}")
+        print(f"on the {both.sum()} that both find, its shortest runs take {theirs[both].sum():.1f} s")
+        for name, times in ("whole", ours), ("shortest", np.fmin(shortest, ours)):
+            ratio = statistics.geometric_mean((times / theirs)[both])
+            print(f"our {name} runs take {times[both].sum():.1f} s; geometric mean of the ratios {ratio:.2f}")
 
 
 @main.command()
@@ -166,20 +177,28 @@ def tables(half, seconds, seeds, names):
 
 
 @main.command()
-@click.option("--count", default=60)
-@click.option("--seconds", default=0.5)
+@click.option("--count", default=500)
+@click.option("--seconds", default=1.0)
+@click.option(
+    "--written", is_flag=True, help="Use the untouched written laws, with as many seeds as it takes."
+)
 @click.argument("setups", nargs=-1, required=True)
-def operators(count, seconds, setups):
-    """Set-ups by name or file, on random laws that neither training nor tuning saw."""
-    problems = [mgp.Regression(*random_law(seed)[1:]) for seed in range(5000, 5000 + count)]
-    for setup in setups:
-        results = [mgp.evolve(each, setup, seed=1, cpu_limit=seconds, stop="first") for each in problems]
-        # A run that fails counts as twice the limit.
-        times = [each.cpu_seconds if each.solved else 2 * seconds for each in results]
-        solved = sum(each.solved for each in results)
+def operators(count, seconds, written, setups):
+    """Set-ups by name or file, on laws that neither training nor tuning saw. Gains are over the first."""
+    names, results = itertools.cycle(written_laws.HALVES["untouched"]), []
+    for seed in range(5000, 5000 + count):
+        if written:
+            case = written_laws.case(written_laws.LAWS[next(names)], seed, 0.0, False)
+        problem = mgp.Regression(*(case.rows, case.values) if written else random_law(seed)[1:])
+        runs = [mgp.evolve(problem, setup, seed=seed, cpu_limit=seconds, stop="first") for setup in setups]
+        results.append([each.cpu_seconds if each.solved else np.nan for each in runs])
+    # A run that fails counts as twice the limit.
+    logs = np.log(np.nan_to_num(results, nan=2 * seconds))
+    for setup, solved, own in zip(setups, np.isfinite(results).sum(axis=0), logs.T, strict=True):
+        gain, low, high = np.exp(mean_of(logs[:, 0] - own))
         print(
-            f"{setup}: {solved} of {count} solved; geometric mean {statistics.geometric_mean(times):.3f} s",
-            flush=True,
+            f"{setup}: {solved} of {count} solved; geometric mean {np.exp(own.mean()):.3f} s; "
+            f"gain {gain:.2f} ({low:.2f} to {high:.2f})"
         )
 
 
