@@ -1,10 +1,12 @@
 """Training by screening, on collections of problems."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 import mgp_logic as mgp
-from tests.command import mgp_json
+from tests.command import REPOSITORY, mgp_json
 
 QUICK = {"portfolios": 2, "runs": 1, "test_runs": 1, "offspring": 100}
 # None of these fits an exponent, which every one of the laws needs.
@@ -64,6 +66,14 @@ def test_resuming_on_two_jobs_gives_what_one_training_would(tmp_path):
     resumed = mgp.resume_training(tmp_path, generations=2, jobs=2)
     assert resumed.plan.method == "screening"
     assert untimed(resumed.to_data()) == untimed(straight.to_data())
+
+
+def test_a_stored_screening_goes_on_as_if_it_had_never_stopped(tmp_path):
+    folder = shutil.copytree(REPOSITORY / "tests/samples/training-3", tmp_path / "saved")
+    resumed = mgp.resume_training(folder, generations=2)
+    straight = mgp.train(["majority:5", "parity:3"], goal="speed", method="screening", generations=2, **QUICK)
+    assert (resumed.generations, resumed.plan) == (2, straight.plan)
+    assert resumed.held_out.to_data() == straight.held_out.to_data()
 
 
 def test_the_command_screens_formulas_of_logic_too(tmp_path):
