@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.regression laws [--half tuned] [--noise 0.01] [--rescaled] [--seeds 1] [--alone]
 python -m tests.benchmarks.regression tables [--half tuned] [--seeds 5] [NAME...]
-python -m tests.benchmarks.regression operators [--written] SETUP...
+python -m tests.benchmarks.regression operators [--kind written] SETUP...
 python -m tests.benchmarks.regression throughput
 python -m tests.benchmarks.regression memory [--estimator]
 """
@@ -24,6 +24,7 @@ from tests.benchmarks.random_laws import random_law
 
 FOUR = ("add", "sub", "mul", "div")
 MAX_NODES = 30
+FIRST_SEED = 5000  # past those of the laws that training uses
 # The final fit and choice take the rest of the time.
 SEARCH_SHARE = 0.95
 half_option = click.option("--half", type=click.Choice(["tuned", "untouched"]), default="untouched")
@@ -31,6 +32,17 @@ half_option = click.option("--half", type=click.Choice(["tuned", "untouched"]), 
 
 def friedman(a, b, c, d, e):
     return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+# Each with the range of its inputs.
+SUMS = (
+    (friedman, 0, 1),
+    (lambda a, b, *_: a**4 - a**3 + b**2 / 2 - b, -1, 1),
+    (lambda a, b, *_: np.sin(a) + np.sin(b**2), 0, 2),
+    (lambda a, b, c, d, _: 2 * a + 3 * b * c - d**2 + 1, -2, 2),
+    (lambda a, b, *_: 2.5 * np.cos(b) + a**2 - 0.5, -3, 3),
+    (lambda a, b, c, d, e: a * b + c * d + e * a, -1, 1),
+)
 
 
 def timed(action):
@@ -176,20 +188,31 @@ def tables(half, seconds, seeds, names):
         print(f"| {name} | {len(rows) + len(truth):,} | {medians} |", flush=True)
 
 
+def written_law(seed):
+    names = written_laws.HALVES["untouched"]
+    case = written_laws.case(written_laws.LAWS[names[(seed - FIRST_SEED) % len(names)]], seed, 0.0, False)
+    return case.rows, case.values
+
+
+def sum_of_terms(seed):
+    function, low, high = SUMS[seed % len(SUMS)]
+    rows = np.random.default_rng(seed).uniform(low, high, (200, 5))
+    return rows, function(*rows.T)
+
+
+KINDS = {"random": lambda seed: random_law(seed)[1:], "written": written_law, "sums": sum_of_terms}
+
+
 @main.command()
-@click.option("--count", default=500)
+@click.option("--count", default=300)
 @click.option("--seconds", default=1.0)
-@click.option(
-    "--written", is_flag=True, help="Use the untouched written laws, with as many seeds as it takes."
-)
+@click.option("--kind", type=click.Choice(list(KINDS)), default="random")
 @click.argument("setups", nargs=-1, required=True)
-def operators(count, seconds, written, setups):
-    """Set-ups by name or file, on laws that neither training nor tuning saw. Gains are over the first."""
-    names, results = itertools.cycle(written_laws.HALVES["untouched"]), []
-    for seed in range(5000, 5000 + count):
-        if written:
-            case = written_laws.case(written_laws.LAWS[next(names)], seed, 0.0, False)
-        problem = mgp.Regression(*(case.rows, case.values) if written else random_law(seed)[1:])
+def operators(count, seconds, kind, setups):
+    """Set-ups by name or file, on laws that training did not see. Gains are over the first."""
+    results = []
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
+        problem = mgp.Regression(*KINDS[kind](seed))
         runs = [mgp.evolve(problem, setup, seed=seed, cpu_limit=seconds, stop="first") for setup in setups]
         results.append([each.cpu_seconds if each.solved else np.nan for each in runs])
     # A run that fails counts as twice the limit.
