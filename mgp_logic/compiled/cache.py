@@ -29,7 +29,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.files import write_whole
 
 # Raise it with any change to what a file holds.
-_VERSION = 2
+_VERSION = 3
 _DIGEST_BYTES = 32
 _LONGEST_WAIT = 60  # in seconds
 

@@ -142,7 +142,9 @@ class _KernelCache(NullCache):  # type: ignore[misc]
     def save_overload(self, _signature: Any, compiled: Any) -> None:
         kernel, module = self.kernel, compiled.library._get_module_for_linking()
         blocks = sum(1 for _ in module.get_function(compiled.fndesc.llvm_func_name).blocks)
-        kernel.is_copied = "forceinline" in kernel.targetoptions or blocks <= _MOST_COPIED_BLOCKS
+        # Each copy of a vector kernel could sum in another order, and which one ran would depend on the cache.
+        is_small = blocks <= _MOST_COPIED_BLOCKS and "fastmath" not in kernel.targetoptions
+        kernel.is_copied = "forceinline" in kernel.targetoptions or is_small
         if not kernel.is_copied:
             empty = compiled.library._shared_module = binding.parse_assembly("")
             empty.triple, empty.data_layout = module.triple, module.data_layout
