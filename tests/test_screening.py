@@ -28,8 +28,8 @@ def power_laws(seeds):
     return [mgp.Regression(*power_law(seed)) for seed in seeds]
 
 
-def poor_setup(seeds=SEEDS):
-    changes = {"operators.seeds": seeds, "operators.size": len(seeds), "operators.frozen": True}
+def poor_setup():
+    changes = {"operators.seeds": SEEDS, "operators.size": len(SEEDS), "operators.frozen": True}
     setup = mgp.load_setup("evolving", power_laws([0])[0])
     return mgp.configure(
         setup,

@@ -112,13 +112,17 @@ class Edge:
                 text = getattr(function, "__name__", function) if function else source.store.term(root)
                 names[maker] = f"{source.name}: {text}"
 
+    def apply(self, operator: Term, firsts: Ints, seconds: Ints) -> Applications:
+        """Apply one operator to each pair of roots, and record nothing. Its primitives must be the source's."""
+        operators = np.full(len(firsts), self.source.store.add(operator), np.int32)
+        return self.machine.apply(operators, firsts, seconds)
+
     def explain(self, operator: Term) -> dict[str, Any]:
         """What the target's domain can say about an operator. It does not disturb the run."""
 
         def apply(firsts: Ints, seconds: Ints) -> Ints:
-            operators = np.full(len(firsts), self.source.store.add(operator), np.int32)
             self.machine.state.stream = Stream(0)
-            made = self.machine.apply(operators, firsts, seconds)
+            made = self.apply(operator, firsts, seconds)
             self.machine.state.stream = self.target.stream
             return np.where(made.outcomes <= UNCHANGED, made.children, NONE)
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from mgp_logic.compiled.kernel import search_clocks
 from mgp_logic.evolution.evolve import evolve, prepare
 from mgp_logic.evolution.front import Front
@@ -125,9 +123,7 @@ class Bench:
         )
         firsts, seconds = [each.members["root"][each.select(ATTEMPT)] for each in (base, edge.mates)]
         begun, probes, calls = search_clocks()[1], edge.machine.state.probes, run.fitness_calls
-        made = edge.machine.apply(
-            np.full(ATTEMPT, edge.source.store.add(operator), np.int32), firsts, seconds
-        )
+        made = edge.apply(operator, firsts, seconds)
         base.score(children := members_of(base.store, made.children[made.outcomes == CHANGED]))
         costs = {
             "cpu_seconds": search_clocks()[1] - begun,

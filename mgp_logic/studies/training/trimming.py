@@ -1,9 +1,6 @@
 """Operators told apart by the children that they make, and rid of the parts that make no difference."""
 
-import functools
 from collections.abc import Iterator, Sequence
-
-import numpy as np
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.evolution.evolve import prepare
@@ -35,8 +32,7 @@ class _Sample:
         """Their digests. Every operator gets the same random numbers."""
         edge = self.edge
         edge.machine.state.stream = Stream(self.run.seed)
-        operators = np.full(count, edge.source.store.add(operator), np.int32)
-        made = edge.machine.apply(operators, *self.parents[:, :count].copy())
+        made = edge.apply(operator, *self.parents[:, :count].copy())
         return edge.target.store.nodes["digest"][made.children].tobytes()
 
 
@@ -44,10 +40,14 @@ class Trimmer:
     def __init__(self, start: Start, problems: Sequence[Problem], seed: int):
         self._allows, self._samples = start.allows, [_Sample(start, each, seed) for each in problems]
         self._book = Phrasebook.of(self._samples[0].edge)
-        self.behaviour = functools.cache(self._behaviour)
+        self._behaviours: dict[tuple[Term, int], bytes] = {}
 
-    def _behaviour(self, operator: Term, count: int = FEW) -> bytes:
-        return b"".join(sample.children(operator, count) for sample in self._samples)
+    def behaviour(self, operator: Term, count: int = FEW) -> bytes:
+        if (operator, count) not in self._behaviours:
+            self._behaviours[operator, count] = b"".join(
+                each.children(operator, count) for each in self._samples
+            )
+        return self._behaviours[operator, count]
 
     def trimmed(self, operator: Term) -> Term:
         """Rules only know the engine's own primitives. So each part is also left out, to see if any child changes."""
