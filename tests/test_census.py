@@ -30,9 +30,7 @@ def only(operator, **options):
     return mgp.census(language, rules=f"it = {operator}\n", **SMALL | options)
 
 
-@pytest.mark.parametrize(
-    ("name", "like"), [("factor", "tune"), ("nest", "tune"), ("to_halves", "tune"), ("simplify", "up1")]
-)
+@pytest.mark.parametrize(("name", "like"), [("factor", "tune"), ("nest", "tune"), ("simplify", "up1")])
 def test_any_primitive_of_a_domain_calls_for_its_sample(name, like):
     def problem(name, **options):
         language = mgp.Language.from_text(f'?start: "f(" start ")" -> {name} | "rand1" -> rand1')

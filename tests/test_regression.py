@@ -235,15 +235,6 @@ def test_factor_does_nothing_without_powers():
     assert children("factor(bott1)", "x0*x1", problem, 1) == [problem.parse("x0*x1")]
 
 
-@pytest.mark.parametrize(("manner", "power"), [("to_wholes", 3), ("to_halves", 2.5), ("if_near", 2.7)])
-def test_a_manner_settles_how_exponents_are_rounded(manner, power):
-    x = np.random.default_rng(0).uniform(0.5, 2, (60, 1))
-    problem = mgp.Regression(x, x[:, 0] ** 2.7)
-    for child in children(f"fit_powers({manner}(bott1))", "x0*x0", problem, 5):
-        low, middle, high = problem.predict(child, np.array([[0.5], [1.0], [2.0]]))
-        assert np.log2((high - middle) / (middle - low)) == pytest.approx(power, 1e-3)
-
-
 @pytest.mark.parametrize("selection", ["tournament", "lexicase"])
 def test_memory_reclamation_and_resuming_change_nothing(selection, tmp_path):
     def run(**options):

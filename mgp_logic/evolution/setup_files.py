@@ -25,12 +25,13 @@ from mgp_logic.evolution.graph import (
     share_of,
 )
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
+from mgp_logic.evolution.setup_migrations import node_from_version_2
 from mgp_logic.files import AnyPath, read_text, write_whole
 from mgp_logic.problems.loading import reading_data
 from mgp_logic.problems.problem import Problem
 from mgp_logic.registry import Domain, default_domain, domains, find_domain
 
-VERSION = 2
+VERSION = 3
 MAX_MEGABYTES = 5
 _SHIPPED = Path(__file__).parent / "setups"
 _SECTIONS: dict[str, type[Node]] = {
@@ -171,14 +172,19 @@ def setup_from_data(data: Mapping[str, Any], folder: Path = Path()) -> Graph:
     if data.get("version", VERSION) not in range(1, VERSION + 1):
         fix = "upgrade mgp-logic" if isinstance(data["version"], int) else f"write version = {VERSION}"
         raise InputError(f"its version is {data['version']!r}, and this release reads {VERSION}; {fix}")
+    # A file that states no version may be of any age.
+    version = data.get("version", 1)
     graph: Graph = nx.DiGraph(budget=Budget(**_table(data.get("budget", {}), "[budget]")))
     for section, kind in _SECTIONS.items():
         for name, given in _table(data.get(section, {}), f"[{section}.NAME]").items():
             settings = _table(given, f"[{section}.NAME]")
-            for key in settings.keys() & {"grammar", "rules", "problem"}:
+            for key in settings.keys() & {"grammar", "bias", "rules", "problem"}:
                 settings[key] = beside(folder, settings[key])
             with reading_data():
-                graph.add_node(kind(**settings | {"name": name}))
+                node = kind(**settings | {"name": name})
+            if version <= 2:
+                node = node_from_version_2(node, settings)
+            graph.add_node(node)
     nodes = {node.name: node for node in graph}
     edges = data.get("edges", [])
     for given in edges if isinstance(edges, list) else [edges]:

@@ -47,7 +47,6 @@ class MachineState(Struct):
     drawn: Pairs  # each parent with its cursor on the drawn node, once that is asked for
     holes: Ints  # what fills each of the templates' holes in this application
     holes_filled: int  # a bit per hole
-    manners: int  # bits that a domain's primitives set for the later ones of this application
     quoted: int  # the operator's node whose later children are data for the next primitive
     stack: Pairs
     height: int

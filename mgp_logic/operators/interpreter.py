@@ -100,7 +100,7 @@ def execute(machine: MachineState, first: int, second: int, length: int) -> int:
     node_limit = store.count + machine.budget
     machine.parents[0], machine.parents[1] = first, second
     machine.drawn[0]["focus"] = machine.drawn[1]["focus"] = NONE
-    machine.height, machine.frame_count, machine.holes_filled, machine.manners = 0, ROOT + 1, 0, 0
+    machine.height, machine.frame_count, machine.holes_filled = 0, ROOT + 1, 0
     for row in range(start, start + length):
         opcode, argument = machine.program[np.uint64(row), 0], machine.program[np.uint64(row), 1]
         if opcode == DRAWN:

@@ -1,6 +1,5 @@
 """Goal-directed primitives for tables of numbers. All of them look only at the generation's probe rows."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,15 +31,6 @@ from mgp_logic.domains.regression.search.grafting import (
     replace,
     shift,
 )
-from mgp_logic.domains.regression.search.manners import (
-    EFFORT,
-    EXPONENTS,
-    MONOMIALS,
-    MORE,
-    ROUNDING,
-    manner_primitives,
-    settled,
-)
 from mgp_logic.domains.regression.search.pool import Pool
 from mgp_logic.domains.regression.search.probing import choose_bases
 from mgp_logic.errors import InputError
@@ -55,10 +45,6 @@ from mgp_logic.terms.term import Term
 MAX_MONOMIALS = 3
 # Each is a grid for exponents, and how near to it one must be to be rounded.
 ROUNDINGS = ((1.0, 0.5), (0.5, 0.25), (0.5, 0.25), (0.5, 0.08), (0.5, 0.02))
-# Those of the manners `to_wholes`, `to_halves` and `if_near`.
-SETTLED_ROUNDINGS = (0, 1, 3)
-# The factors on a fit's most steps and on its least gain: as usual, `briefly` and `thoroughly`.
-EFFORTS = ((1.0, 1.0), (0.45, 3.0), (3.0, 0.1))
 # What the other primitives of the Boolean grammars mean for numbers.
 _COUNTERPARTS = {
     "seek": "anywhere(x)",
@@ -125,24 +111,16 @@ def _fit_powers(machine: MachineState, pool: Pool, _argument: int) -> int:
     tape, stream, (tree, sources) = pool.tape, machine.stream, whole_tree(machine, 0)
     has_powers = has(tape.table, POW)
     if record(tape, tree):
-        exponents = settled(machine, EXPONENTS)
-        pool.algebra.frees_exponents = has_powers and (exponents or 1 + draw_below(stream, 2)) == MORE
+        pool.algebra.frees_exponents = has_powers and draw_below(stream, 2) == 1
         if record(tape, _rewritten(pool, True, 0.5, 0.0)):
             choose_bases(tape, stream)
-            _choose_monomials(
-                tape, stream, settled(machine, MONOMIALS) or 2 + draw_below(stream, MAX_MONOMIALS - 1)
-            )
+            _choose_monomials(tape, stream, 2 + draw_below(stream, MAX_MONOMIALS - 1))
             choose_parameters(pool.tuner, 0, tape.length, PIN_NOTHING)
-            longer, stricter = EFFORTS[settled(machine, EFFORT)]
-            steps = math.ceil(longer * pool.max_steps)
-            fit_parameters(pool.tuner, steps, stricter * pool.least_gain)
-            machine.probes += steps
+            fit_parameters(pool.tuner, pool.max_steps, pool.least_gain)
+            machine.probes += pool.max_steps
             # Without `pow`, every exponent has to be rounded.
-            rounding, choices = settled(machine, ROUNDING), len(ROUNDINGS) if has_powers else 2
-            place = (
-                min(SETTLED_ROUNDINGS[rounding - 1], choices - 1) if rounding else draw_below(stream, choices)
-            )
-            grid, reach = ROUNDINGS[place]
+            choices = len(ROUNDINGS) if has_powers else 2
+            grid, reach = ROUNDINGS[draw_below(stream, choices)]
             tree = _rewritten(pool, False, grid, reach) or tree
     give(machine, 1, tree, ROOT, sources)
     return 0
@@ -174,5 +152,4 @@ def primitives(_: Rules) -> Iterator[Primitive]:
     yield _primitive("tune", _tune, 0, "tune the constants", "tree")
     yield _primitive("loosen", _loosen, 0, "give every term a coefficient", "tree")
     yield _primitive("fit_powers", _fit_powers, 0, "fit the inputs' exponents", "tree")
-    yield from manner_primitives()
     yield from (_counterpart(name, parse_operator(body)) for name, body in _COUNTERPARTS.items())

@@ -15,7 +15,6 @@ from mgp_logic.domains.regression.functions import FIRST_COLUMN, MUL, NUMBER, PO
 from mgp_logic.domains.regression.numerics.elementary import exponential, logarithm
 from mgp_logic.domains.regression.numerics.least_squares import dot, extent, solve
 from mgp_logic.domains.regression.numerics.table import Table, has, leaf_of, node_of
-from mgp_logic.domains.regression.search.manners import tries
 from mgp_logic.domains.regression.search.pool import CAPACITY, Pool
 from mgp_logic.domains.regression.search.probing import choose_bases, extend_basis, remove_basis, study
 from mgp_logic.domains.regression.search.shapes import draw_shape
@@ -61,7 +60,7 @@ def _best_factor(machine: MachineState, pool: Pool, node: int, values: Floats) -
     """Of some random functions of a node that has these values; or `NONE`. Its logarithms go to `weight`."""
     out, logs = pool.values[CAPACITY, : len(values)], pool.second_operand[: len(values)]
     best, best_gain = NONE, 0.0
-    for _ in range(tries(machine, MAX_SHAPES)):
+    for _ in range(1 + draw_below(machine.stream, MAX_SHAPES)):
         machine.probes += 1
         shape = draw_shape(pool.shapes, machine.stream, node, values, out)
         if not shape:

@@ -30,7 +30,6 @@ from mgp_logic.domains.regression.numerics.tuning import (
     fit_parameters,
     is_exponent,
 )
-from mgp_logic.domains.regression.search.manners import ENTRY, LESS, MORE, settled, tries
 from mgp_logic.domains.regression.search.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, Pool, hold
 from mgp_logic.domains.regression.search.probing import extend_basis, remove_basis, study
 from mgp_logic.domains.regression.search.shapes import draw_shape, linear_of
@@ -109,7 +108,7 @@ def _best_term(machine: MachineState, pool: Pool) -> int:
 def _best_shape(machine: MachineState, pool: Pool, node: int, values: Floats) -> int:
     """Of a few random functions of a node that has these values; or -1."""
     tape, best, best_gain = pool.tape, -1, 0.0
-    for index in range(CAPACITY, CAPACITY + tries(machine, MAX_DRAWN)):
+    for index in range(CAPACITY, CAPACITY + 1 + draw_below(machine.stream, MAX_DRAWN)):
         out = pool.values[index, : tape.rows]
         if hold(pool, index, draw_shape(pool.shapes, machine.stream, node, values, out)):
             gain = _gain(pool, index)[0]
@@ -234,7 +233,7 @@ def _draw_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
 def _bent_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
     """Of a few random monomials, the one along whose logarithm the goal is most curved."""
     best, best_gain, values = NONE, -1.0, pool.values[CAPACITY + 1, : len(out)]
-    for _ in range(tries(machine, min(3 * pool.leaf_count, pool.probes))):
+    for _ in range(1 + draw_below(machine.stream, min(3 * pool.leaf_count, pool.probes))):
         node, curve = _draw_monomial(machine, pool, values), pool.values[CAPACITY, : len(out)]
         shrink = 1 / extent(values)[2]
         for i in range(len(out)):
@@ -265,7 +264,7 @@ def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
     if best < 0:
         return FAILED
     factor, shrink = pool.nodes[best], 1 / pool.magnitudes[best]
-    if (settled(machine, ENTRY) or MORE - draw_below(machine.stream, 2)) == LESS:
+    if draw_below(machine.stream, 2):
         factor = linear_of(table, factor, math.copysign(FIRST_SHARE, _gain(pool, best)[1]) * shrink, 1.0)
     else:
         factor = linear_of(table, factor, shrink, 0.0)
