@@ -86,6 +86,7 @@ from .studies.report.plots import plot_sweep as plot_sweep
 from .studies.report.plots import plot_variety as plot_variety
 from .studies.result import StudyResult as StudyResult
 from .studies.study import Study as Study
+from .studies.training.method import load_method as load_method
 from .studies.training.results import Training as Training
 from .studies.training.training import resume_training as resume_training
 from .studies.training.training import train as train

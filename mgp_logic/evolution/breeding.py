@@ -105,11 +105,11 @@ class Breeding:
         edges = [
             edge
             for edge in self._incoming[population]
-            if edge.share and len(population.members) and len(edge.mates.members)
+            if edge.current_share and len(population.members) and len(edge.mates.members)
         ]
         if len(edges) <= 1 and not immigrants:
             return dict.fromkeys(edges if births else (), births), 0
-        shares = np.array([edge.share for edge in edges] + [0.0])
+        shares = np.array([edge.current_share for edge in edges] + [0.0])
         shares = shares / (shares.sum() or 1) * (1 - immigrants)
         shares[-1] = immigrants
         *counts, drawn = np.bincount(

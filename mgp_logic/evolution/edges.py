@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.arrays import Flags, Ints
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.brood import TRIAL, Brood, begin_members, record_trials
@@ -45,16 +45,32 @@ class Edge:
         # `Ancestry` sets this. It must be called before the children are scored, which may end the run.
         self.note_births: Callable[..., None] | None = None
         try:
-            vocabulary = Vocabulary(source.spec.rules)
+            vocabulary = Vocabulary(
+                source.spec.rules, isinstance(source, FixedState) and source.spec.optional
+            )
             self.machine = Machine(source.store, source.symbols, vocabulary, target.target, target.stream)
         except InputError as error:
             raise InputError(f"{source.name!r} cannot act on {target.name!r}: {error}") from None
+        self._usable: Flags | None = None
+        if isinstance(source, FixedState) and vocabulary.left_out:
+            self._usable = source.without(vocabulary.left_out)
+
+    @property
+    def current_share(self) -> float:
+        if self._usable is not None and not self._usable.any():
+            return 0.0
+        return self.target.share_of(self.source.name, self.share)
+
+    def _assign(self, count: int) -> Ints:
+        if isinstance(self.source, FixedState):
+            return self.source.assign(count, self._usable)
+        return self.source.assign(count)
 
     def vary(self, firsts: Ints, seconds: Ints) -> Variation:
         """Apply one of the source's operators to each pair of parents."""
         source, target, store = self.source, self.target, self.target.store
         count, members, mates = len(firsts), target.members, self.mates.members
-        chosen = source.assign(count)
+        chosen = self._assign(count)
         first_roots, second_roots = members["root"].take(firsts), mates["root"].take(seconds)
         if self.mates.store is not store:
             second_roots = quote_into(store, self.mates.store, second_roots)

@@ -97,6 +97,8 @@ def check_graph(graph: Graph) -> None:
     for source, target in graph.edges:
         _check_edge(graph, source, target)
     bases = [node for node in graph if isinstance(node, Population)]
+    for base in bases:
+        _check_fallback(graph, base)
     if not bases:
         raise InputError(f"none of the populations {sorted(names)} is scored by a problem; add a Population")
     useful = set(bases).union(*(nx.ancestors(graph, base) for base in bases))
@@ -117,6 +119,17 @@ def check_graph(graph: Graph) -> None:
                 raise InputError(f"nothing acts on {node.name!r}; {fix}")
             if isinstance(node, Population) and (rates or (node.immigrants < 1 and node not in mates)):
                 raise InputError(f"nothing acts on {node.name!r}; add an edge into it from some operators")
+
+
+def _check_fallback(graph: Graph, base: Population) -> None:
+    if base.fallback is None:
+        return
+    edges = graph.in_edges(base, data=True)
+    shares = {source.name: share_of(each) for source, _, each in edges if not isinstance(source, Population)}
+    for name in base.fallback.shares.keys() - shares.keys():
+        raise InputError(f"the fallback of {base.name!r} gives a share to an {unknown('edge', name, shares)}")
+    if not any((shares | base.fallback.shares).values()):
+        raise InputError(f"nothing acts on the fallback of {base.name!r}; give some operators a share there")
 
 
 def _check_edge(graph: Graph, source: Node, target: Node) -> None:
@@ -167,7 +180,7 @@ def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
     Args:
         graph: The set-up, which stays as it is.
         settings: Such as `{"base.size": 100, "operators.credit.window": 5}`. A key starts with a population's
-            name or with `budget`. Four keys stand alone: `population` and `selection` apply to every
+            name or with `budget`. Five keys stand alone: `population`, `selection` and `bias` apply to every
             `Population`, `grammar` to the evolving operators that act on one, and `rules` adds to all operators'.
 
     Returns:
@@ -217,6 +230,8 @@ def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:
         return named, path
     if owner == "population" and not path:
         return bases, "size"
+    if owner == "bias" and not path:
+        return bases, "bias"
     if owner == "selection":
         return bases, f"selection.{path}" if path else "selection"
     if owner == "grammar" and not path:
@@ -228,7 +243,7 @@ def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:
     known = (
         [node.name for node in graph] + ["budget"]
         if path
-        else ["population", "selection", "grammar", "rules"]
+        else ["population", "selection", "bias", "grammar", "rules"]
     )
     raise InputError(unknown("population" if path else "setting", owner, known))
 

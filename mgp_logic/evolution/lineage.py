@@ -71,7 +71,9 @@ class Lineage:
         """Keep only the steps that lead to a member or to a best tree. Call it before any node is renumbered."""
         if not self._unsifted:
             return
-        living = [members for base in self.bases for members in (base.members, base.front.members)]
+        living = [
+            members for base in self.bases for members in (base.members, base.waiting, base.front.members)
+        ]
         self.steps, self._unsifted = self.leading_to(living), []
         if len(self.steps) > (most := MOST_STEPS + MOST_STEPS_PER_TREE * sum(map(len, living))):
             self._forget_down_to(most // 2, living)

@@ -1,6 +1,6 @@
 """Operator populations at work: who acts, what they are paid, and how that reaches those who made them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,8 +47,16 @@ class FixedState:
         self.members = members_of(self.store, np.array(roots, np.int32))
         self.ids.stamp(self.members)
 
-    def assign(self, count: int) -> Ints:
-        return apportion(self.stream, self.weights, count)
+    def without(self, symbols: Collection[Symbol]) -> Flags:
+        """Which operators have a weight, and none of these symbols."""
+        has_one = [term and any(part.symbol in symbols for part in term.subterms()) for term in self.terms]
+        return np.array(
+            [bool(weight) and not has for weight, has in zip(self._given_weights, has_one, strict=True)]
+        )
+
+    def assign(self, count: int, usable: Flags | None = None) -> Ints:
+        weights = self.weights if usable is None else self.weights * usable
+        return apportion(self.stream, weights, count)
 
     def pay(self, brood: Brood) -> None:
         tally(brood.trials, self.tallies)

@@ -1,16 +1,19 @@
 """Populations at work in a run: their members, and how newcomers are scored and admitted."""
 
 from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import FloatTable, Ints, WordTable
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, WordTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import FitnessError, InputError
 from mgp_logic.evolution.brood import begin_members
+from mgp_logic.evolution.fallback import FALLBACK, Turns
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.populations import Evolving, Population
+from mgp_logic.languages.bias import biased
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.languages.sampling import populate
@@ -23,6 +26,24 @@ from mgp_logic.terms.term import Term
 
 class Interrupted(Exception):
     """The run must stop before this generation is complete."""
+
+
+@dataclass
+class _Attempt:
+    """The search since the last restart. While it waits for its turn, generations count back from the present."""
+
+    best: float = -np.inf
+    started_at: int = 0
+    improved_at: int = 0
+    restarts: int = 0
+
+    def shift(self, generations: int) -> None:
+        self.started_at += generations
+        self.improved_at += generations
+
+    @staticmethod
+    def restored(saved: Floats) -> "_Attempt":
+        return _Attempt(float(saved[0]), *map(int, saved[1:]))
 
 
 class Ids:
@@ -65,10 +86,17 @@ class PopulationState:
     def __init__(self, name: str, spec: Evolving, language: Language, store: Store, stream: Stream, ids: Ids):
         self.name, self.spec, self.language = name, spec, language
         self.store, self.stream, self.ids = store, stream, ids
-        self.grammar = Grammar(language, store, max(spec.depth_range[1], spec.fresh_depth))
+        self.grammar = self._make_grammar()
         self.members: Members = np.empty(0, MEMBER)
         self.changed_at = 0
         self._seeds = [self._checked(seed) for seed in spec.seeds]
+
+    def _make_grammar(self) -> Grammar:
+        return Grammar(self.language, self.store, max(self.spec.depth_range[1], self.spec.fresh_depth))
+
+    def share_of(self, operators: str, share: float) -> float:
+        """The share of the children that an edge from these operators has now."""
+        return share
 
     def parse(self, seed: Any) -> Term:
         return seed if isinstance(seed, Term) else self.language.parse(str(seed))
@@ -207,12 +235,32 @@ class BaseState(PopulationState):
         self.evaluator, self.output = front.evaluator, front.output
         self.domain = front.problem.domain
         self.island_front: Front | None = None  # its own best, where other populations share `front`
-        # The attempt in hand, which is the search since the last restart.
-        self._best, self._started_at, self._improved_at, self._restarts = -np.inf, 0, 0, 0
+        self._attempt = _Attempt()
+        # With a fallback: the settings of each side, and what the side whose turn it is not has got so far.
+        self._sides = [spec, spec.falling_back()] if spec.fallback else [spec]
+        self._turns = Turns(spec.fallback) if spec.fallback else None
+        self.waiting: Members = np.empty(0, MEMBER)
+        self._waiting_attempt = _Attempt()
+        self._is_new_side = False
+        if spec.fallback and self.evaluator.progress(self.output) is not None:
+            raise InputError(
+                f"{name}: a search whose answer is not one of its trees has no fallback; remove it"
+            )
         super().__init__(name, spec, front.problem.language, front.store, stream, ids)
         # A misspelt setting is refused here, even if no primitive reads it.
         _ = self.target.tuning
         self.evaluator.tune(spec.tuning or {})
+
+    def _make_grammar(self) -> Grammar:
+        depth = max(max(side.depth_range[1], side.fresh_depth) for side in self._sides)
+        if self.spec.bias is None:
+            return Grammar(self.language, self.store, depth)
+        return Grammar(biased(self.language, self.spec.bias), self.store, depth)
+
+    def share_of(self, operators: str, share: float) -> float:
+        if self._turns and self._turns.side == FALLBACK:
+            return self._turns.fallback.shares.get(operators, share)
+        return share
 
     def parse(self, seed: Any) -> Term:
         term: Term = self.problem.parse(seed)
@@ -261,7 +309,7 @@ class BaseState(PopulationState):
     def score_again(self) -> bool:
         """Give the members and the fronts the scores that the problem gives now. Return whether any changed."""
         fronts = [front for front in (self.front, self.island_front) if front]
-        stale = [*(front.take_members() for front in fronts), self.members]
+        stale = [*(front.take_members() for front in fronts), self.members, self.waiting]
         errors, island = np.concatenate([members["error"] for members in stale]), self.island_front
         for members in stale:
             # The shared front's trees may come from another island.
@@ -269,40 +317,81 @@ class BaseState(PopulationState):
             self.score(members)
             put_invalid_last(members)
         if changed := not np.array_equal(errors, np.concatenate([members["error"] for members in stale])):
-            self._best = -np.inf
+            self._attempt.best = self._waiting_attempt.best = -np.inf
+            if self._turns:
+                self._turns.forget_scores()
         return changed
+
+    def take_turns(self, generation: int) -> None:
+        """Change between its own settings and its fallback, if that is due."""
+        turns = self._turns
+        if not turns or self.front.solved_at >= 0:
+            return
+        if not turns.is_over(float(self.members["fitness"].max()), self.evaluator.calls.count):
+            return
+        self._is_new_side = not len(self.waiting)
+        if self._is_new_side:
+            # These only stand in until the restart has made members.
+            self.waiting = self.members.copy()
+            self._waiting_attempt = _Attempt(restarts=-1)
+        self.members, self.waiting = self.waiting, self.members
+        self._attempt, self._waiting_attempt = self._waiting_attempt, self._attempt
+        self._attempt.shift(generation)
+        self._waiting_attempt.shift(-generation)
+        turns.side = 1 - turns.side
+        self._use_side(turns.side)
+
+    def _use_side(self, side: int) -> None:
+        self.spec = self._sides[side]
+        self.grammar.use_bias(side != FALLBACK)
 
     def is_stuck(self, generation: int) -> bool:
         """Whether to restart: the attempt has gone long without progress, also for the time that it has had."""
-        spec = self.spec
+        spec, attempt = self.spec, self._attempt
+        if self._is_new_side:
+            return True
         if (
             spec.restart_after is None
             or self.front.solved_at >= 0
             or self.objectives(self.members[:1]) is not None
         ):
             return False
-        if (best := float(self.members["fitness"].max())) > self._best:
-            self._best, self._improved_at = best, generation
-        idle, busy = generation - self._improved_at, self._improved_at - self._started_at
-        patience = spec.restart_after * spec.restart_growth**self._restarts
+        best = float(self.members["fitness"].max())
+        if best > attempt.best:
+            attempt.best = best
+            attempt.improved_at = generation
+        idle = generation - attempt.improved_at
+        busy = attempt.improved_at - attempt.started_at
+        patience = spec.restart_after * spec.restart_growth**attempt.restarts
         return idle >= busy and idle * spec.admission.births(self) >= patience
 
     def restart(self, generation: int) -> None:
         """Drop every member, and begin a new attempt."""
-        self.members, self._best, self._started_at = self.members[:0], -np.inf, generation
-        self._improved_at, self._restarts = generation, self._restarts + 1
+        self.members = self.members[:0]
+        self._attempt = _Attempt(-np.inf, generation, generation, self._attempt.restarts + 1)
+        self._is_new_side = False
 
     def roots(self) -> list[Ints]:
-        return super().roots() + (self.island_front.roots() if self.island_front else [])
+        island = self.island_front.roots() if self.island_front else []
+        return [*super().roots(), self.waiting["root"], *island]
 
     def snapshot(self) -> Arrays:
-        attempt = self._best, self._started_at, self._improved_at, self._restarts
-        island = {"island": self.island_front.members} if self.island_front else {}
-        return super().snapshot() | {"attempt": np.array(attempt)} | island
+        arrays = super().snapshot() | {"attempt": np.array(astuple(self._attempt))}
+        if self.island_front:
+            arrays["island"] = self.island_front.members
+        if self._turns:
+            arrays["turns"] = self._turns.snapshot()
+            arrays["waiting"] = self.waiting
+            arrays["waiting_attempt"] = np.array(astuple(self._waiting_attempt))
+        return arrays
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        self._best, *counters = arrays["attempt"].tolist()
-        self._started_at, self._improved_at, self._restarts = map(int, counters)
+        self._attempt = _Attempt.restored(arrays["attempt"])
         if self.island_front:
             self.island_front.consider(arrays.get("island", self.members))
+        if self._turns and "turns" in arrays:
+            self._turns.restore(arrays["turns"])
+            self._use_side(self._turns.side)
+            self.waiting = arrays["waiting"]
+            self._waiting_attempt = _Attempt.restored(arrays["waiting_attempt"])

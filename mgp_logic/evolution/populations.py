@@ -12,16 +12,19 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
+from mgp_logic.evolution.fallback import Fallback
 from mgp_logic.evolution.settings import Amount, Converted, Count, Positive, Settings, Share
 from mgp_logic.evolution.strategies import Admission, Credit, Selection, SelectionFunction
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
+from mgp_logic.languages.listing import all_trees
 from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
 from mgp_logic.terms.term import Term
 
 MAX_POPULATION = 2_000_000
+MAX_LISTED_OPERATORS = 10_000
 Depth = Annotated[int, msgspec.Meta(ge=0, le=10_000)]
 Size = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 # A strategy's name, or a table of its `name` and settings.
@@ -89,11 +92,12 @@ def _read_weights(given: Any) -> dict[Any, float]:
 
 
 def _listed_operators(name: str, language: Language) -> dict[Term, float]:
-    if any(each.children for each in language.productions):
+    trees = all_trees(language, MAX_LISTED_OPERATORS)
+    if trees is None:
         raise InputError(
-            f"{name}: list its operators, or give it a grammar whose primitives take no arguments"
+            f"{name}: list its operators, or give it a grammar that has at most {MAX_LISTED_OPERATORS:,} trees"
         )
-    return {Term(each.symbol.name): each.weight for each in language.productions}
+    return trees
 
 
 def _write_weights(weights: Mapping[Any, float]) -> dict[str, float]:
@@ -135,6 +139,19 @@ def _read_penalty(given: Any) -> Penalty | None:
     if given is None or isinstance(given, Penalty):
         return given
     raise InputError(f"a penalty is a table of settings or a Penalty, not {given!r}")
+
+
+def _read_fallback(given: Any) -> Fallback | None:
+    if isinstance(given, Mapping):
+        return Fallback(**given)
+    if given is None or isinstance(given, Fallback):
+        return given
+    raise InputError(f"a fallback is a table of settings, not {given!r}")
+
+
+def _read_bias(given: Any) -> Language | None:
+    """TOML and the command line have no None."""
+    return None if given == "none" else _read_language(given)
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
@@ -219,6 +236,8 @@ class Population(Evolving):
             half of the attempt or more.
         restart_growth: The factor by which `restart_after` grows with each restart.
         tuning: Values for the constants of the problem's domain.
+        bias: A grammar whose weights say, place by place, how the nodes of its trees are drawn.
+        fallback: What it turns to when these settings get stuck.
     """
 
     problem: Converted[AnyPath, Problem | None] = _setting(None, _read_problem, lambda problem: problem.name)
@@ -227,6 +246,20 @@ class Population(Evolving):
     restart_after: Positive | None = None
     restart_growth: Annotated[float, msgspec.Meta(ge=1, le=10)] = 1.5
     tuning: dict[str, int | float] | None = None
+    bias: Converted[AnyPath, Language | None] = _setting(
+        None, _read_bias, lambda language: language.to_lark()
+    )
+    fallback: Converted[Mapping[str, Any], Fallback | None] = _setting(None, _read_fallback)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fallback:
+            self.falling_back()
+
+    def falling_back(self) -> "Population":
+        """The settings of its fallback."""
+        assert self.fallback is not None
+        return self.replace(**self.fallback.changes, bias=None, fallback=None)
 
 
 @_node
@@ -276,11 +309,12 @@ class FixedOperators(Node):
     Attributes:
         operators: An operator, a list of them, or a weight for each. An operator is text, a term, or a Python
             function that takes two terms and a numpy generator, and returns the child or None.
-            By default they are the primitives of `grammar`.
+            By default they are the trees of `grammar`, which must be few.
         grammar: The syntax of the texts, if they are not in prefix form.
         rules: Rule files and Python primitives that the operators may name.
         credit: A credit scheme. With one, operators that earn more are used more.
         floor: The part of the children that is shared out by the given weights, whatever was earned.
+        optional: Leave out the operators whose rules name a symbol that the problem lacks, and do not refuse it.
     """
 
     operators: Converted[Operator | Sequence[Operator] | Mapping[Any, float], dict[Operator, float]] = (
@@ -293,6 +327,7 @@ class FixedOperators(Node):
     rules: Converted[RuleSource | Sequence[RuleSource], Rules] = _setting((), Rules.load, _write_rules)
     credit: Converted[Named, Credit | None] = _setting(None, lambda given: given and Credit.read(given))
     floor: Share = 0.2
+    optional: bool = False
 
     def __post_init__(self) -> None:
         if not self.operators and (language := _read_language(self.grammar)):

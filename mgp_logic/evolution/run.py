@@ -160,6 +160,8 @@ class Run:
         self._start = _Start(self.offspring, self.fitness_calls, [])
         if self._is_timed:
             self._start.fronts.extend(front.snapshot() for front in parts.fronts)
+        for base in parts.bases:
+            base.take_turns(self.generation)
         for problem, evaluator in parts.evaluators.items():
             members: dict[int, list[Members]] = {}
             for base in parts.bases:

@@ -44,11 +44,15 @@ class Tables:
         rows = [[number[child] for child in each.children] for each in productions]
         self.below = np.array([row + [-1] * (width - len(row)) for row in rows], np.int32)
         self.weights = np.array([each.weight for each in productions])
-        self.odds = self._odds(max_depth)
+        self.odds = self._odds(self.weights, max_depth)
+        self.usual_weights = np.array(language.usual_weights)
+        if language.usual_weights:
+            depth = len(self.odds) // 2 - 1
+            self.usual_odds = self._odds(self.usual_weights, depth)[: len(self.odds)]
 
-    def _odds(self, max_depth: int) -> FloatTable:
+    def _odds(self, weights: Floats, max_depth: int) -> FloatTable:
         starts, leaves = self.firsts[:-1], self.below[:, 0] < 0
-        drawn = self.weights > 0
+        drawn = weights > 0
         allowed: list[Flags] = []
         # The deepest tree of each sort within the depth so far, or -1; the last entry is for unused places.
         deepest = np.append(np.full(len(starts), -1), 0)
@@ -59,24 +63,26 @@ class Tables:
             reach = np.where(fitting, np.where(leaves, 0, children.max(axis=1) + 1), -1)
             deepest[:-1] = np.maximum.reduceat(reach, starts)
             allowed += fitting, fitting & (reach == deepest[self.sorts])
-        odds: FloatTable = np.array(allowed) * self.weights
+        odds: FloatTable = np.array(allowed) * weights
         for first, end in zip(starts, self.firsts[1:], strict=True):
             np.cumsum(odds[:, first:end], axis=1, out=odds[:, first:end])
         return odds
 
 
-tables_of = functools.lru_cache(16)(Tables)
+tables_of = functools.lru_cache(64)(Tables)
 
 
 class Grammar(Struct):
     store: Store
     closed: bool  # whether every tree over the store's symbols is a member
+    is_biased: bool
     max_draw_depth: int
     # Per production.
     sorts: Ints
     symbols: Ints
     below: IntTable  # its children's sorts, then -1
     valued: Ints
+    payloads: Floats  # the one that it draws, or NaN
     weights: Floats
     odds: FloatTable  # row 2 * depth + full: running totals, within each sort, of the weights that fit
     firsts: Ints  # sort n's productions are firsts[n] up to firsts[n + 1]
@@ -98,6 +104,11 @@ class Grammar(Struct):
         self.language, self.store, self.max_draw_depth = language, store, len(tables.odds) // 2 - 1
         self.sorts, self.firsts, self.below = tables.sorts, tables.firsts, tables.below
         self.weights, self.odds = tables.weights, tables.odds
+        self.is_biased = bool(language.usual_weights)
+        self._tables = tables
+        self.payloads = np.full(len(self.sorts), np.nan)
+        for production, value in language.values.items():
+            self.payloads[production] = language.productions[production].symbol.to_payload(value)
         self.symbols = np.array([store.numbers[each.symbol] for each in language.productions], np.int32)
         self.valued = np.array([each.symbol.valued for each in language.productions], np.int32)
         self.by_symbol = np.argsort(self.symbols, kind="stable").astype(np.int32)
@@ -115,6 +126,17 @@ class Grammar(Struct):
         if not self.closed:
             self.path = np.empty(DEPTH_CEILING + 1, np.int32)
             store.attach(self)
+
+    def use_bias(self, is_used: bool) -> None:
+        """Draw by the bias, if there is one, or by the language's own weights."""
+        tables = self._tables
+        self.is_biased = is_used and len(tables.usual_weights) > 0
+        if self.is_biased:
+            self.weights = tables.weights
+            self.odds = tables.odds
+        elif len(tables.usual_weights):
+            self.weights = tables.usual_weights
+            self.odds = tables.usual_odds
 
     def _list_constants(self) -> None:
         self.kinds = np.zeros(len(self.store.symbols), KIND)

@@ -27,7 +27,7 @@ from mgp_logic.languages.placeholders import (
 from mgp_logic.languages.printing import Printer
 from mgp_logic.languages.productions import Production, TreeGrammar
 from mgp_logic.languages.saving import write_lark
-from mgp_logic.languages.syntax import INPUT, Syntax, productive, reachable
+from mgp_logic.languages.syntax import INPUT, Syntax, Word, productive, reachable
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol, Term
 
@@ -347,6 +347,16 @@ class Language(TreeGrammar):
         return symbols
 
     @functools.cached_property
+    def leaf_texts(self) -> dict[Symbol, str]:
+        """How each leaf is written, if it is no constant."""
+        texts: dict[Symbol, str] = {}
+        for each in self._syntax.alternatives():
+            if each.symbol in self._by_symbol and not each.children and not each.symbol.valued:
+                words = [piece.text for piece in each.pieces if isinstance(piece, Word)]
+                texts.setdefault(each.symbol, "".join(words))
+        return texts
+
+    @functools.cached_property
     def _parser(self) -> Parser:
         return Parser(self._syntax, self.name)
 
@@ -397,6 +407,10 @@ class Language(TreeGrammar):
         )
 
     def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
         return hash(self.productions)
 
     def __reduce__(self) -> Any:

@@ -34,7 +34,10 @@ def finish(grammar: Grammar, stream: Stream, production: int, children: Ints) ->
     symbol = int(grammar.symbols[at])
     if grammar.below[at, 0] < 0:
         if grammar.valued[at]:
-            return make_leaf(store, symbol, draw_payload(grammar, stream, symbol))
+            payload = grammar.payloads[at]
+            if np.isnan(payload):
+                payload = draw_payload(grammar, stream, symbol)
+            return make_leaf(store, symbol, payload)
         leaf = int(grammar.leaves[at])
         if not (NONE < leaf < store.count and symbol_of(store, leaf) == symbol):
             grammar.leaves[at] = leaf = make_leaf(store, symbol, 0.0)

@@ -1,6 +1,7 @@
 """A language without its text: all that drawing and checking trees need."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from mgp_logic.terms.term import Symbol
 
@@ -25,3 +26,6 @@ class TreeGrammar:
     sorts: tuple[str, ...]
     productions: tuple[Production, ...]
     symbols: tuple[Symbol, ...]
+    # Under a bias: the one value that some productions of a constant draw, and the weights without the bias.
+    values: Mapping[int, Any] = {}
+    usual_weights: tuple[float, ...] = ()

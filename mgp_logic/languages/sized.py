@@ -119,7 +119,8 @@ def populate_sized(
     if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_EXACT_SIZE:
         raise InputError(f"the size is {size!r}; the method 'size' needs one from 1 to {MAX_EXACT_SIZE:,}")
     largest = min(max_size, 2 * size + 256)
-    if grammar not in _latest or _latest[grammar].levels.shape[1] != largest + 1:
+    known = _latest.get(grammar)
+    if not known or known.levels.shape[1] != largest + 1 or known.weights is not grammar.weights:
         _latest[grammar] = Sizes(grammar, largest)
     sizes = _latest[grammar]
     possible = np.flatnonzero(sizes.levels[START] <= max_depth + 1)

@@ -2,8 +2,8 @@
 
 from mgp_logic.compiled.arrays import Flags
 from mgp_logic.compiled.kernel import kernel
-from mgp_logic.compiled.random import draw_below, draw_fraction
-from mgp_logic.languages.compiled import fits, want_sort
+from mgp_logic.compiled.random import draw_below, draw_fraction, draw_weighted
+from mgp_logic.languages.compiled import draw_wanted_sort, fits, want_sort
 from mgp_logic.languages.nodes import finish
 from mgp_logic.languages.sampling import draw_tree
 from mgp_logic.operators.cursors import MachineState, draw_node
@@ -11,6 +11,7 @@ from mgp_logic.terms.store import NONE, arity_of, child_of, symbol_of
 
 MAX_FRESH_SIZE = 200
 PART_TRIES = 20
+FUNCTION_TRIES = 24
 # In a larger parent nearly every leaf is used, and looking further would only cost time.
 MAX_NODES_SEEN = 2000
 
@@ -30,6 +31,22 @@ def draw_production(machine: MachineState, sort: int, wants_leaf: bool, taken: F
             if draw_fraction(machine.stream) * total < weight:
                 chosen = production
     return chosen
+
+
+@kernel
+def draw_function(machine: MachineState) -> int:
+    """A production with children, of a wanted sort and by the weights, or -1."""
+    grammar = machine.grammar
+    sort = draw_wanted_sort(grammar, machine.stream)
+    if sort < 0:
+        return -1
+    first = grammar.firsts[sort]
+    odds = grammar.odds[2 * grammar.max_draw_depth, first : grammar.firsts[sort + 1]]
+    for _ in range(FUNCTION_TRIES if odds[-1] else 0):
+        production = first + draw_weighted(machine.stream, odds)
+        if grammar.below[production, 0] >= 0:
+            return int(production)
+    return -1
 
 
 @kernel

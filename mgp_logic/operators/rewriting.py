@@ -15,6 +15,7 @@ from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.languages.compiled import draw_wanted_sort
+from mgp_logic.languages.leaves import find_leaf
 from mgp_logic.languages.nodes import finish
 from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, Kind, is_variable
@@ -52,7 +53,12 @@ def code_of_symbol(symbol: Symbol, target: Target) -> Code | None:
     for kind, known in (SYMBOL, symbol), (CONSTANT, symbol._replace(valued=True)):
         if known in target.language.symbols:
             return kind, target.store.numbers[known], 0.0
-    return None
+    leaf = None if symbol.arity else find_leaf(target.language, symbol.name)
+    if leaf is None:
+        return None
+    if leaf.value is None:
+        return SYMBOL, target.store.numbers[leaf.symbol], 0.0
+    return NUMBER, target.store.numbers[leaf.symbol], leaf.symbol.to_payload(leaf.value)
 
 
 def _code(part: Term, rule: Rewrite, slots: dict[str, int], target: Target) -> Code | None:

@@ -2,6 +2,7 @@
 
 import functools
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -23,6 +24,15 @@ def quoted_symbol(symbol: Symbol) -> Symbol:
 
 def quoted(formula: Term) -> Term:
     return formula.fold(lambda part, below: Term(part.name, below))
+
+
+def renamed(template: Term, names: Mapping[str, str]) -> Term:
+    """The template with other names for some of its leaves."""
+
+    def rename(part: Term, below: list[Term]) -> Term:
+        return Term(part.name if below else names.get(part.name, part.name), below)
+
+    return template.fold(rename)
 
 
 def quote_into(operators: Store, formulas: Store, roots: Ints) -> Ints:

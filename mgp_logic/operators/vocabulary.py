@@ -19,6 +19,10 @@ from mgp_logic.terms.term import Symbol, Term
 MAX_EXPANSION = 4096
 
 
+class MissingSymbol(InputError):
+    """A rule names a symbol that the target lacks."""
+
+
 @dataclass(frozen=True)
 class Target:
     """The trees that an operator acts on. Operators themselves have no evaluator and no domain."""
@@ -142,9 +146,12 @@ class Vocabulary:
     Only then are other domains loaded, whose primitives may suit the target too, or can say what it lacks.
     """
 
-    def __init__(self, rules: Rules):
+    def __init__(self, rules: Rules, is_optional: bool = False):
+        """If `is_optional`, a primitive that needs a symbol which the target lacks is left out, and not refused."""
         import_all("mgp_logic.operators.primitives")
         self.rules = rules
+        self.is_optional = is_optional
+        self.left_out: set[Symbol] = set()
         self._general = _by_name(each for listed in list(_FAMILIES.values()) for each in listed(rules))
         self._by_domain: dict[Domain, dict[str, Primitive]] = {}
 
@@ -185,10 +192,17 @@ class Vocabulary:
     def bind(self, symbols: Sequence[Symbol], target: Target) -> dict[Symbol, Sequence[Instruction]]:
         """What the machine does for each symbol. One that only has a meaning in a template fails elsewhere."""
         quoted = only_in_templates(symbols, target.language)
-        return {
-            each: [Instruction(REJECT)] if each in quoted else self.instructions(each, target)
-            for each in symbols
-        }
+        code: dict[Symbol, Sequence[Instruction]] = {}
+        for symbol in symbols:
+            code[symbol] = [Instruction(REJECT)]
+            try:
+                if symbol not in quoted:
+                    code[symbol] = self.instructions(symbol, target)
+            except MissingSymbol:
+                if not self.is_optional:
+                    raise
+                self.left_out.add(symbol)
+        return code
 
     def traits(self, symbols: Collection[Symbol], target: Target | None = None) -> dict[Symbol, Traits]:
         """Those of these symbols on a target. Without one, only the engine's own primitives have any."""

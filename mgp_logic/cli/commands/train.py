@@ -16,18 +16,16 @@ if TYPE_CHECKING:
 @click.command("train")
 @click.argument("sources", metavar="PROBLEM...", nargs=-1, required=True)
 @click.option(
-    "--out", metavar="FILE", required=True, help="The new set-up. Its grammar and rules go beside it."
+    "--out", metavar="FILE", required=True, help="The new set-up. Its grammars and rules go beside it."
 )
-@click.option("--test", metavar="PROBLEM", multiple=True, help="Held out. Repeatable. [default: the last]")
+@click.option("--test", metavar="PROBLEM", multiple=True, help="Held out. Repeatable. [default: every third]")
 @click.option("--goal", type=click.Choice(["size", "speed"]), help="Small formulas, or an early solution.")
 @click.option("--cpu-limit", type=float, metavar="SECONDS", help="For all of training, on all processes.")
 @jobs_option
 @click.option("--cost", metavar="NAME", help="fitness_calls, evaluations, offspring or cpu_seconds.")
-@click.option(
-    "--method",
-    type=click.Choice(["racing", "screening"]),
-    help="How operators are judged. [default: by the problems]",
-)
+@click.option("--solutions", metavar="FILE", help='Solutions that you have, as lines of "NAME" = "FORMULA".')
+@click.option("--library", type=int, metavar="N", help="The most rules in the library. [default: 36]")
+@click.option("--method", metavar="FILE", help="The set-up of training itself. [default: racing]")
 @click.option("--setup", metavar="NAME|FILE", help="The set-up to start from.")
 @click.option("--grammar", metavar="NAME|FILE", help="The language of its evolving operators.")
 @rules_option
@@ -48,10 +46,10 @@ if TYPE_CHECKING:
 def command(
     sources: tuple[str, ...], test: tuple[str, ...], folder: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Learn operators on small problems, and save them as a set-up for larger ones.
+    """Learn from some problems, and save a set-up for others that are like them.
 
-    Name the problems from small to large. The last is held out, and unless the learned operators beat the
-    starting set-up there, that is what is saved.
+    Name a collection, or instances of a family from small to large. The last and every third are held out, and
+    unless what was learned beats the starting set-up there, that is what is saved.
     """
     from mgp_logic.studies.training.training import train
 

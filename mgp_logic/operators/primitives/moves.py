@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mgp_logic.compiled.kernel import callback
+from mgp_logic.compiled.kernel import callback, kernel
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.cursors import (
@@ -15,7 +15,9 @@ from mgp_logic.operators.cursors import (
     give,
     sources_of,
     trace_path,
+    want_sorts_at,
 )
+from mgp_logic.operators.holes import draw_function
 from mgp_logic.operators.outcomes import FAILED, OVER_BUDGET
 from mgp_logic.operators.vocabulary import Expansion, Primitive, family, plugin
 from mgp_logic.terms.store import arity_of, child_of, depth_of, make_node
@@ -59,14 +61,26 @@ def _hoist(machine: MachineState, _state: int, _argument: int) -> int:
     return 0
 
 
-@callback
-def _any_gate(machine: MachineState, _state: int, _argument: int) -> int:
-    store, symbol, seen = machine.store, -1, 0
-    for production, candidate in enumerate(machine.grammar.symbols):
-        if store.arities[candidate] and machine.grammar.weights[production] > 0:
+@kernel
+def _draw_gate(machine: MachineState) -> int:
+    """A function's symbol, or -1. Each is as likely, unless a bias weighs them for the place."""
+    grammar = machine.grammar
+    if grammar.is_biased:
+        want_sorts_at(machine, frame_of(machine, 1))
+        production = draw_function(machine)
+        return int(grammar.symbols[production]) if production >= 0 else -1
+    symbol, seen = -1, 0
+    for production, candidate in enumerate(grammar.symbols):
+        if machine.store.arities[candidate] and grammar.weights[production] > 0:
             seen += 1
             if not draw_below(machine.stream, seen):
                 symbol = candidate
+    return symbol
+
+
+@callback
+def _any_gate(machine: MachineState, _state: int, _argument: int) -> int:
+    store, symbol = machine.store, _draw_gate(machine)
     if symbol < 0:
         return FAILED
     # A third place takes the first operand again.

@@ -85,18 +85,19 @@ def _bind(function: Callable[..., Any], arity: int, target: Target) -> Meaning:
     return plugin(_call_python, PythonCall(function, arity, target.store), arity)
 
 
+def python_primitive(function: Callable[..., Any]) -> Primitive:
+    name, parameters = getattr(function, "__name__", ""), inspect.signature(function).parameters.values()
+    count = sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)
+    if not name.isidentifier() or not count:
+        raise InputError(
+            f"{name or function!r} cannot be a primitive; write a named function of its subtrees and a "
+            "generator, as in def mirror(subtree, generator)"
+        )
+    summary = (inspect.getdoc(function) or "").partition("\n")[0].rstrip(".")
+    words = (summary[:1].lower() + summary[1:]).replace("{", "{{").replace("}", "}}")
+    return Primitive(name, count - 1, functools.partial(_bind, function, count - 1), words)
+
+
 @family
 def _python_primitives(rules: Rules) -> Iterator[Primitive]:
-    for function in rules.functions:
-        name, parameters = getattr(function, "__name__", ""), inspect.signature(function).parameters.values()
-        count = sum(
-            each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters
-        )
-        if not name.isidentifier() or not count:
-            raise InputError(
-                f"{name or function!r} cannot be a primitive; write a named function of its subtrees and a "
-                "generator, as in def mirror(subtree, generator)"
-            )
-        summary = (inspect.getdoc(function) or "").partition("\n")[0].rstrip(".")
-        words = (summary[:1].lower() + summary[1:]).replace("{", "{{").replace("}", "}}")
-        yield Primitive(name, count - 1, functools.partial(_bind, function, count - 1), words)
+    return map(python_primitive, rules.functions)

@@ -7,7 +7,6 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import IntTable
 from mgp_logic.compiled.kernel import callback, kernel
-from mgp_logic.errors import InputError
 from mgp_logic.logic.holes import HOLES, REWRITE, VARIABLES
 from mgp_logic.logic.rules import MAX_RULE_SIZE, Macro, Rewrite, Rules
 from mgp_logic.operators.cursors import MachineState, focus_of
@@ -25,7 +24,15 @@ from mgp_logic.operators.rewriting import (
     put_template,
     smallest_match,
 )
-from mgp_logic.operators.vocabulary import Expansion, Instruction, Primitive, Target, family, plugin
+from mgp_logic.operators.vocabulary import (
+    Expansion,
+    Instruction,
+    MissingSymbol,
+    Primitive,
+    Target,
+    family,
+    plugin,
+)
 from mgp_logic.terms.store import arity_of, child_of, size_of, symbol_of
 from mgp_logic.terms.term import Symbol
 
@@ -109,7 +116,7 @@ def _bind_macro(macro: Macro, _: Target) -> Expansion:
 
 def _bind_rewrite(rule: Rewrite, target: Target) -> list[Instruction]:
     if missing := missing_symbols(rule, target):
-        raise InputError(
+        raise MissingSymbol(
             f"the rewrite {rule.name!r} needs {', '.join(missing)}, which the target's language lacks; "
             "add to its functions, or drop the rewrite from the grammar"
         )

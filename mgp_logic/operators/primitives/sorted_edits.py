@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from mgp_logic.compiled.kernel import callback, kernel
-from mgp_logic.compiled.random import draw_below, draw_weighted
+from mgp_logic.compiled.random import draw_below
 from mgp_logic.languages.compiled import draw_wanted_sort, fits
 from mgp_logic.languages.sampling import draw_tree
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of, want_sorts_at
+from mgp_logic.operators.holes import draw_function
 from mgp_logic.operators.outcomes import FAILED
 from mgp_logic.operators.vocabulary import Primitive, family, plugin
 from mgp_logic.terms.store import NONE, arity_of, child_of, digest_of, make_node, symbol_of
@@ -16,22 +17,6 @@ from mgp_logic.terms.store import NONE, arity_of, child_of, digest_of, make_node
 TRIES = 24
 # The most nodes for an operand that an edit has to draw.
 OPERAND_NODES = 16
-
-
-@kernel
-def _draw_function(machine: MachineState) -> int:
-    """A production with children, of a wanted sort and by the weights, or -1."""
-    grammar = machine.grammar
-    sort = draw_wanted_sort(grammar, machine.stream)
-    if sort < 0:
-        return -1
-    first = grammar.firsts[sort]
-    odds = grammar.odds[2 * grammar.max_draw_depth, first : grammar.firsts[sort + 1]]
-    for _ in range(TRIES if odds[-1] else 0):
-        production = first + draw_weighted(machine.stream, odds)
-        if grammar.below[production, 0] >= 0:
-            return int(production)
-    return -1
 
 
 @kernel
@@ -55,7 +40,7 @@ def _fresh_parent(machine: MachineState, _state: int, arguments: int) -> int:
     frame, limit = frame_of(machine, 0), machine.store.count + machine.budget // 2
     want_sorts_at(machine, frame)
     for _ in range(TRIES):
-        production = _draw_function(machine)
+        production = draw_function(machine)
         if production < 0 or machine.store.count > limit:
             break
         arity = machine.store.arities[machine.grammar.symbols[production]]
@@ -85,7 +70,7 @@ def _fresh_node(machine: MachineState, _state: int, _argument: int) -> int:
         if not arity_of(store, focus):
             node = draw_tree(grammar, machine.stream, draw_wanted_sort(grammar, machine.stream), 0, False, 1)
         else:
-            production = _draw_function(machine)
+            production = draw_function(machine)
             if production < 0 or store.count > limit:
                 break
             if grammar.symbols[production] == symbol_of(store, focus):

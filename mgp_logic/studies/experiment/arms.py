@@ -206,6 +206,8 @@ def _level(value: Any) -> Any:
         return " ".join(map(str, value))
     if isinstance(value, Language):
         return value.name
+    if isinstance(value, str | Path) and Path(value).suffix == ".lark":
+        return Path(value).stem
     return value if isinstance(value, int | float | str) else getattr(value, "__name__", str(value))
 
 

@@ -11,7 +11,7 @@ from mgp_logic.files import AnyPath
 from mgp_logic.studies.experiment.design import Design
 
 VERSION = 1
-_FILE_KEYS = {"problems", "source", "setups", "setup", "grammars", "grammar", "language", "rules"}
+_FILE_KEYS = {"problems", "source", "setups", "setup", "grammars", "grammar", "language", "rules", "bias"}
 _MAX_NESTING = 8
 Kind = TypeVar("Kind", bound=Design)
 

@@ -3,14 +3,13 @@
 import math
 import statistics
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mgp_logic.studies.analysis.estimates import Estimate, mean_of
-from mgp_logic.studies.training.standing import TEST_SEEDS
-from mgp_logic.studies.training.trials import SOLVED, Bench, Outcome, OutOfTime, Runner, Trial
+from mgp_logic.studies.training.plan import Plan
+from mgp_logic.studies.training.trials import SOLVED, Outcome
 
 
 class Gain(NamedTuple):
@@ -22,15 +21,16 @@ class Gain(NamedTuple):
         measure: `size`, or the cost of a solution, such as `fitness_calls`. Where most runs end unsolved, it is
             the cost of the error that the starting set-up reaches in half of its runs.
         before: The measure's geometric mean for the starting set-up. A run that was cut off counts as what it
-            had spent.
-        after: The same for the trained set-up, but there such a run counts as all that it was allowed.
+            had spent, or as its rival if that is more.
+        after: The same for the trained set-up, but there such a run counts as all that it was allowed. So a pair of
+            runs that were both cut off is a draw.
         gain: `before / after`.
         low: The lower end of the gain's 95% interval, or NaN if one run cannot give it.
         high: Its upper end.
         solved_before: How many runs of the starting set-up got that far.
         solved_after: The same for the trained set-up.
         runs: How many runs each set-up had.
-        target: The error that runs had to reach, or None for a solution.
+        target: The error that runs had to reach, NaN if each of several problems had its own, or None for a solution.
     """
 
     problem: str
@@ -50,11 +50,6 @@ class Gain(NamedTuple):
         return {key: None if value != value else value for key, value in self._asdict().items()}
 
 
-class Comparison(NamedTuple):
-    gain: Gain
-    log_ratios: Sequence[float]
-
-
 class Arms(NamedTuple):
     """Runs of two set-ups on one problem, with the same seeds."""
 
@@ -69,82 +64,116 @@ class Arms(NamedTuple):
         return any(statistics.median_low(each.error for each in arm) == SOLVED for arm in arms)
 
 
-def ratio_of(log_ratios: Sequence[float]) -> Estimate:
-    return Estimate(*(math.exp(min(each, 700)) for each in mean_of(np.array(log_ratios))))
+class Comparison(NamedTuple):
+    gain: Gain
+    log_ratios: Sequence[float]
+    arms: Arms
 
 
-def paired_runs(runner: Runner, trials: Sequence[Trial], runs: int) -> list[list[Outcome]]:
-    """Each trial's outcomes on the same seeds: `runs` of them, or those that there is time for, but at least one."""
-    rounds: list[list[Outcome]] = []
-    deadline, runner.deadline = runner.deadline, math.inf
-    with suppress(OutOfTime):
-        for seed in range(TEST_SEEDS, TEST_SEEDS + runs):
-            rounds.append(runner.run([trial._replace(seed=seed) for trial in trials]))
-            runner.deadline = deadline
-    runner.deadline = deadline
-    return [list(outcomes) for outcomes in zip(*rounds, strict=True)]
+def _ratio(logarithm: Estimate) -> Estimate:
+    return Estimate(*(math.exp(min(each, 700)) for each in logarithm))
 
 
-def compare(bench: Bench, runs: Arms, held_out: bool, is_solvable: bool) -> Comparison:
-    problem, cap, before, after = runs
-    plan, arms = bench.plan, (before, after)
-    target = SOLVED if is_solvable else statistics.median_low(each.error for each in before)
-    reached = [sum(each.error <= target for each in arm) for arm in arms]
-    by_size = plan.goal == "size" and is_solvable and min(reached) == len(before)
-    # A run may be cut off before its cap. Counting it as less before, and as more after, never flatters training.
-    floors = (0.0, cap if after is not before else 0.0)
-    values = np.log(
-        [
-            [max(each.size, 1) if by_size else each.cost_to(target) or max(each.cost, floor) for each in arm]
-            for arm, floor in zip(arms, floors, strict=True)
-        ]
-    )
-    log_ratios = (values[0] - values[1]).tolist()
-    name, measure = bench.problems[problem].name, "size" if by_size else plan.cost
-    means = [float(f"{mean:.12g}") for mean in np.exp(values.mean(axis=1))]
-    ratio = ratio_of(log_ratios)
+def compare_all(
+    arms: Sequence[Arms], plan: Plan, names: Sequence[str], trained_count: int
+) -> list[Comparison]:
+    """Reaching a middling error sooner says little about solving, so it only counts if no problem gets solved."""
+    asks_solutions = any(each.is_solvable for each in arms)
+    return [
+        _compare(each, plan, names[each.problem], each.problem >= trained_count, asks_solutions)
+        for each in arms
+    ]
+
+
+def _compare(arms: Arms, plan: Plan, name: str, held_out: bool, asks_solutions: bool) -> Comparison:
+    target = SOLVED if asks_solutions else statistics.median_low(each.error for each in arms.before)
+    reached = [sum(each.error <= target for each in arm) for arm in (arms.before, arms.after)]
+    by_size = plan.goal == "size" and asks_solutions and min(reached) == len(arms.before)
+    pairs: list[tuple[float, float]] = []
+    for before, after in zip(arms.before, arms.after, strict=True):
+        if by_size:
+            pairs.append((max(before.size, 1), max(after.size, 1)))
+        else:
+            pairs.append(_costs(before, after, target, arms.cap))
+    logarithms = np.log(pairs)
+    log_ratios = logarithms[:, 0] - logarithms[:, 1]
+    means = [float(f"{mean:.12g}") for mean in np.exp(logarithms.mean(axis=0))]
     gain = Gain(
         name,
         held_out,
-        measure,
+        "size" if by_size else plan.cost,
         means[0],
         means[1],
-        *ratio,
+        *_ratio(mean_of(log_ratios)),
         reached[0],
         reached[1],
-        len(before),
-        None if is_solvable else target,
+        len(pairs),
+        None if asks_solutions else target,
     )
-    return Comparison(gain, log_ratios)
+    return Comparison(gain, log_ratios.tolist(), arms)
+
+
+def _costs(before: Outcome, after: Outcome, target: float, cap: float) -> tuple[float, float]:
+    """A run may be cut off before its cap. Counting it as less before, and as more after, never flatters training."""
+    old = before.cost_to(target)
+    new = after.cost_to(target)
+    if old is None and new is None:
+        return cap, cap
+    if new is None:
+        new = max(after.cost, cap, old or 0)
+    if old is None:
+        old = max(before.cost, new)
+    return old, new
 
 
 def pooled(comparisons: Sequence[Comparison]) -> Gain:
-    """One gain for the runs on all of these problems."""
+    """One gain for these problems, each of which weighs the same, however many runs it had."""
     gains = [each.gain for each in comparisons]
     if len(gains) == 1:
         return gains[0]
-    runs = [each.runs for each in gains]
-    gain, low, high = ratio_of([ratio for each in comparisons for ratio in each.log_ratios])
-    before, after = np.exp(
-        np.average(np.log([(each.before, each.after) for each in gains]), 0, runs)
-    ).tolist()
-    solved = sum(each.solved_before for each in gains), sum(each.solved_after for each in gains)
-    name, measure = f"{len(gains)} problems", statistics.mode(each.measure for each in gains)
-    return Gain(name, gains[0].held_out, measure, before, after, gain, low, high, *solved, sum(runs), None)
-
-
-def is_better(held_out: Sequence[Comparison], trained_on: Sequence[Comparison]) -> bool:
-    """Whether the gain is beyond chance, and is not paid for in runs that fail.
-
-    Reaching a middling error sooner says little about solving. So where that is all that the held-out problems
-    show, the portfolio must not lose solutions on the problems that it trained on either.
-    """
-    gain = pooled(held_out)
-    solvable = [each.gain for each in trained_on if each.gain.target is None]
-    loses_solutions = any(2 * each.solved_after < each.solved_before for each in solvable)
-    is_shown_to_solve = any(each.gain.target is None for each in held_out)
-    return (
-        gain.low > 1
-        and gain.solved_after >= gain.solved_before
-        and (is_shown_to_solve or not loses_solutions)
+    gain, low, high = _ratio(_mean_over_problems([each.log_ratios for each in comparisons]))
+    return Gain(
+        f"{len(gains)} problems",
+        gains[0].held_out,
+        statistics.mode(each.measure for each in gains),
+        statistics.geometric_mean(each.before for each in gains),
+        statistics.geometric_mean(each.after for each in gains),
+        gain,
+        low,
+        high,
+        sum(each.solved_before for each in gains),
+        sum(each.solved_after for each in gains),
+        sum(each.runs for each in gains),
+        None if gains[0].target is None else math.nan,
     )
+
+
+def _mean_over_problems(samples: Sequence[Sequence[float]]) -> Estimate:
+    """The interval comes from how the problems differ or, if each has more runs than there are problems, the runs."""
+    from scipy.stats import t
+
+    means = np.array([statistics.mean(each) for each in samples])
+    if min(map(len, samples)) <= len(samples):
+        return mean_of(means)
+    error = math.sqrt(sum(statistics.variance(each) / len(each) for each in samples)) / len(samples)
+    reach = error * t.ppf(0.975, sum(len(each) - 1 for each in samples))
+    return Estimate(means.mean(), means.mean() - reach, means.mean() + reach)
+
+
+def objection(held_out: Sequence[Comparison], trained_on: Sequence[Comparison]) -> str | None:
+    """Why the challenger is not kept, or None if its gain is beyond chance and not paid for in runs that fail."""
+    gain = pooled(held_out)
+    if gain.solved_after < gain.solved_before:
+        goal = "solved" if gain.target is None else "reached the usual error in"
+        return f"The challenger {goal} fewer runs ({gain.solved_after} against {gain.solved_before})"
+    if math.isnan(gain.low):
+        return "One run cannot show a gain (allow more time, or more test runs)"
+    if gain.high < 1:
+        return "The challenger is worse"
+    if gain.low <= 1:
+        return "That may be chance"
+    solvable = [each.gain for each in trained_on if each.gain.target is None]
+    lost = [each.problem for each in solvable if 2 * each.solved_after < each.solved_before]
+    if lost and gain.target is not None:
+        return f"The challenger only reaches a middling error sooner, and it loses solutions to {lost[0]}"
+    return None

@@ -59,6 +59,7 @@ class Instances:
     problems: list[Problem] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
     trained_count: int = 0
+    given_count: int = 0  # without those that were given as tests
 
     def mark_namesakes(self) -> None:
         counts = Counter(origin.name for origin in self.origins)
@@ -86,7 +87,7 @@ def split(problems: Sources, test: Sources | None, reading: Reading) -> Instance
     sources = listed(problems)
     if not sources:
         raise InputError("training needs a problem; name at least one")
-    instances = Instances(reading, trained_count=len(sources))
+    instances = Instances(reading, trained_count=len(sources), given_count=len(sources))
     if test is None:
         order, instances.trained_count = default_order(len(sources))
     else:

@@ -10,7 +10,6 @@ from mgp_logic.evolution.settings import Count, Positive, Settings
 
 Goal = Literal["size", "speed"]
 Cost = Literal["fitness_calls", "evaluations", "offspring", "cpu_seconds"]
-Method = Literal["racing", "screening"]
 DEFAULT_GENERATIONS = 15
 # Without a number of generations, training ends once this many in a row have found nothing better.
 PATIENCE = 6
@@ -24,13 +23,15 @@ class Plan(Settings):
     seed: int = 0
     goal: Goal = "size"
     cost: Cost = "evaluations"
-    method: Method = "racing"
     cpu_limit: Seconds | None = None
     generations: Count | None = None
     portfolios: Annotated[int, msgspec.Meta(ge=2, le=10_000)] = 12
     runs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 2
     test_runs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 20
     offspring: Positive | None = None
+    library: Annotated[int, msgspec.Meta(ge=0, le=200)] = 36
+    smoothing: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 6.0
+    solving: Count = 200
 
     def is_over(self, generation: int, improved_at: int) -> bool:
         if self.generations is not None:

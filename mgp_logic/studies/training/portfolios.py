@@ -1,5 +1,6 @@
-"""Portfolios, which are what training evolves, and the set-up that each one stands for."""
+"""Portfolios, which are what training races, and the set-up that each one stands for."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,37 +11,68 @@ import networkx as nx
 
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.budget import Budget
+from mgp_logic.evolution.fallback import Fallback
 from mgp_logic.evolution.graph import Graph, budget_of, operators_on_bases, share_of, with_nodes
-from mgp_logic.evolution.populations import FixedOperators, Operators, Population
+from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
+from mgp_logic.languages.language import Language
 from mgp_logic.logic.holes import REWRITE
 from mgp_logic.logic.rules import Rewrite, Rules, rule_text
 from mgp_logic.operators.templates import rule_of
 from mgp_logic.operators.text import parse_operator
+from mgp_logic.studies.training.labels import PLACES
+from mgp_logic.studies.training.lessons import WHOLE, Entry, Lessons
+from mgp_logic.studies.training.method import Edges
 from mgp_logic.terms.term import Term
 
-# For each place of a template, the ending of its operator's name.
-PLACES = {"bott1": "at_root", "rand1": "anywhere", "near_root": "near_root"}
+FIRST_WEIGHT = 4
+read_bias = functools.lru_cache(8)(functools.partial(Language.from_text, name="bias"))
 
 
 @dataclass(frozen=True)
 class Portfolio:
     """A few operators with weights, and the settings that go with them. None keeps the set-up's own.
 
-    `standard` is the share of the children that the set-up's other operators make. With `from_leaves`, the
-    first trees are as small as the language allows.
+    Attributes:
+        standard: The share of the children that the set-up's other operators make.
+        from_leaves: Whether the first trees are as small as the language allows.
+        bias: Whether it uses the bias of the lessons in hand.
+        library: The weight of their library, beside those of the operators.
     """
 
     operators: tuple[tuple[Term, int], ...] = ()
     population: int | None = None
     standard: float | None = None
     from_leaves: bool = False
+    bias: bool = False
+    library: int = 0
+
+    @property
+    def own_operators(self) -> list[Term]:
+        """Those of the set-up's own language."""
+        return [each for each, _ in self.operators if each.symbol != REWRITE]
+
+    @property
+    def heaviest(self) -> int:
+        return max((weight for _, weight in self.operators), default=FIRST_WEIGHT)
+
+    @property
+    def changes_anything(self) -> bool:
+        return replace(self, standard=None) != Portfolio()
 
     def with_operators(self, weights: Mapping[Term, int]) -> Self:
         ordered = sorted(weights.items(), key=lambda item: (-item[1], str(item[0])))
         return replace(self, operators=tuple(ordered))
 
+    def adding(self, operator: Term, weight: int) -> Self:
+        return self.with_operators(dict(self.operators) | {operator: weight})
+
     def without(self, operator: Term) -> Self:
         return self.with_operators({each: weight for each, weight in self.operators if each != operator})
+
+    def given(self, lessons: Lessons) -> Self:
+        """Without what these lessons lack."""
+        bias = self.bias and lessons.bias is not None
+        return replace(self, bias=bias, library=self.library if lessons.library else 0)
 
     def to_data(self) -> dict[str, Any]:
         return vars(self) | {"operators": [[each.to_rows(), weight] for each, weight in self.operators]}
@@ -48,26 +80,41 @@ class Portfolio:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         operators = tuple((Term.from_rows(rows), weight) for rows, weight in data["operators"])
-        return cls(operators, data["population"], data["standard"], data["from_leaves"])
+        return replace(cls(**data), operators=operators)
 
 
 class Named(NamedTuple):
-    """One of a portfolio's operators as its files have it: a macro, and for a template the rule that it applies."""
+    """One of a portfolio's operators as its files have it: a macro, and for a template the rule that it applies.
+
+    A rule of the library has its `entry`, and takes its place as the argument `PLACE`.
+    """
 
     name: str
     body: Term
     weight: int
-    rule: Rewrite | None
-    place: str | None
+    template: Term | None = None
+    rule: Rewrite | None = None
+    place: str | None = None
+    entry: Entry | None = None
+
+
+PLACE = Term("place")
 
 
 class Start:
-    """The set-up that training starts from. A portfolio takes the place of its evolving operators, if it has any."""
+    """The set-up that training starts from.
 
-    def __init__(self, graph: Graph):
+    Operators of the language of its evolving ones take their place. Templates are added beside them.
+    """
+
+    def __init__(self, graph: Graph, placing: Edges, can_fall_back: bool):
         self.graph = graph
+        self.placing = placing
+        self.can_fall_back = can_fall_back
         bases = sorted((node for node in graph if isinstance(node, Population)), key=str)
-        acting = operators_on_bases(graph)
+        acting = [
+            node for node in operators_on_bases(graph) if any(self._share(node, each) for each in bases)
+        ]
         if len(acting) > 1:
             raise InputError(
                 f"training replaces one population of evolving operators, and this set-up has {len(acting)} that "
@@ -75,29 +122,19 @@ class Start:
             )
         self.evolving: Operators | None = acting.pop() if acting else None
         self.bases = [base for base in bases if not self.evolving or graph.has_edge(self.evolving, base)]
-        self.rules: Rules = Rules.load(
-            [node.rules for node in sorted(graph, key=str) if not isinstance(node, Population)]
-        )
-        self.name = (
-            self.evolving.name if self.evolving else _free_name("learned", {node.name for node in graph})
-        )
-        self.has_standard = any(map(self._standard_share, self.bases))
+        own_rules = [node.rules for node in sorted(graph, key=str) if not isinstance(node, Population)]
+        self.rules: Rules = Rules.load(own_rules, placing.rules)
+        self.name = _free_name("learned", {node.name for node in graph})
 
-    def _standard_share(self, base: Population) -> float:
-        """The shares of the fixed operators that act on it."""
-        edges = self.graph.in_edges(base, data=True)
-        return float(sum(share_of(each) for node, _, each in edges if isinstance(node, FixedOperators)))
+    def _share(self, source: Any, base: Population) -> float:
+        if isinstance(source, Population) or not self.graph.has_edge(source, base):
+            return 0.0
+        return float(share_of(self.graph.edges[source, base]))
 
     @property
     def has_own_language(self) -> bool:
         """Whether it has evolving operators that are not templates."""
         return self.evolving is not None and REWRITE not in self.evolving.grammar.symbols
-
-    def allows(self, operator: Term) -> bool:
-        """Whether it could be one of the evolving operators."""
-        spec = self.evolving
-        is_small = spec and operator.size <= spec.max_size and operator.depth <= spec.max_depth
-        return bool(spec and is_small and operator in spec.grammar)
 
     @cached_property
     def seeds(self) -> list[Term]:
@@ -106,70 +143,123 @@ class Start:
 
     @cached_property
     def wrapper(self) -> str | None:
-        """The primitive that finishes every seed's child, such as one that refits constants. Templates get it too."""
-        roots = {seed.symbol for seed in self.seeds}
-        return (
-            roots.pop().name
-            if len(self.seeds) > 1 and len(roots) == 1 and next(iter(roots)).arity == 1
-            else None
-        )
+        """The primitive that finishes every child, such as one that refits constants. Templates get it too."""
+        operators = list(self.seeds)
+        for node in self.graph.predecessors(self.bases[0]):
+            if isinstance(node, FixedOperators):
+                operators += [
+                    parse_operator(each, node.grammar) for each in node.operators if not callable(each)
+                ]
+        roots = {operator.symbol for operator in operators}
+        if len(operators) < 2 or len(roots) > 1 or len(operators[0].children) != 1:
+            return None
+        return operators[0].name
 
-    def named(self, portfolio: Portfolio) -> list[Named]:
-        taken, named = {rule.name for rule in self.rules}, []
+    def named(self, portfolio: Portfolio, lessons: Lessons) -> list[Named]:
+        """The weights are whole numbers, in which the library has its part and each rule its sources."""
+        library = lessons.library if portfolio.library else ()
+        unit = sum(len(entry.sources) for entry in library) or 1
+        taken = {rule.name for rule in self.rules}
+        named = []
         for operator, weight in portfolio.operators:
             name = _free_name("rule" if operator.symbol == REWRITE else "operator", taken, numbered=True)
             taken.add(name)
             if operator.symbol == REWRITE:
                 place = PLACES[operator.children[0].name]
-                body = Term(name, operator.children[:1])
-                body = Term(self.wrapper, [body]) if self.wrapper else body
-                named.append(Named(f"{name}_{place}", body, weight, rule_of(operator, name), place))
+                body = self._wrapped(Term(name, operator.children[:1]))
+                rule = rule_of(operator, name)
+                named.append(Named(f"{name}_{place}", body, weight * unit, operator.children[2], rule, place))
             else:
-                named.append(Named(name, operator, weight, None, None))
-        return named
+                named.append(Named(name, operator, weight * unit))
+        for entry in library:
+            name = _free_name("rule", taken, numbered=True)
+            taken.add(name)
+            rule = rule_of(Term(REWRITE.name, [PLACE, WHOLE, entry.template]), name)
+            body = self._wrapped(Term(name, [PLACE]))
+            weight = portfolio.library * len(entry.sources)
+            name = f"{name}_at" if self.wrapper else name
+            named.append(Named(name, body, weight, entry.template, rule, entry=entry))
+        common = math.gcd(*(each.weight for each in named)) if library else 1
+        return [each._replace(weight=each.weight // common) for each in named]
 
-    def setup(self, portfolio: Portfolio | None) -> Graph:
+    def _wrapped(self, operator: Term) -> Term:
+        return Term(self.wrapper, [operator]) if self.wrapper else operator
+
+    def setup(self, portfolio: Portfolio | None, lessons: Lessons) -> Graph:
         """The set-up with the portfolio in it. None stands for the start itself."""
         if portfolio is None:
             return self.graph
-        named = self.named(portfolio)
+        named = self.named(portfolio, lessons)
         rewrites = tuple(each.rule for each in named if each.rule)
         rules = self.rules + Rules(
             rewrites=rewrites, texts=tuple(f"{rule_text(rule)}\n" for rule in rewrites)
         )
-        weights = {str(each.body): each.weight for each in named}
-        return self.setup_with(
-            FixedOperators(self.name, weights, rules=rules) if weights else None, portfolio
-        )
+        weights: dict[str, float] = {}
+        for each in named:
+            places = self.placing.weights if each.entry else {PLACE: 1.0}
+            for place, share in places.items():
+                weights[str(_put(each.body, place))] = each.weight * share
+        learned = FixedOperators(self.name, weights, rules=rules, optional=True) if weights else None
+        return self.setup_with(learned, portfolio, lessons)
 
-    def setup_with(self, learned: FixedOperators | None, portfolio: Portfolio) -> Graph:
+    def setup_with(self, learned: FixedOperators | None, portfolio: Portfolio, lessons: Lessons) -> Graph:
         graph: Graph = self.graph.copy()
-        for base in self.bases if learned else ():
-            edge = dict(graph.edges[self.evolving, base]) if self.evolving else {}
-            others = self._standard_share(base)
-            if others and (portfolio.standard or not self.evolving):
-                standard = portfolio.standard or 0.5
-                edge["share"] = round(others * (1 - standard) / standard, 6)
-            graph.add_edges_from([(learned, base, edge)])
-        if self.evolving:
-            graph.remove_node(self.evolving)
+        replaced = self.evolving if portfolio.own_operators else None
+        changed: dict[Node, Node] = {}
+        for base in self.bases:
+            old_shares: dict[str, float] = {}
+            if learned:
+                graph.add_edges_from([(learned, base, self._edge(base, replaced, portfolio.standard))])
+                old_shares[learned.name] = 0.0
+            if replaced:
+                graph.edges[replaced, base].pop("weight", None)
+                graph.edges[replaced, base]["share"] = 0.0
+                old_shares[replaced.name] = self._share(replaced, base)
+            changed[base] = self._changed(base, portfolio, lessons, old_shares)
+        if replaced and not self.can_fall_back:
+            graph.remove_node(replaced)
             bases = [node for node in graph if isinstance(node, Population)]
             graph.remove_nodes_from(
                 set(graph).difference(bases, *(nx.ancestors(graph, base) for base in bases))
             )
         if portfolio.population:
             graph.graph["budget"] = _stretched(budget_of(graph), self.bases[0].size / portfolio.population)
-        return with_nodes(graph, {base: self._resized(base, portfolio) for base in self.bases})
+        return with_nodes(graph, changed)
 
-    def _resized(self, base: Population, portfolio: Portfolio) -> Population:
+    def _edge(self, base: Population, replaced: Operators | None, standard: float | None) -> dict[str, Any]:
+        edge = dict(self.graph.edges[replaced, base]) if replaced else {}
+        others = sum(
+            self._share(node, base) for node in self.graph.predecessors(base) if node is not replaced
+        )
+        if others and (standard or not replaced):
+            standard = standard or 0.5
+            edge["share"] = round(others * (1 - standard) / standard, 6)
+        return edge
+
+    def _changed(
+        self, base: Population, portfolio: Portfolio, lessons: Lessons, old_shares: dict[str, float]
+    ) -> Population:
         """Several populations keep their proportions, and each waits as many generations before it restarts."""
-        changes: dict[str, Any] = {"init_depth": 0} if portfolio.from_leaves else {}
+        changes: dict[str, Any] = {}
+        if portfolio.from_leaves:
+            changes["init_depth"] = 0
         if portfolio.population:
             size = round(base.size * portfolio.population / self.bases[0].size)
             changes["size"] = max(size, base.elitism + 1, len(base.seeds))
             if base.restart_after:
                 changes["restart_after"] = max(base.restart_after * size // base.size, 1)
-        return base.replace(**changes) if changes else base
+        old = {key: getattr(base, key) for key in changes}
+        if portfolio.bias and lessons.bias:
+            changes["bias"] = read_bias(lessons.bias)
+        if self.can_fall_back:
+            # A set-up that was trained before goes on falling back on the one that it came from.
+            earlier = base.fallback or Fallback()
+            changes["fallback"] = earlier.replace(**old | earlier.changes, shares=old_shares | earlier.shares)
+        return base.replace(**changes)
+
+
+def _put(body: Term, place: Term) -> Term:
+    return body.fold(lambda part, below: place if part == PLACE else Term(part.name, below, part.value))
 
 
 def _stretched(budget: Budget, factor: float) -> Budget:

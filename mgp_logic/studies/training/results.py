@@ -1,89 +1,96 @@
-"""What a training found: as a report and as plain data."""
+"""What a training found, as objects and as plain data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from mgp_logic.evolution.graph import Graph
-from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, VARIABLES, Kind
-from mgp_logic.logic.rules import Rewrite
-from mgp_logic.problems.problem import Problem
+from mgp_logic.languages.language import Language
 from mgp_logic.studies.training.assessment import Gain
+from mgp_logic.studies.training.findings import Challenger, Learned, Solved
 from mgp_logic.studies.training.plan import Plan
-from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.terms.term import Term
+from mgp_logic.studies.training.report import challenger_lines, gain_line, ratio, solving_line, words
 
-_MEANINGS = {
-    Kind.LEAF: "a random leaf",
-    Kind.UNUSED: "a leaf that the tree does not use yet",
-    Kind.PART: "a subtree of the other parent",
-    Kind.MATE: "the other parent",
-    Kind.FRESH: "a random tree",
-}
+MAX_LISTED = 12  # problems in a report
 SHORT_RUN = 500  # fitness calls
-MAX_LISTED = 20  # problems in a report
-_PLACES = {"at_root": "at the root", "anywhere": "at any node", "near_root": "near the root"}
-
-
-class Learned(NamedTuple):
-    """One operator of a trained set-up.
-
-    Attributes:
-        name: Its name in the set-up, the grammar and the rule file.
-        rule: For a template, its rule in the problem's own syntax; for any other operator, its text.
-        place: Where a template's rule is applied: `at_root`, `anywhere` or `near_root`.
-        share: Its share of the children that the learned operators make.
-        without: How much worse the set-up does when it is removed, as the `Gain` of having it.
-    """
-
-    name: str
-    rule: str
-    place: str | None
-    share: float
-    without: Gain
 
 
 @dataclass(frozen=True, repr=False)
 class Training:
     """What `train` found. Printing it gives the report.
 
+    If the challenger was kept, its `learned`, `portfolio`, `settings`, `bias` and `legend` are the training's too.
+    Otherwise those are empty.
+
     Attributes:
         setup: The graph to pass to `evolve`. It is the starting set-up unless training `improved` on that.
-        improved: Whether the best portfolio beat the starting set-up on the held-out problems, beyond chance.
-        has_challenger: Whether there was a portfolio to test. If not, `gains` compares it with itself.
-        learned: The trained set-up's operators, each as a `Learned`.
-        portfolio: The weight of each of them, by its name.
-        settings: The trained `population`, `standard` share and `from_leaves`, as far as training changed them.
-        gains: A `Gain` per problem, for the best portfolio that training found, whether or not it was kept.
+        challenger: The best that was found, as a `Challenger`. If it is None, `gains` compares the start with itself.
+        reason: Why it was not kept, or None if it beat the starting set-up on the held-out problems, beyond chance.
+        solutions: The smallest solution of each problem that was trained on and solved, as `train` takes them.
+        solved: How many of those problems were solved, and when.
+        gains: A `Gain` per problem, for the challenger.
         held_out: Its `Gain` on the held-out problems together.
         plan: The settings of the training.
+        method: The name of its method.
         generations: How many generations of portfolios there were.
         cost: What all of training's runs cost together, in the plan's `cost`.
         cpu_seconds: The CPU time of all its processes, without compiling.
         run_length: What one run of a race could cost.
-        legend: What the holes in the learned rules stand for, a line for each kind.
         out: The file that the set-up was to be written to, if any.
-        files: That file, and its grammar and rules if it has any. There are none if the disk refused them.
+        files: That file, and its grammars and rules if it has any. There are none if the disk refused them.
     """
 
     setup: Graph
-    improved: bool
-    has_challenger: bool
-    learned: Sequence[Learned]
-    portfolio: dict[str, float]
-    settings: dict[str, Any]
+    challenger: Challenger | None
+    reason: str | None
+    solutions: Mapping[str, str | dict[str, str]]
+    solved: Solved
     gains: Sequence[Gain]
     held_out: Gain
     plan: Plan
+    method: str
     generations: int
     cost: float
     cpu_seconds: float
     run_length: float
-    legend: Sequence[str]
     out: Path | None = None
     files: Sequence[Path] = ()
+
+    @property
+    def improved(self) -> bool:
+        return self.reason is None
+
+    @property
+    def has_challenger(self) -> bool:
+        return self.challenger is not None
+
+    @property
+    def _kept(self) -> Challenger:
+        if self.challenger and self.improved:
+            return self.challenger
+        return Challenger(self.setup, [], {}, {}, None, None, [])
+
+    @property
+    def learned(self) -> Sequence[Learned]:
+        return self._kept.learned
+
+    @property
+    def portfolio(self) -> dict[str, float]:
+        return self._kept.portfolio
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self._kept.settings
+
+    @property
+    def bias(self) -> Language | None:
+        return self._kept.bias
+
+    @property
+    def legend(self) -> Sequence[str]:
+        return self._kept.legend
 
     @property
     def gain(self) -> float:
@@ -92,6 +99,7 @@ class Training:
 
     @property
     def _listed(self) -> Sequence[Gain]:
+        """The gains that the report shows: each of a few, or one for many."""
         return self.gains if len(self.gains) <= MAX_LISTED else [self.held_out]
 
     @property
@@ -99,128 +107,57 @@ class Training:
         """After how many solves training has saved its cost: of the last held-out problem, or a usual one of many."""
         last = self._listed[-1]
         saving = last.before - last.after
-        return (
-            math.ceil(self.cost / saving) if self.improved and last.measure != "size" and saving > 0 else None
-        )
+        if not self.improved or last.measure == "size" or saving <= 0:
+            return None
+        return math.ceil(self.cost / saving)
 
     def to_data(self) -> dict[str, Any]:
         """What `--json` prints."""
-        kept = ("improved", "portfolio", "settings", "gain", "pays_after", "generations", "cpu_seconds")
+        plain = ("improved", "reason", "method", "portfolio", "settings", "gain", "pays_after", "generations")
+        without_bias = self._kept.without_bias
         return {
             **self.plan.to_data(),
-            **{name: getattr(self, name) for name in kept},
+            **{name: getattr(self, name) for name in (*plain, "cpu_seconds", "solutions")},
             "held_out": self.held_out.to_data(),
-            "learned": [each._asdict() | {"without": each.without.to_data()} for each in self.learned],
+            "learned": [each.to_data() for each in self.learned],
+            "challenger": self.challenger and [each.to_data() for each in self.challenger.learned],
+            "bias": without_bias and without_bias.to_data(),
+            "solved": self.solved._asdict(),
             "problems": [each.to_data() for each in self.gains],
             "total_cost": self.cost,
         }
 
     def __str__(self) -> str:
-        blocks = [self._learned_lines()] if self.improved else []
-        heading = (
-            "Before and after training"
-            if self.improved
-            else "The starting set-up and the best that was found"
-        )
-        blocks.append([f"{heading}, on new seeds:", *(f"  {_gain_line(each)}" for each in self._listed)])
-        unseen = "the held-out problems" if any(each.held_out for each in self.gains) else "new seeds only"
-        verdict = (
-            "" if self.improved else " That does not show it to be better, so the starting set-up is kept."
-        )
-        spent = f"{self.cpu_seconds:.0f} CPU seconds"
-        if self.plan.cost != "cpu_seconds":
-            spent = f"{self.cost:,.0f} {_words(self.plan.cost)} and {spent}"
-        payback = f", and has paid for itself after {self.pays_after:,} solves" if self.pays_after else ""
-        outcome = f"Gain on {unseen}: {_ratio(self.held_out)}.{verdict}"
-        if not self.has_challenger:
-            blocks, outcome = [], "Nothing won a race against it, so the starting set-up is kept."
-        blocks.append([outcome, f"Training took {spent}{payback}."])
-        if self.plan.cost == "fitness_calls" and self.run_length < SHORT_RUN and self.plan.cpu_limit:
-            blocks[-1].append(
-                f"That allowed runs of only {self.run_length:.0f} {_words(self.plan.cost)}; raise the CPU limit."
+        blocks = [[solving_line(self.solved)]]
+        if self.challenger:
+            heading = "Learned:" if self.improved else "The best challenger, which was not kept:"
+            blocks.append([heading, *challenger_lines(self.challenger)])
+            heading = (
+                "Before and after training" if self.improved else "The starting set-up and the challenger"
             )
+            blocks.append([f"{heading}, on new seeds:", *(f"  {gain_line(each)}" for each in self._listed)])
+        blocks.append(self._closing_lines())
         return "\n\n".join("\n".join(lines) for lines in blocks)
 
-    def _learned_lines(self) -> list[str]:
-        lines = ["Learned:"]
-        for each in self.learned:
-            place = f", {_PLACES[each.place]}" if each.place else ""
-            lines += [
-                f"  {each.rule}",
-                f"      {each.share:.0%} of the learned children{place}; {loss_words(each.without)}",
-            ]
-        lines += [f"  {line}" for line in self.legend]
-        settings = {
-            "population": "a population of {}",
-            "standard": "{:.0%} of the children from the standard operators",
-            "from_leaves": "a start from single leaves",
-        }
-        if self.settings:
+    def _closing_lines(self) -> list[str]:
+        lines = []
+        if self.challenger:
+            unseen = "the held-out problems" if self.held_out.held_out else "new seeds only"
+            lines.append(f"Gain on {unseen}: {ratio(self.held_out)}.")
+        if self.reason:
+            lines.append(f"{self.reason}, so the starting set-up is kept.")
+        spent = f"{self.cpu_seconds:.0f} CPU seconds"
+        if self.plan.cost != "cpu_seconds":
+            spent = f"{self.cost:,.0f} {words(self.plan.cost)} and {spent}"
+        payback = f", and has paid for itself after {self.pays_after:,} solves" if self.pays_after else ""
+        lines.append(f"Training took {spent}{payback}.")
+        if self.plan.cost == "fitness_calls" and self.run_length < SHORT_RUN and self.plan.cpu_limit:
             lines.append(
-                f"  With {', '.join(settings[key].format(value) for key, value in self.settings.items())}."
+                f"That allowed runs of only {self.run_length:.0f} fitness calls; raise the CPU limit."
             )
         return lines
 
     def __repr__(self) -> str:
-        return (
-            f"<Training: {len(self.learned)} operators, gain {_ratio(self.held_out)}>"
-            if self.improved
-            else "<Training: no gain>"
-        )
-
-
-def _words(measure: str) -> str:
-    return measure.replace("_", " ").replace("cpu", "CPU")
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def _ratio(gain: Gain) -> str:
-    """Runs of the worse set-up that were cut off make it a lower bound."""
-    bound = "over " if gain.solved_before < gain.solved_after else ""
-    interval = "" if math.isnan(gain.low) else f" (95% interval {_number(gain.low)} to {_number(gain.high)})"
-    return f"{bound}{_number(gain.gain)} times{interval}"
-
-
-def loss_words(gain: Gain) -> str:
-    return f"gain from having it: {_ratio(gain)}"
-
-
-def _gain_line(gain: Gain) -> str:
-    before = ("over " if gain.solved_before < gain.runs else "") + _number(gain.before)
-    after = ("over " if gain.solved_after < gain.runs else "") + _number(gain.after)
-    goal = "solved" if gain.target is None else f"reached an error of {gain.target:.4g}"
-    return (
-        f"{gain.problem} ({'held out' if gain.held_out else 'trained on'}): {_words(gain.measure)} {before} and "
-        f"{after}; {gain.solved_before} and {gain.solved_after} of {gain.runs} runs {goal}"
-    )
-
-
-def own_syntax(rule: Rewrite, problem: Problem) -> str:
-    def side(pattern: Term) -> str:
-        term = pattern.fold(lambda part, below: Term(part.name.removesuffix(LEAF_MARK), below))
-        return problem.format_pattern(term, [*HOLES, *VARIABLES.values()])
-
-    return f"{side(rule.left)}  ~>  {side(rule.right)}"
-
-
-def legend_for(rules: Sequence[Rewrite]) -> list[str]:
-    names = dict.fromkeys(
-        part.name for rule in rules for side in (rule.left, rule.right) for part in side.subterms()
-    )
-    meanings = {
-        "X": "the subtree at that place",
-        ANY_FUNCTION: "a random function, with its argument in each place",
-    }
-    meanings |= {name: _MEANINGS[kind] for name, kind in HOLES.items()}
-    grouped: dict[str, list[str]] = {}
-    for name in filter(meanings.__contains__, names):
-        grouped.setdefault(meanings[name], []).append(name)
-    return [f"{', '.join(sorted(group))}: {meaning}." for meaning, group in grouped.items()]
-
-
-def settings_of(portfolio: Portfolio) -> dict[str, Any]:
-    settings = {key: value for key, value in vars(portfolio).items() if key != "operators" and value}
-    return settings if portfolio.operators else {key: settings[key] for key in settings if key != "standard"}
+        if not self.improved:
+            return "<Training: no gain>"
+        return f"<Training: {len(self.learned)} operators, gain {ratio(self.held_out)}>"

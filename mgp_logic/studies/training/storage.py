@@ -14,25 +14,20 @@ from mgp_logic.evolution.archives import read_archive, write_archive
 from mgp_logic.evolution.checkpoints import problem_class
 from mgp_logic.evolution.graph import Graph
 from mgp_logic.evolution.setup_files import setup_from_data, setup_to_data
-from mgp_logic.operators.text import parse_operator
+from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Arrays, Problem
-from mgp_logic.studies.training.breeding import FIRST_WEIGHT
-from mgp_logic.studies.training.instances import (
-    Instances,
-    Origin,
-    Reading,
-    Source,
-    default_order,
-    found_again,
-)
-from mgp_logic.studies.training.ladder import Rung
+from mgp_logic.studies.training.instances import Instances, Origin, Reading, Source, found_again
+from mgp_logic.studies.training.labels import Solution
+from mgp_logic.studies.training.losses import Yardstick
+from mgp_logic.studies.training.method import load_method
+from mgp_logic.studies.training.migrations import migrated
 from mgp_logic.studies.training.plan import Plan
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.standing import Candidate, Contestant, Standing
+from mgp_logic.studies.training.standing import Standing
 from mgp_logic.studies.training.writing import followed
-from mgp_logic.terms.term import Term
+from mgp_logic.terms.term import Row, Term
 
-VERSION = 4
+VERSION = 5
 FILE = "training.npz"
 
 
@@ -42,6 +37,7 @@ class TrainingState:
 
     plan: Plan
     graph: Graph
+    method: Graph
     instances: Instances
     out: Path | None
     standing: Standing = field(default_factory=Standing)
@@ -54,35 +50,27 @@ class TrainingState:
         return self.instances.problems
 
     @property
-    def rung_count(self) -> int:
+    def trained_count(self) -> int:
         return self.instances.trained_count
 
     def save(self, folder: Path) -> None:
-        saved, standing = [problem.to_data() for problem in self.problems], self.standing
+        saved = [problem.to_data() for problem in self.problems]
         data = {
             "version": VERSION,
             "plan": self.plan.to_data(),
             "setup": setup_to_data(self.graph),
+            "method": {"name": self.method.name, "setup": setup_to_data(self.method)},
             "problems": [
                 {"kind": each.kind, "data": data}
                 for each, (data, _) in zip(self.problems, saved, strict=True)
             ],
-            "training_problems": self.rung_count,
+            "training_problems": self.trained_count,
             "origins": msgspec.to_builtins(self.instances.origins),
             "reading": asdict(self.instances.reading),
             "out": self.out and str(self.out),
             "folder": self.out and os.path.abspath(folder),
             **{name: getattr(self, name) for name in ("written", "cpu_seconds", "cost")},
-            "generation": standing.generation,
-            "improved_at": standing.improved_at,
-            "leaders": [each and each.to_data() for each in standing.leaders],
-            "rungs": [asdict(rung) for rung in standing.rungs],
-            "solutions": [
-                [rung, [tree.to_rows() for tree in trees]] for rung, trees in standing.solutions.items()
-            ],
-            "contestants": [[each.operator.to_rows(), *each[1:]] for each in standing.contestants],
-            "candidates": [[Portfolio(each.change).to_data(), *each[1:]] for each in standing.candidates],
-            "contrasts": list(standing.contrasts.items()),
+            **_standing_to_data(self.standing, self.problems),
         }
         write_archive(
             folder / FILE, data, {f"problem {number}": arrays for number, (_, arrays) in enumerate(saved)}
@@ -92,22 +80,7 @@ class TrainingState:
     def load(folder: Path, given: Sequence[Source] = ()) -> "TrainingState":
         """`given` stands in for the problems that hold Python code."""
         data, groups = read_archive(folder / FILE, VERSION)
-        if data["version"] == 1:
-            data = _from_version_1(data)
-        if data["version"] <= 2:
-            data = _from_version_2(data)
-        if data["version"] <= 3:
-            data = _from_version_3(data, folder)
-        standing = Standing(
-            data["generation"],
-            data["improved_at"],
-            [each and Portfolio.from_data(each) for each in data["leaders"]],
-            [Rung(**rung) for rung in data["rungs"]],
-            {rung: [Term.from_rows(rows) for rows in trees] for rung, trees in data["solutions"]},
-            [Contestant(Term.from_rows(rows), *record) for rows, *record in data["contestants"]],
-            [Candidate(Portfolio.from_data(change).operators, *sums) for change, *sums in data["candidates"]],
-            {problem: (pairs, contrast) for problem, (pairs, contrast) in data["contrasts"]},
-        )
+        data = migrated(data, folder)
         out = data["out"] and followed(Path(data["out"]), Path(data["folder"]), folder)
         if data["out"] and not out:
             # It starts a set-up of its own, and has no right to any file that is there.
@@ -115,8 +88,80 @@ class TrainingState:
             out = folder.absolute().with_name(f"{name}.toml")
             data["written"] = []
         counters = data["written"], data["cpu_seconds"], data["cost"]
-        plan, graph = Plan(**data["plan"]), setup_from_data(data["setup"])
-        return TrainingState(plan, graph, _instances(data, groups, given, folder), out, standing, *counters)
+        method = load_method()
+        if data["method"]:
+            method = setup_from_data(data["method"]["setup"])
+            method.name = data["method"]["name"]
+        instances = _instances(data, groups, given, folder)
+        standing = _standing_from_data(data, instances.problems)
+        return TrainingState(
+            Plan(**data["plan"]), setup_from_data(data["setup"]), method, instances, out, standing, *counters
+        )
+
+
+def _standing_to_data(standing: Standing, problems: Sequence[Problem]) -> dict[str, Any]:
+    def listed(by_problem: dict[int, list[Solution]]) -> list[Any]:
+        return [
+            [problem, _rows_of(tree, problems[problem].language), output]
+            for solutions in by_problem.values()
+            for problem, tree, output in solutions
+        ]
+
+    return {
+        "generation": standing.generation,
+        "improved_at": standing.improved_at,
+        "leaders": [each and each.to_data() for each in standing.leaders],
+        "yardsticks": [asdict(each) for each in standing.yardsticks],
+        "passes": standing.passes,
+        "solutions": listed(standing.solutions),
+        "best_trees": listed(standing.best_trees),
+        "solved_in": list(standing.solved_in.items()),
+        "led_to": [[template.to_rows(), sorted(each)] for template, each in standing.led_to.items()],
+    }
+
+
+def _rows_of(tree: Term, language: Language) -> list[Row]:
+    """A constant may be any Python object, so one that is no number is saved as its text."""
+    rows = []
+    for name, children, value in tree.to_rows():
+        is_plain = value is None or type(value) in (int, float)
+        rows.append((name, children, value if is_plain else {"text": language.constants[name].write(value)}))
+    return rows
+
+
+def _tree_of(rows: Sequence[Row], language: Language) -> Term | None:
+    """None if the problem has been edited, and no longer has this tree."""
+    read = []
+    for name, children, value in rows:
+        is_text = isinstance(value, dict) and name in language.constants
+        read.append((name, children, language.constants[name].read(value["text"]) if is_text else value))
+    with contextlib.suppress(TypeError):
+        if (tree := Term.from_rows(read)) in language:
+            return tree
+    return None
+
+
+def _standing_from_data(data: dict[str, Any], problems: Sequence[Problem]) -> Standing:
+    def by_problem(listed: list[Any]) -> dict[int, list[Solution]]:
+        solutions: dict[int, list[Solution]] = {}
+        for problem, rows, output in listed:
+            tree = _tree_of(rows, problems[problem].language)
+            if tree:
+                solutions.setdefault(problem, []).append(Solution(problem, tree, output))
+        return solutions
+
+    solutions = by_problem(data["solutions"])
+    return Standing(
+        data["generation"],
+        data["improved_at"],
+        [each and Portfolio.from_data(each) for each in data["leaders"]],
+        [Yardstick(**each) for each in data["yardsticks"]],
+        data["passes"],
+        solutions,
+        by_problem(data["best_trees"]),
+        {problem: number for problem, number in data["solved_in"] if problem in solutions},
+        {Term.from_rows(rows): set(each) for rows, each in data["led_to"]},
+    )
 
 
 def _instances(
@@ -136,49 +181,3 @@ def _instances(
         problems.update(zip(missing, own, strict=True))
     in_order = [problems[number] for number in range(len(origins))]
     return Instances(reading, in_order, origins, data["training_problems"])
-
-
-def _from_version_3(data: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """It has neither the order in which its problems were given, nor its own path, so the defaults are assumed."""
-    places, trained_count = default_order(len(data["problems"]))
-    if trained_count != data["training_problems"]:
-        places.sort()
-    origins = [
-        {"name": saved["data"].get("name", ""), "place": place}
-        for saved, place in zip(data["problems"], places, strict=True)
-    ]
-    first_folder = os.path.abspath(folder)
-    if folder.suffix == ".training":
-        first_folder = f"{data['out']}.training"
-    return data | {
-        "origins": origins,
-        "reading": {},
-        "folder": first_folder,
-        "written": list(data["written"].values()),
-    }
-
-
-def _from_version_2(data: dict[str, Any]) -> dict[str, Any]:
-    """It always races, and so has no changes under test."""
-    return data | {
-        "plan": data["plan"] | {"method": "racing"},
-        "contestants": [],
-        "candidates": [],
-        "contrasts": [],
-    }
-
-
-def _from_version_1(data: dict[str, Any]) -> dict[str, Any]:
-    """It has ranked portfolios of operator texts, whose weights are powers of two, and counts offspring."""
-    leaders = []
-    for weights in data["portfolios"]:
-        scale = max(FIRST_WEIGHT, 1 / min(weights.values()))
-        operators = {parse_operator(text): round(scale * weight) for text, weight in weights.items()}
-        leaders.append(Portfolio().with_operators(operators).to_data())
-    return data | {
-        "plan": data["plan"] | {"cost": "offspring"},
-        "written": {data["out"]: data["written"]} if data["written"] else {},
-        "improved_at": data["generation"],
-        "leaders": leaders,
-        **{"rungs": [], "solutions": [], "cpu_seconds": 0.0, "cost": 0.0},
-    }

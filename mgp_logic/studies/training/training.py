@@ -1,4 +1,4 @@
-"""Training: portfolios of operators evolve, judged by whole runs, and the best becomes a set-up if it holds up."""
+"""Training: problems are solved, portfolios learn from the solutions and race, and the best is kept if it holds up."""
 
 import hashlib
 import math
@@ -10,35 +10,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.checkpoints import FailedWrites
-from mgp_logic.evolution.evolve import prepare
 from mgp_logic.evolution.graph import UNBOUND, Graph, budget_of, configure
-from mgp_logic.evolution.populations import FixedOperators
-from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.setup_files import setup_for
 from mgp_logic.files import AnyPath, check_output, holding, remove, write_whole
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
 from mgp_logic.studies.experiment.fingerprint import problem_has_code
-from mgp_logic.studies.training.assessment import is_better, pooled
-from mgp_logic.studies.training.examination import Examination
+from mgp_logic.studies.training.breeding import Breeder
+from mgp_logic.studies.training.conclusion import Conclusion
+from mgp_logic.studies.training.given import GivenSolutions, read_solutions
 from mgp_logic.studies.training.instances import Instances, Reading, Sources, how_to_resume, listed, split
-from mgp_logic.studies.training.ladder import MAX_LADDER
-from mgp_logic.studies.training.plan import Cost, Goal, Method, Plan
-from mgp_logic.studies.training.portfolios import Portfolio, Start
+from mgp_logic.studies.training.method import DEFAULT, load_method
+from mgp_logic.studies.training.plan import Cost, Goal, Plan
 from mgp_logic.studies.training.racing import Race
-from mgp_logic.studies.training.results import (
-    Learned,
-    Training,
-    legend_for,
-    own_syntax,
-    settings_of,
-)
-from mgp_logic.studies.training.screening import Screening, obstacle_to_screening
+from mgp_logic.studies.training.results import Training
+from mgp_logic.studies.training.solving import Solver
 from mgp_logic.studies.training.storage import FILE, TrainingState
 from mgp_logic.studies.training.trials import Bench, OutOfTime, Runner
-from mgp_logic.studies.training.writing import file_names, grammar_file, rule_file, setup_files
+from mgp_logic.studies.training.writing import Texts, file_names, setup_files
 from mgp_logic.workers.jobs import Jobs
 from mgp_logic.workers.local import reusing_workers
 
@@ -55,6 +47,7 @@ def train(
     cpu_limit: float | None = None,
     jobs: Jobs = None,
     test: Sources | None = None,
+    solutions: GivenSolutions | None = None,
     out: AnyPath | None = None,
     folder: AnyPath | None = None,
     grammar: AnyPath | Language | None = None,
@@ -62,14 +55,14 @@ def train(
     target: str | None = None,
     functions: Sequence[str] | None = None,
     cost: Cost | None = None,
-    method: Method | None = None,
+    method: "AnyPath | Graph | None" = None,
     progress: bool | None = None,
-    **effort: int | None,
+    **effort: float | None,
 ) -> Training:
-    """Learn operators on small problems, for larger ones of the same family.
+    """Learn operators, a library and a syntax bias on some problems, for others that are like them.
 
     Args:
-        problems: Instances of one family, from small to large.
+        problems: A collection of problems, or instances of one family from small to large.
         setup: The set-up to start from; by default the problems' own default.
         goal: `"speed"` for an early solution, or `"size"` for a small one. By default it is `"speed"` if the
             set-up stops at its first solution.
@@ -78,7 +71,9 @@ def train(
         jobs: The processes that make the runs, as for `evolve`; one by default.
         test: The problems to hold out. By default they are the last, and every third before it but for the
             first two. A lone problem is tested on new seeds.
-        out: A new file for the set-up. Its grammar and its rule file are written beside it.
+        solutions: Solutions that you have: a table by the problems' names, a TOML file of one, or a list with a
+            solution or None for each problem. Those of held-out problems are not learned from.
+        out: A new file for the set-up. Its grammars and its rule file are written beside it.
         folder: Where to keep checkpoints, for `resume_training`.
         grammar: The language of the set-up's evolving operators, from which portfolios draw too.
         rules: Rule files for that language.
@@ -86,10 +81,10 @@ def train(
         functions: What trees are made of, in every problem.
         cost: What a run costs: `"fitness_calls"`, `"evaluations"`, `"offspring"` or `"cpu_seconds"`. By default it
             is fitness calls for your own problems, and evaluations for others.
-        method: `"racing"` or `"screening"`, as in the manual. By default it screens where there are more than six
-            problems to train on, the goal is speed and the set-up's operators evolve.
+        method: The set-up of training itself, as a TOML file or a graph; by default `load_method()`.
         progress: Forces the progress bar on or off.
-        **effort: `generations`, `portfolios`, `runs`, `test_runs` and `offspring`, as in the manual.
+        **effort: `generations`, `portfolios`, `runs`, `test_runs`, `offspring`, `library`, `smoothing` and
+            `solving`, as in the manual.
 
     Returns:
         The `Training`. Its `setup` is the starting one unless that was beaten on the held-out problems.
@@ -110,13 +105,10 @@ def train(
     }
     given: dict[str, Any] = {"goal": goal, "seed": seed, "cpu_limit": cpu_limit, "cost": cost, **effort}
     plan = Plan(**defaults | {key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]
-    if method == "screening" or (method is None and len(trained) > MAX_LADDER):
-        obstacle = obstacle_to_screening(Start(graph), trained[0], plan.goal)
-        if method and obstacle:
-            raise InputError(f"training cannot screen here, since {obstacle}; use the method racing")
-        method = "racing" if obstacle else "screening"
-    plan = plan.replace(method=method or "racing")
-    state = TrainingState(plan, graph, instances, _absolute(out))
+    state = TrainingState(plan, graph, load_method(method or DEFAULT), instances, _absolute(out))
+    if solutions is not None:
+        for solution in read_solutions(solutions, instances):
+            state.standing.add(solution)
     # This comes before the trainer refuses the files of that training, and is asked again under the lock.
     if folder is not None and any(Path(folder).glob("*.npz")):
         raise _in_use(folder, instances)
@@ -193,13 +185,10 @@ class _Trainer:
         self.is_shown = sys.stderr.isatty() if progress is None else progress
         self._failed_writes = FailedWrites()
         self._check_files()
-        for problem in state.problems:
-            # This refuses a set-up that cannot act on the problem.
-            Run(prepare(problem, state.graph), 0)
-        self.runner = Runner(
-            Bench(state.graph, state.problems, self.plan), jobs, state.cpu_seconds, state.cost
-        )
-        self.start = self.runner.bench.start
+        bench = Bench(state.graph, state.method, state.problems, self.plan)
+        # Making a breeder refuses a method whose operators cannot act.
+        self._founder = Breeder(bench.start, bench.learner([]), Stream(self.plan.seed)).first_leader()
+        self.runner = Runner(bench, jobs, state.cpu_seconds, state.cost)
 
     def _check_files(self) -> None:
         for path in file_names(self.state.out) if self.state.out else ():
@@ -213,11 +202,12 @@ class _Trainer:
     def finish(self, folder: Path | None) -> Training:
         with closing(self.runner.pool):
             self._evolve(folder)
-            best = self._best()
-            training = self._assess(best)
+            conclusion = Conclusion(self.runner, self.state)
+            training = conclusion.training()
         if self.state.out:
             with self._failed_writes.survived():
-                training = replace(training, files=self._write(training, best, self.state.out, folder))
+                files = self._write(training, conclusion.texts, self.state.out, folder)
+                training = replace(training, files=files)
         self._save(folder)
         return training
 
@@ -245,76 +235,33 @@ class _Trainer:
                 self._save(folder)
                 if self.plan.is_over(standing.generation, standing.improved_at):
                     return
-                (Race if self.plan.method == "racing" else Screening)(
-                    runner, standing, state.rung_count
-                ).run()
+                self._make_generation()
                 bar.update()
+        state.cpu_seconds = runner.cpu_seconds
+        state.cost = runner.cost
 
-    def _best(self) -> Portfolio | None:
-        if self.plan.method == "racing":
-            return self.state.standing.leaders[0]
-        return Screening(self.runner, self.state.standing, self.state.rung_count).best()
+    def _make_generation(self) -> None:
+        """Solve what can be solved with the leader, and then race for a better one."""
+        standing = self.state.standing
+        stream = Stream(self.plan.seed, f"generation {standing.generation}")
+        solver = Solver(self.runner, standing, self.state.trained_count, stream.generator())
+        solver.measure()
+        standing.leaders = standing.leaders or [self._founder, None]
+        solver.run(standing.leaders[0] or self._founder)
+        Race(self.runner, standing, stream).run()
+        standing.generation += 1
 
-    def _assess(self, best: Portfolio | None) -> Training:
-        state, plan, runner = self.state, self.plan, self.runner
-        examination = Examination(runner, state)
-        tested, trained_on = examination.deciding(best), examination.trained_on(best)
-        kept = best if best and is_better(tested, trained_on) else None
-        ablations = examination.ablations(kept, tested) if kept else []
-        named = self.start.named(kept) if kept else []
-        total = sum(each.weight for each in named)
-        learned = [
-            Learned(
-                each.name,
-                own_syntax(each.rule, state.problems[-1])
-                if each.rule
-                else state.problems[-1].format_operator(each.body),
-                each.place,
-                each.weight / total,
-                without,
-            )
-            for each, without in zip(named, ablations, strict=True)
-        ]
-        legend = legend_for([each.rule for each in named if each.rule])
-        setup = state.graph.copy()
-        if kept:
-            rules: list[Any] = [self.start.rules, rule_file(named, learned, legend)]
-            node = (
-                FixedOperators(self.start.name, grammar=grammar_file(named), rules=rules) if named else None
-            )
-            setup = self.start.setup_with(node, kept)
-        if plan.goal == "speed":
-            setup.graph["budget"] = budget_of(setup).replace(stop="first")
-        return Training(
-            setup=setup,
-            improved=kept is not None,
-            has_challenger=best is not None,
-            learned=learned,
-            portfolio={each.name: each.weight for each in named},
-            settings=settings_of(kept) if kept else {},
-            gains=[each.gain for each in (*trained_on, *tested)],
-            held_out=pooled(tested),
-            plan=plan,
-            generations=state.standing.generation,
-            cost=runner.cost,
-            cpu_seconds=runner.cpu_seconds,
-            run_length=max((rung.cap for rung in state.standing.rungs), default=0.0),
-            legend=legend,
-            out=state.out,
-        )
-
-    def _write(
-        self, training: Training, best: Portfolio | None, out: Path, folder: Path | None
-    ) -> list[Path]:
+    def _write(self, training: Training, texts: Texts, out: Path, folder: Path | None) -> list[Path]:
         self._check_files()
-        texts = setup_files(training, self.start.named(best) if best else [], self.start.name, out)
+        texts = texts if training.improved else Texts()
+        files = setup_files(training.setup, texts, self.runner.bench.start, out)
         # The checkpoint learns of the files first, so that none is taken for a stranger's after a kill.
-        digests = [_digest(text.encode()) for text in texts.values()]
+        digests = [_digest(text.encode()) for text in files.values()]
         self.state.written = list(dict.fromkeys(self.state.written + digests))
         self._save(folder)
-        for path, text in texts.items():
+        for path, text in files.items():
             write_whole(path, text)
         # An earlier result may have had rules. The check above has shown that any such file is ours.
-        for stale in set(file_names(out)) - texts.keys():
+        for stale in set(file_names(out)) - files.keys():
             remove(stale)
-        return list(texts)
+        return list(files)

@@ -3,19 +3,20 @@
 import functools
 import itertools
 import math
+import re
 from collections.abc import Sequence
-from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from mgp_logic.clocks import search_clocks
-from mgp_logic.errors import MgpError
+from mgp_logic.errors import InputError, MgpError
 from mgp_logic.evolution.evolve import evolve, prepare
-from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph
-from mgp_logic.evolution.population_state import BaseState, Interrupted, members_of
+from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
-from mgp_logic.operators.outcomes import CHANGED
 from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.training.labels import Labels, Solution
+from mgp_logic.studies.training.lessons import Learner, Lessons
+from mgp_logic.studies.training.method import Method
 from mgp_logic.studies.training.plan import Plan
 from mgp_logic.studies.training.portfolios import Portfolio, Start
 from mgp_logic.terms.term import Term
@@ -28,7 +29,6 @@ SOLVED = -math.inf  # the error of a run that is solved
 OFFSPRING_PER_CALL = 3
 # Past the CPU limit, a run that is still needed may take this share of it.
 LAST_RUN_SHARE = 0.01
-ATTEMPT = 30  # the children that a contestant makes of one population
 
 
 class OutOfTime(Exception):
@@ -42,21 +42,22 @@ class Trial(NamedTuple):
     problem: int
     seed: int
     cap: float = math.inf  # in the plan's cost
+    lessons: Lessons = Lessons()
+    shrinking: float = 0.0  # what it may spend on making its solution smaller
+    max_size: int | None = None
+    traces: bool = False  # whether to find the templates that its solution descends from
     limits: dict[str, Any] | None = None  # other fields of a budget
-    bases: dict[str, Any] | None = None  # other settings of the formula populations
-    needs_result: bool = True
-    contestants: Sequence[Term] = ()  # operators to try on the population, if the run ends unsolved
     jobs: int = 1
 
 
 class Outcome(NamedTuple):
     progress: Sequence[tuple[float, float]]  # the cost and the error, at the start and at each improvement
     cost: float
-    offspring: int
-    cpu_seconds: float
-    size: int
-    trees: Sequence[Term]
-    attempts: Sequence[tuple[bool, float]] = ()  # whether each contestant found a solution, and at what cost
+    offspring: int = 0
+    cpu_seconds: float = 0.0
+    size: int = 0
+    trees: Sequence[Term] = ()
+    ancestors: Sequence[Term] = ()  # templates of the library
 
     @property
     def error(self) -> float:
@@ -69,88 +70,100 @@ class Outcome(NamedTuple):
 class Bench:
     """Makes trials. It can be sent to another process."""
 
-    def __init__(self, graph: Graph, problems: Sequence[Problem], plan: Plan):
-        self.start, self.problems, self.plan = Start(graph), problems, plan
+    def __init__(self, graph: Graph, method: Graph, problems: Sequence[Problem], plan: Plan):
+        self.method = Method(method)
+        self.problems = problems
+        self.plan = plan
+        self.labels = Labels([problem.language for problem in problems])
+        # This refuses a set-up that cannot act on a problem.
+        runs = (Run(prepare(problem, graph), 0) for problem in problems)
+        answers_with_trees = [_answers_with_trees(run) for run in runs]
+        self.start = Start(graph, self.method.placing, all(answers_with_trees))
+        self._learner: tuple[Sequence[Solution], Learner] | None = None
+        self._setup: tuple[Portfolio | None, Lessons, Graph] = None, Lessons(), graph
+
+    def learner(self, solutions: Sequence[Solution]) -> Learner:
+        if self._learner is None or self._learner[0] != solutions:
+            self._learner = solutions, Learner(self.method, self.labels, self.plan, solutions)
+        return self._learner[1]
 
     def __call__(self, trial: Trial) -> Outcome:
-        if not trial.needs_result:
-            return self._search(trial)
-        begun, progress, costs = search_clocks()[1], [(0.0, math.inf)], [1e-6]
-
-        def watch(run: Run) -> bool:
-            run.ancestry.stop()
-            costs[0] = self._cost(run)
-            if (error := _least_error(run)) < progress[-1][1]:
-                progress.append((costs[0], error))
-            return self._is_spent(run, trial.cap)
-
-        result = evolve(self._graph(trial), seed=trial.seed, jobs=trial.jobs, callback=watch, progress=False)
+        begun = search_clocks()[1]
+        watch = _Watch(self.plan, trial)
+        try:
+            result = evolve(
+                self._graph(trial), seed=trial.seed, jobs=trial.jobs, callback=watch, progress=False
+            )
+        except InputError:
+            # The set-up's seeds or first trees may be past the size that the trial allows.
+            if trial.max_size is None or watch.progress:
+                raise
+            return Outcome([(0.0, math.inf)], 0.0)
         if result.stop_reason == "interrupted":
             raise KeyboardInterrupt
+        progress = watch.progress
         if result.solved:
-            progress.append((costs[0], SOLVED))
-        elif len(progress) == 1 and result.errors:
-            progress.append((costs[0], sum(result.errors.values())))
-        size, trees = sum(result.sizes.values()), list(result.terms.values())
+            progress.append((watch.solved_at or watch.cost, SOLVED))
+        elif not progress:
+            progress.append((watch.cost, sum(result.errors.values()) if result.errors else math.inf))
         return Outcome(
-            progress[1:] or progress, costs[0], result.offspring, search_clocks()[1] - begun, size, trees
+            progress,
+            watch.cost,
+            result.offspring,
+            search_clocks()[1] - begun,
+            sum(result.sizes.values()),
+            list(result.terms.values()),
+            self._ancestors(trial, result),
         )
 
-    def _search(self, trial: Trial) -> Outcome:
-        """It makes no result, which can take a domain longer than the search did."""
-        begun, portfolio = search_clocks()[1], trial.portfolio
-        if portfolio and trial.contestants:
-            # They have to be among the run's operators, but should make none of its children.
-            weights = {operator: weight * 10**9 for operator, weight in portfolio.operators}
-            trial = trial._replace(
-                portfolio=portfolio.with_operators(dict.fromkeys(trial.contestants, 1) | weights)
-            )
-        run, attempts = Run(self._graph(trial), trial.seed, trial.jobs), []
-        run.ancestry.stop()
-        with closing(run), suppress(Interrupted):
-            run.found()
-            while not (run.stop_reason or self._is_spent(run, trial.cap)):
-                run.step()
-            if trial.contestants and not run.stop_reason:
-                run.begin_generation()
-                attempts = [self._attempt(run, each) for each in trial.contestants]
-        cost, error = self._cost(run), SOLVED if run.solved else sum(map(_mark, run.parts.fronts))
-        cost += sum(spent for _, spent in attempts) * (self.plan.cost != "fitness_calls")
-        return Outcome([(cost, error)], cost, run.offspring, search_clocks()[1] - begun, 0, (), attempts)
-
-    def _attempt(self, run: Run, operator: Term) -> tuple[bool, float]:
-        """Whether one of its children solves the first unsolved output, and what they cost."""
-        edge, base = next(
-            (edge, edge.target)
-            for edge in run.parts.edges
-            if edge.source.name == self.start.name
-            and isinstance(edge.target, BaseState)
-            and edge.target.front.solved_at < 0
-        )
-        firsts, seconds = [each.members["root"][each.select(ATTEMPT)] for each in (base, edge.mates)]
-        begun, probes, calls = search_clocks()[1], edge.machine.state.probes, run.fitness_calls
-        made = edge.apply(operator, firsts, seconds)
-        base.score(children := members_of(base.store, made.children[made.outcomes == CHANGED]))
-        costs = {
-            "cpu_seconds": search_clocks()[1] - begun,
-            "evaluations": ATTEMPT + edge.machine.state.probes - probes,
-            "fitness_calls": max(run.fitness_calls - calls, ATTEMPT / OFFSPRING_PER_CALL),
-            "offspring": ATTEMPT,
-        }
-        return bool((children["error"] <= base.evaluator.tolerance).any()), costs[self.plan.cost]
+    def _ancestors(self, trial: Trial, result: Result) -> list[Term]:
+        if not (trial.traces and result.solved and trial.portfolio and trial.portfolio.library):
+            return []
+        steps = [step for step in result.explain().steps if step["population"] == self.start.name]
+        names = {name for step in steps for name in re.findall(r"\w+", step["operator"])}
+        named = self.start.named(trial.portfolio, trial.lessons)
+        return [
+            each.entry.template
+            for each in named
+            if each.entry and each.rule and {each.name, each.rule.name} & names
+        ]
 
     def _graph(self, trial: Trial) -> Graph:
-        bases, stop = trial.bases or {}, "first" if self.plan.goal == "speed" else "budget"
+        # A portfolio's runs follow each other, and its set-up can take longer to make than they do.
+        if self._setup[:2] != (trial.portfolio, trial.lessons):
+            self._setup = trial.portfolio, trial.lessons, self.start.setup(trial.portfolio, trial.lessons)
+        stop = "first" if self.plan.goal == "speed" else "budget"
+        limits = {"stop": "stall" if trial.shrinking else stop, "generations": 2**60, "give_up": 2**60}
+        settings = {f"{base.name}.max_size": trial.max_size for base in self.start.bases if trial.max_size}
         return prepare(
-            self.problems[trial.problem],
-            self.start.setup(trial.portfolio),
-            {f"{base.name}.{key}": bases[key] for base in self.start.bases for key in bases},
-            **{"stop": stop, "generations": 2**60, "give_up": 2**60} | (trial.limits or {}),
+            self.problems[trial.problem], self._setup[2], settings, **limits | (trial.limits or {})
         )
 
-    def _is_spent(self, run: Run, cap: float) -> bool:
-        counts_calls = self.plan.cost == "fitness_calls"
-        return max(self._cost(run), run.offspring / OFFSPRING_PER_CALL * counts_calls) >= cap
+
+class _Watch:
+    """Follows a run's cost and error, and ends it with its cap."""
+
+    def __init__(self, plan: Plan, trial: Trial):
+        self.plan = plan
+        self.trial = trial
+        self.progress: list[tuple[float, float]] = []
+        self.cost = 1e-6
+        self.solved_at: float | None = None
+        self._cap = trial.cap
+
+    def __call__(self, run: Run) -> bool:
+        if not self.trial.traces:
+            run.ancestry.stop()
+        self.cost = spent = self._cost(run)
+        if self.plan.cost == "fitness_calls":
+            spent = max(spent, run.offspring / OFFSPRING_PER_CALL)
+        error = _least_error(run)
+        if error < (self.progress[-1][1] if self.progress else math.inf):
+            self.progress.append((self.cost, error))
+        if self.trial.shrinking and run.solved and not self.solved_at:
+            self.solved_at = self.cost
+            self._cap = spent + self.trial.shrinking
+        return spent >= self._cap
 
     def _cost(self, run: Run) -> float:
         match self.plan.cost:
@@ -163,19 +176,16 @@ class Bench:
         return first + run.offspring + (run.probes if self.plan.cost == "evaluations" else 0)
 
 
+def _answers_with_trees(run: Run) -> bool:
+    return all(front.evaluator.progress(front.output) is None for front in run.parts.fronts)
+
+
 def _least_error(run: Run) -> float:
     """It is infinite where the domain judges progress in its own way, which only the result shows."""
     fronts = run.parts.fronts
-    if any(not front.count or front.evaluator.progress(front.output) for front in fronts):
+    if not (all(front.count for front in fronts) and _answers_with_trees(run)):
         return math.inf
-    return sum(front.members["error"].item(-1) for front in fronts)
-
-
-def _mark(front: Front) -> float:
-    """How far the search for an output has got, by the domain's own measure if it has one. Less is better."""
-    if progress := front.evaluator.progress(front.output):
-        return progress[1]
-    return float(front.members["error"].min(initial=math.inf))
+    return float(sum(front.members["error"].item(-1) for front in fronts))
 
 
 def _make_numbered(bench: Bench, numbered: tuple[int, Trial]) -> Outcome:
@@ -199,10 +209,15 @@ class Runner:
 
     def run(self, trials: Sequence[Trial]) -> list[Outcome]:
         """Raises `OutOfTime` once the deadline has passed."""
+        outcomes = self.run_while_in_time(trials)
+        if len(outcomes) < len(trials):
+            raise OutOfTime
+        return outcomes
+
+    def run_while_in_time(self, trials: Sequence[Trial]) -> list[Outcome]:
+        """The outcomes of the first trials, as far as there was time for them."""
         outcomes: dict[int, Outcome] = {}
-        while len(outcomes) < len(trials):
-            if self.cpu_seconds >= self.deadline:
-                raise OutOfTime
+        while len(outcomes) < len(trials) and self.cpu_seconds < self.deadline:
             missing = [place for place in range(len(trials)) if place not in outcomes]
             in_time = itertools.takewhile(lambda _: self.cpu_seconds < self.deadline, missing)
             numbered = ((place, self._limited(trials[place])) for place in in_time)
@@ -212,7 +227,7 @@ class Runner:
                 else:
                     outcomes[place] = outcome
                     self.cost += outcome.cost
-        return [outcomes[place] for place in range(len(trials))]
+        return [outcomes[place] for place in itertools.takewhile(outcomes.__contains__, range(len(trials)))]
 
     def _limited(self, trial: Trial) -> Trial:
         limit = self.bench.plan.cpu_limit

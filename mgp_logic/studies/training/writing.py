@@ -2,43 +2,90 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from mgp_logic.evolution.graph import Graph
 from mgp_logic.evolution.setup_files import setup_to_file_data
+from mgp_logic.languages.saving import whole_numbers
 from mgp_logic.logic.rules import rule_text
-from mgp_logic.studies.training.portfolios import Named
-from mgp_logic.studies.training.results import Learned, Training, loss_words
+from mgp_logic.studies.training.findings import Learned
+from mgp_logic.studies.training.portfolios import PLACE, Named, Start
+from mgp_logic.studies.training.report import provenance, ratio
+from mgp_logic.terms.term import Term
 
 
-def rule_file(named: Sequence[Named], learned: Sequence[Learned], legend: Sequence[str]) -> str:
+class Texts(NamedTuple):
+    """Of the files beside a set-up."""
+
+    grammar: str | None = None
+    rules: str | None = None
+    bias: str | None = None
+
+
+def _name_of(place: Term) -> str:
+    return "_".join(re.findall(r"\w+", str(place)))
+
+
+def rule_file(
+    named: Sequence[Named], learned: Sequence[Learned], legend: Sequence[str], places: Mapping[Term, float]
+) -> str:
     lines = ["# The operators that training found. The grammar beside this file has their weights."]
     lines += [f"# {line}" for line in legend]
     for each, shown in zip(named, learned, strict=True):
-        lines += ["", *([f"# {' '.join(shown.rule.splitlines())}"] if each.rule else [])]
-        lines += [
-            f"# {loss_words(shown.without).capitalize()}.",
-            *([rule_text(each.rule)] if each.rule else []),
-        ]
-        lines.append(f"{each.name} = {each.body}")
+        lines.append("")
+        if each.rule:
+            lines.append(_comment(shown.rule))
+        if each.entry:
+            lines.append(_comment(f"It comes {provenance(shown)}."))
+        elif shown.without:
+            lines.append(f"# Gain from having it: {ratio(shown.without)}.")
+        if each.rule:
+            lines.append(rule_text(each.rule))
+        if not each.entry:
+            lines.append(f"{each.name} = {each.body}")
+        elif each.rule and each.name != each.rule.name:
+            lines.append(f"{each.name}({PLACE}) = {each.body}")
+    if any(each.entry for each in named):
+        lines += ["", *(f"{_name_of(place)} = {place}" for place in places if place.children)]
     return "\n".join(lines) + "\n"
 
 
-def grammar_file(named: Sequence[Named]) -> str:
+def _comment(text: str) -> str:
+    return f"# {' '.join(text.splitlines())}"
+
+
+def grammar_file(named: Sequence[Named], places: Mapping[Term, float]) -> str:
     lines = [
         "// The operators that training found, each with its weight. The rule file beside this one defines them.",
         "",
         f"?start: {' | '.join(each.name for each in named)}",
         "",
-        *(f'{each.name}.{each.weight}: "{each.name}"' for each in named),
     ]
+    for each in named:
+        argument = f' "(" {PLACE} ")"' if each.entry else ""
+        # A weight has no effect on a lone alternative, and so is refused there.
+        weight = f".{each.weight}" if len(named) > 1 else ""
+        lines.append(f'{each.name}{weight}: "{each.name}"{argument}')
+    if any(each.entry for each in named):
+        names = list(map(_name_of, places))
+        lines += ["", "// Where the rules of the library are applied.", f"?{PLACE}: {' | '.join(names)}"]
+        weights = whole_numbers(list(places.values()))
+        lines += [f'{name}.{weight}: "{name}"' for name, weight in zip(names, weights, strict=True)]
     return "\n".join(lines) + "\n"
 
 
-def file_names(out: Path) -> tuple[Path, Path, Path]:
-    """The set-up, its grammar and its rule file."""
+def file_names(out: Path) -> tuple[Path, Path, Path, Path]:
+    """The set-up, and then the files of `Texts`."""
     stem = out.stem if out.suffix.lower() == ".toml" else out.name
-    return out, out.with_name(f"{stem}.lark"), out.with_name(f"{stem}.rules")
+    return (
+        out,
+        out.with_name(f"{stem}.lark"),
+        out.with_name(f"{stem}.rules"),
+        out.with_name(f"{stem}.bias.lark"),
+    )
 
 
 def followed(out: Path, first_folder: Path, folder: Path) -> Path | None:
@@ -55,15 +102,23 @@ def followed(out: Path, first_folder: Path, folder: Path) -> Path | None:
     return None
 
 
-def setup_files(training: Training, named: Sequence[Named], node: str, out: Path) -> dict[Path, str]:
-    """The text of each file. The set-up names the other two, so that an edit to them takes effect."""
+def setup_files(setup: Graph, texts: Texts, start: Start, out: Path) -> dict[Path, str]:
+    """The text of each file. The set-up names the others, so that an edit to them takes effect."""
     import tomli_w
 
-    data, (_, grammar, rules) = setup_to_file_data(training.setup), file_names(out)
-    texts = {}
-    if training.learned:
-        learned = data["fixed"][node]
-        *earlier, own = learned["rules"]
-        texts = {grammar: grammar_file(named), rules: own}
-        data["fixed"][node] = {"grammar": grammar.name, "rules": [*earlier, rules.name]}
-    return texts | {out: tomli_w.dumps(data, multiline_strings=True)}
+    data = setup_to_file_data(setup)
+    _, grammar, rules, bias = file_names(out)
+    files = {}
+    if texts.grammar and texts.rules:
+        files = {grammar: texts.grammar, rules: texts.rules}
+        earlier = data["fixed"][start.name]["rules"][:-1]
+        data["fixed"][start.name] = {
+            "grammar": grammar.name,
+            "rules": [*earlier, rules.name],
+            "optional": True,
+        }
+    if texts.bias:
+        files[bias] = texts.bias
+        for base in start.bases:
+            data["populations"][base.name]["bias"] = bias.name
+    return files | {out: tomli_w.dumps(data, multiline_strings=True)}

@@ -1,0 +1,135 @@
+"""The end of a training: the challenger is tested, and becomes a result."""
+
+from collections import Counter
+from typing import Any
+
+from mgp_logic.evolution.graph import Graph, budget_of
+from mgp_logic.evolution.populations import FixedOperators
+from mgp_logic.studies.training.assessment import Gain, objection, pooled
+from mgp_logic.studies.training.examination import Ablations, Examination
+from mgp_logic.studies.training.findings import Challenger, Learned, Solved
+from mgp_logic.studies.training.portfolios import Named, Portfolio, read_bias
+from mgp_logic.studies.training.report import legend_for, own_syntax
+from mgp_logic.studies.training.results import Training
+from mgp_logic.studies.training.storage import TrainingState
+from mgp_logic.studies.training.trials import Runner
+from mgp_logic.studies.training.writing import Texts, grammar_file, rule_file
+
+
+class Conclusion:
+    """`texts` has the files of the challenger, once `training` has been called."""
+
+    def __init__(self, runner: Runner, state: TrainingState):
+        self.runner = runner
+        self.state = state
+        self.start = runner.bench.start
+        self.lessons = runner.bench.learner(state.standing.examples()).lessons
+        self.texts = Texts()
+        # Tests must not change what a resumed training starts from.
+        self.led_to = {template: set(problems) for template, problems in state.standing.led_to.items()}
+
+    def training(self) -> Training:
+        state = self.state
+        portfolio = self._best()
+        examination = Examination(self.runner, state, self.lessons)
+        tested = examination.deciding(portfolio)
+        trained_on = examination.trained_on(portfolio)
+        challenger = None
+        reason: str | None = "Nothing was found to challenge it with"
+        if portfolio:
+            for _, _, arms in tested:
+                for template in {template for outcome in arms.after for template in outcome.ancestors}:
+                    self.led_to.setdefault(template, set()).add(arms.problem)
+            reason = objection(tested, trained_on)
+            ablations = Ablations() if reason else examination.ablations(portfolio, tested)
+            challenger = self._challenger(portfolio, ablations)
+        return Training(
+            setup=challenger.setup if challenger and not reason else self._for_goal(state.graph.copy()),
+            challenger=challenger,
+            reason=reason,
+            solutions=self._solutions(),
+            solved=self._solved(),
+            gains=[each.gain for each in (*trained_on, *tested)],
+            held_out=pooled(tested),
+            plan=state.plan,
+            method=state.method.name,
+            generations=state.standing.generation,
+            cost=self.runner.cost,
+            cpu_seconds=self.runner.cpu_seconds,
+            run_length=max((each.cap for each in state.standing.yardsticks), default=0.0),
+            out=state.out,
+        )
+
+    def _best(self) -> Portfolio | None:
+        """Where the start itself won the last race, the runner-up is tested."""
+        portfolios = [each.given(self.lessons) for each in self.state.standing.leaders if each]
+        return next((each for each in portfolios if each.changes_anything), None)
+
+    def _for_goal(self, setup: Graph) -> Graph:
+        if self.state.plan.goal == "speed":
+            setup.graph["budget"] = budget_of(setup).replace(stop="first")
+        return setup
+
+    def _challenger(self, portfolio: Portfolio, ablations: Ablations) -> Challenger:
+        start = self.start
+        named = start.named(portfolio, self.lessons)
+        total = sum(each.weight for each in named)
+        gains = iter(ablations.operators)
+        learned = []
+        for each in named:
+            without = ablations.library if each.entry else next(gains, None)
+            learned.append(self._learned(each, each.weight / total, without))
+        legend = legend_for([each.rule for each in named if each.rule])
+        bias = self.lessons.bias if portfolio.bias else None
+        self.texts = Texts(bias=bias)
+        node = None
+        if named:
+            places = start.placing.weights
+            self.texts = Texts(grammar_file(named, places), rule_file(named, learned, legend, places), bias)
+            rules: list[Any] = [start.rules, self.texts.rules]
+            node = FixedOperators(start.name, grammar=self.texts.grammar, rules=rules, optional=True)
+        settings = {key: getattr(portfolio, key) for key in ("population", "standard", "from_leaves")}
+        if not named:
+            del settings["standard"]
+        return Challenger(
+            self._for_goal(start.setup_with(node, portfolio, self.lessons)),
+            learned,
+            {each.name: each.weight for each in named},
+            {key: value for key, value in settings.items() if value},
+            read_bias(bias) if bias else None,
+            ablations.bias,
+            legend,
+        )
+
+    def _learned(self, named: Named, share: float, without: Gain | None) -> Learned:
+        problems = self.state.problems
+        if named.rule is None or named.template is None:
+            return Learned(named.name, problems[-1].format_operator(named.body), None, share, without)
+        shown_in = self.runner.bench.labels.problem_for(named.template)
+        text = own_syntax(named.rule, problems[-1 if shown_in is None else shown_in])
+        if named.entry is None:
+            return Learned(named.name, text, named.place, share, without)
+        sources = [problems[each].name for each in named.entry.sources]
+        led_to = [problems[each].name for each in sorted(self.led_to.get(named.template, ()))]
+        return Learned(named.name, text, None, share, without, sources, led_to)
+
+    def _solutions(self) -> dict[str, str | dict[str, str]]:
+        """Problems that share a name are told apart by their number among those given."""
+        origins = self.state.instances.origins
+        names = Counter(origin.name for origin in origins)
+        texts: dict[str, str | dict[str, str]] = {}
+        for number, solutions in sorted(self.state.standing.solutions.items()):
+            problem = self.state.problems[number]
+            smallest = {problem.outputs[each.output]: each.tree for each in reversed(solutions)}
+            formulas = {
+                output: problem.format(smallest[output]) for output in problem.outputs if output in smallest
+            }
+            name = (
+                problem.name if names[problem.name] == 1 else f"{problem.name} #{origins[number].place + 1}"
+            )
+            texts[name] = formulas if len(problem.outputs) > 1 else formulas[problem.outputs[0]]
+        return texts
+
+    def _solved(self) -> Solved:
+        passes = Counter(min(each, 2) for each in self.state.standing.solved_in.values())
+        return Solved(self.state.trained_count, passes[0], passes[1], passes[2])

@@ -1,0 +1,86 @@
+"""Solutions that the user already has."""
+
+import contextlib
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.setup_files import read_toml
+from mgp_logic.files import AnyPath
+from mgp_logic.problems.problem import Limits, Problem
+from mgp_logic.studies.training.instances import Instances
+from mgp_logic.studies.training.labels import Solution
+from mgp_logic.terms.store import Store
+
+GivenSolutions = AnyPath | Mapping[Any, Any] | Sequence[Any]
+
+
+def read_solutions(given: GivenSolutions, instances: Instances) -> list[Solution]:
+    """They are checked, and those of held-out problems are then left out."""
+    file = given if isinstance(given, str | PathLike) else None
+    try:
+        by_problem = _by_problem(read_toml(file) if file else given, instances)
+        solutions = []
+        for number, formulas in sorted(by_problem.items()):
+            solutions += _checked(formulas, instances.problems[number], number)
+    except InputError as error:
+        if file and not str(error).startswith(str(file)):
+            raise InputError(str(error), file) from None
+        raise
+    return [each for each in solutions if each.problem < instances.trained_count]
+
+
+def _by_problem(given: Any, instances: Instances) -> dict[int, Any]:
+    places = {origin.place: number for number, origin in enumerate(instances.origins)}
+    if not isinstance(given, Mapping):
+        listed = list(given) if hasattr(given, "__iter__") else []
+        if len(listed) not in (len(places), instances.given_count):
+            raise InputError(
+                f"give a solution or None for each of the {instances.given_count} problems, or a table by their names"
+            )
+        return {places[place]: each for place, each in enumerate(listed) if each is not None}
+    numbers: dict[Any, list[int]] = defaultdict(list)
+    for number, origin in enumerate(instances.origins):
+        for key in {instances.problems[number], origin.name, origin.source or origin.name}:
+            numbers[key].append(number)
+    for key in given:
+        if key not in numbers:
+            names = [origin.name for origin in instances.origins]
+            raise InputError(f"there is a solution for an {unknown('problem', str(key), names)}")
+        if len(numbers[key]) > 1:
+            raise InputError(
+                f"several problems are called {key!r}; name them apart, or give the solutions as a list"
+            )
+    return {numbers[key][0]: formulas for key, formulas in given.items() if formulas is not None}
+
+
+def _checked(given: Any, problem: Problem, number: int) -> list[Solution]:
+    if not isinstance(given, Mapping):
+        if len(problem.outputs) > 1:
+            raise InputError(f"{problem.name} has several outputs; give a table with a formula for each")
+        given = {problem.outputs[0]: given}
+    tolerance = _tolerance(problem)
+    solutions = []
+    for output, formulas in given.items():
+        for formula in formulas if isinstance(formulas, list | tuple) else [formulas]:
+            try:
+                tree = problem.parse(str(formula) if isinstance(formula, int | float) else formula)
+                error = problem.error_of(tree, output)
+            except InputError as fault:
+                raise InputError(f"the solution of {problem.name}: {fault}") from None
+            # Without a goal, or where errors are never exactly 0, the user's word is taken.
+            if error == math.inf or (tolerance == 0 and error > 0):
+                raise InputError(
+                    f"{formula} does not solve {problem.name}: its error is {error:g}; mend or remove it"
+                )
+            solutions.append(Solution(number, tree, problem.outputs.index(output)))
+    return solutions
+
+
+def _tolerance(problem: Problem) -> float:
+    evaluator = problem.evaluator(Store(problem.language.symbols), Limits(1, 1, 1_000_000))
+    with contextlib.closing(evaluator):
+        return evaluator.tolerance

@@ -1,0 +1,147 @@
+"""What is learned from solutions without any run: a syntax bias, and a library of templates."""
+
+import functools
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mgp_logic.compiled.random import Stream
+from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, REWRITE, TEMPLATE_SYMBOLS, Kind
+from mgp_logic.operators.templates import renamed
+from mgp_logic.studies.training.compression import Corpus, Match, most_compressing
+from mgp_logic.studies.training.labels import PRIVATE, Labels, Solution
+from mgp_logic.studies.training.method import Method, Variation
+from mgp_logic.studies.training.plan import Plan
+from mgp_logic.studies.training.weights import bias_text
+from mgp_logic.terms.term import Term
+
+WHOLE = Term("tree1")
+# A solution that is this many times the usual size has mostly fitted its examples one by one.
+BLOATED = 4
+# A hole draws subtrees, and not leaves, if more than this part of its fillings are subtrees.
+MOSTLY_TREES = 1 / 3
+_LEAF_HOLES = [name for name in HOLES if HOLES[name] == Kind.LEAF]
+_TREE_HOLES = ["fresh1", "fresh2", "part1", "part2"]
+
+
+class Entry(NamedTuple):
+    """A template of the library, and the problems in whose solutions it occurs."""
+
+    template: Term
+    sources: tuple[int, ...]
+
+
+class Lessons(NamedTuple):
+    bias: str | None = None  # the text of its grammar
+    library: tuple[Entry, ...] = ()
+
+
+class Learner:
+    """Of several solutions to one problem, only the first counts in the lessons. All are cut into templates."""
+
+    def __init__(self, method: Method, labels: Labels, plan: Plan, solutions: Sequence[Solution]):
+        self.method = method
+        self.labels = labels
+        self.plan = plan
+        self.solutions = _plain_ones(solutions, method.solutions.max_size)
+        self.trees = [labels.relabelled(each) for each in self.solutions]
+        self.language = labels.template_language(method.templates.grammar, self.trees)
+
+    @functools.cached_property
+    def _abstractions(self) -> Counter[Term]:
+        """Operators with templates that were cut from the solutions, and how often each was."""
+        spec = self.method.templates
+        stream = Stream(self.plan.seed, "abstraction")
+        variation = Variation(self.method.abstraction, self.language, spec, stream)
+        carriers = [Term(REWRITE.name, [Term("bott1"), WHOLE, tree]) for tree in self.trees]
+        counts: Counter[Term] = Counter()
+        for operator, count in Counter(variation.children(carriers, self.trees, spec.size)).items():
+            opened = _without_private_leaves(operator)
+            if opened and opened.symbol == REWRITE:
+                counts[opened] += count
+        return counts
+
+    def promising_operators(self) -> dict[Term, float]:
+        """Each weighs as often as it was cut, times the nodes that it saves where it is used once."""
+        promise = {}
+        for operator, count in self._abstractions.items():
+            template = operator.children[2]
+            holes = {part.name for part in template.subterms() if part.symbol in TEMPLATE_SYMBOLS}
+            promise[operator] = count * min(template.size, 10) ** 1.5 / max(len(holes), 2) ** 2
+        return promise
+
+    @functools.cached_property
+    def lessons(self) -> Lessons:
+        if not self.solutions:
+            return Lessons()
+        firsts: dict[tuple[int, int], int] = {}
+        for number, solution in enumerate(self.solutions):
+            firsts.setdefault((solution.problem, solution.output), number)
+        solutions = [self.solutions[number] for number in firsts.values()]
+        corpus = Corpus([self.trees[number] for number in firsts.values()])
+        shapes = dict.fromkeys(_shape(operator.children[2]) for operator in self._abstractions)
+        library = []
+        for shape, matches in most_compressing(corpus, filter(None, shapes), self.plan.library).items():
+            sources = tuple(dict.fromkeys(solutions[match.solution].problem for match in matches))
+            library.append(Entry(self._with_kinds(shape, matches, sources[0]), sources))
+        library.sort(key=lambda entry: -len(entry.sources))
+        return Lessons(bias_text(self.labels, solutions, self.plan.smoothing), tuple(library))
+
+    def _with_kinds(self, shape: Term, matches: Sequence[Match], problem: int) -> Term:
+        """Each hole draws what the solutions have there. One that has the template's own sort takes the subtree."""
+        subtrees = {
+            hole: statistics.mean(bool(match.filling[hole].children) for match in matches)
+            for hole in matches[0].filling
+        }
+        kinds = {}
+        wrapping = [hole for hole in subtrees if self.labels.can_wrap(shape, hole, problem)]
+        if wrapping:
+            # Where no hole mostly has subtrees, it is the one that recurs the most, as an input does.
+            uses = _uses(shape)
+            kinds[max(wrapping, key=lambda hole: (subtrees[hole] > MOSTLY_TREES, uses[hole]))] = WHOLE.name
+        leaf_holes = iter(_LEAF_HOLES)
+        tree_holes = iter(_TREE_HOLES)
+        for hole in subtrees:
+            if hole not in kinds:
+                kinds[hole] = next(tree_holes if subtrees[hole] > MOSTLY_TREES else leaf_holes)
+        return renamed(shape, kinds)
+
+
+def _plain_ones(solutions: Sequence[Solution], max_size: int) -> list[Solution]:
+    sizes = {(each.problem, each.output): each.tree.size for each in reversed(solutions)}
+    limit = min(BLOATED * statistics.median(sizes.values() or [0]), max_size)
+    return [each for each in solutions if each.tree.size <= limit]
+
+
+def _uses(template: Term) -> Counter[str]:
+    """How often each hole occurs, from left to right."""
+    holes: Counter[str] = Counter()
+    pending = [template]
+    while pending:
+        part = pending.pop()
+        pending += reversed(part.children)
+        if part.symbol in TEMPLATE_SYMBOLS:
+            holes[part.name] += 1
+    return holes
+
+
+def _shape(template: Term) -> Term | None:
+    """The template with holes that say nothing about their filling, or None if the library cannot have it."""
+    holes = _uses(template)
+    if len(holes) > len(_LEAF_HOLES) or ANY_FUNCTION in holes or not template.children:
+        return None
+    return renamed(template, dict(zip(holes, _LEAF_HOLES, strict=False)))
+
+
+def _without_private_leaves(operator: Term) -> Term | None:
+    """Each becomes a hole, of the kind that the operator's other leaves have."""
+    names = dict.fromkeys(part.name for part in operator.subterms())
+    private = [name for name in names if name.startswith(PRIVATE)]
+    if not private:
+        return operator
+    kind = Kind.UNUSED if "unused1" in names else Kind.LEAF
+    free = [name for name in HOLES if HOLES[name] == kind and name not in names]
+    if len(private) > len(free):
+        return None
+    return renamed(operator, dict(zip(private, free, strict=False)))

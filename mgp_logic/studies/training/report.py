@@ -1,0 +1,138 @@
+"""What a training found, in words."""
+
+import math
+from collections.abc import Sequence
+
+from mgp_logic.languages.leaves import find_leaf
+from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, VARIABLES, Kind
+from mgp_logic.logic.rules import Rewrite
+from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.training.assessment import Gain
+from mgp_logic.studies.training.findings import Challenger, Learned, Solved
+from mgp_logic.terms.term import Term
+
+NAMED_SOURCES = 3
+_PLACES = {"at_root": "at the root", "anywhere": "at any node", "near_root": "near the root"}
+_MEANINGS = {
+    Kind.LEAF: "a random leaf",
+    Kind.UNUSED: "a leaf that the tree does not use yet",
+    Kind.PART: "a subtree of the other parent",
+    Kind.MATE: "the other parent",
+    Kind.FRESH: "a random tree",
+}
+_SETTINGS = {
+    "population": "a population of {}",
+    "standard": "{:.0%} of the children from the standard operators",
+    "from_leaves": "a start from single leaves",
+}
+
+
+def solving_line(solved: Solved) -> str:
+    problems = _counted(solved.problems, "problem")
+    parts = {"given": solved.given, "found at once": solved.at_first, "found after learning": solved.later}
+    if not any(parts.values()):
+        return f"Training has no solution to its {problems}, and had only its best trees to learn from."
+    how = ", ".join(f"{count} {when}" for when, count in parts.items() if count)
+    return f"Training has solutions to {sum(parts.values())} of its {problems}: {how}."
+
+
+def challenger_lines(challenger: Challenger) -> list[str]:
+    lines = []
+    library = [each for each in challenger.learned if each.sources]
+    for each in challenger.learned:
+        if not each.sources:
+            place = f", {_PLACES[each.place]}" if each.place else ""
+            lines += [
+                f"  {each.rule}",
+                f"      {each.share:.0%} of the learned children{place}{_worth(each.without)}",
+            ]
+    if library:
+        share = sum(each.share for each in library)
+        size = _counted(len(library), "rule")
+        lines.append(
+            f"  A library of {size}, for {share:.0%} of the learned children{_worth(library[0].without)}"
+        )
+    for each in library:
+        lines += [f"    {each.rule}", f"        {provenance(each)}"]
+    lines += [f"  {line}" for line in challenger.legend]
+    if challenger.bias:
+        lines.append(
+            f"  A bias, with weights for each argument of each function{_worth(challenger.without_bias)}"
+        )
+    if challenger.settings:
+        settings = (_SETTINGS[key].format(value) for key, value in challenger.settings.items())
+        lines.append(f"  With {', '.join(settings)}.")
+    return lines
+
+
+def provenance(rule: Learned) -> str:
+    names = ", ".join(rule.sources[:NAMED_SOURCES])
+    more = len(rule.sources) - NAMED_SOURCES
+    if more > 0:
+        names += f" and {more} more"
+    return f"from {names}; led to {_counted(len(rule.led_to), 'new solution')}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def words(measure: str) -> str:
+    return measure.replace("_", " ").replace("cpu", "CPU")
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def ratio(gain: Gain) -> str:
+    """Runs of the worse set-up that were cut off make it a lower bound."""
+    bound = "over " if gain.solved_before < gain.solved_after else ""
+    interval = "" if math.isnan(gain.low) else f" (95% interval {_number(gain.low)} to {_number(gain.high)})"
+    return f"{bound}{_number(gain.gain)} times{interval}"
+
+
+def _worth(gain: Gain | None) -> str:
+    return f"; gain from having it: {ratio(gain)}" if gain else ""
+
+
+def gain_line(gain: Gain) -> str:
+    before = ("over " if gain.solved_before < gain.runs else "") + _number(gain.before)
+    after = ("over " if gain.solved_after < gain.runs else "") + _number(gain.after)
+    goal = "solved"
+    if gain.target is not None:
+        goal = (
+            "reached the usual error" if math.isnan(gain.target) else f"reached an error of {gain.target:.4g}"
+        )
+    return (
+        f"{gain.problem} ({'held out' if gain.held_out else 'trained on'}): {words(gain.measure)} {before} and "
+        f"{after}; {gain.solved_before} and {gain.solved_after} of {gain.runs} runs {goal}"
+    )
+
+
+def own_syntax(rule: Rewrite, problem: Problem) -> str:
+    def own(part: Term, below: list[Term]) -> Term:
+        label = part.name.removesuffix(LEAF_MARK)
+        leaf = find_leaf(problem.language, label) if label != part.name else None
+        if leaf is None:
+            return Term(label, below)
+        return Term(leaf.symbol.name, (), leaf.value)
+
+    holes = [*HOLES, *VARIABLES.values(), *problem.language.constants]
+    left, right = (problem.format_pattern(side.fold(own), holes) for side in (rule.left, rule.right))
+    return f"{left}  ~>  {right}"
+
+
+def legend_for(rules: Sequence[Rewrite]) -> list[str]:
+    names = dict.fromkeys(
+        part.name for rule in rules for side in (rule.left, rule.right) for part in side.subterms()
+    )
+    meanings = {
+        "X": "the subtree at that place",
+        ANY_FUNCTION: "a random function, with its argument in each place",
+    }
+    meanings |= {name: _MEANINGS[kind] for name, kind in HOLES.items()}
+    grouped: dict[str, list[str]] = {}
+    for name in filter(meanings.__contains__, names):
+        grouped.setdefault(meanings[name], []).append(name)
+    return [f"{', '.join(sorted(group))}: {meaning}." for meaning, group in grouped.items()]

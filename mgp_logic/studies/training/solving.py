@@ -1,0 +1,123 @@
+"""Finding solutions to learn from: each pass tries the unsolved problems with what the earlier ones have taught."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from mgp_logic.studies.training.labels import Solution
+from mgp_logic.studies.training.lessons import Lessons
+from mgp_logic.studies.training.losses import Yardstick, cap_for
+from mgp_logic.studies.training.portfolios import Portfolio
+from mgp_logic.studies.training.standing import TEST_SEEDS, Standing
+from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
+
+# Each pass has runs twice as long as the last, up to this many times those of a race.
+LONGEST = 8
+# A solution this small is not worth another search.
+TINY = 5
+
+
+class Solver:
+    def __init__(self, runner: Runner, standing: Standing, count: int, generator: np.random.Generator):
+        """It works on the first `count` problems."""
+        self.runner = runner
+        self.standing = standing
+        self.count = count
+        self.generator = generator
+        self.plan = runner.bench.plan
+
+    def run(self, portfolio: Portfolio) -> None:
+        """Passes go on while they find something, or might with longer runs. Then solutions are made smaller."""
+        standing = self.standing
+        spent = 0.0
+        while spent < self.plan.solving and len(standing.solutions) < self.count:
+            solved = len(standing.solutions)
+            length = min(2**standing.passes, LONGEST)
+            spent += self._make_pass(portfolio, length)
+            if len(standing.solutions) == solved and (solved or length == LONGEST):
+                break
+        self._look_for_smaller(portfolio)
+
+    def measure(self) -> None:
+        for problem in range(len(self.standing.yardsticks), self.count):
+            self.standing.yardsticks.append(Yardstick(problem, cap_for(self.runner, problem, self._seed())))
+
+    def _seed(self) -> int:
+        return int(self.generator.integers(TEST_SEEDS))
+
+    def _lessons(self) -> Lessons:
+        return self.runner.bench.learner(self.standing.examples()).lessons
+
+    def _make_pass(self, portfolio: Portfolio, length: int) -> float:
+        """Return what it cost, in runs of a race."""
+        standing = self.standing
+        lessons = self._lessons()
+        entrant = portfolio if standing.examples() else None
+        unsolved = [each for each in standing.yardsticks if each.problem not in standing.solutions]
+        trials = [
+            Trial(
+                entrant,
+                each.problem,
+                self._seed(),
+                length * each.cap,
+                lessons,
+                shrinking=each.cap,
+                traces=True,
+            )
+            for each in unsolved
+        ]
+        standing.passes += 1
+        outcomes = self.runner.run_while_in_time(trials)
+        for yardstick, outcome in zip(unsolved, outcomes, strict=False):
+            problem = yardstick.problem
+            yardstick.effort += outcome.cost_to(SOLVED) or outcome.cost
+            if outcome.error == SOLVED:
+                self._keep(problem, outcome)
+                for template in outcome.ancestors:
+                    standing.led_to.setdefault(template, set()).add(problem)
+            else:
+                standing.best_trees[problem] = _solutions_of(problem, outcome)
+        if len(outcomes) < len(trials):
+            raise OutOfTime
+        return sum(outcome.cost / each.cap for each, outcome in zip(unsolved, outcomes, strict=True))
+
+    def _look_for_smaller(self, portfolio: Portfolio) -> None:
+        """Shrinking gets stuck, so new searches follow that may not grow past the smallest solution so far.
+
+        Where there are few problems, each gets several, and the starting set-up makes every other one.
+        """
+        standing = self.standing
+        sizes = {
+            problem: _largest_output(standing.solutions[problem]) for problem in sorted(standing.solutions)
+        }
+        problems = [problem for problem, size in sizes.items() if size > TINY]
+        lessons = self._lessons()
+        trials: list[Trial] = []
+        entrants = itertools.cycle([portfolio, None])
+        while problems and len(trials) < self.plan.portfolios:
+            entrant = next(entrants)
+            for problem in problems:
+                cap = standing.yardsticks[problem].cap
+                trials.append(
+                    Trial(entrant, problem, self._seed(), 2 * cap, lessons, cap, max_size=sizes[problem])
+                )
+        outcomes = self.runner.run_while_in_time(trials)
+        for trial, outcome in zip(trials, outcomes, strict=False):
+            if outcome.error == SOLVED:
+                self._keep(trial.problem, outcome)
+        if len(outcomes) < len(trials):
+            raise OutOfTime
+
+    def _keep(self, problem: int, outcome: Outcome) -> None:
+        for solution in _solutions_of(problem, outcome):
+            self.standing.add(solution)
+
+
+def _solutions_of(problem: int, outcome: Outcome) -> list[Solution]:
+    return [Solution(problem, tree, output) for output, tree in enumerate(outcome.trees)]
+
+
+def _largest_output(solutions: Sequence[Solution]) -> int:
+    smallest = {each.output: each.tree.size for each in reversed(solutions)}
+    return max(smallest.values())
