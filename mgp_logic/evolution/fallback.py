@@ -1,15 +1,20 @@
 """A population's second way to search, which takes turns with the first while that finds nothing better."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.evolution.settings import Amount, Count, Positive, Settings
+from mgp_logic.evolution.strategies import Selection
 
 OWN, FALLBACK = 0, 1
+
+
+def _read_selection(given: Any) -> Selection | None:
+    return None if given is None else Selection.read(given)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +25,7 @@ class Fallback(Settings):
         size: The number of its members.
         init_depth: The least and the greatest depth of the first of them.
         restart_after: As for a `Population`.
+        selection: How its parents are chosen.
         shares: The shares of the population's edges, by the name of the operators.
         patience: The fitness calls without progress that it counts as having made at the least.
         favour: How many times as long as the other the leading side may go without progress.
@@ -29,6 +35,7 @@ class Fallback(Settings):
     size: Annotated[int, msgspec.Meta(ge=1, le=2_000_000)] | None = None
     init_depth: tuple[Count, Count] | None = None
     restart_after: Positive | None = None
+    selection: Selection | None = field(default=None, metadata={"read": _read_selection})
     shares: dict[str, Amount] = field(default_factory=dict)
     patience: Positive = 250
     favour: Annotated[float, msgspec.Meta(ge=1, le=1000)] = 4.0
@@ -36,7 +43,7 @@ class Fallback(Settings):
     @property
     def changes(self) -> dict[str, object]:
         """To the settings of its population."""
-        given = {"size": self.size, "init_depth": self.init_depth, "restart_after": self.restart_after}
+        given = {key: getattr(self, key) for key in ("size", "init_depth", "restart_after", "selection")}
         return {key: value for key, value in given.items() if value is not None}
 
 

@@ -15,9 +15,10 @@ class Kind(IntEnum):
     PART = 4  # a random subtree of the second parent
     MATE = 5  # the whole second parent
     FRESH = 6  # a random tree
-    FUNCTION = 7  # a random function, whose places take these arguments in turn
-    CONSTANT = 8  # a constant with a random value; in a pattern, with any value
-    NUMBER = 9  # a constant with the value that is written
+    EITHER = 7  # the subtree at the cursor half of the time, and otherwise a random leaf
+    FUNCTION = 8  # a random function, whose places take these arguments in turn
+    CONSTANT = 9  # a constant with a random value; in a pattern, with any value
+    NUMBER = 10  # a constant with the value that is written
 
 
 HOLES = {
@@ -26,6 +27,7 @@ HOLES = {
     **{f"part{number}": Kind.PART for number in range(1, 3)},
     **{f"fresh{number}": Kind.FRESH for number in range(1, 3)},
     "mate": Kind.MATE,
+    "either": Kind.EITHER,
 }
 ANY_FUNCTION = "any_function"
 # A grammar's names are in lower case, so an operator has these where a rule file has X, Y and Z.

@@ -6,7 +6,7 @@ from mgp_logic.compiled.random import draw_below, draw_fraction, draw_weighted
 from mgp_logic.languages.compiled import draw_wanted_sort, fits, want_sort
 from mgp_logic.languages.nodes import finish
 from mgp_logic.languages.sampling import draw_tree
-from mgp_logic.operators.cursors import MachineState, draw_node
+from mgp_logic.operators.cursors import MachineState, draw_node, focus_of
 from mgp_logic.terms.store import NONE, arity_of, child_of, symbol_of
 
 MAX_FRESH_SIZE = 200
@@ -72,6 +72,15 @@ def draw_fresh(machine: MachineState, sort: int, depth: int) -> int:
         if tree:
             return tree
     return NONE
+
+
+@kernel
+def draw_either(machine: MachineState, sort: int) -> int:
+    """By the toss of a coin, the subtree at the cursor if it is of the sort, or a leaf."""
+    want_sort(machine.grammar, sort)
+    if draw_below(machine.stream, 2) and fits(machine.grammar, focus_of(machine, 0)):
+        return focus_of(machine, 0)
+    return draw_fresh(machine, sort, 0)
 
 
 @kernel

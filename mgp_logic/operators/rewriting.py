@@ -21,7 +21,14 @@ from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, Kind, is_variable
 from mgp_logic.logic.rules import MAX_RULE_SIZE, MAX_VARIABLES, Rewrite
 from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of, want_sorts_at
-from mgp_logic.operators.holes import draw_fresh, draw_part, draw_production, draw_unused, production_for
+from mgp_logic.operators.holes import (
+    draw_either,
+    draw_fresh,
+    draw_part,
+    draw_production,
+    draw_unused,
+    production_for,
+)
 from mgp_logic.operators.outcomes import FAILED
 from mgp_logic.operators.vocabulary import Target
 from mgp_logic.terms.store import (
@@ -38,7 +45,7 @@ from mgp_logic.terms.term import Symbol, Term
 COMMUTATIVE = tuple(name for name, meaning in MEANINGS.items() if meaning.is_commutative)
 MAX_ORDERS = 256
 # Kernels compare plain integers faster than members of an enumeration.
-SYMBOL, VARIABLE, LEAF, UNUSED, PART, MATE, FRESH, FUNCTION, CONSTANT, NUMBER = map(int, Kind)
+SYMBOL, VARIABLE, LEAF, UNUSED, PART, MATE, FRESH, EITHER, FUNCTION, CONSTANT, NUMBER = map(int, Kind)
 # The holes have the first slots, and variables follow.
 HOLE_SLOTS = {name: slot for slot, name in enumerate(HOLES)}
 FIRST_VARIABLE = len(HOLES)
@@ -178,6 +185,8 @@ def _fill_hole(machine: MachineState, rewriter: Rewriter, kind: int, slot: int, 
             filling = draw_unused(machine, sort, rewriter.taken)
         elif kind in (PART, MATE):
             filling = draw_part(machine, sort, kind == MATE)
+        elif kind == EITHER:
+            filling = draw_either(machine, sort)
         else:
             filling = draw_fresh(machine, sort, machine.fresh_depth if kind == FRESH else 0)
         machine.holes[slot] = filling

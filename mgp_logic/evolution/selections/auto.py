@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.kernel import kernel
@@ -27,6 +28,7 @@ class Auto(Selection):
         by_size: The share of parents that are instead drawn from the trees that are the best for their size. It
             keeps a search of small trees going when the fittest have bloated.
         by_size_with_cases: The same under lexicase, which keeps more variety by itself.
+        evenly: The share of parents that are drawn from all members alike, for a fitness that misleads.
     """
 
     name = "auto"
@@ -34,6 +36,7 @@ class Auto(Selection):
     epsilon: bool = False
     by_size: Share = 0.75
     by_size_with_cases: Share = 0.2
+    evenly: Share = 0.0
 
     def select(self, population: PopulationView, count: int) -> Ints:
         if (objectives := population.objectives(population.members)) is not None:
@@ -46,6 +49,8 @@ class Auto(Selection):
             chosen = hold_tournaments(stream, standing(members, prefer_small=True), self.size, count)
             share = self.by_size
         _mix_in(stream, chosen, best_for_their_size(members), share)
+        if self.evenly:
+            _mix_in(stream, chosen, np.arange(len(members), dtype=np.int32), self.evenly)
         return chosen
 
 

@@ -1,11 +1,11 @@
 """The end of a training: the challenger is tested, and becomes a result."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.populations import FixedOperators
-from mgp_logic.studies.training.assessment import Gain, objection, pooled
+from mgp_logic.studies.training.assessment import Comparison, Gain, objection, pooled
 from mgp_logic.studies.training.examination import Ablations, Examination
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
 from mgp_logic.studies.training.portfolios import Named, Portfolio, read_bias
@@ -16,10 +16,18 @@ from mgp_logic.studies.training.trials import Runner
 from mgp_logic.studies.training.writing import Texts, grammar_file, rule_file
 
 
+class _Verdict(NamedTuple):
+    portfolio: Portfolio | None
+    tested: list[Comparison]
+    trained_on: list[Comparison]
+    objection: str | None
+
+
 class Conclusion:
     """`texts` has the files of the challenger, once `training` has been called."""
 
-    def __init__(self, runner: Runner, state: TrainingState):
+    def __init__(self, runner: Runner, state: TrainingState, founder: Portfolio):
+        self.founder = founder
         self.runner = runner
         self.state = state
         self.start = runner.bench.start
@@ -30,25 +38,26 @@ class Conclusion:
 
     def training(self) -> Training:
         state = self.state
-        portfolio = self._best()
         examination = Examination(self.runner, state, self.lessons)
-        tested = examination.deciding(portfolio)
-        trained_on = examination.trained_on(portfolio)
+        portfolio, tested, trained_on, reason = self._verdict(examination)
         challenger = None
-        reason: str | None = "Nothing was found to challenge it with"
+        added = 0
         if portfolio:
             for _, _, arms in tested:
                 for template in {template for outcome in arms.after for template in outcome.ancestors}:
                     self.led_to.setdefault(template, set()).add(arms.problem)
-            reason = objection(tested, trained_on)
-            ablations = Ablations() if reason else examination.ablations(portfolio, tested)
+            ablations = Ablations()
+            if not reason:
+                if state.instances.learns_from_all and (portfolio.bias or portfolio.library):
+                    self.lessons, added = examination.with_held_out(portfolio)
+                ablations = examination.ablations(portfolio, tested)
             challenger = self._challenger(portfolio, ablations)
         return Training(
             setup=challenger.setup if challenger and not reason else self._for_goal(state.graph.copy()),
             challenger=challenger,
             reason=reason,
             solutions=self._solutions(),
-            solved=self._solved(),
+            solved=self._solved()._replace(held_out=added),
             gains=[each.gain for each in (*trained_on, *tested)],
             held_out=pooled(tested),
             plan=state.plan,
@@ -60,10 +69,27 @@ class Conclusion:
             out=state.out,
         )
 
-    def _best(self) -> Portfolio | None:
-        """Where the start itself won the last race, the runner-up is tested."""
-        portfolios = [each.given(self.lessons) for each in self.state.standing.leaders if each]
-        return next((each for each in portfolios if each.changes_anything), None)
+    def _verdict(self, examination: Examination) -> _Verdict:
+        """The best of the races is tested, and if it fails, so is the plain use of the lessons.
+
+        Races can favour what only suits the problems that they were held on.
+        """
+        leaders = [each.given(self.lessons) for each in self.state.standing.leaders if each]
+        best = next((each for each in leaders if each.changes_anything), None)
+        if best is None:
+            tested = examination.deciding(None)
+            return _Verdict(
+                None, tested, examination.trained_on(None), "Nothing was found to challenge it with"
+            )
+        verdicts = []
+        for portfolio in dict.fromkeys([best, self.founder.given(self.lessons)]):
+            if portfolio == best or portfolio.bias or portfolio.library:
+                tested = examination.deciding(portfolio)
+                trained_on = examination.trained_on(portfolio)
+                verdicts.append(_Verdict(portfolio, tested, trained_on, objection(tested, trained_on)))
+                if not verdicts[-1].objection:
+                    return verdicts[-1]
+        return max(verdicts, key=lambda verdict: pooled(verdict.tested).gain)
 
     def _for_goal(self, setup: Graph) -> Graph:
         if self.state.plan.goal == "speed":
@@ -88,7 +114,9 @@ class Conclusion:
             self.texts = Texts(grammar_file(named, places), rule_file(named, learned, legend, places), bias)
             rules: list[Any] = [start.rules, self.texts.rules]
             node = FixedOperators(start.name, grammar=self.texts.grammar, rules=rules, optional=True)
-        settings = {key: getattr(portfolio, key) for key in ("population", "standard", "from_leaves")}
+        settings = {
+            key: getattr(portfolio, key) for key in ("population", "standard", "evenly", "from_leaves")
+        }
         if not named:
             del settings["standard"]
         return Challenger(

@@ -1,23 +1,27 @@
 """The runs that end a training: which problems the challenger is tested on, and for how long."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from mgp_logic.compiled.random import Stream
 from mgp_logic.studies.training.assessment import Arms, Comparison, Gain, compare_all, pooled
 from mgp_logic.studies.training.lessons import Lessons
-from mgp_logic.studies.training.losses import cap_for
+from mgp_logic.studies.training.losses import Yardstick, cap_for
 from mgp_logic.studies.training.portfolios import Portfolio
+from mgp_logic.studies.training.solving import Solver
 from mgp_logic.studies.training.standing import TEST_SEEDS, Entrant
 from mgp_logic.studies.training.storage import TrainingState
-from mgp_logic.studies.training.trials import Outcome, Runner, Trial
+from mgp_logic.studies.training.trials import Outcome, OutOfTime, Runner, Trial
 
-# The shares of the time that is left: for the held-out problems, removing each part, and the other problems.
-# Some is spare, since a run that has begun is finished.
-HELD_OUT = 0.6
-ABLATION = 0.2
-TRAINED_ON = 0.08
+# The shares of the time that is left when each begins: for the held-out problems, for removing each part, and for
+# the other problems.
+HELD_OUT = 0.5
+ABLATION = 0.7
+TRAINED_ON = 0.1
 # How many times as long as those of a race the runs on a lone held-out problem may be.
 TEST_LENGTH = 10
 # Of the problems that were trained on, only the last few are run again.
@@ -38,8 +42,6 @@ class Examination:
         self.state = state
         self.plan = state.plan
         self.lessons = lessons
-        limit = self.plan.cpu_limit or math.inf
-        self._seconds = min(limit - runner.cpu_seconds, limit / 2)
         places = range(len(state.problems))
         self._deciding = places[state.trained_count :] or places
         self._caps: dict[int, float] = {}
@@ -78,6 +80,28 @@ class Examination:
         library = gains.pop() if kept.library else None
         return Ablations(gains, library, bias)
 
+    def with_held_out(self, kept: Portfolio) -> tuple[Lessons, int]:
+        """The lessons once the held-out problems have been solved too, and how many of those were.
+
+        The standing stays as it is, so that they are still unseen if training goes on.
+        """
+        standing = copy.deepcopy(self.state.standing)
+        known = len(standing.solutions)
+        for solution in standing.withheld:
+            standing.add(solution)
+        standing.yardsticks = [Yardstick(problem, self._cap(problem)) for problem in self._deciding]
+        standing.passes = 1
+        self.runner.deadline = self._deadline(HELD_OUT)
+        with suppress(OutOfTime):
+            Solver(self.runner, standing, Stream(self.plan.seed, "held out").generator()).run(kept)
+        learner = self.runner.bench.learner(standing.examples())
+        return learner.extended(self.lessons.library, self.plan.library), len(standing.solutions) - known
+
+    def _deadline(self, share: float) -> float:
+        limit = self.plan.cpu_limit or math.inf
+        spent = self.runner.cpu_seconds
+        return spent + share * min(limit - spent, limit / 2)
+
     def _cap(self, problem: int) -> float:
         yardsticks = self.state.standing.yardsticks
         if problem < len(yardsticks):
@@ -101,7 +125,7 @@ class Examination:
         left out, but the first problems of the first round never are.
         """
         runner = self.runner
-        end = runner.cpu_seconds + share * self._seconds
+        end = self._deadline(share)
         everyone = list(dict.fromkeys([*rivals, entrant]))
         outcomes: dict[int, list[dict[Entrant, Outcome]]] = {}
         turns = [(problem, TEST_SEEDS + run) for run in range(runs) for problem in reversed(list(lengths))]

@@ -42,7 +42,7 @@ class Challenger(NamedTuple):
         setup: Its graph, for `evolve`.
         learned: Its operators and the rules of its library, each as a `Learned`.
         portfolio: The weight of each of them, by its name.
-        settings: Its `population`, `standard` share and `from_leaves`, as far as training changed them.
+        settings: Its `population`, `standard` share, `evenly` and `from_leaves`, as far as training changed them.
         bias: Its syntax bias, if it has one.
         without_bias: The `Gain` of having that, if the set-up was kept.
         legend: What the holes in its rules stand for, a line for each kind.
@@ -58,9 +58,13 @@ class Challenger(NamedTuple):
 
 
 class Solved(NamedTuple):
-    """How many problems were trained on, and of how many the solution was given, found at once or found later."""
+    """How many problems were trained on, and of how many the solution was given, found at once or found later.
+
+    `held_out` counts the other problems whose solutions were learned from after the test.
+    """
 
     problems: int
     given: int
     at_first: int
     later: int
+    held_out: int = 0

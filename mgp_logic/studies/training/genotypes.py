@@ -1,18 +1,18 @@
 """Portfolios as trees of the method's grammar, so that its operators can vary them."""
 
-import math
 from collections.abc import Sequence
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
+from mgp_logic.evolution.selections.auto import Auto
 from mgp_logic.studies.training.method import Method, Variation
 from mgp_logic.studies.training.portfolios import Portfolio, Start
 from mgp_logic.terms.term import Symbol, Term
 
 SMALLEST_POPULATION = 10
 TRIES = 32
-_PARTS = {Symbol("portfolio", 6), Symbol("entry", 3), Symbol("end", 0), Symbol("none", 0)}
-_NUMBERS = ("population", "standard", "weight", "operator")
+_PARTS = {Symbol("portfolio", 7), Symbol("entry", 3), Symbol("end", 0), Symbol("none", 0)}
+_NUMBERS = ("population", "standard", "evenly", "weight", "operator")
 
 
 class Genotypes:
@@ -22,6 +22,7 @@ class Genotypes:
         if not _PARTS.issubset(self.language.symbols) or not set(_NUMBERS).issubset(self.language.constants):
             raise InputError("the grammar of the method's portfolios lacks a part; change only its numbers")
         self.size = start.bases[0].size
+        self.has_auto_selection = isinstance(start.bases[0].selection, Auto)
         self.variation = Variation(method.tuning, self.language, spec, stream)
         self.seeds = [self._read(self.language.parse(str(seed)), []) for seed in spec.seeds]
 
@@ -44,6 +45,7 @@ class Genotypes:
         parts = [
             self._nearest("population", (portfolio.population or self.size) / self.size),
             self._nearest("standard", portfolio.standard or 0.5),
+            self._nearest("evenly", portfolio.evenly),
             Term("leaves" if portfolio.from_leaves else "trees"),
             Term("on" if portfolio.bias else "off"),
             self._nearest("weight", portfolio.library) if portfolio.library else Term("none"),
@@ -51,11 +53,11 @@ class Genotypes:
         return Term("portfolio", [*parts, entries])
 
     def _nearest(self, name: str, value: float) -> Term:
-        options = [each for each in self.language.constants[name].examples() if each > 0]
-        return Term(name, (), min(options, key=lambda option: abs(math.log(option / value))))
+        options = self.language.constants[name].examples()
+        return Term(name, (), min(options, key=lambda option: abs(option - value)))
 
     def _read(self, tree: Term, operators: Sequence[Term]) -> Portfolio:
-        factor, standard, beginning, bias, library, entries = tree.children
+        factor, standard, evenly, beginning, bias, library, entries = tree.children
         weights = {}
         while entries.children and operators:
             weight, number, entries = entries.children
@@ -67,5 +69,6 @@ class Genotypes:
             from_leaves=beginning.name == "leaves",
             bias=bias.name == "on",
             library=int(library.value or 0),
+            evenly=float(evenly.value) if self.has_auto_selection else 0.0,
         )
         return portfolio.with_operators(weights)

@@ -19,7 +19,6 @@ GivenSolutions = AnyPath | Mapping[Any, Any] | Sequence[Any]
 
 
 def read_solutions(given: GivenSolutions, instances: Instances) -> list[Solution]:
-    """They are checked, and those of held-out problems are then left out."""
     file = given if isinstance(given, str | PathLike) else None
     try:
         by_problem = _by_problem(read_toml(file) if file else given, instances)
@@ -30,7 +29,7 @@ def read_solutions(given: GivenSolutions, instances: Instances) -> list[Solution
         if file and not str(error).startswith(str(file)):
             raise InputError(str(error), file) from None
         raise
-    return [each for each in solutions if each.problem < instances.trained_count]
+    return solutions
 
 
 def _by_problem(given: Any, instances: Instances) -> dict[int, Any]:

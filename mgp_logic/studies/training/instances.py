@@ -18,6 +18,8 @@ from mgp_logic.studies.experiment.fingerprint import digest, problem_digest, pro
 Source = Problem | AnyPath
 Sources = Source | Iterable[Source]
 _MARKED_TREES = 6
+# Fewer held-out problems than this are the top of a ladder, whose solutions add little.
+MANY_HELD_OUT = 4
 
 
 class Origin(msgspec.Struct):
@@ -60,6 +62,11 @@ class Instances:
     origins: list[Origin] = field(default_factory=list)
     trained_count: int = 0
     given_count: int = 0  # without those that were given as tests
+
+    @property
+    def learns_from_all(self) -> bool:
+        """Whether the held-out problems are learned from after the test. Those that were given as tests never are."""
+        return self.given_count == len(self.problems) >= self.trained_count + MANY_HELD_OUT
 
     def mark_namesakes(self) -> None:
         counts = Counter(origin.name for origin in self.origins)

@@ -19,6 +19,8 @@ from mgp_logic.terms.term import Term
 WHOLE = Term("tree1")
 # A solution that is this many times the usual size has mostly fitted its examples one by one.
 BLOATED = 4
+# Of several solutions to one problem, those are learned from that are at most this many times the smallest.
+WORDY = 1.5
 # A hole draws subtrees, and not leaves, if more than this part of its fillings are subtrees.
 MOSTLY_TREES = 1 / 3
 _LEAF_HOLES = [name for name in HOLES if HOLES[name] == Kind.LEAF]
@@ -31,6 +33,11 @@ class Entry(NamedTuple):
     template: Term
     sources: tuple[int, ...]
 
+    @property
+    def weight(self) -> int:
+        """More would go to the commonest idioms, which the bias draws anyway."""
+        return min(len(self.sources), 2)
+
 
 class Lessons(NamedTuple):
     bias: str | None = None  # the text of its grammar
@@ -38,9 +45,9 @@ class Lessons(NamedTuple):
 
 
 class Learner:
-    """Of several solutions to one problem, only the first counts in the lessons. All are cut into templates."""
-
-    def __init__(self, method: Method, labels: Labels, plan: Plan, solutions: Sequence[Solution]):
+    def __init__(self, method: Method, labels: Labels, plan: Plan, solutions: Sequence[Solution], room: int):
+        """`room` is the most templates that its library may have."""
+        self.room = room
         self.method = method
         self.labels = labels
         self.plan = plan
@@ -73,23 +80,30 @@ class Learner:
 
     @functools.cached_property
     def lessons(self) -> Lessons:
+        return self.extended((), self.room)
+
+    def extended(self, known: Sequence[Entry], room: int) -> Lessons:
+        """The lessons, with a library that starts with these templates."""
         if not self.solutions:
             return Lessons()
-        firsts: dict[tuple[int, int], int] = {}
-        for number, solution in enumerate(self.solutions):
-            firsts.setdefault((solution.problem, solution.output), number)
-        solutions = [self.solutions[number] for number in firsts.values()]
-        corpus = Corpus([self.trees[number] for number in firsts.values()])
-        shapes = dict.fromkeys(_shape(operator.children[2]) for operator in self._abstractions)
+        corpus = Corpus(self.trees)
         library = []
-        for shape, matches in most_compressing(corpus, filter(None, shapes), self.plan.library).items():
-            sources = tuple(dict.fromkeys(solutions[match.solution].problem for match in matches))
+        for entry in known:
+            matches = corpus.matches(entry.template)
+            corpus.adopt(matches)
+            library.append(entry._replace(sources=self._sources(matches) or entry.sources))
+        shapes = dict.fromkeys(_shape(operator.children[2]) for operator in self._abstractions)
+        for shape, matches in most_compressing(corpus, filter(None, shapes), room - len(known)).items():
+            sources = self._sources(matches)
             library.append(Entry(self._with_kinds(shape, matches, sources[0]), sources))
         library.sort(key=lambda entry: -len(entry.sources))
-        return Lessons(bias_text(self.labels, solutions, self.plan.smoothing), tuple(library))
+        return Lessons(bias_text(self.labels, self.solutions, self.plan.smoothing), tuple(library))
+
+    def _sources(self, matches: Sequence[Match]) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(self.solutions[match.solution].problem for match in matches))
 
     def _with_kinds(self, shape: Term, matches: Sequence[Match], problem: int) -> Term:
-        """Each hole draws what the solutions have there. One that has the template's own sort takes the subtree."""
+        """Each hole draws what the solutions have there. One of the template's own sort may take the subtree."""
         subtrees = {
             hole: statistics.mean(bool(match.filling[hole].children) for match in matches)
             for hole in matches[0].filling
@@ -99,7 +113,7 @@ class Learner:
         if wrapping:
             # Where no hole mostly has subtrees, it is the one that recurs the most, as an input does.
             uses = _uses(shape)
-            kinds[max(wrapping, key=lambda hole: (subtrees[hole] > MOSTLY_TREES, uses[hole]))] = WHOLE.name
+            kinds[max(wrapping, key=lambda hole: (subtrees[hole] > MOSTLY_TREES, uses[hole]))] = "either"
         leaf_holes = iter(_LEAF_HOLES)
         tree_holes = iter(_TREE_HOLES)
         for hole in subtrees:
@@ -111,7 +125,9 @@ class Learner:
 def _plain_ones(solutions: Sequence[Solution], max_size: int) -> list[Solution]:
     sizes = {(each.problem, each.output): each.tree.size for each in reversed(solutions)}
     limit = min(BLOATED * statistics.median(sizes.values() or [0]), max_size)
-    return [each for each in solutions if each.tree.size <= limit]
+    return [
+        each for each in solutions if each.tree.size <= min(limit, WORDY * sizes[each.problem, each.output])
+    ]
 
 
 def _uses(template: Term) -> Counter[str]:

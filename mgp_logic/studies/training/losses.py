@@ -15,7 +15,7 @@ RUN_SHARE = 1 / 1000
 # Past this many fitness calls, further time goes in equal parts to longer runs and to more of them.
 LONG_RUN = 2000
 # Savings below this part of a first solution's cost hardly count: they come from fitting one instance.
-NEGLIGIBLE = 0.1
+NEGLIGIBLE = 0.2
 # A run without a solution loses from nothing to twice this much more than its cap, by its error.
 UNSOLVED = 1.5
 # Under the goal `size`, it loses as if it had a solution of this size, which any real one beats.
@@ -23,7 +23,7 @@ UNSOLVED_SIZE = 1e9
 # A difference in loss that matters: about a tenth of the cost, or 1% of the size.
 MARGINS = {"speed": 0.1, "size": 0.01}
 # In margins, what each node of an operator adds to the loss, so that operators which do nothing are dropped.
-NODE_LOSS = 0.06
+NODE_LOSS = 0.12
 # In standard errors: the lead that unseats the leader, and the gap at which a finalist is given up.
 ACCEPT_Z = 1.0
 REJECT_Z = 2.5

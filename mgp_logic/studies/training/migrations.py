@@ -39,6 +39,8 @@ def _from_version_4(data: Data) -> Data:
         "passes": 0,
         "solutions": [],
         "best_trees": solutions,
+        "withheld": [],
+        "given_problems": 0,
         "solved_in": [],
         "led_to": [],
     }

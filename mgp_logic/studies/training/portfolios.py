@@ -14,6 +14,7 @@ from mgp_logic.evolution.budget import Budget
 from mgp_logic.evolution.fallback import Fallback
 from mgp_logic.evolution.graph import Graph, budget_of, operators_on_bases, share_of, with_nodes
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
+from mgp_logic.evolution.selections.auto import Auto
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.holes import REWRITE
 from mgp_logic.logic.rules import Rewrite, Rules, rule_text
@@ -37,6 +38,7 @@ class Portfolio:
         from_leaves: Whether the first trees are as small as the language allows.
         bias: Whether it uses the bias of the lessons in hand.
         library: The weight of their library, beside those of the operators.
+        evenly: The share of parents that are drawn from all members alike, where the selection is `auto`.
     """
 
     operators: tuple[tuple[Term, int], ...] = ()
@@ -45,6 +47,7 @@ class Portfolio:
     from_leaves: bool = False
     bias: bool = False
     library: int = 0
+    evenly: float = 0.0
 
     @property
     def own_operators(self) -> list[Term]:
@@ -156,9 +159,9 @@ class Start:
         return operators[0].name
 
     def named(self, portfolio: Portfolio, lessons: Lessons) -> list[Named]:
-        """The weights are whole numbers, in which the library has its part and each rule its sources."""
+        """The weights are whole numbers, in which the library has its part and a rule that recurs counts twice."""
         library = lessons.library if portfolio.library else ()
-        unit = sum(len(entry.sources) for entry in library) or 1
+        unit = sum(entry.weight for entry in library) or 1
         taken = {rule.name for rule in self.rules}
         named = []
         for operator, weight in portfolio.operators:
@@ -176,7 +179,7 @@ class Start:
             taken.add(name)
             rule = rule_of(Term(REWRITE.name, [PLACE, WHOLE, entry.template]), name)
             body = self._wrapped(Term(name, [PLACE]))
-            weight = portfolio.library * len(entry.sources)
+            weight = portfolio.library * entry.weight
             name = f"{name}_at" if self.wrapper else name
             named.append(Named(name, body, weight, entry.template, rule, entry=entry))
         common = math.gcd(*(each.weight for each in named)) if library else 1
@@ -248,6 +251,8 @@ class Start:
             changes["size"] = max(size, base.elitism + 1, len(base.seeds))
             if base.restart_after:
                 changes["restart_after"] = max(base.restart_after * size // base.size, 1)
+        if portfolio.evenly and isinstance(base.selection, Auto):
+            changes["selection"] = base.selection.replace(evenly=portfolio.evenly)
         old = {key: getattr(base, key) for key in changes}
         if portfolio.bias and lessons.bias:
             changes["bias"] = read_bias(lessons.bias)

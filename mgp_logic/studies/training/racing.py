@@ -34,7 +34,7 @@ class Race:
         self.standing = standing
         self.plan = runner.bench.plan
         self.generator = stream.generator()
-        self.course, self.beyond = self._draw_course()
+        self.course, self.others = self._draw_course()
         raced_on = {each.problem for each in self.course}
         examples = standing.examples()
         learner = runner.bench.learner(
@@ -44,7 +44,7 @@ class Race:
         self.breeder = Breeder(runner.bench.start, learner, stream)
 
     def _draw_course(self) -> tuple[list[Yardstick], list[Yardstick]]:
-        """A third of the problems within reach, from their harder half; and the next problem out of reach."""
+        """A third of the problems within reach, from their harder half; and some others, to check on."""
         standing = self.standing
         solved = [each for each in standing.yardsticks if each.problem in standing.solutions]
         unsolved = [each for each in standing.yardsticks if each.problem not in standing.solutions]
@@ -53,7 +53,9 @@ class Race:
         within = solved + unsolved[:reach]
         harder = within[len(within) // 2 :]
         places = self.generator.choice(len(harder), math.ceil(len(within) / 3), replace=False)
-        return [harder[place] for place in places], unsolved[reach : reach + 1]
+        course = [harder[place] for place in places]
+        others = [each for each in solved if each not in course]
+        return course, unsolved[reach : reach + 1] + others[-1:]
 
     def run(self) -> None:
         """New operators race in one heat, and children of the leaders in another. The winners meet the leaders."""
@@ -71,7 +73,7 @@ class Race:
         self._final([*standing.leaders[:2], *explorers, *children, *breeder.simpler(parents[0])])
 
     def _calibrate(self) -> None:
-        yardsticks = self.course + self.beyond
+        yardsticks = self.course + self.others
         runs = math.ceil((self.plan.runs + 1) / len(self.course))
         for yardstick in yardsticks:
             trials = [
@@ -130,7 +132,8 @@ class Race:
         for lap in range(LAPS):
             course = self.course * math.ceil(self.plan.runs / len(self.course))
             if lap % 2:
-                course = course + self.beyond
+                # What only suits the course does not win.
+                course = course + self.others * self.plan.runs
             for entrant, row in zip(left, self._losses(left, course), strict=True):
                 losses[entrant] = np.append(losses[entrant], row)
             left.sort(key=lambda each: losses[each].mean())

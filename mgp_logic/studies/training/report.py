@@ -19,10 +19,12 @@ _MEANINGS = {
     Kind.PART: "a subtree of the other parent",
     Kind.MATE: "the other parent",
     Kind.FRESH: "a random tree",
+    Kind.EITHER: "X half of the time, and otherwise a random leaf",
 }
 _SETTINGS = {
     "population": "a population of {}",
     "standard": "{:.0%} of the children from the standard operators",
+    "evenly": "{:.0%} of the parents drawn evenly",
     "from_leaves": "a start from single leaves",
 }
 

@@ -144,6 +144,10 @@ class Training:
         if self.challenger:
             unseen = "the held-out problems" if self.held_out.held_out else "new seeds only"
             lines.append(f"Gain on {unseen}: {ratio(self.held_out)}.")
+        if self.solved.held_out:
+            lines.append(
+                f"After that test, it also learned from the solutions of {self.solved.held_out} of them."
+            )
         if self.reason:
             lines.append(f"{self.reason}, so the starting set-up is kept.")
         spent = f"{self.cpu_seconds:.0f} CPU seconds"

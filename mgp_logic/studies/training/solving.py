@@ -19,11 +19,10 @@ TINY = 5
 
 
 class Solver:
-    def __init__(self, runner: Runner, standing: Standing, count: int, generator: np.random.Generator):
-        """It works on the first `count` problems."""
+    def __init__(self, runner: Runner, standing: Standing, generator: np.random.Generator):
+        """It works on the problems that have a yardstick."""
         self.runner = runner
         self.standing = standing
-        self.count = count
         self.generator = generator
         self.plan = runner.bench.plan
 
@@ -31,7 +30,7 @@ class Solver:
         """Passes go on while they find something, or might with longer runs. Then solutions are made smaller."""
         standing = self.standing
         spent = 0.0
-        while spent < self.plan.solving and len(standing.solutions) < self.count:
+        while spent < self.plan.solving and self._unsolved():
             solved = len(standing.solutions)
             length = min(2**standing.passes, LONGEST)
             spent += self._make_pass(portfolio, length)
@@ -39,8 +38,11 @@ class Solver:
                 break
         self._look_for_smaller(portfolio)
 
-    def measure(self) -> None:
-        for problem in range(len(self.standing.yardsticks), self.count):
+    def _unsolved(self) -> list[Yardstick]:
+        return [each for each in self.standing.yardsticks if each.problem not in self.standing.solutions]
+
+    def measure(self, count: int) -> None:
+        for problem in range(len(self.standing.yardsticks), count):
             self.standing.yardsticks.append(Yardstick(problem, cap_for(self.runner, problem, self._seed())))
 
     def _seed(self) -> int:
@@ -54,7 +56,7 @@ class Solver:
         standing = self.standing
         lessons = self._lessons()
         entrant = portfolio if standing.examples() else None
-        unsolved = [each for each in standing.yardsticks if each.problem not in standing.solutions]
+        unsolved = self._unsolved()
         trials = [
             Trial(
                 entrant,
@@ -87,10 +89,9 @@ class Solver:
 
         Where there are few problems, each gets several, and the starting set-up makes every other one.
         """
-        standing = self.standing
-        sizes = {
-            problem: _largest_output(standing.solutions[problem]) for problem in sorted(standing.solutions)
-        }
+        solutions = self.standing.solutions
+        caps = {each.problem: each.cap for each in self.standing.yardsticks if each.problem in solutions}
+        sizes = {problem: _largest_output(solutions[problem]) for problem in caps}
         problems = [problem for problem, size in sizes.items() if size > TINY]
         lessons = self._lessons()
         trials: list[Trial] = []
@@ -98,7 +99,7 @@ class Solver:
         while problems and len(trials) < self.plan.portfolios:
             entrant = next(entrants)
             for problem in problems:
-                cap = standing.yardsticks[problem].cap
+                cap = caps[problem]
                 trials.append(
                     Trial(entrant, problem, self._seed(), 2 * cap, lessons, cap, max_size=sizes[problem])
                 )

@@ -23,6 +23,7 @@ class Standing:
         passes: How often the unsolved problems have been tried.
         solutions: Those of each problem, the smallest first.
         best_trees: What the last run ended with, on each problem that has no solution.
+        withheld: The solutions that were given for held-out problems.
         solved_in: The pass that first solved each problem, or 0 if its solution was given.
         led_to: For each template of a library, the problems whose first solution descends from it.
     """
@@ -34,6 +35,7 @@ class Standing:
     passes: int = 0
     solutions: dict[int, list[Solution]] = field(default_factory=dict)
     best_trees: dict[int, list[Solution]] = field(default_factory=dict)
+    withheld: list[Solution] = field(default_factory=list)
     solved_in: dict[int, int] = field(default_factory=dict)
     led_to: dict[Term, set[int]] = field(default_factory=dict)
 

@@ -65,6 +65,7 @@ class TrainingState:
                 for each, (data, _) in zip(self.problems, saved, strict=True)
             ],
             "training_problems": self.trained_count,
+            "given_problems": self.instances.given_count,
             "origins": msgspec.to_builtins(self.instances.origins),
             "reading": asdict(self.instances.reading),
             "out": self.out and str(self.out),
@@ -115,6 +116,7 @@ def _standing_to_data(standing: Standing, problems: Sequence[Problem]) -> dict[s
         "passes": standing.passes,
         "solutions": listed(standing.solutions),
         "best_trees": listed(standing.best_trees),
+        "withheld": listed({0: standing.withheld}),
         "solved_in": list(standing.solved_in.items()),
         "led_to": [[template.to_rows(), sorted(each)] for template, each in standing.led_to.items()],
     }
@@ -159,6 +161,7 @@ def _standing_from_data(data: dict[str, Any], problems: Sequence[Problem]) -> St
         data["passes"],
         solutions,
         by_problem(data["best_trees"]),
+        [each for listed in by_problem(data["withheld"]).values() for each in listed],
         {problem: number for problem, number in data["solved_in"] if problem in solutions},
         {Term.from_rows(rows): set(each) for rows, each in data["led_to"]},
     )
@@ -180,4 +183,4 @@ def _instances(
         own = found_again([origins[number] for number in missing], given, reading, folder)
         problems.update(zip(missing, own, strict=True))
     in_order = [problems[number] for number in range(len(origins))]
-    return Instances(reading, in_order, origins, data["training_problems"])
+    return Instances(reading, in_order, origins, data["training_problems"], data["given_problems"])

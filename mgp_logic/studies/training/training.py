@@ -72,7 +72,7 @@ def train(
         test: The problems to hold out. By default they are the last, and every third before it but for the
             first two. A lone problem is tested on new seeds.
         solutions: Solutions that you have: a table by the problems' names, a TOML file of one, or a list with a
-            solution or None for each problem. Those of held-out problems are not learned from.
+            solution or None for each problem.
         out: A new file for the set-up. Its grammars and its rule file are written beside it.
         folder: Where to keep checkpoints, for `resume_training`.
         grammar: The language of the set-up's evolving operators, from which portfolios draw too.
@@ -108,7 +108,10 @@ def train(
     state = TrainingState(plan, graph, load_method(method or DEFAULT), instances, _absolute(out))
     if solutions is not None:
         for solution in read_solutions(solutions, instances):
-            state.standing.add(solution)
+            if solution.problem < instances.trained_count:
+                state.standing.add(solution)
+            else:
+                state.standing.withheld.append(solution)
     # This comes before the trainer refuses the files of that training, and is asked again under the lock.
     if folder is not None and any(Path(folder).glob("*.npz")):
         raise _in_use(folder, instances)
@@ -185,7 +188,7 @@ class _Trainer:
         self.is_shown = sys.stderr.isatty() if progress is None else progress
         self._failed_writes = FailedWrites()
         self._check_files()
-        bench = Bench(state.graph, state.method, state.problems, self.plan)
+        bench = Bench(state.graph, state.method, state.instances, self.plan)
         # Making a breeder refuses a method whose operators cannot act.
         self._founder = Breeder(bench.start, bench.learner([]), Stream(self.plan.seed)).first_leader()
         self.runner = Runner(bench, jobs, state.cpu_seconds, state.cost)
@@ -202,7 +205,7 @@ class _Trainer:
     def finish(self, folder: Path | None) -> Training:
         with closing(self.runner.pool):
             self._evolve(folder)
-            conclusion = Conclusion(self.runner, self.state)
+            conclusion = Conclusion(self.runner, self.state, self._founder)
             training = conclusion.training()
         if self.state.out:
             with self._failed_writes.survived():
@@ -244,9 +247,9 @@ class _Trainer:
         """Solve what can be solved with the leader, and then race for a better one."""
         standing = self.state.standing
         stream = Stream(self.plan.seed, f"generation {standing.generation}")
-        solver = Solver(self.runner, standing, self.state.trained_count, stream.generator())
-        solver.measure()
+        solver = Solver(self.runner, standing, stream.generator())
         standing.leaders = standing.leaders or [self._founder, None]
+        solver.measure(self.state.trained_count)
         solver.run(standing.leaders[0] or self._founder)
         Race(self.runner, standing, stream).run()
         standing.generation += 1

@@ -13,7 +13,7 @@ from mgp_logic.evolution.evolve import evolve, prepare
 from mgp_logic.evolution.graph import Graph
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
-from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.training.instances import Instances
 from mgp_logic.studies.training.labels import Labels, Solution
 from mgp_logic.studies.training.lessons import Learner, Lessons
 from mgp_logic.studies.training.method import Method
@@ -70,7 +70,8 @@ class Outcome(NamedTuple):
 class Bench:
     """Makes trials. It can be sent to another process."""
 
-    def __init__(self, graph: Graph, method: Graph, problems: Sequence[Problem], plan: Plan):
+    def __init__(self, graph: Graph, method: Graph, instances: Instances, plan: Plan):
+        problems = instances.problems
         self.method = Method(method)
         self.problems = problems
         self.plan = plan
@@ -79,12 +80,16 @@ class Bench:
         runs = (Run(prepare(problem, graph), 0) for problem in problems)
         answers_with_trees = [_answers_with_trees(run) for run in runs]
         self.start = Start(graph, self.method.placing, all(answers_with_trees))
+        # Some room in the library is left for what the held-out problems will add.
+        self._room = plan.library
+        if instances.learns_from_all:
+            self._room = math.ceil(plan.library * instances.trained_count / len(problems))
         self._learner: tuple[Sequence[Solution], Learner] | None = None
         self._setup: tuple[Portfolio | None, Lessons, Graph] = None, Lessons(), graph
 
     def learner(self, solutions: Sequence[Solution]) -> Learner:
         if self._learner is None or self._learner[0] != solutions:
-            self._learner = solutions, Learner(self.method, self.labels, self.plan, solutions)
+            self._learner = solutions, Learner(self.method, self.labels, self.plan, solutions, self._room)
         return self._learner[1]
 
     def __call__(self, trial: Trial) -> Outcome:

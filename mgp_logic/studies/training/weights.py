@@ -42,7 +42,10 @@ def bias_text(labels: Labels, solutions: Sequence[Solution], smoothing: float) -
     everything = [choice for choices in census.choices.values() for choice in choices]
     offered = dict.fromkeys(symbol for choice in everything for symbol in choice.offered)
     overall = sharpened(dict.fromkeys(offered, 1.0), everything, smoothing * len(offered) / 2)
-    by_place = {place: sharpened(overall, choices, smoothing) for place, choices in census.choices.items()}
+    by_place = {}
+    for place, choices in census.choices.items():
+        prior = _with_constants_together(overall, choices, smoothing)
+        by_place[place] = sharpened(prior, choices, smoothing)
     return _as_lark(overall, by_place)
 
 
@@ -63,6 +66,24 @@ def sharpened(
         assumed = smoothing * foretold / occasions[symbol]
         weights[symbol] = prior[symbol] * (chosen[symbol] + assumed) / (foretold + assumed)
     return weights
+
+
+def _with_constants_together(
+    overall: Mapping[Symbol, float], choices: Sequence[Choice], smoothing: float
+) -> dict[Symbol, float]:
+    """The weights, with those of the constants scaled to how often this place has any.
+
+    A constant that few problems have has had few chances to show that it does not belong in a place.
+    """
+    constants = {symbol for symbol in overall if not symbol.arity and symbol.name != ANY_INPUT}
+    chosen = sum(choice.chosen in constants for choice in choices)
+    expected = 0.0
+    for choice in choices:
+        weights = {symbol: overall[symbol] * count for symbol, count in choice.offered.items()}
+        expected += sum(weights[symbol] for symbol in weights if symbol in constants) / sum(weights.values())
+    assumed = smoothing * expected / len(choices)
+    factor = (chosen + assumed) / (expected + assumed) if expected else 1.0
+    return {symbol: weight * (factor if symbol in constants else 1) for symbol, weight in overall.items()}
 
 
 class _Census:
