@@ -28,7 +28,7 @@ class Domain:
         problem: Its subclass of `Problem`. A class that names this record as its `domain` fills this in.
         readers: Functions from a source to a problem. The key `"name:"` takes the text after that prefix,
             `".ext"` the path of such a file, `"/"` that of a folder, and `""` any other text, for which it may
-            return None.
+            return None. A list of problems is a collection, for training.
         setups: A folder of set-up files. Without a `default.toml` there, the default is standard GP.
         primitives: A function from the `Rules` in force to the domain's own primitives, which may be Python
             functions.

@@ -132,4 +132,4 @@ def test_stored_trainings_of_own_problems_go_on(tmp_path, sample):
     training = mgp.resume_training(folder, problems, generations=2)
     assert training.generations == 2
     state = training_module.TrainingState.load(folder, problems)
-    assert state.problems[state.rung_count :] == [problems[2], problems[5]]
+    assert state.problems[state.trained_count :] == [problems[2], problems[5]]

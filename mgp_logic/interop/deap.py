@@ -42,6 +42,7 @@ class _Source(NamedTuple):
     share: float
     weights: Sequence[tuple[Term | None, float]]
     rules: Rules
+    is_optional: bool = False
 
 
 class DeapOperators:
@@ -85,18 +86,25 @@ class DeapOperators:
         trees = PrimitiveSet(pset)
         sources = _sources(operators, trees.language)
         known = Rules.load(rules, [source.rules for source in sources])
-        self._arguments = _weights(sources), known, pset, (max_depth, max_size, fresh_depth)
+        is_optional = any(source.is_optional for source in sources)
+        self._arguments = _weights(sources), known, pset, (max_depth, max_size, fresh_depth), is_optional
         self._bind(trees)
 
     def _bind(self, trees: PrimitiveSet) -> None:
-        weights, rules, _, (max_depth, max_size, fresh_depth) = self._arguments
+        weights, rules, _, (max_depth, max_size, fresh_depth), is_optional = self._arguments
         store = Store(part.symbol for operator in weights for part in operator.subterms())
         grammar = Grammar(trees.language, trees.store, max(1, fresh_depth))
         target = Target(trees.language, grammar, max_depth, max_size, fresh_depth)
-        self._trees, self._machine = (
-            trees,
-            Machine(store, store.symbols, Vocabulary(rules), target, Stream(0)),
-        )
+        vocabulary = Vocabulary(rules, is_optional)
+        self._trees = trees
+        self._machine = Machine(store, store.symbols, vocabulary, target, Stream(0))
+        weights = {
+            operator: weight
+            for operator, weight in weights.items()
+            if vocabulary.left_out.isdisjoint(part.symbol for part in operator.subterms())
+        }
+        if not weights:
+            raise InputError("every operator names a symbol that the primitive set lacks; check their names")
         self._roots, self._chances = list(map(store.add, weights)), list(weights.values())
         self.weights = {str(operator): weight for operator, weight in weights.items()}
 
@@ -134,14 +142,16 @@ class DeapOperators:
 
 def _sources(given: Any, target: Language) -> list[_Source]:
     if isinstance(given, Result):
-        return [_of_result(given, name, *acting) for name, acting in given.base_operators.items()]
+        return [
+            _of_result(given, name, *acting) for name, acting in given.base_operators.items() if acting[0]
+        ]
     if isinstance(given, os.PathLike) or (isinstance(given, str) and given.lower().endswith(".toml")):
         given = load_setup(given)
     if isinstance(graph := getattr(given, "setup", given), nx.DiGraph):
         return [
             _of_node(source, share_of(data), target)
             for source, base, data in graph.edges(data=True)
-            if isinstance(base, Population) and not isinstance(source, Population)
+            if isinstance(base, Population) and not isinstance(source, Population) and share_of(data)
         ]
     return [
         _of_node(given if isinstance(given, FixedOperators) else FixedOperators("DEAP", given), 1, target)
@@ -159,14 +169,14 @@ def _of_node(node: FixedOperators | Operators, share: float, target: Language) -
     listed = node.operators if isinstance(node, FixedOperators) else dict.fromkeys(node.seeds, 1.0)
     language = node.grammar and for_target(node.grammar, target)
     weights = [(None if callable(each) else parse_operator(each, language), listed[each]) for each in listed]
-    return _Source(node.name, share, weights, node.rules)
+    return _Source(node.name, share, weights, node.rules, isinstance(node, FixedOperators) and node.optional)
 
 
 def _weights(sources: Sequence[_Source]) -> dict[Term, float]:
     if not (shares := sum(source.share for source in sources)):
         raise InputError("no operators act on the formulas of this set-up; add an edge from some")
     weights: dict[Term, float] = defaultdict(float)
-    for name, share, listed, _ in sources:
+    for name, share, listed, *_ in sources:
         total = sum(weight for _, weight in listed)
         if not total or any(operator is None for operator, _ in listed):
             raise InputError(

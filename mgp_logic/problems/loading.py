@@ -56,6 +56,18 @@ def load_problem(source: AnyPath, *, functions: Sequence[str] | None = None, **s
     Raises:
         InputError: If no domain reads the source, or its reader refuses it.
     """
+    problems = load_problems(source, functions=functions, **settings)
+    if len(problems) != 1:
+        raise InputError(
+            f"this is a collection of {len(problems)} problems, as for training; name one", source
+        )
+    return problems[0]
+
+
+def load_problems(
+    source: AnyPath, *, functions: Sequence[str] | None = None, **settings: Any
+) -> list[Problem]:
+    """As `load_problem`, for a source that may hold a collection."""
     if not isinstance(source, str | PathLike):
         raise InputError(
             f"a problem is a name, a file or a Problem, not a {type(source).__name__}; "
@@ -68,11 +80,13 @@ def load_problem(source: AnyPath, *, functions: Sequence[str] | None = None, **s
             for key in given.keys() - parameters:
                 raise InputError(f"{key} is a setting for tables, and {source} is not one; leave it out")
         takes_functions = functions is not None and "functions" in parameters
-        problem: Problem | None = reader(
-            argument, **given | ({"functions": functions} if takes_functions else {})
-        )
-        if problem is not None:
-            return problem if functions is None or takes_functions else problem.with_functions(functions)
+        found = reader(argument, **given | ({"functions": functions} if takes_functions else {}))
+        if found is None:
+            continue
+        problems: list[Problem] = found if isinstance(found, list) else [found]
+        if functions is None or takes_functions:
+            return problems
+        return [problem.with_functions(functions) for problem in problems]
     raise _unreadable(str(source))
 
 

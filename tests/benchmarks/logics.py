@@ -67,7 +67,12 @@ def draw(rng, family):
 
 def late_problem(axioms, candidates, seed):
     """The text of the problem whose goal is the candidate that is proved last, if that is late."""
-    problem, proved = mgp.proof_problem(candidates, axioms=axioms), {}
+    try:
+        problem = mgp.proof_problem(candidates, axioms=axioms)
+    except mgp.InputError:
+        # Some random logics prove every formula.
+        return None
+    proved = {}
 
     def watch(run):
         steps = run.population("lemmas").evaluator.steps()

@@ -4,6 +4,7 @@ import contextlib
 import runpy
 import sys
 import traceback
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,11 @@ from mgp_logic.problems.loading import allow_program
 from mgp_logic.problems.problem import Problem
 
 
-def read_program(source: str) -> Problem:
+def read_program(source: str) -> Problem | list[Problem]:
     """Run the file as Python would, but not as `__main__`, and take its problem.
 
-    NAME is a problem, or a function that returns one and that may take a whole number. It can be left out if
-    the file has one problem, or one named `problem`.
+    NAME is a problem or a collection of them, or a function that returns that and may take a whole number. It can
+    be left out if the file has one problem, or one named `problem`.
     """
     end = source.lower().rindex(".py") + len(".py")
     path, (name, *sizes) = Path(source[:end]), source[end + 1 :].split(":")
@@ -36,6 +37,10 @@ def read_program(source: str) -> Problem:
         found = _run(path, lambda: found(*map(int, sizes)))
     elif sizes:
         raise InputError(f"{name} is not a function, so it takes no size", path)
+    if isinstance(found, Iterable) and not isinstance(found, str):
+        listed = _run(path, lambda: list(found.values() if isinstance(found, Mapping) else found))
+        if listed and all(isinstance(each, Problem) for each in listed):
+            return list(listed)
     if not isinstance(found, Problem):
         raise InputError(
             f"{name or 'problem'} must be a problem, such as an mgp.CustomProblem, not {found!r}", path

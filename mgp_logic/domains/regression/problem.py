@@ -242,6 +242,12 @@ class Regression(Problem):
                     return text
         return format_arithmetic(term, nonnegative=self._is_nonnegative)
 
+    def format_pattern(self, term: Term, holes: Collection[str]) -> str:
+        """A hole has no values, so no guard against negative ones is shown."""
+        if any(part.children and part.symbol not in self.language.symbols for part in term.subterms()):
+            return str(term)
+        return format_arithmetic(term, nonnegative=lambda _: True)
+
     def _is_nonnegative(self, term: Term) -> bool:
         if is_nonnegative(term, self._nonnegative_inputs):
             return True

@@ -32,6 +32,7 @@ class Conclusion:
         self.state = state
         self.start = runner.bench.start
         self.lessons = runner.bench.learner(state.standing.examples()).lessons
+        self.names = state.instances.names
         self.texts = Texts()
         # Tests must not change what a resumed training starts from.
         self.led_to = {template: set(problems) for template, problems in state.standing.led_to.items()}
@@ -137,14 +138,11 @@ class Conclusion:
         text = own_syntax(named.rule, problems[-1 if shown_in is None else shown_in])
         if named.entry is None:
             return Learned(named.name, text, named.place, share, without)
-        sources = [problems[each].name for each in named.entry.sources]
-        led_to = [problems[each].name for each in sorted(self.led_to.get(named.template, ()))]
+        sources = [self.names[each] for each in named.entry.sources]
+        led_to = [self.names[each] for each in sorted(self.led_to.get(named.template, ()))]
         return Learned(named.name, text, None, share, without, sources, led_to)
 
     def _solutions(self) -> dict[str, str | dict[str, str]]:
-        """Problems that share a name are told apart by their number among those given."""
-        origins = self.state.instances.origins
-        names = Counter(origin.name for origin in origins)
         texts: dict[str, str | dict[str, str]] = {}
         for number, solutions in sorted(self.state.standing.solutions.items()):
             problem = self.state.problems[number]
@@ -152,10 +150,7 @@ class Conclusion:
             formulas = {
                 output: problem.format(smallest[output]) for output in problem.outputs if output in smallest
             }
-            name = (
-                problem.name if names[problem.name] == 1 else f"{problem.name} #{origins[number].place + 1}"
-            )
-            texts[name] = formulas if len(problem.outputs) > 1 else formulas[problem.outputs[0]]
+            texts[self.names[number]] = formulas if len(problem.outputs) > 1 else formulas[problem.outputs[0]]
         return texts
 
     def _solved(self) -> Solved:

@@ -24,6 +24,8 @@ ABLATION = 0.7
 TRAINED_ON = 0.1
 # How many times as long as those of a race the runs on a lone held-out problem may be.
 TEST_LENGTH = 10
+# A run that its children end before its calls do says little, so the test allows more of them than a race.
+OFFSPRING_PER_CALL = 10
 # Of the problems that were trained on, only the last few are run again.
 RUN_AGAIN = 6
 
@@ -133,9 +135,16 @@ class Examination:
             if done >= min(len(lengths), 2) and runner.cpu_seconds >= end:
                 break
             cap = lengths[problem] * self._cap(problem)
-            trials = [
-                Trial(each, problem, seed, cap, self.lessons, traces=not rivals[0]) for each in everyone
-            ]
+            trial = Trial(
+                None,
+                problem,
+                seed,
+                cap,
+                self.lessons,
+                traces=not rivals[0],
+                offspring_per_call=OFFSPRING_PER_CALL,
+            )
+            trials = [trial._replace(portfolio=each) for each in everyone]
             runner.deadline = math.inf
             outcomes.setdefault(problem, []).append(dict(zip(everyone, runner.run(trials), strict=True)))
         return [
@@ -152,5 +161,4 @@ class Examination:
         ]
 
     def _compared(self, arms: Sequence[Arms]) -> list[Comparison]:
-        names = [problem.name for problem in self.state.problems]
-        return compare_all(arms, self.plan, names, self.state.trained_count)
+        return compare_all(arms, self.plan, self.state.instances.names, self.state.trained_count)

@@ -42,13 +42,12 @@ def _by_problem(given: Any, instances: Instances) -> dict[int, Any]:
             )
         return {places[place]: each for place, each in enumerate(listed) if each is not None}
     numbers: dict[Any, list[int]] = defaultdict(list)
-    for number, origin in enumerate(instances.origins):
-        for key in {instances.problems[number], origin.name, origin.source or origin.name}:
+    for number, (origin, name) in enumerate(zip(instances.origins, instances.names, strict=True)):
+        for key in {instances.problems[number], name, origin.name, origin.source or origin.name}:
             numbers[key].append(number)
     for key in given:
         if key not in numbers:
-            names = [origin.name for origin in instances.origins]
-            raise InputError(f"there is a solution for an {unknown('problem', str(key), names)}")
+            raise InputError(f"there is a solution for an {unknown('problem', str(key), instances.names)}")
         if len(numbers[key]) > 1:
             raise InputError(
                 f"several problems are called {key!r}; name them apart, or give the solutions as a list"

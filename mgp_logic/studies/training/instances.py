@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import msgspec
 
 from mgp_logic.errors import InputError, MgpError
 from mgp_logic.files import AnyPath
-from mgp_logic.problems.loading import load_problem
+from mgp_logic.problems.loading import load_problems
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.experiment.fingerprint import digest, problem_digest, problem_has_code
 
@@ -30,12 +30,14 @@ class Origin(msgspec.Struct):
         place: Its place among the problems and then the tests, as they were given.
         source: The text that it was read from, if any.
         marks: Where another has the same name: digests of its grammar and goal, and of a few trees' errors.
+        member: Its place among the problems of its source.
     """
 
     name: str
     place: int
     source: str | None = None
     marks: list[str] = []
+    member: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,12 @@ class Reading:
     target: str | None = None
     functions: Sequence[str] | None = None
 
-    def load(self, source: Source) -> Problem:
+    def load(self, source: Source) -> list[Problem]:
         if not isinstance(source, Problem):
-            return load_problem(source, target=self.target, functions=self.functions)
+            return load_problems(source, target=self.target, functions=self.functions)
         if self.functions is None:
-            return source
-        return source.with_functions(self.functions)
+            return [source]
+        return [source.with_functions(self.functions)]
 
 
 @dataclass
@@ -62,6 +64,14 @@ class Instances:
     origins: list[Origin] = field(default_factory=list)
     trained_count: int = 0
     given_count: int = 0  # without those that were given as tests
+
+    @property
+    def names(self) -> list[str]:
+        """Problems that share a name are told apart by their number among those given."""
+        counts = Counter(origin.name for origin in self.origins)
+        return [
+            each.name if counts[each.name] == 1 else f"{each.name} #{each.place + 1}" for each in self.origins
+        ]
 
     @property
     def learns_from_all(self) -> bool:
@@ -80,6 +90,8 @@ def listed(given: Sources | None) -> list[Source]:
         return []
     if isinstance(given, Problem | str) or not isinstance(given, Iterable):
         return [given]
+    if isinstance(given, Mapping):
+        return list(given.values())
     return list(given)
 
 
@@ -91,21 +103,24 @@ def default_order(count: int) -> tuple[list[int], int]:
 
 
 def split(problems: Sources, test: Sources | None, reading: Reading) -> Instances:
-    sources = listed(problems)
-    if not sources:
+    loaded: list[tuple[Problem, Origin]] = []
+
+    def load(sources: Sources | None) -> None:
+        for source in listed(sources):
+            text = None if isinstance(source, Problem) else str(source)
+            for member, problem in enumerate(reading.load(source)):
+                loaded.append((problem, Origin(problem.name, len(loaded), text, member=member)))
+
+    load(problems)
+    if not loaded:
         raise InputError("training needs a problem; name at least one")
-    instances = Instances(reading, trained_count=len(sources), given_count=len(sources))
+    instances = Instances(reading, trained_count=len(loaded), given_count=len(loaded))
+    load(test)
+    order = list(range(len(loaded)))
     if test is None:
-        order, instances.trained_count = default_order(len(sources))
-    else:
-        sources += listed(test)
-        order = list(range(len(sources)))
-    for place in order:
-        source = sources[place]
-        problem = reading.load(source)
-        instances.problems.append(problem)
-        text = None if isinstance(source, Problem) else str(source)
-        instances.origins.append(Origin(problem.name, place, text))
+        order, instances.trained_count = default_order(len(loaded))
+    instances.problems = [loaded[place][0] for place in order]
+    instances.origins = [loaded[place][1] for place in order]
     return instances
 
 
@@ -125,8 +140,8 @@ def found_again(
     """The problem for each origin. They are matched by name, and namesakes by their order."""
     by_name: dict[str, list[Problem]] = defaultdict(list)
     for source in _with_whole_programs(origins, given):
-        problem = reading.load(source)
-        by_name[problem.name].append(problem)
+        for problem in reading.load(source):
+            by_name[problem.name].append(problem)
     for name, count in Counter(origin.name for origin in origins).items():
         if len(by_name[name]) != count:
             found = f"it has {count} called {name!r}, and {len(by_name[name])} were given; " if given else ""
@@ -162,9 +177,10 @@ def _file_of(source: str) -> str:
 
 def _with_whole_programs(origins: Sequence[Origin], given: Sequence[Source]) -> list[Source]:
     """A file that is named stands for all the problems that were read from it, wherever it is now."""
-    sources = [origin.source for origin in sorted(origins, key=lambda origin: origin.place) if origin.source]
-    if len(sources) < len(origins) or any(isinstance(each, Problem) for each in given):
+    if not all(origin.source for origin in origins) or any(isinstance(each, Problem) for each in given):
         return list(given)
+    in_order = sorted(origins, key=lambda origin: origin.place)
+    sources = [origin.source for origin in in_order if origin.source and not origin.member]
     named = {_file_of(str(each)) for each in given}
     files = set(map(_file_of, sources))
     whole: list[Source] = []

@@ -107,13 +107,14 @@ PLACE = Term("place")
 class Start:
     """The set-up that training starts from.
 
-    Operators of the language of its evolving ones take their place. Templates are added beside them.
+    Operators of the language of its evolving ones take their place. Templates are added beside them. Only a
+    search whose answer is one of its trees can have a fallback.
     """
 
-    def __init__(self, graph: Graph, placing: Edges, can_fall_back: bool):
+    def __init__(self, graph: Graph, placing: Edges, answers_with_trees: bool):
         self.graph = graph
         self.placing = placing
-        self.can_fall_back = can_fall_back
+        self.answers_with_trees = answers_with_trees
         bases = sorted((node for node in graph if isinstance(node, Population)), key=str)
         acting = [
             node for node in operators_on_bases(graph) if any(self._share(node, each) for each in bases)
@@ -219,7 +220,7 @@ class Start:
                 graph.edges[replaced, base]["share"] = 0.0
                 old_shares[replaced.name] = self._share(replaced, base)
             changed[base] = self._changed(base, portfolio, lessons, old_shares)
-        if replaced and not self.can_fall_back:
+        if replaced and not self.answers_with_trees:
             graph.remove_node(replaced)
             bases = [node for node in graph if isinstance(node, Population)]
             graph.remove_nodes_from(
@@ -256,7 +257,7 @@ class Start:
         old = {key: getattr(base, key) for key in changes}
         if portfolio.bias and lessons.bias:
             changes["bias"] = read_bias(lessons.bias)
-        if self.can_fall_back:
+        if self.answers_with_trees:
             # A set-up that was trained before goes on falling back on the one that it came from.
             earlier = base.fallback or Fallback()
             changes["fallback"] = earlier.replace(**old | earlier.changes, shares=old_shares | earlier.shares)

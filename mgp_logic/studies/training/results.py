@@ -14,7 +14,7 @@ from mgp_logic.studies.training.plan import Plan
 from mgp_logic.studies.training.report import challenger_lines, gain_line, ratio, solving_line, words
 
 MAX_LISTED = 12  # problems in a report
-SHORT_RUN = 500  # fitness calls
+SHORT_RUN = 500  # fitness calls or children
 
 
 @dataclass(frozen=True, repr=False)
@@ -155,9 +155,9 @@ class Training:
             spent = f"{self.cost:,.0f} {words(self.plan.cost)} and {spent}"
         payback = f", and has paid for itself after {self.pays_after:,} solves" if self.pays_after else ""
         lines.append(f"Training took {spent}{payback}.")
-        if self.plan.cost == "fitness_calls" and self.run_length < SHORT_RUN and self.plan.cpu_limit:
+        if self.plan.cost != "cpu_seconds" and self.run_length < SHORT_RUN and self.plan.cpu_limit:
             lines.append(
-                f"That allowed runs of only {self.run_length:.0f} fitness calls; raise the CPU limit."
+                f"That allowed runs of only {self.run_length:.0f} {words(self.plan.cost)}; raise the CPU limit."
             )
         return lines
 

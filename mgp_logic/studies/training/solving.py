@@ -14,6 +14,8 @@ from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner
 
 # Each pass has runs twice as long as the last, up to this many times those of a race.
 LONGEST = 8
+# A solution is made smaller until that stalls, or has taken this many runs of a race.
+SHRINKING = 4
 # A solution this small is not worth another search.
 TINY = 5
 
@@ -36,7 +38,8 @@ class Solver:
             spent += self._make_pass(portfolio, length)
             if len(standing.solutions) == solved and (solved or length == LONGEST):
                 break
-        self._look_for_smaller(portfolio)
+        if self.runner.bench.start.answers_with_trees:
+            self._look_for_smaller(portfolio)
 
     def _unsolved(self) -> list[Yardstick]:
         return [each for each in self.standing.yardsticks if each.problem not in self.standing.solutions]
@@ -64,7 +67,7 @@ class Solver:
                 self._seed(),
                 length * each.cap,
                 lessons,
-                shrinking=each.cap,
+                shrinking=SHRINKING * each.cap,
                 traces=True,
             )
             for each in unsolved
@@ -101,7 +104,15 @@ class Solver:
             for problem in problems:
                 cap = caps[problem]
                 trials.append(
-                    Trial(entrant, problem, self._seed(), 2 * cap, lessons, cap, max_size=sizes[problem])
+                    Trial(
+                        entrant,
+                        problem,
+                        self._seed(),
+                        2 * cap,
+                        lessons,
+                        SHRINKING * cap,
+                        max_size=sizes[problem],
+                    )
                 )
         outcomes = self.runner.run_while_in_time(trials)
         for trial, outcome in zip(trials, outcomes, strict=False):

@@ -24,9 +24,6 @@ from mgp_logic.workers.jobs import Jobs
 from mgp_logic.workers.pool import LOST, open_pool
 
 SOLVED = -math.inf  # the error of a run that is solved
-# Repeats cost no fitness call, but they do cost time, so a run also ends after this many children for each call
-# of its cap.
-OFFSPRING_PER_CALL = 3
 # Past the CPU limit, a run that is still needed may take this share of it.
 LAST_RUN_SHARE = 0.01
 
@@ -46,6 +43,8 @@ class Trial(NamedTuple):
     shrinking: float = 0.0  # what it may spend on making its solution smaller
     max_size: int | None = None
     traces: bool = False  # whether to find the templates that its solution descends from
+    # Repeats cost no fitness call, but they do cost time, so it also ends after so many children per call of its cap.
+    offspring_per_call: int = 3
     limits: dict[str, Any] | None = None  # other fields of a budget
     jobs: int = 1
 
@@ -88,6 +87,9 @@ class Bench:
         self._setup: tuple[Portfolio | None, Lessons, Graph] = None, Lessons(), graph
 
     def learner(self, solutions: Sequence[Solution]) -> Learner:
+        # Where the answer is not a tree of the population, such trees are no solutions to learn from.
+        if not self.start.answers_with_trees:
+            solutions = []
         if self._learner is None or self._learner[0] != solutions:
             self._learner = solutions, Learner(self.method, self.labels, self.plan, solutions, self._room)
         return self._learner[1]
@@ -161,7 +163,7 @@ class _Watch:
             run.ancestry.stop()
         self.cost = spent = self._cost(run)
         if self.plan.cost == "fitness_calls":
-            spent = max(spent, run.offspring / OFFSPRING_PER_CALL)
+            spent = max(spent, run.offspring / self.trial.offspring_per_call)
         error = _least_error(run)
         if error < (self.progress[-1][1] if self.progress else math.inf):
             self.progress.append((self.cost, error))

@@ -1,0 +1,181 @@
+"""Training on collections of unlike problems, and on solutions that are given."""
+
+import json
+import shutil
+import sys
+
+import lark
+import numpy as np
+import pytest
+
+import mgp_logic as mgp
+from tests.command import REPOSITORY, mgp_here, untimed
+
+sys.path.insert(0, str(REPOSITORY / "docs/examples"))
+import cells
+
+QUICK = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 2, "offspring": 60, "solving": 0}
+FLAGS = [f"--{key.replace('_', '-')}={value}" for key, value in QUICK.items() if key != "solving"]
+FUNCTIONS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def gaps(name, inputs, constant, functions=tuple(FUNCTIONS)):
+    """The squared gap between its inputs, plus a constant. Each problem numbers its leaves in its own way."""
+    numbers = [constant, 1] if constant % 2 else [1, constant]
+    calls = [f'"{each}" "(" e "," e ")" -> {each}' for each in functions]
+    leaves = [f'"{number}" -> leaf_{place}' for place, number in enumerate(numbers)]
+    grammar = f'?start: e\n?e: {" | ".join(calls + leaves)} | /[a-z]+/ -> input\n%ignore " "\n'
+    first, second = columns = np.random.default_rng(constant).integers(-30, 30, (2, 12))
+    meanings = {f"leaf_{place}": number for place, number in enumerate(numbers)}
+    value = mgp.Interpreter(FUNCTIONS | meanings | dict(zip(inputs, columns, strict=True)))
+    wanted = (first - second + 1) ** 2 + constant
+    return mgp.CustomProblem(
+        grammar, lambda tree: value(tree) != wanted, inputs=list(inputs), goal=0, noisy=False, name=name
+    )
+
+
+def solution(inputs, constant):
+    gap = f"add(sub({inputs[0]}, {inputs[1]}), 1)"
+    return f"add(mul({gap}, {gap}), {constant})"
+
+
+CASES = {f"gap {number}": (inputs, number) for number, inputs in enumerate(["ab", "cd", "uv", "pq", "yz"], 2)}
+PROBLEMS = [gaps(name, *case) for name, case in CASES.items()]
+SOLUTIONS = {name: solution(*case) for name, case in CASES.items()}
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    """No search finds these solutions by itself, since the fitness only says which cases are right."""
+    out = tmp_path_factory.mktemp("taught") / "gaps.toml"
+    effort = QUICK | {"offspring": 1500, "test_runs": 4}
+    given = {name: SOLUTIONS[name] for name in list(CASES)[:3]}
+    return mgp.train(PROBLEMS[:3], test=PROBLEMS[3:], solutions=given, out=out, **effort), out
+
+
+def test_given_solutions_become_a_rule_for_problems_with_other_leaves(taught):
+    training, out = taught
+    assert training.improved
+    assert training.solved[:2] == (3, 3)
+    assert "add(sub(" in training.learned[0].rule
+    assert ", 1)" in training.learned[0].rule
+    unseen = gaps("unseen", "kl", 20, ("add", "sub", "mul"))
+    assert mgp.evolve(unseen, out, seed=1, fitness_calls=2000).solved
+    assert not mgp.evolve(unseen, seed=1, fitness_calls=2000).solved
+
+
+def test_a_problem_that_lacks_a_function_is_searched_without_the_rules_that_need_it(taught):
+    training, _ = taught
+    result = mgp.evolve(gaps("no products", "kl", 20, ("add", "sub")), training.setup, seed=1, generations=5)
+    trials = result.operators.groupby("population")["trials"].sum()
+    assert trials["standard"] == result.offspring - trials["learned"] > 0
+    needing = [each.name for each in training.learned if "mul" in each.rule]
+    assert not result.operators.query("trials > 0")["operator"].str.split("(").str[0].isin(needing).any()
+
+
+def test_a_problem_that_lacks_a_function_does_not_take_it_from_the_others():
+    lacking = gaps("no products", "kl", 20, ("add", "sub"))
+    training = mgp.train([*PROBLEMS, lacking], test=lacking, solutions=SOLUTIONS, **QUICK)
+    assert any("mul" in each.rule for each in training.challenger.learned)
+    assert "The best challenger, which was not kept:" in str(training)
+    assert training.reason in str(training)
+    assert training.learned == []
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    out = tmp_path_factory.mktemp("cells") / "cells.toml"
+    effort = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 3, "offspring": 2000, "solving": 60}
+    return mgp.train(cells.tasks()[:24], seed=1, out=out, folder=f"{out}.training", **effort), out
+
+
+def test_it_solves_more_with_what_it_has_learned_and_says_where_each_rule_came_from(trained):
+    training, _ = trained
+    assert training.improved
+    assert training.solved.later > 0
+    for name, formula in training.solutions.items():
+        assert cells.task(name).error_of(formula) == 0
+    library = [each for each in training.learned if each.sources]
+    assert 5 < len(library) <= 36
+    assert any("find(" in each.rule and len(each.sources) > 2 and each.led_to for each in library)
+    assert all(each.rule in str(training) and each.sources[0] in str(training) for each in library)
+
+
+def test_the_bias_is_a_grammar_that_stock_lark_reads_and_an_edit_takes_effect(trained, tmp_path):
+    training, out = trained
+    out = shutil.copytree(out.parent, tmp_path / "moved") / out.name
+    text = out.with_suffix(".bias.lark").read_text()
+    assert lark.Lark(text).parse("cut(A, zero, length(A))").data == "cut"
+    weights = {each.symbol.name: each.weight for each in training.bias.productions if each.sort == "cut_1"}
+    assert max(weights, key=weights.get) in ("a", "leaf_a")
+    task = cells.task("year")
+    runs = [
+        mgp.evolve(task, setup, seed=1, fitness_calls=500).history["mean"] for setup in (out, training.setup)
+    ]
+    assert runs[0].equals(runs[1])
+    out.with_suffix(".bias.lark").write_text(text.replace("?whole_tree: w100", "?whole_tree: w0"))
+    assert not mgp.evolve(task, out, seed=1, fitness_calls=500).history["mean"].equals(runs[0])
+
+
+def test_held_out_problems_are_learned_from_only_after_their_test_and_never_saved(trained, tmp_path):
+    training, out = trained
+    held_out = {each.problem for each in training.gains if each.held_out}
+    assert training.solved.held_out > 0
+    assert held_out & {name for each in training.learned for name in each.sources}
+    assert not held_out & training.solutions.keys()
+    folder = shutil.copytree(out.parent, tmp_path / "copy") / "cells.toml.training"
+    resumed = mgp.resume_training(folder, cells.tasks()[:24])
+    assert untimed(resumed.to_data()) | {"total_cost": 0, "pays_after": 0} == untimed(training.to_data()) | {
+        "total_cost": 0,
+        "pays_after": 0,
+    }
+
+
+def test_problems_that_are_given_as_tests_are_never_learned_from():
+    tests = [gaps(f"test {number}", "kl", number) for number in range(10, 14)]
+    given = SOLUTIONS | {each.name: solution("kl", number) for number, each in enumerate(tests, 10)}
+    training = mgp.train(PROBLEMS, test=tests, solutions=given, **QUICK | {"offspring": 1500})
+    assert training.improved
+    assert {name for each in training.learned for name in each.sources} <= SOLUTIONS.keys()
+
+
+def test_the_command_takes_a_collection_and_a_file_of_solutions_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "few.py").write_text("import cells\ntasks = cells.tasks()[:5]\n")
+    (tmp_path / "known.toml").write_text("""full_name = 'join(A, join(" ", B))'\n""")
+    done = mgp_here("train", "few.py:tasks", "--solutions=known.toml", "--out=a.toml", "--json", *FLAGS)
+    assert json.loads(done.stdout)["solved"]["problems"] == 4
+    assert json.loads(done.stdout)["solved"]["given"] == 1
+    resumed = mgp_here("resume", "a.toml.training", "--problem=few.py", "--generations=2", "--json")
+    assert json.loads(resumed.stdout)["solutions"]["full_name"] == 'join(A, join(" ", B))'
+    assert "collection of 5" in mgp_here("run", "few.py:tasks").stderr
+
+
+@pytest.mark.parametrize(
+    ("solutions", "message"),
+    [
+        ({"gap 2": "add(a, b)"}, "does not solve gap 2"),
+        ({"gap 2": "add(a, "}, "the solution of gap 2"),
+        ({"gap 22": "a"}, "unknown problem 'gap 22'"),
+        (["a"], "for each of the 5 problems"),
+    ],
+)
+def test_bad_solutions_are_refused(solutions, message):
+    with pytest.raises(mgp.InputError, match=message):
+        mgp.train(PROBLEMS, solutions=solutions)
+
+
+def test_the_operators_of_training_itself_can_be_changed(tmp_path):
+    only_one = {"abstraction.operators": "subs(add(leaf1, top(up1(abstract(bott2)))), up3(bott1))"}
+    mgp.save_setup(mgp.configure(mgp.load_method(), only_one), tmp_path / "mine.toml")
+    options = {"solutions": SOLUTIONS, "test": PROBLEMS[0].with_functions(["add"])} | QUICK
+    options["test"].name = "sums"
+    rules = [
+        {each.rule for each in mgp.train(PROBLEMS, method=method, **options).challenger.learned}
+        for method in ("racing", tmp_path / "mine.toml")
+    ]
+    assert rules[0] != rules[1]
+    with pytest.raises(mgp.InputError, match="unknown method 'screening'"):
+        mgp.train(PROBLEMS, method="screening")
+    with pytest.raises(mgp.InputError, match="cannot act on 'templates'"):
+        mgp.train(PROBLEMS, method=mgp.configure(mgp.load_method(), {"variation.operators": "nothing"}))
