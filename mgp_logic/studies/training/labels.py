@@ -14,7 +14,8 @@ from mgp_logic.operators.templates import TARGET_FUNCTION, TARGET_LEAF
 from mgp_logic.terms.term import Symbol, Term
 
 # A leaf that the problems do not share gets this name and a number, which counts within its solution.
-PRIVATE = "private leaf "
+PRIVATE = "private "
+PRIVATE_INPUT = f"{PRIVATE}input "
 # For each place of a template, the ending of its operator's name.
 PLACES = {"bott1": "at_root", "rand1": "anywhere", "near_root": "near_root"}
 
@@ -76,6 +77,14 @@ class Labels:
             self._shared[label] = all(find_leaf(language, label) for language in self.languages)
         return self._shared[label]
 
+    @functools.cached_property
+    def shared_inputs(self) -> list[str]:
+        return [symbol.name for symbol in self.languages[0].inputs.values() if self.is_shared(symbol.name)]
+
+    def is_constant(self, part: Term) -> bool:
+        """Whether this part of a relabelled solution is a leaf, and no input."""
+        return not (part.children or part.name.startswith(PRIVATE_INPUT) or part.name in self.shared_inputs)
+
     def relabelled(self, solution: Solution) -> Term:
         language = self.languages[solution.problem]
         numbers: dict[Term, int] = {}
@@ -86,7 +95,8 @@ class Labels:
             label = self.of_leaf(part, language)
             if self.is_shared(label):
                 return Term(label)
-            return Term(f"{PRIVATE}{numbers.setdefault(part, len(numbers))}")
+            stem = PRIVATE_INPUT if part.symbol in language.inputs.values() else PRIVATE
+            return Term(f"{stem}{numbers.setdefault(part, len(numbers))}")
 
         # Rows share equal parts, which are then quick to compare.
         return Term.from_rows(solution.tree.fold(relabel).to_rows())

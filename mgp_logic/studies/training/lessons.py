@@ -23,6 +23,7 @@ BLOATED = 4
 WORDY = 1.5
 # A hole draws subtrees, and not leaves, if more than this part of its fillings are subtrees.
 MOSTLY_TREES = 1 / 3
+_EITHER = "either"
 _LEAF_HOLES = [name for name in HOLES if HOLES[name] == Kind.LEAF]
 _TREE_HOLES = ["fresh1", "fresh2", "part1", "part2"]
 
@@ -92,7 +93,7 @@ class Learner:
             matches = corpus.matches(entry.template)
             corpus.adopt(matches)
             library.append(entry._replace(sources=self._sources(matches) or entry.sources))
-        shapes = dict.fromkeys(_shape(operator.children[2]) for operator in self._abstractions)
+        shapes = dict.fromkeys(self._shape(operator.children[2]) for operator in self._abstractions)
         for shape, matches in most_compressing(corpus, filter(None, shapes), room - len(known)).items():
             sources = self._sources(matches)
             library.append(Entry(self._with_kinds(shape, matches, sources[0]), sources))
@@ -102,18 +103,29 @@ class Learner:
     def _sources(self, matches: Sequence[Match]) -> tuple[int, ...]:
         return tuple(dict.fromkeys(self.solutions[match.solution].problem for match in matches))
 
+    def _shape(self, template: Term) -> Term | None:
+        """The template with holes that say nothing about their filling, or None if the library cannot have it."""
+        if len(self.labels.shared_inputs) == 1:
+            # What is done to the one input of all problems can be done to a subtree too.
+            template = renamed(template, {self.labels.shared_inputs[0]: _EITHER})
+        holes = _uses(template)
+        if len(holes) > len(_LEAF_HOLES) or ANY_FUNCTION in holes or not template.children:
+            return None
+        return renamed(template, dict(zip(holes, _LEAF_HOLES, strict=False)))
+
     def _with_kinds(self, shape: Term, matches: Sequence[Match], problem: int) -> Term:
         """Each hole draws what the solutions have there. One of the template's own sort may take the subtree."""
-        subtrees = {
-            hole: statistics.mean(bool(match.filling[hole].children) for match in matches)
-            for hole in matches[0].filling
-        }
+        uses = _uses(shape)
+        subtrees = {}
+        wrapping = []
+        for hole in uses:
+            fillings = [match.filling[hole] for match in matches]
+            subtrees[hole] = statistics.mean(bool(each.children) for each in fillings)
+            if self.labels.can_wrap(shape, hole, problem) and not all(map(self.labels.is_constant, fillings)):
+                wrapping.append(hole)
         kinds = {}
-        wrapping = [hole for hole in subtrees if self.labels.can_wrap(shape, hole, problem)]
         if wrapping:
-            # Where no hole mostly has subtrees, it is the one that recurs the most, as an input does.
-            uses = _uses(shape)
-            kinds[max(wrapping, key=lambda hole: (subtrees[hole] > MOSTLY_TREES, uses[hole]))] = "either"
+            kinds[max(wrapping, key=lambda hole: (subtrees[hole] > MOSTLY_TREES, uses[hole]))] = _EITHER
         leaf_holes = iter(_LEAF_HOLES)
         tree_holes = iter(_TREE_HOLES)
         for hole in subtrees:
@@ -140,14 +152,6 @@ def _uses(template: Term) -> Counter[str]:
         if part.symbol in TEMPLATE_SYMBOLS:
             holes[part.name] += 1
     return holes
-
-
-def _shape(template: Term) -> Term | None:
-    """The template with holes that say nothing about their filling, or None if the library cannot have it."""
-    holes = _uses(template)
-    if len(holes) > len(_LEAF_HOLES) or ANY_FUNCTION in holes or not template.children:
-        return None
-    return renamed(template, dict(zip(holes, _LEAF_HOLES, strict=False)))
 
 
 def _without_private_leaves(operator: Term) -> Term | None:
