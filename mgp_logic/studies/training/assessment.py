@@ -149,11 +149,11 @@ def pooled(comparisons: Sequence[Comparison]) -> Gain:
 
 
 def _mean_over_problems(samples: Sequence[Sequence[float]]) -> Estimate:
-    """The interval comes from how the problems differ or, if each has more runs than there are problems, the runs."""
+    """The interval is for these problems, and comes from how their runs vary. Lone runs only show how they differ."""
     from scipy.stats import t
 
     means = np.array([statistics.mean(each) for each in samples])
-    if min(map(len, samples)) <= len(samples):
+    if min(map(len, samples)) < 2:
         return mean_of(means)
     error = math.sqrt(sum(statistics.variance(each) / len(each) for each in samples)) / len(samples)
     reach = error * t.ppf(0.975, sum(len(each) - 1 for each in samples))

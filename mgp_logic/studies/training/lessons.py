@@ -118,12 +118,14 @@ class Learner:
         uses = _uses(shape)
         subtrees = {}
         wrapping = []
+        kinds = {}
         for hole in uses:
             fillings = [match.filling[hole] for match in matches]
+            if len(set(fillings)) == 1 and str(fillings[0]) in self.labels.shared_inputs:
+                kinds[hole] = fillings[0].name
             subtrees[hole] = statistics.mean(bool(each.children) for each in fillings)
             if self.labels.can_wrap(shape, hole, problem) and not all(map(self.labels.is_constant, fillings)):
                 wrapping.append(hole)
-        kinds = {}
         if wrapping:
             kinds[max(wrapping, key=lambda hole: (subtrees[hole] > MOSTLY_TREES, uses[hole]))] = _EITHER
         leaf_holes = iter(_LEAF_HOLES)
