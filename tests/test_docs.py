@@ -28,6 +28,7 @@ def name_of(path):
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
+    monkeypatch.syspath_prepend(REPOSITORY / "docs/examples")
     monkeypatch.syspath_prepend(tmp_path)
     namespace = {"__name__": "manual"}
     for language, text in BLOCK.findall(page.read_text()):
@@ -35,7 +36,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
             (tmp_path / saved[1]).write_text(text[saved.end() :])
         elif language == "python":
             exec(compile(text, name_of(page), "exec"), namespace)
-        elif text.startswith("Learned:"):
+        elif "Learned:" in text.splitlines():
             printed = capsys.readouterr().out.splitlines()
             assert [line for line in text.splitlines() if line not in printed and "CPU" not in line] == []
         elif language == "console":

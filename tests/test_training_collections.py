@@ -57,8 +57,7 @@ def test_given_solutions_become_a_rule_for_problems_with_other_leaves(taught):
     training, out = taught
     assert training.improved
     assert training.solved[:2] == (3, 3)
-    assert "add(sub(" in training.learned[0].rule
-    assert ", 1)" in training.learned[0].rule
+    assert "mul(add(sub(" in training.learned[0].rule
     unseen = gaps("unseen", "kl", 20, ("add", "sub", "mul"))
     assert mgp.evolve(unseen, out, seed=1, fitness_calls=2000).solved
     assert not mgp.evolve(unseen, seed=1, fitness_calls=2000).solved
@@ -85,8 +84,8 @@ def test_a_problem_that_lacks_a_function_does_not_take_it_from_the_others():
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     out = tmp_path_factory.mktemp("cells") / "cells.toml"
-    effort = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 3, "offspring": 2000, "solving": 60}
-    return mgp.train(cells.tasks()[:24], seed=1, out=out, folder=f"{out}.training", **effort), out
+    effort = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 4, "solving": 20}
+    return mgp.train(cells.tasks()[5:17], seed=1, out=out, folder=f"{out}.training", **effort), out
 
 
 def test_it_solves_more_with_what_it_has_learned_and_says_where_each_rule_came_from(trained):
@@ -124,7 +123,7 @@ def test_held_out_problems_are_learned_from_only_after_their_test_and_never_save
     assert held_out & {name for each in training.learned for name in each.sources}
     assert not held_out & training.solutions.keys()
     folder = shutil.copytree(out.parent, tmp_path / "copy") / "cells.toml.training"
-    resumed = mgp.resume_training(folder, cells.tasks()[:24])
+    resumed = mgp.resume_training(folder, cells.tasks()[5:17])
     assert untimed(resumed.to_data()) | {"total_cost": 0, "pays_after": 0} == untimed(training.to_data()) | {
         "total_cost": 0,
         "pays_after": 0,

@@ -51,7 +51,7 @@ class Race:
         solved.sort(key=lambda each: min(each.effort / each.cap, 1))
         reach = 1 if solved else len(unsolved)
         within = solved + unsolved[:reach]
-        harder = within[len(within) // 2 :]
+        harder = within[-(len(within) // 2) :]
         places = self.generator.choice(len(harder), math.ceil(len(within) / 3), replace=False)
         course = [harder[place] for place in places]
         others = [each for each in solved if each not in course]
