@@ -41,6 +41,7 @@ def solution(inputs, constant):
 
 CASES = {f"gap {number}": (inputs, number) for number, inputs in enumerate(["ab", "cd", "uv", "pq", "yz"], 2)}
 PROBLEMS = [gaps(name, *case) for name, case in CASES.items()]
+SOME_CELLS = [cells.task(number) for number in (11, 12, 13, 15, *range(17, 25))]
 SOLUTIONS = {name: solution(*case) for name, case in CASES.items()}
 
 
@@ -85,7 +86,7 @@ def test_a_problem_that_lacks_a_function_does_not_take_it_from_the_others():
 def trained(tmp_path_factory):
     out = tmp_path_factory.mktemp("cells") / "cells.toml"
     effort = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 4, "solving": 20}
-    return mgp.train(cells.tasks()[5:17], seed=1, out=out, folder=f"{out}.training", **effort), out
+    return mgp.train(SOME_CELLS, seed=1, out=out, folder=f"{out}.training", **effort), out
 
 
 def test_it_solves_more_with_what_it_has_learned_and_says_where_each_rule_came_from(trained):
@@ -123,7 +124,7 @@ def test_held_out_problems_are_learned_from_only_after_their_test_and_never_save
     assert held_out & {name for each in training.learned for name in each.sources}
     assert not held_out & training.solutions.keys()
     folder = shutil.copytree(out.parent, tmp_path / "copy") / "cells.toml.training"
-    resumed = mgp.resume_training(folder, cells.tasks()[5:17])
+    resumed = mgp.resume_training(folder, SOME_CELLS)
     assert untimed(resumed.to_data()) | {"total_cost": 0, "pays_after": 0} == untimed(training.to_data()) | {
         "total_cost": 0,
         "pays_after": 0,

@@ -32,6 +32,7 @@ class Conclusion:
         self.state = state
         self.start = runner.bench.start
         self.lessons = runner.bench.learner(state.standing.examples()).lessons
+        self.tested_templates = {entry.template for entry in self.lessons.library}
         self.names = state.instances.names
         self.texts = Texts()
         # Tests must not change what a resumed training starts from.
@@ -139,7 +140,9 @@ class Conclusion:
         if named.entry is None:
             return Learned(named.name, text, named.place, share, without)
         sources = [self.names[each] for each in named.entry.sources]
-        led_to = [self.names[each] for each in sorted(self.led_to.get(named.template, ()))]
+        led_to = None
+        if named.template in self.tested_templates:
+            led_to = [self.names[each] for each in sorted(self.led_to.get(named.template, ()))]
         return Learned(named.name, text, None, share, without, sources, led_to)
 
     def _solutions(self) -> dict[str, str | dict[str, str]]:

@@ -20,7 +20,8 @@ class Learned(NamedTuple):
         without: How much worse the set-up does when it is removed, as the `Gain` of having it. For a rule of the
             library, it is that of the whole library. It is None if the set-up was not kept.
         sources: For a rule of the library, the problems in whose solutions it occurs.
-        led_to: For a rule of the library, the problems where it made an ancestor of a new solution.
+        led_to: For a rule of the library, the problems where it made an ancestor of a new solution. It is None
+            for a rule that was added after the test.
     """
 
     name: str
@@ -29,10 +30,14 @@ class Learned(NamedTuple):
     share: float
     without: Gain | None
     sources: Sequence[str] = ()
-    led_to: Sequence[str] = ()
+    led_to: Sequence[str] | None = ()
 
     def to_data(self) -> dict[str, Any]:
-        return self._asdict() | {"without": self.without and self.without.to_data()}
+        problems = {
+            "sources": list(self.sources),
+            "led_to": None if self.led_to is None else list(self.led_to),
+        }
+        return self._asdict() | problems | {"without": self.without and self.without.to_data()}
 
 
 class Challenger(NamedTuple):

@@ -15,7 +15,7 @@ RUN_SHARE = 1 / 1000
 # Past this many fitness calls, further time goes in equal parts to longer runs and to more of them.
 LONG_RUN = 2000
 # Savings below this part of a first solution's cost hardly count: they come from fitting one instance.
-NEGLIGIBLE = 0.2
+NEGLIGIBLE = 0.05
 # A run without a solution loses from nothing to twice this much more than its cap, by its error.
 UNSOLVED = 1.5
 # Under the goal `size`, it loses as if it had a solution of this size, which any real one beats.

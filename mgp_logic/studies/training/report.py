@@ -72,6 +72,8 @@ def provenance(rule: Learned) -> str:
     more = len(rule.sources) - NAMED_SOURCES
     if more > 0:
         names += f" and {more} more"
+    if rule.led_to is None:
+        return f"from {names}; added after the test"
     return f"from {names}; led to {_counted(len(rule.led_to), 'new solution')}"
 
 
