@@ -145,7 +145,7 @@ if __name__ == "__main__":
     parser.add_argument("--without", nargs="*", default=[], choices=["bias", "rules"])
     arguments = parser.parse_args()
     for suite in arguments.suites:
-        for arm in [*(f"training {seed}" for seed in range(1, arguments.trainings + 1)), "default"]:
+        for arm in ["default", *(f"training {seed}" for seed in range(1, arguments.trainings + 1))]:
             if not any((row["suite"], row["arm"]) == (suite, arm) for row in stored(arguments.out)):
                 row = {"suite": suite, "arm": arm, **measure(suite, arm, arguments)}
                 with arguments.out.open("a") as file:

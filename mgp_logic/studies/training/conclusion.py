@@ -87,6 +87,9 @@ class Conclusion:
         for portfolio in dict.fromkeys([best, self.founder.given(self.lessons)]):
             if portfolio == best or portfolio.bias or portfolio.library:
                 tested = examination.deciding(portfolio)
+                gain = pooled(tested)
+                if gain.gain > 1 and not gain.low > 1:
+                    tested = examination.deciding(portfolio)
                 trained_on = examination.trained_on(portfolio)
                 verdicts.append(_Verdict(portfolio, tested, trained_on, objection(tested, trained_on)))
                 if not verdicts[-1].objection:

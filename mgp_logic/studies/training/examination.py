@@ -47,9 +47,10 @@ class Examination:
         places = range(len(state.problems))
         self._deciding = places[state.trained_count :] or places
         self._caps: dict[int, float] = {}
+        self._made: dict[tuple[Entrant, int, int, float], Outcome] = {}
 
     def deciding(self, challenger: Entrant) -> list[Comparison]:
-        """On the held-out problems, or on all if none is."""
+        """On the held-out problems, or on all if none is. Asking again adds the runs that there was no time for."""
         runs = self.plan.test_runs if challenger else min(self.plan.test_runs, 2)
         # Runs that decide are longer than those of a race, unless sizes are compared or the plan gives the length.
         length = 1.0
@@ -132,21 +133,18 @@ class Examination:
         outcomes: dict[int, list[dict[Entrant, Outcome]]] = {}
         turns = [(problem, TEST_SEEDS + run) for run in range(runs) for problem in reversed(list(lengths))]
         for done, (problem, seed) in enumerate(turns):
-            if done >= min(len(lengths), 2) and runner.cpu_seconds >= end:
-                break
             cap = lengths[problem] * self._cap(problem)
-            trial = Trial(
-                None,
-                problem,
-                seed,
-                cap,
-                self.lessons,
-                traces=not rivals[0],
-                offspring_per_call=OFFSPRING_PER_CALL,
-            )
-            trials = [trial._replace(portfolio=each) for each in everyone]
+            missing = [each for each in everyone if (each, problem, seed, cap) not in self._made]
+            if missing and done >= min(len(lengths), 2) and runner.cpu_seconds >= end:
+                break
+            trial = Trial(None, problem, seed, cap, self.lessons, offspring_per_call=OFFSPRING_PER_CALL)
+            trials = [trial._replace(portfolio=each, traces=rivals == [None]) for each in missing]
             runner.deadline = math.inf
-            outcomes.setdefault(problem, []).append(dict(zip(everyone, runner.run(trials), strict=True)))
+            for each, outcome in zip(missing, runner.run(trials), strict=True):
+                self._made[each, problem, seed, cap] = outcome
+            outcomes.setdefault(problem, []).append(
+                {each: self._made[each, problem, seed, cap] for each in everyone}
+            )
         return [
             [
                 Arms(
