@@ -69,8 +69,7 @@ def _checked(given: Any, problem: Problem, number: int) -> list[Solution]:
                 error = problem.error_of(tree, output)
             except InputError as fault:
                 raise InputError(f"the solution of {problem.name}: {fault}") from None
-            # Without a goal, or where errors are never exactly 0, the user's word is taken.
-            if error == math.inf or (tolerance == 0 and error > 0):
+            if error == math.inf or error > tolerance:
                 raise InputError(
                     f"{formula} does not solve {problem.name}: its error is {error:g}; mend or remove it"
                 )
@@ -79,6 +78,9 @@ def _checked(given: Any, problem: Problem, number: int) -> list[Solution]:
 
 
 def _tolerance(problem: Problem) -> float:
+    """The user's word is taken where there is no goal, or where a tree's error does not settle whether it solves."""
     evaluator = problem.evaluator(Store(problem.language.symbols), Limits(1, 1, 1_000_000))
     with contextlib.closing(evaluator):
+        if evaluator.tolerance == -math.inf or evaluator.finish_after is not None:
+            return math.inf
         return evaluator.tolerance
