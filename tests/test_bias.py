@@ -80,6 +80,11 @@ def test_what_it_leaves_out_keeps_its_usual_share():
     assert sum(counts[digit] for digit in "789") / 8000 == pytest.approx(0.25, abs=0.02)
 
 
+def test_a_grammar_that_weighs_nothing_of_the_problem_is_refused():
+    with pytest.raises(mgp.InputError, match="names no symbol"):
+        drawn_by("rand1", "edmonds")
+
+
 def test_a_study_takes_it_as_an_arm_and_a_saved_run_keeps_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     never = "?start: and | or | no{not}\n?no{rule}.0: rule\n"

@@ -51,6 +51,11 @@ def test_a_saved_run_goes_on_from_either_side(tmp_path, pause):
     assert resumed.explain().ancestry["formula"].equals(straight.explain().ancestry["formula"])
 
 
+def test_a_setting_that_is_changed_holds_for_both_sides():
+    (base,) = (node for node in mgp.configure(only_doubling(), {"population": 7}) if node.name == "base")
+    assert (base.falling_back().size, base.falling_back().init_depth) == (7, (1, 4))
+
+
 def test_it_draws_without_the_bias():
     no_sums = '?start: e\n?e: "2" e -> double | "1" -> one | never\nnever.0: "(" e "+" e ")" -> plus\n'
     settings = {"bias": no_sums, "base.fallback": {"patience": 10}}

@@ -1,5 +1,6 @@
 """Training on collections of unlike problems, and on solutions that are given."""
 
+import itertools
 import json
 import shutil
 import sys
@@ -51,7 +52,9 @@ def taught(tmp_path_factory):
     out = tmp_path_factory.mktemp("taught") / "gaps.toml"
     effort = QUICK | {"offspring": 1500, "test_runs": 4}
     given = {name: SOLUTIONS[name] for name in list(CASES)[:3]}
-    return mgp.train(PROBLEMS[:3], test=PROBLEMS[3:], solutions=given, out=out, **effort), out
+    return mgp.train(
+        PROBLEMS[:3], test=PROBLEMS[3:], solutions=given, out=out, folder=f"{out}.training", **effort
+    ), out
 
 
 def test_given_solutions_become_a_rule_for_problems_with_other_leaves(taught):
@@ -75,7 +78,9 @@ def test_a_problem_that_lacks_a_function_is_searched_without_the_rules_that_need
 
 def test_a_problem_that_lacks_a_function_does_not_take_it_from_the_others():
     lacking = gaps("no products", "kl", 20, ("add", "sub"))
-    training = mgp.train([*PROBLEMS, lacking], test=lacking, solutions=SOLUTIONS, **QUICK)
+    training = mgp.train(
+        [*PROBLEMS, lacking], test=gaps("other", "kl", 21, ["add"]), solutions=SOLUTIONS, **QUICK
+    )
     assert any("mul" in each.rule for each in training.challenger.learned)
     assert "The best challenger, which was not kept:" in str(training)
     assert training.reason in str(training)
@@ -139,6 +144,60 @@ def test_problems_that_are_given_as_tests_are_never_learned_from():
     assert {name for each in training.learned for name in each.sources} <= SOLUTIONS.keys()
 
 
+@pytest.mark.parametrize("test", [PROBLEMS[1], "gap 3", gaps("gap 3", *CASES["gap 3"])])
+def test_a_test_that_is_among_the_problems_is_taken_out_of_them(test, tmp_path):
+    training = mgp.train(PROBLEMS, test=test, solutions=SOLUTIONS, folder=tmp_path, **QUICK)
+    assert [each.problem for each in training.gains if each.held_out] == ["gap 3"]
+    assert set(training.solutions) == SOLUTIONS.keys() - {"gap 3"}
+    assert "did not learn from the solutions that you gave" in str(training)
+    assert mgp.resume_training(tmp_path, PROBLEMS, test=test).solutions == training.solutions
+
+
+def test_the_keys_of_a_dictionary_name_its_problems():
+    training = mgp.train(
+        {"first": PROBLEMS[0], "second": PROBLEMS[1]}, solutions={"first": SOLUTIONS["gap 2"]}, **QUICK
+    )
+    assert (list(training.solutions), training.held_out.problem) == (["first"], "second")
+
+
+def test_a_test_that_fails_never_undoes_one_that_passed(taught, tmp_path):
+    _, out = taught
+    out = shutil.copytree(out.parent, tmp_path / "copy") / out.name
+    before = out.read_text(), out.with_suffix(".rules").read_text()
+    with pytest.raises(mgp.InputError, match="is a total"):
+        mgp.resume_training(f"{out}.training", PROBLEMS, cpu_limit=0.001)
+    hopeless = [
+        mgp.CustomProblem(each.language, lambda _: 1, goal=0, name=each.name) for each in PROBLEMS[3:]
+    ]
+    resumed = mgp.resume_training(f"{out}.training", PROBLEMS[:3], test=hopeless)
+    assert (resumed.improved, resumed.keeps_earlier) == (False, True)
+    assert (out.read_text(), out.with_suffix(".rules").read_text()) == before
+
+
+def test_a_held_out_fitness_that_fails_does_so_first_and_is_named():
+    called = []
+    fine = mgp.CustomProblem(PROBLEMS[0].language, lambda tree: called.append(tree) or 1, name="fine")
+    broken = mgp.CustomProblem(PROBLEMS[0].language, lambda _: 1 / 0, name="broken")
+    with pytest.raises(mgp.FitnessError, match="broken: the fitness function failed"):
+        mgp.train([fine, broken])
+    assert called == []
+
+
+def test_ctrl_c_in_the_test_only_cuts_it_short():
+    calls = itertools.count()
+
+    def fitness(tree):
+        if next(calls) == 3000:
+            raise KeyboardInterrupt
+        return hash(str(tree)) % 97 + 1
+
+    held_out = mgp.CustomProblem(PROBLEMS[0].language, fitness, goal=0, noisy=False, name="held out")
+    training = mgp.train(
+        PROBLEMS[0], test=held_out, solutions=[SOLUTIONS["gap 2"]], **QUICK | {"test_runs": 100}
+    )
+    assert 1 < training.held_out.runs < 100
+
+
 def test_the_command_takes_a_collection_and_a_file_of_solutions_and_resumes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "few.py").write_text("import cells\ntasks = cells.tasks()[:5]\n")
@@ -157,6 +216,8 @@ def test_the_command_takes_a_collection_and_a_file_of_solutions_and_resumes(tmp_
         ({"gap 2": "add(a, b)"}, "does not solve gap 2"),
         ({"gap 2": "add(a, "}, "the solution of gap 2"),
         ({"gap 22": "a"}, "unknown problem 'gap 22'"),
+        ({"gap 2": {"other": "a"}}, "no solution for 'best'"),
+        ({"gap 2": print}, "is text or a tree"),
         (["a"], "for each of the 5 problems"),
     ],
 )

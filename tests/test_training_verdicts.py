@@ -65,12 +65,18 @@ def test_why_a_challenger_is_not_kept(after, reason):
     assert given is None if reason is None else reason in given
 
 
+def test_solving_more_runs_than_chance_explains_is_enough():
+    failures = [run(100, error=1)] * 6
+    assert objection(compared((failures, [run(500)] * 6)), []) is None
+    assert "chance" in objection(compared((failures[:5], [run(500)] * 5)), [])
+
+
 def test_any_solution_loses_less_than_any_failure_and_a_lower_error_less_than_a_higher():
     yardstick = Yardstick(0, CAP, effort=500, level=10, spread=5)
     outcomes = [run(100), run(CAP), run(CAP, error=0), run(CAP, error=10), run(10, error=1e9)]
     losses = [yardstick.loss(each, "speed", CAP) for each in outcomes]
     assert losses == sorted(set(losses))
-    assert (losses[0], losses[3]) == pytest.approx((math.log(100 + 100), math.log(CAP + 100) + 1.5))
+    assert (losses[0], losses[3]) == pytest.approx((math.log(100 + 25), math.log(CAP + 25) + 1.5))
 
 
 def test_a_leader_is_only_unseated_beyond_chance_and_by_a_margin():

@@ -216,7 +216,13 @@ def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
 
 
 def _with_changes(node: Any, changes: dict[str, Any]) -> Any:
-    """Evolving operators that get a new language keep those of their seeds that it has."""
+    """Evolving operators that get a new language keep those of their seeds that it has.
+
+    A setting that is changed holds for a population's fallback too.
+    """
+    if isinstance(node, Population) and node.fallback and "fallback" not in changes:
+        overruled = dict.fromkeys(changes.keys() & node.fallback.changes.keys())
+        changes = changes | {"fallback": node.fallback.replace(**overruled)}
     if "grammar" not in changes or "seeds" in changes or not isinstance(node, Operators):
         return node.replace(**changes)
     changed = node.replace(**changes, seeds=())

@@ -16,7 +16,7 @@ from mgp_logic.evolution.fallback import Fallback
 from mgp_logic.evolution.settings import Amount, Converted, Count, Positive, Settings, Share
 from mgp_logic.evolution.strategies import Admission, Credit, Selection, SelectionFunction
 from mgp_logic.files import AnyPath
-from mgp_logic.languages.bias import ANY_INPUT, OTHER_LEAF
+from mgp_logic.languages.bias import is_bias
 from mgp_logic.languages.language import Language
 from mgp_logic.languages.listing import all_trees
 from mgp_logic.logic.rules import Rules
@@ -297,7 +297,7 @@ class Operators(Evolving):
         super().__post_init__()
         if self.grammar is None:
             raise InputError(f"{self.name}: evolving operators need a grammar")
-        if not {ANY_INPUT, OTHER_LEAF}.isdisjoint(symbol.name for symbol in self.grammar.symbols):
+        if is_bias(self.grammar):
             raise InputError(
                 f"{self.grammar.name} is a bias for the formulas, and no language of operators; give it as the "
                 "setting `bias`, as in --vary bias=none,FILE"

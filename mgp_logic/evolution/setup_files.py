@@ -4,6 +4,7 @@ import functools
 import re
 import tomllib
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,8 @@ def _setups_in(folder: Path | None) -> dict[str, Path]:
 
 def setup_for(problem: Problem, setup: "AnyPath | Graph | None", takes_grammar: bool = False) -> Graph:
     """The set-up that this stands for on the problem. A default that was loaded without one becomes its own."""
+    if not isinstance(setup, nx.Graph | str | PathLike | None):
+        raise InputError(f"a set-up is a name, a file or a graph, such as training.setup, not {setup!r}")
     if not isinstance(setup, nx.Graph):
         is_default = str(setup or "default").lower() == "default"
         return _default_for(problem, takes_grammar) if is_default else load_setup(setup or "", problem)

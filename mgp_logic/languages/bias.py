@@ -8,6 +8,7 @@ import functools
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+from mgp_logic.errors import InputError
 from mgp_logic.languages.language import Language
 from mgp_logic.languages.leaves import Leaf, find_leaf
 from mgp_logic.languages.productions import Production, TreeGrammar
@@ -27,6 +28,11 @@ class _Option(NamedTuple):
     value: Any = None
 
 
+def is_bias(language: Language) -> bool:
+    """Whether it has a leaf that only a bias has."""
+    return any(symbol.name in (ANY_INPUT, OTHER_LEAF) for symbol in language.symbols)
+
+
 class Biased(TreeGrammar):
     """The language's productions for each place, with the bias's weights."""
 
@@ -39,7 +45,14 @@ class Biased(TreeGrammar):
         self._rules_below: dict[Symbol, tuple[str, ...]] = {}
         for production in bias.productions:
             self._note(production, bias)
+        if not (self._stand_ins or self._matches_any()):
+            raise InputError(
+                f"the bias {bias.name} names no symbol of {language.name}; check that it is the right file"
+            )
         self._split(bias.start)
+
+    def _matches_any(self) -> bool:
+        return any(leaf.symbol in self.symbols for listed in self._listed.values() for leaf in listed)
 
     def _note(self, production: Production, bias: Language) -> None:
         symbol = production.symbol

@@ -233,10 +233,8 @@ class Problem(ABC):
     def format_pattern(self, term: Term, holes: Collection[str]) -> str:
         """The text of a part of a tree, whose leaves may be these holes."""
         try:
-            functions = {part.symbol for part in term.subterms() if part.children}
-            if type(self).format is not Problem.format and functions.issubset(self.language.symbols):
-                return self.format(term)
-            return self.language.format_pattern(term, holes)
+            has_own_syntax = type(self).format is not Problem.format
+            return self.format(term) if has_own_syntax else self.language.format_pattern(term, holes)
         except InputError:
             return str(term)
 

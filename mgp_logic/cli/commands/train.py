@@ -72,5 +72,5 @@ def deliver_training(work: Callable[[], "Training"], folder: str, as_json: bool)
         click.echo(str(training))
     if training.out and not training.files:
         raise InputError(f"it was not written; make room, and run mgp resume {folder}", training.out)
-    if training.files and not as_json:
+    if training.files and not (as_json or training.keeps_earlier):
         click.echo(f"Wrote {', '.join(path.name for path in training.files)} in {training.files[0].parent}")

@@ -244,8 +244,6 @@ class Regression(Problem):
 
     def format_pattern(self, term: Term, holes: Collection[str]) -> str:
         """A hole has no values, so no guard against negative ones is shown."""
-        if any(part.children and part.symbol not in self.language.symbols for part in term.subterms()):
-            return str(term)
         return format_arithmetic(term, nonnegative=lambda _: True)
 
     def _is_nonnegative(self, term: Term) -> bool:

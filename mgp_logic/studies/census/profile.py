@@ -7,6 +7,7 @@ from typing import Any
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.analysis import expected_counts, probabilities, tree_counts, undrawn
+from mgp_logic.languages.bias import is_bias
 from mgp_logic.languages.display import Parts, as_html, as_text, table
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
@@ -213,6 +214,8 @@ def profile_grammar(
     faults: dict[str, str] = {}
     untried = None
     try:
+        if is_bias(language):
+            raise InputError("it is a bias")
         check_operators(language)
         if faults := _misused(language, Vocabulary(known), problem.language):
             raise InputError("it has unknown primitives")

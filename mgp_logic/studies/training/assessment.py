@@ -123,6 +123,10 @@ def _costs(before: Outcome, after: Outcome, target: float, cap: float) -> tuple[
         new = max(after.cost, cap, old or 0)
     if old is None:
         old = max(before.cost, new)
+    if target != SOLVED:
+        # An error that the first random trees have shows nothing about a search.
+        first = before.progress[0][0]
+        return max(old, first), max(new, first)
     return old, new
 
 
@@ -160,12 +164,26 @@ def _mean_over_problems(samples: Sequence[Sequence[float]]) -> Estimate:
     return Estimate(means.mean(), means.mean() - reach, means.mean() + reach)
 
 
+def _solves_more(comparisons: Sequence[Comparison]) -> bool:
+    """Whether, of the pairs of runs in which only one found a solution, too many for chance are the challenger's."""
+    from scipy.stats import binom
+
+    wins = losses = 0
+    for _, _, arms in comparisons:
+        for before, after in zip(arms.before, arms.after, strict=True):
+            wins += after.error == SOLVED != before.error
+            losses += before.error == SOLVED != after.error
+    return bool(binom.cdf(losses, wins + losses, 0.5) < 0.025)
+
+
 def objection(held_out: Sequence[Comparison], trained_on: Sequence[Comparison]) -> str | None:
     """Why the challenger is not kept, or None if its gain is beyond chance and not paid for in runs that fail."""
     gain = pooled(held_out)
     if gain.solved_after < gain.solved_before:
         goal = "solved" if gain.target is None else "reached the usual error in"
         return f"The challenger {goal} fewer runs ({gain.solved_after} against {gain.solved_before})"
+    if gain.target is None and gain.gain >= 1 and _solves_more(held_out):
+        return None
     if math.isnan(gain.low):
         return "One run cannot show a gain (allow more time, or more test runs)"
     if gain.high < 1:

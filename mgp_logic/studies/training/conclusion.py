@@ -1,5 +1,6 @@
 """The end of a training: the challenger is tested, and becomes a result."""
 
+import statistics
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -26,7 +27,8 @@ class _Verdict(NamedTuple):
 class Conclusion:
     """`texts` has the files of the challenger, once `training` has been called."""
 
-    def __init__(self, runner: Runner, state: TrainingState, founder: Portfolio):
+    def __init__(self, runner: Runner, state: TrainingState, founder: Portfolio, can_resume: bool):
+        self.can_resume = can_resume
         self.founder = founder
         self.runner = runner
         self.state = state
@@ -40,7 +42,7 @@ class Conclusion:
 
     def training(self) -> Training:
         state = self.state
-        examination = Examination(self.runner, state, self.lessons)
+        examination = Examination(self.runner, state, self.lessons, self.can_resume)
         portfolio, tested, trained_on, reason = self._verdict(examination)
         challenger = None
         added = 0
@@ -59,7 +61,7 @@ class Conclusion:
             challenger=challenger,
             reason=reason,
             solutions=self._solutions(),
-            solved=self._solved()._replace(held_out=added),
+            solved=self._solved(added),
             gains=[each.gain for each in (*trained_on, *tested)],
             held_out=pooled(tested),
             plan=state.plan,
@@ -67,7 +69,7 @@ class Conclusion:
             generations=state.standing.generation,
             cost=self.runner.cost,
             cpu_seconds=self.runner.cpu_seconds,
-            run_length=max((each.cap for each in state.standing.yardsticks), default=0.0),
+            run_length=statistics.median([each.cap for each in state.standing.yardsticks] or [0.0]),
             out=state.out,
         )
 
@@ -85,7 +87,7 @@ class Conclusion:
             )
         verdicts = []
         for portfolio in dict.fromkeys([best, self.founder.given(self.lessons)]):
-            if portfolio == best or portfolio.bias or portfolio.library:
+            if portfolio == best or ((portfolio.bias or portfolio.library) and examination.has_time):
                 tested = examination.deciding(portfolio)
                 gain = pooled(tested)
                 if gain.gain > 1 and not gain.low > 1:
@@ -159,6 +161,7 @@ class Conclusion:
             texts[self.names[number]] = formulas if len(problem.outputs) > 1 else formulas[problem.outputs[0]]
         return texts
 
-    def _solved(self) -> Solved:
+    def _solved(self, added: int) -> Solved:
         passes = Counter(min(each, 2) for each in self.state.standing.solved_in.values())
-        return Solved(self.state.trained_count, passes[0], passes[1], passes[2])
+        unused = 0 if added else len({each.problem for each in self.state.standing.withheld})
+        return Solved(self.state.trained_count, passes[0], passes[1], passes[2], added, unused)

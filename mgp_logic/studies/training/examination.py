@@ -15,7 +15,7 @@ from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.studies.training.solving import Solver
 from mgp_logic.studies.training.standing import TEST_SEEDS, Entrant
 from mgp_logic.studies.training.storage import TrainingState
-from mgp_logic.studies.training.trials import Outcome, OutOfTime, Runner, Trial
+from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
 
 # The shares of the time that is left when each begins: for the held-out problems, for removing each part, and for
 # the other problems.
@@ -39,7 +39,9 @@ class Ablations(NamedTuple):
 
 
 class Examination:
-    def __init__(self, runner: Runner, state: TrainingState, lessons: Lessons):
+    def __init__(self, runner: Runner, state: TrainingState, lessons: Lessons, can_resume: bool):
+        self._can_resume = can_resume
+        self._is_interrupted = False
         self.runner = runner
         self.state = state
         self.plan = state.plan
@@ -48,6 +50,10 @@ class Examination:
         self._deciding = places[state.trained_count :] or places
         self._caps: dict[int, float] = {}
         self._made: dict[tuple[Entrant, int, int, float], Outcome] = {}
+
+    @property
+    def has_time(self) -> bool:
+        return not self._is_interrupted and self.runner.cpu_seconds < (self.plan.cpu_limit or math.inf)
 
     def deciding(self, challenger: Entrant) -> list[Comparison]:
         """On the held-out problems, or on all if none is. Asking again adds the runs that there was no time for."""
@@ -60,6 +66,8 @@ class Examination:
         return self._compared(arms)
 
     def trained_on(self, challenger: Entrant) -> list[Comparison]:
+        if not self.has_time:
+            return []
         lengths = dict.fromkeys(range(self._deciding[0])[-RUN_AGAIN:], 1.0)
         (arms,) = self._rounds([None], challenger, lengths, TRAINED_ON, math.ceil(self.plan.test_runs / 4))
         return self._compared(arms)
@@ -70,7 +78,7 @@ class Examination:
             lesser.append(replace(kept, library=0))
         if kept.bias:
             lesser.append(replace(kept, bias=False))
-        if not lesser:
+        if not (lesser and self.has_time):
             return Ablations()
         lengths = {}
         for gain, _, arms in deciding:
@@ -103,7 +111,7 @@ class Examination:
     def _deadline(self, share: float) -> float:
         limit = self.plan.cpu_limit or math.inf
         spent = self.runner.cpu_seconds
-        return spent + share * min(limit - spent, limit / 2)
+        return spent + share * min(limit - spent, limit / 2) if self.has_time else spent
 
     def _cap(self, problem: int) -> float:
         yardsticks = self.state.standing.yardsticks
@@ -125,26 +133,29 @@ class Examination:
         """For each rival, its runs and the entrant's on each problem.
 
         A round gives every problem one more seed, from the last problem to the first. When time is up, the rest is
-        left out, but the first problems of the first round never are.
+        left out, but the very first runs never are.
         """
         runner = self.runner
         end = self._deadline(share)
-        everyone = list(dict.fromkeys([*rivals, entrant]))
         outcomes: dict[int, list[dict[Entrant, Outcome]]] = {}
         turns = [(problem, TEST_SEEDS + run) for run in range(runs) for problem in reversed(list(lengths))]
-        for done, (problem, seed) in enumerate(turns):
+        for problem, seed in turns:
             cap = lengths[problem] * self._cap(problem)
-            missing = [each for each in everyone if (each, problem, seed, cap) not in self._made]
-            if missing and done >= min(len(lengths), 2) and runner.cpu_seconds >= end:
+            is_made = all((each, problem, seed, cap) in self._made for each in (*rivals, entrant))
+            if outcomes and not is_made and (runner.cpu_seconds >= end or not self.has_time):
                 break
-            trial = Trial(None, problem, seed, cap, self.lessons, offspring_per_call=OFFSPRING_PER_CALL)
-            trials = [trial._replace(portfolio=each, traces=rivals == [None]) for each in missing]
-            runner.deadline = math.inf
-            for each, outcome in zip(missing, runner.run(trials), strict=True):
-                self._made[each, problem, seed, cap] = outcome
-            outcomes.setdefault(problem, []).append(
-                {each: self._made[each, problem, seed, cap] for each in everyone}
-            )
+            trial = Trial(entrant, problem, seed, cap, self.lessons, traces=rivals == [None])
+            try:
+                turn = self._turn(rivals, trial._replace(offspring_per_call=OFFSPRING_PER_CALL))
+            except KeyboardInterrupt:
+                # With nothing to resume from, Ctrl-C only ends the test, so that what was found is not lost.
+                if self._can_resume or self._is_interrupted or not self._made:
+                    raise
+                self._is_interrupted = True
+                if outcomes:
+                    break
+                turn = self._turn(rivals, trial)
+            outcomes.setdefault(problem, []).append(turn)
         return [
             [
                 Arms(
@@ -157,6 +168,24 @@ class Examination:
             ]
             for rival in rivals
         ]
+
+    def _turn(self, rivals: Sequence[Entrant], trial: Trial) -> dict[Entrant, Outcome]:
+        """The trial of the entrant, and the same for each rival."""
+        runner = self.runner
+        runner.deadline = math.inf
+        keys = {each: (each, trial.problem, trial.seed, trial.cap) for each in (*rivals, trial.portfolio)}
+        missing = [each for each in keys if keys[each] not in self._made]
+        for each, outcome in zip(
+            missing, runner.run([trial._replace(portfolio=each) for each in missing]), strict=True
+        ):
+            self._made[keys[each]] = outcome
+        own = self._made[keys[trial.portfolio]]
+        # A run ends with a generation, so a solution may come past the cap. The rivals then get as far.
+        for rival in rivals:
+            other = self._made[keys[rival]]
+            if own.error == SOLVED != other.error and trial.cap <= other.cost < own.cost:
+                (self._made[keys[rival]],) = runner.run([trial._replace(portfolio=rival, cap=own.cost)])
+        return {each: self._made[key] for each, key in keys.items()}
 
     def _compared(self, arms: Sequence[Arms]) -> list[Comparison]:
         return compare_all(arms, self.plan, self.state.instances.names, self.state.trained_count)

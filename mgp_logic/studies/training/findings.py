@@ -65,7 +65,8 @@ class Challenger(NamedTuple):
 class Solved(NamedTuple):
     """How many problems were trained on, and of how many the solution was given, found at once or found later.
 
-    `held_out` counts the other problems whose solutions were learned from after the test.
+    `held_out` counts the other problems whose solutions were learned from after the test, and `unused` those
+    whose given solutions were not.
     """
 
     problems: int
@@ -73,3 +74,4 @@ class Solved(NamedTuple):
     at_first: int
     later: int
     held_out: int = 0
+    unused: int = 0

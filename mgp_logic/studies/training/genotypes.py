@@ -24,7 +24,12 @@ class Genotypes:
         self.size = start.bases[0].size
         self.has_auto_selection = isinstance(start.bases[0].selection, Auto)
         self.variation = Variation(method.tuning, self.language, spec, stream)
-        self.seeds = [self._read(self.language.parse(str(seed)), []) for seed in spec.seeds]
+        try:
+            self.seeds = [self._read(self.language.parse(str(seed)), []) for seed in spec.seeds]
+        except InputError as error:
+            raise InputError(
+                f"a seed of the method's portfolios does not fit their grammar: {error}"
+            ) from None
 
     def child(self, parent: Portfolio, mate: Portfolio) -> Portfolio:
         """What the grammar cannot write, such as a weight of 3, becomes the nearest that it can."""

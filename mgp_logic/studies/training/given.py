@@ -8,12 +8,14 @@ from os import PathLike
 from typing import Any
 
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setup_files import read_toml
 from mgp_logic.files import AnyPath
 from mgp_logic.problems.problem import Limits, Problem
 from mgp_logic.studies.training.instances import Instances
 from mgp_logic.studies.training.labels import Solution
 from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Term
 
 GivenSolutions = AnyPath | Mapping[Any, Any] | Sequence[Any]
 
@@ -47,7 +49,11 @@ def _by_problem(given: Any, instances: Instances) -> dict[int, Any]:
             numbers[key].append(number)
     for key in given:
         if key not in numbers:
-            raise InputError(f"there is a solution for an {unknown('problem', str(key), instances.names)}")
+            is_split = any(name.startswith(f"{key}.") for name in instances.names)
+            fix = " Put a name that has a dot in quotes." if is_split else ""
+            raise InputError(
+                f"there is a solution for an {unknown('problem', str(key), instances.names)}{fix}"
+            )
         if len(numbers[key]) > 1:
             raise InputError(
                 f"several problems are called {key!r}; name them apart, or give the solutions as a list"
@@ -56,14 +62,21 @@ def _by_problem(given: Any, instances: Instances) -> dict[int, Any]:
 
 
 def _checked(given: Any, problem: Problem, number: int) -> list[Solution]:
+    if isinstance(given, Result):
+        given = given.terms
     if not isinstance(given, Mapping):
-        if len(problem.outputs) > 1:
-            raise InputError(f"{problem.name} has several outputs; give a table with a formula for each")
         given = {problem.outputs[0]: given}
+    for output in problem.outputs:
+        if output not in given:
+            raise InputError(
+                f"{problem.name} has no solution for {output!r}; give a table with one for each output"
+            )
     tolerance = _tolerance(problem)
     solutions = []
     for output, formulas in given.items():
         for formula in formulas if isinstance(formulas, list | tuple) else [formulas]:
+            if not isinstance(formula, str | Term | int | float) and not hasattr(formula, "free_symbols"):
+                raise InputError(f"the solution of {problem.name} is text or a tree, not {formula!r}")
             try:
                 tree = problem.parse(str(formula) if isinstance(formula, int | float) else formula)
                 error = problem.error_of(tree, output)

@@ -31,6 +31,7 @@ class Origin(msgspec.Struct):
         source: The text that it was read from, if any.
         marks: Where another has the same name: digests of its grammar and goal, and of a few trees' errors.
         member: Its place among the problems of its source.
+        key: Its key, if the problems were given as a dictionary.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Origin(msgspec.Struct):
     source: str | None = None
     marks: list[str] = []
     member: int = 0
+    key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,20 +65,26 @@ class Instances:
     problems: list[Problem] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
     trained_count: int = 0
-    given_count: int = 0  # without those that were given as tests
+    has_tests: bool = True  # whether the user chose the held-out problems
+    given_count: int = 0  # of those that were not only given as tests
+
+    def add(self, problem: Problem, source: Source, member: int, key: str | None = None) -> None:
+        text = None if isinstance(source, Problem) else str(source)
+        self.origins.append(Origin(problem.name, len(self.problems), text, member=member, key=key))
+        self.problems.append(problem)
 
     @property
     def names(self) -> list[str]:
         """Problems that share a name are told apart by their number among those given."""
-        counts = Counter(origin.name for origin in self.origins)
-        return [
-            each.name if counts[each.name] == 1 else f"{each.name} #{each.place + 1}" for each in self.origins
-        ]
+        plain = [origin.key or origin.name for origin in self.origins]
+        counts = Counter(plain)
+        pairs = zip(plain, self.origins, strict=True)
+        return [name if counts[name] == 1 else f"{name} #{origin.place + 1}" for name, origin in pairs]
 
     @property
     def learns_from_all(self) -> bool:
         """Whether the held-out problems are learned from after the test. Those that were given as tests never are."""
-        return self.given_count == len(self.problems) >= self.trained_count + MANY_HELD_OUT
+        return not self.has_tests and len(self.problems) >= self.trained_count + MANY_HELD_OUT
 
     def mark_namesakes(self) -> None:
         counts = Counter(origin.name for origin in self.origins)
@@ -103,25 +111,48 @@ def default_order(count: int) -> tuple[list[int], int]:
 
 
 def split(problems: Sources, test: Sources | None, reading: Reading) -> Instances:
-    loaded: list[tuple[Problem, Origin]] = []
-
-    def load(sources: Sources | None) -> None:
-        for source in listed(sources):
-            text = None if isinstance(source, Problem) else str(source)
-            for member, problem in enumerate(reading.load(source)):
-                loaded.append((problem, Origin(problem.name, len(loaded), text, member=member)))
-
-    load(problems)
-    if not loaded:
+    """A test that is one of the problems, or the name of one, is taken out of them."""
+    instances = Instances(reading, has_tests=test is not None)
+    keys = list(problems) if isinstance(problems, Mapping) else []
+    for number, source in enumerate(listed(problems)):
+        for member, problem in enumerate(reading.load(source)):
+            instances.add(problem, source, member, str(keys[number]) if keys and not member else None)
+    count = len(instances.problems)
+    if not count:
         raise InputError("training needs a problem; name at least one")
-    instances = Instances(reading, trained_count=len(loaded), given_count=len(loaded))
-    load(test)
-    order = list(range(len(loaded)))
+    instances.given_count = count
+    given_names = instances.names
+    held_out = set()
+    for source in listed(test):
+        if isinstance(source, str) and source in given_names:
+            held_out.add(given_names.index(source))
+            continue
+        for member, problem in enumerate(reading.load(source)):
+            twin = _twin_of(problem, instances.problems[:count])
+            held_out.add(len(instances.problems) if twin is None else twin)
+            if twin is None:
+                instances.add(problem, source, member)
+    trained = [place for place in range(count) if place not in held_out]
+    if not trained and len(instances.problems) > 1:
+        raise InputError("every problem is also a test, so none is left to train on; name fewer tests")
+    order = trained + sorted(held_out)
+    instances.trained_count = len(trained) or 1
     if test is None:
-        order, instances.trained_count = default_order(len(loaded))
-    instances.problems = [loaded[place][0] for place in order]
-    instances.origins = [loaded[place][1] for place in order]
+        order, instances.trained_count = default_order(count)
+    instances.problems = [instances.problems[place] for place in order]
+    instances.origins = [instances.origins[place] for place in order]
     return instances
+
+
+def _twin_of(problem: Problem, others: Sequence[Problem]) -> int | None:
+    """The place of the same problem, even if it was read again. Code can only be compared by its results."""
+    namesakes = [place for place, other in enumerate(others) if other.name == problem.name]
+    for place in namesakes:
+        if others[place] is problem:
+            return place
+    if len(namesakes) == 1 and _marks_of(others[namesakes[0]]) == _marks_of(problem):
+        return namesakes[0]
+    return None
 
 
 def _marks_of(problem: Problem) -> list[str]:
@@ -139,10 +170,16 @@ def found_again(
 ) -> list[Problem]:
     """The problem for each origin. They are matched by name, and namesakes by their order."""
     by_name: dict[str, list[Problem]] = defaultdict(list)
+    counts = Counter(origin.name for origin in origins)
+    # A test that was given by its name, or among the problems too, is there only once.
+    names = {origin.key or origin.name for origin in origins} - {origin.source for origin in origins}
+    given = [each for each in given if not (isinstance(each, str) and each.partition(" #")[0] in names)]
     for source in _with_whole_programs(origins, given):
         for problem in reading.load(source):
-            by_name[problem.name].append(problem)
-    for name, count in Counter(origin.name for origin in origins).items():
+            found_so_far = by_name[problem.name]
+            if len(found_so_far) < counts[problem.name] or _twin_of(problem, found_so_far) is None:
+                found_so_far.append(problem)
+    for name, count in counts.items():
         if len(by_name[name]) != count:
             found = f"it has {count} called {name!r}, and {len(by_name[name])} were given; " if given else ""
             raise InputError(

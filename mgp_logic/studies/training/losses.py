@@ -111,6 +111,9 @@ def cap_for(runner: Runner, problem: int, seed: int) -> float:
     trial = Trial(None, problem, seed, limits={"cpu_limit": seconds / 4, "stop": "budget"})
     # The first run of a process is slowed by imports.
     probes = runner.run([trial] * (1 if problem else 2))
+    if not probes[-1].offspring:
+        # A run must have time for a generation, which may cost far more than the first members did.
+        probes = runner.run([trial._replace(limits={"generations": 1, "stop": "budget"})])
     cap = max(each.cost * max(seconds / each.cpu_seconds, 1) for each in probes)
     if plan.cost == "fitness_calls" and cap > LONG_RUN:
         return math.sqrt(cap * LONG_RUN)

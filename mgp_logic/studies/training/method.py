@@ -93,6 +93,11 @@ class Method:
         self.tuning = self._edges_into(self.portfolios, self.portfolios)
         self.placing = Edges()
         self.placing.add(nodes["places"], 1)
+        primitives = Vocabulary(self.placing.rules).arities()
+        for name in {
+            part.name for place in self.placing.weights for part in place.subterms()
+        } - primitives.keys():
+            raise InputError(f"the method's places have an {unknown('primitive', name, primitives)}")
         if not self.portfolios.seeds:
             raise InputError("the method's portfolios have no seeds; give at least one")
 

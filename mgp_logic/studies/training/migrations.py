@@ -40,7 +40,7 @@ def _from_version_4(data: Data) -> Data:
         "solutions": [],
         "best_trees": solutions,
         "withheld": [],
-        "given_problems": 0,
+        "has_tests": True,
         "solved_in": [],
         "led_to": [],
     }

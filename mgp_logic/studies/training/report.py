@@ -31,7 +31,7 @@ _SETTINGS = {
 
 def solving_line(solved: Solved) -> str:
     problems = _counted(solved.problems, "problem")
-    parts = {"given": solved.given, "found at once": solved.at_first, "found after learning": solved.later}
+    parts = {"given": solved.given, "found at once": solved.at_first, "found later": solved.later}
     if not any(parts.values()):
         return f"Training has no solution to its {problems}, and had only its best trees to learn from."
     how = ", ".join(f"{count} {when}" for when, count in parts.items() if count)
@@ -41,19 +41,18 @@ def solving_line(solved: Solved) -> str:
 def challenger_lines(challenger: Challenger) -> list[str]:
     lines = []
     library = [each for each in challenger.learned if each.sources]
+    learned_share = 1 - challenger.settings.get("standard", 0)
     for each in challenger.learned:
         if not each.sources:
             place = f", {_PLACES[each.place]}" if each.place else ""
             lines += [
                 f"  {each.rule}",
-                f"      {each.share:.0%} of the learned children{place}{_worth(each.without)}",
+                f"      {each.share * learned_share:.0%} of the children{place}{_worth(each.without)}",
             ]
     if library:
-        share = sum(each.share for each in library)
+        share = learned_share * sum(each.share for each in library)
         size = _counted(len(library), "rule")
-        lines.append(
-            f"  A library of {size}, for {share:.0%} of the learned children{_worth(library[0].without)}"
-        )
+        lines.append(f"  A library of {size}, for {share:.0%} of the children{_worth(library[0].without)}")
     for each in library:
         lines += [f"    {each.rule}", f"        {provenance(each)}"]
     lines += [f"  {line}" for line in challenger.legend]
@@ -115,16 +114,28 @@ def gain_line(gain: Gain) -> str:
 
 
 def own_syntax(rule: Rewrite, problem: Problem) -> str:
+    holes = [*HOLES, *VARIABLES.values(), *problem.language.constants]
+    # No problem can write a random function, so a hole holds its place until the rest is written.
+    calls: dict[str, str] = {}
+
     def own(part: Term, below: list[Term]) -> Term:
+        if part.name == ANY_FUNCTION:
+            name = f"{ANY_FUNCTION}_{len(calls)}_"
+            calls[name] = f"{ANY_FUNCTION}({', '.join(map(write, below))})"
+            return Term(name)
         label = part.name.removesuffix(LEAF_MARK)
         leaf = find_leaf(problem.language, label) if label != part.name else None
         if leaf is None:
             return Term(label, below)
         return Term(leaf.symbol.name, (), leaf.value)
 
-    holes = [*HOLES, *VARIABLES.values(), *problem.language.constants]
-    left, right = (problem.format_pattern(side.fold(own), holes) for side in (rule.left, rule.right))
-    return f"{left}  ~>  {right}"
+    def write(term: Term) -> str:
+        text = problem.format_pattern(term, [*holes, *calls])
+        for name, call in calls.items():
+            text = text.replace(name, call)
+        return text
+
+    return f"{write(rule.left.fold(own))}  ~>  {write(rule.right.fold(own))}"
 
 
 def legend_for(rules: Sequence[Rewrite]) -> list[str]:

@@ -37,9 +37,10 @@ class Training:
         generations: How many generations of portfolios there were.
         cost: What all of training's runs cost together, in the plan's `cost`.
         cpu_seconds: The CPU time of all its processes, without compiling.
-        run_length: What one run of a race could cost.
+        run_length: What one run of a race could cost, on a usual problem.
         out: The file that the set-up was to be written to, if any.
         files: That file, and its grammars and rules if it has any. There are none if the disk refused them.
+        keeps_earlier: Whether those files are of an earlier result that passed its test, where this one did not.
     """
 
     setup: Graph
@@ -57,6 +58,7 @@ class Training:
     run_length: float
     out: Path | None = None
     files: Sequence[Path] = ()
+    keeps_earlier: bool = False
 
     @property
     def improved(self) -> bool:
@@ -150,12 +152,18 @@ class Training:
             )
         if self.reason:
             lines.append(f"{self.reason}, so the starting set-up is kept.")
+        if self.keeps_earlier and self.out:
+            lines.append(f"{self.out.name} stays as it was, since it passed an earlier test.")
+        if self.solved.unused:
+            lines.append(
+                f"It did not learn from the solutions that you gave for {self.solved.unused} held-out problems."
+            )
         spent = f"{self.cpu_seconds:.0f} CPU seconds"
         if self.plan.cost != "cpu_seconds":
             spent = f"{self.cost:,.0f} {words(self.plan.cost)} and {spent}"
         payback = f", and has paid for itself after {self.pays_after:,} solves" if self.pays_after else ""
         lines.append(f"Training took {spent}{payback}.")
-        if self.plan.cost != "cpu_seconds" and self.run_length < SHORT_RUN and self.plan.cpu_limit:
+        if self.plan.cost != "cpu_seconds" and 0 < self.run_length < SHORT_RUN and self.plan.cpu_limit:
             lines.append(
                 f"That allowed runs of only {self.run_length:.0f} {words(self.plan.cost)}; raise the CPU limit."
             )

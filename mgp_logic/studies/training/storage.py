@@ -65,7 +65,7 @@ class TrainingState:
                 for each, (data, _) in zip(self.problems, saved, strict=True)
             ],
             "training_problems": self.trained_count,
-            "given_problems": self.instances.given_count,
+            "has_tests": self.instances.has_tests,
             "origins": msgspec.to_builtins(self.instances.origins),
             "reading": asdict(self.instances.reading),
             "out": self.out and str(self.out),
@@ -183,4 +183,4 @@ def _instances(
         own = found_again([origins[number] for number in missing], given, reading, folder)
         problems.update(zip(missing, own, strict=True))
     in_order = [problems[number] for number in range(len(origins))]
-    return Instances(reading, in_order, origins, data["training_problems"], data["given_problems"])
+    return Instances(reading, in_order, origins, data["training_problems"], data["has_tests"])

@@ -29,7 +29,7 @@ from mgp_logic.studies.training.racing import Race
 from mgp_logic.studies.training.results import Training
 from mgp_logic.studies.training.solving import Solver
 from mgp_logic.studies.training.storage import FILE, TrainingState
-from mgp_logic.studies.training.trials import Bench, OutOfTime, Runner
+from mgp_logic.studies.training.trials import Bench, OutOfTime, Runner, Trial
 from mgp_logic.studies.training.writing import Texts, file_names, setup_files
 from mgp_logic.workers.jobs import Jobs
 from mgp_logic.workers.local import reusing_workers
@@ -173,6 +173,10 @@ def resume_training(
     with holding(folder, [FILE]) as path, reusing_workers():
         state = TrainingState.load(path, listed(problems) + listed(test))
         state.out = _absolute(out) or state.out
+        if cpu_limit is not None and 0 < cpu_limit <= state.cpu_seconds:
+            raise InputError(
+                f"the CPU limit is a total, and {state.cpu_seconds:.3g} seconds are spent; give more", folder
+            )
         if generations is not None or cpu_limit is not None:
             state.plan = state.plan.replace(generations=generations, cpu_limit=cpu_limit)
         return _Trainer(state, jobs, progress).finish(path)
@@ -205,12 +209,11 @@ class _Trainer:
     def finish(self, folder: Path | None) -> Training:
         with closing(self.runner.pool):
             self._evolve(folder)
-            conclusion = Conclusion(self.runner, self.state, self._founder)
+            conclusion = Conclusion(self.runner, self.state, self._founder, can_resume=folder is not None)
             training = conclusion.training()
         if self.state.out:
             with self._failed_writes.survived():
-                files = self._write(training, conclusion.texts, self.state.out, folder)
-                training = replace(training, files=files)
+                training = self._write(training, conclusion.texts, self.state.out, folder)
         self._save(folder)
         return training
 
@@ -233,6 +236,8 @@ class _Trainer:
         )
         # Without a folder to resume from, Ctrl-C only ends the breeding, so that what was found is not lost.
         with bar, suppress(OutOfTime, *([] if folder else [KeyboardInterrupt])):
+            if not standing.passes:
+                self._try_held_out()
             while True:
                 state.cpu_seconds, state.cost = runner.cpu_seconds, runner.cost
                 self._save(folder)
@@ -242,6 +247,14 @@ class _Trainer:
                 bar.update()
         state.cpu_seconds = runner.cpu_seconds
         state.cost = runner.cost
+
+    def _try_held_out(self) -> None:
+        """A fitness that cannot run should fail now, and not after all of the training."""
+        held_out = range(self.state.trained_count, len(self.state.problems))
+        trials = [Trial(None, problem, 0, limits={"fitness_calls": 1}) for problem in held_out]
+        cost = self.runner.cost
+        self.runner.run([each for each in trials if problem_has_code(self.state.problems[each.problem])])
+        self.runner.cost = cost
 
     def _make_generation(self) -> None:
         """Solve what can be solved with the leader, and then race for a better one."""
@@ -254,10 +267,15 @@ class _Trainer:
         Race(self.runner, standing, stream).run()
         standing.generation += 1
 
-    def _write(self, training: Training, texts: Texts, out: Path, folder: Path | None) -> list[Path]:
+    def _write(self, training: Training, texts: Texts, out: Path, folder: Path | None) -> Training:
         self._check_files()
         texts = texts if training.improved else Texts()
         files = setup_files(training.setup, texts, self.runner.bench.start, out)
+        # A test can fail by chance, or for lack of time, so it never undoes one that passed.
+        if not training.improved and out.is_file() and out.read_bytes() != files[out].encode():
+            return replace(
+                training, files=[path for path in file_names(out) if path.is_file()], keeps_earlier=True
+            )
         # The checkpoint learns of the files first, so that none is taken for a stranger's after a kill.
         digests = [_digest(text.encode()) for text in files.values()]
         self.state.written = list(dict.fromkeys(self.state.written + digests))
@@ -267,4 +285,4 @@ class _Trainer:
         # An earlier result may have had rules. The check above has shown that any such file is ours.
         for stale in set(file_names(out)) - files.keys():
             remove(stale)
-        return list(files)
+        return replace(training, files=list(files))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mgp_logic.clocks import search_clocks
-from mgp_logic.errors import InputError, MgpError
+from mgp_logic.errors import FitnessError, InputError, MgpError
 from mgp_logic.evolution.evolve import evolve, prepare
 from mgp_logic.evolution.graph import Graph
 from mgp_logic.evolution.result import Result
@@ -73,6 +73,7 @@ class Bench:
         problems = instances.problems
         self.method = Method(method)
         self.problems = problems
+        self.names = instances.names
         self.plan = plan
         self.labels = Labels([problem.language for problem in problems])
         # This refuses a set-up that cannot act on a problem.
@@ -101,6 +102,9 @@ class Bench:
             result = evolve(
                 self._graph(trial), seed=trial.seed, jobs=trial.jobs, callback=watch, progress=False
             )
+        except FitnessError as error:
+            error.args = (f"{self.names[trial.problem]}: {error}",)
+            raise
         except InputError:
             # The set-up's seeds or first trees may be past the size that the trial allows.
             if trial.max_size is None or watch.progress:
@@ -108,6 +112,9 @@ class Bench:
             return Outcome([(0.0, math.inf)], 0.0)
         if result.stop_reason == "interrupted":
             raise KeyboardInterrupt
+        # A generation that was cut short never reached the watch.
+        spent = {"fitness_calls": result.fitness_calls, "cpu_seconds": result.cpu_seconds}
+        watch.cost = max(watch.cost, spent.get(self.plan.cost, 1))
         progress = watch.progress
         if result.solved:
             progress.append((watch.solved_at or watch.cost, SOLVED))

@@ -20,6 +20,7 @@ SCALE = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
 _HEADING = """\
 // A syntax bias: the weights by which the nodes of new trees are drawn, place by place.
 // The rule f_2 is the second argument of f. In it, w30{g} gives g the weight 30, and w0{g} would forbid it.
+// The last lines define the weights. To use another, such as w40, add a line for it there.
 // Each input that is not named has the weight of any_input, and each other leaf that of other_leaf.
 // A symbol that a rule leaves out keeps its usual share."""
 
@@ -172,7 +173,9 @@ def _as_lark(overall: Mapping[Symbol, float], by_place: Mapping[Place, Mapping[S
         rules[place] = free_name(f"{names[place.parent]}_{place.argument + 1}")
     lines = [_HEADING, "", "?start: whole_tree", ""]
     lines += [f"?{rule}: {_alternatives(by_place[place], names)}" for place, rule in rules.items()]
-    lines += [f"?elsewhere: {_alternatives(overall, names)}", ""]
+    if any(Place(symbol, number) not in rules for symbol in symbols for number in range(symbol.arity)):
+        lines.append(f"?elsewhere: {_alternatives(overall, names)}")
+    lines.append("")
     for symbol in symbols:
         text = json.dumps(symbol.name, ensure_ascii=False)
         if symbol.arity:

@@ -33,6 +33,8 @@ def rule_file(
     named: Sequence[Named], learned: Sequence[Learned], legend: Sequence[str], places: Mapping[Term, float]
 ) -> str:
     lines = ["# The operators that training found. The grammar beside this file has their weights."]
+    lines.append("# To drop an operator, give it the weight 0 there.")
+    lines.append('# In a rule, a leaf is its name or its text and then (), as in x(), "0"() and "\\"a\\""().')
     lines += [f"# {line}" for line in legend]
     for each, shown in zip(named, learned, strict=True):
         lines.append("")
