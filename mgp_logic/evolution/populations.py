@@ -134,20 +134,19 @@ class Penalty(Settings):
         return np.asarray(self.weight * part)
 
 
-def _read_penalty(given: Any) -> Penalty | None:
-    if isinstance(given, Mapping):
-        return Penalty(**given)
-    if given is None or isinstance(given, Penalty):
-        return given
-    raise InputError(f"a penalty is a table of settings or a Penalty, not {given!r}")
+def _table_reader(kind: type[Settings], expected: str) -> Callable[[Any], Any]:
+    def read(given: Any) -> Any:
+        if isinstance(given, Mapping):
+            return kind(**given)
+        if given is None or isinstance(given, kind):
+            return given
+        raise InputError(f"{expected}, not {given!r}")
+
+    return read
 
 
-def _read_fallback(given: Any) -> Fallback | None:
-    if isinstance(given, Mapping):
-        return Fallback(**given)
-    if given is None or isinstance(given, Fallback):
-        return given
-    raise InputError(f"a fallback is a table of settings, not {given!r}")
+_read_penalty = _table_reader(Penalty, "a penalty is a table of settings or a Penalty")
+_read_fallback = _table_reader(Fallback, "a fallback is a table of settings")
 
 
 def _read_bias(given: Any) -> Language | None:

@@ -71,7 +71,7 @@ class Learner:
         return counts
 
     def promising_operators(self) -> dict[Term, float]:
-        """Each weighs as often as it was cut, times the nodes that it saves where it is used once."""
+        """An operator weighs more the more often it was cut, the larger its template, and the fewer its holes."""
         promise = {}
         for operator, count in self._abstractions.items():
             template = operator.children[2]

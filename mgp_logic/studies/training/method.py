@@ -1,6 +1,6 @@
 """The set-up of training itself: the operators that cut templates from solutions, and vary what is raced."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class Edges:
     """Some edges into one population: their operators, each with its part of the shares."""
 
     def __init__(self) -> None:
-        self.weights: dict[Term, float] = Counter()  # type: ignore[assignment]
+        self.weights: dict[Term, float] = defaultdict(float)
         self.rules = Rules()
         self.share = 0.0
 

@@ -194,7 +194,7 @@ class _Trainer:
         self._check_files()
         bench = Bench(state.graph, state.method, state.instances, self.plan)
         # Making a breeder refuses a method whose operators cannot act.
-        self._founder = Breeder(bench.start, bench.learner([]), Stream(self.plan.seed)).first_leader()
+        self._first_leader = Breeder(bench.start, bench.learner([]), Stream(self.plan.seed)).first_leader()
         self.runner = Runner(bench, jobs, state.cpu_seconds, state.cost)
 
     def _check_files(self) -> None:
@@ -209,7 +209,9 @@ class _Trainer:
     def finish(self, folder: Path | None) -> Training:
         with closing(self.runner.pool):
             self._evolve(folder)
-            conclusion = Conclusion(self.runner, self.state, self._founder, can_resume=folder is not None)
+            conclusion = Conclusion(
+                self.runner, self.state, self._first_leader, can_resume=folder is not None
+            )
             training = conclusion.training()
         if self.state.out:
             with self._failed_writes.survived():
@@ -261,9 +263,9 @@ class _Trainer:
         standing = self.state.standing
         stream = Stream(self.plan.seed, f"generation {standing.generation}")
         solver = Solver(self.runner, standing, stream.generator())
-        standing.leaders = standing.leaders or [self._founder, None]
+        standing.leaders = standing.leaders or [self._first_leader, None]
         solver.measure(self.state.trained_count)
-        solver.run(standing.leaders[0] or self._founder)
+        solver.run(standing.leaders[0] or self._first_leader)
         Race(self.runner, standing, stream).run()
         standing.generation += 1
 

@@ -92,9 +92,11 @@ class _Census:
         self.labels = labels
         self.named = self._recurring_leaves(solutions)
         self.choices: dict[Place, list[Choice]] = defaultdict(list)
+        solved = {solution.problem for solution in solutions}
+        offers_by_problem = {problem: self._offers(labels.languages[problem]) for problem in solved}
         for solution in solutions:
             language = labels.languages[solution.problem]
-            offers = self._offers(language)
+            offers = offers_by_problem[solution.problem]
             placed = [(Place(), solution.tree)]
             # A part that is repeated was drawn once, and then copied.
             for part in dict.fromkeys(solution.tree.subterms()):
