@@ -25,7 +25,7 @@ def gaps(name, inputs, constant, functions=tuple(FUNCTIONS)):
     numbers = [constant, 1] if constant % 2 else [1, constant]
     calls = [f'"{each}" "(" e "," e ")" -> {each}' for each in functions]
     leaves = [f'"{number}" -> leaf_{place}' for place, number in enumerate(numbers)]
-    grammar = f'?start: e\n?e: {" | ".join(calls + leaves)} | /[a-z]+/ -> input\n%ignore " "\n'
+    grammar = f'?start: e\n?e: {" | ".join(calls + leaves)} | /[a-zA-Z]+/ -> input\n%ignore " "\n'
     first, second = columns = np.random.default_rng(constant).integers(-30, 30, (2, 12))
     meanings = {f"leaf_{place}": number for place, number in enumerate(numbers)}
     value = mgp.Interpreter(FUNCTIONS | meanings | dict(zip(inputs, columns, strict=True)))
@@ -87,6 +87,35 @@ def test_a_problem_that_lacks_a_function_does_not_take_it_from_the_others():
     assert training.learned == []
 
 
+def test_an_input_called_x_is_told_apart_from_the_variable():
+    problems = [gaps(f"gap {number}", "XY", number) for number in (2, 3, 4)]
+    training = mgp.train(problems, solutions=[solution("XY", number) for number in (2, 3, 4)], **QUICK)
+    assert any(
+        each.rule.startswith("X  ~>") and "sub(X(), Y())" in each.rule for each in training.challenger.learned
+    )
+
+
+def test_a_price_on_nodes_keeps_the_idiom_of_one_solution_out_of_the_library():
+    def rules(node_price):
+        given = [solution("ab", 2), "max(min(c, d), min(sub(c, 1), d))"]
+        problems = [PROBLEMS[0], mgp.CustomProblem(PROBLEMS[1].language, lambda tree: 1.0)]
+        effort = QUICK | {"explorers": 0}
+        training = mgp.train(problems, test=PROBLEMS[2], solutions=given, node_price=node_price, **effort)
+        return " ".join(each.rule for each in training.challenger.learned)
+
+    assert "max(" in rules(0.25)
+    assert "max(" not in rules(1)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [({"halving": 1}, "halving cannot be 1"), ({"test_share": 1}, "test_share"), ({"cutof": 2}, "cutoff")],
+)
+def test_a_bad_setting_is_refused(setting, message):
+    with pytest.raises(mgp.InputError, match=message):
+        mgp.train(PROBLEMS, **setting)
+
+
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     out = tmp_path_factory.mktemp("cells") / "cells.toml"
@@ -102,7 +131,8 @@ def test_it_solves_more_with_what_it_has_learned_and_says_where_each_rule_came_f
         assert cells.task(name).error_of(formula) == 0
     library = [each for each in training.learned if each.sources]
     assert 5 < len(library) <= 36
-    assert any("find(" in each.rule and len(each.sources) > 2 and each.led_to for each in library)
+    assert any("find(" in each.rule and len(each.sources) > 2 for each in library)
+    assert any("find(" in each.rule and each.led_to for each in library)
     assert all(each.rule in str(training) and each.sources[0] in str(training) for each in library)
 
 

@@ -125,7 +125,7 @@ def test_the_command_resumes_a_run_on_some_of_a_program_s_functions(tmp_path):
     assert json.loads(resumed.stdout)["generations"] == 2
 
 
-@pytest.mark.parametrize("sample", ["training-3-own", "training-4", "training-5"])
+@pytest.mark.parametrize("sample", ["training-3-own", "training-4", "training-5", "training-6"])
 def test_stored_trainings_of_own_problems_go_on(tmp_path, sample):
     folder = shutil.copytree(REPOSITORY / "tests/samples" / sample, tmp_path / "saved")
     problems = reach(7, 19, 45, 130, 333, 777)

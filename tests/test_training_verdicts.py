@@ -9,7 +9,7 @@ from scipy import stats
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.studies.training.assessment import Arms, compare_all, objection, pooled
 from mgp_logic.studies.training.compression import Corpus, most_compressing
-from mgp_logic.studies.training.losses import Yardstick, is_behind, unseats
+from mgp_logic.studies.training.losses import losses_of, unseats
 from mgp_logic.studies.training.plan import Plan
 from mgp_logic.studies.training.trials import SOLVED, Outcome
 
@@ -71,21 +71,33 @@ def test_solving_more_runs_than_chance_explains_is_enough():
     assert "chance" in objection(compared((failures[:5], [run(500)] * 5)), [])
 
 
+def test_a_lone_draw_adds_nothing_to_the_interval():
+    costs = [100, 200, 50, 80]
+    won = [run(400)] * 4, [run(cost) for cost in costs]
+    hopeless = [run(CAP, error=5)], [run(CAP, error=5)]
+    gain = pooled(compared(won, hopeless))
+    low, high = stats.ttest_1samp(np.log(400 / np.array(costs)), 0).confidence_interval()
+    assert (gain.low, gain.high) == pytest.approx((math.exp(low / 2), math.exp(high / 2)))
+
+
 def test_any_solution_loses_less_than_any_failure_and_a_lower_error_less_than_a_higher():
-    yardstick = Yardstick(0, CAP, effort=500, level=10, spread=5)
-    outcomes = [run(100), run(CAP), run(CAP, error=0), run(CAP, error=10), run(10, error=1e9)]
-    losses = [yardstick.loss(each, "speed", CAP) for each in outcomes]
-    assert losses == sorted(set(losses))
-    assert (losses[0], losses[3]) == pytest.approx((math.log(100 + 25), math.log(CAP + 25) + 1.5))
+    outcomes = [run(100), run(1200), run(CAP, error=0), run(10, error=1e9), run(CAP, error=1e9)]
+    losses = losses_of(outcomes, "speed", CAP, negligible=25)
+    assert np.exp(losses) == pytest.approx([125, 1225, 1225 * 4, 1225 * 6, 1225 * 6])
 
 
-def test_a_leader_is_only_unseated_beyond_chance_and_by_a_margin():
-    leader, noise = np.zeros(10), np.array([3, -3] * 5)
-    assert unseats(leader - 0.5, leader, "speed")
-    assert not unseats(leader - 0.5 + noise, leader, "speed")
-    assert not unseats(leader - 0.05, leader, "speed")
-    assert is_behind(leader + 0.5, leader, "speed")
-    assert not is_behind(leader[:2] + 0.5, leader[:2], "speed")
+def test_for_a_small_formula_a_failure_loses_more_than_the_largest_solution():
+    outcomes = [run(900)._replace(size=7), run(5)._replace(size=40), run(5, error=1)._replace(size=1)]
+    assert np.exp(losses_of(outcomes, "size", CAP)) == pytest.approx([7, 40, 160])
+
+
+def test_a_leader_is_only_unseated_by_more_than_a_standard_error():
+    leader = np.zeros(10)
+    # Its standard error is 1.
+    noise = np.array([3, -3] * 5)
+    assert unseats(leader - 1.1 + noise, leader)
+    assert not unseats(leader - 0.9 + noise, leader)
+    assert not unseats(leader, leader)
 
 
 def test_a_template_that_another_has_made_needless_is_left_out():
@@ -94,5 +106,5 @@ def test_a_template_that_another_has_made_needless_is_left_out():
     corpus = Corpus(list(trees))
     # Each of the three matches has five nodes, and becomes a name with one argument.
     assert corpus.saving(corpus.matches(parse_operator(names[1]))) == 9
-    chosen = most_compressing(corpus, map(parse_operator, names), 10)
+    chosen = most_compressing(corpus, map(parse_operator, names), 10, node_price=0.25)
     assert list(map(str, chosen)) == [names[1], names[3]]

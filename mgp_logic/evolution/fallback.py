@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.evolution.settings import Amount, Count, Positive, Settings
+from mgp_logic.evolution.settings import Amount, Count, PopulationSize, Positive, Settings
 from mgp_logic.evolution.strategies import Selection
 
 OWN, FALLBACK = 0, 1
@@ -32,7 +32,7 @@ class Fallback(Settings):
     """
 
     name = "fallback"
-    size: Annotated[int, msgspec.Meta(ge=1, le=2_000_000)] | None = None
+    size: PopulationSize | None = None
     init_depth: tuple[Count, Count] | None = None
     restart_after: Positive | None = None
     selection: Selection | None = field(default=None, metadata={"read": _read_selection})

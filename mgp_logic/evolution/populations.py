@@ -13,7 +13,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.fallback import Fallback
-from mgp_logic.evolution.settings import Amount, Converted, Count, Positive, Settings, Share
+from mgp_logic.evolution.settings import Amount, Converted, Count, PopulationSize, Positive, Settings, Share
 from mgp_logic.evolution.strategies import Admission, Credit, Selection, SelectionFunction
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.bias import is_bias
@@ -24,7 +24,6 @@ from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
 from mgp_logic.terms.term import Term
 
-MAX_POPULATION = 2_000_000
 MAX_LISTED_OPERATORS = 10_000
 Depth = Annotated[int, msgspec.Meta(ge=0, le=10_000)]
 Size = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
@@ -192,7 +191,7 @@ class Evolving(Node):
     """
 
     _: KW_ONLY
-    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 600
+    size: PopulationSize = 600
     init: Literal["ramped", "full", "grow", "size"] = "ramped"
     init_depth: Converted[int | Sequence[int], tuple[int, int]] = _setting((1, 5), _read_depths)
     init_size: Size | None = None
@@ -285,7 +284,7 @@ class Operators(Evolving):
     frozen: bool = False
     shuffle_credit: bool = False
 
-    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 200
+    size: PopulationSize = 200
     init_depth: Converted[int | Sequence[int], tuple[int, int]] = _setting((2, 6), _read_depths)
     max_depth: Depth = 15
     max_size: Size = 200

@@ -12,8 +12,10 @@ import numpy as np
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.registry import domains, import_all, load
 
+MAX_POPULATION = 2_000_000
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
+PopulationSize = Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e300)]
 Given = TypeVar("Given")

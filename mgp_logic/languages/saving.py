@@ -10,7 +10,7 @@ from fractions import Fraction
 from mgp_logic.languages.productions import Production
 from mgp_logic.languages.syntax import CONSTANT, INPUT, Pieces, Syntax, Word, regular
 from mgp_logic.languages.weights import Closure
-from mgp_logic.terms.names import input_name
+from mgp_logic.terms.names import input_name, take_name
 from mgp_logic.terms.term import Symbol
 
 _PLACEHOLDERS = (INPUT.name, CONSTANT.name)
@@ -50,11 +50,6 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
     taken = {"start", *syntax.rules}
     inputs = {Symbol(name, 0) for name in syntax.inputs}
 
-    def fresh(stem: str) -> str:
-        names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-        taken.add(name := next(name for name in names if name not in taken))
-        return name
-
     weights = {sort: list(own) for sort, own in itertools.groupby(productions, lambda each: each.sort)}
     lines = [] if syntax.start == "start" else [f"?start: {syntax.start}"]
     pending = list(weights)
@@ -73,14 +68,14 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
             texts = [f"{_text(pieces)} -> {alias}" for pieces in spellings]
             if weight != 1 or is_framed:
                 tail = "brackets" if is_framed else re.sub(r"[^a-z0-9]+", "_", each.symbol.name.lower())
-                helper = fresh(f"{sort}_{tail}")
+                helper = take_name(f"{sort}_{tail}", taken)
                 helpers.append(f"{helper}.{weight}: " + "\n    | ".join(texts))
                 texts = [helper]
             alternatives += texts
         outermost = [closure.alternative(at) for at in closure.brackets if not any(closure.routes[at[0]])]
         # Text round the whole tree is in every spelling already.
         if brackets := [each for each in outermost if sort != "start" or len(syntax.rules[sort]) > 1]:
-            helper = fresh(f"{sort}_brackets")
+            helper = take_name(f"{sort}_brackets", taken)
             alternatives.append(helper)
             texts = list(dict.fromkeys(_text(each.pieces) for each in brackets))
             helpers.append(f"?{helper}.0: " + "\n    | ".join(texts))

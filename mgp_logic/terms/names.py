@@ -21,3 +21,14 @@ def leaf_name(name: str, taken: Iterable[str] = ()) -> str:
     """
     ambiguous = name in ("true", "false", "input", *taken) or name.startswith('"')
     return json.dumps(name, ensure_ascii=False) if ambiguous else name
+
+
+def take_name(wish: str, taken: set[str]) -> str:
+    """The wish, with a number after it if it is taken. The name is then taken too."""
+    name = wish
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{wish}_{number}"
+    taken.add(name)
+    return name

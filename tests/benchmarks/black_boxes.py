@@ -52,13 +52,13 @@ INPUT_COUNTS = range(4, 11)
 OUTPUTS_PER_FILE = 4
 
 
-def equations(path):
-    """The Feynman equations (Udrescu and Tegmark) in a file that has a JSON object on each line.
+def equations(path, group="feynman"):
+    """One group of the equations in a file that has a JSON object on each line.
 
     An object has a `group`, a `name`, a `formula` and the `ranges` of its inputs, which become x0, x1 and so on.
     """
     entries = [json.loads(line) for line in Path(path).read_text().splitlines()]
-    return [_equation(entry) for entry in entries if entry["group"] == "feynman"]
+    return [_equation(entry) for entry in entries if entry["group"] == group]
 
 
 def _equation(entry):

@@ -22,6 +22,8 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "docs/examples"))
 import cells
 
 CAP = 20_000
+# The control has the one setting of training's first portfolio that we chose, and that is not learned.
+UNTRAINED = {"default": {}, "control": {"selection": {"name": "auto", "evenly": 0.2}}}
 
 
 def halves(tasks):
@@ -44,6 +46,7 @@ SUITES = {
         black_boxes.circuits(data / "espresso"), lambda name: name.split(":")[0]
     ),
     "equations": lambda data: halves(black_boxes.equations(data / "equations.jsonl")),
+    "classic": lambda data: halves(black_boxes.equations(data / "equations.jsonl", "classic")),
     "psb": lambda _: halves(psb.tasks()),
     "cells": lambda _: halves(cells.tasks()),
 }
@@ -76,8 +79,9 @@ def without(setup, part):
 
 def measure(suite, arm, arguments):
     trained_on, tested_on = SUITES[suite](arguments.data)
-    if arm == "default":
-        return {"calls": calls(tested_on, None, range(1, arguments.seeds * arguments.trainings + 1))}
+    if arm in UNTRAINED:
+        setup = mgp.configure(mgp.load_setup("default", tested_on[0]), UNTRAINED[arm])
+        return {"calls": calls(tested_on, setup, range(1, arguments.seeds * arguments.trainings + 1))}
     seed = int(arm.split()[1])
     training = mgp.train(trained_on, seed=seed, cpu_limit=arguments.cpu_limit)
     row = {"kept": training.improved, "report": str(training), "cost": training.cost}
@@ -113,6 +117,8 @@ def report(rows):
             continue
         default = arms.pop("default")["calls"]
         names = list(default)
+        if "control" in arms:
+            print(f"{suite}, control: {summary(default, arms.pop('control')['calls'], names)}")
         together = defaultdict(lambda: defaultdict(list))
         for arm, row in sorted(arms.items()):
             # A set-up that training returned unchanged makes the default's runs.
@@ -145,7 +151,7 @@ if __name__ == "__main__":
     parser.add_argument("--without", nargs="*", default=[], choices=["bias", "rules"])
     arguments = parser.parse_args()
     for suite in arguments.suites:
-        for arm in ["default", *(f"training {seed}" for seed in range(1, arguments.trainings + 1))]:
+        for arm in [*UNTRAINED, *(f"training {seed}" for seed in range(1, arguments.trainings + 1))]:
             if not any((row["suite"], row["arm"]) == (suite, arm) for row in stored(arguments.out)):
                 row = {"suite": suite, "arm": arm, **measure(suite, arm, arguments)}
                 with arguments.out.open("a") as file:

@@ -2,9 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated
 
-import msgspec
 import numpy as np
 
 from mgp_logic.compiled.arrays import Flags, Ints, Longs
@@ -15,8 +13,7 @@ from mgp_logic.domains.proofs.search.evaluator import ProofSearch
 from mgp_logic.domains.proofs.search.lemmas import describe_entries, goal_leaves, strike_superseded
 from mgp_logic.domains.proofs.search.state import LEMMAS, NO_MAKER, SUBGOALS
 from mgp_logic.evolution.population_state import join, members_of
-from mgp_logic.evolution.populations import MAX_POPULATION
-from mgp_logic.evolution.settings import Amount, Positive, Share
+from mgp_logic.evolution.settings import Amount, PopulationSize, Positive, Share
 from mgp_logic.evolution.strategies import Admission, PopulationView
 from mgp_logic.problems.problem import MEMBER, Members
 
@@ -43,7 +40,7 @@ class Subsumption(Admission):
     """
 
     name = "subsumption"
-    children: Annotated[int, msgspec.Meta(ge=1, le=MAX_POPULATION)] = 8000
+    children: PopulationSize = 8000
     growth: Positive = 60
     seeking: Share = 1.0
     shortening: Share = 1.0

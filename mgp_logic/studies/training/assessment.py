@@ -153,13 +153,17 @@ def pooled(comparisons: Sequence[Comparison]) -> Gain:
 
 
 def _mean_over_problems(samples: Sequence[Sequence[float]]) -> Estimate:
-    """The interval is for these problems, and comes from how their runs vary. Lone runs only show how they differ."""
+    """The interval is for these problems, and comes from how their runs vary.
+
+    Lone runs only show how the problems differ, unless they are draws.
+    """
     from scipy.stats import t
 
     means = np.array([statistics.mean(each) for each in samples])
-    if min(map(len, samples)) < 2:
+    repeated = [each for each in samples if len(each) > 1]
+    if not repeated or any(each[0] for each in samples if len(each) == 1):
         return mean_of(means)
-    error = math.sqrt(sum(statistics.variance(each) / len(each) for each in samples)) / len(samples)
+    error = math.sqrt(sum(statistics.variance(each) / len(each) for each in repeated)) / len(samples)
     reach = error * t.ppf(0.975, sum(len(each) - 1 for each in samples))
     return Estimate(means.mean(), means.mean() - reach, means.mean() + reach)
 

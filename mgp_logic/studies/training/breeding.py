@@ -10,15 +10,12 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.logic.holes import REWRITE
 from mgp_logic.studies.training.genotypes import Genotypes
 from mgp_logic.studies.training.lessons import Learner
-from mgp_logic.studies.training.method import Variation
-from mgp_logic.studies.training.portfolios import FIRST_WEIGHT, Portfolio, Start
+from mgp_logic.studies.training.method import TRIES, Variation
+from mgp_logic.studies.training.portfolios import FIRST_WEIGHT, Portfolio
+from mgp_logic.studies.training.start import Start
 from mgp_logic.terms.term import Term
 
 Choice = TypeVar("Choice")
-# Many variations fail, so this many are drawn to get one.
-TRIES = 8
-# The chance of one more change in a child, or of one more new operator in an explorer.
-AGAIN = 0.35
 
 
 class Breeder:
@@ -43,7 +40,7 @@ class Breeder:
         """The set-up's own operators as fixed ones: its seeds, or else random ones of its language."""
         if not self.own:
             return self.first_leader()
-        seeds = self.start.seeds or self.own.random_trees(TRIES)
+        seeds = self.start.seeds or self.own.random_trees(self.learner.plan.portfolios)
         return Portfolio().with_operators({seed: FIRST_WEIGHT * seeds.count(seed) for seed in seeds})
 
     def explorers(self, leader: Portfolio, count: int) -> list[Portfolio]:
@@ -61,12 +58,10 @@ class Breeder:
         abstraction, variation = self.method.abstraction.share, self.method.variation.share
         for _ in range(count - own_count):
             explorer = self._pick([leader, *self.genotypes.seeds])
-            for place in self.generator.choice(len(templates), self._repeats(), p=chances):
-                template = templates[place]
-                if self._chance(variation / (abstraction + variation)):
-                    template = self._varied(template, self._pick(templates))
-                explorer = explorer.adding(template, explorer.heaviest)
-            explorers.append(explorer)
+            template = templates[self.generator.choice(len(templates), p=chances)]
+            if self._chance(variation / (abstraction + variation)):
+                template = self._varied(template, self._pick(templates))
+            explorers.append(explorer.adding(template, explorer.heaviest))
         return explorers
 
     def _with_own_operator(self, leader: Portfolio) -> Portfolio:
@@ -82,11 +77,8 @@ class Breeder:
         """The first parent is the best, and has half of the children."""
         children = []
         for number in range(count):
-            child = parents[0] if number % 2 else self._pick(parents)
-            mate = self._pick(parents)
-            for _ in range(self._repeats()):
-                child = self._changed(child, mate)
-            children.append(child)
+            parent = parents[0] if number % 2 else self._pick(parents)
+            children.append(self._changed(parent, self._pick(parents)))
         return children
 
     def simpler(self, portfolio: Portfolio) -> list[Portfolio]:
@@ -106,8 +98,9 @@ class Breeder:
         alike = [
             each for each, _ in mate.operators if (each.symbol == REWRITE) == (operator.symbol == REWRITE)
         ]
-        kept = portfolio if self._chance(AGAIN) else portfolio.without(operator)
-        return kept.adding(self._varied(operator, self._pick(alike or [operator])), weight)
+        return portfolio.without(operator).adding(
+            self._varied(operator, self._pick(alike or [operator])), weight
+        )
 
     def _varied(self, operator: Term, mate: Term) -> Term:
         if operator.symbol != REWRITE:
@@ -118,9 +111,6 @@ class Breeder:
         else:
             children = []
         return next(iter(children), operator)
-
-    def _repeats(self) -> int:
-        return int(self.generator.geometric(1 - AGAIN))
 
     def _pick(self, options: Sequence[Choice]) -> Choice:
         return options[int(self.generator.integers(len(options)))]

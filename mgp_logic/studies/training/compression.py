@@ -10,8 +10,6 @@ from mgp_logic.terms.term import Symbol, Term
 
 # By the name of each hole, what stands in its place.
 Filling = dict[str, Term]
-# What each node of a template costs, in nodes of the solutions. Below 1, an idiom of one solution can get in.
-NODE_PRICE = 0.25
 
 
 class Match(NamedTuple):
@@ -94,11 +92,13 @@ def _fits(template: Term, part: Term, filling: Filling) -> bool:
     return all(_fits(*pair, filling) for pair in zip(template.children, part.children, strict=True))
 
 
-def most_compressing(corpus: Corpus, candidates: Iterable[Term], count: int) -> dict[Term, list[Match]]:
+def most_compressing(
+    corpus: Corpus, candidates: Iterable[Term], count: int, node_price: float
+) -> dict[Term, list[Match]]:
     """Each in turn is the one that saves the most, so its saving is only worked out when it may be that."""
     templates = list(candidates)
     matches = [corpus.matches(template) for template in templates]
-    prices = [NODE_PRICE * template.size for template in templates]
+    prices = [node_price * template.size for template in templates]
     queue = [(prices[number] - corpus.most_saving(each), number) for number, each in enumerate(matches)]
     heapq.heapify(queue)
     chosen: dict[Term, list[Match]] = {}

@@ -9,9 +9,10 @@ from mgp_logic.evolution.populations import FixedOperators
 from mgp_logic.studies.training.assessment import Comparison, Gain, objection, pooled
 from mgp_logic.studies.training.examination import Ablations, Examination
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
-from mgp_logic.studies.training.portfolios import Named, Portfolio, read_bias
+from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.studies.training.report import legend_for, own_syntax
 from mgp_logic.studies.training.results import Training
+from mgp_logic.studies.training.start import Named, read_bias
 from mgp_logic.studies.training.storage import TrainingState
 from mgp_logic.studies.training.trials import Runner
 from mgp_logic.studies.training.writing import Texts, grammar_file, rule_file
@@ -83,7 +84,7 @@ class Conclusion:
         if best is None:
             tested = examination.deciding(None)
             return _Verdict(
-                None, tested, examination.trained_on(None), "Nothing was found to challenge it with"
+                None, tested, examination.trained_on(None, tested), "Nothing was found to challenge it with"
             )
         verdicts = []
         for portfolio in dict.fromkeys([best, self.founder.given(self.lessons)]):
@@ -92,7 +93,7 @@ class Conclusion:
                 gain = pooled(tested)
                 if gain.gain > 1 and not gain.low > 1:
                     tested = examination.deciding(portfolio)
-                trained_on = examination.trained_on(portfolio)
+                trained_on = examination.trained_on(portfolio, tested)
                 verdicts.append(_Verdict(portfolio, tested, trained_on, objection(tested, trained_on)))
                 if not verdicts[-1].objection:
                     return verdicts[-1]
@@ -154,10 +155,7 @@ class Conclusion:
         texts: dict[str, str | dict[str, str]] = {}
         for number, solutions in sorted(self.state.standing.solutions.items()):
             problem = self.state.problems[number]
-            smallest = {problem.outputs[each.output]: each.tree for each in reversed(solutions)}
-            formulas = {
-                output: problem.format(smallest[output]) for output in problem.outputs if output in smallest
-            }
+            formulas = {problem.outputs[each.output]: problem.format(each.tree) for each in solutions}
             texts[self.names[number]] = formulas if len(problem.outputs) > 1 else formulas[problem.outputs[0]]
         return texts
 

@@ -12,22 +12,11 @@ from mgp_logic.studies.training.assessment import Arms, Comparison, Gain, compar
 from mgp_logic.studies.training.lessons import Lessons
 from mgp_logic.studies.training.losses import Yardstick, cap_for
 from mgp_logic.studies.training.portfolios import Portfolio
+from mgp_logic.studies.training.results import MAX_LISTED
 from mgp_logic.studies.training.solving import Solver
 from mgp_logic.studies.training.standing import TEST_SEEDS, Entrant
 from mgp_logic.studies.training.storage import TrainingState
 from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
-
-# The shares of the time that is left when each begins: for the held-out problems, for removing each part, and for
-# the other problems.
-HELD_OUT = 0.5
-ABLATION = 0.7
-TRAINED_ON = 0.1
-# How many times as long as those of a race the runs on a lone held-out problem may be.
-TEST_LENGTH = 10
-# A run that its children end before its calls do says little, so the test allows more of them than a race.
-OFFSPRING_PER_CALL = 10
-# Of the problems that were trained on, only the last few are run again.
-RUN_AGAIN = 6
 
 
 class Ablations(NamedTuple):
@@ -61,15 +50,17 @@ class Examination:
         # Runs that decide are longer than those of a race, unless sizes are compared or the plan gives the length.
         length = 1.0
         if self.plan.goal == "speed" and not self.plan.offspring:
-            length = max(TEST_LENGTH / math.sqrt(len(self._deciding)), 1)
-        (arms,) = self._rounds([None], challenger, dict.fromkeys(self._deciding, length), HELD_OUT, runs)
+            length = max(self.plan.longest / math.sqrt(len(self._deciding)), 1)
+        (arms,) = self._rounds([None], challenger, dict.fromkeys(self._deciding, length), runs)
         return self._compared(arms)
 
-    def trained_on(self, challenger: Entrant) -> list[Comparison]:
-        if not self.has_time:
+    def trained_on(self, challenger: Entrant, deciding: Sequence[Comparison]) -> list[Comparison]:
+        """These runs are only made if the report will list them, or if the test has seen no solutions."""
+        is_needed = len(self.state.problems) <= MAX_LISTED or pooled(deciding).target is not None
+        if not (is_needed and self.has_time):
             return []
-        lengths = dict.fromkeys(range(self._deciding[0])[-RUN_AGAIN:], 1.0)
-        (arms,) = self._rounds([None], challenger, lengths, TRAINED_ON, math.ceil(self.plan.test_runs / 4))
+        lengths = dict.fromkeys(range(self._deciding[0]), 1.0)
+        (arms,) = self._rounds([None], challenger, lengths, math.ceil(self.plan.test_runs / 2))
         return self._compared(arms)
 
     def ablations(self, kept: Portfolio, deciding: Sequence[Comparison]) -> Ablations:
@@ -83,10 +74,10 @@ class Examination:
         lengths = {}
         for gain, _, arms in deciding:
             # A portfolio that lacks a part is cut off well after the whole has finished.
-            cap = arms.cap if gain.measure == "size" else min(arms.cap, TEST_LENGTH * gain.after)
+            cap = arms.cap if gain.measure == "size" else min(arms.cap, self.plan.longest * gain.after)
             lengths[arms.problem] = cap / self._cap(arms.problem)
         runs = math.ceil(self.plan.test_runs / 2 / len(lengths))
-        gains = [pooled(self._compared(arms)) for arms in self._rounds(lesser, kept, lengths, ABLATION, runs)]
+        gains = [pooled(self._compared(arms)) for arms in self._rounds(lesser, kept, lengths, runs)]
         bias = gains.pop() if kept.bias else None
         library = gains.pop() if kept.library else None
         return Ablations(gains, library, bias)
@@ -102,16 +93,17 @@ class Examination:
             standing.add(solution)
         standing.yardsticks = [Yardstick(problem, self._cap(problem)) for problem in self._deciding]
         standing.passes = 1
-        self.runner.deadline = self._deadline(HELD_OUT)
+        self.runner.deadline = self._deadline()
         with suppress(OutOfTime):
             Solver(self.runner, standing, Stream(self.plan.seed, "held out").generator()).run(kept)
         learner = self.runner.bench.learner(standing.examples())
         return learner.extended(self.lessons.library, self.plan.library), len(standing.solutions) - known
 
-    def _deadline(self, share: float) -> float:
+    def _deadline(self) -> float:
+        """Each step may take half of the time that is left."""
         limit = self.plan.cpu_limit or math.inf
         spent = self.runner.cpu_seconds
-        return spent + share * min(limit - spent, limit / 2) if self.has_time else spent
+        return spent + min(limit - spent, limit / 2) / 2 if self.has_time else spent
 
     def _cap(self, problem: int) -> float:
         yardsticks = self.state.standing.yardsticks
@@ -127,26 +119,30 @@ class Examination:
         rivals: Sequence[Entrant],
         entrant: Entrant,
         lengths: Mapping[int, float],
-        share: float,
         runs: int,
     ) -> list[list[Arms]]:
         """For each rival, its runs and the entrant's on each problem.
 
         A round gives every problem one more seed, from the last problem to the first. When time is up, the rest is
-        left out, but the very first runs never are.
+        left out, but the very first runs never are. A problem that neither side solves only gives draws, so it
+        sits out most rounds.
         """
         runner = self.runner
-        end = self._deadline(share)
+        end = self._deadline()
         outcomes: dict[int, list[dict[Entrant, Outcome]]] = {}
-        turns = [(problem, TEST_SEEDS + run) for run in range(runs) for problem in reversed(list(lengths))]
-        for problem, seed in turns:
+        turns = [(problem, run) for run in range(runs) for problem in reversed(list(lengths))]
+        within_reach: set[int] = set()
+        for problem, run in turns:
+            if within_reach and problem not in within_reach and run % self.plan.halving:
+                continue
+            seed = TEST_SEEDS + run
             cap = lengths[problem] * self._cap(problem)
             is_made = all((each, problem, seed, cap) in self._made for each in (*rivals, entrant))
             if outcomes and not is_made and (runner.cpu_seconds >= end or not self.has_time):
                 break
             trial = Trial(entrant, problem, seed, cap, self.lessons, traces=rivals == [None])
             try:
-                turn = self._turn(rivals, trial._replace(offspring_per_call=OFFSPRING_PER_CALL))
+                turn = self._turn(rivals, trial)
             except KeyboardInterrupt:
                 # With nothing to resume from, Ctrl-C only ends the test, so that what was found is not lost.
                 if self._can_resume or self._is_interrupted or not self._made:
@@ -156,6 +152,8 @@ class Examination:
                     break
                 turn = self._turn(rivals, trial)
             outcomes.setdefault(problem, []).append(turn)
+            if any(outcome.error == SOLVED for outcome in turn.values()):
+                within_reach.add(problem)
         return [
             [
                 Arms(

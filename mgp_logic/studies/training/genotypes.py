@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.selections.auto import Auto
-from mgp_logic.studies.training.method import Method, Variation
-from mgp_logic.studies.training.portfolios import Portfolio, Start
+from mgp_logic.studies.training.method import TRIES, Method, Variation
+from mgp_logic.studies.training.portfolios import Portfolio
+from mgp_logic.studies.training.start import Start
 from mgp_logic.terms.term import Symbol, Term
 
 SMALLEST_POPULATION = 10
-TRIES = 32
 _PARTS = {Symbol("portfolio", 7), Symbol("entry", 3), Symbol("end", 0), Symbol("none", 0)}
 _NUMBERS = ("population", "standard", "evenly", "weight", "operator")
 

@@ -17,12 +17,6 @@ from mgp_logic.studies.training.weights import bias_text
 from mgp_logic.terms.term import Term
 
 WHOLE = Term("tree1")
-# A solution that is this many times the usual size has mostly fitted its examples one by one.
-BLOATED = 4
-# Of several solutions to one problem, those are learned from that are at most this many times the smallest.
-WORDY = 1.5
-# A hole draws subtrees, and not leaves, if more than this part of its fillings are subtrees.
-MOSTLY_TREES = 1 / 3
 _EITHER = "either"
 _LEAF_HOLES = [name for name in HOLES if HOLES[name] == Kind.LEAF]
 _TREE_HOLES = ["fresh1", "fresh2", "part1", "part2"]
@@ -33,11 +27,6 @@ class Entry(NamedTuple):
 
     template: Term
     sources: tuple[int, ...]
-
-    @property
-    def weight(self) -> int:
-        """More would go to the commonest idioms, which the bias draws anyway."""
-        return min(len(self.sources), 2)
 
 
 class Lessons(NamedTuple):
@@ -52,7 +41,7 @@ class Learner:
         self.method = method
         self.labels = labels
         self.plan = plan
-        self.solutions = _plain_ones(solutions, method.solutions.max_size)
+        self.solutions = _plain_ones(solutions, method.solutions.max_size, plan.bloat)
         self.trees = [labels.relabelled(each) for each in self.solutions]
         self.language = labels.template_language(method.templates.grammar, self.trees)
 
@@ -76,7 +65,7 @@ class Learner:
         for operator, count in self._abstractions.items():
             template = operator.children[2]
             holes = {part.name for part in template.subterms() if part.symbol in TEMPLATE_SYMBOLS}
-            promise[operator] = count * min(template.size, 10) ** 1.5 / max(len(holes), 2) ** 2
+            promise[operator] = count * template.size / (1 + len(holes)) ** 2
         return promise
 
     @functools.cached_property
@@ -94,7 +83,8 @@ class Learner:
             corpus.adopt(matches)
             library.append(entry._replace(sources=self._sources(matches) or entry.sources))
         shapes = dict.fromkeys(self._shape(operator.children[2]) for operator in self._abstractions)
-        for shape, matches in most_compressing(corpus, filter(None, shapes), room - len(known)).items():
+        chosen = most_compressing(corpus, filter(None, shapes), room - len(known), self.plan.node_price)
+        for shape, matches in chosen.items():
             sources = self._sources(matches)
             library.append(Entry(self._with_kinds(shape, matches, sources[0]), sources))
         library.sort(key=lambda entry: -len(entry.sources))
@@ -114,34 +104,32 @@ class Learner:
         return renamed(template, dict(zip(holes, _LEAF_HOLES, strict=False)))
 
     def _with_kinds(self, shape: Term, matches: Sequence[Match], problem: int) -> Term:
-        """Each hole draws what the solutions have there. One of the template's own sort may take the subtree."""
+        """Each hole draws what most solutions have there. One of the template's own sort may take the subtree."""
         uses = _uses(shape)
-        subtrees = {}
+        takes_trees = {}
         wrapping = []
         kinds = {}
         for hole in uses:
             fillings = [match.filling[hole] for match in matches]
             if len(set(fillings)) == 1 and str(fillings[0]) in self.labels.shared_inputs:
                 kinds[hole] = fillings[0].name
-            subtrees[hole] = statistics.mean(bool(each.children) for each in fillings)
+            takes_trees[hole] = statistics.median_high(bool(each.children) for each in fillings)
             if self.labels.can_wrap(shape, hole, problem) and not all(map(self.labels.is_constant, fillings)):
                 wrapping.append(hole)
         if wrapping:
-            kinds[max(wrapping, key=lambda hole: (subtrees[hole] > MOSTLY_TREES, uses[hole]))] = _EITHER
+            kinds[max(wrapping, key=lambda hole: (takes_trees[hole], uses[hole]))] = _EITHER
         leaf_holes = iter(_LEAF_HOLES)
         tree_holes = iter(_TREE_HOLES)
-        for hole in subtrees:
+        for hole in uses:
             if hole not in kinds:
-                kinds[hole] = next(tree_holes if subtrees[hole] > MOSTLY_TREES else leaf_holes)
+                kinds[hole] = next(tree_holes if takes_trees[hole] else leaf_holes)
         return renamed(shape, kinds)
 
 
-def _plain_ones(solutions: Sequence[Solution], max_size: int) -> list[Solution]:
-    sizes = {(each.problem, each.output): each.tree.size for each in reversed(solutions)}
-    limit = min(BLOATED * statistics.median(sizes.values() or [0]), max_size)
-    return [
-        each for each in solutions if each.tree.size <= min(limit, WORDY * sizes[each.problem, each.output])
-    ]
+def _plain_ones(solutions: Sequence[Solution], max_size: int, bloat: float) -> list[Solution]:
+    """A solution of many times the usual size has mostly fitted its examples one by one."""
+    limit = min(bloat * statistics.median([each.tree.size for each in solutions] or [0]), max_size)
+    return [each for each in solutions if each.tree.size <= limit]
 
 
 def _uses(template: Term) -> Counter[str]:

@@ -25,6 +25,8 @@ from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
 DEFAULT = "racing"
+# Many variations fail, so this many are drawn to get one.
+TRIES = 32
 _NODES = {
     "solutions": Population,
     "templates": Operators,

@@ -20,7 +20,18 @@ def migrated(data: Data, folder: Path) -> Data:
         data = _from_version_3(data, folder)
     if data["version"] <= 4:
         data = _from_version_4(data)
+    if data["version"] <= 5:
+        data = _from_version_5(data)
     return data
+
+
+def _from_version_5(data: Data) -> Data:
+    """It has several solutions for an output, the smallest first, and measures that each race makes anew."""
+    smallest: dict[tuple[int, int], Any] = {}
+    for problem, rows, output in data["solutions"]:
+        smallest.setdefault((problem, output), [problem, rows, output])
+    yardsticks = [{key: each[key] for key in ("problem", "cap", "effort")} for each in data["yardsticks"]]
+    return data | {"solutions": list(smallest.values()), "yardsticks": yardsticks}
 
 
 def _from_version_4(data: Data) -> Data:

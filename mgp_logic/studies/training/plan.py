@@ -6,18 +6,18 @@ from typing import Annotated, Literal
 import msgspec
 
 from mgp_logic.evolution.budget import Seconds
-from mgp_logic.evolution.settings import Count, Positive, Settings
+from mgp_logic.evolution.settings import Count, Positive, Settings, Share
 
 Goal = Literal["size", "speed"]
 Cost = Literal["fitness_calls", "evaluations", "offspring", "cpu_seconds"]
 DEFAULT_GENERATIONS = 15
-# Without a number of generations, training ends once this many in a row have found nothing better.
-PATIENCE = 6
+Factor = Annotated[float, msgspec.Meta(ge=1, le=1000)]
+Part = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(Settings):
-    """The settings of a training, which `train` describes."""
+    """The settings of a training, which the guide to training describes."""
 
     name = "training"
     seed: int = 0
@@ -32,10 +32,24 @@ class Plan(Settings):
     library: Annotated[int, msgspec.Meta(ge=0, le=200)] = 36
     smoothing: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 6.0
     solving: Count = 200
+    patience: Positive = 6
+    test_share: Part = 0.3
+    run_share: Part = 0.001
+    longest: Factor = 8.0
+    repeats: Factor = 5.0
+    small: Positive = 30
+    shrinking: Factor = 4.0
+    bloat: Factor = 4.0
+    node_price: Share = 0.25
+    explorers: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 10
+    halving: Annotated[int, msgspec.Meta(ge=2, le=1000)] = 4
+    cutoff: Factor = 3.0
+    parsimony: Share = 0.012
+    negligible: Share = 0.05
 
     def is_over(self, generation: int, improved_at: int) -> bool:
         if self.generations is not None:
             return generation >= self.generations
-        return generation - improved_at >= PATIENCE or (
+        return generation - improved_at >= self.patience or (
             not self.cpu_limit and generation >= DEFAULT_GENERATIONS
         )

@@ -102,11 +102,7 @@ def _worth(gain: Gain | None) -> str:
 def gain_line(gain: Gain) -> str:
     before = ("over " if gain.solved_before < gain.runs else "") + _number(gain.before)
     after = ("over " if gain.solved_after < gain.runs else "") + _number(gain.after)
-    goal = "solved"
-    if gain.target is not None:
-        goal = (
-            "reached the usual error" if math.isnan(gain.target) else f"reached an error of {gain.target:.4g}"
-        )
+    goal = "solved" if gain.target is None else "reached the usual error"
     return (
         f"{gain.problem} ({'held out' if gain.held_out else 'trained on'}): {words(gain.measure)} {before} and "
         f"{after}; {gain.solved_before} and {gain.solved_after} of {gain.runs} runs {goal}"
@@ -127,6 +123,10 @@ def own_syntax(rule: Rewrite, problem: Problem) -> str:
         leaf = find_leaf(problem.language, label) if label != part.name else None
         if leaf is None:
             return Term(label, below)
+        if label in VARIABLES.values():
+            # An input called X keeps its brackets, so that it is not taken for the variable.
+            holes.append(part.name)
+            return part
         return Term(leaf.symbol.name, (), leaf.value)
 
     def write(term: Term) -> str:

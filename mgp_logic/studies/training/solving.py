@@ -1,7 +1,6 @@
 """Finding solutions to learn from: each pass tries the unsolved problems with what the earlier ones have taught."""
 
 import itertools
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,13 +10,6 @@ from mgp_logic.studies.training.losses import Yardstick, cap_for
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.studies.training.standing import TEST_SEEDS, Standing
 from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
-
-# Each pass has runs twice as long as the last, up to this many times those of a race.
-LONGEST = 8
-# A solution is made smaller until that stalls, or has taken this many runs of a race.
-SHRINKING = 4
-# A solution this small is not worth another search.
-TINY = 5
 
 
 class Solver:
@@ -29,14 +21,19 @@ class Solver:
         self.plan = runner.bench.plan
 
     def run(self, portfolio: Portfolio) -> None:
-        """Passes go on while they find something, or might with longer runs. Then solutions are made smaller."""
+        """Passes go on while they find something, and get longer. Then solutions are made smaller.
+
+        Every other pass is held to small trees, since a search that bloats can miss a small solution.
+        """
         standing = self.standing
         spent = 0.0
         while spent < self.plan.solving and self._unsolved():
             solved = len(standing.solutions)
-            length = min(2**standing.passes, LONGEST)
-            spent += self._make_pass(portfolio, length)
-            if len(standing.solutions) == solved and (solved or length == LONGEST):
+            length = min(2 ** (standing.passes // 2), self.plan.longest / 2)
+            spent += self._make_pass(portfolio, length, None)
+            if self.runner.bench.start.answers_with_trees:
+                spent += self._make_pass(portfolio, length, self.plan.small)
+            if len(standing.solutions) == solved:
                 break
         if self.runner.bench.start.answers_with_trees:
             self._look_for_smaller(portfolio)
@@ -54,10 +51,11 @@ class Solver:
     def _lessons(self) -> Lessons:
         return self.runner.bench.learner(self.standing.examples()).lessons
 
-    def _make_pass(self, portfolio: Portfolio, length: int) -> float:
+    def _make_pass(self, portfolio: Portfolio, length: float, max_size: int | None) -> float:
         """Return what it cost, in runs of a race."""
         standing = self.standing
-        lessons = self._lessons()
+        # Trees that solve nothing can teach a race, but they mislead a search.
+        lessons = self._lessons() if standing.solutions else Lessons()
         entrant = portfolio if standing.examples() else None
         unsolved = self._unsolved()
         trials = [
@@ -67,7 +65,8 @@ class Solver:
                 self._seed(),
                 length * each.cap,
                 lessons,
-                shrinking=SHRINKING * each.cap,
+                shrinking=self.plan.shrinking * each.cap,
+                max_size=max_size,
                 traces=True,
             )
             for each in unsolved
@@ -81,7 +80,7 @@ class Solver:
                 self._keep(problem, outcome)
                 for template in outcome.ancestors:
                     standing.led_to.setdefault(template, set()).add(problem)
-            else:
+            elif max_size is None:
                 standing.best_trees[problem] = _solutions_of(problem, outcome)
         if len(outcomes) < len(trials):
             raise OutOfTime
@@ -94,23 +93,21 @@ class Solver:
         """
         solutions = self.standing.solutions
         caps = {each.problem: each.cap for each in self.standing.yardsticks if each.problem in solutions}
-        sizes = {problem: _largest_output(solutions[problem]) for problem in caps}
-        problems = [problem for problem, size in sizes.items() if size > TINY]
+        sizes = {problem: max(each.tree.size for each in solutions[problem]) for problem in caps}
         lessons = self._lessons()
         trials: list[Trial] = []
         entrants = itertools.cycle([portfolio, None])
-        while problems and len(trials) < self.plan.portfolios:
+        while caps and len(trials) < self.plan.portfolios:
             entrant = next(entrants)
-            for problem in problems:
-                cap = caps[problem]
+            for problem, cap in caps.items():
                 trials.append(
                     Trial(
                         entrant,
                         problem,
                         self._seed(),
-                        2 * cap,
+                        cap,
                         lessons,
-                        SHRINKING * cap,
+                        self.plan.shrinking * cap,
                         max_size=sizes[problem],
                     )
                 )
@@ -128,8 +125,3 @@ class Solver:
 
 def _solutions_of(problem: int, outcome: Outcome) -> list[Solution]:
     return [Solution(problem, tree, output) for output, tree in enumerate(outcome.trees)]
-
-
-def _largest_output(solutions: Sequence[Solution]) -> int:
-    smallest = {each.output: each.tree.size for each in reversed(solutions)}
-    return max(smallest.values())

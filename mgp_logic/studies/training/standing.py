@@ -10,7 +10,6 @@ from mgp_logic.terms.term import Term
 Entrant = Portfolio | None  # None is the starting set-up
 # Training draws its seeds below this, and the test from here up.
 TEST_SEEDS = 2**30
-SOLUTIONS_PER_OUTPUT = 4
 
 
 @dataclass
@@ -21,7 +20,7 @@ class Standing:
         leaders: The best portfolios, and the very best first. There are none before the first generation.
         yardsticks: How runs are judged on each problem.
         passes: How often the unsolved problems have been tried.
-        solutions: Those of each problem, the smallest first.
+        solutions: For each problem, the smallest that is known for each output.
         best_trees: What the last run ended with, on each problem that has no solution.
         withheld: The solutions that were given for held-out problems.
         solved_in: The pass that first solved each problem, or 0 if its solution was given.
@@ -40,14 +39,14 @@ class Standing:
     led_to: dict[Term, set[int]] = field(default_factory=dict)
 
     def add(self, solution: Solution) -> None:
-        """Of equally small solutions, the older stays first."""
+        """Of equally small solutions, the older stays."""
         self.solved_in.setdefault(solution.problem, self.passes)
         self.best_trees.pop(solution.problem, None)
-        known = self.solutions.get(solution.problem, [])
-        others = [each for each in known if each.output != solution.output]
-        rivals = [each for each in dict.fromkeys([*known, solution]) if each.output == solution.output]
-        rivals.sort(key=lambda each: each.tree.size)
-        self.solutions[solution.problem] = others + rivals[:SOLUTIONS_PER_OUTPUT]
+        by_output = {each.output: each for each in self.solutions.get(solution.problem, [])}
+        known = by_output.get(solution.output)
+        if known is None or solution.tree.size < known.tree.size:
+            by_output[solution.output] = solution
+        self.solutions[solution.problem] = list(by_output.values())
 
     def examples(self) -> list[Solution]:
         """What there is to learn from: the solutions or, while there is none, the best trees."""

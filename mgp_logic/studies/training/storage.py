@@ -27,7 +27,7 @@ from mgp_logic.studies.training.standing import Standing
 from mgp_logic.studies.training.writing import followed
 from mgp_logic.terms.term import Row, Term
 
-VERSION = 5
+VERSION = 6
 FILE = "training.npz"
 
 

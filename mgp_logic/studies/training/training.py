@@ -34,9 +34,6 @@ from mgp_logic.studies.training.writing import Texts, file_names, setup_files
 from mgp_logic.workers.jobs import Jobs
 from mgp_logic.workers.local import reusing_workers
 
-# The share of a CPU limit for the generations. The rest is for the test.
-BREEDING = 0.7
-
 
 def train(
     problems: Sources,
@@ -83,8 +80,8 @@ def train(
             is fitness calls for your own problems, and evaluations for others.
         method: The set-up of training itself, as a TOML file or a graph; by default `load_method()`.
         progress: Forces the progress bar on or off.
-        **effort: `generations`, `portfolios`, `runs`, `test_runs`, `offspring`, `library`, `smoothing` and
-            `solving`, as in the manual.
+        **effort: `generations`, `portfolios`, `runs`, `test_runs`, `offspring`, `library`, and the other settings
+            that the guide to training lists.
 
     Returns:
         The `Training`. Its `setup` is the starting one unless that was beaten on the held-out problems.
@@ -228,7 +225,7 @@ class _Trainer:
         from tqdm import tqdm
 
         state, standing, runner = self.state, self.state.standing, self.runner
-        runner.deadline = BREEDING * (self.plan.cpu_limit or math.inf)
+        runner.deadline = (1 - self.plan.test_share) * (self.plan.cpu_limit or math.inf)
         bar = tqdm(
             total=self.plan.generations,
             initial=standing.generation,

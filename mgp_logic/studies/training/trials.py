@@ -18,14 +18,13 @@ from mgp_logic.studies.training.labels import Labels, Solution
 from mgp_logic.studies.training.lessons import Learner, Lessons
 from mgp_logic.studies.training.method import Method
 from mgp_logic.studies.training.plan import Plan
-from mgp_logic.studies.training.portfolios import Portfolio, Start
+from mgp_logic.studies.training.portfolios import Portfolio
+from mgp_logic.studies.training.start import Start
 from mgp_logic.terms.term import Term
 from mgp_logic.workers.jobs import Jobs
 from mgp_logic.workers.pool import LOST, open_pool
 
 SOLVED = -math.inf  # the error of a run that is solved
-# Past the CPU limit, a run that is still needed may take this share of it.
-LAST_RUN_SHARE = 0.01
 
 
 class OutOfTime(Exception):
@@ -43,8 +42,6 @@ class Trial(NamedTuple):
     shrinking: float = 0.0  # what it may spend on making its solution smaller
     max_size: int | None = None
     traces: bool = False  # whether to find the templates that its solution descends from
-    # Repeats cost no fitness call, but they do cost time, so it also ends after so many children per call of its cap.
-    offspring_per_call: int = 3
     limits: dict[str, Any] | None = None  # other fields of a budget
     jobs: int = 1
 
@@ -170,7 +167,8 @@ class _Watch:
             run.ancestry.stop()
         self.cost = spent = self._cost(run)
         if self.plan.cost == "fitness_calls":
-            spent = max(spent, run.offspring / self.trial.offspring_per_call)
+            # Repeats cost no fitness call, but they do cost time.
+            spent = max(spent, run.offspring / self.plan.repeats)
         error = _least_error(run)
         if error < (self.progress[-1][1] if self.progress else math.inf):
             self.progress.append((self.cost, error))
@@ -244,10 +242,11 @@ class Runner:
         return [outcomes[place] for place in itertools.takewhile(outcomes.__contains__, range(len(trials)))]
 
     def _limited(self, trial: Trial) -> Trial:
-        limit = self.bench.plan.cpu_limit
+        plan = self.bench.plan
+        limit = plan.cpu_limit
         if limit:
             # With a slow fitness, even one run could go far past the limit.
-            left = max(limit - self.cpu_seconds, limit * LAST_RUN_SHARE)
+            left = max(limit - self.cpu_seconds, limit * plan.run_share * plan.longest)
             trial = trial._replace(limits={"cpu_limit": left} | (trial.limits or {}))
         if trial.problem in self._crashing:
             trial = trial._replace(jobs=2)

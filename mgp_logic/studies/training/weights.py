@@ -1,6 +1,5 @@
 """Learning a syntax bias: how often solutions have each symbol in each place, as a Lark grammar."""
 
-import itertools
 import json
 import math
 import re
@@ -13,6 +12,7 @@ from mgp_logic.languages.bias import ANY_INPUT, OTHER_LEAF
 from mgp_logic.languages.language import Language
 from mgp_logic.languages.leaves import find_leaf
 from mgp_logic.studies.training.labels import Labels, Solution
+from mgp_logic.terms.names import take_name
 from mgp_logic.terms.term import Symbol, Term
 
 # The weights that the file uses. The least keeps every tree within reach.
@@ -115,7 +115,7 @@ class _Census:
                 label = self.labels.of_leaf(leaf, language)
                 if leaf.symbol not in language.inputs.values() or self.labels.is_shared(label):
                     users[label].add(problem)
-        needed = min(len({each.problem for each in solutions}), 3)
+        needed = min(len({each.problem for each in solutions}), 2)
         return sorted(label for label, problems in users.items() if len(problems) >= needed)
 
     def _symbol_of(self, part: Term, language: Language) -> Symbol:
@@ -162,10 +162,7 @@ def _as_lark(overall: Mapping[Symbol, float], by_place: Mapping[Place, Mapping[S
     def free_name(wish: str) -> str:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", wish):
             wish = _spelt_out(wish)
-        numbered = (f"{wish}_{number}" for number in itertools.count(2))
-        name = next(each for each in itertools.chain([wish], numbered) if each not in taken)
-        taken.add(name)
-        return name
+        return take_name(wish, taken)
 
     symbols = sorted(overall, key=lambda symbol: (not symbol.arity, symbol))
     names = {symbol: free_name(symbol.name) for symbol in symbols}

@@ -12,8 +12,8 @@ from mgp_logic.evolution.setup_files import setup_to_file_data
 from mgp_logic.languages.saving import whole_numbers
 from mgp_logic.logic.rules import rule_text
 from mgp_logic.studies.training.findings import Learned
-from mgp_logic.studies.training.portfolios import PLACE, Named, Start
 from mgp_logic.studies.training.report import provenance, ratio
+from mgp_logic.studies.training.start import PLACE, Named, Start
 from mgp_logic.terms.term import Term
 
 
