@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
+from mgp_logic.studies.training.solving import Solver
 from tests.command import REPOSITORY, mgp_here, untimed
 
 sys.path.insert(0, str(REPOSITORY / "docs/examples"))
@@ -183,6 +184,52 @@ def test_a_test_that_is_among_the_problems_is_taken_out_of_them(test, tmp_path):
     assert mgp.resume_training(tmp_path, PROBLEMS, test=test).solutions == training.solutions
 
 
+def bits(odd):
+    """Nearly every tree gets as many rows of either parity wrong, and both have their grammar's name."""
+    rows = np.array(list(itertools.product([False, True], repeat=5)))
+    inputs = {f"x{number}": rows[:, number] for number in range(5)}
+    value = mgp.Interpreter({"and": np.logical_and, "or": np.logical_or, "not": np.logical_not, **inputs})
+    gates = mgp.Language.load("boolean").only("and", "or", "not")
+    return mgp.CustomProblem(gates, lambda tree: value(tree) != (rows.sum(axis=1) % 2 == odd), inputs=inputs)
+
+
+@pytest.mark.parametrize(("listed", "trained_on"), [([0], 1), ([0, 1], 1), ([0, 0], 2)])
+def test_a_test_without_a_name_is_known_by_its_cases(listed, trained_on):
+    training = mgp.train([bits(odd) for odd in listed], test=bits(1), **QUICK)
+    assert (training.solved.problems, training.held_out.held_out) == (trained_on, True)
+
+
+def test_a_noisy_test_is_known_by_its_source(tmp_path):
+    (tmp_path / "noise.py").write_text(
+        "import random, mgp_logic as mgp\n"
+        "def task(size):\n"
+        "    return mgp.CustomProblem(mgp.majority(3).language, lambda _: random.random(), noisy=True)\n"
+    )
+    sources = [f"{tmp_path / 'noise.py'}:task:{size}" for size in (1, 2, 3)]
+    assert mgp.train(sources, test=sources[1], **QUICK).solved.problems == 2
+
+
+def test_slips_in_tests_and_solutions_are_named():
+    with pytest.raises(mgp.InputError, match="did you mean 'gap 3'"):
+        mgp.train(PROBLEMS, test="gap3")
+    with pytest.raises(mgp.InputError, match="gap 2 has no solution"):
+        mgp.train(PROBLEMS, solutions={"gap 2": []})
+
+
+def test_no_tree_is_larger_than_the_set_up_allows():
+    sizes = []
+    problem = mgp.CustomProblem(PROBLEMS[0].language, lambda tree: sizes.append(tree.size) or 1 / tree.size)
+    setup = mgp.configure(mgp.load_setup("default", problem), {"base.max_size": 9})
+    mgp.train(problem, setup, **QUICK | {"solving": 10})
+    assert max(sizes) == 9
+
+
+def test_no_run_counts_as_a_success_if_the_fitness_rejects_every_tree():
+    training = mgp.train(mgp.CustomProblem(PROBLEMS[0].language, lambda _: np.nan), **QUICK | {"solving": 1})
+    assert not training.improved
+    assert training.held_out.solved_before == 0
+
+
 def test_the_keys_of_a_dictionary_name_its_problems():
     training = mgp.train(
         {"first": PROBLEMS[0], "second": PROBLEMS[1]}, solutions={"first": SOLUTIONS["gap 2"]}, **QUICK
@@ -226,6 +273,20 @@ def test_ctrl_c_in_the_test_only_cuts_it_short():
         PROBLEMS[0], test=held_out, solutions=[SOLUTIONS["gap 2"]], **QUICK | {"test_runs": 100}
     )
     assert 1 < training.held_out.runs < 100
+
+
+def test_ctrl_c_after_a_passed_test_keeps_the_result(monkeypatch):
+    def solve(solver, portfolio):
+        if solver.standing.passes:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Solver, "run", solve)
+    cases = {f"gap {number}": ("ab", number) for number in range(2, 14)}
+    problems = [gaps(name, *case) for name, case in cases.items()]
+    given = {name: solution(*case) for name, case in cases.items()}
+    training = mgp.train(problems, solutions=given, **QUICK | {"offspring": 1000})
+    assert training.improved
+    assert training.learned[0].without is None
 
 
 def test_the_command_takes_a_collection_and_a_file_of_solutions_and_resumes(tmp_path, monkeypatch):

@@ -37,6 +37,18 @@ def test_problems_without_names_keep_their_places(tmp_path, test):
     assert untimed(resumed.to_data()) == untimed(straight.to_data())
 
 
+def test_a_larger_cpu_limit_gives_longer_runs(tmp_path):
+    first = mgp.train(
+        reach(7, 19),
+        cpu_limit=100,
+        generations=1,
+        folder=tmp_path,
+        **QUICK | {"offspring": None, "run_share": 1e-4},
+    )
+    resumed = mgp.resume_training(tmp_path, reach(7, 19), cpu_limit=300, generations=1)
+    assert resumed.run_length == pytest.approx(3 * first.run_length)
+
+
 def test_problems_in_another_order_or_number_are_refused(tmp_path):
     mgp.train(reach(7, 19, 45), generations=0, folder=tmp_path, **QUICK)
     with pytest.raises(mgp.InputError, match="what was problem 3 is now given as problem 1"):

@@ -46,7 +46,8 @@ class Settings:
         if "__dataclass_fields__" in vars(cls):
             accepted = [field.name for field in dataclasses.fields(cls)]
             for key in given.keys() - accepted:
-                raise InputError(f"{given.get('name', cls.__name__)}: {unknown('setting', key, accepted)}")
+                label = given.get("name", getattr(cls, "name", cls.__name__))
+                raise InputError(f"{label}: {unknown('setting', key, accepted)}")
         return super().__new__(cls)
 
     def __post_init__(self) -> None:

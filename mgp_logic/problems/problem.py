@@ -244,6 +244,11 @@ class Problem(ABC):
 
     def error_of(self, formula: Any, output: str | None = None) -> float:
         """The error that a run would give this formula. Name the output if there are several."""
+        member = self.scored(formula, output)
+        return np.inf if np.isnan(member["fitness"]) else float(member["error"])
+
+    def scored(self, formula: Any, output: str | None = None) -> np.void:
+        """The formula as a member of a population, with its `fitness`, `error` and `behaviour`."""
         term = self.parse(formula)
         if output not in self.outputs and (output is not None or len(self.outputs) > 1):
             raise InputError(unknown("output", str(output), self.outputs))
@@ -256,7 +261,8 @@ class Problem(ABC):
         member["root"], member["size"] = store.add(term), term.size
         with contextlib.closing(evaluator):
             evaluator.score(member, 0 if output is None else self.outputs.index(output))
-        return np.inf if np.isnan(member["fitness"][0]) else float(member["error"][0])
+        scored: np.void = member[0]
+        return scored
 
     def predict(self, term: Term, rows: Any) -> Floats:
         """The tree's values on new rows, where trees are models of data."""

@@ -149,9 +149,11 @@ if __name__ == "__main__":
         "--seeds", type=int, default=2, help="for each training; the default gets all of them"
     )
     parser.add_argument("--without", nargs="*", default=[], choices=["bias", "rules"])
+    parser.add_argument("--control", action="store_true")
     arguments = parser.parse_args()
     for suite in arguments.suites:
-        for arm in [*UNTRAINED, *(f"training {seed}" for seed in range(1, arguments.trainings + 1))]:
+        untrained = list(UNTRAINED) if arguments.control else ["default"]
+        for arm in [*untrained, *(f"training {seed}" for seed in range(1, arguments.trainings + 1))]:
             if not any((row["suite"], row["arm"]) == (suite, arm) for row in stored(arguments.out)):
                 row = {"suite": suite, "arm": arm, **measure(suite, arm, arguments)}
                 with arguments.out.open("a") as file:

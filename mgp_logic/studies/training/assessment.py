@@ -87,7 +87,10 @@ def compare_all(
 
 def _compare(arms: Arms, plan: Plan, name: str, held_out: bool, asks_solutions: bool) -> Comparison:
     target = SOLVED if asks_solutions else statistics.median_low(each.error for each in arms.before)
-    reached = [sum(each.error <= target for each in arm) for arm in (arms.before, arms.after)]
+    reached = [
+        sum(each.error <= target and each.error < math.inf for each in arm)
+        for arm in (arms.before, arms.after)
+    ]
     by_size = plan.goal == "size" and asks_solutions and min(reached) == len(arms.before)
     pairs: list[tuple[float, float]] = []
     for before, after in zip(arms.before, arms.after, strict=True):
@@ -183,6 +186,8 @@ def _solves_more(comparisons: Sequence[Comparison]) -> bool:
 def objection(held_out: Sequence[Comparison], trained_on: Sequence[Comparison]) -> str | None:
     """Why the challenger is not kept, or None if its gain is beyond chance and not paid for in runs that fail."""
     gain = pooled(held_out)
+    if gain.target is not None and not (gain.solved_before or gain.solved_after):
+        return "No run found a tree with a finite error"
     if gain.solved_after < gain.solved_before:
         goal = "solved" if gain.target is None else "reached the usual error in"
         return f"The challenger {goal} fewer runs ({gain.solved_after} against {gain.solved_before})"

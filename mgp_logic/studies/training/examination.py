@@ -2,8 +2,9 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from mgp_logic.studies.training.solving import Solver
 from mgp_logic.studies.training.standing import TEST_SEEDS, Entrant
 from mgp_logic.studies.training.storage import TrainingState
 from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
+
+Turn = dict[Entrant, Outcome]
 
 
 class Ablations(NamedTuple):
@@ -91,10 +94,10 @@ class Examination:
         known = len(standing.solutions)
         for solution in standing.withheld:
             standing.add(solution)
-        standing.yardsticks = [Yardstick(problem, self._cap(problem)) for problem in self._deciding]
         standing.passes = 1
-        self.runner.deadline = self._deadline()
-        with suppress(OutOfTime):
+        with suppress(OutOfTime), self._until_ctrl_c():
+            standing.yardsticks = [Yardstick(problem, self._cap(problem)) for problem in self._deciding]
+            self.runner.deadline = self._deadline()
             Solver(self.runner, standing, Stream(self.plan.seed, "held out").generator()).run(kept)
         learner = self.runner.bench.learner(standing.examples())
         return learner.extended(self.lessons.library, self.plan.library), len(standing.solutions) - known
@@ -123,37 +126,25 @@ class Examination:
     ) -> list[list[Arms]]:
         """For each rival, its runs and the entrant's on each problem.
 
-        A round gives every problem one more seed, from the last problem to the first. When time is up, the rest is
-        left out, but the very first runs never are. A problem that neither side solves only gives draws, so it
-        sits out most rounds.
+        When time is up, the rest is left out, but the very first runs never are.
         """
         runner = self.runner
         end = self._deadline()
-        outcomes: dict[int, list[dict[Entrant, Outcome]]] = {}
-        turns = [(problem, run) for run in range(runs) for problem in reversed(list(lengths))]
-        within_reach: set[int] = set()
-        for problem, run in turns:
-            if within_reach and problem not in within_reach and run % self.plan.halving:
-                continue
-            seed = TEST_SEEDS + run
+        outcomes: dict[int, list[Turn]] = {}
+        for problem, seed in self._turns(list(lengths), runs, outcomes):
+            with self._until_ctrl_c():
+                self._cap(problem)
             cap = lengths[problem] * self._cap(problem)
             is_made = all((each, problem, seed, cap) in self._made for each in (*rivals, entrant))
             if outcomes and not is_made and (runner.cpu_seconds >= end or not self.has_time):
                 break
             trial = Trial(entrant, problem, seed, cap, self.lessons, traces=rivals == [None])
-            try:
+            turn = None
+            with self._until_ctrl_c():
                 turn = self._turn(rivals, trial)
-            except KeyboardInterrupt:
-                # With nothing to resume from, Ctrl-C only ends the test, so that what was found is not lost.
-                if self._can_resume or self._is_interrupted or not self._made:
-                    raise
-                self._is_interrupted = True
-                if outcomes:
-                    break
-                turn = self._turn(rivals, trial)
-            outcomes.setdefault(problem, []).append(turn)
-            if any(outcome.error == SOLVED for outcome in turn.values()):
-                within_reach.add(problem)
+            if outcomes and not turn:
+                break
+            outcomes.setdefault(problem, []).append(turn or self._turn(rivals, trial))
         return [
             [
                 Arms(
@@ -167,7 +158,31 @@ class Examination:
             for rival in rivals
         ]
 
-    def _turn(self, rivals: Sequence[Entrant], trial: Trial) -> dict[Entrant, Outcome]:
+    def _turns(
+        self, problems: Sequence[int], runs: int, outcomes: Mapping[int, Sequence[Turn]]
+    ) -> Iterator[tuple[int, int]]:
+        """Problems and seeds. A round gives every problem one more seed, from the last problem to the first.
+
+        Where solutions are what counts, a problem that nobody solves only gives draws, so it sits out most rounds.
+        """
+        for run in range(runs):
+            shares = {problem: _most_solved(turns) for problem, turns in outcomes.items()}
+            rests = run % self.plan.halving and any(2 * share >= 1 for share in shares.values())
+            for problem in reversed(problems):
+                if not rests or shares[problem]:
+                    yield problem, TEST_SEEDS + run
+
+    @contextmanager
+    def _until_ctrl_c(self) -> Iterator[None]:
+        """With nothing to resume from, Ctrl-C only ends the test, so that what was found is not lost."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self._can_resume or self._is_interrupted:
+                raise
+            self._is_interrupted = True
+
+    def _turn(self, rivals: Sequence[Entrant], trial: Trial) -> Turn:
         """The trial of the entrant, and the same for each rival."""
         runner = self.runner
         runner.deadline = math.inf
@@ -187,3 +202,8 @@ class Examination:
 
     def _compared(self, arms: Sequence[Arms]) -> list[Comparison]:
         return compare_all(arms, self.plan, self.state.instances.names, self.state.trained_count)
+
+
+def _most_solved(turns: Sequence[Turn]) -> float:
+    """The share of its runs that the best entrant has solved."""
+    return max(statistics.mean(turn[entrant].error == SOLVED for turn in turns) for entrant in turns[0])

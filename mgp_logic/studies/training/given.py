@@ -67,7 +67,7 @@ def _checked(given: Any, problem: Problem, number: int) -> list[Solution]:
     if not isinstance(given, Mapping):
         given = {problem.outputs[0]: given}
     for output in problem.outputs:
-        if output not in given:
+        if output not in given or (isinstance(given[output], list | tuple) and not given[output]):
             raise InputError(
                 f"{problem.name} has no solution for {output!r}; give a table with one for each output"
             )

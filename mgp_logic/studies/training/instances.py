@@ -1,15 +1,16 @@
 """A training's problems: which are held out, and how they are found again when it resumes."""
 
+import functools
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
-from mgp_logic.errors import InputError, MgpError
+from mgp_logic.errors import InputError, MgpError, unknown
 from mgp_logic.files import AnyPath
 from mgp_logic.problems.loading import load_problems
 from mgp_logic.problems.problem import Problem
@@ -29,7 +30,8 @@ class Origin(msgspec.Struct):
         name: The problem's name.
         place: Its place among the problems and then the tests, as they were given.
         source: The text that it was read from, if any.
-        marks: Where another has the same name: digests of its grammar and goal, and of a few trees' errors.
+        marks: Where another has the same name: digests of its grammar and goal, of a few trees' errors, and of
+            their behaviours.
         member: Its place among the problems of its source.
         key: Its key, if the problems were given as a dictionary.
     """
@@ -69,8 +71,9 @@ class Instances:
     given_count: int = 0  # of those that were not only given as tests
 
     def add(self, problem: Problem, source: Source, member: int, key: str | None = None) -> None:
-        text = None if isinstance(source, Problem) else str(source)
-        self.origins.append(Origin(problem.name, len(self.problems), text, member=member, key=key))
+        self.origins.append(
+            Origin(problem.name, len(self.problems), _text_of(source), member=member, key=key)
+        )
         self.problems.append(problem)
 
     @property
@@ -91,6 +94,10 @@ class Instances:
         for problem, origin in zip(self.problems, self.origins, strict=True):
             if counts[origin.name] > 1 and problem_has_code(problem):
                 origin.marks = _marks_of(problem)
+
+
+def _text_of(source: Source) -> str | None:
+    return None if isinstance(source, Problem) else str(source)
 
 
 def listed(given: Sources | None) -> list[Source]:
@@ -123,12 +130,17 @@ def split(problems: Sources, test: Sources | None, reading: Reading) -> Instance
     instances.given_count = count
     given_names = instances.names
     held_out = set()
+    marks_of = functools.cache(_marks_of)
     for source in listed(test):
         if isinstance(source, str) and source in given_names:
             held_out.add(given_names.index(source))
             continue
-        for member, problem in enumerate(reading.load(source)):
-            twin = _twin_of(problem, instances.problems[:count])
+        same_source = [place for place in range(count) if instances.origins[place].source == _text_of(source)]
+        if same_source and _text_of(source):
+            held_out.update(same_source)
+            continue
+        for member, problem in enumerate(_load_test(source, reading, given_names)):
+            twin = _twin_of(problem, instances.problems[:count], marks_of)
             held_out.add(len(instances.problems) if twin is None else twin)
             if twin is None:
                 instances.add(problem, source, member)
@@ -144,25 +156,36 @@ def split(problems: Sources, test: Sources | None, reading: Reading) -> Instance
     return instances
 
 
-def _twin_of(problem: Problem, others: Sequence[Problem]) -> int | None:
+def _load_test(source: Source, reading: Reading, names: Sequence[str]) -> list[Problem]:
+    try:
+        return reading.load(source)
+    except InputError:
+        if isinstance(source, str) and not Path(_file_of(source)).suffix and ":" not in source:
+            raise InputError(f"the test is an {unknown('problem', source, names)}") from None
+        raise
+
+
+def _twin_of(
+    problem: Problem, others: Sequence[Problem], marks_of: Callable[[Problem], list[str]]
+) -> int | None:
     """The place of the same problem, even if it was read again. Code can only be compared by its results."""
     namesakes = [place for place, other in enumerate(others) if other.name == problem.name]
     for place in namesakes:
         if others[place] is problem:
             return place
-    if len(namesakes) == 1 and _marks_of(others[namesakes[0]]) == _marks_of(problem):
-        return namesakes[0]
-    return None
+    return next((place for place in namesakes if marks_of(others[place]) == marks_of(problem)), None)
 
 
 def _marks_of(problem: Problem) -> list[str]:
     errors: list[float | None] = []
+    behaviours = []
     for tree in problem.language.sample(_MARKED_TREES, seed=0):
         try:
             errors.append(problem.error_of(tree, problem.outputs[0]))
+            behaviours.append(int(problem.scored(tree, problem.outputs[0])["behaviour"]))
         except MgpError:
             errors.append(None)
-    return [problem_digest(problem), digest(errors)]
+    return [problem_digest(problem), digest(errors), digest(behaviours)]
 
 
 def found_again(
@@ -177,7 +200,7 @@ def found_again(
     for source in _with_whole_programs(origins, given):
         for problem in reading.load(source):
             found_so_far = by_name[problem.name]
-            if len(found_so_far) < counts[problem.name] or _twin_of(problem, found_so_far) is None:
+            if len(found_so_far) < counts[problem.name] or _twin_of(problem, found_so_far, _marks_of) is None:
                 found_so_far.append(problem)
     for name, count in counts.items():
         if len(by_name[name]) != count:

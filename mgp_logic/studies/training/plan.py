@@ -30,7 +30,7 @@ class Plan(Settings):
     test_runs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 20
     offspring: Positive | None = None
     library: Annotated[int, msgspec.Meta(ge=0, le=200)] = 36
-    smoothing: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 6.0
+    smoothing: Annotated[float, msgspec.Meta(ge=1e-9, le=1e9)] = 6.0
     solving: Count = 200
     patience: Positive = 6
     test_share: Part = 0.3
@@ -38,7 +38,7 @@ class Plan(Settings):
     longest: Factor = 8.0
     repeats: Factor = 5.0
     small: Positive = 30
-    shrinking: Factor = 4.0
+    shrinking: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 4.0
     bloat: Factor = 4.0
     node_price: Share = 0.25
     explorers: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 10

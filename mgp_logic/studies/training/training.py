@@ -175,8 +175,19 @@ def resume_training(
                 f"the CPU limit is a total, and {state.cpu_seconds:.3g} seconds are spent; give more", folder
             )
         if generations is not None or cpu_limit is not None:
-            state.plan = state.plan.replace(generations=generations, cpu_limit=cpu_limit)
+            _set_limits(state, generations, cpu_limit)
         return _Trainer(state, jobs, progress).finish(path)
+
+
+def _set_limits(state: TrainingState, generations: int | None, cpu_limit: float | None) -> None:
+    """The length of the runs follows the CPU limit, and a training that had stalled gets a new chance."""
+    old = state.plan
+    state.plan = old.replace(generations=generations, cpu_limit=cpu_limit)
+    if cpu_limit and cpu_limit != old.cpu_limit:
+        state.standing.improved_at = state.standing.generation
+        if old.cpu_limit and not old.offspring:
+            for yardstick in state.standing.yardsticks:
+                yardstick.cap *= cpu_limit / old.cpu_limit
 
 
 def _digest(content: bytes) -> str:

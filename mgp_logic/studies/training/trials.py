@@ -145,7 +145,10 @@ class Bench:
             self._setup = trial.portfolio, trial.lessons, self.start.setup(trial.portfolio, trial.lessons)
         stop = "first" if self.plan.goal == "speed" else "budget"
         limits = {"stop": "stall" if trial.shrinking else stop, "generations": 2**60, "give_up": 2**60}
-        settings = {f"{base.name}.max_size": trial.max_size for base in self.start.bases if trial.max_size}
+        settings = {}
+        for base in self.start.bases:
+            if trial.max_size and trial.max_size < base.max_size:
+                settings[f"{base.name}.max_size"] = trial.max_size
         return prepare(
             self.problems[trial.problem], self._setup[2], settings, **limits | (trial.limits or {})
         )
