@@ -192,9 +192,9 @@ def test_stored_checkpoints_open_whole(tmp_path, sample):
     folder = shutil.copytree(sample, tmp_path / "run")
     stored = json.loads((folder / "result.json").read_text())
     opened = mgp.resume(folder).to_data()
-    assert all(
-        opened[key] == stored[key] for key in ("formulas", "errors", "generations", "offspring", "seed")
-    )
+    assert all(opened[key] == stored[key] for key in ("formulas", "generations", "offspring", "seed"))
+    # Processors differ in the last digit of a sine or a power.
+    assert opened["errors"] == pytest.approx(stored["errors"], rel=1e-12, abs=0)
     # Equivalent operators share a row now, which counts them all.
     assert {each["operator"] for each in opened["operators"]} <= {
         each["operator"] for each in stored["operators"]

@@ -73,10 +73,16 @@ def test_a_true_law_is_solved_on_rounded_cells_and_near_its_zeros(law, rounding)
     assert result.predict([0.25]) == pytest.approx(function(0.25), rel=1e-7)
 
 
-def test_a_look_alike_is_not_solved():
+@pytest.mark.parametrize(
+    "fraction",
+    [
+        "x0*(0.02380952381 + 0.2976190476/(2.5 - x0*x0*(1 + 0.02857142857*x0*x0)))",
+        "0.14285714332*x0/(1 - 0.333332574*(x0*x0)/(1 - 0.0667915*(x0*x0)))",
+    ],
+)
+def test_a_look_alike_is_not_solved(fraction):
     x = uniform(-0.2, 0.2, 60)
     problem = mgp.Regression(x, np.tan(x) / 7, functions="add,mul,div")
-    fraction = "x0*(0.02380952381 + 0.2976190476/(2.5 - x0*x0*(1 + 0.02857142857*x0*x0)))"
     result = mgp.evolve(problem, seed=1, generations=10, stop="first", settings={"base.seeds": fraction})
     assert result.errors["y"] < problem.tolerance
     assert (result.solved, result.stop_reason) == (False, "generations")

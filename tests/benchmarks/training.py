@@ -40,6 +40,7 @@ def trained(family, seed, arguments):
     facts |= {
         "rules": [f"{each.rule} ({each.place})" for each in training.learned],
         "settings": training.settings,
+        "report": str(training),
     }
     # A set-up that training returned unchanged makes the default's runs.
     return facts | (

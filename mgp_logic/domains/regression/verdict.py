@@ -24,7 +24,9 @@ PLAIN_SIZE, NODES_PER_DIGIT, MAX_DIGITS = 25, 3.0, 4.0
 SHORT_DIGITS = 6
 # Cells that all end before this decimal place, such as counts and prices, were not cut off there.
 COARSEST_STEP = 1e-6
-# Each long constant beyond one per input, and this many more, asks for so many more digits of fit.
+# A constant with more digits than this may be fitted. The last one of a look-alike needs only five or six.
+FITTED_DIGITS = 4
+# Each such constant beyond one per input, and this many more, asks for so many more digits of fit.
 FREE_CONSTANTS, DIGITS_PER_CONSTANT = 1, 2
 # Where the cells' rounding hides those digits, it excuses this many constants.
 EXCUSED_CONSTANTS = 3
@@ -167,7 +169,7 @@ class Verdict:
 
     def _allowed_by_constants(self, term: Term) -> float:
         data = self.data
-        extra = _count_long(_constants_of(term)) - len(inputs_of(term))
+        extra = _count_long(_constants_of(term), FITTED_DIGITS) - len(inputs_of(term))
         if extra <= FREE_CONSTANTS:
             return data.tolerance
         # The last digits of the cells keep even the true law from fitting.
