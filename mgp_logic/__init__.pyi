@@ -26,6 +26,7 @@ from .domains.table.problems import table as table
 from .errors import FitnessError as FitnessError
 from .errors import InputError as InputError
 from .errors import MgpError as MgpError
+from .errors import Rejected as Rejected
 from .evolution.admissions.distinct import Distinct as Distinct
 from .evolution.admissions.fittest import Fittest as Fittest
 from .evolution.admissions.pareto import Pareto as Pareto

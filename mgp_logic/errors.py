@@ -1,4 +1,4 @@
-"""The errors that the package raises: one for bad input, and one for a failure in users' own code."""
+"""The errors that the package raises: for bad input, for a failure in users' own code, and to reject a tree."""
 
 import difflib
 from collections.abc import Iterable
@@ -25,6 +25,10 @@ class FitnessError(MgpError):
         super().__init__(message)
         self.tree = tree
         self.result: Any = None
+
+
+class Rejected(Exception):
+    """Raise it anywhere within a fitness function to reject the tree, as returning NaN does."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

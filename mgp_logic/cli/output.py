@@ -136,14 +136,17 @@ def print_result(result: "Result", as_json: bool) -> None:
         answer = result.answers[name]
         click.echo(f"{name} = {formula}")
         facts = {"size": answer.best.size, "error": answer.error, **answer.details}
+        holds = facts.pop("holds", None)
         shown = [
             f"{key.replace('_', ' ')} {value:.6g}"
             for key, value in facts.items()
             if isinstance(value, int | float)
         ]
         click.echo(f"  {'solved' if answer.solved else 'not solved'}: {', '.join(shown)}")
-        if "why_not_solved" in answer.details:
-            click.echo(f"  {answer.details['why_not_solved']}")
+        for key in answer.details.keys() & {"why_not_solved", "why_not_tested"}:
+            click.echo(f"  {answer.details[key]}")
+        if holds is not None and "why_not_tested" not in facts:
+            click.echo(f"  It {'holds' if holds else 'does not hold'} on the test.")
         for term, values in answer.pareto:
             click.echo(
                 f"  {', '.join(f'{each:.6g}' for each in values)}: {result.problems[name].format(term)}"

@@ -27,7 +27,8 @@ from mgp_logic.languages.placeholders import (
 from mgp_logic.languages.printing import Printer
 from mgp_logic.languages.productions import Production, TreeGrammar
 from mgp_logic.languages.saving import write_lark
-from mgp_logic.languages.syntax import INPUT, Syntax, Word, productive, reachable
+from mgp_logic.languages.scopes import free_variables, split_by_scope, variables_of
+from mgp_logic.languages.syntax import INPUT, Scopes, Syntax, Word, productive, reachable
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol, Term
 
@@ -38,11 +39,13 @@ class Language(TreeGrammar):
     Attributes:
         name: What messages and reports call it.
         start: The sort of a whole tree.
-        sorts: The rules that are some primitive's child, after the start.
+        sorts: The rules that are some primitive's child, after the start. One that may use bound variables is
+            listed for each scope, as `number` and `number with x`.
         productions: Each has a `sort`, a `symbol`, the sorts of its `children` and a `weight`.
         symbols: The primitives, each with a `name` and an `arity`.
         inputs: The leaf of each input, by the input's name.
         constants: The values of each kind of constant, by its name. They answer `value in values`.
+        scopes: For each primitive that binds variables, their names in each of its children.
         unreachable_rules: The rules of the file that the start does not reach.
         import_path: For stock Lark's `import_paths`, so that it finds the shipped grammars.
 
@@ -56,7 +59,9 @@ class Language(TreeGrammar):
 
     inputs: Mapping[str, Symbol]
     constants: Mapping[str, Values]
+    scopes: Scopes
     unreachable_rules: tuple[str, ...]
+    _written: tuple[Production, ...]  # the productions before their sorts are split by scope
     _syntax: Syntax
     _source: str | None  # the text that it was read from, if that stands alone
 
@@ -69,22 +74,24 @@ class Language(TreeGrammar):
         source: str | None = None,
     ):
         """Use `load` or `from_text`."""
-        by_sort: dict[str, list[Production]] = {}
-        for each in productions:
-            by_sort.setdefault(each.sort, []).append(each)
-        sorts = tuple(reachable(syntax.start, by_sort))
-        kept = tuple(each for sort in sorts for each in by_sort[sort])
+        written = kept = _reached(syntax.start, productions)
+        if syntax.scopes:
+            originals = split_by_scope(syntax.start, written, syntax.scopes, name)
+            kept = _reached(syntax.start, originals)
+            written = _reached(syntax.start, filter({originals[each] for each in kept}.__contains__, written))
         symbols = dict.fromkeys(each.symbol for each in kept)
         leaves = set(syntax.inputs)
         vars(self).update(
             name=name,
             start=syntax.start,
-            sorts=sorts,
+            sorts=tuple(dict.fromkeys(each.sort for each in kept)),
             productions=kept,
             symbols=tuple(symbols),
             inputs={input_name(s.name): s for s in symbols if s.name in leaves and s == (s.name, 0, False)},
             constants={symbol.name: values_of(symbol) for symbol in symbols if symbol.valued},
             unreachable_rules=tuple(unreachable),
+            scopes=syntax.scopes,
+            _written=written,
             _syntax=syntax,
             _source=source,
         )
@@ -118,7 +125,18 @@ class Language(TreeGrammar):
         Raises:
             InputError: If the text is not in the language, or has two readings.
         """
-        return self._parser.parse(text)
+        term = self._parser.parse(text)
+        self._check_scopes(term)
+        return term
+
+    def _check_scopes(self, term: Term) -> None:
+        for name in sorted(free_variables(term, self.scopes)):
+            binders = [
+                symbol.name for symbol, bound in self.scopes.items() if any(name in each for each in bound)
+            ]
+            raise InputError(
+                f"{name} is used outside its scope, which only {' or '.join(binders)} can give it", self.name
+            )
 
     def format(self, term: Term) -> str:
         """A text that `parse` reads as this tree.
@@ -126,6 +144,7 @@ class Language(TreeGrammar):
         Raises:
             InputError: If the tree is not in the language, or its text would have two readings.
         """
+        self._check_scopes(term)
         text = self._write(term, [self.start], ())
         self._printer.check(term, text)
         return text
@@ -136,7 +155,7 @@ class Language(TreeGrammar):
         >>> Language.load("deductive").format_pattern(Term("up1", [Term("A")]), ["A"])
         'up1(A)'
         """
-        return self._write(term, self.sorts, holes)
+        return self._write(term, self._written_sorts, holes)
 
     def _write(self, term: Term, wanted: Sequence[str], holes: Collection[str]) -> str:
         sorts = self._sorts_within(term, holes)
@@ -146,7 +165,9 @@ class Language(TreeGrammar):
         return self._printer.write(term, sort, self._symbol_of, sorts, holes)
 
     def __contains__(self, term: object) -> bool:
-        return isinstance(term, Term) and self.start in self._sorts_within(term)[id(term)]
+        if not isinstance(term, Term) or free_variables(term, self.scopes):
+            return False
+        return self.start in self._sorts_within(term)[id(term)]
 
     def sample(
         self,
@@ -184,7 +205,7 @@ class Language(TreeGrammar):
         return self._less(gone, f"{self.name} without {', '.join(primitives)}" if gone else self.name)
 
     def _less(self, gone: set[Symbol], name: str) -> "Language":
-        left = [each for each in self.productions if each.symbol not in gone]
+        left = [each for each in self._written if each.symbol not in gone]
         rules = {
             rule: [each for each in alternatives if each.symbol not in gone]
             for rule, alternatives in self._syntax.rules.items()
@@ -197,10 +218,11 @@ class Language(TreeGrammar):
         return Language(name, syntax, (each for each in left if finite.issuperset(each.children)))
 
     def only(self, *primitives: str) -> "Language":
-        """The language of these primitives, with its inputs and constants."""
+        """The language of these primitives, with its inputs, constants and variables."""
         kept = self._named(primitives) | {
             INPUT,
             *self.inputs.values(),
+            *variables_of(self.scopes),
             *(s for s in self.symbols if s.valued),
         }
         return self._less(set(self.symbols) - kept, f"{self.name} with only {', '.join(primitives)}")
@@ -223,13 +245,13 @@ class Language(TreeGrammar):
         scales = self._syntax.scales
         productions = (
             each._replace(weight=new[each.symbol] * scales.get(each[:3], 1)) if each.symbol in new else each
-            for each in self.productions
+            for each in self._written
         )
         return Language(f"{self.name} with {changes}" if wanted else self.name, self._syntax, productions)
 
     def renamed(self, name: str) -> "Language":
         """The same language under another name."""
-        return Language(name, self._syntax, self.productions, self.unreachable_rules, self._source)
+        return Language(name, self._syntax, self._written, self.unreachable_rules, self._source)
 
     def with_inputs(self, names: Iterable[str]) -> "Language":
         """The language with a leaf for each name in place of `input`, each at the placeholder's weight.
@@ -248,7 +270,7 @@ class Language(TreeGrammar):
         gone = {leaf for leaf in absent.values() if leaf.name in self._syntax.optional}
         if INPUT in self.symbols:
             new = [name for name in names if name not in self.inputs]
-            language = Language(self.name, *bind_inputs(self._syntax, self.productions, new))
+            language = Language(self.name, *bind_inputs(self._syntax, self._written, new))
         elif strangers := [name for name, leaf in absent.items() if leaf not in gone]:
             raise InputError(f"{self.name} names an {unknown('input', strangers[0], names)}")
         elif gone:
@@ -285,7 +307,7 @@ class Language(TreeGrammar):
                 fix = f"a constant is a leaf whose terminal stands for several texts, as in 'INT -> {name}'"
                 raise InputError(f"{unknown('constant', str(name), self.constants)} ({fix})", self.name)
             new.append(constant(name, values_given(name, given, self.constants[name].pattern)))
-        syntax, productions = bind_constants(self._syntax, self.productions, new)
+        syntax, productions = bind_constants(self._syntax, self._written, new)
         try:
             check_constants(syntax)
         except RuleError as error:
@@ -298,7 +320,7 @@ class Language(TreeGrammar):
         Every argument of a new function is of the sort of the placeholder's one argument.
         """
 
-        return Language(self.name, *bind_symbols(self._syntax, self.productions, placeholders))
+        return Language(self.name, *bind_symbols(self._syntax, self._written, placeholders))
 
     def to_lark(self) -> str:
         """A grammar without imports that has the same productions, in the same order and proportions.
@@ -312,7 +334,7 @@ class Language(TreeGrammar):
     @functools.cached_property
     def outline(self) -> str:
         """The text of `to_lark`, whether or not it would open again. It serves to compare languages."""
-        return write_lark(self._syntax, self.productions)
+        return write_lark(self._syntax, self._written)
 
     @functools.cached_property
     def _saved(self) -> str:
@@ -362,14 +384,18 @@ class Language(TreeGrammar):
 
     @functools.cached_property
     def _printer(self) -> Printer:
-        return Printer(self._syntax, self.productions, self._parser)
+        return Printer(self._syntax, self._written, self._parser)
 
     @functools.cached_property
     def _by_symbol(self) -> dict[Symbol, list[Production]]:
         grouped: dict[Symbol, list[Production]] = {}
-        for each in self.productions:
+        for each in self._written:
             grouped.setdefault(each.symbol, []).append(each)
         return grouped
+
+    @functools.cached_property
+    def _written_sorts(self) -> list[str]:
+        return list(dict.fromkeys(each.sort for each in self._written))
 
     def _symbol_of(self, term: Term) -> Symbol:
         """Until inputs are named, any leaf that the language does not know, but could write, is one."""
@@ -383,7 +409,7 @@ class Language(TreeGrammar):
         """The sorts of each subterm, by its id."""
         sorts: dict[int, frozenset[str]] = {}
         known: dict[tuple[Any, ...], frozenset[str]] = {
-            (Symbol(name, 0),): frozenset(self.sorts) for name in holes
+            (Symbol(name, 0),): frozenset(self._written_sorts) for name in holes
         }
         for term in root.subterms():
             symbol = term.symbol if term.name in holes else self._symbol_of(term)
@@ -414,7 +440,7 @@ class Language(TreeGrammar):
         return hash(self.productions)
 
     def __reduce__(self) -> Any:
-        return Language, (self.name, self._syntax, self.productions, self.unreachable_rules, self._source)
+        return Language, (self.name, self._syntax, self._written, self.unreachable_rules, self._source)
 
     def _repr_html_(self) -> str:
         from mgp_logic.languages.analysis import production_table
@@ -426,13 +452,21 @@ class Language(TreeGrammar):
         return f"<Language {self.name}: {' '.join(dict.fromkeys(s.name for s in self.symbols[:40]))}>"
 
 
+def _reached(start: str, productions: Iterable[Production]) -> tuple[Production, ...]:
+    """Those of the sorts that the start reaches, sort by sort."""
+    by_sort: dict[str, list[Production]] = {}
+    for each in productions:
+        by_sort.setdefault(each.sort, []).append(each)
+    return tuple(each for sort in reachable(start, by_sort) for each in by_sort[sort])
+
+
 def _read(text: str, name: str, source: str) -> Language:
     syntax, productions, unreachable = read_grammar(text, source)
     if listed := listed_inputs(syntax):
         fixed = set(syntax.inputs)
         bound = Language(name, syntax, productions).with_inputs(listed)
         optional = tuple(leaf for leaf in bound._syntax.inputs if leaf not in fixed)
-        syntax, productions = bound._syntax._replace(optional=optional), list(bound.productions)
+        syntax, productions = bound._syntax._replace(optional=optional), list(bound._written)
     stands_alone = not re.search(r"%import(?!\s+common\b)", text)
     return Language(name, syntax, productions, unreachable, text if stands_alone else None)
 

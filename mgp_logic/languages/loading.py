@@ -13,6 +13,7 @@ from mgp_logic.languages.alternatives import RuleReader, RuleTable, notation_of,
 from mgp_logic.languages.checks import check_brackets, check_input_weights, check_printable, check_weights
 from mgp_logic.languages.guards import RuleError, check_file, check_size
 from mgp_logic.languages.productions import Production
+from mgp_logic.languages.scopes import DEFINITION, TEMPLATE, mark_variables, read_scopes
 from mgp_logic.languages.syntax import Alternative, Syntax, productive, reachable
 from mgp_logic.languages.weights import closures_of
 
@@ -55,6 +56,8 @@ def read_grammar(text: str, source: str) -> Reading:
     except (LarkError, re.error, AssertionError) as error:
         if missing := re.match(r"(?:Rule|Terminal|Template) '(\w+)' used but not defined", str(error)):
             place = reader.locate(rf'^(?![ \t]*(//|#)).*(?<!["\w]){reader.plain(missing[1])}(?!["\w])')
+            if missing[1] == TEMPLATE:
+                raise InputError(f"{error}; add the line: {DEFINITION}", *place) from None
             raise InputError(f"{error}; define it, or put quotes round it if it is text", *place) from None
         raise InputError(f"Lark cannot load it: {str(error).strip()}", source) from None
     except RecursionError:
@@ -118,6 +121,7 @@ class _Reader:
             if not 0 <= (options.priority or 0) <= MAX_WEIGHT:
                 raise RuleError(name, "has a negative or vast weight; use 0 for what is never to be drawn")
         number_aliases(grammar)
+        templates = mark_variables(grammar, self.plain)
         terminals, compiled, ignored = grammar.compile(["start"], set())
         patterns = {terminal.name: terminal.pattern for terminal in terminals}
         blanks = [patterns[name].to_regexp() for name in ignored]
@@ -133,7 +137,8 @@ class _Reader:
             raise RuleError(culprit, "has no finite tree; give it an alternative without children")
         notations = tuple(notation_of(patterns[name]) for name in ignored)
         spaced = any(re.fullmatch(each, " ") for each in blanks)
-        syntax = Syntax(*_merge_synonyms(used), notations, spaced, inputs)
+        scopes = read_scopes(used, self.written, templates, inputs)
+        syntax = Syntax(*_merge_synonyms(used), notations, spaced, inputs, scopes=scopes)
         closures = closures_of(syntax)
         check_printable(syntax)
         check_brackets(closures, rule_reader.doubtful)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from mgp_logic.languages.productions import Production
+from mgp_logic.languages.scopes import DEFINITION, TEMPLATE, bound_in
 from mgp_logic.languages.syntax import CONSTANT, INPUT, Pieces, Syntax, Word, regular
 from mgp_logic.languages.weights import Closure
 from mgp_logic.terms.names import input_name, take_name
@@ -45,11 +46,24 @@ def _with_name_marked(pieces: Pieces, leaf: Symbol) -> Pieces:
     return (*words[:at], Word(texts[at], regular(re.escape(texts[at]))), *words[at + 1 :])
 
 
+def _with_scopes(pieces: Pieces, bound: Sequence[Sequence[str]], symbols: set[Symbol]) -> Pieces:
+    """A variable that the language has lost needs no scope."""
+    variables = iter(bound)
+    written = []
+    for piece in pieces:
+        if isinstance(piece, str):
+            for name in reversed(next(variables)):
+                if Symbol(name, 0) in symbols:
+                    piece = f'{TEMPLATE}{{"{name}", {piece}}}'
+        written.append(piece)
+    return tuple(written)
+
+
 def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
     """Each sort lists its productions. One whose weight is not 1 gets a rule of its own to carry it."""
     taken = {"start", *syntax.rules}
     inputs = {Symbol(name, 0) for name in syntax.inputs}
-
+    symbols = {each.symbol for each in productions}
     weights = {sort: list(own) for sort, own in itertools.groupby(productions, lambda each: each.sort)}
     lines = [] if syntax.start == "start" else [f"?start: {syntax.start}"]
     pending = list(weights)
@@ -65,7 +79,8 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
             is_framed = not each.children and alias in _PLACEHOLDERS and max(map(len, spellings)) > 1
             if is_framed and each.symbol in inputs:
                 spellings = [_with_name_marked(pieces, each.symbol) for pieces in spellings]
-            texts = [f"{_text(pieces)} -> {alias}" for pieces in spellings]
+            bound = bound_in(syntax.scopes, each.symbol)
+            texts = [f"{_text(_with_scopes(pieces, bound, symbols))} -> {alias}" for pieces in spellings]
             if weight != 1 or is_framed:
                 tail = "brackets" if is_framed else re.sub(r"[^a-z0-9]+", "_", each.symbol.name.lower())
                 helper = take_name(f"{sort}_{tail}", taken)
@@ -81,4 +96,6 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
             helpers.append(f"?{helper}.0: " + "\n    | ".join(texts))
             pending.extend(dict.fromkeys(e.children[0] for e in brackets if e.children[0] not in pending))
         lines += ["", f"?{sort}: " + "\n    | ".join(alternatives), *helpers]
+    if syntax.scopes:
+        lines += ["", DEFINITION]
     return "\n".join([*lines, "", *(f"%ignore {notation}" for notation in syntax.ignored)]).strip() + "\n"

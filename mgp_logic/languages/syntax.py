@@ -23,6 +23,8 @@ class Word(NamedTuple):
 
 # A string stands for the rule of that name.
 Pieces = tuple[Word | str, ...]
+# For each primitive that binds variables, their names in each of its children.
+Scopes = Mapping[Symbol, tuple[tuple[str, ...], ...]]
 
 
 class Alternative(NamedTuple):
@@ -51,6 +53,7 @@ class Syntax(NamedTuple):
     optional: tuple[str, ...] = ()  # the inputs that a terminal allows, and that a problem need not have
     # Per production, its weight over the weight that is written for it.
     scales: Mapping[tuple[str, Symbol, tuple[str, ...]], float] = {}
+    scopes: Scopes = {}  # noqa: RUF012
 
     def alternatives(self) -> Iterator[Alternative]:
         return (each for rule in self.rules.values() for each in rule)

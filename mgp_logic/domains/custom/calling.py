@@ -1,11 +1,13 @@
 """Calls to a fitness function, and checks of what it returns. Worker processes import this, so it is light."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from mgp_logic.clocks import counting_programs
+from mgp_logic.errors import Rejected
 from mgp_logic.terms.term import Term
 from mgp_logic.workers.noise import separate_noise
 
@@ -35,6 +37,21 @@ def checked(result: Any) -> Any:
     return values if values.size > 1 else float(values.item())
 
 
+def on_cases(fitness: Callable[[Term, Any], Any], cases: Sequence[Any], tree: Term) -> list[Any]:
+    return [fitness(tree, case) for case in cases]
+
+
+def on_test_cases(fitness: Callable[[Term, Any], Any], cases: Sequence[Any], tree: Term) -> list[Any]:
+    """A case on which the tree is rejected is one miss among the others."""
+    values = []
+    for case in cases:
+        try:
+            values.append(fitness(tree, case))
+        except Rejected:
+            values.append(math.nan)
+    return values
+
+
 class Caller:
     """Calls the function on a tree, or on a batch of them, and checks the result. Any failure is a `Blame`."""
 
@@ -47,6 +64,8 @@ class Caller:
             return _call_batch(self.fitness, list(given))
         try:
             return checked(self.fitness(given))
+        except Rejected:
+            return math.nan
         except (Exception, SystemExit) as error:
             raise Blame(0) from error
 
@@ -75,6 +94,8 @@ def _call_batch(fitness: Fitness, trees: list[Term]) -> list[Any]:
     try:
         results = fitness(list(trees))
         results = list(results) if isinstance(results, Iterator) else results
+    except Rejected:
+        return _call_singly(fitness, trees)
     except (Exception, SystemExit) as error:
         raise Blame(_culprit(fitness, trees)) from error
     if not hasattr(results, "__len__") or len(results) != len(trees):
@@ -86,6 +107,19 @@ def _call_batch(fitness: Fitness, trees: list[Term]) -> list[Any]:
             values.append(checked(result))
     except (Exception, SystemExit) as error:
         raise Blame(len(values)) from error
+    return values
+
+
+def _call_singly(fitness: Fitness, trees: list[Term]) -> list[Any]:
+    """One of these trees was rejected, and the others must keep their scores."""
+    if len(trees) == 1:
+        return [math.nan]
+    values: list[Any] = []
+    for place, tree in enumerate(trees):
+        try:
+            values += _call_batch(fitness, [tree])
+        except Blame as blame:
+            raise Blame(place) from blame.__cause__
     return values
 
 

@@ -12,6 +12,7 @@ from mgp_logic.compiled.arrays import FloatTable, Ints, WordTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.domains.custom.calling import Blame, Caller, Fitness
 from mgp_logic.domains.custom.fitness_pool import FitnessPool
+from mgp_logic.domains.custom.held_out import Test
 from mgp_logic.domains.custom.pareto import ParetoFront
 from mgp_logic.domains.custom.sampling import Leader, Samples
 from mgp_logic.domains.custom.scores import REJECTED, Score, Scores
@@ -41,6 +42,8 @@ class Scoring(NamedTuple):
     batch: int | None
     noisy: bool | int | None
     timeout: float | None
+    test: Fitness | None
+    test_timeout: float | None
 
 
 class CustomEvaluator(Evaluator):
@@ -272,7 +275,17 @@ class CustomEvaluator(Evaluator):
             details["samples"] = leader.fresh_count
         if self._pool.lost:
             details["lost_trees"] = self._pool.lost
+        details |= self._test_details(best.term)
         return Answer(best.term, best.error, is_solved, front, details, pareto=pareto)
+
+    def _test_details(self, tree: Term) -> dict[str, Any]:
+        scoring = self.scoring
+        if scoring.test is None:
+            return {}
+        caller = Caller(scoring.test, scoring.batch is not None)
+        pool = FitnessPool(caller, scoring.batch, scoring.test_timeout, 1)
+        samples = self._samples.needed if self.is_noisy else 1
+        return Test(pool, scoring.maximise, scoring.goals).details(tree, samples, self._scores.width or 1)
 
     def _reported_front(self, pareto: ParetoFront) -> tuple[Ints, FloatTable]:
         """Under noise, only the trees that have been sampled afresh, with those means."""

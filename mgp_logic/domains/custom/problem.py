@@ -1,14 +1,22 @@
 """Any problem: trees of a user's grammar, scored by a Python function."""
 
-import math
-import numbers
+import functools
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from mgp_logic.domains.custom import DOMAIN
+from mgp_logic.domains.custom.arguments import (
+    as_tuple,
+    is_count,
+    is_number,
+    language_from,
+    read_cases,
+    read_objectives,
+)
+from mgp_logic.domains.custom.calling import Fitness, on_cases, on_test_cases
 from mgp_logic.domains.custom.evaluator import CustomEvaluator, Scoring
 from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath
@@ -18,6 +26,7 @@ from mgp_logic.problems.problem import Arrays, Limits, Problem
 from mgp_logic.terms.store import Store
 
 MAX_TIMEOUT = 1e6
+_CODE = ("fitness", "test", "language")
 
 
 class CustomProblem(Problem):
@@ -31,7 +40,9 @@ class CustomProblem(Problem):
     Args:
         language: A Lark file, its text, a shipped grammar's name or a `Language`.
         fitness: Takes a `Term`, and returns a number, a number per case (which are summed), or a number per
-            objective. NaN rejects the tree.
+            objective. NaN rejects the tree, and so does raising `Rejected`.
+        cases: If given, `fitness` takes a tree and one of these, and returns a number for that case.
+        test: What the search never sees, and the result's details report on: a function like `fitness`, or more cases.
         maximise: Whether higher is better. A list, with an entry for each, declares several objectives.
         goal: The fitness that counts as a solution, or one for each objective. Without it, a run uses its whole
             budget.
@@ -54,8 +65,10 @@ class CustomProblem(Problem):
     def __init__(
         self,
         language: AnyPath | Language,
-        fitness: Callable[[Any], Any],
+        fitness: Callable[..., Any],
         *,
+        cases: Iterable[Any] | None = None,
+        test: Callable[[Any], Any] | Iterable[Any] | None = None,
         maximise: bool | Sequence[bool] = False,
         goal: float | Sequence[float] | None = None,
         batch: int | None = None,
@@ -65,30 +78,56 @@ class CustomProblem(Problem):
         timeout: float | None = None,
         name: str | None = None,
     ):
-        is_text = isinstance(language, str) and ("\n" in language or "start:" in language)
-        loaded = Language.from_text(str(language)) if is_text else Language.load(language)
+        loaded = language_from(language)
         if INPUT in loaded.symbols and not inputs:
             raise InputError(f"{loaded.name} has the placeholder `input`; name the leaves with inputs=[...]")
         if inputs and INPUT not in loaded.symbols and not loaded.inputs:
             raise InputError(f"{loaded.name} has no rule named `input` for the inputs to replace; add one")
         if not callable(fitness):
             raise InputError(f"the fitness must be a function of a tree, not {fitness!r}")
-        if batch is not None and not _is_count(batch):
+        if batch is not None and not is_count(batch):
             raise InputError(f"batch is the most trees for one call, such as 1000, not {batch!r}")
-        if not (noisy is None or isinstance(noisy, bool) or (_is_count(noisy) and noisy > 1)):
+        if not (noisy is None or isinstance(noisy, bool) or (is_count(noisy) and noisy > 1)):
             raise InputError(f"noisy is True, False, or a number of samples from 2 up, not {noisy!r}")
-        if timeout is not None and not (_is_number(timeout) and 0 < timeout <= MAX_TIMEOUT):
+        if timeout is not None and not (is_number(timeout) and 0 < timeout <= MAX_TIMEOUT):
             raise InputError(f"timeout is the seconds that one call may take, such as 2.5, not {timeout!r}")
         loaded = loaded if constants is None else loaded.with_constants(constants)
         self.language = loaded.with_inputs(inputs) if inputs else loaded
         self.name, self.inputs = name or loaded.name, tuple(self.language.inputs)
         self.fitness, self.batch, self.noisy, self.timeout = fitness, batch, noisy, timeout
-        self.maximise, self.goal = _read_objectives(maximise, goal)
+        self.maximise, self.goal = read_objectives(maximise, goal)
         self.fitness_sign = 1.0 if np.all(self.maximise) else -1.0
+        self.test: Fitness | None = test if callable(test) else None
+        self._test_timeout = timeout
+        if cases is not None:
+            self._take_cases(read_cases(cases, "cases"), test)
+        elif test is not None and not callable(test):
+            raise InputError("test is a function of a tree, or else a list of cases if you pass cases= too")
+
+    def _take_cases(self, cases: list[Any], test: Any) -> None:
+        if self.batch or isinstance(self.maximise, tuple):
+            raise InputError("with cases, the fitness scores one tree on one objective; leave cases out")
+        fitness = self.fitness
+        self.fitness = functools.partial(on_cases, fitness, cases)
+        if test is not None and not callable(test):
+            held_out = read_cases(test, "test")
+            self.test = functools.partial(on_test_cases, fitness, held_out)
+            if self.timeout:
+                self._test_timeout = min(self.timeout * max(len(held_out) / len(cases), 1), MAX_TIMEOUT)
 
     def evaluator(self, store: Store, limits: Limits) -> CustomEvaluator:
-        maximise, goals = _each(self.maximise), None if self.goal is None else _each(self.goal)
-        scoring = Scoring(self.language, self.fitness, maximise, goals, self.batch, self.noisy, self.timeout)
+        maximise, goals = as_tuple(self.maximise), None if self.goal is None else as_tuple(self.goal)
+        scoring = Scoring(
+            self.language,
+            self.fitness,
+            maximise,
+            goals,
+            self.batch,
+            self.noisy,
+            self.timeout,
+            self.test,
+            self._test_timeout,
+        )
         return CustomEvaluator(scoring, store, limits.memory)
 
     def with_functions(self, functions: Sequence[str]) -> Self:
@@ -115,46 +154,10 @@ class CustomProblem(Problem):
         """Plain pickle refuses lambdas, local functions and constants of local classes, which worker processes need."""
         from mgp_logic.workers.sending import pickled
 
-        return vars(self) | {name: pickled(vars(self)[name]) for name in ("fitness", "language")}
+        return vars(self) | {name: pickled(vars(self)[name]) for name in _CODE}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, **{name: pickle.loads(state[name]) for name in ("fitness", "language")})
+        vars(self).update(state, **{name: pickle.loads(state[name]) for name in _CODE})
 
     def __repr__(self) -> str:
         return f"<CustomProblem {self.name}>"
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and math.isfinite(value)
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) > 0
-
-
-def _each(given: Any) -> tuple[Any, ...]:
-    return tuple(given) if isinstance(given, list | tuple | np.ndarray) else (given,)
-
-
-def _read_objectives(
-    maximise: Any, goal: Any
-) -> tuple[bool | tuple[bool, ...], float | tuple[float, ...] | None]:
-    """Single values for one objective, and tuples for several."""
-    directions, goals = _each(maximise), _each(goal)
-    if (
-        not directions
-        or not all(_is_number(each) or isinstance(each, np.bool_) for each in directions)
-        or {*directions} - {0, 1}
-    ):
-        raise InputError(f"maximise is True or False, or one of them for each objective, not {maximise!r}")
-    if goal is not None and not all(map(_is_number, goals)):
-        raise InputError(f"the goal must be a finite number, one for each objective, or None, not {goal!r}")
-    if len(goals) not in (1, len(directions)):
-        raise InputError(
-            f"there are {len(goals)} goals for {len(directions)} objectives; give maximise an entry for each"
-        )
-    if len(directions) == 1:
-        return bool(directions[0]), None if goal is None else float(goals[0])
-    return tuple(map(bool, directions)), None if goal is None else tuple(
-        map(float, np.resize(goals, len(directions)))
-    )

@@ -39,7 +39,7 @@ class Samples:
         self.leader: Leader | None = None
         self.fresh_rows: dict[int, Floats] = {}  # by digest: objectives from samples that chose nothing
         self._scores = scores
-        self._needed = needed
+        self.needed = needed
         self._goal = scores.goal if has_goal else -math.inf
         self._sums: dict[int, tuple[int, Any]] = {}  # by digest: the number of samples, and their sum
 
@@ -48,7 +48,7 @@ class Samples:
         return self.leader is not None and self.leader.total <= self._goal
 
     def is_settled(self, digest: int) -> bool:
-        return self._sums.get(digest, (0,))[0] >= self._needed
+        return self._sums.get(digest, (0,))[0] >= self.needed
 
     def forget_unscored(self) -> None:
         self._sums = {digest: each for digest, each in self._sums.items() if digest in self._scores}
@@ -65,8 +65,8 @@ class Samples:
             tree = trees[place]
             count, total = sums[place]
             score = scores[place]
-            while self._would_lead(score, tree) and count < self._needed:
-                more = call([tree] * min(count, self._needed - count))
+            while self._would_lead(score, tree) and count < self.needed:
+                more = call([tree] * min(count, self.needed - count))
                 count += len(more)
                 total = sum(more, total)
                 score = self._mean(total, count)
@@ -83,7 +83,7 @@ class Samples:
     def still_scores_so(self, leader: Leader, call: Call) -> bool:
         """Whether new samples of a saved leader agree with those that it has."""
         totals = np.array(
-            [score.total for score in self._scores.of_results(call([leader.tree] * self._needed))]
+            [score.total for score in self._scores.of_results(call([leader.tree] * self.needed))]
         )
         if len(totals) < 2 or not np.isfinite(totals).all():
             return False
@@ -91,7 +91,7 @@ class Samples:
         return bool(abs(totals.mean() - leader.fresh_total) <= MOST_STANDARD_ERRORS * standard_error + 1e-12)
 
     def _fresh_score(self, tree: Term, call: Call) -> Score:
-        return self._mean(sum(call([tree] * self._needed), 0.0), self._needed)
+        return self._mean(sum(call([tree] * self.needed), 0.0), self.needed)
 
     def _mean(self, total: Any, count: int) -> Score:
         return self._scores.of_results([total / count])[0]
@@ -114,7 +114,7 @@ class Samples:
             # A solution has to reach the goal in both means, so this one falls just short.
             score = score._replace(total=math.nextafter(self._goal, math.inf))
         if self._would_lead(score, tree):
-            self.leader = Leader(tree, score.total, fresh.total, self._needed)
+            self.leader = Leader(tree, score.total, fresh.total, self.needed)
         return score
 
 

@@ -65,6 +65,12 @@ def _is_users_function(function: FunctionType) -> bool:
     return not is_generated and _is_users(function.__code__.co_filename)
 
 
+def _is_users_code(value: object) -> bool:
+    if type(value) is FunctionType:
+        return _is_users_function(value)
+    return callable(value) and _is_users_class(type(getattr(value, "__self__", value)))
+
+
 def _file_of_class(kind: type) -> str | None:
     return getattr(sys.modules.get(str(kind.__module__)), "__file__", None)
 
@@ -101,7 +107,7 @@ class _Reach:
             self.file_names.add(_file_of_class(each))
             self._note(each.__qualname__, {key: part for key, part in vars(each).items() if key[0] != "_"})
             return [*vars(each).values(), *each.__bases__]
-        if kind is functools.partial and type(each.func) is FunctionType and _is_users_function(each.func):
+        if kind is functools.partial and any(map(_is_users_code, (each.func, *each.args[:1]))):
             self._note("partial", {"arguments": (each.args, each.keywords)})
         elif _is_users_class(kind):
             self._note(kind.__qualname__, getattr(each, "__dict__", {}))
