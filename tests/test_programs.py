@@ -237,14 +237,17 @@ def test_the_search_never_sees_the_test_and_the_result_reports_on_it(jobs):
         "test_cases": 57,
         "test_misses": 7,
         "holds": False,
+        "test_report": "It does not hold on the test, where it misses 7 of 57 cases.",
     }
+    assert "does not hold" in repr(result)
 
 
 def details_of(test, fitness=lambda tree: [1, 1], **options):
     problem = mgp.CustomProblem(GRAMMAR, fitness, test=test, **options)
     details = mgp.evolve(problem, seed=1, generations=0).details["best"]
     json.dumps(details, allow_nan=False)
-    return {key: details[key] for key in details.keys() - {"fitness", "pareto", "samples"}}
+    numbers = details.keys() - {"fitness", "pareto", "samples", "test_report"}
+    return {key: details[key] for key in numbers} or details["test_report"]
 
 
 def test_the_goal_is_scaled_to_the_number_of_test_cases():
@@ -264,11 +267,53 @@ def test_a_test_has_objectives_and_noise_as_its_fitness_does():
     assert details_of(lambda tree: next(draws), noisy=4) == {"test_fitness": 1.5}
 
 
+@pytest.mark.parametrize(
+    ("cases", "test", "goal", "holds"),
+    [
+        ([0] * 60, [30], 60, False),
+        ([0], [1, 1], 1, True),
+        ([0] * 10, [0.1] * 30, 1, True),
+        ([0] * 3, [0.1], 0.3, True),
+    ],
+)
+def test_lone_cases_and_rounding_do_not_sway_the_verdict(cases, test, goal, holds):
+    details = details_of(test, lambda tree, case: case, cases=cases, goal=goal)
+    assert (details["holds"], details["test_misses"] == 0) == (holds, holds)
+
+
 def test_a_test_that_fails_loses_no_run():
-    assert details_of(lambda tree: 1 / 0, goal=2) == {
-        "holds": False,
-        "why_not_tested": "the test failed: ZeroDivisionError: division by zero",
-    }
+    def interrupted(tree):
+        raise KeyboardInterrupt
+
+    assert details_of([1, 0], lambda tree, case: 1 / case, cases=[1], goal=2) == (
+        "The test failed: ZeroDivisionError: division by zero (on test[1])"
+    )
+    assert "not True" in details_of(lambda tree: True, goal=0)
+    assert details_of(interrupted, goal=0) == "The test was interrupted."
+
+
+@pytest.mark.parametrize(
+    ("meanings", "message"),
+    [
+        (
+            {"choose": lambda then, condition, otherwise: then() if condition else otherwise()},
+            "used without calling",
+        ),
+        (
+            {"choose": lambda then, condition, otherwise: then if condition() else otherwise},
+            "returned without",
+        ),
+        (
+            {"filter": lambda keep, items: [x for x in items if keep(x)]},
+            "filter gets a value, then a function of x",
+        ),
+    ],
+)
+def test_a_meaning_that_is_at_odds_with_the_grammar_is_named(meanings, message):
+    run = mgp.Interpreter(MEANINGS | meanings, language=GRAMMAR, lazy="choose")
+    problem = mgp.CustomProblem(GRAMMAR, lambda tree, xs: run(tree, xs=xs, n=1), cases=[[1, 2]])
+    with pytest.raises(mgp.FitnessError, match=rf"{message}.*cases\[0\]"):
+        problem.error_of("(1 if (n < 0) else sum([x for x in xs if (0 < x)]))")
 
 
 def picky(tree, case=0):
@@ -298,12 +343,15 @@ def test_a_rejection_in_the_test_is_one_miss():
         ({"cases": []}, "no case"),
         ({"cases": {1: 2}}, "list of cases"),
         ({"cases": pd.DataFrame({"a": [1]})}, "to_dict"),
-        ({"cases": [1], "batch": 5}, "leave cases out"),
+        ({"cases": [1], "batch": 5}, "batch"),
+        ({"cases": [1], "test": error}, r"test must be a function of \(tree\)"),
+        ({"inputs": ["x"]}, "both an input and a bound variable"),
     ],
 )
 def test_slips_with_cases_are_named(options, message):
+    grammar = GRAMMAR.replace("-> n\n", "-> input\n")
     with pytest.raises(mgp.InputError, match=message):
-        mgp.CustomProblem(GRAMMAR, error, **options)
+        mgp.CustomProblem(grammar, error, **options)
 
 
 def test_the_command_and_the_report_say_whether_it_holds(tmp_path):
@@ -313,7 +361,8 @@ def test_the_command_and_the_report_say_whether_it_holds(tmp_path):
         "    cases=[5, 5], test=[5, 6, 5], goal=0)\n"
     )
     done = mgp_here("run", tmp_path / "sizes.py", "--seed", 1, "--out", tmp_path / "run")
-    assert "test misses 1\n  It does not hold on the test." in done.stdout
+    assert "It does not hold on the test, where it misses 1 of 3 cases." in done.stdout
     assert (
-        "does not hold on the test, and misses 1 of its 3 cases" in (tmp_path / "run/report.html").read_text()
+        "does not hold on the test, where it misses 1 of 3 cases"
+        in (tmp_path / "run/report.html").read_text()
     )

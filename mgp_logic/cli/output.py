@@ -136,17 +136,14 @@ def print_result(result: "Result", as_json: bool) -> None:
         answer = result.answers[name]
         click.echo(f"{name} = {formula}")
         facts = {"size": answer.best.size, "error": answer.error, **answer.details}
-        holds = facts.pop("holds", None)
         shown = [
             f"{key.replace('_', ' ')} {value:.6g}"
             for key, value in facts.items()
-            if isinstance(value, int | float)
+            if isinstance(value, int | float) and key != "holds"
         ]
         click.echo(f"  {'solved' if answer.solved else 'not solved'}: {', '.join(shown)}")
-        for key in answer.details.keys() & {"why_not_solved", "why_not_tested"}:
+        for key in answer.details.keys() & {"why_not_solved", "test_report"}:
             click.echo(f"  {answer.details[key]}")
-        if holds is not None and "why_not_tested" not in facts:
-            click.echo(f"  It {'holds' if holds else 'does not hold'} on the test.")
         for term, values in answer.pareto:
             click.echo(
                 f"  {', '.join(f'{each:.6g}' for each in values)}: {result.problems[name].format(term)}"

@@ -260,4 +260,6 @@ class Result:
     def __repr__(self) -> str:
         state = "solved" if self.solved else f"not solved, error {sum(self.errors.values()):g}"
         state = state if self.answers else "no tree had a finite fitness"
+        if any(answer.details.get("holds") is False for answer in self.answers.values()):
+            state += "; does not hold on its test"
         return f"<Result: {state}; {self.generations} generations, {self.offspring:,} offspring; {self.stop_reason}>"

@@ -40,7 +40,7 @@ class Language(TreeGrammar):
         name: What messages and reports call it.
         start: The sort of a whole tree.
         sorts: The rules that are some primitive's child, after the start. One that may use bound variables is
-            listed for each scope, as `number` and `number with x`.
+            listed for each scope, as `number` and `number[x]`.
         productions: Each has a `sort`, a `symbol`, the sorts of its `children` and a `weight`.
         symbols: The primitives, each with a `name` and an `arity`.
         inputs: The leaf of each input, by the input's name.
@@ -266,6 +266,11 @@ class Language(TreeGrammar):
         names = list(names)
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"two inputs are named {repeated[0]!r}; rename one")
+        for variable in variables_of(self.scopes):
+            if variable.name in names:
+                raise InputError(
+                    f"{variable.name!r} is both an input and a bound variable; rename one", self.name
+                )
         absent = {name: self.inputs[name] for name in sorted(self.inputs.keys() - names)}
         gone = {leaf for leaf in absent.values() if leaf.name in self._syntax.optional}
         if INPUT in self.symbols:

@@ -128,7 +128,7 @@ def free_variables(tree: Term, scopes: Scopes) -> set[str]:
 def split_by_scope(
     start: str, productions: Sequence[Production], scopes: Scopes, name: str
 ) -> dict[Production, Production]:
-    """The productions of sorts such as `number with x`, each with the one that it copies. All have finite trees."""
+    """The productions of sorts such as `number[x]`, each with the one that it copies. All have finite trees."""
     variables = variables_of(scopes)
     usable = _usable_variables(productions, scopes)
     by_sort = defaultdict(list)
@@ -158,7 +158,7 @@ def split_by_scope(
 def _sort_name(sort: str, scope: frozenset[str]) -> str:
     if not scope:
         return sort
-    return f"{sort} with {', '.join(sorted(scope))}"
+    return f"{sort}[{' '.join(sorted(scope))}]"
 
 
 def _usable_variables(productions: Sequence[Production], scopes: Scopes) -> dict[str, set[str]]:

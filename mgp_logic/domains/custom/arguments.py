@@ -1,8 +1,9 @@
 """Reading and checking what users pass for a problem of their own."""
 
+import inspect
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,16 @@ def read_cases(given: Any, name: str) -> list[Any]:
     if not cases:
         raise InputError(f"{name} has no case; give at least one, or leave it out")
     return cases
+
+
+def check_parameters(function: Callable[..., Any], role: str, names: Sequence[str]) -> None:
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*names)
+    except TypeError:
+        raise InputError(f"{role} must be a function of ({', '.join(names)})") from None
+    except ValueError:
+        # Some built-in functions do not tell their parameters.
+        return
 
 
 def is_number(value: Any) -> bool:

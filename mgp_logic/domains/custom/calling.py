@@ -37,19 +37,39 @@ def checked(result: Any) -> Any:
     return values if values.size > 1 else float(values.item())
 
 
-def on_cases(fitness: Callable[[Term, Any], Any], cases: Sequence[Any], tree: Term) -> list[Any]:
-    return [fitness(tree, case) for case in cases]
+def described(error: BaseException | None) -> str:
+    notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
+    return f"{type(error).__name__}: {error}{notes}"
 
 
-def on_test_cases(fitness: Callable[[Term, Any], Any], cases: Sequence[Any], tree: Term) -> list[Any]:
-    """A case on which the tree is rejected is one miss among the others."""
-    values = []
+def on_cases(fitness: Callable[[Term, Any], Any], cases: Sequence[Any], name: str, tree: Term) -> list[float]:
+    """In the test, a case on which the tree is rejected is one miss among the others."""
+    values: list[float] = []
     for case in cases:
         try:
-            values.append(fitness(tree, case))
+            values.append(_one_number(fitness(tree, case)))
         except Rejected:
+            if name != "test":
+                raise
             values.append(math.nan)
+        except Exception as error:
+            error.add_note(f"on {name}[{len(values)}]")
+            raise
     return values
+
+
+def _one_number(result: Any) -> float:
+    if not hasattr(result, "__float__"):
+        raise TypeError(f"it must return one number for a case, not {result!r:.100}")
+    return float(result)
+
+
+def without_verdict(test: Fitness, given: Any) -> Any:
+    """True may mean that the tree passes, or that it has an error of 1."""
+    result = test(given)
+    if isinstance(result, bool | np.bool_):
+        raise TypeError(f"it must return a number as the fitness does, not {result}")
+    return result
 
 
 class Caller:

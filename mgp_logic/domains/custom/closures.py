@@ -84,9 +84,12 @@ class Compiler:
             if own:
                 run = _function_of(own, run, self.steps)
             elif tree.name in self.lazy:
-                run = functools.partial(functools.partial, run)
+                run = functools.partial(_Operand, run)
             operands.append(run)
-        run = _applied(self.meaning_of(tree), operands)
+        meaning = self.meaning_of(tree)
+        if tree.name in self.lazy:
+            meaning = _lazily(meaning)
+        run = _applied(meaning, operands, functools.partial(self._describe_operands, tree))
         # Each outermost loop counts its own steps, so a tree's fate does not depend on what is remembered.
         if any(bound) and not variables:
             run = _counting_steps(run)
@@ -94,15 +97,49 @@ class Compiler:
             run = _once(run, tree.name)
         return Program(run, variables, inputs)
 
+    def _describe_operands(self, tree: Term) -> str:
+        bound = bound_in(self.scopes, tree.symbol)
+        if not any(bound) and tree.name not in self.lazy:
+            return f"{tree.name} gets plain values; for functions, give the interpreter language= or lazy="
+        plain = "a function without arguments" if tree.name in self.lazy else "a value"
+        kinds = [f"a function of {' and '.join(own)}" if own else plain for own in bound]
+        return f"{tree.name} gets {', then '.join(kinds)}"
 
-def _applied(meaning: Callable[..., Any], operands: Sequence[Closure]) -> Closure:
-    """The commonest cases are spelt out, for speed."""
-    match operands:
-        case [only]:
-            return lambda environment: meaning(only(environment))
-        case [left, right]:
-            return lambda environment: meaning(left(environment), right(environment))
-    return lambda environment: meaning(*[operand(environment) for operand in operands])
+
+class _Operand(functools.partial[Any]):
+    """A lazy operand. One that is not called would pass for True, and so give wrong values without an error."""
+
+    def __bool__(self) -> bool:
+        raise TypeError("a lazy operand was used without calling it")
+
+
+def _lazily(meaning: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(*operands: Any) -> Any:
+        value = meaning(*operands)
+        if type(value) is _Operand:
+            raise TypeError("a lazy operand was returned without calling it")
+        return value
+
+    return checked
+
+
+def _applied(meaning: Callable[..., Any], operands: Sequence[Closure], note: Callable[[], str]) -> Closure:
+    """The commonest case is spelt out, for speed. A meaning that is at odds with the grammar gets a note."""
+    is_binary = len(operands) == 2
+    left = operands[0]
+    right = operands[-1]
+
+    def run(environment: Environment) -> Any:
+        try:
+            if is_binary:
+                return meaning(left(environment), right(environment))
+            return meaning(*[operand(environment) for operand in operands])
+        except TypeError as error:
+            if not hasattr(error, "__notes__"):
+                error.add_note(note())
+            raise
+
+    return run
 
 
 def _function_of(variables: Sequence[str], body: Closure, steps: int) -> Closure:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import FloatTable, Ints, WordTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.domains.custom.calling import Blame, Caller, Fitness
+from mgp_logic.domains.custom.calling import Blame, Caller, Fitness, described
 from mgp_logic.domains.custom.fitness_pool import FitnessPool
 from mgp_logic.domains.custom.held_out import Test
 from mgp_logic.domains.custom.pareto import ParetoFront
@@ -42,8 +42,7 @@ class Scoring(NamedTuple):
     batch: int | None
     noisy: bool | int | None
     timeout: float | None
-    test: Fitness | None
-    test_timeout: float | None
+    test: Test | None
 
 
 class CustomEvaluator(Evaluator):
@@ -228,7 +227,7 @@ class CustomEvaluator(Evaluator):
             place, cause = (error.place, error.__cause__) if isinstance(error, Blame) else (0, error)
             tree = trees[len(results) + place]
             text = self.scoring.language.format(tree) if tree.size <= 500 else repr(tree)
-            message = f"the fitness function failed on {text}: {type(cause).__name__}: {cause}"
+            message = f"the fitness function failed on {text}: {described(cause)}"
             raise FitnessError(message, tree) from cause
         finally:
             self.has_cases = (self._scores.width or 0) > 1
@@ -275,17 +274,12 @@ class CustomEvaluator(Evaluator):
             details["samples"] = leader.fresh_count
         if self._pool.lost:
             details["lost_trees"] = self._pool.lost
-        details |= self._test_details(best.term)
+        if self.scoring.test:
+            samples = self._samples.needed if self.is_noisy else 1
+            details |= self.scoring.test.details(
+                best.term, samples, self._scores.width or 1, signs, self.scoring.goals
+            )
         return Answer(best.term, best.error, is_solved, front, details, pareto=pareto)
-
-    def _test_details(self, tree: Term) -> dict[str, Any]:
-        scoring = self.scoring
-        if scoring.test is None:
-            return {}
-        caller = Caller(scoring.test, scoring.batch is not None)
-        pool = FitnessPool(caller, scoring.batch, scoring.test_timeout, 1)
-        samples = self._samples.needed if self.is_noisy else 1
-        return Test(pool, scoring.maximise, scoring.goals).details(tree, samples, self._scores.width or 1)
 
     def _reported_front(self, pareto: ParetoFront) -> tuple[Ints, FloatTable]:
         """Under noise, only the trees that have been sampled afresh, with those means."""

@@ -1,5 +1,6 @@
 """A tree's value from the meanings of its symbols, for use inside a fitness function."""
 
+import numbers
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -47,6 +48,8 @@ class Interpreter:
         self._lazy = frozenset([lazy] if isinstance(lazy, str) else lazy)
         for name in self._lazy.difference(self.meanings):
             raise InputError(f"lazy names an {unknown('meaning', str(name), self.meanings)}")
+        if not isinstance(remember, numbers.Real):
+            raise InputError("remember is a number of values; give a grammar as language=")
         if not is_count(steps):
             raise InputError(f"steps is the most steps of a loop, such as 10_000, not {steps!r}")
         self._forget()
@@ -79,6 +82,8 @@ class Interpreter:
         return self._value(tree)
 
     def _program(self, tree: Term, inputs: Mapping[str, Any]) -> Program:
+        if not isinstance(tree, Term):
+            raise InputError(f"the interpreter runs a tree, not {tree!r:.100}; make one with Language.parse")
         if tree.depth > _DEEPEST_RECURSION:
             raise Rejected(f"the program is over {_DEEPEST_RECURSION} deep")
         if self._compiler is None or len(self._compiler.programs) > self.remember:

@@ -10,14 +10,16 @@ import numpy as np
 from mgp_logic.domains.custom import DOMAIN
 from mgp_logic.domains.custom.arguments import (
     as_tuple,
+    check_parameters,
     is_count,
     is_number,
     language_from,
     read_cases,
     read_objectives,
 )
-from mgp_logic.domains.custom.calling import Fitness, on_cases, on_test_cases
+from mgp_logic.domains.custom.calling import on_cases, without_verdict
 from mgp_logic.domains.custom.evaluator import CustomEvaluator, Scoring
+from mgp_logic.domains.custom.held_out import Test
 from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
@@ -97,8 +99,10 @@ class CustomProblem(Problem):
         self.fitness, self.batch, self.noisy, self.timeout = fitness, batch, noisy, timeout
         self.maximise, self.goal = read_objectives(maximise, goal)
         self.fitness_sign = 1.0 if np.all(self.maximise) else -1.0
-        self.test: Fitness | None = test if callable(test) else None
-        self._test_timeout = timeout
+        self.test: Test | None = None
+        if callable(test):
+            check_parameters(test, "the test", ["tree"])
+            self.test = Test(functools.partial(without_verdict, test), batch, timeout)
         if cases is not None:
             self._take_cases(read_cases(cases, "cases"), test)
         elif test is not None and not callable(test):
@@ -106,14 +110,16 @@ class CustomProblem(Problem):
 
     def _take_cases(self, cases: list[Any], test: Any) -> None:
         if self.batch or isinstance(self.maximise, tuple):
-            raise InputError("with cases, the fitness scores one tree on one objective; leave cases out")
-        fitness = self.fitness
-        self.fitness = functools.partial(on_cases, fitness, cases)
+            raise InputError(
+                "cases cannot go with batch or several objectives; loop over them in the fitness"
+            )
+        fitness: Callable[..., Any] = self.fitness
+        check_parameters(fitness, "with cases, the fitness", ["tree", "case"])
+        self.fitness = functools.partial(on_cases, fitness, cases, "cases")
         if test is not None and not callable(test):
             held_out = read_cases(test, "test")
-            self.test = functools.partial(on_test_cases, fitness, held_out)
-            if self.timeout:
-                self._test_timeout = min(self.timeout * max(len(held_out) / len(cases), 1), MAX_TIMEOUT)
+            timeout = self.timeout and min(self.timeout * max(len(held_out) / len(cases), 1), MAX_TIMEOUT)
+            self.test = Test(functools.partial(on_cases, fitness, held_out, "test"), None, timeout, True)
 
     def evaluator(self, store: Store, limits: Limits) -> CustomEvaluator:
         maximise, goals = as_tuple(self.maximise), None if self.goal is None else as_tuple(self.goal)
@@ -126,7 +132,6 @@ class CustomProblem(Problem):
             self.noisy,
             self.timeout,
             self.test,
-            self._test_timeout,
         )
         return CustomEvaluator(scoring, store, limits.memory)
 

@@ -216,6 +216,8 @@ def profile_grammar(
     try:
         if is_bias(language):
             raise InputError("it is a bias")
+        if language.scopes:
+            raise InputError("it binds variables, as only programs do")
         check_operators(language)
         if faults := _misused(language, Vocabulary(known), problem.language):
             raise InputError("it has unknown primitives")
