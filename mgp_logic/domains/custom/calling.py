@@ -38,7 +38,8 @@ def checked(result: Any) -> Any:
 
 
 def described(error: BaseException | None) -> str:
-    notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
+    """With its short notes. A long one is a worker's traceback."""
+    notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()) if "\n" not in note)
     return f"{type(error).__name__}: {error}{notes}"
 
 
