@@ -78,7 +78,8 @@ class Language(TreeGrammar):
         if syntax.scopes:
             originals = split_by_scope(syntax.start, written, syntax.scopes, name)
             kept = _reached(syntax.start, originals)
-            written = _reached(syntax.start, filter({originals[each] for each in kept}.__contains__, written))
+            copied = {originals[each] for each in kept}
+            written = _reached(syntax.start, [each for each in written if each in copied])
         symbols = dict.fromkeys(each.symbol for each in kept)
         leaves = set(syntax.inputs)
         vars(self).update(

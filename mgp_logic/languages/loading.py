@@ -14,7 +14,7 @@ from mgp_logic.languages.checks import check_brackets, check_input_weights, chec
 from mgp_logic.languages.guards import RuleError, check_file, check_size
 from mgp_logic.languages.productions import Production
 from mgp_logic.languages.scopes import DEFINITION, TEMPLATE, mark_variables, read_scopes
-from mgp_logic.languages.syntax import Alternative, Syntax, productive, reachable
+from mgp_logic.languages.syntax import Alternative, Syntax, is_synonym, productive, reachable
 from mgp_logic.languages.weights import closures_of
 
 MAX_MEGABYTES = 0.25
@@ -154,10 +154,8 @@ def _merge_synonyms(rules: RuleTable) -> tuple[str, dict[str, tuple[Alternative,
     """A rule that only names another, as `start: op` does, is not a sort of its own."""
 
     def meaning(rule: str) -> str:
-        while len(rules[rule]) == 1 and not (only := rules[rule][0]).symbol:
-            if len(only.pieces) > 1 or not only.weight:
-                break
-            rule = only.children[0]
+        while is_synonym(rules[rule]) and rules[rule][0].weight:
+            (rule,) = rules[rule][0].children
         return rule
 
     meanings = {rule: meaning(rule) for rule in rules}

@@ -14,7 +14,7 @@ from lark.grammar import Terminal
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.guards import RuleError
 from mgp_logic.languages.productions import Production
-from mgp_logic.languages.syntax import Alternative, Scopes, productive
+from mgp_logic.languages.syntax import Alternative, Scopes, is_synonym, productive
 from mgp_logic.terms.term import Symbol, Term
 
 TEMPLATE = "scope"
@@ -27,9 +27,12 @@ def mark_variables(grammar: Any, plain: Callable[[str], str]) -> set[str]:
     """Make Lark put the variable's name into that of each use of the template. Return Lark's names for the template."""
     templates = set()
     for name, parameters, tree, _ in grammar.rule_defs:
-        parts = [getattr(each, "name", None) for each in tree.scan_values(lambda _: True)]
-        if plain(name) == TEMPLATE and len(parameters) == 2 and parts == [parameters[1]]:
-            templates.add(str(name))
+        if len(parameters) == 2 and plain(name) == TEMPLATE:
+            parts = [getattr(each, "name", None) for each in tree.scan_values(lambda _: True)]
+            if parts == [parameters[1]]:
+                templates.add(str(name))
+    if not templates:
+        return templates
     for rule, _, tree, _ in grammar.rule_defs:
         for usage in tree.find_data("template_usage"):
             if usage.children[0].name in templates:
@@ -62,7 +65,7 @@ def read_scopes(
     leaves = {each.name for each in symbols if not (each.arity or each.valued)}.difference(inputs)
     scopes: dict[Symbol, tuple[tuple[str, ...], ...]] = {}
     for rule, alternatives in rules.items():
-        if rule != "start" and _is_synonym(alternatives):
+        if rule != "start" and is_synonym(alternatives):
             continue
         for each in alternatives:
             bound = tuple(_bound_by(child, rules, variables) for child in each.children)
@@ -75,13 +78,9 @@ def read_scopes(
     return {symbol: bound for symbol, bound in scopes.items() if any(bound)}
 
 
-def _is_synonym(alternatives: Sequence[Alternative]) -> bool:
-    return len(alternatives) == 1 and not alternatives[0].symbol and len(alternatives[0].pieces) == 1
-
-
 def _bound_by(rule: str, rules: _Rules, variables: Mapping[str, str]) -> tuple[str, ...]:
     bound = []
-    while _is_synonym(rules[rule]):
+    while is_synonym(rules[rule]):
         if rule in variables:
             bound.append(variables[rule])
         (rule,) = rules[rule][0].children

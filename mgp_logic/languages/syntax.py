@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mgp_logic.languages.productions import Production
@@ -107,6 +107,11 @@ def input_text(leaf: str, keywords: Iterable[str]) -> str:
     """How an input's leaf is written."""
     bare = re.fullmatch(r"[^\W\d]\w*", leaf) and leaf not in keywords
     return leaf if bare else json.dumps(input_name(leaf), ensure_ascii=False)
+
+
+def is_synonym(alternatives: Sequence[Alternative]) -> bool:
+    """Whether a rule with these alternatives only names another."""
+    return len(alternatives) == 1 and not alternatives[0].symbol and len(alternatives[0].pieces) == 1
 
 
 def productive(needs: Iterable[tuple[str, tuple[str, ...]]]) -> set[str]:
