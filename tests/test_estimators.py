@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -144,3 +147,18 @@ def test_a_pickled_model_holds_no_row(options):
     for entry, term in enumerate(again.front_["term"]):
         assert again.to_latex(entry) == problem.to_latex(term)
     assert again.results_[0].explain().steps
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs the allocator of glibc")
+def test_a_pickled_model_holds_no_stale_memory():
+    """Freed memory may hold the user's rows. This setting fills each new block with the letter Z."""
+    program = """
+import pickle, sys, numpy as np, mgp_logic as mgp
+X = np.random.default_rng(0).uniform(1, 5, (120, 2))
+model = mgp.SymbolicRegressor(setup="gp", population=3000, generations=5, random_state=0)
+sys.stdout.buffer.write(pickle.dumps(model.fit(X, np.sqrt(X[:, 0] - 0.5) * X[:, 1])))
+"""
+    environment = os.environ | {"MALLOC_PERTURB_": str(255 - ord("Z"))}
+    saved = subprocess.check_output([sys.executable, "-c", program], env=environment)
+    assert pickle.loads(saved).formula_
+    assert saved.count(b"ZZZZ") == 0

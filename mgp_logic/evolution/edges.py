@@ -90,7 +90,7 @@ class Edge:
             made.outcomes[(made.outcomes == UNCHANGED) & (digests[made.children] != digests[first_roots])] = (
                 CHANGED
             )
-        new = np.empty(count, MEMBER)
+        new = np.zeros(count, MEMBER)
         new = new[: begin_members(store, made.children, made.outcomes, new)]
         if target.evaluator and target.evaluator.maker_names is not None:
             new["maker"] = source.members["id"][chosen[made.outcomes == CHANGED]]

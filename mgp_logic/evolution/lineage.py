@@ -83,7 +83,7 @@ class Lineage:
         is_wanted, scores = np.zeros(store.count, np.bool_), np.empty((store.count, 2))
         for members in trees:
             _want(members, is_wanted, scores)
-        kept = np.empty(len(self.steps) + sum(len(births.made[0]) for births in unsifted), STEP)
+        kept = np.zeros(len(self.steps) + sum(len(births.made[0]) for births in unsifted), STEP)
         start = len(kept)
         for births in reversed(unsifted):
             start = _sift_births(store, is_wanted, scores, kept, start, *births)

@@ -85,7 +85,8 @@ class Store(Struct):
         for name in ("nodes", "children", "payloads"):
             old = getattr(self, name)
             if len(old):
-                new = np.empty((capacity, *old.shape[1:]), old.dtype)
+                # A node without a value leaves its payload unwritten, and stale memory must not be saved with it.
+                new = np.zeros((capacity, *old.shape[1:]), old.dtype)
                 new[: self.count] = old[: self.count]
                 setattr(self, name, new)
         for data in self._attached:
