@@ -6,8 +6,8 @@ The tasks are written from the descriptions in three papers:
 - PSB2: Helmuth and Kelly, "PSB2: The Second Program Synthesis Benchmark Suite", GECCO 2021.
 - Balog, Gaunt, Brockschmidt, Nowozin and Tarlow, "DeepCoder: Learning to Write Programs", ICLR 2017.
 
-The cases are generated here. They are fewer and smaller than the published ones, and none is held out, so results
-cannot be compared with those papers. A truth value is returned as 1 or 0.
+The cases are generated here. They are fewer and smaller than the published ones, so results cannot be compared with
+those papers. A truth value is returned as 1 or 0.
 """
 
 import math
@@ -44,7 +44,7 @@ SCALARS = """
     | "index" "(" list "," number ")" -> index
     | "find" "(" list "," number ")" -> find
     | SIGNED_INT -> constant
-    | /[a-d]/ -> input
+    | /[a-e]/ -> input
     {bound}
 ?{test}: "less" "(" {number} "," {number} ")" -> less
     | "equal" "(" {number} "," {number} ")" -> equal
@@ -76,8 +76,12 @@ RULES = (
     + LISTS
 )
 
+LABELS = """
+?label: "if" "(" test "," label "," label ")" -> choose
+    | /[A-Z]+/ -> word
+"""
+
 PLACES = np.arange(LONGEST)
-ROWS = np.arange(CASES)[:, None]
 LARGEST = np.iinfo(np.int64).max
 
 
@@ -90,6 +94,10 @@ class Lists(NamedTuple):
 
 def _cut(items, lengths):
     return Lists(items * (lengths > PLACES), lengths)
+
+
+def _picked(lists, places):
+    return lists.items[np.arange(len(places))[:, None], places]
 
 
 def _within(count, most):
@@ -113,7 +121,7 @@ def _scalar(function):
 def _filter(lists, condition):
     kept = _applied(condition, lists.items) & (lists.lengths > PLACES)
     order = (~kept).argsort(axis=1, kind="stable")
-    return _cut(lists.items[ROWS, order], kept.sum(axis=1, keepdims=True))
+    return _cut(_picked(lists, order), kept.sum(axis=1, keepdims=True))
 
 
 def _padded(lists, filler):
@@ -133,7 +141,7 @@ def _find(lists, wanted):
 
 def _drop(lists, count):
     count = _within(count, lists.lengths)
-    return _cut(lists.items[ROWS, PLACES + count - LONGEST], lists.lengths - count)
+    return _cut(_picked(lists, PLACES + count - LONGEST), lists.lengths - count)
 
 
 def _zip(function):
@@ -162,16 +170,15 @@ MEANINGS = {
     "and": _scalar(np.logical_and),
     "not": _scalar(np.logical_not),
     "x": lambda items: items,
-    "constant": lambda value: np.full((CASES, 1), value),
     "sum": lambda lists: lists.items.sum(axis=1, keepdims=True),
     "length": lambda lists: lists.lengths,
     "minimum": _extreme(np.minimum, LARGEST),
     "maximum": _extreme(np.maximum, -LARGEST),
-    "index": lambda lists, place: lists.items[ROWS, place % lists.lengths],
+    "index": lambda lists, place: _picked(lists, place % lists.lengths),
     "find": _find,
     "map": lambda lists, body: _cut(_applied(body, lists.items), lists.lengths),
     "filter": _filter,
-    "reverse": lambda lists: _cut(lists.items[ROWS, lists.lengths - 1 - PLACES], lists.lengths),
+    "reverse": lambda lists: _cut(_picked(lists, lists.lengths - 1 - PLACES), lists.lengths),
     "sort": lambda lists: _cut(np.sort(_padded(lists, LARGEST)), lists.lengths),
     "take": lambda lists, count: _cut(lists.items, _within(count, lists.lengths)),
     "drop": _drop,
@@ -235,6 +242,22 @@ def _with_count(generator):
     return case | {"a": generator.randint(1, len(case["u"]))}
 
 
+def _near_limits(generator):
+    """A third of the cases lie at a limit, as the published edge cases do."""
+    if generator.random() < 1 / 3:
+        return {"a": generator.choice([1000, 2000]) + generator.randint(-2, 1)}
+    return {"a": generator.randint(-10_000, 10_000)}
+
+
+def _with_thresholds(generator):
+    """A third of the marks lie at a threshold."""
+    thresholds = sorted(generator.sample(range(101), 4), reverse=True)
+    mark = generator.randint(0, 100)
+    if generator.random() < 1 / 3:
+        mark = generator.choice(thresholds) + generator.randint(-1, 1)
+    return dict(zip("abcde", [*thresholds, mark], strict=True))
+
+
 # Each has its constants, what draws the inputs of a case, and the function of those inputs.
 TASKS = {
     # PSB1
@@ -279,6 +302,17 @@ TASKS = {
 }
 
 
+# These two of PSB1 answer with a word.
+WORD_TASKS = {
+    "small_or_large": (
+        range(-10_000, 10_001),
+        _near_limits,
+        lambda a: ["SMALL", "NONE", "LARGE"][(a >= 1000) + (a >= 2000)],
+    ),
+    "grade": (range(101), _with_thresholds, lambda a, b, c, d, e: "ABCDF"[sum(e < x for x in (a, b, c, d))]),
+}
+
+
 def _column(values):
     if not isinstance(values[0], list):
         return np.array(values)[:, None]
@@ -295,28 +329,48 @@ def _list_errors(got, wanted):
     return misses + LENGTH_ERROR * np.abs(got.lengths - wanted.lengths)[:, 0]
 
 
-def task(name):
-    constants, draw, function = TASKS[name]
-    generator = random.Random(name)
-    cases = [draw(generator) for _ in range(CASES)]
-    columns = {leaf: _column([case[leaf] for case in cases]) for leaf in cases[0]}
-    wanted = _column([function(**case) for case in cases])
-    value = mgp.Interpreter(MEANINGS | columns)
-    sort = "number"
-    compare = _number_errors
-    if isinstance(wanted, Lists):
-        sort = "list"
-        compare = _list_errors
+def _word_errors(got, wanted):
+    return (got != wanted)[:, 0]
+
+
+def _fitness(cases, answers, words):
+    """A word is computed as its number among the words."""
+    shape = (len(cases), 1)
+    meanings = {leaf: _column([case[leaf] for case in cases]) for leaf in cases[0]}
+    meanings["constant"] = lambda value: np.full(shape, value)
+    compare = _list_errors if isinstance(answers[0], list) else _number_errors
+    if words:
+        meanings["word"] = lambda word: np.full(shape, words.index(word))
+        answers = list(map(words.index, answers))
+        compare = _word_errors
+    wanted = _column(answers)
+    value = mgp.Interpreter(MEANINGS | meanings)
 
     @np.errstate(all="ignore")
     def errors(tree):
         return np.minimum(compare(value(tree), wanted), WORST)
 
+    return errors
+
+
+def task(name, count=CASES, tested=0):
+    """The search gets `count` cases, and its test gets `tested` others."""
+    constants, draw, function = (TASKS | WORD_TASKS)[name]
+    generator = random.Random(name)
+    cases = [draw(generator) for _ in range(count + tested)]
+    answers = [function(**case) for case in cases]
+    grammar = f"?start: {'list' if isinstance(answers[0], list) else 'number'}\n{RULES}"
+    values = {"constant": constants}
+    if name in WORD_TASKS:
+        grammar = f"?start: label\n{LABELS}{RULES}"
+        values["word"] = sorted(set(answers))
+    words = values.get("word")
     return mgp.CustomProblem(
-        f"?start: {sort}\n{RULES}",
-        errors,
-        inputs=list(columns),
-        constants={"constant": constants},
+        grammar,
+        _fitness(cases[:count], answers[:count], words),
+        test=_fitness(cases[count:], answers[count:], words) if tested else None,
+        inputs=list(cases[0]),
+        constants=values,
         goal=0,
         noisy=False,
         name=name,
