@@ -36,6 +36,7 @@ from .evolution.admissions.steady import Steady as Steady
 from .evolution.budget import Budget as Budget
 from .evolution.credits.extreme_value import ExtremeValue as ExtremeValue
 from .evolution.credits.fitness_change import FitnessChange as FitnessChange
+from .evolution.credits.recurrence import Recurrence as Recurrence
 from .evolution.credits.reproductive_success import ReproductiveSuccess as ReproductiveSuccess
 from .evolution.credits.usefulness import Usefulness as Usefulness
 from .evolution.evolve import evolve as evolve

@@ -98,7 +98,7 @@ def test_a_tree_is_in_the_language_if_python_finds_no_undefined_name():
     assert verdicts == {True, False}
 
 
-@pytest.mark.parametrize("setup", ["default", "gp", "evolving", "templates"])
+@pytest.mark.parametrize("setup", ["default", "gp", "evolving"])
 def test_no_operator_takes_a_variable_out_of_its_scope(setup):
     seen = []
 

@@ -55,7 +55,7 @@ export_option = click.option(
     "--export",
     metavar="FILE",
     callback=reserve_output,
-    help="Write formulas as .blif, .v, .tex or .txt, and proofs as .mm.",
+    help="Write formulas as .blif, .v, .tex or .txt, proofs as .mm, and learned templates as .rules.",
 )
 budget_options = option_group(
     click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),
@@ -65,8 +65,8 @@ budget_options = option_group(
     click.option("--cpu-limit", type=float, metavar="SECONDS", help="Stop after this much CPU time."),
     click.option(
         "--stop",
-        type=click.Choice(["first", "stall", "budget"]),
-        help="End at the first solution, when it no longer shrinks, or with the budget.",
+        type=click.Choice(["first", "shrink", "stall", "budget"]),
+        help="End at the first solution, when it no longer shrinks (shrink tries no larger tree), or with the budget.",
     ),
 )
 
@@ -149,6 +149,8 @@ def print_result(result: "Result", as_json: bool) -> None:
                 f"  {', '.join(f'{each:.6g}' for each in values)}: {result.problems[name].format(term)}"
             )
         _print_front(answer.details.get("front", ()), formula)
+    if result.template_summary:
+        click.echo(result.template_summary)
     for name, island in result.islands.items():
         click.echo(f"island {name}: size {island.size}, error {island.error:.6g}")
     click.echo(

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Bytes, Ints, Layout
 from mgp_logic.evolution.assembly import Assembly
+from mgp_logic.evolution.base_state import BaseState
 from mgp_logic.evolution.lineage import Births, Lineage, Steps
 from mgp_logic.evolution.operator_records import Phrasebook, operator_keys
-from mgp_logic.evolution.population_state import BaseState
 from mgp_logic.problems.problem import Arrays, Members, Problem
 from mgp_logic.terms.forest import Forest
 from mgp_logic.terms.store import Store

@@ -7,6 +7,7 @@ import networkx as nx
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.base_state import BaseState
 from mgp_logic.evolution.edges import Edge
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import (
@@ -17,8 +18,9 @@ from mgp_logic.evolution.graph import (
     share_of,
     with_migration_as_operators,
 )
+from mgp_logic.evolution.library import Library
 from mgp_logic.evolution.operator_state import FixedState, OperatorState
-from mgp_logic.evolution.population_state import BaseState, Ids, PopulationState
+from mgp_logic.evolution.population_state import Ids, PopulationState
 from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
 from mgp_logic.languages.language import Language
 from mgp_logic.operators.templates import check_quotable, for_target
@@ -88,6 +90,7 @@ class Assembly:
                 front = Front(
                     output if len(problems) == 1 else name, problem, index, self.evaluators[problem], store
                 )
+                front.is_shrinking = budget_of(self._graph).stop == "shrink"
                 self.fronts.append(front)
             # Not keyed by name: one seed gives every set-up the same first members.
             stream = Stream(self._seed, f"base {number} {index}")
@@ -119,7 +122,8 @@ class Assembly:
         for spec in specs:
             stream = Stream(self._seed, f"operators {spec.name}")
             if isinstance(spec, Operators):
-                self.evolving.append(OperatorState(spec, languages[spec], store, stream, self.ids))
+                kind = Library if spec.is_library else OperatorState
+                self.evolving.append(kind(spec, languages[spec], store, stream, self.ids))
                 self._acting[spec], self._states[spec] = self.evolving[-1], [self.evolving[-1]]
             else:
                 self.fixed.append(FixedState(spec, terms[spec], store, stream, self.ids))
@@ -137,6 +141,8 @@ class Assembly:
                 )
                 if isinstance(population, OperatorState) and isinstance(mates, BaseState):
                     check_quotable(mates.language, population.language, population.name)
+                    if isinstance(population, Library):
+                        population.formulas = mates
                 elif mates.store is not population.store:
                     raise InputError(
                         f"{mates.name!r} cannot supply migrants or second parents to {population.name!r}; "

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
+from mgp_logic.evolution.base_state import BaseState
 from mgp_logic.evolution.edges import Edge, Variation
+from mgp_logic.evolution.library import Library
 from mgp_logic.evolution.operator_state import PendingCredit
-from mgp_logic.evolution.population_state import BaseState, PopulationState, join, put_invalid_last
+from mgp_logic.evolution.population_state import PopulationState, join, put_invalid_last
 from mgp_logic.evolution.selections.by_fitness import apportion
 from mgp_logic.problems.problem import Members
 
@@ -54,8 +56,12 @@ class Breeding:
         parents = self._choose(population, wanted) if wanted else np.empty(0, np.int32)
         for edge, count in births.items():
             firsts, parents = parents[:count], parents[count:]
+            if isinstance(edge.source, Library):
+                edge.source.prefer_best(firsts, population.members)
             if edge.mates is population:
                 seconds, parents = parents[:count], parents[count:]
+            elif isinstance(population, Library) and edge.mates is population.formulas:
+                seconds = population.trees_to_cut(count)
             else:
                 seconds = self._choose(edge.mates, count)
             matings.append(Matings(edge, firsts, seconds))
@@ -100,7 +106,7 @@ class Breeding:
 
     def _share_births(self) -> tuple[dict[Edge, int], int]:
         """How many children each edge makes, and how many are drawn from the grammar."""
-        population, immigrants = self.population, self.population.spec.immigrants
+        population, immigrants = self.population, self.population.immigrants
         births = population.spec.admission.births(population)
         edges = [
             edge

@@ -25,7 +25,7 @@ class Budget(Settings):
         time_limit: A limit in seconds on the clock.
         cpu_limit: A limit in CPU seconds of this process.
         stop: With "first" an output rests once it is solved, with "stall" once its solution no longer shrinks,
-            and with "budget" never.
+            and with "budget" never. "shrink" is as "stall", but rejects every child that is larger than the solution.
         patience: The generations without shrinking that make a stall.
         patience_per_node: A solution stalls sooner, after this many generations for each of its nodes.
         give_up: The generations without progress after which an unsolved output rests.
@@ -38,7 +38,7 @@ class Budget(Settings):
     fitness_calls: Positive | None = None
     time_limit: Seconds | None = None
     cpu_limit: Seconds | None = None
-    stop: Literal["first", "stall", "budget"] = "first"
+    stop: Literal["first", "shrink", "stall", "budget"] = "first"
     patience: Positive = 50
     patience_per_node: Positive | None = None
     give_up: Positive | None = None
@@ -56,6 +56,11 @@ class Budget(Settings):
     def for_replay(self, generations: int, fitness_calls: int | None = None) -> Self:
         """The budget that ends the same run at these counts. Its outputs rest when they did before."""
         return self.overridden(generations=generations, fitness_calls=fitness_calls, give_up=self.give_up)
+
+    @property
+    def ends_once_solved(self) -> bool:
+        """Whether the search is for any solution, and at most tidies the one that it finds."""
+        return self.stop in ("first", "shrink")
 
     @functools.cached_property
     def limits(self) -> dict[str, float]:

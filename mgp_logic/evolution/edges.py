@@ -1,6 +1,7 @@
 """An edge at work: one population's operators make some of another's children."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from mgp_logic.evolution.population_state import PopulationState
 from mgp_logic.operators.functions import apply_function
 from mgp_logic.operators.machine import Applications, Machine
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, UNCHANGED
-from mgp_logic.operators.templates import quote_into
+from mgp_logic.operators.templates import Quoter
 from mgp_logic.operators.vocabulary import Vocabulary
 from mgp_logic.problems.problem import MEMBER, Arrays, Members
 from mgp_logic.terms.store import NONE
@@ -44,11 +45,16 @@ class Edge:
         self.counts = np.zeros(len(OUTCOMES), np.int64)  # over the whole run
         # `Ancestry` sets this. It must be called before the children are scored, which may end the run.
         self.note_births: Callable[..., None] | None = None
+        self._quoter: Quoter | None = None
+        acted_on = target.target
+        if mates.store is not target.store:
+            self._quoter = Quoter(target.store, mates.store)
+            acted_on = replace(acted_on, formulas=mates.language)
         try:
             vocabulary = Vocabulary(
                 source.spec.rules, isinstance(source, FixedState) and source.spec.optional
             )
-            self.machine = Machine(source.store, source.symbols, vocabulary, target.target, target.stream)
+            self.machine = Machine(source.store, source.symbols, vocabulary, acted_on, target.stream)
         except InputError as error:
             raise InputError(f"{source.name!r} cannot act on {target.name!r}: {error}") from None
         self._usable: Flags | None = None
@@ -57,7 +63,7 @@ class Edge:
 
     @property
     def current_share(self) -> float:
-        if self._usable is not None and not self._usable.any():
+        if not self.source.is_active or (self._usable is not None and not self._usable.any()):
             return 0.0
         return self.target.share_of(self.source.name, self.share)
 
@@ -72,8 +78,9 @@ class Edge:
         count, members, mates = len(firsts), target.members, self.mates.members
         chosen = self._assign(count)
         first_roots, second_roots = members["root"].take(firsts), mates["root"].take(seconds)
-        if self.mates.store is not store:
-            second_roots = quote_into(store, self.mates.store, second_roots)
+        if self._quoter:
+            second_roots = self._quoter.quote(second_roots)
+        self.machine.state.max_size = target.size_limit
         made = self.machine.apply(
             source.members["root"].take(chosen), first_roots, second_roots, target.check_in
         )
@@ -81,7 +88,7 @@ class Edge:
             apply_function(
                 self.machine, function, np.flatnonzero(chosen == place), first_roots, second_roots, made
             )
-        if self.mates.store is not store:
+        if self._quoter:
             # A formula is only the stuff of a template, so its fitness says nothing about the operator's.
             made.sources[:] = 1
         elif self.mates is not target:

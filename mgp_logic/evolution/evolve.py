@@ -57,7 +57,7 @@ def evolve(
     fitness_calls: int | None = None,
     time_limit: float | None = None,
     cpu_limit: float | None = None,
-    stop: Literal["first", "stall", "budget"] | None = None,
+    stop: Literal["first", "shrink", "stall", "budget"] | None = None,
     jobs: Jobs = None,
     callback: Callback | None = None,
     progress: bool | None = None,
@@ -85,7 +85,7 @@ def evolve(
         fitness_calls: Score at most this many trees.
         time_limit: Stop after this many seconds of search on the clock.
         cpu_limit: Stop after this many CPU seconds of search, with those of its workers.
-        stop: End at the first solution, when it no longer shrinks, or only with the budget.
+        stop: End at the first solution, when it no longer shrinks, or only with the budget. See `Budget`.
         jobs: The processes that call a Python fitness, or search for proofs: a count, -1 for one per core, or a
             Dask cluster, client or address. With a fitness that is not noisy, the run is the same as with one job.
         callback: Called with the `Run` after every generation. It ends the run by returning True.

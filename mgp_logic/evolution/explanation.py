@@ -169,7 +169,7 @@ def line_of(
         )
     for step in steps:
         operator, term = operators.get(step["operator"]), trees[step["child"]]
-        changes = {"generation": step["generation"], "skipped": step["skipped"]}
+        changes = {"generation": step["generation"], "skipped": step["skipped"], "made_by": operator}
         changes |= {
             "gain": step["parent_error"] - step["error"],
             "growth": term.size - step["parent_size"],

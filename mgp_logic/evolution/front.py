@@ -6,7 +6,7 @@ from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.errors import InputError
 from mgp_logic.problems.problem import MEMBER, Answer, Arrays, Champion, Evaluator, Members, Problem
-from mgp_logic.terms.store import Store
+from mgp_logic.terms.store import SIZE_CEILING, Store
 
 
 class Front:
@@ -23,6 +23,7 @@ class Front:
         self.improved_at = 0  # the generation
         self.solved_at = -1  # the number of offspring
         self._mark: tuple[float, float] = (np.inf, 0.0)
+        self.is_shrinking = False
 
     @property
     def members(self) -> Members:
@@ -33,6 +34,14 @@ class Front:
     def size(self) -> int:
         """The size of the tree with the least error."""
         return self._members["size"].item(self.count - 1) if self.count else 0
+
+    @property
+    def size_limit(self) -> int:
+        """While its solution is being shrunk, a larger tree is not worth a fitness call."""
+        error, size = self._mark
+        if self.is_shrinking and self.solved_at >= 0 and size and not error:
+            return int(size)
+        return SIZE_CEILING
 
     def consider(self, candidates: Members) -> None:
         if len(self._members) < self.count + len(candidates):

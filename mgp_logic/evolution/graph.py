@@ -78,9 +78,16 @@ def mates_of(graph: Graph, source: Node, target: Node) -> Any:
 
 
 def operators_on_bases(graph: Graph) -> list[Operators]:
-    """The evolving operators that act on a `Population`, in the order of their names."""
+    """The evolving operators that act on a `Population`, in the order of their names.
+
+    A library is not among them, since its members are cut from formulas whatever its grammar would draw.
+    """
     acting = {source for source, target in graph.edges if isinstance(target, Population)}
-    return sorted((node for node in acting if isinstance(node, Operators)), key=str)
+    return sorted((node for node in acting if isinstance(node, Operators) and not node.is_library), key=str)
+
+
+def has_library(graph: Graph) -> bool:
+    return any(isinstance(node, Operators) and node.is_library for node in graph)
 
 
 def check_graph(graph: Graph) -> None:
@@ -108,6 +115,8 @@ def check_graph(graph: Graph) -> None:
             raise InputError(
                 f"{node.name!r} can earn no credit: add an edge that leads from it to a Population"
             )
+        if isinstance(node, Operators) and node.is_library:
+            _check_library(graph, node)
         if sum((rates := migration_rates(graph, node)).values()) >= 1:
             raise InputError(f"the rates of migration into {node.name!r} must add up to less than 1")
         shares = (
@@ -119,6 +128,15 @@ def check_graph(graph: Graph) -> None:
                 raise InputError(f"nothing acts on {node.name!r}; {fix}")
             if isinstance(node, Population) and (rates or (node.immigrants < 1 and node not in mates)):
                 raise InputError(f"nothing acts on {node.name!r}; add an edge into it from some operators")
+
+
+def _check_library(graph: Graph, library: Operators) -> None:
+    suppliers = {mates_of(graph, *edge) for edge in graph.in_edges(library)}
+    if sum(isinstance(each, Population) for each in suppliers) != 1:
+        raise InputError(
+            f"under the credit recurrence, {library.name!r} is cut from the trees of one Population; "
+            "name that as the `mates` of the edges into it"
+        )
 
 
 def _check_fallback(graph: Graph, base: Population) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Bytes, Flags, FloatTable, Ints, Layout
 from mgp_logic.compiled.kernel import inlined, kernel
-from mgp_logic.evolution.population_state import BaseState
+from mgp_logic.evolution.base_state import BaseState
 from mgp_logic.operators.outcomes import CHANGED
 from mgp_logic.problems.problem import Members
 from mgp_logic.terms.store import NONE, Store, child_of, digest_of, size_of, width_of
@@ -72,7 +72,9 @@ class Lineage:
         if not self._unsifted:
             return
         living = [
-            members for base in self.bases for members in (base.members, base.waiting, base.front.members)
+            members
+            for base in self.bases
+            for members in (base.members, base.waiting, base.resting, base.front.members)
         ]
         self.steps, self._unsifted = self.leading_to(living), []
         if len(self.steps) > (most := MOST_STEPS + MOST_STEPS_PER_TREE * sum(map(len, living))):

@@ -11,6 +11,7 @@ from mgp_logic.compiled.arrays import Longs, LongTable, Words
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.brood import TALLIES
 from mgp_logic.evolution.edges import Edge
+from mgp_logic.evolution.library import Library
 from mgp_logic.evolution.operator_state import FixedState, OperatorState
 from mgp_logic.evolution.score_history import ScoreHistory
 from mgp_logic.languages.language import Language
@@ -43,12 +44,15 @@ class Phrasebook(NamedTuple):
     symbols: Sequence[Symbol]
     traits: Mapping[Symbol, Traits]
     functions: Mapping[int, tuple[str, str]]
+    is_library: bool
 
     @staticmethod
     def of(edge: Edge) -> "Phrasebook":
         language = edge.source.language if isinstance(edge.source, OperatorState) else None
         functions = {place: _name_and_words(each) for place, each in edge.source.functions.items()}
-        return Phrasebook(edge.source.name, language, edge.source.symbols, edge.machine.traits, functions)
+        source = edge.source
+        is_library = isinstance(source, Library)
+        return Phrasebook(source.name, language, source.symbols, edge.machine.traits, functions, is_library)
 
     def text(self, operator: Term) -> str:
         """Prefix form where the language's own text would be ambiguous, so that no result is lost to it."""
@@ -130,7 +134,15 @@ def summarise_operators(
     # All operators share one store.
     nodes = {key: array.copy() for key, array in evolving[0].store.snapshot().items()} if evolving else {}
     for each in evolving:
-        scores = each.scored.copy(), each.scored_tallies.copy(), ScoreHistory(each.score_history.entries)
+        is_shown = np.ones(len(each.scored), np.bool_)
+        if isinstance(each, Library):
+            # Its random first members never act.
+            is_shown = each.scored["fitness"] > 0
+        scores = (
+            each.scored[is_shown],
+            each.scored_tallies[is_shown],
+            ScoreHistory(each.score_history.entries),
+        )
         sources.append(functools.partial(_evolved, books[each.name], each.store.symbols, nodes, *scores))
     sources += [functools.partial(_merged, books[each.name], list(_fixed(each))) for each in fixed]
     return OperatorRecords(sources)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Flags, Ints, Longs, LongTable
+from mgp_logic.compiled.arrays import Flags, FloatTable, Ints, Longs, LongTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.evolution.brood import TALLIES, Brood, enter_earnings, inherit_accounts, tally
 from mgp_logic.evolution.population_state import Ids, PopulationState, members_of
@@ -26,6 +26,8 @@ def find(members: Members, ids: Longs) -> tuple[Ints, Flags]:
 
 class FixedState:
     """Operators that never change, though with `credit` their weights do. A Python function's root is `NONE`."""
+
+    is_active = True
 
     def __init__(
         self, spec: FixedOperators, terms: Sequence[Term | None], store: Store, stream: Stream, ids: Ids
@@ -113,6 +115,7 @@ class OperatorState(PopulationState):
     """
 
     spec: Operators
+    is_active = True  # whether they act in this generation
 
     def __init__(self, spec: Operators, language: Language, store: Store, stream: Stream, ids: Ids):
         super().__init__(spec.name, spec, language, store, stream, ids)
@@ -131,6 +134,9 @@ class OperatorState(PopulationState):
     def found(self) -> None:
         super().found()
         self.scored, self.scored_tallies = self.members.copy(), self.tallies
+
+    def begin_generation(self) -> None:
+        """Settle `is_active`."""
 
     def score(self, members: Members) -> None:
         members["fitness"], members["error"] = self.credit.fitness(self.credit.open_accounts(1))[0], np.nan
@@ -157,6 +163,15 @@ class OperatorState(PopulationState):
         """Turn what was paid into fitness, and pass it on to the makers. Return whether to breed now."""
         if not self.is_paid:
             return False
+        self._give_scores()
+        self.credit.age(self.accounts)
+        pending, self.pending = self.pending, []
+        for credit in pending:
+            self._settle(credit)
+        self.is_paid = False
+        return not self.spec.frozen
+
+    def _give_scores(self) -> None:
         fitness = self.credit.fitness(self.accounts)
         if self.spec.shuffle_credit:
             order = np.arange(len(fitness), dtype=np.int32)
@@ -164,13 +179,7 @@ class OperatorState(PopulationState):
             fitness = fitness[order]
         self.members["fitness"] = np.fmax(fitness, -np.inf)
         self.penalise(self.members)
-        self.credit.age(self.accounts)
         self.scored, self.scored_tallies = self.members.copy(), self.tallies
-        pending, self.pending = self.pending, []
-        for credit in pending:
-            self._settle(credit)
-        self.is_paid = False
-        return not self.spec.frozen
 
     def _settle(self, credit: PendingCredit) -> None:
         """Pay for the children that have been tried. The debt for the others stands as long as they live."""
@@ -193,15 +202,21 @@ class OperatorState(PopulationState):
         for _, (trials, _, _) in broods:
             inherit_accounts(trials, self.accounts, self.tallies, accounts[start:], tallies[start:])
             start += len(trials)
-        staying, entering = super().admit(children, broods, generation)
-        self.accounts = np.concatenate((self.accounts[staying], accounts[entering]))
-        self.tallies = np.concatenate((self.tallies[staying], tallies[entering]))
+        admitted = self._admit_with_accounts(children, accounts, tallies, generation)
         start = 0
         for makers, (trials, _, _) in broods:
             self.pending.append(
                 PendingCredit(makers, Brood(trials, children[start : start + len(trials)].copy(), generation))
             )
             start += len(trials)
+        return admitted
+
+    def _admit_with_accounts(
+        self, children: Members, accounts: FloatTable, tallies: LongTable, generation: int
+    ) -> tuple[Ints | slice, Ints | slice]:
+        staying, entering = super().admit(children, [], generation)
+        self.accounts = np.concatenate((self.accounts[staying], accounts[entering]))
+        self.tallies = np.concatenate((self.tallies[staying], tallies[entering]))
         return staying, entering
 
     def roots(self) -> list[Ints]:

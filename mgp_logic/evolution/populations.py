@@ -12,6 +12,8 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError
+from mgp_logic.evolution.credits.recurrence import Recurrence
+from mgp_logic.evolution.detours import Detours
 from mgp_logic.evolution.fallback import Fallback
 from mgp_logic.evolution.settings import Amount, Converted, Count, PopulationSize, Positive, Settings, Share
 from mgp_logic.evolution.strategies import Admission, Credit, Selection, SelectionFunction
@@ -146,6 +148,7 @@ def _table_reader(kind: type[Settings], expected: str) -> Callable[[Any], Any]:
 
 _read_penalty = _table_reader(Penalty, "a penalty is a table of settings or a Penalty")
 _read_fallback = _table_reader(Fallback, "a fallback is a table of settings")
+_read_detours = _table_reader(Detours, "detours are a table of settings")
 
 
 def _read_bias(given: Any) -> Language | None:
@@ -237,6 +240,7 @@ class Population(Evolving):
         tuning: Values for the constants of the problem's domain.
         bias: A grammar whose weights say, place by place, how the nodes of its trees are drawn.
         fallback: What it turns to when these settings get stuck.
+        detours: Short searches among small trees alone, which take a part of its generations.
     """
 
     problem: Converted[AnyPath, Problem | None] = _setting(None, _read_problem, lambda problem: problem.name)
@@ -249,6 +253,7 @@ class Population(Evolving):
         None, _read_bias, lambda language: language.to_lark()
     )
     fallback: Converted[Mapping[str, Any], Fallback | None] = _setting(None, _read_fallback)
+    detours: Converted[Mapping[str, Any], Detours | None] = _setting(None, _read_detours)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -290,6 +295,10 @@ class Operators(Evolving):
     max_size: Size = 200
     selection: Converted[Named | SelectionFunction, Selection] = _setting("rank", Selection.read)
     admission: Converted[Named, Admission] = _setting("replace-worst", Admission.read)
+
+    @property
+    def is_library(self) -> bool:
+        return isinstance(self.credit, Recurrence)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -12,6 +12,7 @@ from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.ancestry import Provenance
 from mgp_logic.evolution.explanation import Explanation, line_of
 from mgp_logic.evolution.history import History
+from mgp_logic.evolution.learned import Template, learned_templates, rule_file, summary_lines
 from mgp_logic.evolution.operator_records import OperatorRecords
 from mgp_logic.files import AnyPath, check_output, check_replaceable, is_ours, write_export
 from mgp_logic.logic.rules import Rules
@@ -32,18 +33,30 @@ def _as_text(result: "Result") -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _exporter(path: AnyPath, problems: Sequence[Problem]) -> Part:
+def _as_rules(result: "Result") -> str:
+    return rule_file(result.templates)
+
+
+def _exporter(path: AnyPath, problems: Sequence[Problem], has_library: bool = False) -> Part:
     domain, *others = {problem.domain for problem in problems}
-    exporters: dict[str, Part] = {".txt": _as_text, **({} if others else domain.exporters)}
-    if (suffix := Path(path).suffix.lower()) not in exporters:
+    exporters: dict[str, Part] = {
+        ".txt": _as_text,
+        **({} if others else domain.exporters),
+    }
+    suffix = Path(path).suffix.lower()
+    if has_library:
+        exporters[".rules"] = _as_rules
+    elif suffix == ".rules":
+        raise InputError("this set-up learns no rules; the default for problems of your own does", path)
+    if suffix not in exporters:
         raise InputError(
             f"cannot tell the format to write; end the name in {' or '.join(sorted(exporters))}", path
         )
     return exporters[suffix]
 
 
-def check_export(path: AnyPath, problems: Sequence[Problem]) -> None:
-    _exporter(path, problems)
+def check_export(path: AnyPath, problems: Sequence[Problem], has_library: bool = False) -> None:
+    _exporter(path, problems, has_library)
     check_output(path)
     check_replaceable(path)
 
@@ -165,6 +178,25 @@ class Result:
 
         return pd.DataFrame(list(self.operator_records))
 
+    @property
+    def _libraries(self) -> set[str]:
+        return {book.population for book in self.provenance.books if book.is_library}
+
+    @functools.cached_property
+    def templates(self) -> list[Template]:
+        """The rules that the run cut from its own trees, with the most useful first."""
+        libraries = self._libraries
+        if not libraries:
+            return []
+        records = [record for record in self.operator_records if record["population"] in libraries]
+        steps = [step for step in self.explain().steps if step["population"] in libraries]
+        return learned_templates(records, steps, next(iter(self.problems.values())))
+
+    @property
+    def template_summary(self) -> str:
+        """A few lines on the rules that did most. It is empty if none did much."""
+        return "\n".join(summary_lines(self.templates))
+
     def explain(self, output: str | None = None) -> Explanation:
         """How the best trees came about: their ancestors, and what each operator contributed.
 
@@ -226,9 +258,13 @@ class Result:
         return text
 
     def export(self, path: AnyPath) -> None:
-        """Write the formulas as BLIF (.blif), Verilog (.v) or text (.txt), and proofs as Metamath (.mm)."""
-        check_export(path, list(self.problems.values()))
-        write_export(path, load(_exporter(path, list(self.problems.values())))(self))
+        """Write the formulas as BLIF (.blif), Verilog (.v) or text (.txt), and proofs as Metamath (.mm).
+
+        A name that ends in .rules gets the best of `templates`, which another run can take as its `rules`.
+        """
+        problems = list(self.problems.values())
+        check_export(path, problems, bool(self._libraries))
+        write_export(path, load(_exporter(path, problems, bool(self._libraries)))(self))
 
     def to_data(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -247,6 +283,9 @@ class Result:
                 name: {"solved": each.solved, "error": each.error, "size": each.size}
                 for name, each in self.islands.items()
             },
+            "templates": [
+                {"rule": each.rule, "steps": each.steps, "score": each.score} for each in self.templates
+            ],
             "operators": [
                 {key: record[key] for key in record if key != "term"} for record in self.operator_records
             ],

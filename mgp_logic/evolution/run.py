@@ -14,19 +14,14 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.ancestry import Ancestry
 from mgp_logic.evolution.assembly import Assembly
+from mgp_logic.evolution.base_state import BaseState
 from mgp_logic.evolution.breeding import Breeding
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
 from mgp_logic.evolution.operator_records import summarise_operators
 from mgp_logic.evolution.operator_state import FixedState, OperatorState
-from mgp_logic.evolution.population_state import (
-    BaseState,
-    Interrupted,
-    PopulationState,
-    join,
-    put_invalid_last,
-)
+from mgp_logic.evolution.population_state import Interrupted, PopulationState, join, put_invalid_last
 from mgp_logic.evolution.result import Result
 from mgp_logic.problems.problem import Arrays, Members
 from mgp_logic.registry import load
@@ -161,7 +156,9 @@ class Run:
         if self._is_timed:
             self._start.fronts.extend(front.snapshot() for front in parts.fronts)
         for base in parts.bases:
-            base.take_turns(self.generation)
+            base.begin_generation(self.generation)
+        for operators in parts.evolving:
+            operators.begin_generation()
         for problem, evaluator in parts.evaluators.items():
             members: dict[int, list[Members]] = {}
             for base in parts.bases:
@@ -310,7 +307,7 @@ class Run:
     def stop_reason(self) -> str | None:
         """Why the run should end here, if it should."""
         if all(self.is_finished(front) for front in self.parts.fronts):
-            return "solved" if self.solved and self.budget.stop == "first" else "stalled"
+            return "solved" if self.solved and self.budget.ends_once_solved else "stalled"
         if self.budget.fitness_calls and self.idle_generations >= MOST_IDLE_GENERATIONS:
             return "exhausted"
         counted = self.budget.reached(

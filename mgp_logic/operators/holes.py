@@ -84,13 +84,9 @@ def draw_either(machine: MachineState, sort: int) -> int:
 
 
 @kernel
-def draw_unused(machine: MachineState, sort: int, taken: Flags) -> int:
-    """`taken` is all false before and after."""
+def mark_symbols(machine: MachineState, tree: int, taken: Flags) -> None:
     store, pending, height = machine.store, machine.scratch, 1
-    pending[0] = machine.parents[0]
-    for slot in range(len(machine.holes)):
-        if machine.holes_filled >> slot & 1:
-            taken[symbol_of(store, machine.holes[slot])] = True
+    pending[0] = tree
     for _ in range(MAX_NODES_SEEN):
         if not height:
             break
@@ -100,12 +96,21 @@ def draw_unused(machine: MachineState, sort: int, taken: Flags) -> int:
         for place in range(arity_of(store, node)):
             pending[height] = child_of(store, node, place)
             height += 1
+
+
+@kernel
+def draw_unused(machine: MachineState, sort: int, taken: Flags) -> int:
+    """`taken` is all false before and after."""
+    for slot in range(len(machine.holes)):
+        if machine.holes_filled >> slot & 1:
+            taken[symbol_of(machine.store, machine.holes[slot])] = True
+    mark_symbols(machine, machine.parents[0], taken)
     production = draw_production(machine, sort, True, taken)
     for symbol in range(len(taken)):
         taken[symbol] = False
     if production < 0:
         return draw_fresh(machine, sort, 0)
-    return finish(machine.grammar, machine.stream, production, pending)
+    return finish(machine.grammar, machine.stream, production, machine.scratch)
 
 
 @kernel

@@ -9,8 +9,10 @@ import numpy as np
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.errors import InputError
 from mgp_logic.languages.language import Language
-from mgp_logic.logic.holes import HOLES, LEAF_MARK, REWRITE, TEMPLATE_SYMBOLS, VARIABLES
+from mgp_logic.languages.leaves import find_leaf
+from mgp_logic.logic.holes import HOLES, LEAF_MARK, REWRITE, TEMPLATE_SYMBOLS, VARIABLES, is_variable
 from mgp_logic.logic.rules import Rewrite
+from mgp_logic.terms.forest import nodes_under
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
@@ -35,9 +37,26 @@ def renamed(template: Term, names: Mapping[str, str]) -> Term:
     return template.fold(rename)
 
 
-def quote_into(operators: Store, formulas: Store, roots: Ints) -> Ints:
-    """Copy formulas into the operators' store, as templates without holes."""
-    return np.array([operators.add(quoted(formula)) for formula in formulas.terms(roots)], np.int32)
+class Quoter:
+    """It copies formulas into the operators' store, as templates without holes."""
+
+    def __init__(self, operators: Store, formulas: Store):
+        self._operators = operators
+        self._formulas = formulas
+        self._symbols = np.array(
+            [operators.numbers[quoted_symbol(each)] for each in formulas.symbols], np.int32
+        )
+
+    def quote(self, roots: Ints) -> Ints:
+        nodes = nodes_under(self._formulas, roots)
+        # Counted from here, a node's place among the nodes is the number that its copy gets.
+        offset = self._operators.count - 1
+        children = np.zeros((len(nodes) - 1, self._operators.children.shape[1]), np.int32)
+        below = self._formulas.children[nodes[1:]]
+        children[:, : below.shape[1]] = offset + np.searchsorted(nodes, below)
+        symbols = self._symbols[self._formulas.nodes["symbol"][nodes[1:]]]
+        self._operators.extend(symbols, children, np.zeros(len(symbols)))
+        return (offset + np.searchsorted(nodes, roots)).astype(np.int32)
 
 
 def check_quotable(formulas: Language, operators: Language, name: str) -> None:
@@ -78,3 +97,19 @@ def rule_of(operator: Term, name: str) -> Rewrite:
 
     _, pattern, template = operator.children
     return Rewrite(name, pattern.fold(spell), template.fold(spell), sound=False)
+
+
+def operators_of(rule: Rewrite, formulas: Language) -> list[Term]:
+    """The rule as an operator at the root and one at any node. A constant in it stands for any of its kind."""
+    variables: dict[str, str] = {}
+
+    def spell(part: Term, below: list[Term]) -> Term:
+        if below or (part.name in HOLES and not rule.sound):
+            return Term(part.name, below)
+        if is_variable(part):
+            return Term(variables.setdefault(part.name, f"tree{len(variables) + 1}"))
+        leaf = find_leaf(formulas, part.name.removesuffix(LEAF_MARK))
+        return Term(leaf.symbol.name if leaf else part.name)
+
+    sides = [rule.left.fold(spell), rule.right.fold(spell)]
+    return [Term(REWRITE.name, [Term(place), *sides]) for place in ("bott1", "rand1")]

@@ -37,6 +37,7 @@ class Target:
     domain: Domain | None = None
     operator_symbols: Sequence[Symbol] = ()  # in the order of the operators' store
     tuned: Mapping[str, Any] | None = None  # the population's changes to its domain's tuning
+    formulas: Language | None = None  # where the second parents are formulas and the target is operators
 
     @property
     def tuning(self) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Flags, Ints
+from mgp_logic.compiled.arrays import Flags, Ints, Longs
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.terms.store import NONE, Store, child_of, width_of
 from mgp_logic.terms.term import Term
@@ -14,9 +14,8 @@ class Forest:
     """The trees keep the numbers that their roots had in the store."""
 
     def __init__(self, store: Store, roots: Ints):
-        is_reached = np.zeros(store.count, np.bool_)
-        _reach(store, np.ascontiguousarray(roots), is_reached, np.empty(store.count, np.int32))
-        self._symbols, self._nodes = store.symbols, np.flatnonzero(is_reached)
+        self._symbols = store.symbols
+        self._nodes = nodes_under(store, roots)
         self._arrays = {
             name: array.take(self._nodes[1:] - 1, axis=0) if len(array) else array.copy()
             for name, array in store.snapshot().items()
@@ -28,6 +27,13 @@ class Forest:
         children = np.searchsorted(self._nodes, self._arrays["children"]).astype(np.int32)
         store.restore(self._arrays | {"children": children})
         return dict(zip(wanted, store.terms(np.searchsorted(self._nodes, wanted).tolist()), strict=True))
+
+
+def nodes_under(store: Store, roots: Ints) -> Longs:
+    """In ascending order, with the roots and with `NONE`."""
+    is_reached = np.zeros(store.count, np.bool_)
+    _reach(store, np.ascontiguousarray(roots), is_reached, np.empty(store.count, np.int32))
+    return np.flatnonzero(is_reached)
 
 
 @kernel

@@ -61,7 +61,7 @@ def calls(tasks, setup, seeds):
     results = {task.name: [] for task in tasks}
     for task in tasks:
         for seed in seeds:
-            result = mgp.evolve(task, setup, seed=seed, fitness_calls=CAP)
+            result = mgp.evolve(task, setup, seed=seed, fitness_calls=CAP, stop="first")
             results[task.name].append(result.fitness_calls if result.solved else None)
     return results
 

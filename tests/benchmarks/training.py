@@ -2,7 +2,6 @@
 
 Each family trains on all of its sizes but the last, holding out the last of those, and is then tested on the last
 size. Results are appended to OUT.jsonl, so a stopped run goes on where it was, and several can share one file.
-With --within, it compares the set-up `templates` with its twins in single runs, on the middle size.
 """
 
 import argparse
@@ -23,9 +22,9 @@ def stored(out):
     return [json.loads(line) for line in out.read_text().splitlines()] if out.exists() else []
 
 
-def runs(problem, setup, cap, **options):
+def runs(problem, setup, cap):
     """An unsolved run counts as the cap."""
-    results = [mgp.evolve(problem, setup, seed=seed, fitness_calls=cap, **options) for seed in SEEDS]
+    results = [mgp.evolve(problem, setup, seed=seed, fitness_calls=cap, stop="first") for seed in SEEDS]
     return {
         "calls": [result.fitness_calls if result.solved else cap for result in results],
         "errors": [sum(result.errors.values()) for result in results],
@@ -49,14 +48,6 @@ def trained(family, seed, arguments):
 
 
 def arms_of(family, arguments):
-    if arguments.within:
-        problem = family.problem(family.sizes[(len(family.sizes) - 1) // 2])
-        twins = {"evolving": {}, "shuffled": {"templates.shuffle_credit": True}}
-        arms = {
-            name: (lambda each=each: runs(problem, "templates", arguments.cap, settings=each))
-            for name, each in twins.items()
-        }
-        return arms | {"default": lambda: runs(problem, None, arguments.cap)}
     arms = {
         f"training {seed}": (lambda seed=seed: trained(family, seed, arguments))
         for seed in range(1, arguments.trainings + 1)
@@ -95,7 +86,6 @@ if __name__ == "__main__":
     parser.add_argument("--cpu-limit", type=float, default=120)
     parser.add_argument("--trainings", type=int, default=3)
     parser.add_argument("--cap", type=int, default=50_000)
-    parser.add_argument("--within", action="store_true")
     arguments = parser.parse_args()
     for name in arguments.families:
         for arm, measure in arms_of(FAMILIES[name], arguments).items():

@@ -38,6 +38,7 @@ def command(
     """
     from mgp_logic.evolution.checkpoints import FILE, load_run
     from mgp_logic.evolution.evolve import resume
+    from mgp_logic.evolution.graph import has_library
     from mgp_logic.evolution.result import check_export
     from mgp_logic.problems.loading import load_problem
 
@@ -60,6 +61,10 @@ def command(
     given = None
     if sources:
         given = load_problem(sources[0], functions=functions.split(",") if functions else None)
-    if export and Path(folder, FILE).is_file():
-        check_export(export, [given] if given else list(load_run(Path(folder, FILE)).parts.evaluators))
+    if export and given:
+        # Opening the run to see its set-up would call the fitness.
+        check_export(export, [given], has_library=True)
+    elif export and Path(folder, FILE).is_file():
+        run = load_run(Path(folder, FILE))
+        check_export(export, list(run.parts.evaluators), has_library(run.graph))
     deliver_search(lambda: resume(folder, given, **budget), export, as_json)

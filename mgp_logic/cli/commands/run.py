@@ -65,7 +65,9 @@ def command(
     a table such as a .csv file, or a program of your own: FILE.py, FILE.py:NAME or FILE.py:NAME:SIZE.
     """
     from mgp_logic.evolution.evolve import evolve
+    from mgp_logic.evolution.graph import has_library
     from mgp_logic.evolution.result import check_export
+    from mgp_logic.evolution.setup_files import setup_for
     from mgp_logic.problems.loading import load_problem
 
     problem = load_problem(
@@ -77,5 +79,6 @@ def command(
         functions=None if functions is None else functions.split(","),
     )
     if export:
-        check_export(export, [problem])
+        setup = setup_for(problem, options["setup"], bool(options["grammar"]))
+        check_export(export, [problem], has_library(setup))
     deliver_search(lambda: evolve(problem, rules=rules or None, **options), export, as_json)

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Ints
+from mgp_logic.compiled.arrays import Floats, Ints, Longs
+from mgp_logic.compiled.hash_table import enter, new_table
+from mgp_logic.compiled.kernel import kernel
 from mgp_logic.evolution.objectives import best_for_their_size, pareto_standing
 from mgp_logic.evolution.population_state import join
 from mgp_logic.evolution.strategies import Admission, PopulationView
 from mgp_logic.problems.problem import Members
+
+_LAST_DISTINCT = float(np.finfo(np.float64).max)
 
 
 @dataclass(frozen=True)
@@ -26,19 +30,52 @@ class Fittest(Admission):
         return population.spec.size
 
     def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
-        old, places = len(population.members), population.spec.size
+        old = len(population.members)
+        places = population.spec.size
         pool = join([population.members, children])
         # The newest come first, and stable sorting lets them win ties.
-        newest = pool[::-1]
-        order = np.lexsort((newest["size"], newest["behaviour"]))
-        behaviours, is_repeat = newest["behaviour"][order], np.zeros(len(pool), np.bool_)
-        is_repeat[order[1:]] = behaviours[1:] == behaviours[:-1]
-        objectives = population.objectives(newest)
-        rank = np.where(
-            is_repeat, 0, -(newest["fitness"] if objectives is None else pareto_standing(objectives))
-        )
-        if objectives is None and places > 1:
-            rank[len(pool) - 1 - best_for_their_size(pool)[-(places // 2) :]] = -np.inf
-        kept = np.sort(len(pool) - 1 - np.lexsort((rank, is_repeat))[:places]).astype(np.int32)
-        staying = int(np.searchsorted(kept, old))
-        return kept[:staying], kept[staying:] - old
+        objectives = population.objectives(pool[::-1])
+        if objectives is None:
+            ranks = _ranks(pool, -pool["fitness"], places // 2)
+        else:
+            ranks = _ranks(pool, -pareto_standing(objectives)[::-1], 0)
+        return _survivors(ranks[::-1].argsort(kind="stable"), old, places)
+
+
+@kernel
+def _ranks(pool: Members, ranks: Floats, most_for_size: int) -> Floats:
+    """Put some of the best for their size first, and last all but the smallest and newest of each behaviour."""
+    for index in range(len(ranks)):
+        ranks[index] = min(ranks[index], _LAST_DISTINCT)
+    best = best_for_their_size(pool)
+    for index in best[max(len(best) - most_for_size, 0) :]:
+        ranks[index] = -np.inf
+    behaviours = new_table(len(pool))
+    holders = np.empty(len(behaviours), np.int32)
+    for index in range(len(pool)):
+        slot, is_new = enter(behaviours, pool[index]["behaviour"])
+        if is_new:
+            holders[slot] = index
+        elif pool[index]["size"] <= pool[holders[slot]]["size"]:
+            ranks[holders[slot]] = np.inf
+            holders[slot] = index
+        else:
+            ranks[index] = np.inf
+    return ranks
+
+
+@kernel
+def _survivors(order: Longs, old: int, places: int) -> tuple[Ints, Ints]:
+    """The first of an order that counts back from the newest, as positions among the members and the children."""
+    is_kept = np.zeros(len(order), np.bool_)
+    for back in order[:places]:
+        is_kept[len(order) - 1 - back] = True
+    kept = np.empty(min(places, len(order)), np.int32)
+    count = 0
+    staying = 0
+    for index in range(len(order)):
+        if is_kept[index]:
+            kept[count] = index if index < old else index - old
+            count += 1
+            staying += index < old
+    return kept[:staying], kept[staying:]

@@ -7,10 +7,8 @@ import msgspec
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
-from mgp_logic.compiled.kernel import kernel
-from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
 from mgp_logic.evolution.objectives import best_for_their_size, pareto_standing
-from mgp_logic.evolution.selections.by_fitness import hold_tournaments, standing
+from mgp_logic.evolution.selections.by_fitness import hold_tournaments, mix_in, standing
 from mgp_logic.evolution.selections.lexicase import select_by_cases
 from mgp_logic.evolution.settings import Share
 from mgp_logic.evolution.strategies import PopulationView, Selection
@@ -48,14 +46,7 @@ class Auto(Selection):
         else:
             chosen = hold_tournaments(stream, standing(members, prefer_small=True), self.size, count)
             share = self.by_size
-        _mix_in(stream, chosen, best_for_their_size(members), share)
+        mix_in(stream, chosen, best_for_their_size(members), share)
         if self.evenly:
-            _mix_in(stream, chosen, np.arange(len(members), dtype=np.int32), self.evenly)
+            mix_in(stream, chosen, np.arange(len(members), dtype=np.int32), self.evenly)
         return chosen
-
-
-@kernel
-def _mix_in(stream: Stream, chosen: Ints, others: Ints, share: float) -> None:
-    for index in range(len(chosen)):
-        if draw_fraction(stream) < share:
-            chosen[index] = others[draw_below(stream, len(others))]

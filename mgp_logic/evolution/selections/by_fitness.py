@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, Ints
+from mgp_logic.compiled.arrays import Floats, Ints, Longs
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
 from mgp_logic.evolution.settings import Share
@@ -19,8 +19,18 @@ def standing(members: Members, prefer_small: bool) -> Floats:
     """Numbers in the order of fitness. With `prefer_small`, size breaks ties."""
     if not prefer_small:
         return members["fitness"].copy()
-    levels = np.unique(members["fitness"], return_inverse=True)[1]
-    return np.asarray(levels * 2.0**31 - members["size"])
+    return _standing_by_size(members, members["fitness"].argsort())
+
+
+@kernel
+def _standing_by_size(members: Members, by_fitness: Longs) -> Floats:
+    standings = np.empty(len(members))
+    level = 0
+    for rank in range(len(members)):
+        member = members[by_fitness[rank]]
+        level += rank > 0 and member["fitness"] != members[by_fitness[rank - 1]]["fitness"]
+        standings[by_fitness[rank]] = level * 2.0**31 - member["size"]
+    return standings
 
 
 @kernel
@@ -53,6 +63,14 @@ def _spin(stream: Stream, cumulative: Floats, chosen: Ints) -> None:
         while cumulative[position] <= total * fraction and position + 1 < len(cumulative):
             position += 1
         chosen[index] = position
+
+
+@kernel
+def mix_in(stream: Stream, chosen: Ints, others: Ints, share: float) -> None:
+    """Replace about this share of the chosen positions, each with any of the others."""
+    for index in range(len(chosen)):
+        if draw_fraction(stream) < share:
+            chosen[index] = others[draw_below(stream, len(others))]
 
 
 def spin(stream: Stream, weights: Floats, count: int) -> Ints:
@@ -140,10 +158,14 @@ def _share_among_ties(scores: Floats, order: Ints, curve: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Proportionate(Selection):
-    """Chances in proportion to fitness above the worst member's, plus `floor` times the range of fitness."""
+    """Chances in proportion to fitness above the worst member's, plus `floor` times the range of fitness.
+
+    The chances are then raised to the `power`.
+    """
 
     name = "proportionate"
     floor: Share = 0.01
+    power: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1.0
 
     def select(self, population: PopulationView, count: int) -> Ints:
         fitness = population.members["fitness"]
@@ -154,7 +176,7 @@ class Proportionate(Selection):
             # Halving first keeps the difference of huge values finite.
             shifted = fitness[finite] / 2 - fitness[finite].min() / 2
             weights[finite] = shifted / shifted.max() + self.floor if shifted.any() else 1
-        return spin(population.stream, weights, count)
+        return spin(population.stream, weights**self.power, count)
 
 
 @dataclass(frozen=True)

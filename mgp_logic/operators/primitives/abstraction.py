@@ -78,15 +78,23 @@ class Abstraction(Struct):
 
 
 @kernel
+def draw_child(machine: MachineState, node: int) -> int:
+    """One of a function's arguments, in proportion to their sizes."""
+    store = machine.store
+    point = draw_below(machine.stream, size_of(store, node) - 1)
+    place = 0
+    while place < arity_of(store, node) - 1 and point >= size_of(store, child_of(store, node, place)):
+        point -= size_of(store, child_of(store, node, place))
+        place += 1
+    return child_of(store, node, place)
+
+
+@kernel
 def _draw_cut(machine: MachineState, node: int) -> Word:
     """The digest of a part near the root, and mostly a large one, so that what is left around it is small."""
     store = machine.store
     while arity_of(store, node):
-        point, place = draw_below(machine.stream, size_of(store, node) - 1), 0
-        while place < arity_of(store, node) - 1 and point >= size_of(store, child_of(store, node, place)):
-            point -= size_of(store, child_of(store, node, place))
-            place += 1
-        node = child_of(store, node, place)
+        node = draw_child(machine, node)
         if draw_fraction(machine.stream) < STOP_CHANCE:
             break
     return digest_of(store, node)
@@ -102,7 +110,7 @@ def _repeats_one_argument(store: Store, node: int) -> bool:
 
 
 @inlined
-def _hole_for(state: Abstraction, key: Word, is_leaf: bool) -> int:
+def hole_for(state: Abstraction, key: Word, is_leaf: bool) -> int:
     for hole in range(state.hole_count):
         if state.keys[hole] == key:
             return hole
@@ -135,7 +143,7 @@ def _compare(machine: MachineState, state: Abstraction, one: int, other: int, cu
             or (not places and np.int64(mix(digest ^ salt) >> np.uint64(62)) >= kept_of_four)
         ):
             is_leaf = not is_cut and not places and not arity_of(store, other)
-            symbol, places = -1 - _hole_for(state, mix(digest) + digest_of(store, other), is_leaf), 0
+            symbol, places = -1 - hole_for(state, mix(digest) + digest_of(store, other), is_leaf), 0
         state.symbols[size] = symbol
         size += 1
         for place in range(places - 1, -1, -1):
@@ -161,7 +169,7 @@ def _name_holes(machine: MachineState, state: Abstraction) -> bool:
 
 
 @kernel
-def _make_template(store: Store, state: Abstraction, size: int) -> int:
+def make_template(store: Store, state: Abstraction, size: int) -> int:
     height = 0
     for at in range(size - 1, -1, -1):
         symbol = state.symbols[at] if state.symbols[at] >= 0 else state.names[-1 - state.symbols[at]]
@@ -188,7 +196,7 @@ def _generalise(machine: MachineState, state: Abstraction, arguments: int) -> in
         size = _compare(machine, state, one, other, (first_cut, second_cut))
         if size > 1 and _name_holes(machine, state):
             sources = sources_of(machine, arguments - 1) | sources_of(machine, 0)
-            give(machine, arguments, _make_template(machine.store, state, size), ROOT, sources)
+            give(machine, arguments, make_template(machine.store, state, size), ROOT, sources)
             return 0
     return FAILED
 

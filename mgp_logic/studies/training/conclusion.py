@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.populations import FixedOperators
+from mgp_logic.operators.rule_display import legend_for, own_syntax
 from mgp_logic.studies.training.assessment import Comparison, Gain, objection, pooled
 from mgp_logic.studies.training.examination import Ablations, Examination
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.report import legend_for, own_syntax
 from mgp_logic.studies.training.results import Training
 from mgp_logic.studies.training.start import Named, read_bias
 from mgp_logic.studies.training.storage import TrainingState
@@ -100,7 +100,7 @@ class Conclusion:
         return max(verdicts, key=lambda verdict: pooled(verdict.tested).gain)
 
     def _for_goal(self, setup: Graph) -> Graph:
-        if self.state.plan.goal == "speed":
+        if self.state.plan.goal == "speed" and not budget_of(setup).ends_once_solved:
             setup.graph["budget"] = budget_of(setup).replace(stop="first")
         return setup
 

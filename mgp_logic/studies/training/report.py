@@ -1,26 +1,12 @@
 """What a training found, in words."""
 
 import math
-from collections.abc import Sequence
 
-from mgp_logic.languages.leaves import find_leaf
-from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, VARIABLES, Kind
-from mgp_logic.logic.rules import Rewrite
-from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.training.assessment import Gain
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
-from mgp_logic.terms.term import Term
 
 NAMED_SOURCES = 3
 _PLACES = {"at_root": "at the root", "anywhere": "at any node", "near_root": "near the root"}
-_MEANINGS = {
-    Kind.LEAF: "a random leaf",
-    Kind.UNUSED: "a leaf that the tree does not use yet",
-    Kind.PART: "a subtree of the other parent",
-    Kind.MATE: "the other parent",
-    Kind.FRESH: "a random tree",
-    Kind.EITHER: "X half of the time, and otherwise a random leaf",
-}
 _SETTINGS = {
     "population": "a population of {}",
     "standard": "{:.0%} of the children from the standard operators",
@@ -107,47 +93,3 @@ def gain_line(gain: Gain) -> str:
         f"{gain.problem} ({'held out' if gain.held_out else 'trained on'}): {words(gain.measure)} {before} and "
         f"{after}; {gain.solved_before} and {gain.solved_after} of {gain.runs} runs {goal}"
     )
-
-
-def own_syntax(rule: Rewrite, problem: Problem) -> str:
-    holes = [*HOLES, *VARIABLES.values(), *problem.language.constants]
-    # No problem can write a random function, so a hole holds its place until the rest is written.
-    calls: dict[str, str] = {}
-
-    def own(part: Term, below: list[Term]) -> Term:
-        if part.name == ANY_FUNCTION:
-            name = f"{ANY_FUNCTION}_{len(calls)}_"
-            calls[name] = f"{ANY_FUNCTION}({', '.join(map(write, below))})"
-            return Term(name)
-        label = part.name.removesuffix(LEAF_MARK)
-        leaf = find_leaf(problem.language, label) if label != part.name else None
-        if leaf is None:
-            return Term(label, below)
-        if label in VARIABLES.values():
-            # An input called X keeps its brackets, so that it is not taken for the variable.
-            holes.append(part.name)
-            return part
-        return Term(leaf.symbol.name, (), leaf.value)
-
-    def write(term: Term) -> str:
-        text = problem.format_pattern(term, [*holes, *calls])
-        for name, call in calls.items():
-            text = text.replace(name, call)
-        return text
-
-    return f"{write(rule.left.fold(own))}  ~>  {write(rule.right.fold(own))}"
-
-
-def legend_for(rules: Sequence[Rewrite]) -> list[str]:
-    names = dict.fromkeys(
-        part.name for rule in rules for side in (rule.left, rule.right) for part in side.subterms()
-    )
-    meanings = {
-        "X": "the subtree at that place",
-        ANY_FUNCTION: "a random function, with its argument in each place",
-    }
-    meanings |= {name: _MEANINGS[kind] for name, kind in HOLES.items()}
-    grouped: dict[str, list[str]] = {}
-    for name in filter(meanings.__contains__, names):
-        grouped.setdefault(meanings[name], []).append(name)
-    return [f"{', '.join(sorted(group))}: {meaning}." for meaning, group in grouped.items()]

@@ -213,6 +213,7 @@ def _stretched(budget: Budget, factor: float) -> Budget:
     counts = {
         "generations": budget.limits.get("generations"),
         "patience": budget.patience,
+        "patience_per_node": budget.patience_per_node,
         "give_up": budget.give_up,
     }
     return budget.replace(

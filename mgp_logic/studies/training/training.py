@@ -97,7 +97,7 @@ def train(
     graph = configure(setup_for(trained[0], setup, bool(grammar)), changes)
     graph.graph.pop(UNBOUND, None)
     defaults = {
-        "goal": "speed" if budget_of(graph).stop == "first" else "size",
+        "goal": "speed" if budget_of(graph).ends_once_solved else "size",
         "cost": trained[0].domain.training_cost,
     }
     given: dict[str, Any] = {"goal": goal, "seed": seed, "cpu_limit": cpu_limit, "cost": cost, **effort}
