@@ -17,7 +17,8 @@ def reach(target):
 def only_doubling(**fallback):
     """Its own side can only make powers of 2."""
     default = mgp.load_setup("default", reach(1))
-    base, standard = sorted(default, key=str)
+    nodes = {node.name: node for node in default}
+    base, standard = nodes["base"].replace(detours=None), nodes["standard"]
     fallback = {"size": 50, "init_depth": (1, 4), "shares": {"doubling": 0, "standard": 1}} | fallback
     own = base.replace(size=5, init_depth=0, fallback=fallback)
     doubling = mgp.FixedOperators("doubling", "double(bott1)")

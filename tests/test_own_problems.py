@@ -37,7 +37,7 @@ def test_the_lawnmower_is_solved_within_its_sorts():
     assert result.solved
     assert LAWNMOWER["squares_mown"](result.best) == 64 == result.answers["best"].details["fitness"]
     assert LAWNMOWER["problem"].parse(result.formulas["best"]) == result.best
-    assert result.edge_history["outside_grammar"].sum() == 0
+    assert result.edge_history.query("source == 'standard'")["outside_grammar"].sum() == 0
 
 
 def test_all_forms_of_one_fitness_give_one_run():

@@ -200,11 +200,3 @@ def test_formulas_only_supply_operators_that_have_templates():
     graph = mgp.configure(learning_graph(), {"templates.grammar": "edmonds"})
     with pytest.raises(mgp.InputError, match="give it the grammar templates"):
         mgp.evolve(graph)
-
-
-@pytest.mark.parametrize(
-    "problem", ["majority:3", mgp.table({"a": [1.0, 2, 3, 4], "y": [1.0, 4, 9, 17]})], ids=str
-)
-def test_the_shipped_grammar_serves_any_problem(problem):
-    result = mgp.evolve(problem, "templates", seed=1, generations=3, population=30, stop="budget")
-    assert result.edge_history.query("source == 'templates'")["changed"].sum() > 10

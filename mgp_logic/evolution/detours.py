@@ -30,11 +30,11 @@ class Detours(Settings):
     """
 
     name = "detours"
-    share: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.25
+    share: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.3
     after: Count = 3000
     sizes: tuple[Positive, Positive] = (8, 16)
-    patience: Positive = 250
-    immigrants: Share = 0.3
+    patience: Positive = 500
+    immigrants: Share = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()

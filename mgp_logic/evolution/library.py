@@ -1,5 +1,6 @@
 """A population of templates that is cut from the best trees of a run, and acts on them, as the run goes on."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ from mgp_logic.operators.outcomes import UNCHANGED
 from mgp_logic.operators.templates import operators_of
 from mgp_logic.problems.problem import Arrays, Members
 from mgp_logic.terms.store import Store
+from mgp_logic.terms.term import Term
 
 
 class Library(OperatorState):
@@ -38,14 +40,23 @@ class Library(OperatorState):
 
     def found(self) -> None:
         """Its seeds, and the rewrites in its rule files, start with a whole sighting each."""
-        given = list(self._seeds)
-        for rule in self.spec.rules.rewrites:
-            given += [each for each in operators_of(rule, self.formulas.language) if each in self.language]
+        given = [*self._seeds, *self._given_rules()]
         drawn = self.random_members(self.spec.size)
         self._enter(drawn, np.zeros(len(drawn)), -1)
         if given:
             seeds = members_of(self.store, np.array([self.store.add(each) for each in given], np.int32))
             self._enter(seeds, np.ones(len(seeds)), -1)
+
+    def _given_rules(self) -> list[Term]:
+        rules = self.spec.rules.rewrites
+        operators = [each for rule in rules for each in operators_of(rule, self.formulas.language)]
+        fitting = [each for each in operators if each in self.language]
+        if rules and not fitting:
+            logging.getLogger("mgp_logic").warning(
+                "mgp: none of the rewrites fits the symbols of %s, so its library starts without them.",
+                self.formulas.problem.name,
+            )
+        return fitting
 
     def begin_generation(self) -> None:
         """Acting seldom but in force costs less time than making a child or two in each generation."""

@@ -37,7 +37,10 @@ class Variant(NamedTuple):
 
 
 class Phrasebook(NamedTuple):
-    """How to write the operators of one population. Fixed ones have no language, and are in prefix form."""
+    """How to write the operators of one population. Fixed ones have no language, and are in prefix form.
+
+    So is a library, since a parser for its language would take long to make where there are many inputs.
+    """
 
     population: str
     language: Language | None
@@ -48,10 +51,12 @@ class Phrasebook(NamedTuple):
 
     @staticmethod
     def of(edge: Edge) -> "Phrasebook":
-        language = edge.source.language if isinstance(edge.source, OperatorState) else None
-        functions = {place: _name_and_words(each) for place, each in edge.source.functions.items()}
         source = edge.source
         is_library = isinstance(source, Library)
+        language = None
+        if isinstance(source, OperatorState) and not is_library:
+            language = source.language
+        functions = {place: _name_and_words(each) for place, each in edge.source.functions.items()}
         return Phrasebook(source.name, language, source.symbols, edge.machine.traits, functions, is_library)
 
     def text(self, operator: Term) -> str:

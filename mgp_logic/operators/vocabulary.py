@@ -203,6 +203,10 @@ class Vocabulary:
                 if not self.is_optional:
                     raise
                 self.left_out.add(symbol)
+            except InputError:
+                # Templates name every symbol of the target, and one may be called as a primitive is.
+                if not quoted or symbol not in target.language.symbols:
+                    raise
         return code
 
     def traits(self, symbols: Collection[Symbol], target: Target | None = None) -> dict[Symbol, Traits]:

@@ -21,7 +21,7 @@ ARMS = {
     "random templates": {"templates.immigrants": 1.0},
     "neither": {"templates.frozen": True, "base.detours": None},
 }
-# Each has the smallest program that we know. The split was made before any tuning.
+# Each has the smallest program that we could write. The split was made before any tuning.
 TUNED_PROGRAMS = {
     "smallest": "min(min(a, b), min(c, d))",
     "sum_of_squares": "sum(map(range(a), (x * x)))",
@@ -33,7 +33,7 @@ TUNED_PROGRAMS = {
 UNTOUCHED_PROGRAMS = {
     "median": "max(min(a, b), min(max(a, b), c))",
     "negative_to_zero": "map(u, max(x, 0))",
-    "mirror_image": "if(equal(length(filter(zip_sub(u, reverse(v)), x)), 0), 1, 0)",
+    "mirror_image": "if(equal(sum(map(zip_sub(u, reverse(v)), (x * x))), 0), 1, 0)",
     "basement": "find(map(scan_add(u), if(less(x, 0), 1, 0)), 1)",
     "fuel_cost": "sum(map(u, ((x / 3) - 2)))",
     "even_squares": "filter(map(range(a), ((x * x) * (2 + 2))), less(x, a))",
@@ -96,7 +96,7 @@ def compare_programs(parallel, seeds):
             runs = parallel(delayed(program_found)(name, options, seed) for seed in seeds)
             sizes = sorted(size for _, holds, size in runs if holds)
             cells.append(f"{arm}: {sum(each[0] for each in runs)} fit, {len(sizes)} hold, sizes {sizes}")
-        print(f"{name} (known size {known.size})", *cells, sep="; ", flush=True)
+        print(f"{name} (written size {known.size})", *cells, sep="; ", flush=True)
 
 
 def main():
