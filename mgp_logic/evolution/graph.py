@@ -87,7 +87,7 @@ def operators_on_bases(graph: Graph) -> list[Operators]:
 
 
 def has_library(graph: Graph) -> bool:
-    return any(isinstance(node, Operators) and node.is_library for node in graph)
+    return any(node.is_library for node in graph)
 
 
 def check_graph(graph: Graph) -> None:
@@ -115,7 +115,7 @@ def check_graph(graph: Graph) -> None:
             raise InputError(
                 f"{node.name!r} can earn no credit: add an edge that leads from it to a Population"
             )
-        if isinstance(node, Operators) and node.is_library:
+        if node.is_library:
             _check_library(graph, node)
         if sum((rates := migration_rates(graph, node)).values()) >= 1:
             raise InputError(f"the rates of migration into {node.name!r} must add up to less than 1")
@@ -130,7 +130,7 @@ def check_graph(graph: Graph) -> None:
                 raise InputError(f"nothing acts on {node.name!r}; add an edge into it from some operators")
 
 
-def _check_library(graph: Graph, library: Operators) -> None:
+def _check_library(graph: Graph, library: Node) -> None:
     suppliers = {mates_of(graph, *edge) for edge in graph.in_edges(library)}
     if sum(isinstance(each, Population) for each in suppliers) != 1:
         raise InputError(

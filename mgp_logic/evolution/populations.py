@@ -166,6 +166,11 @@ def _node(kind: type[_Kind]) -> type[_Kind]:
 class Node(Settings):
     name: Annotated[str, msgspec.Meta(min_length=1)]
 
+    @property
+    def is_library(self) -> bool:
+        """Whether it holds templates that are cut from the trees of the run."""
+        return False
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
 

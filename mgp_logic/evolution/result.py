@@ -88,7 +88,7 @@ class Result:
     operator_records: OperatorRecords
     log: History
     provenance: Provenance
-    # For each population of operators that acted on the formulas, its share of their children and its rule files.
+    # The share and the rule files of each population of operators that acted on the formulas, libraries apart.
     base_operators: Mapping[str, tuple[float, Rules]]
 
     @property

@@ -367,6 +367,8 @@ class Run:
             base_operators={
                 edge.source.name: (edge.share, replace(edge.source.spec.rules, functions=()))
                 for edge in self.parts.edges
-                if edge.target.evaluator and edge.source.spec in self.graph
+                if edge.target.evaluator
+                and edge.source.spec in self.graph
+                and not edge.source.spec.is_library
             },
         )

@@ -151,7 +151,10 @@ def _sources(given: Any, target: Language) -> list[_Source]:
         return [
             _of_node(source, share_of(data), target)
             for source, base, data in graph.edges(data=True)
-            if isinstance(base, Population) and not isinstance(source, Population) and share_of(data)
+            if isinstance(base, Population)
+            and not isinstance(source, Population)
+            and share_of(data)
+            and not source.is_library
         ]
     return [
         _of_node(given if isinstance(given, FixedOperators) else FixedOperators("DEAP", given), 1, target)

@@ -115,9 +115,8 @@ def bind_symbols(
     bound = []
     for old in productions:
         weights = placeholders.get(old.symbol, {old.symbol: 1.0})
+        total = sum(weights.values()) or 1
         for symbol, weight in weights.items():
             below = old.children * symbol.arity if old.symbol in placeholders else old.children
-            bound.append(
-                Production(old.sort, symbol, below, old.weight * weight / (sum(weights.values()) or 1))
-            )
+            bound.append(Production(old.sort, symbol, below, old.weight * weight / total))
     return syntax._replace(rules=rules), bound

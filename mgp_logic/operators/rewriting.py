@@ -58,7 +58,7 @@ def code_of_symbol(symbol: Symbol, target: Target) -> Code | None:
     if symbol.name == ANY_FUNCTION and symbol.arity in (1, 2):
         return FUNCTION, symbol.arity, 0.0
     for kind, known in (SYMBOL, symbol), (CONSTANT, symbol._replace(valued=True)):
-        if known in target.language.symbols:
+        if known in target.symbols:
             return kind, target.store.numbers[known], 0.0
     leaf = None if symbol.arity else find_leaf(target.language, symbol.name)
     if leaf is None:

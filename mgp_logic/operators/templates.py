@@ -69,7 +69,7 @@ def check_quotable(formulas: Language, operators: Language, name: str) -> None:
         )
 
 
-@functools.lru_cache(64)
+@functools.lru_cache(256)
 def for_target(operators: Language, *targets: Language) -> Language:
     """The operator language with the target's symbols in place of its placeholders, at the target's weights."""
     if not {TARGET_FUNCTION, TARGET_LEAF}.intersection(operators.symbols):

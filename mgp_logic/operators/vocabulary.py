@@ -1,5 +1,6 @@
 """What the names in an operator mean. Each file in `primitives/` adds its own here."""
 
+import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -46,6 +47,10 @@ class Target:
         if self.tuned:
             raise InputError(f"this kind of problem has no tuning; leave {next(iter(self.tuned))!r} out")
         return None
+
+    @functools.cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        return frozenset(self.language.symbols)
 
     @property
     def store(self) -> Store:
@@ -183,7 +188,7 @@ class Vocabulary:
             return general
         if (own := self._of(target.domain).get(symbol.name)) and own.arity == symbol.arity:
             return own
-        if symbol in target.language.symbols and not symbol.valued:
+        if symbol in target.symbols and not symbol.valued:
             return None
         for domain in domains():
             if (other := self._of(domain).get(symbol.name)) and other.arity == symbol.arity:
@@ -205,7 +210,7 @@ class Vocabulary:
                 self.left_out.add(symbol)
             except InputError:
                 # Templates name every symbol of the target, and one may be called as a primitive is.
-                if not quoted or symbol not in target.language.symbols:
+                if not quoted or symbol not in target.symbols:
                     raise
         return code
 

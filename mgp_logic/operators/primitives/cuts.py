@@ -54,7 +54,7 @@ class Cutter(Abstraction):
             raise InputError(f"{primitive!r} cuts formulas; give its edge a Population as `mates`")
 
         def number(name: str, arity: int = 0) -> int:
-            if Symbol(name, arity) not in target.language.symbols:
+            if Symbol(name, arity) not in target.symbols:
                 raise InputError(f"{primitive!r} needs {name}; let it act on the grammar templates")
             return target.store.numbers[Symbol(name, arity)]
 

@@ -172,9 +172,11 @@ class Start:
 
     def _edge(self, base: Population, replaced: Operators | None, standard: float | None) -> dict[str, Any]:
         edge = dict(self.graph.edges[replaced, base]) if replaced else {}
-        others = sum(
-            self._share(node, base) for node in self.graph.predecessors(base) if node is not replaced
-        )
+        # A library acts only now and then, so it has no steady share.
+        steady = [
+            node for node in self.graph.predecessors(base) if node is not replaced and not node.is_library
+        ]
+        others = sum(self._share(node, base) for node in steady)
         if others and (standard or not replaced):
             standard = standard or 0.5
             edge["share"] = round(others * (1 - standard) / standard, 6)
