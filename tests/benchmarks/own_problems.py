@@ -12,8 +12,8 @@ import numpy as np
 
 import mgp_logic as mgp
 from docs.examples.families import FAMILIES
+from tests.benchmarks.within_run import CAP, size_of
 
-CAP = 10_000
 DEAP_POPULATION = 300
 
 
@@ -108,21 +108,20 @@ def deap_sample(problem, selection, seeds):
     return calls
 
 
-def compare_calls(seeds, deap_seeds, only):
+def compare_calls(seeds, deap_seeds, only, largest):
     from scipy.stats import mannwhitneyu
 
     ratios = {True: [], False: []}
     for name, family in FAMILIES.items():
         if only and name not in only:
             continue
-        problem = family.problem(family.sizes[(len(family.sizes) - 1) // 2])
+        problem = family.problem(size_of(family, largest))
         has_cases = np.ndim(problem.fitness(problem.language.sample(1)[0]))
         selections = ["tournament", "lexicase"][: 1 + has_cases]
-        arms = [mgp.Arm("default", setup="default"), mgp.Arm("evolving", setup="evolving")]
+        arms = [mgp.Arm("default", setup="default")]
         arms += [mgp.Arm(f"gp {each}", setup="gp", settings={"selection": each}) for each in selections]
-        runs = (
-            mgp.Study(problems=[problem], arms=arms, seeds=seeds, fitness_calls=CAP).run(progress=False).runs
-        )
+        study = mgp.Study(problems=[problem], arms=arms, seeds=seeds, fitness_calls=CAP, stop="first")
+        runs = study.run(progress=False).runs
         calls = {
             arm: list(rows.astype(float).fillna(CAP))
             for arm, rows in runs.groupby("arm")["fitness_calls_to_solution"]
@@ -134,7 +133,7 @@ def compare_calls(seeds, deap_seeds, only):
             mannwhitneyu(calls["default"], calls[arm], alternative="greater").pvalue for arm in rivals
         )
         best = min(medians[arm] for arm in rivals)
-        ratios[family.tuned].append((best / medians["default"], medians["evolving"] / medians["default"]))
+        ratios[family.tuned].append(best / medians["default"])
         shown = [
             f"{arm} {medians[arm]:.0f} ({sum(n < CAP for n in each)}/{len(each)})"
             for arm, each in calls.items()
@@ -142,11 +141,9 @@ def compare_calls(seeds, deap_seeds, only):
         print(problem.name, *shown, f"least p that the default is worse {worse:.2f}", sep="; ", flush=True)
     for tuned, rows in ratios.items():
         if rows:
-            rival, twin = map(statistics.geometric_mean, zip(*rows, strict=True))
+            rival = statistics.geometric_mean(rows)
             half = "tuned" if tuned else "untouched"
-            print(
-                f"{half}: the best rival takes {rival:.2f} times the calls, and `evolving` {twin:.2f} times"
-            )
+            print(f"{half}: the best rival takes {rival:.2f} times the calls")
 
 
 def deap_overhead(compiles):
@@ -242,9 +239,10 @@ def main():
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--deap-seeds", type=int, default=9)
     parser.add_argument("--only", nargs="+", help="families")
+    parser.add_argument("--largest", action="store_true", help="in place of each family's middle size")
     given = parser.parse_args()
     parts = {"overhead": compare_overhead, "memory": measure_memory, "jobs": compare_jobs}
-    parts["calls"] = lambda: compare_calls(given.seeds, given.deap_seeds, given.only)
+    parts["calls"] = lambda: compare_calls(given.seeds, given.deap_seeds, given.only, given.largest)
     for part in given.parts:
         parts[part]()
 
