@@ -1,5 +1,7 @@
 """Detours among small trees, and the shrinking of solutions."""
 
+import itertools
+
 import pytest
 
 import mgp_logic as mgp
@@ -32,6 +34,13 @@ def test_detours_take_their_share_and_the_members_come_back():
     assert 1 - len(large) / len(sizes[5:]) == pytest.approx(0.3, abs=0.04)
     assert large == sorted(large)
     assert result.best.size > 900
+
+
+def test_a_detour_that_never_stops_gaining_ends_too():
+    calls = itertools.count()
+    problem = mgp.CustomProblem(SUMS, lambda tree: -next(calls) - 1e6 * (tree.size > 16), noisy=False)
+    _, sizes = largest_members(problem, 100, EARLY)
+    assert sum(size > 16 for size in sizes) > 50
 
 
 def test_detours_find_a_small_solution_that_the_population_runs_from():

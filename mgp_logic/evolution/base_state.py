@@ -196,10 +196,7 @@ class BaseState(PopulationState):
         assert self.spec.detours is not None
         self._attempt.shift(1)
         self._detour.note(float(self.members["fitness"].max()), self.spec.admission.births(self))
-        if (
-            self._detour.idle >= self.spec.detours.patience
-            or self.members["error"].min() <= self.evaluator.tolerance
-        ):
+        if self._detour.is_over(self.spec.detours) or self.members["error"].min() <= self.evaluator.tolerance:
             self._end_detour()
 
     def _end_detour(self) -> None:

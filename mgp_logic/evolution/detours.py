@@ -16,6 +16,9 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.settings import Count, Positive, Settings, Share
 
+# Steps in a real constant can gain a little for ever. So a detour ends this many patiences past its share.
+MOST_EXCESS = 6
+
 
 @dataclass(frozen=True, kw_only=True)
 class Detours(Settings):
@@ -58,8 +61,14 @@ class Detour:
     idle: int = 0
     best: float = -np.inf
 
+    def _excess(self, settings: Detours) -> float:
+        return self.spent - settings.share * (self.spent + self.between - settings.after)
+
     def is_due(self, settings: Detours) -> bool:
-        return self.spent < settings.share * (self.spent + self.between - settings.after)
+        return self._excess(settings) < 0
+
+    def is_over(self, settings: Detours) -> bool:
+        return self.idle >= settings.patience or self._excess(settings) > MOST_EXCESS * settings.patience
 
     def begin(self, limit: int) -> None:
         self.limit = limit

@@ -138,6 +138,7 @@ class Edge:
     def apply(self, operator: Term, firsts: Ints, seconds: Ints) -> Applications:
         """Apply one operator to each pair of roots, and record nothing. Its primitives must be the source's."""
         operators = np.full(len(firsts), self.source.store.add(operator), np.int32)
+        self.machine.state.max_size = self.target.spec.max_size
         return self.machine.apply(operators, firsts, seconds)
 
     def explain(self, operator: Term) -> dict[str, Any]:
