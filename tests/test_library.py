@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
-from docs.examples.families import FAMILIES
+from docs.examples.families import FAMILIES, polynomials
 from tests.command import mgp_here
 
 LARGEST = FAMILIES["largest"].problem(5)
@@ -120,9 +120,53 @@ def test_given_rules_act_at_once_and_those_that_do_not_fit_are_left_out():
     assert children_by(result, "templates") > 10
 
 
-def test_rules_of_which_none_fits_are_pointed_out(caplog):
-    mgp.evolve(DOT_PRODUCT, seed=1, generations=1, rules="other: X ~> sin(X)\n")
-    assert "none of the rewrites" in caplog.text
+@pytest.mark.parametrize(
+    ("rule", "reason"),
+    [
+        ("X ~> mull(X, X)", "no function mull of 2 arguments"),
+        ("X ~> add(X, 3)", "no leaf 3"),
+        ("add(add(A, B), add(C, D)) ~> add(A, D)", "more than three variables"),
+        ("add(add(A, B), C) ~> add(A, C)", "its left side"),
+    ],
+)
+def test_a_rule_that_is_left_out_is_named_with_the_reason(rule, reason, caplog):
+    mgp.evolve(DOT_PRODUCT, seed=1, generations=1, rules=f"fine: X ~> add(X, X)\nmine: {rule}\n")
+    assert "these rules: mine (" in caplog.text
+    assert reason in caplog.text
+
+
+def test_a_number_in_a_given_rule_stands_for_its_kind():
+    grammar = '?start: e\n?e: "(" e "+" e ")" -> add | /[1-9]/ -> digit\n%ignore " "\n'
+    problem = mgp.CustomProblem(grammar, lambda tree: -tree.size)
+    result = mgp.evolve(problem, seed=1, generations=0, rules="more: X ~> add(X, 3)\n")
+    assert [each.rule for each in result.templates] == ["X  ~>  (X + digit)"]
+
+
+def test_the_files_of_several_runs_go_together_and_no_rule_is_lost(tmp_path):
+    results = [mgp.evolve(DOT_PRODUCT, seed=seed, generations=20) for seed in range(4)]
+    files = [tmp_path / f"{seed}.rules" for seed in range(4)]
+    for result, file in zip(results, files, strict=True):
+        result.export(file)
+    saved = {each.rule for result in results for each in result.templates[:8]}
+    assert len(saved) > 12
+    assert {each.rule for each in mgp.evolve(DOT_PRODUCT, generations=0, rules=files).templates} == saved
+
+
+def test_inputs_may_have_the_names_of_holes():
+    problem = mgp.CustomProblem(polynomials.GRAMMAR, lambda tree: 0, inputs=["tree1", "tree3", "mate"])
+    assert cuts_of(problem, "((tree1 * mate) + (tree3 * mate))", "cut_context(bott2)") >= {
+        "X  ~>  (X + (unused1 * unused2))",
+        "X  ~>  ((unused1 * X) + (unused2 * X))",
+    }
+
+
+def test_a_study_takes_the_grammar_of_templates():
+    runs = (
+        mgp.Study(problems=[DOT_PRODUCT], grammars=["templates"], seeds=2, generations=3)
+        .run(progress=False)
+        .runs
+    )
+    assert (runs["share_target_function"] > 0).all()
 
 
 def test_the_command_shows_and_saves_the_rules(tmp_path):

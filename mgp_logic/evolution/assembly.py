@@ -141,8 +141,8 @@ class Assembly:
                 )
                 if isinstance(population, OperatorState) and isinstance(mates, BaseState):
                     check_quotable(mates.language, population.language, population.name)
-                    if isinstance(population, Library):
-                        population.formulas = mates
+                    if isinstance(population, Library) and population.formulas is None:
+                        population.cut_from(mates)
                 elif mates.store is not population.store:
                     raise InputError(
                         f"{mates.name!r} cannot supply migrants or second parents to {population.name!r}; "

@@ -13,7 +13,7 @@ from mgp_logic.evolution.detours import Detour
 from mgp_logic.evolution.fallback import FALLBACK, Turns
 from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.objectives import best_for_their_size
-from mgp_logic.evolution.population_state import Ids, Interrupted, PopulationState, put_invalid_last
+from mgp_logic.evolution.population_state import Ids, Interrupted, PopulationState, join, put_invalid_last
 from mgp_logic.evolution.populations import Population
 from mgp_logic.languages.bias import biased
 from mgp_logic.languages.compiled import Grammar
@@ -98,6 +98,10 @@ class BaseState(PopulationState):
         if self.spec.detours and self._detour.limit:
             return self.spec.detours.immigrants
         return self.spec.immigrants
+
+    @property
+    def recorded(self) -> Members:
+        return join([self.resting, self.members]) if len(self.resting) else self.members
 
     def _draw_roots(self, count: int, max_size: int) -> Ints:
         if self.size_limit < max_size:

@@ -1,10 +1,11 @@
 """The templates that a run learned, as rules to read and to save."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mgp_logic.logic.holes import REWRITE
+from mgp_logic.logic.holes import LEAF_MARK, REWRITE
 from mgp_logic.logic.rules import Rewrite, rule_text
 from mgp_logic.operators.rule_display import legend_for, own_syntax
 from mgp_logic.operators.templates import rule_of
@@ -33,7 +34,7 @@ class Template(NamedTuple):
     rewrite: Rewrite
 
     def __repr__(self) -> str:
-        return f"<Template {self.rule}; {self.steps} steps>"
+        return f"<Template {self.rule}; steps: {self.steps}>"
 
 
 def learned_templates(records: Iterable[Row], ancestors: Iterable[Row], problem: Problem) -> list[Template]:
@@ -53,26 +54,43 @@ def learned_templates(records: Iterable[Row], ancestors: Iterable[Row], problem:
             own_syntax(rule, problem),
             steps[rule],
             scores.get(rule, 0.0),
-            rule._replace(name=f"learned{number}"),
+            _named(rule),
         )
-        for number, rule in enumerate(rules, 1)
+        for rule in rules
     ]
 
 
-def summary_lines(templates: Sequence[Template]) -> list[str]:
+def _named(rule: Rewrite) -> Rewrite:
+    """The name comes from the rule itself, so that the files of several runs can be used together."""
+    return rule._replace(name=f"learned_{hashlib.sha256(rule_text(rule).encode()).hexdigest()[:8]}")
+
+
+def _legend(templates: Sequence[Template], problem: Problem) -> list[str]:
+    rules = [each.rewrite for each in templates]
+    names = {part.name.removesuffix(LEAF_MARK) for rule in rules for part in rule.right.subterms()}
+    constants = [
+        f"{name}: a random constant of that kind." for name in problem.language.constants if name in names
+    ]
+    return legend_for(rules, "the tree, or a subtree, that the rule is applied to") + constants
+
+
+def summary_lines(templates: Sequence[Template], problem: Problem) -> list[str]:
     """The few that did most, and what their holes mean. There are no lines if none did much."""
     shown = [each for each in templates[:MOST_SHOWN] if each.steps >= LEAST_STEPS_SHOWN]
     if not shown:
         return []
-    lines = ["Rules that the run learned, and how often each lowered the error on the way:"]
+    lines = ["The rules that helped most, and how often each lowered the error on the way:"]
     lines += [f"  {each.rule}   ({each.steps} times)" for each in shown]
-    return lines + [f"  {line}" for line in legend_for([each.rewrite for each in shown])]
+    return lines + [f"  {line}" for line in _legend(shown, problem)]
 
 
-def rule_file(templates: Sequence[Template]) -> str:
+def rule_file(templates: Sequence[Template], problem: Problem) -> str:
     saved = templates[:MOST_SAVED]
     lines = ["# Rules that a run learned. To start another run with them, pass this file as --rules."]
-    lines += [f"# {line}" for line in legend_for([each.rewrite for each in saved])]
+    lines.append(
+        "# Each comment shows a rule in the problem's syntax. The line that defines it is in prefix form."
+    )
+    lines += [f"# {line}" for line in _legend(saved, problem)]
     for each in saved:
         lines += ["", f"# {' '.join(each.rule.splitlines())}"]
         lines.append(f"# Steps in which it lowered the error: {each.steps}.")

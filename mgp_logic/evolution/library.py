@@ -1,5 +1,6 @@
 """A population of templates that is cut from the best trees of a run, and acts on them, as the run goes on."""
 
+import functools
 import logging
 from collections.abc import Sequence
 
@@ -23,6 +24,8 @@ from mgp_logic.problems.problem import Arrays, Members
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
+MOST_FAULTS_NAMED = 3
+
 
 class Library(OperatorState):
     """Operators under the credit `recurrence`. They breed only when a tree has become the best for its size.
@@ -31,32 +34,48 @@ class Library(OperatorState):
     """
 
     credit: Recurrence
-    formulas: BaseState  # what its templates are cut from
+    formulas: BaseState | None = None  # what its templates are cut from
 
     def __init__(self, spec: Operators, language: Language, store: Store, stream: Stream, ids: Ids):
         super().__init__(spec, language, store, stream, ids)
+        self._given = list(self._seeds)
         self._seen: Words = np.empty(0, np.uint64)  # the behaviours of the best trees when it last looked
         self._new_trees: Ints = np.empty(0, np.int32)
 
+    def cut_from(self, formulas: BaseState) -> None:
+        """The rewrites in its rule files become seeds, in the symbols of these formulas."""
+        self.formulas = formulas
+        faults = []
+        for rule in self.spec.rules.rewrites:
+            operators = operators_of(rule, formulas.language)
+            if operators[0] in self.language:
+                self._given += operators
+            else:
+                faults.append(f"{rule.name} ({self._fault(operators[0])})")
+        if faults:
+            _warn_once(formulas.problem.name, tuple(faults))
+        # The smallest random member may keep a place, as the best for its size.
+        if len(self._given) >= self.spec.size:
+            self.spec = self.spec.replace(size=len(self._given) + 1)
+
+    def _fault(self, operator: Term) -> str:
+        for part in operator.subterms():
+            if part.symbol in self.language.symbols:
+                continue
+            if part.name.startswith("tree"):
+                return "it has more than three variables"
+            if part.children:
+                return f"there is no function {part.name} of {len(part.children)} arguments"
+            return f"there is no leaf {part.name}"
+        return "its left side is more than one function over variables and leaves"
+
     def found(self) -> None:
-        """Its seeds, and the rewrites in its rule files, start with a whole sighting each."""
-        given = [*self._seeds, *self._given_rules()]
+        """Its seeds start with a whole sighting each."""
         drawn = self.random_members(self.spec.size)
         self._enter(drawn, np.zeros(len(drawn)), -1)
-        if given:
-            seeds = members_of(self.store, np.array([self.store.add(each) for each in given], np.int32))
-            self._enter(seeds, np.ones(len(seeds)), -1)
-
-    def _given_rules(self) -> list[Term]:
-        rules = self.spec.rules.rewrites
-        operators = [each for rule in rules for each in operators_of(rule, self.formulas.language)]
-        fitting = [each for each in operators if each in self.language]
-        if rules and not fitting:
-            logging.getLogger("mgp_logic").warning(
-                "mgp: none of the rewrites fits the symbols of %s, so its library starts without them.",
-                self.formulas.problem.name,
-            )
-        return fitting
+        if self._given:
+            roots = np.array([self.store.add(each) for each in self._given], np.int32)
+            self._enter(members_of(self.store, roots), np.ones(len(roots)), -1)
 
     def begin_generation(self) -> None:
         """Acting seldom but in force costs less time than making a child or two in each generation."""
@@ -75,7 +94,7 @@ class Library(OperatorState):
 
     def assess(self) -> bool:
         super().assess()
-        if self.spec.frozen:
+        if self.spec.frozen or self.formulas is None:
             return False
         self._new_trees, self._seen = _new_best(self.formulas.members, self._seen)
         return len(self._new_trees) > 0
@@ -113,6 +132,17 @@ class Library(OperatorState):
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
         self._seen = arrays["seen"]
+
+
+@functools.lru_cache(256)
+def _warn_once(problem: str, faults: tuple[str, ...]) -> None:
+    """A study or a training makes the same run many times."""
+    named = "; ".join(faults[:MOST_FAULTS_NAMED])
+    if len(faults) > MOST_FAULTS_NAMED:
+        named += f"; and {len(faults) - MOST_FAULTS_NAMED} more"
+    logging.getLogger("mgp_logic").warning(
+        "mgp: for %s, the library leaves out these rules: %s.", problem, named
+    )
 
 
 @kernel

@@ -47,7 +47,7 @@ class Phrasebook(NamedTuple):
     symbols: Sequence[Symbol]
     traits: Mapping[Symbol, Traits]
     functions: Mapping[int, tuple[str, str]]
-    is_library: bool
+    is_library: bool = False
 
     @staticmethod
     def of(edge: Edge) -> "Phrasebook":

@@ -135,6 +135,10 @@ class OperatorState(PopulationState):
         super().found()
         self.scored, self.scored_tallies = self.members.copy(), self.tallies
 
+    @property
+    def recorded(self) -> Members:
+        return self.scored
+
     def begin_generation(self) -> None:
         """Settle `is_active`."""
 

@@ -86,6 +86,11 @@ class PopulationState:
         """The share of the children that is drawn from the grammar now."""
         return self.spec.immigrants
 
+    @property
+    def recorded(self) -> Members:
+        """The members that the history describes."""
+        return self.members
+
     def parse(self, seed: Any) -> Term:
         return seed if isinstance(seed, Term) else self.language.parse(str(seed))
 

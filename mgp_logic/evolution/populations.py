@@ -148,7 +148,7 @@ def _table_reader(kind: type[Settings], expected: str) -> Callable[[Any], Any]:
 
 _read_penalty = _table_reader(Penalty, "a penalty is a table of settings or a Penalty")
 _read_fallback = _table_reader(Fallback, "a fallback is a table of settings")
-_read_detours = _table_reader(Detours, "detours are a table of settings")
+_read_detours = _table_reader(Detours, "detours are a table of settings, or None for no detours")
 
 
 def _read_bias(given: Any) -> Language | None:

@@ -34,15 +34,12 @@ def _as_text(result: "Result") -> str:
 
 
 def _as_rules(result: "Result") -> str:
-    return rule_file(result.templates)
+    return rule_file(result.templates, next(iter(result.problems.values())))
 
 
 def _exporter(path: AnyPath, problems: Sequence[Problem], has_library: bool = False) -> Part:
     domain, *others = {problem.domain for problem in problems}
-    exporters: dict[str, Part] = {
-        ".txt": _as_text,
-        **({} if others else domain.exporters),
-    }
+    exporters: dict[str, Part] = {".txt": _as_text, **({} if others else domain.exporters)}
     suffix = Path(path).suffix.lower()
     if has_library:
         exporters[".rules"] = _as_rules
@@ -195,7 +192,7 @@ class Result:
     @property
     def template_summary(self) -> str:
         """A few lines on the rules that did most. It is empty if none did much."""
-        return "\n".join(summary_lines(self.templates))
+        return "\n".join(summary_lines(self.templates, next(iter(self.problems.values()))))
 
     def explain(self, output: str | None = None) -> Explanation:
         """How the best trees came about: their ancestors, and what each operator contributed.
@@ -230,6 +227,7 @@ class Result:
             __package__,
             "report.html",
             result=self,
+            libraries=self._libraries,
             name=", ".join(dict.fromkeys(problem.name for problem in self.problems.values())),
             view=str(load(domain.view)(self)) if domain.view and not others else "",
             fitness=fitness_chart(self.log, self.provenance, ("best", "mean"), "fitness_calls"),

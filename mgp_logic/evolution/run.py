@@ -20,7 +20,7 @@ from mgp_logic.evolution.front import Front
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.history import History
 from mgp_logic.evolution.operator_records import summarise_operators
-from mgp_logic.evolution.operator_state import FixedState, OperatorState
+from mgp_logic.evolution.operator_state import FixedState
 from mgp_logic.evolution.population_state import Interrupted, PopulationState, join, put_invalid_last
 from mgp_logic.evolution.result import Result
 from mgp_logic.problems.problem import Arrays, Members
@@ -195,8 +195,7 @@ class Run:
         self.generation += 1
         for number, population in enumerate(self.breeding):
             if population in changed:
-                members = population.scored if isinstance(population, OperatorState) else population.members
-                self.log.record_population(self.generation, number, population.store, members)
+                self.log.record_population(self.generation, number, population.store, population.recorded)
         for operators in self.parts.evolving:
             operators.score_history.note(self.generation, operators.scored, operators.scored_tallies)
         for number, edge in enumerate(self.parts.edges):

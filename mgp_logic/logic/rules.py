@@ -52,7 +52,10 @@ _HEAD = re.compile(r"\S|\s*\w+\s*(:|(\([\w\s,]*\))?\s*=(?!>))")
 # A rule that is checked, as its name and the rest. Only its formulas are Boolean.
 _CHECKED = re.compile(r"(\s*\w+\s*:)((?!.*~>).*)", re.DOTALL)
 _MAY_BE_POLISH = re.compile(r"\b([A-Z]\w|[OV]\b)")
-_FORMS = "write 'name: A & A => A', 'name: A, A -> B |- B' or 'name(x, y) = subs(top(x), y)'"
+_FORMS = (
+    "write 'name: A & A => A', 'name: A, A -> B |- B', 'name: X ~> add(X, leaf1)' or "
+    "'name(x, y) = subs(top(x), y)'"
+)
 
 
 class Macro(NamedTuple):
@@ -251,9 +254,8 @@ class _RuleBuilder(FormulaBuilder):
         drawn = HOLES if arrow == "UNCHECKED" else {}
         if unbound := [atom for atom in _variables(right) if atom not in (*_variables(left), *drawn)]:
             holes = ", or use a hole such as leaf1" if drawn else ""
-            fix = (
-                f"remove it, swap the sides{holes}, or write a leaf of the target as {unbound[0]}{LEAF_MARK}"
-            )
+            leaf = unbound[0] if unbound[0].isidentifier() else json.dumps(unbound[0], ensure_ascii=False)
+            fix = f"remove it, swap the sides{holes}, or write a leaf of the target as {leaf}{LEAF_MARK}"
             raise InputError(f"{name} has {unbound[0]} only on its right; {fix}")
         for part in left.subterms():
             if drawn and (part.name == ANY_FUNCTION or HOLES.get(part.name, Kind.LEAF) != Kind.LEAF):

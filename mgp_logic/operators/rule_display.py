@@ -47,12 +47,12 @@ def own_syntax(rule: Rewrite, problem: Problem) -> str:
     return f"{write(rule.left.fold(own))}  ~>  {write(rule.right.fold(own))}"
 
 
-def legend_for(rules: Sequence[Rewrite]) -> list[str]:
+def legend_for(rules: Sequence[Rewrite], whole: str = "the subtree at that place") -> list[str]:
     names = dict.fromkeys(
         part.name for rule in rules for side in (rule.left, rule.right) for part in side.subterms()
     )
     meanings = {
-        "X": "the subtree at that place",
+        "X": whole,
         ANY_FUNCTION: "a random function, whose places take its arguments in turn",
     }
     meanings |= {name: _MEANINGS[kind] for name, kind in HOLES.items()}

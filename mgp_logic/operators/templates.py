@@ -108,8 +108,13 @@ def operators_of(rule: Rewrite, formulas: Language) -> list[Term]:
             return Term(part.name, below)
         if is_variable(part):
             return Term(variables.setdefault(part.name, f"tree{len(variables) + 1}"))
-        leaf = find_leaf(formulas, part.name.removesuffix(LEAF_MARK))
-        return Term(leaf.symbol.name if leaf else part.name)
+        labels = [part.name.removesuffix(LEAF_MARK)]
+        if part.value is not None:
+            labels = [str(part.value).removesuffix(".0"), str(part.value), part.name]
+        for label in labels:
+            if leaf := find_leaf(formulas, label):
+                return Term(leaf.symbol.name)
+        return Term(labels[0])
 
     sides = [rule.left.fold(spell), rule.right.fold(spell)]
     return [Term(REWRITE.name, [Term(place), *sides]) for place in ("bott1", "rand1")]

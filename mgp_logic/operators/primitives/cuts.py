@@ -13,7 +13,7 @@ from mgp_logic.compiled.arrays import Flags, Words
 from mgp_logic.compiled.kernel import callback, kernel
 from mgp_logic.compiled.random import draw_fraction
 from mgp_logic.errors import InputError
-from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, REWRITE, Kind
+from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, REWRITE, TEMPLATE_SYMBOLS, Kind
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.cursors import ROOT, MachineState, focus_of, frame_of, give, sources_of
 from mgp_logic.operators.holes import mark_symbols
@@ -32,6 +32,8 @@ STOP_CHANCE = 2 / 3  # at each part of the right sort, on the way from the root 
 HEAD = 3
 UNUSED_HOLES = tuple(name for name in HOLES if HOLES[name] == Kind.UNUSED)
 MOST_HOLES = len(UNUSED_HOLES)
+# `tree1` is written as the hole after those, since a leaf of the formulas may have its name.
+WHOLE = -1 - MOST_HOLES
 
 
 class Cutter(Abstraction):
@@ -39,13 +41,13 @@ class Cutter(Abstraction):
     rewrite: int
     at_root: int
     anywhere: int
-    whole: int
     join: int
     # Per symbol of the store.
     sorts: Words  # a bit for each sort that it can have
     is_plain_leaf: Flags
     is_input: Flags
     is_kept: Flags
+    is_reserved: Flags  # in a template its name would mean a hole, so it is never kept
 
     def __init__(self, primitive: str, target: Target):
         super().__init__(primitive, target)
@@ -61,9 +63,8 @@ class Cutter(Abstraction):
         self.rewrite = number(REWRITE.name, REWRITE.arity)
         self.at_root = number("bott1")
         self.anywhere = number("rand1")
-        self.whole = number("tree1")
         self.join = number(ANY_FUNCTION, 2)
-        self.names[:MOST_HOLES] = [number(name) for name in UNUSED_HOLES]
+        self.names[: MOST_HOLES + 1] = [number(name) for name in (*UNUSED_HOLES, "tree1")]
 
         symbols = target.store.symbols
         bits = {sort: np.uint64(1 << index % 64) for index, sort in enumerate(formulas.sorts)}
@@ -74,6 +75,7 @@ class Cutter(Abstraction):
         inputs = set(formulas.inputs.values()) or leaves
         self.is_plain_leaf = np.array([symbol in leaves for symbol in symbols])
         self.is_input = np.array([symbol in inputs for symbol in symbols])
+        self.is_reserved = np.array([not each.arity and each in TEMPLATE_SYMBOLS for each in symbols])
         self.is_kept = np.zeros(len(symbols), np.bool_)
 
 
@@ -105,7 +107,7 @@ def _write(machine: MachineState, state: Cutter, tree: int, part: int, end: int)
         height -= 1
         node = pending[height]
         if digest_of(store, node) == digest_of(store, part):
-            state.symbols[end] = state.whole
+            state.symbols[end] = WHOLE
         else:
             state.symbols[end] = symbol_of(store, node)
             for place in range(arity_of(store, node) - 1, -1, -1):
@@ -121,13 +123,15 @@ def _give_step(machine: MachineState, state: Cutter, end: int, may_vary: Flags) 
     state.hole_count = 0
     for at in range(HEAD, end):
         symbol = state.symbols[at]
-        if may_vary[symbol] and not state.is_kept[symbol]:
+        if symbol == WHOLE:
+            continue
+        if state.is_reserved[symbol] or (may_vary[symbol] and not state.is_kept[symbol]):
             state.symbols[at] = -1 - hole_for(state, np.uint64(symbol), True)
     if state.hole_count > MOST_HOLES:
         return FAILED
     state.symbols[0] = state.rewrite
     state.symbols[1] = state.at_root if frame_of(machine, 0) == ROOT else state.anywhere
-    state.symbols[2] = state.whole
+    state.symbols[2] = WHOLE
     give(machine, 1, make_template(machine.store, state, end), ROOT, sources_of(machine, 0))
     return 0
 
@@ -150,7 +154,7 @@ def _cut_context(machine: MachineState, state: Cutter, _argument: int) -> int:
 @callback
 def _cut_part(machine: MachineState, state: Cutter, _argument: int) -> int:
     state.symbols[HEAD] = state.join
-    state.symbols[HEAD + 1] = state.whole
+    state.symbols[HEAD + 1] = WHOLE
     end = _write(machine, state, focus_of(machine, 0), NONE, HEAD + 2)
     if end < HEAD + SMALLEST_STEP:
         return FAILED

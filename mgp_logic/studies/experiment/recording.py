@@ -17,12 +17,14 @@ from mgp_logic.evolution.population_state import join
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.run import Run
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, REJECTIONS, UNCHANGED
+from mgp_logic.operators.templates import TARGET_FUNCTION, TARGET_LEAF
 from mgp_logic.presentation.numbers import AXES
 from mgp_logic.problems.problem import Members
 from mgp_logic.studies.experiment.controls import studied_populations
 from mgp_logic.studies.experiment.fingerprint import digest, problem_has_code, problems_of
 from mgp_logic.studies.experiment.records import TRACED, Record, ScoredTree
 from mgp_logic.studies.experiment.symbol_counts import count_symbols
+from mgp_logic.terms.term import Symbol
 
 # A longer run keeps every second generation, then every fourth, and so on.
 MAX_SAMPLES = 64
@@ -37,7 +39,7 @@ class _Observer:
     def __init__(self, run: Run):
         self.breeding = studied_populations(run)
         self.primitives = sorted(
-            {symbol.name for population in self.breeding for symbol in population.symbols}
+            {symbol.name for population in self.breeding for symbol in population.spec.grammar.symbols}
         )
         self.samples: dict[int, Floats] = {}
         self.stride = 1
@@ -65,11 +67,17 @@ class _Observer:
             sum(len(population.members) for population in self.breeding), 1
         )
 
+    def _counted_as(self, symbol: Symbol) -> str:
+        """A template's symbols of the target count under the grammar's placeholder for them."""
+        if symbol.name in self.primitives:
+            return symbol.name
+        return (TARGET_FUNCTION if symbol.arity else TARGET_LEAF).name
+
     def operator_columns(self, run: Run) -> FloatTable:
         """The mean size, and each primitive's share of all nodes."""
         if not self.breeding:
             return np.full((len(self.samples), 1), np.nan)
-        names = np.array([symbol.name for symbol in run.parts.operator_store.symbols])
+        names = np.array([self._counted_as(symbol) for symbol in run.parts.operator_store.symbols])
         counts = np.array(list(self.samples.values())) @ (names[:, None] == np.array(self.primitives))
         sizes = counts.sum(axis=1, keepdims=True)
         return np.hstack((sizes, counts / sizes))
