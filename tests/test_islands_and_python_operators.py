@@ -107,7 +107,8 @@ def test_fixed_operators_that_earn_more_are_used_more(credit, tmp_path):
 @pytest.mark.parametrize("setup", ["default", "gp"])
 def test_standard_operators_keep_to_sorts(setup):
     problem = mgp.CustomProblem(TYPED, lambda tree: abs(tree.size - 30))
-    counts = mgp.evolve(problem, setup, seed=1, generations=5).edge_history.sum(numeric_only=True)
+    edges = mgp.evolve(problem, setup, seed=1, generations=5).edge_history
+    counts = edges.query("source != 'templates'").sum(numeric_only=True)
     assert counts["outside_grammar"] == 0
     assert counts["changed"] > 4 * counts["failed"]
 

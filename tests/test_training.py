@@ -47,8 +47,8 @@ def test_it_learns_a_rule_on_a_typed_grammar_that_solves_a_larger_instance(train
     assert max(each.without.gain for each in training.learned) > 3
     assert all(each.rule in str(training) for each in training.learned)
     (larger,) = ladder("largest", 6)
-    assert mgp.evolve(larger, training.setup, seed=1, fitness_calls=1000).solved
-    assert not mgp.evolve(larger, seed=1, fitness_calls=1000).solved
+    assert mgp.evolve(larger, training.setup, seed=1, fitness_calls=300).solved
+    assert not mgp.evolve(larger, seed=1, fitness_calls=300).solved
 
 
 def test_its_files_give_the_same_runs_and_edits_to_them_take_effect(trained, tmp_path):
@@ -60,7 +60,7 @@ def test_its_files_give_the_same_runs_and_edits_to_them_take_effect(trained, tmp
     stock = lark.Lark(out.with_suffix(".lark").read_text())
     assert [stock.parse(name).data for name in training.portfolio] == list(training.portfolio)
     out.with_suffix(".rules").write_text("".join(f"{name} = rand1\n" for name in training.portfolio))
-    assert not mgp.evolve(problem, out, seed=2, fitness_calls=from_files.fitness_calls * 2).solved
+    assert not mgp.evolve(problem, out, seed=2, fitness_calls=from_files.fitness_calls_to_solution * 2).solved
 
 
 def test_where_there_is_nothing_to_learn_it_returns_the_starting_set_up(tmp_path):

@@ -72,7 +72,7 @@ def test_a_problem_that_lacks_a_function_is_searched_without_the_rules_that_need
     training, _ = taught
     result = mgp.evolve(gaps("no products", "kl", 20, ("add", "sub")), training.setup, seed=1, generations=5)
     trials = result.operators.groupby("population")["trials"].sum()
-    assert trials["standard"] == result.offspring - trials["learned"] > 0
+    assert trials["standard"] + trials["templates"] == result.offspring - trials["learned"] > 0
     needing = [each.name for each in training.learned if "mul" in each.rule]
     assert not result.operators.query("trials > 0")["operator"].str.split("(").str[0].isin(needing).any()
 

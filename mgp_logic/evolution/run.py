@@ -193,6 +193,8 @@ class Run:
     def _record(self, changed: list[PopulationState]) -> None:
         """Enter the new generation in the history."""
         self.generation += 1
+        # A library's scores say nothing about the search, and its rows would be mixed with those of the formulas.
+        changed = [population for population in changed if not population.spec.is_library]
         for number, population in enumerate(self.breeding):
             if population in changed:
                 self.log.record_population(self.generation, number, population.store, population.recorded)
