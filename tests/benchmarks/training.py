@@ -18,20 +18,13 @@ from families import FAMILIES
 SEEDS = range(1, 21)
 
 
-def fixed_operators():
-    """The default for own problems, without its library and its detours."""
-    graph = mgp.configure(mgp.load_setup("default", "custom"), {"base.detours": None, "budget.stop": "first"})
-    graph.remove_nodes_from([node for node in graph if node.name in ("templates", "abstraction")])
-    return graph
-
-
 def stored(out):
     return [json.loads(line) for line in out.read_text().splitlines()] if out.exists() else []
 
 
 def runs(problem, setup, cap):
     """An unsolved run counts as the cap."""
-    results = [mgp.evolve(problem, setup, seed=seed, fitness_calls=cap) for seed in SEEDS]
+    results = [mgp.evolve(problem, setup, seed=seed, fitness_calls=cap, stop="first") for seed in SEEDS]
     return {
         "calls": [result.fitness_calls if result.solved else cap for result in results],
         "errors": [sum(result.errors.values()) for result in results],
@@ -41,7 +34,6 @@ def runs(problem, setup, cap):
 def trained(family, seed, arguments):
     training = mgp.train(
         [family.problem(size) for size in family.sizes[:-1]],
-        setup=fixed_operators(),
         seed=seed,
         cpu_limit=arguments.cpu_limit,
     )
@@ -62,9 +54,7 @@ def arms_of(family, arguments):
         f"training {seed}": (lambda seed=seed: trained(family, seed, arguments))
         for seed in range(1, arguments.trainings + 1)
     }
-    return arms | {
-        "default": lambda: runs(family.problem(family.sizes[-1]), fixed_operators(), arguments.cap)
-    }
+    return arms | {"default": lambda: runs(family.problem(family.sizes[-1]), "default", arguments.cap)}
 
 
 def report(rows, cap):
