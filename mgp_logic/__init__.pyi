@@ -7,6 +7,9 @@ from .domains.boolean.benchmarks import truth_table as truth_table
 from .domains.boolean.problem import TruthTable as TruthTable
 from .domains.custom.interpreter import Interpreter as Interpreter
 from .domains.custom.problem import CustomProblem as CustomProblem
+from .domains.programs.filling.fill import Filled as Filled
+from .domains.programs.filling.fill import fill as fill
+from .domains.programs.problem import Synthesis as Synthesis
 from .domains.proofs.by_goal import ByGoal as ByGoal
 from .domains.proofs.checking.matrices import Countermodel as Countermodel
 from .domains.proofs.checking.outcome import Outcome as Outcome

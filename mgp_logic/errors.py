@@ -18,6 +18,14 @@ class InputError(MgpError, ValueError):
         super().__init__(f"{place}: {message}" if place else message)
 
 
+class LineError(InputError):
+    """A fault in one line, for the reader to put the file's name to."""
+
+    def __init__(self, message: str, line: int):
+        super().__init__(message)
+        self.at = line
+
+
 class FitnessError(MgpError):
     """A fitness function raised `__cause__` on `tree`. `result` holds the run's best so far."""
 

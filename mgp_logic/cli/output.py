@@ -55,7 +55,7 @@ export_option = click.option(
     "--export",
     metavar="FILE",
     callback=reserve_output,
-    help="Write formulas as .blif, .v, .tex or .txt, proofs as .mm, and learned templates as .rules.",
+    help="Write formulas (.blif, .v, .tex, .txt), programs (.py, .smt2), proofs (.mm) or learned templates (.rules).",
 )
 budget_options = option_group(
     click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),
@@ -134,7 +134,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         return
     for name, formula in result.formulas.items():
         answer = result.answers[name]
-        click.echo(f"{name} = {formula}")
+        click.echo(result.problems[name].definition(name, formula))
         facts = {"size": answer.best.size, "error": answer.error, **answer.details}
         shown = [
             f"{key.replace('_', ' ')} {value:.6g}"

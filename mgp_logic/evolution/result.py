@@ -27,7 +27,7 @@ _MOST_OUTPUTS_EXPLAINED = 4
 
 
 def _as_text(result: "Result") -> str:
-    lines = [f"{name} = {formula}" for name, formula in result.formulas.items()]
+    lines = [result.problems[name].definition(name, formula) for name, formula in result.formulas.items()]
     for name, answer in result.answers.items():
         lines += [] if answer.solved else [f"# {name!r} is not solved: its error is {answer.error:.6g}."]
     return "".join(f"{line}\n" for line in lines)
@@ -257,6 +257,8 @@ class Result:
 
     def export(self, path: AnyPath) -> None:
         """Write the formulas as BLIF (.blif), Verilog (.v) or text (.txt), and proofs as Metamath (.mm).
+
+        The answer to a SyGuS task can be written as Python (.py) or as SMT-LIB (.smt2).
 
         A name that ends in .rules gets the best of `templates`, which another run can take as its `rules`.
         """

@@ -23,7 +23,7 @@ from mgp_logic.evolution.operator_records import summarise_operators
 from mgp_logic.evolution.operator_state import FixedState
 from mgp_logic.evolution.population_state import Interrupted, PopulationState, join, put_invalid_last
 from mgp_logic.evolution.result import Result
-from mgp_logic.problems.problem import Arrays, Members
+from mgp_logic.problems.problem import Arrays, Calls, Members
 from mgp_logic.registry import load
 from mgp_logic.terms.store import Store
 from mgp_logic.workers.jobs import Jobs, checked_jobs
@@ -152,6 +152,9 @@ class Run:
     def begin_generation(self) -> None:
         """The start of `step`. Only after it may operators be applied, since it renews what they look at."""
         parts = self.parts
+        revised = [evaluator for evaluator in parts.evaluators.values() if evaluator.revise()]
+        if revised:
+            self.score_again([base for base in parts.bases if base.evaluator in revised])
         self._start = _Start(self.offspring, self.fitness_calls, [])
         if self._is_timed:
             self._start.fronts.extend(front.snapshot() for front in parts.fronts)
@@ -169,6 +172,18 @@ class Run:
             if base.evaluator.is_noisy:
                 base.score(base.members)
                 put_invalid_last(base.members)
+
+    def score_again(self, bases: list[BaseState]) -> list[BaseState]:
+        """Return those whose scores changed. It counts no calls, and no limit can cut it short."""
+        calls = self.parts.calls
+        saved = calls.count, calls.to_solution, calls.limit, self.calls_to_catch_up
+        was_solved = self.solved
+        calls.limit = self.calls_to_catch_up = Calls.limit
+        changed = [base for base in bases if base.score_again()]
+        calls.count, calls.to_solution, calls.limit, self.calls_to_catch_up = saved
+        if not was_solved and all(front.holds_solution for front in self.parts.fronts):
+            calls.to_solution = calls.count
+        return changed
 
     def _due_to_breed(self) -> Iterator[PopulationState]:
         """Unfinished formulas, and then the operators that have been paid since they last changed."""

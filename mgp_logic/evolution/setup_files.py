@@ -59,6 +59,8 @@ def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
         raise InputError(
             unknown("kind of problem", str(kind), [each.kind for each in domains() if each.setups])
         )
+    if isinstance(kind, Problem) and str(source).lower() == "default":
+        source = kind.default_setup
     path = _locate(source, domain)
     data = read_toml(path)
     try:

@@ -261,6 +261,11 @@ def accepts(grammar: Grammar, node: int) -> bool:
     return _has(grammar.masks[node], START)
 
 
+@inlined
+def is_wanted(grammar: Grammar, sort: int) -> bool:
+    return _has(grammar.wanted, sort)
+
+
 @kernel
 def want_sort(grammar: Grammar, sort: int) -> None:
     for word in range(len(grammar.wanted)):

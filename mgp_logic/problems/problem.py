@@ -138,6 +138,10 @@ class Evaluator(ABC):
         """Arrays of nodes that the domain itself keeps alive. Reclamation renumbers them in place."""
         return []
 
+    def revise(self) -> bool:
+        """Change how trees are scored between two generations, as by a new counterexample. True asks for new scores."""
+        return False
+
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
         """See the members of each output's populations before they breed."""
         return
@@ -183,6 +187,8 @@ class Problem(ABC):
     language: Language
     # Users know the engine's fitness, of which more is better, times this.
     fitness_sign: float = 1.0
+    # The set-up of its domain that "default" stands for.
+    default_setup: str = "default"
 
     def __init_subclass__(cls) -> None:
         if "domain" in vars(cls):
@@ -229,6 +235,10 @@ class Problem(ABC):
 
     def format(self, term: Term) -> str:
         return self.language.format(term)
+
+    def definition(self, output: str, formula: str) -> str:
+        """The line that shows an output's formula."""
+        return f"{output} = {formula}"
 
     def format_pattern(self, term: Term, holes: Collection[str]) -> str:
         """The text of a part of a tree, whose leaves may be these holes."""

@@ -114,6 +114,21 @@ def find_columns(wanted: str | Iterable[Any], names: Collection[str]) -> list[st
     return list(dict.fromkeys(find_column(str(each), names) for each in wanted))
 
 
+def choose_columns(
+    names: Sequence[str], target: str | None, inputs: Sequence[str] | None
+) -> tuple[str, list[str]]:
+    """The output's and the inputs' names as the table spells them."""
+    if len(names) < 2:
+        raise InputError("a table needs a column to predict and at least one other")
+    output = names[-1] if target is None else find_column(target, names)
+    if inputs is None:
+        return output, [name for name in names if name != output]
+    used = find_columns(inputs, names)
+    if output in used or not used:
+        raise InputError(f"the inputs must be one or more columns other than the target, {output!r}")
+    return output, used
+
+
 def marked_columns(marks: Marks, names: Sequence[str]) -> list[str]:
     """The names that are meant. A whole number is a position, unless a column has it as its name."""
     if marks is None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.errors import InputError
+from mgp_logic.errors import InputError, LineError
 from mgp_logic.files import AnyPath, note_input
 from mgp_logic.tables.cells import decimal_mark, is_missing, is_number, read_number
 from mgp_logic.tables.columns import (
@@ -23,7 +23,7 @@ from mgp_logic.tables.columns import (
 )
 from mgp_logic.tables.layout import find_layout
 from mgp_logic.tables.parquet import Parquet
-from mgp_logic.tables.sources import FIRST_ROWS, LineError, Row, TextSource, check_size, plain_rows
+from mgp_logic.tables.sources import FIRST_ROWS, Row, TextSource, check_size, plain_rows
 from mgp_logic.tables.workbooks import workbook_rows
 
 _CELLS_AT_ONCE = 100_000

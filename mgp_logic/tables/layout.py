@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from mgp_logic.errors import InputError
+from mgp_logic.errors import InputError, LineError
 from mgp_logic.tables.cells import is_missing, is_number, read_number, truth_words
-from mgp_logic.tables.sources import LineError, Row, TextSource
+from mgp_logic.tables.sources import Row, TextSource
 
 # What pandas calls its own row labels, once it has read them back as a column.
 _UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?")

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
-from mgp_logic.errors import InputError
+from mgp_logic.errors import InputError, LineError
 from mgp_logic.files import AnyPath
 from mgp_logic.tables.cells import is_missing, is_number
 
@@ -38,14 +38,6 @@ def plain_rows(rows: Iterable[Row]) -> list[Row]:
     return list(itertools.islice((row for row in rows if row.cells and not row.is_comment), FIRST_ROWS))
 
 
-class LineError(InputError):
-    """A fault in one line, for the reader to put the file's name to."""
-
-    def __init__(self, message: str, line: int):
-        super().__init__(message)
-        self.at = line
-
-
 def check_size(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
@@ -64,6 +56,13 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
+def separator_named(given: str) -> str:
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"a separator is one character, `tab` or `space`, not {given!r}")
+    return separator
+
+
 class TextSource:
     """A file that is read a block at a time, since its text can be much larger than its numbers."""
 
@@ -78,10 +77,7 @@ class TextSource:
                 check_bytes(size)
                 block = file.read(_BLOCK)
         self.first_lines = list(itertools.islice(io.StringIO(start), 10 * FIRST_ROWS))
-        self.separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator or "")
-        self.separator = self.separator or self._find_separator()
-        if len(self.separator) != 1 or self.separator in '"\r\n':
-            raise InputError(f"a separator is one character, `tab` or `space`, not {separator!r}")
+        self.separator = separator_named(separator) if separator else self._find_separator()
 
     @contextmanager
     def _opened(self) -> Iterator[IO[str]]:

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from mgp_logic.errors import InputError, unknown
+from mgp_logic.errors import InputError, LineError, unknown
 from mgp_logic.files import AnyPath
 from mgp_logic.tables.cells import StoredNumber
 from mgp_logic.tables.sources import (
     MAX_CELLS,
     MAX_COLUMNS,
-    LineError,
     Row,
     check_bytes,
     reading_with_library,

@@ -1,6 +1,8 @@
 """How inputs are named in trees, so that one called `true` stays apart from the constant."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -21,6 +23,16 @@ def leaf_name(name: str, taken: Iterable[str] = ()) -> str:
     """
     ambiguous = name in ("true", "false", "input", *taken) or name.startswith('"')
     return json.dumps(name, ensure_ascii=False) if ambiguous else name
+
+
+def spelt_out(label: str) -> str:
+    """A name that Lark allows, for a symbol such as `","`."""
+    if re.fullmatch(r"[a-z][a-z0-9_]*", label):
+        return label
+    words = re.findall(r"[A-Za-z0-9]+|.", label.strip("\"'"))
+    words = [word if word.isalnum() and word.isascii() else unicodedata.name(word, "sign") for word in words]
+    name = re.sub(r"[^a-z0-9]+", "_", " ".join(words[:4]).lower().replace("hyphen-", "")) or "empty"
+    return f"number_{name}" if name[0].isdigit() else name
 
 
 def take_name(wish: str, taken: set[str]) -> str:

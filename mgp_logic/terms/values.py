@@ -87,6 +87,18 @@ def _renumber(cache: ValueCache, survivors: Ints, old_count: int) -> int:
     return cache.used - 1 - count
 
 
+@kernel
+def forget_values(cache: ValueCache) -> None:
+    """Free every row, for a domain whose values no longer hold."""
+    for node in range(cache.store.count):
+        cache.rows[node] = 0
+    for row in range(cache.used):
+        cache.borrowers[row] = 0
+    cache.used = 1
+    cache.free_count = 0
+    cache.lent_root = NONE
+
+
 @inlined
 def row_of(cache: ValueCache, node: int) -> int:
     return int(cache.rows[np.uint64(node)])

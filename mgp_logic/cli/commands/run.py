@@ -62,7 +62,8 @@ def command(
     """Evolve a formula for a problem.
 
     PROBLEM is parity:N, multiplexer:N, majority:N, a formula such as "a & ~b", a .pla or .truth file,
-    a table such as a .csv file, or a program of your own: FILE.py, FILE.py:NAME or FILE.py:NAME:SIZE.
+    a table such as a .csv file, a SyGuS task (.sl), or a program of your own:
+    FILE.py, FILE.py:NAME or FILE.py:NAME:SIZE.
     """
     from mgp_logic.evolution.evolve import evolve
     from mgp_logic.evolution.graph import has_library

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mgp_logic.domains.table.problems import choose_columns, table
+from mgp_logic.domains.table.problems import table
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
-from mgp_logic.tables.columns import Marks, find_column, marked_columns
+from mgp_logic.tables.columns import Marks, choose_columns, find_column, marked_columns
 from mgp_logic.tables.files import FileFormat, TableFile
 
 

@@ -16,6 +16,7 @@ from mgp_logic.domains.regression.problem import Regression
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.tables.columns import (
     Marks,
+    choose_columns,
     column_of_numbers,
     encode,
     find_categories,
@@ -94,21 +95,6 @@ def table(
 
 def _holds_bits(values: Floats) -> bool:
     return len(values) > 0 and bool(((values == 0) | (values == 1)).all())
-
-
-def choose_columns(
-    names: Sequence[str], target: str | None, inputs: Sequence[str] | None
-) -> tuple[str, list[str]]:
-    """The output's and the inputs' names as the table spells them."""
-    if len(names) < 2:
-        raise InputError("a table needs a column to predict and at least one other")
-    output = names[-1] if target is None else find_column(target, names)
-    if inputs is None:
-        return output, [name for name in names if name != output]
-    used = find_columns(inputs, names)
-    if output in used or not used:
-        raise InputError(f"the inputs must be one or more columns other than the target, {output!r}")
-    return output, used
 
 
 def _boolean(

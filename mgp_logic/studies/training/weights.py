@@ -2,8 +2,6 @@
 
 import json
 import math
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -12,7 +10,7 @@ from mgp_logic.languages.bias import ANY_INPUT, OTHER_LEAF
 from mgp_logic.languages.language import Language
 from mgp_logic.languages.leaves import find_leaf
 from mgp_logic.studies.training.labels import Labels, Solution
-from mgp_logic.terms.names import take_name
+from mgp_logic.terms.names import spelt_out, take_name
 from mgp_logic.terms.term import Symbol, Term
 
 # The weights that the file uses. The least keeps every tree within reach.
@@ -160,9 +158,7 @@ def _as_lark(overall: Mapping[Symbol, float], by_place: Mapping[Place, Mapping[S
     taken.update(f"w{weight}" for weight in SCALE)
 
     def free_name(wish: str) -> str:
-        if not re.fullmatch(r"[a-z][a-z0-9_]*", wish):
-            wish = _spelt_out(wish)
-        return take_name(wish, taken)
+        return take_name(spelt_out(wish), taken)
 
     symbols = sorted(overall, key=lambda symbol: (not symbol.arity, symbol))
     names = {symbol: free_name(symbol.name) for symbol in symbols}
@@ -185,14 +181,6 @@ def _as_lark(overall: Mapping[Symbol, float], by_place: Mapping[Place, Mapping[S
         lines.append(f"{names[symbol]}: {text}")
     lines += ["", *(f"?w{weight}{{rule}}.{weight}: rule" for weight in (0, *SCALE)), "", '%ignore " "']
     return "\n".join(lines) + "\n"
-
-
-def _spelt_out(label: str) -> str:
-    """A name for the rule of a symbol such as `","`."""
-    words = re.findall(r"[A-Za-z0-9]+|.", label.strip("\"'"))
-    words = [word if word.isalnum() and word.isascii() else unicodedata.name(word, "sign") for word in words]
-    name = re.sub(r"[^a-z0-9]+", "_", " ".join(words[:4]).lower().replace("hyphen-", "")) or "empty"
-    return f"number_{name}" if name[0].isdigit() else name
 
 
 def _alternatives(weights: Mapping[Symbol, float], names: Mapping[Symbol, str]) -> str:

@@ -1,0 +1,1 @@
+"""Compiled evaluation of programs, on all of their cases at once."""

@@ -1,0 +1,210 @@
+"""A task at work in a run.
+
+The search works on a few cases. A tree that is right on those is tried on all known cases, and then proved if the
+task has more than can be listed. What refutes it joins the search's cases.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from mgp_logic.compiled.arrays import FloatTable
+from mgp_logic.compiled.random import Stream
+from mgp_logic.domains.programs.deduction.conditionals import conditional_places
+from mgp_logic.domains.programs.deduction.goals import Goal
+from mgp_logic.domains.programs.deduction.matching import Matcher
+from mgp_logic.domains.programs.deduction.pool import Pool, Shapes, grow
+from mgp_logic.domains.programs.evaluation.judging import Judge, errors_by_case, run_constraints, score
+from mgp_logic.domains.programs.evaluation.sheets import Sheet
+from mgp_logic.domains.programs.evaluation.values import Values
+from mgp_logic.domains.programs.prover import prove
+from mgp_logic.domains.programs.sygus.specification import Case
+from mgp_logic.domains.programs.task import CompiledTask
+from mgp_logic.domains.programs.tuning import Tuning
+from mgp_logic.languages.compiled import Grammar
+from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Limits, Members
+from mgp_logic.terms.store import SIZE_CEILING, Store
+
+# The search starts with so many of the examples, or so many sampled cases. A refuted tree adds up to so many.
+FIRST_EXAMPLES = 128
+FIRST_SAMPLES = 32
+NEW_CASES = 8
+# The error of a tree that is right on the search's cases, and is not known to be right on all.
+UNPROVED = 0.5
+_POOL_VALUES = 8_000_000
+_POOL_CHARACTERS = 24_000_000
+_MOST_CACHED_BYTES = 64_000_000
+_MOST_CACHED_ROWS = 100_000
+
+
+class _Standing(msgspec.Struct):
+    """What the checks have found so far. Trees are known by their digests."""
+
+    cases: list[tuple[bool | int | str, ...]]
+    pending: list[tuple[bool | int | str, ...]] = []  # cases that join at the next generation
+    proved: set[int] = set()
+    refuted: set[int] = set()  # with no case that could show it
+    # Only a smaller tree is worth a check.
+    size_to_beat: int = SIZE_CEILING
+    members_seen: int = 0  # since the cases last changed
+
+
+class ProgramEvaluator(Evaluator):
+    has_cases = True
+
+    def __init__(self, task: CompiledTask, store: Store, limits: Limits):
+        self._task = task
+        self._store = store
+        self._limits = limits
+        self._matchers: dict[Grammar, tuple[Matcher, Shapes, Tuning]] = {}
+        self._standing = _Standing(self._first_cases())
+        self._use_cases()
+
+    def _first_cases(self) -> list[Case]:
+        cases = self._task.cases
+        if self._task.specification.examples is not None:
+            return cases[:: -(-len(cases) // FIRST_EXAMPLES)]
+        if not self._task.specification.is_pointwise:
+            return cases[:FIRST_SAMPLES]
+        # A case that any result meets says nothing.
+        telling = np.flatnonzero(~self._full_judge.is_free & self._full_judge.is_defined)
+        return [cases[place] for place in telling[:FIRST_SAMPLES]] or cases[:1]
+
+    def _judge_for(self, sheet: Sheet, row_count: int) -> Judge:
+        task = self._task
+        values = Values(sheet, self._store, row_count, self._limits.max_depth)
+        return Judge(values, sheet, task.specification, task.sort)
+
+    @functools.cached_property
+    def _full_judge(self) -> Judge:
+        return self._judge_for(self._task.sheet(self._task.cases), 0)
+
+    def _use_cases(self) -> None:
+        self._sheet = self._task.sheet(self._standing.cases)
+        row_count = min(self._limits.memory, _MOST_CACHED_BYTES) // (8 * self._sheet.row_length)
+        self._keeps_values = self._task.specification.is_pointwise and row_count > 0
+        self._judge = self._judge_for(self._sheet, min(row_count, _MOST_CACHED_ROWS) * self._keeps_values)
+        for matcher, shapes, tuning in self._matchers.values():
+            self._equip(matcher, shapes, tuning)
+
+    def matcher(self, grammar: Grammar, tuning: Tuning) -> Matcher | None:
+        """What the deductive primitives of one population share. Without a wanted result they have no goal."""
+        if not self._task.specification.is_pointwise:
+            return None
+        if grammar not in self._matchers:
+            shapes = Shapes(grammar, conditional_places(self._task.functions, self._store.symbols))
+            self._matchers[grammar] = Matcher(), shapes, tuning
+            self._equip(*self._matchers[grammar])
+        return self._matchers[grammar][0]
+
+    def _equip(self, matcher: Matcher, shapes: Shapes, tuning: Tuning) -> None:
+        capacity = min(tuning.pool_size, _POOL_VALUES // self._sheet.row_length)
+        pool = Pool(shapes, self._sheet.code(self._store.symbols, capacity + 3, _POOL_CHARACTERS), capacity)
+        matcher.use(Goal(self._judge, self._task.functions), pool)
+
+    @property
+    def crowded(self) -> bool:
+        return self._keeps_values and self._judge.values.cache.crowded
+
+    def revise(self) -> bool:
+        standing = self._standing
+        if not standing.pending:
+            return False
+        standing.cases += standing.pending
+        standing.pending = []
+        standing.members_seen = 0
+        self._use_cases()
+        return True
+
+    def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
+        self._standing.members_seen += len(populations[0])
+        for matcher, _, tuning in self._matchers.values():
+            grow(matcher.pool, tuning.pool_growth * self._standing.members_seen)
+
+    def score(self, members: Members, output: int) -> None:
+        score(self._judge, members)
+        if self._task.specification.examples is not None and len(self._standing.cases) == len(
+            self._task.cases
+        ):
+            return
+        passing = np.flatnonzero(members["error"] == 0)
+        if len(passing):
+            self._check(members, passing[np.argsort(members["size"][passing], kind="stable")].tolist())
+
+    def _check(self, members: Members, passing: list[int]) -> None:
+        standing = self._standing
+        roots = members["root"][passing]
+        facts = roots.tolist(), self._store.nodes["digest"][roots].tolist(), members["size"][passing].tolist()
+        for place, root, digest, size in zip(passing, *facts, strict=True):
+            if size < standing.size_to_beat and not standing.pending and digest not in standing.refuted:
+                self._settle(root, digest, size)
+            if digest in standing.refuted:
+                members["fitness"][place] = -1
+                members["error"][place] = 1
+            elif digest not in standing.proved:
+                members["error"][place] = UNPROVED
+
+    def _failures(self, root: int) -> list[Case]:
+        """The known cases on which a tree is wrong. One that it leaves undefined only counts if it is an example."""
+        judge = self._full_judge
+        run_constraints(judge, root)
+        failing = ~judge.holding()
+        if self._task.specification.examples is None:
+            failing &= ~judge.undefined()
+        return [self._task.cases[place] for place in np.flatnonzero(failing)]
+
+    def _settle(self, root: int, digest: int, size: int) -> None:
+        standing = self._standing
+        task = self._task
+        standing.pending = self._failures(root)[:NEW_CASES]
+        if standing.pending:
+            return
+        if task.specification.examples is not None:
+            standing.proved.add(digest)
+            standing.size_to_beat = size
+            return
+        verdict = prove(task.specification, task.function_of(self._store.term(root)))
+        if verdict.is_proved:
+            standing.proved.add(digest)
+        if not verdict.is_refuted:
+            standing.size_to_beat = size
+        elif verdict.counterexample and self._shows_fault(verdict.counterexample, root):
+            standing.pending = [verdict.counterexample]
+        else:
+            standing.refuted.add(digest)
+
+    def _shows_fault(self, case: Case, root: int) -> bool:
+        """It does not if a value passes our bounds, or if the fault is a division by 0."""
+        judge = self._judge_for(self._task.sheet([case]), 0)
+        run_constraints(judge, root)
+        return not (judge.holding()[0] or judge.undefined()[0])
+
+    def cases(self, members: Members, output: int, stream: Stream) -> FloatTable:
+        errors = np.empty((len(members), len(self._standing.cases)))
+        errors_by_case(self._judge, members, errors)
+        return errors
+
+    def answer(self, output: int, front: Sequence[Champion]) -> Answer:
+        best = front[-1]
+        examples = self._task.specification.examples
+        details: dict[str, Any] = {}
+        if not best.error:
+            return Answer(best.term, 0.0, True, front)
+        error = float(len(self._failures(self._store.add(best.term))))
+        if examples is not None:
+            return Answer(best.term, error, not error, front)
+        if best.error == UNPROVED and not error and not self._standing.pending:
+            details["why_not_solved"] = "It is right on every case that was tried, but Z3 could not prove it."
+        return Answer(best.term, max(error, best.error), False, front, details)
+
+    def snapshot(self) -> Arrays:
+        return {
+            "standing": np.frombuffer(msgspec.msgpack.encode(self._standing, order="deterministic"), np.uint8)
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        self._standing = msgspec.msgpack.decode(arrays["standing"].tobytes(), type=_Standing)
+        self._use_cases()

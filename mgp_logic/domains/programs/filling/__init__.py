@@ -1,0 +1,1 @@
+"""Filling in a column of text from a few of its rows."""

@@ -1,0 +1,127 @@
+"""`mgp fill`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mgp_logic.cli.output import json_option, print_json
+from mgp_logic.errors import InputError
+from mgp_logic.files import check_output, check_replaceable, write_export
+
+if TYPE_CHECKING:
+    from mgp_logic.domains.programs.filling.files import TextTable
+    from mgp_logic.domains.programs.filling.fill import Filled
+
+_FORMATS = (".csv", ".tsv", ".py")
+_MOST_DOUBTS_SHOWN = 20
+
+
+@click.command("fill")
+@click.argument("path", metavar="TABLE")
+@click.option(
+    "--target", metavar="COLUMN", help="The column to fill; by default the last that is partly filled."
+)
+@click.option("--inputs", metavar="LIST", help="The columns that the program may use; by default the rest.")
+@click.option("--header", type=int, metavar="LINE", help="The line of the table's names.")
+@click.option("--separator", metavar="CHARACTER", help="What stands between cells, such as ; or tab.")
+@click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook.")
+@click.option(
+    "--time-limit", type=float, default=10, metavar="SECONDS", help="The longest search. [default: 10]"
+)
+@click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
+@click.option(
+    "--export",
+    "exports",
+    metavar="FILE",
+    multiple=True,
+    help="Write the whole table as .csv or .tsv, or the program as .py. Repeatable.",
+)
+@json_option
+def fill(
+    path: str,
+    header: int | None,
+    separator: str | None,
+    sheet: str | None,
+    exports: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Fill in a column of text from a few examples.
+
+    TABLE is a .csv, .tsv or .xlsx file with a row of names, in which some cells of one column are filled in.
+    """
+    from mgp_logic.domains.programs.filling import files
+    from mgp_logic.domains.programs.filling.fill import fill as fill_column
+    from mgp_logic.tables.columns import CellError
+
+    table = files.read_table(path, header, separator, sheet)
+    for export in exports:
+        if Path(export).suffix.lower() not in _FORMATS:
+            raise InputError(
+                f"cannot tell the format to write; end the name in {' or '.join(_FORMATS)}", export
+            )
+        check_output(export)
+        check_replaceable(export)
+    columns = {name: [row[place] for row in table.rows] for place, name in enumerate(table.names) if name}
+    try:
+        filled = fill_column(columns, **options)
+    except CellError as error:
+        raise InputError(f"column {error.column!r}{error.complaint}", path, table.lines[error.row]) from None
+    except InputError as error:
+        raise InputError(str(error), path) from None
+    if as_json:
+        print_json(_as_data(filled, table))
+    else:
+        _show(filled, table, not exports)
+    for export in exports if filled.solved else ():
+        write_export(export, _exported(filled, table, Path(export).suffix.lower()))
+
+
+def _as_data(filled: "Filled", table: "TextTable") -> dict[str, Any]:
+    return {
+        "solved": filled.solved,
+        "target": filled.target,
+        "program": filled.program,
+        "python": filled.to_python(),
+        "column": filled.column,
+        "doubts": [
+            {"row": row, "line": table.lines[row], "others": each} for row, each in filled.doubts.items()
+        ],
+    }
+
+
+def _exported(filled: "Filled", table: "TextTable", suffix: str) -> str:
+    if suffix == ".py":
+        return filled.to_python()
+    place = table.names.index(filled.target)
+    rows = (
+        [*row[:place], cell or "", *row[place + 1 :]]
+        for row, cell in zip(table.rows, filled.column, strict=True)
+    )
+    if suffix == ".tsv":
+        return table.as_csv(rows, "\t")
+    return table.as_csv(rows, ";" if table.separator == ";" else ",")
+
+
+def _show(filled: "Filled", table: "TextTable", shows_all: bool) -> None:
+    if not filled.solved:
+        click.echo(
+            f"No program was found that gives all {len(filled.examples)} examples, so nothing was filled."
+        )
+        click.echo(
+            f"The nearest is {filled.program}. Check the examples for a slip, or give a longer --time-limit."
+        )
+        return
+    click.echo(f"{filled.target} = {filled.program}")
+    examples = set(filled.examples)
+    rows = [row for row in range(len(filled.column)) if row not in examples]
+    for row in rows if shows_all else list(filled.doubts)[:_MOST_DOUBTS_SHOWN]:
+        others = "".join(f" or {each!r}" for each in filled.doubts.get(row, [])[:3])
+        click.echo(f"line {table.lines[row]}: {filled.column[row]!r}{others}")
+    click.echo(f"Filled {len(rows):,} of {len(filled.column):,} rows, from {len(examples):,} examples.")
+    if filled.doubts:
+        click.echo(
+            f"Programs of about the same size disagree on {len(filled.doubts):,} of them. "
+            f"To settle that, fill in line {table.lines[next(iter(filled.doubts))]} and run this again."
+        )

@@ -1,0 +1,117 @@
+"""A table of text in a file. Its cells are taken exactly as they are written."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from mgp_logic.errors import InputError, LineError
+from mgp_logic.files import AnyPath, note_input, read_text
+from mgp_logic.tables.columns import check_distinct
+from mgp_logic.tables.sources import FIRST_ROWS, MAX_MEGABYTES, Row, check_size, separator_named
+from mgp_logic.tables.workbooks import workbook_rows
+
+_SEPARATORS = "\t;|,"
+# A spreadsheet would run a cell that starts so. Signed numbers and telephone numbers are harmless.
+_FORMULA = re.compile(r"[=@]|[-+](?![\d\s().,/-]*$)")
+
+
+class TextTable(NamedTuple):
+    names: list[str]
+    rows: list[list[str]]
+    lines: list[int]  # of the rows
+    separator: str
+
+    def as_csv(self, rows: Iterable[Sequence[str]], separator: str) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+        for row in [self.names, *rows]:
+            writer.writerow([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row])
+        return text.getvalue()
+
+
+def read_table(path: AnyPath, header: int | None, separator: str | None, sheet: str | None) -> TextTable:
+    is_workbook = str(path).lower().endswith(".xlsx")
+    text = "" if is_workbook else read_text(path, MAX_MEGABYTES)
+    try:
+        if is_workbook:
+            note_input(path)
+            return _table(workbook_rows(path, sheet), header, ",")
+        if sheet is not None:
+            raise InputError("only a workbook has sheets; leave --sheet out")
+        separator = separator_named(separator) if separator else _find_separator(text, header)
+        rows = _split(text, separator)
+        names = _names_row(rows, header)
+        # Where a space follows each separator of the names, it is not a part of the cells.
+        if all(cell.startswith(" ") for cell in names.cells[1:]):
+            rows = _split(text, separator, skipinitialspace=True)
+        return _table(rows, header, separator)
+    except LineError as error:
+        raise InputError(str(error), path, error.at) from None
+    except InputError as error:
+        raise InputError(str(error), path) from None
+
+
+def _split(text: str, separator: str, most: int | None = None, skipinitialspace: bool = False) -> list[Row]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=skipinitialspace, strict=True
+    )
+    rows: list[Row] = []
+    line = 1
+    try:
+        for cells in reader:
+            rows.append(Row(line, cells, len(cells)))
+            line = reader.line_num + 1
+            if len(rows) == most:
+                break
+    except csv.Error as error:
+        raise LineError(f"it is not a table ({error}); check its quotation marks", line) from None
+    return rows
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
+def _names_row(rows: Sequence[Row], header: int | None) -> Row:
+    """A title has one cell. So the names are in the first row that has more."""
+    for row in rows[:FIRST_ROWS]:
+        if row.line == header or (header is None and _filled(row) > 1):
+            return row
+    if header is not None:
+        raise InputError(f"no row starts in line {header}; count --header in lines from the file's first")
+    raise InputError("it has no row of names; a table needs a column to fill and at least one other")
+
+
+def _find_separator(text: str, header: int | None) -> str:
+    """Of those that split two rows, the one that splits the earliest. A title or a cell may hold another."""
+    merits = {}
+    for separator in _SEPARATORS:
+        try:
+            rows = _split(text, separator, FIRST_ROWS)
+            names = _names_row(rows, header)
+        except InputError:
+            continue
+        widest = max((_filled(row) for row in rows if row.line > names.line), default=0)
+        merits[separator] = widest > 1, -names.line, widest <= names.width
+    return max(merits, key=merits.__getitem__, default=",")
+
+
+def _table(rows: Sequence[Row], header: int | None, separator: str) -> TextTable:
+    first = _names_row(rows, header)
+    body = [row for row in rows if row.line > first.line and _filled(row)]
+    names = [cell.strip() for cell in first.cells]
+    while not names[-1] and len(names) > 1:
+        names.pop()
+    check_size(len(body), len(names))
+    check_distinct(filter(None, names))
+    for row in body:
+        if any(cell.strip() for cell in row.cells[len(names) :]):
+            raise LineError(
+                f"this row has more cells than line {first.line} has names; quote any cell that holds the separator, "
+                "or give the line of the names as --header",
+                row.line,
+            )
+    cells = [(row.cells + [""] * len(names))[: len(names)] for row in body]
+    return TextTable(names, cells, [row.line for row in body], separator)

@@ -1,0 +1,123 @@
+"""Asking Z3 whether a program meets its specification for all values. It never sees the grammar."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mgp_logic.domains.programs.sygus.circuits import Circuit, Function, Step
+from mgp_logic.domains.programs.sygus.functions import BUILTINS
+from mgp_logic.domains.programs.sygus.specification import Case, Specification
+from mgp_logic.domains.programs.sygus.theory import (
+    BOOL,
+    INT,
+    MAX_INTEGER,
+    STRING,
+    Literal,
+    Operation,
+    Sort,
+    Value,
+)
+from mgp_logic.errors import InputError
+
+# Z3's own measure of work, which is the same on every machine. This much takes about a second.
+EFFORT = 5_000_000
+# Small counterexamples say more, so those are asked for first.
+_BOUNDS = 100, 1_000_000, MAX_INTEGER
+_LONGEST_TEXT = 200
+_NAMES = {
+    (each.meaning, each.signature[0] == "B"): name
+    for name, options in reversed(BUILTINS.items())
+    for each in options
+    if isinstance(each.meaning, Operation)
+}
+
+
+class Verdict(NamedTuple):
+    """Neither proved nor refuted means that Z3 gave up. A counterexample may be too large to use."""
+
+    is_proved: bool = False
+    is_refuted: bool = False
+    counterexample: Case | None = None
+
+
+def require_prover(functions: Sequence[Sequence[Step]]) -> None:
+    try:
+        import z3  # noqa: F401
+    except ImportError:
+        raise InputError(
+            "its constraints are not a list of examples, so answers need a proof by Z3; run `pip install z3-solver`"
+        ) from None
+    for steps in functions:
+        for name in (_NAMES.get((step.operation, False), "") for step in steps):
+            if name.startswith("text."):
+                raise InputError(f"{name} is not in SMT-LIB, so it only serves with examples")
+
+
+def prove(specification: Specification, program: Function) -> Verdict:
+    import z3
+
+    # A context of its own makes each verdict independent of earlier ones, so that a resumed run repeats.
+    context = z3.Context()
+    solver = z3.Solver(ctx=context)
+    solver.set(rlimit=EFFORT, ctrl_c=False)
+    solver.from_string(_negation(specification, program))
+    outcome = solver.check()
+    if outcome != z3.sat:
+        return Verdict(is_proved=outcome == z3.unsat)
+    variables = [
+        z3.Const(f"v{number}", _z3_sort(sort, context)) for number, sort in enumerate(specification.variables)
+    ]
+    pairs = list(zip(variables, specification.variables, strict=True))
+    first = solver.model()
+    for bound in _BOUNDS:
+        limits = [z3.And(-bound <= each, each <= bound) for each, sort in pairs if sort == INT]
+        limits += [z3.Length(each) <= _LONGEST_TEXT for each, sort in pairs if sort == STRING]
+        model = first
+        if not all(z3.is_true(first.eval(each, True)) for each in limits):
+            if solver.check(limits) != z3.sat:
+                continue
+            model = solver.model()
+        return Verdict(False, True, tuple(_value(model.eval(each, True), sort) for each, sort in pairs))
+    return Verdict(is_refuted=True)
+
+
+def _z3_sort(sort: Sort, context: Any) -> Any:
+    import z3
+
+    makers = {BOOL: z3.BoolSort, INT: z3.IntSort, STRING: z3.StringSort}
+    return makers[sort](context) if sort in makers else z3.BitVecSort(sort.width, context)
+
+
+def _value(constant: Any, sort: Sort) -> Value:
+    if sort == STRING:
+        return re.sub(r"\\u\{([0-9a-f]+)\}", lambda found: chr(int(found[1], 16)), constant.as_string())
+    return bool(constant) if sort == BOOL else int(constant.as_long())
+
+
+def _negation(specification: Specification, program: Function) -> str:
+    """SMT-LIB text that is satisfiable if the program breaks a constraint. All the names in it are ours."""
+    steps = list(specification.steps)
+    whole = specification.constraints[0]
+    for constraint in specification.constraints[1:]:
+        steps.append(Step(Operation.AND, BOOL, (whole, constraint)))
+        whole = len(steps) - 1
+    circuit = Circuit({})
+    needed = circuit.function((), circuit.inline(Function((), tuple(steps[: whole + 1])), (), program)).steps
+    lines = [f"(declare-const v{number} {sort})" for number, sort in enumerate(specification.variables)]
+    bindings = [f"(let ((s{place} {_as_smtlib(step, needed)}))" for place, step in enumerate(needed)]
+    return "\n".join([*lines, "(assert", *bindings, f"(not s{len(needed) - 1})", ")" * (len(needed) + 1)])
+
+
+def _as_smtlib(step: Step, steps: Sequence[Step]) -> str:
+    if step.operation == Operation.VARIABLE:
+        return f"v{step.value}"
+    if step.operation == Operation.LITERAL:
+        return str(Literal(step.sort, step.value))
+    first = steps[step.operands[0]].sort
+    if step.operation != Operation.RESIZE:
+        name = _NAMES[step.operation, first == BOOL and step.operation != Operation.EQUAL]
+    elif step.sort.width > first.width:
+        name = f"(_ zero_extend {step.sort.width - first.width})"
+    else:
+        name = f"(_ extract {step.sort.width - 1} 0)"
+    return f"({name} {' '.join(f's{each}' for each in step.operands)})"

@@ -1,0 +1,1 @@
+"""Reading SyGuS files: their syntax, their theories, their grammars and their specifications."""
