@@ -38,7 +38,6 @@ class Library(OperatorState):
 
     def __init__(self, spec: Operators, language: Language, store: Store, stream: Stream, ids: Ids):
         super().__init__(spec, language, store, stream, ids)
-        self._given = list(self._seeds)
         self._seen: Words = np.empty(0, np.uint64)  # the behaviours of the best trees when it last looked
         self._new_trees: Ints = np.empty(0, np.int32)
 
@@ -49,14 +48,14 @@ class Library(OperatorState):
         for rule in self.spec.rules.rewrites:
             operators = operators_of(rule, formulas.language)
             if operators[0] in self.language:
-                self._given += operators
+                self._seeds += operators
             else:
                 faults.append(f"{rule.name} ({self._fault(operators[0])})")
         if faults:
             _warn_once(formulas.problem.name, tuple(faults))
         # The smallest random member may keep a place, as the best for its size.
-        if len(self._given) >= self.spec.size:
-            self.spec = self.spec.replace(size=len(self._given) + 1)
+        if len(self._seeds) >= self.spec.size:
+            self.spec = self.spec.replace(size=len(self._seeds) + 1)
 
     def _fault(self, operator: Term) -> str:
         for part in operator.subterms():
@@ -73,8 +72,8 @@ class Library(OperatorState):
         """Its seeds start with a whole sighting each."""
         drawn = self.random_members(self.spec.size)
         self._enter(drawn, np.zeros(len(drawn)), -1)
-        if self._given:
-            roots = np.array([self.store.add(each) for each in self._given], np.int32)
+        if self._seeds:
+            roots = np.array([self.store.add(each) for each in self._seeds], np.int32)
             self._enter(members_of(self.store, roots), np.ones(len(roots)), -1)
 
     def begin_generation(self) -> None:

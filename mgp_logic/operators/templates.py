@@ -24,10 +24,6 @@ def quoted_symbol(symbol: Symbol) -> Symbol:
     return symbol._replace(valued=False)
 
 
-def quoted(formula: Term) -> Term:
-    return formula.fold(lambda part, below: Term(part.name, below))
-
-
 def renamed(template: Term, names: Mapping[str, str]) -> Term:
     """The template with other names for some of its leaves."""
 

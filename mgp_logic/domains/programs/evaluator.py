@@ -103,6 +103,7 @@ class ProgramEvaluator(Evaluator):
     def _equip(self, matcher: Matcher, shapes: Shapes, tuning: Tuning) -> None:
         capacity = min(tuning.pool_size, _POOL_VALUES // self._sheet.row_length)
         pool = Pool(shapes, self._sheet.code(self._store.symbols, capacity + 3, _POOL_CHARACTERS), capacity)
+        grow(pool, tuning.pool_start)
         matcher.use(Goal(self._judge, self._task.functions), pool)
 
     @property
@@ -122,7 +123,7 @@ class ProgramEvaluator(Evaluator):
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
         self._standing.members_seen += len(populations[0])
         for matcher, _, tuning in self._matchers.values():
-            grow(matcher.pool, tuning.pool_growth * self._standing.members_seen)
+            grow(matcher.pool, tuning.pool_start + tuning.pool_growth * self._standing.members_seen)
 
     def score(self, members: Members, output: int) -> None:
         score(self._judge, members)

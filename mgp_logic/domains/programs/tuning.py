@@ -12,9 +12,11 @@ from mgp_logic.evolution.settings import Settings
 class Tuning(Settings):
     """
     Attributes:
-        pool_growth: The terms that are tried for the pool in each generation, for each member.
+        pool_start: The terms that are tried for the pool at first.
+        pool_growth: The terms that are tried in each generation, for each member.
         pool_size: The most terms in the pool. With many cases it holds fewer.
     """
 
-    pool_growth: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 16
+    pool_start: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)] = 500
+    pool_growth: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 16
     pool_size: Annotated[int, msgspec.Meta(ge=1, le=2_000_000)] = 250_000

@@ -140,6 +140,19 @@ def _by_bits(stream: Stream, failures: WordTable, winners: Ints) -> None:
         winners[index] = winner
 
 
+@inlined
+def _keep_best(errors: Floats, margin: float, pool: Ints, count: int) -> int:
+    """Leave at the start of the pool those of its first `count` that are best on one case. Return how many."""
+    least = np.inf
+    for place in range(count):
+        least = min(least, errors[pool[place]])
+    kept = 0
+    for place in range(count):
+        pool[kept] = pool[place]
+        kept += errors[pool[place]] <= least + margin
+    return kept
+
+
 @kernel
 def _by_errors(stream: Stream, errors: FloatTable, margins: Floats, winners: Ints) -> None:
     """`errors` has a row per case."""
@@ -147,17 +160,24 @@ def _by_errors(stream: Stream, errors: FloatTable, margins: Floats, winners: Int
     order, pool = np.empty(cases, np.int32), np.empty(kinds, np.int32)
     for case in range(cases):
         order[case] = case
+    # The first case of a selection costs the most, and always leaves the same members, so those are kept.
+    elites = np.empty((cases, kinds), np.int32)
+    elite_counts = np.zeros(cases, np.int32)
     for index in range(len(winners)):
-        for kind in range(kinds):
-            pool[kind] = kind
-        left, step = kinds, 0
+        left = 1
+        pool[0] = 0
+        if kinds > 1:
+            case = _next_case(stream, order, 0)
+            if not elite_counts[case]:
+                for kind in range(kinds):
+                    elites[case, kind] = kind
+                elite_counts[case] = _keep_best(errors[case], margins[case], elites[case], kinds)
+            left = elite_counts[case]
+            for place in range(left):
+                pool[place] = elites[case, place]
+        step = 1
         while left > 1 and step < cases:
-            case, least, kept = _next_case(stream, order, step), np.inf, 0
+            case = _next_case(stream, order, step)
             step += 1
-            for place in range(left):
-                least = min(least, errors[case, pool[place]])
-            for place in range(left):
-                pool[kept] = pool[place]
-                kept += errors[case, pool[place]] <= least + margins[case]
-            left = kept
+            left = _keep_best(errors[case], margins[case], pool, left)
         winners[index] = pool[draw_below(stream, left)]

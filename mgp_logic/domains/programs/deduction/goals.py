@@ -43,7 +43,8 @@ from mgp_logic.terms.term import Symbol
 # Where a function has several inverses, these bits of `variant` choose among them.
 LAST_OCCURRENCE = 1
 TO_THE_END = 2
-VARIANTS = 4
+FROM_THE_END = 4
+VARIANTS = 8
 
 
 class Goal(Struct):
@@ -154,32 +155,51 @@ def _invert_arithmetic(operation: int, slot: int, wanted: int, other: int) -> in
 
 
 @inlined
-def _start_of_longest_piece(texts: Texts, text: int, wanted: int, takes_last: bool) -> int:
-    """Where the longest beginning of the wanted string stands in the text. A later step may add the rest."""
+def _shared_end(texts: Texts, text: int, end: int, other: int) -> int:
+    """How many of the other string's last characters stand in the text just before `end`."""
+    last = length_of(other) - 1
+    count = 0
+    while count < end and count <= last:
+        if character_at(texts, text, end - 1 - count) != character_at(texts, other, last - count):
+            break
+        count += 1
+    return count
+
+
+@inlined
+def _start_of_longest_piece(texts: Texts, text: int, wanted: int, variant: int) -> int:
+    """Where the longest beginning or end of the wanted string stands in the text. A later step may add the rest."""
     best = PAST_BOUNDS
     longest = 0
-    for start in range(length_of(text)):
-        length = shared_length(texts, text, start, wanted)
-        if length > longest or (takes_last and 0 < length == longest):
+    for place in range(length_of(text)):
+        if variant & FROM_THE_END:
+            length = _shared_end(texts, text, place + 1, wanted)
+            start = place + 1 - length
+        else:
+            length = shared_length(texts, text, place, wanted)
+            start = place
+        if length > longest or (variant & LAST_OCCURRENCE and 0 < length == longest):
             best = start
             longest = length
     return best
 
 
 @inlined
+def _length_of_piece(texts: Texts, text: int, start: int, wanted: int, variant: int) -> int:
+    """How much of the text from `start` on belongs in the wanted string."""
+    piece = part_of(text, start, length_of(text))
+    length = 0
+    for place in range(length_of(wanted) if variant & FROM_THE_END else 1):
+        length = max(length, shared_length(texts, wanted, place, piece))
+    return length_of(text) if variant & TO_THE_END and length == length_of(piece) else length
+
+
+@inlined
 def _differing_part(texts: Texts, text: int, other: int) -> int:
     """The text without the beginning and the end that it shares with the other."""
     start = shared_length(texts, text, 0, other)
-    count = length_of(text) - start
-    end = length_of(other)
-    while (
-        count
-        and end > start
-        and character_at(texts, text, start + count - 1) == character_at(texts, other, end - 1)
-    ):
-        count -= 1
-        end -= 1
-    return part_of(text, start, count)
+    end = _shared_end(texts, text, length_of(text), part_of(other, start, length_of(other)))
+    return part_of(text, start, length_of(text) - start - end)
 
 
 @subroutine
@@ -191,10 +211,9 @@ def _invert_text(texts: Texts, operation: int, slot: int, variant: int, wanted: 
         if not slot and stands_at(texts, wanted, length_of(wanted) - length_of(b), b):
             return part_of(wanted, 0, length_of(wanted) - length_of(b))
     elif operation == Operation.SUBSTR and slot == 1:
-        return _start_of_longest_piece(texts, a, wanted, bool(variant & LAST_OCCURRENCE))
+        return _start_of_longest_piece(texts, a, wanted, variant)
     elif operation == Operation.SUBSTR and slot == 2 and 0 <= b < length_of(a):
-        length = shared_length(texts, a, b, wanted)
-        return length_of(a) if variant & TO_THE_END and b + length == length_of(a) else length
+        return _length_of_piece(texts, a, b, wanted, variant)
     elif operation == Operation.REPLACE and slot == 1 and not are_same(texts, a, wanted):
         return _differing_part(texts, a, wanted)
     elif operation == Operation.REPLACE and slot == 2:

@@ -85,7 +85,7 @@ def _names_row(rows: Sequence[Row], header: int | None) -> Row:
 
 
 def _find_separator(text: str, header: int | None) -> str:
-    """Of those that split two rows, the one that splits the earliest. A title or a cell may hold another."""
+    """The one that gives the earliest row of names with a row of its width under it. A title may hold another."""
     merits = {}
     for separator in _SEPARATORS:
         try:
@@ -93,8 +93,9 @@ def _find_separator(text: str, header: int | None) -> str:
             names = _names_row(rows, header)
         except InputError:
             continue
-        widest = max((_filled(row) for row in rows if row.line > names.line), default=0)
-        merits[separator] = widest > 1, -names.line, widest <= names.width
+        below = [row for row in rows if row.line > names.line and _filled(row)]
+        has_example = any(_filled(row) > 1 for row in below)
+        merits[separator] = has_example, bool(below) and below[0].width == names.width, -names.line
     return max(merits, key=merits.__getitem__, default=",")
 
 
