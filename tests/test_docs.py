@@ -32,7 +32,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(tmp_path)
     namespace = {"__name__": "manual"}
     for language, text in BLOCK.findall(page.read_text()):
-        if saved := re.match(r"(?:#|//) file: (\S+)\n", text):
+        if saved := re.match(r"(?:#|;|//) file: (\S+)\n", text):
             (tmp_path / saved[1]).write_text(text[saved.end() :])
         elif language == "python":
             exec(compile(text, name_of(page), "exec"), namespace)

@@ -1,7 +1,7 @@
 """SyGuS suites, beside cvc5: python -m tests.benchmarks.programs OUT.jsonl DATA [--suites ...] [--arms ...]
 
-DATA holds a folder of .sl files for each suite, and `strings-long` and `bits-long`. cvc5 checks every answer against its
-task. Results are appended to OUT.jsonl, so a stopped run goes on where it was, and several can share one file.
+DATA holds a folder of .sl files for each suite, and `strings-long` and `bits-long`. cvc5 checks every answer against
+its task. Results are appended to OUT.jsonl, so a stopped run goes on where it was, and several can share one file.
 """
 
 import argparse
