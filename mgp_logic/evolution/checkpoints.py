@@ -24,7 +24,7 @@ from mgp_logic.evolution.run import Run
 from mgp_logic.evolution.setup_files import setup_from_data, setup_to_data
 from mgp_logic.files import AnyPath, write_whole
 from mgp_logic.operators.outcomes import CHANGED, INVALID, OUTCOMES
-from mgp_logic.problems.problem import Arrays, Problem
+from mgp_logic.problems.problem import Arrays, Calls, Problem
 from mgp_logic.terms.term import Symbol
 
 VERSION = 2
@@ -231,7 +231,11 @@ def _score_again(run: Run) -> None:
         for base in bases
         if base.evaluator.counts_calls or not type(base.problem).__module__.startswith("mgp_logic.")
     ]
+    # No time limit applies meanwhile.
+    calls_to_catch_up = run.calls_to_catch_up
+    run.calls_to_catch_up = Calls.limit
     changed = run.score_again([base for base in foreign if not base.evaluator.keeps_scores])
+    run.calls_to_catch_up = calls_to_catch_up
     if changed:
         for base in changed:
             base.front.forget_progress()

@@ -174,13 +174,13 @@ class Run:
                 put_invalid_last(base.members)
 
     def score_again(self, bases: list[BaseState]) -> list[BaseState]:
-        """Return those whose scores changed. It counts no calls, and no limit can cut it short."""
+        """Return those whose scores changed. It counts no fitness calls."""
         calls = self.parts.calls
-        saved = calls.count, calls.to_solution, calls.limit, self.calls_to_catch_up
+        saved = calls.count, calls.to_solution, calls.limit
         was_solved = self.solved
-        calls.limit = self.calls_to_catch_up = Calls.limit
+        calls.limit = Calls.limit
         changed = [base for base in bases if base.score_again()]
-        calls.count, calls.to_solution, calls.limit, self.calls_to_catch_up = saved
+        calls.count, calls.to_solution, calls.limit = saved
         if not was_solved and all(front.holds_solution for front in self.parts.fronts):
             calls.to_solution = calls.count
         return changed

@@ -5,6 +5,7 @@ task has more than can be listed. What refutes it joins the search's cases.
 """
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,10 +21,12 @@ from mgp_logic.domains.programs.deduction.pool import Pool, Shapes, grow
 from mgp_logic.domains.programs.evaluation.judging import Judge, errors_by_case, run_constraints, score
 from mgp_logic.domains.programs.evaluation.sheets import Sheet
 from mgp_logic.domains.programs.evaluation.values import Values
-from mgp_logic.domains.programs.prover import prove
+from mgp_logic.domains.programs.prover import Verdict, prove
+from mgp_logic.domains.programs.sampling import cases_near
 from mgp_logic.domains.programs.sygus.specification import Case
 from mgp_logic.domains.programs.task import CompiledTask
 from mgp_logic.domains.programs.tuning import Tuning
+from mgp_logic.evolution.population_state import Interrupted
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Limits, Members
 from mgp_logic.terms.store import SIZE_CEILING, Store
@@ -34,6 +37,10 @@ FIRST_SAMPLES = 32
 NEW_CASES = 8
 # The error of a tree that is right on the search's cases, and is not known to be right on all.
 UNPROVED = 0.5
+# When the prover gives up, the search goes on for about as long as it took. Then it gets twice the effort.
+FIRST_EFFORT = 1_000_000
+_MOST_EFFORT = 2**31
+_EFFORT_PER_MEMBER = 100
 _POOL_VALUES = 8_000_000
 _POOL_CHARACTERS = 24_000_000
 _MOST_CACHED_BYTES = 64_000_000
@@ -47,8 +54,9 @@ class _Standing(msgspec.Struct):
     pending: list[tuple[bool | int | str, ...]] = []  # cases that join at the next generation
     proved: set[int] = set()
     refuted: set[int] = set()  # with no case that could show it
-    # Only a smaller tree is worth a check.
-    size_to_beat: int = SIZE_CEILING
+    size_to_beat: int = SIZE_CEILING  # that of the smallest proved tree
+    effort: int = FIRST_EFFORT
+    members_to_wait: int = 0  # before the prover is asked again
     members_seen: int = 0  # since the cases last changed
 
 
@@ -122,6 +130,7 @@ class ProgramEvaluator(Evaluator):
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
         self._standing.members_seen += len(populations[0])
+        self._standing.members_to_wait -= len(populations[0])
         for matcher, _, tuning in self._matchers.values():
             grow(matcher.pool, tuning.pool_start + tuning.pool_growth * self._standing.members_seen)
 
@@ -140,7 +149,8 @@ class ProgramEvaluator(Evaluator):
         roots = members["root"][passing]
         facts = roots.tolist(), self._store.nodes["digest"][roots].tolist(), members["size"][passing].tolist()
         for place, root, digest, size in zip(passing, *facts, strict=True):
-            if size < standing.size_to_beat and not standing.pending and digest not in standing.refuted:
+            is_ready = not standing.pending and standing.members_to_wait <= 0
+            if is_ready and size < standing.size_to_beat and digest not in standing.refuted:
                 self._settle(root, digest, size)
             if digest in standing.refuted:
                 members["fitness"][place] = -1
@@ -148,14 +158,14 @@ class ProgramEvaluator(Evaluator):
             elif digest not in standing.proved:
                 members["error"][place] = UNPROVED
 
-    def _failures(self, root: int) -> list[Case]:
-        """The known cases on which a tree is wrong. One that it leaves undefined only counts if it is an example."""
-        judge = self._full_judge
+    def _failures(self, root: int, cases: Sequence[Case] | None = None) -> list[Case]:
+        """Of these cases, or of all that are known. Where the tree is undefined, only an example counts."""
+        judge = self._full_judge if cases is None else self._judge_for(self._task.sheet(cases), 0)
         run_constraints(judge, root)
         failing = ~judge.holding()
         if self._task.specification.examples is None:
             failing &= ~judge.undefined()
-        return [self._task.cases[place] for place in np.flatnonzero(failing)]
+        return list(itertools.compress(cases or self._task.cases, failing))
 
     def _settle(self, root: int, digest: int, size: int) -> None:
         standing = self._standing
@@ -163,25 +173,32 @@ class ProgramEvaluator(Evaluator):
         standing.pending = self._failures(root)[:NEW_CASES]
         if standing.pending:
             return
-        if task.specification.examples is not None:
+        verdict = Verdict(is_proved=True)
+        if task.specification.examples is None:
+            program = task.function_of(self._store.term(root))
+            verdict = prove(task.specification, program, standing.effort, self._must_stop)
+        if verdict.is_proved:
             standing.proved.add(digest)
             standing.size_to_beat = size
             return
-        verdict = prove(task.specification, task.function_of(self._store.term(root)))
-        if verdict.is_proved:
-            standing.proved.add(digest)
         if not verdict.is_refuted:
-            standing.size_to_beat = size
-        elif verdict.counterexample and self._shows_fault(verdict.counterexample, root):
-            standing.pending = [verdict.counterexample]
-        else:
+            standing.members_to_wait = standing.effort // _EFFORT_PER_MEMBER
+            standing.effort = min(2 * standing.effort, _MOST_EFFORT)
+            return
+        if verdict.counterexample:
+            near = cases_near(verdict.counterexample, task.specification, task.cases, len(standing.cases))
+            standing.pending = self._failures(root, near)[:NEW_CASES]
+        # No case shows a fault that lies past our bounds, or in a division by 0.
+        if not standing.pending:
             standing.refuted.add(digest)
 
-    def _shows_fault(self, case: Case, root: int) -> bool:
-        """It does not if a value passes our bounds, or if the fault is a division by 0."""
-        judge = self._judge_for(self._task.sheet([case]), 0)
-        run_constraints(judge, root)
-        return not (judge.holding()[0] or judge.undefined()[0])
+    def _must_stop(self) -> bool:
+        """The generation is finished without the prover, since the members may be between two scores."""
+        try:
+            self.check_in()
+        except Interrupted:
+            return True
+        return False
 
     def cases(self, members: Members, output: int, stream: Stream) -> FloatTable:
         errors = np.empty((len(members), len(self._standing.cases)))
@@ -198,7 +215,9 @@ class ProgramEvaluator(Evaluator):
         if examples is not None:
             return Answer(best.term, error, not error, front)
         if best.error == UNPROVED and not error and not self._standing.pending:
-            details["why_not_solved"] = "It is right on every case that was tried, but Z3 could not prove it."
+            details["why_not_solved"] = (
+                "It is right on every case that was tried, but Z3 has not proved it; allow more time."
+            )
         return Answer(best.term, max(error, best.error), False, front, details)
 
     def snapshot(self) -> Arrays:

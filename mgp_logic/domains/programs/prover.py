@@ -1,7 +1,8 @@
 """Asking Z3 whether a program meets its specification for all values. It never sees the grammar."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 from mgp_logic.domains.programs.sygus.circuits import Circuit, Function, Step
@@ -19,8 +20,7 @@ from mgp_logic.domains.programs.sygus.theory import (
 )
 from mgp_logic.errors import InputError
 
-# Z3's own measure of work, which is the same on every machine. This much takes about a second.
-EFFORT = 5_000_000
+_SECONDS_BETWEEN_CHECKS = 0.05
 # Small counterexamples say more, so those are asked for first.
 _BOUNDS = 100, 1_000_000, MAX_INTEGER
 _LONGEST_TEXT = 200
@@ -53,13 +53,29 @@ def require_prover(functions: Sequence[Sequence[Step]]) -> None:
                 raise InputError(f"{name} is not in SMT-LIB, so it only serves with examples")
 
 
-def prove(specification: Specification, program: Function) -> Verdict:
+def prove(
+    specification: Specification, program: Function, effort: int, must_stop: Callable[[], bool]
+) -> Verdict:
+    """`effort` is in Z3's own measure of work, which is the same on every machine."""
     import z3
 
     # A context of its own makes each verdict independent of earlier ones, so that a resumed run repeats.
     context = z3.Context()
+    with ThreadPoolExecutor(1) as thread:
+        verdict = thread.submit(_verdict, specification, program, effort, context)
+        while not wait([verdict], _SECONDS_BETWEEN_CHECKS).done:
+            if must_stop():
+                context.interrupt()
+    if must_stop() and verdict.exception():
+        return Verdict()
+    return verdict.result()
+
+
+def _verdict(specification: Specification, program: Function, effort: int, context: Any) -> Verdict:
+    import z3
+
     solver = z3.Solver(ctx=context)
-    solver.set(rlimit=EFFORT, ctrl_c=False)
+    solver.set(rlimit=effort, ctrl_c=False)
     solver.from_string(_negation(specification, program))
     outcome = solver.check()
     if outcome != z3.sat:

@@ -1,11 +1,14 @@
 """Random cases for a specification that has no examples. They are the same in every run."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mgp_logic.domains.programs.sygus.specification import Case, Specification
 from mgp_logic.domains.programs.sygus.theory import BOOL, INT, MAX_INTEGER, STRING, Sort, Value
 
 COUNT = 1000
+_NEIGHBOURS = 200
 _LETTERS = list("abAB01 .-")
 _MOST_PIECES = 8
 
@@ -18,6 +21,27 @@ def sample_cases(specification: Specification) -> list[Case]:
         literals = [each.value for each in specification.literals if each.sort == sort]
         columns.append(_column(sort, literals, generator))
     return list(dict.fromkeys(zip(*columns, strict=True)))
+
+
+def cases_near(case: Case, specification: Specification, samples: Sequence[Case], seed: int) -> list[Case]:
+    """The case, and others like it. The samples have few like a rare case, so a search could learn it by heart."""
+    generator = np.random.default_rng(seed)
+    integers = [place for place, sort in enumerate(specification.variables) if sort == INT]
+    near = [case]
+    for factor, offset, place, other, sample in generator.integers(
+        [1, -50, 0, 0, 0], [8, 50, len(case), len(case), len(samples)], (_NEIGHBOURS, 5)
+    ).tolist():
+        values = list(case)
+        if sample % 4:
+            for each in integers:
+                values[each] = factor * int(case[each]) + offset
+        if place in integers and other in integers:
+            values[place] = int(values[other]) + sample % 3 - 1
+        else:
+            values[place] = samples[sample][place]
+        if all(abs(int(values[each])) <= MAX_INTEGER for each in integers):
+            near.append(tuple(values))
+    return list(dict.fromkeys(near))
 
 
 def _column(sort: Sort, literals: list[Value], generator: np.random.Generator) -> list[Value]:

@@ -92,9 +92,7 @@ class Judge(Struct):
         return holds
 
     def undefined(self) -> Flags:
-        rows = self.values.code.rows
-        marked: Flags = np.any([undefined_in(rows, row) for row in self.constraints], axis=0)
-        return marked
+        return undefined_in(self.values.code.rows, self.constraints)
 
 
 def _guesses(

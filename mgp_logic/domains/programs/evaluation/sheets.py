@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Flags
+from mgp_logic.compiled.arrays import Flags, Ints, Longs
 from mgp_logic.domains.programs.evaluation.code import Code, Program, execute_all
 from mgp_logic.domains.programs.evaluation.operations import Rows
 from mgp_logic.domains.programs.evaluation.texts import Texts
@@ -13,7 +13,7 @@ from mgp_logic.domains.programs.sygus.theory import BOOL, INT, STRING, Sort, Val
 from mgp_logic.terms.term import Symbol
 
 # A computed string may be this long, or so many times as long as the longest that is given.
-LEAST_BOUND = 256
+LEAST_BOUND = 64
 BOUND_FACTOR = 4
 
 
@@ -57,13 +57,14 @@ class Sheet:
         return code
 
 
-def _numbers(values: Sequence[Value], texts: Texts) -> "np.typing.NDArray[np.int64]":
+def _numbers(values: Sequence[Value], texts: Texts) -> Longs:
     words = [texts.places[each] if isinstance(each, str) else each % 2**64 for each in values]
     return np.array(words, np.uint64).view(np.int64)
 
 
-def undefined_in(rows: Rows, row: int) -> Flags:
-    marks = rows.table[row, rows.count :].astype("<i8").view(np.uint8)
+def undefined_in(rows: Rows, chosen: Ints | list[int]) -> Flags:
+    """The cases on which any of these rows is undefined."""
+    marks = np.bitwise_or.reduce(rows.table[chosen, rows.count :]).astype("<i8").view(np.uint8)
     return np.unpackbits(marks, count=rows.count, bitorder="little").astype(np.bool_)
 
 
@@ -79,5 +80,5 @@ def values_in(rows: Rows, row: int, sort: Sort) -> list[Value | None]:
         values = (numbers if sort == INT else numbers.view(np.uint64)).tolist()
     return [
         None if is_undefined else each
-        for each, is_undefined in zip(values, undefined_in(rows, row), strict=True)
+        for each, is_undefined in zip(values, undefined_in(rows, [row]), strict=True)
     ]
