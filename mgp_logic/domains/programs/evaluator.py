@@ -41,6 +41,7 @@ UNPROVED = 0.5
 FIRST_EFFORT = 1_000_000
 _MOST_EFFORT = 2**31
 _EFFORT_PER_MEMBER = 100
+_FIXED_COST = 20  # of trying a term for the pool, in cases
 _POOL_VALUES = 8_000_000
 _POOL_CHARACTERS = 24_000_000
 _MOST_CACHED_BYTES = 64_000_000
@@ -131,8 +132,13 @@ class ProgramEvaluator(Evaluator):
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
         self._standing.members_seen += len(populations[0])
         self._standing.members_to_wait -= len(populations[0])
+        # A term costs more with more cases, and the pool must not take the search's time.
+        share = (_FIXED_COST + 10) / (_FIXED_COST + len(self._standing.cases))
         for matcher, _, tuning in self._matchers.values():
-            grow(matcher.pool, tuning.pool_start + tuning.pool_growth * self._standing.members_seen)
+            grow(
+                matcher.pool,
+                tuning.pool_start + int(share * tuning.pool_growth * self._standing.members_seen),
+            )
 
     def score(self, members: Members, output: int) -> None:
         score(self._judge, members)

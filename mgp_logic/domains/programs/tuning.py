@@ -13,7 +13,7 @@ class Tuning(Settings):
     """
     Attributes:
         pool_start: The terms that are tried for the pool at first.
-        pool_growth: The terms that are tried in each generation, for each member.
+        pool_growth: The terms that are tried in each generation, for each member, if there are ten cases.
         pool_size: The most terms in the pool. With many cases it holds fewer.
     """
 
