@@ -70,7 +70,7 @@ def meets(task, definition):
             lines.append(written(forms(definition)[0]))
         elif command[0] == "declare-var":
             lines.append(written(["declare-const", *command[1:]]))
-        elif command[0] == "define-fun":
+        elif command[0] in ("define-fun", "define-sort"):
             lines.append(written(command))
         elif command[0] in stated:
             stated[command[0]].append(command[1])

@@ -42,13 +42,13 @@ RARE_CASE = """
 """
 LOWEST_BIT = """
 (set-logic BV)
-(define-sort Word (_ BitVec 16))
+(define-sort Word () (_ BitVec 16))
 (define-fun half ((x Word)) Word (bvlshr x #x0001))
 (synth-fun f ((x Word)) Word ((W Word)) ((W Word ((Variable Word) (half W) (bvand W W) (bvadd (bvnot W) #x0001)))))
 (declare-var x Word)
 (constraint (= (f x) (half (bvxor x (bvand x (bvsub x (_ bv1 16)))))))
 (check-synth)
-""".replace("(define-sort Word (_ BitVec 16))", "").replace("Word", "(_ BitVec 16)")
+"""
 TWO_CALLS = """
 (set-logic LIA)
 (synth-fun f ((x Int) (y Int)) Int ((I Int)) ((I Int (x y 1 (+ I I) (- I I)))))

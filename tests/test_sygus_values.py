@@ -125,7 +125,7 @@ def test_bit_vectors(width):
         ("I", "(ite (> (div 1 m) 0) 5 5)", None),
         ("B", "(and (> m 0) (> (div 1 m) 0))", False),
         ("B", "(and (>= m 0) (> (div 1 m) 0))", None),
-        ("I", "(str.len (str.++ s s s))", 300),
+        ("I", "(str.len (str.++ s s (str.++ s s)))", 400),
         ("I", "(str.len (str.++ s s (str.++ s s s)))", None),
     ],
 )

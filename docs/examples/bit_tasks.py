@@ -38,10 +38,10 @@ def task(number):
     terms += [f"({each} W)" if each in UNARY else f"({each} W W)" for each in functions]
     one = f"(_ bv1 {width})"
     branches = draw.randint(2, 3) if number % 2 else 1
-    program = term(draw, draw.randint(4, 6) - branches, inputs, functions, width)
+    program = term(draw, draw.randint(6, 8) - branches, inputs, functions, width)
     for _ in range(branches - 1):
         test = f"(= (bvand {term(draw, draw.randint(0, 2), inputs, functions, width)} {one}) {one})"
-        program = f"(ite {test} {term(draw, draw.randint(1, 3), inputs, functions, width)} {program})"
+        program = f"(ite {test} {term(draw, draw.randint(2, 4), inputs, functions, width)} {program})"
     rules = f"(W {sort} ({' '.join(terms)}))"
     if branches > 1:
         rules = f"(W {sort} ({' '.join(terms)} (ite B W W))) (B Bool ((= W W)))"

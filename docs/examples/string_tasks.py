@@ -30,12 +30,12 @@ def piece(draw, marks):
 
 def task(number):
     draw = random.Random(number)
-    marks = draw.choices(draw.sample(MARKS, 2), k=draw.randint(1, 3))
+    marks = draw.choices(draw.sample(MARKS, 2), k=draw.randint(2, 4))
     alphabets = draw.choices([string.ascii_lowercase, string.digits], [3, 1], k=len(marks) + 1)
-    pieces = [piece(draw, marks) for _ in range(draw.choice([1, 1, 2, 2, 3]))]
+    pieces = [piece(draw, marks) for _ in range(draw.randint(1, 3))]
     joint = draw.choice(["", *marks, draw.choice(MARKS)])
     lines = [GRAMMAR.format(" ".join(f'"{each}"' for each in dict.fromkeys(["", " ", *marks, joint])))]
-    for _ in range(6):
+    for _ in range(12):
         parts = []
         for alphabet, mark in zip(alphabets, [*marks, ""], strict=True):
             parts += ["".join(draw.choices(alphabet, k=draw.randint(2, 8))), mark]
@@ -45,7 +45,7 @@ def task(number):
 
 
 def tasks():
-    return [task(number) for number in range(60)]
+    return [task(number) for number in range(90)]
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ from mgp_logic.evolution.setup_migrations import node_from_version_2
 from mgp_logic.files import AnyPath, read_text, write_whole
 from mgp_logic.problems.loading import reading_data
 from mgp_logic.problems.problem import Problem
-from mgp_logic.registry import Domain, default_domain, domains, find_domain
+from mgp_logic.registry import Domain, default_domain, domains, find_domain, problem_class
 
 VERSION = 3
 MAX_MEGABYTES = 5
@@ -59,8 +59,9 @@ def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
         raise InputError(
             unknown("kind of problem", str(kind), [each.kind for each in domains() if each.setups])
         )
-    if isinstance(kind, Problem) and str(source).lower() == "default":
-        source = kind.default_setup
+    if kind and str(source).lower() == "default":
+        owner = kind if isinstance(kind, Problem) else problem_class(domain.kind)
+        source = getattr(owner, "default_setup", source)
     path = _locate(source, domain)
     data = read_toml(path)
     try:

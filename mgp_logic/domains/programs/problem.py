@@ -42,6 +42,7 @@ class Synthesis(Problem):
     """
 
     domain = DOMAIN
+    default_setup = "untrained"
 
     def __init__(self, text: str, name: str = "task", unlabelled: Sequence[Sequence[Value]] = ()):
         self.text = text
@@ -56,6 +57,11 @@ class Synthesis(Problem):
         self.language = self.task.grammar.language
         self.inputs = tuple(self.task.read.inputs)
         self.outputs = (self.task.read.name,)
+        kinds = {function.sort.kind for function in self.task.functions.values()}
+        if "String" in kinds:
+            self.default_setup = "strings"
+        elif "BitVec" in kinds:
+            self.default_setup = "bits"
 
     def evaluator(self, store: Store, limits: Limits) -> ProgramEvaluator:
         return ProgramEvaluator(self.task, store, limits)

@@ -211,7 +211,13 @@ def _search(problem: Synthesis, seed: int, seconds: float) -> tuple[list[Term], 
 
     for search_seed in np.random.default_rng(abs(seed)).integers(2**31, size=SEARCHES):
         result = evolve(
-            problem, "text", seed=search_seed, time_limit=seconds, callback=collect, progress=False
+            problem,
+            "untrained",
+            stop="stall",
+            seed=search_seed,
+            time_limit=seconds,
+            callback=collect,
+            progress=False,
         )
         if result.stop_reason == "interrupted":
             raise KeyboardInterrupt
