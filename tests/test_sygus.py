@@ -153,7 +153,8 @@ def test_an_example_outside_the_first_cases_counts():
     lines = [f"(constraint (= (f {number}) {number * (number != 701)}))" for number in range(1000)]
     text = RARE_CASE[: RARE_CASE.index("(declare-var")].replace("(Constant Int)", "0 701")
     text += "\n".join([*lines, "(check-synth)"])
-    assert mgp.Synthesis(text).error_of("x") > 0
+    assert mgp.Synthesis(text).error_of("x") == 1
+    assert mgp.Synthesis(text).error_of("0") == 998
     assert smt.meets(text, answer_to(text))
 
 

@@ -6,6 +6,7 @@ its task. Results are appended to OUT.jsonl, so a stopped run goes on where it w
 
 import argparse
 import json
+import os
 import resource
 import statistics
 import subprocess
@@ -120,6 +121,42 @@ def report(rows, seconds):
             )
 
 
+def rates(data):
+    """On a task that has no small solution: ten names, to be written backwards."""
+    names = "Ada Lovelace,Alan Turing,Emmy Noether,Kurt Godel,Grace Hopper,Paul Erdos,John Nash,"
+    names += "Carl Gauss,Mary Cartwright,Georg Cantor"
+    text = (data / "strings/initials.sl").read_text().partition("(constraint")[0]
+    text += "".join(f'(constraint (= (f "{name}") "{name[::-1]}"))' for name in names.split(","))
+    problem = mgp.Synthesis(f"{text} (check-synth)")
+    small = {"setup": "gp", "population": 1000, "settings": {"base.max_size": 40}}
+    for name, options in {"default": {}, "gp": {"setup": "gp"}, "gp within 40 nodes": small}.items():
+        results = [mgp.evolve(problem, seed=seed, cpu_limit=1, stop="budget", **options) for seed in range(5)]
+        for count in "offspring", "fitness_calls", "probes":
+            rate = statistics.median(getattr(each, count) / each.cpu_seconds for each in results)
+            print(f"{name}: {rate:,.0f} {count} a second")
+    for path in sorted((data / "bits-long").glob("*.sl")):
+        command = [
+            sys.executable,
+            "-m",
+            "mgp_logic",
+            "run",
+            path,
+            "--seed",
+            "1",
+            "--cpu-limit",
+            "10",
+            "--json",
+        ]
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        printed = json.load(process.stdout)
+        megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 1000
+        seconds = time.perf_counter() - start
+        print(
+            f"{path.name}: {printed['solved']}, {printed['cpu_seconds']:.2f} of {seconds:.2f} s, {megabytes:.0f} MB"
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
@@ -128,7 +165,11 @@ def main():
     parser.add_argument("--arms", nargs="*", default=["cvc5", "default"], choices=ARMS)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("--rates", action="store_true", help="measure throughput and memory instead")
     arguments = parser.parse_args()
+    if arguments.rates:
+        rates(arguments.data)
+        return
     warnings.simplefilter("ignore")
     done = {(row["task"], row["arm"], row["seed"]) for row in stored(arguments.out)}
     for suite in arguments.suites:

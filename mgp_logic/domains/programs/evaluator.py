@@ -65,7 +65,7 @@ class ProgramEvaluator(Evaluator):
     has_cases = True
 
     def __init__(self, task: CompiledTask, store: Store, limits: Limits):
-        self._task = task
+        self.task = task
         self._store = store
         self._limits = limits
         self._matchers: dict[Grammar, tuple[Matcher, Shapes, Tuning]] = {}
@@ -73,38 +73,38 @@ class ProgramEvaluator(Evaluator):
         self._use_cases()
 
     def _first_cases(self) -> list[Case]:
-        cases = self._task.cases
-        if self._task.specification.examples is not None:
+        cases = self.task.cases
+        if self.task.specification.examples is not None:
             return cases[:: -(-len(cases) // FIRST_EXAMPLES)]
-        if not self._task.specification.is_pointwise:
+        if not self.task.specification.is_pointwise:
             return cases[:FIRST_SAMPLES]
         # A case that any result meets says nothing.
         telling = np.flatnonzero(~self._full_judge.is_free & self._full_judge.is_defined)
         return [cases[place] for place in telling[:FIRST_SAMPLES]] or cases[:1]
 
     def _judge_for(self, sheet: Sheet, row_count: int) -> Judge:
-        task = self._task
+        task = self.task
         values = Values(sheet, self._store, row_count, self._limits.max_depth)
         return Judge(values, sheet, task.specification, task.sort)
 
     @functools.cached_property
     def _full_judge(self) -> Judge:
-        return self._judge_for(self._task.sheet(self._task.cases), 0)
+        return self._judge_for(self.task.sheet(self.task.cases), 0)
 
     def _use_cases(self) -> None:
-        self._sheet = self._task.sheet(self._standing.cases)
+        self._sheet = self.task.sheet(self._standing.cases)
         row_count = min(self._limits.memory, _MOST_CACHED_BYTES) // (8 * self._sheet.row_length)
-        self._keeps_values = self._task.specification.is_pointwise and row_count > 0
+        self._keeps_values = self.task.specification.is_pointwise and row_count > 0
         self._judge = self._judge_for(self._sheet, min(row_count, _MOST_CACHED_ROWS) * self._keeps_values)
         for matcher, shapes, tuning in self._matchers.values():
             self._equip(matcher, shapes, tuning)
 
     def matcher(self, grammar: Grammar, tuning: Tuning) -> Matcher | None:
         """What the deductive primitives of one population share. Without a wanted result they have no goal."""
-        if not self._task.specification.is_pointwise:
+        if not self.task.specification.is_pointwise:
             return None
         if grammar not in self._matchers:
-            shapes = Shapes(grammar, conditional_places(self._task.functions, self._store.symbols))
+            shapes = Shapes(grammar, conditional_places(self.task.functions, self._store.symbols))
             self._matchers[grammar] = Matcher(), shapes, tuning
             self._equip(*self._matchers[grammar])
         return self._matchers[grammar][0]
@@ -112,8 +112,8 @@ class ProgramEvaluator(Evaluator):
     def _equip(self, matcher: Matcher, shapes: Shapes, tuning: Tuning) -> None:
         capacity = min(tuning.pool_size, _POOL_VALUES // self._sheet.row_length)
         pool = Pool(shapes, self._sheet.code(self._store.symbols, capacity + 3, _POOL_CHARACTERS), capacity)
-        grow(pool, tuning.pool_start)
-        matcher.use(Goal(self._judge, self._task.functions), pool)
+        self._grow(pool, tuning)
+        matcher.use(Goal(self._judge, self.task.functions), pool)
 
     @property
     def crowded(self) -> bool:
@@ -132,19 +132,19 @@ class ProgramEvaluator(Evaluator):
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
         self._standing.members_seen += len(populations[0])
         self._standing.members_to_wait -= len(populations[0])
-        # A term costs more with more cases, and the pool must not take the search's time.
-        share = (_FIXED_COST + 10) / (_FIXED_COST + len(self._standing.cases))
         for matcher, _, tuning in self._matchers.values():
-            grow(
-                matcher.pool,
-                tuning.pool_start + int(share * tuning.pool_growth * self._standing.members_seen),
-            )
+            before = matcher.pool.steps
+            self._grow(matcher.pool, tuning)
+            matcher.new_probes = matcher.pool.steps - before
+
+    def _grow(self, pool: Pool, tuning: Tuning) -> None:
+        """A term costs more with more cases, and the pool must not take the search's time."""
+        share = (_FIXED_COST + 10) / (_FIXED_COST + len(self._standing.cases))
+        grow(pool, tuning.pool_start + int(share * tuning.pool_growth * self._standing.members_seen))
 
     def score(self, members: Members, output: int) -> None:
         score(self._judge, members)
-        if self._task.specification.examples is not None and len(self._standing.cases) == len(
-            self._task.cases
-        ):
+        if self.task.specification.examples is not None and len(self._standing.cases) == len(self.task.cases):
             return
         passing = np.flatnonzero(members["error"] == 0)
         if len(passing):
@@ -166,16 +166,16 @@ class ProgramEvaluator(Evaluator):
 
     def _failures(self, root: int, cases: Sequence[Case] | None = None) -> list[Case]:
         """Of these cases, or of all that are known. Where the tree is undefined, only an example counts."""
-        judge = self._full_judge if cases is None else self._judge_for(self._task.sheet(cases), 0)
+        judge = self._full_judge if cases is None else self._judge_for(self.task.sheet(cases), 0)
         run_constraints(judge, root)
         failing = ~judge.holding()
-        if self._task.specification.examples is None:
+        if self.task.specification.examples is None:
             failing &= ~judge.undefined()
-        return list(itertools.compress(cases or self._task.cases, failing))
+        return list(itertools.compress(cases or self.task.cases, failing))
 
     def _settle(self, root: int, digest: int, size: int) -> None:
         standing = self._standing
-        task = self._task
+        task = self.task
         standing.pending = self._failures(root)[:NEW_CASES]
         if standing.pending:
             return
@@ -213,7 +213,7 @@ class ProgramEvaluator(Evaluator):
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         best = front[-1]
-        examples = self._task.specification.examples
+        examples = self.task.specification.examples
         details: dict[str, Any] = {}
         if not best.error:
             return Answer(best.term, 0.0, True, front)

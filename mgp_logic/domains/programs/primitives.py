@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from mgp_logic.domains.programs.deduction.steps import fit, invert, split
+from mgp_logic.domains.programs.deduction.steps import fit, invert, spell, split
 from mgp_logic.domains.programs.evaluator import ProgramEvaluator
+from mgp_logic.domains.programs.sygus.circuits import Step
+from mgp_logic.domains.programs.sygus.theory import STRING, Operation
 from mgp_logic.errors import InputError
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.interpreter import REJECT
@@ -18,13 +20,21 @@ def _bind(name: str, function: Any, target: Target) -> Meaning:
             f"{name!r} needs the examples of a SyGuS task; use a grammar without it, such as sorted"
         )
     matcher = target.evaluator.matcher(target.grammar, target.tuning)
-    return plugin(function, matcher) if matcher else [Instruction(REJECT)]
+    if matcher is None:
+        return [Instruction(REJECT)]
+    if function is not spell:
+        return plugin(function, matcher)
+    for symbol, meaning in target.evaluator.task.functions.items():
+        if symbol.arity == 2 and meaning.steps[2:] == (Step(Operation.CONCAT, STRING, (0, 1)),):
+            return plugin(function, matcher, target.store.numbers[symbol])
+    return [Instruction(REJECT)]
 
 
 def primitives(_: Rules) -> Iterator[Primitive]:
     listed: dict[str, tuple[Any, str, tuple[Use, ...]]] = {
         "fit": (fit, "replace it with the known term that fits best", ("pair",)),
         "invert": (invert, "put a function above it, whose other arguments are worked out", ("pair",)),
+        "spell": (spell, "replace it with known terms that give its text piece by piece", ("pair",)),
         "split": (split, "use {0} in its place on the cases that a test picks out", ("subtree", "pair")),
     }
     for name, (function, words, uses) in listed.items():

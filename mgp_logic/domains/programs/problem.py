@@ -1,5 +1,6 @@
 """A task of syntax-guided synthesis as a problem."""
 
+import math
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from mgp_logic.domains.programs.to_python import as_python
 from mgp_logic.domains.programs.writing import read_program, write_body
 from mgp_logic.errors import InputError, LineError
 from mgp_logic.files import AnyPath, read_text
-from mgp_logic.problems.problem import Arrays, Limits, Problem
+from mgp_logic.problems.problem import Arrays, Champion, Limits, Problem
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
@@ -81,6 +82,15 @@ class Synthesis(Problem):
             return write_body(self.task, term, holes)
         except InputError:
             return str(term)
+
+    def error_of(self, formula: Any, output: str | None = None) -> float:
+        """The number of examples, or of sampled cases, that a program fails. It is 0 only for a solution."""
+        error = super().error_of(formula, output)
+        if error in (0, math.inf):
+            return error
+        term = self.parse(formula)
+        evaluator = self.evaluator(Store(self.language.symbols), Limits(term.depth, term.size, 0))
+        return evaluator.answer(0, [Champion(term, error, -error)]).error
 
     def run(self, formula: Any, rows: Iterable[Sequence[Value]]) -> list[Value | None]:
         """A program's result on each row of inputs, or None where it is undefined or past the bounds."""

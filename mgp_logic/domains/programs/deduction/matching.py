@@ -11,12 +11,14 @@ from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.programs.deduction.goals import Goal, meets
 from mgp_logic.domains.programs.deduction.pool import BLOCK, Pool, salted
 from mgp_logic.domains.programs.evaluation.operations import key_of, ones, with_key
+from mgp_logic.domains.programs.evaluation.texts import character_at, length_of
 from mgp_logic.languages.compiled import Grammar, is_wanted
 
 NO_TERM = -1
 # A look through the pool takes in at least so many terms, and follows up at most so many that suit one case.
 _FEWEST_TERMS = 256
 _MOST_LEADS = 200
+_MOST_BEGINNINGS = 4096
 
 
 class Matcher(Struct):
@@ -24,6 +26,7 @@ class Matcher(Struct):
 
     goal: Goal
     pool: Pool
+    new_probes: int  # terms that were tried for the pool, and that no edge has counted yet
     is_usable: Flags  # per shape: whether it has a wanted sort
     # The cases that have a goal, with those that are now wrong first, and each case's key.
     cases: Ints
@@ -88,7 +91,15 @@ def _draw_extent(stream: Stream, count: int) -> int:
 
 
 @subroutine
-def _exact_term(matcher: Matcher) -> int:
+def note_keys(matcher: Matcher) -> None:
+    goal = matcher.goal
+    for case in range(len(goal.masks)):
+        if goal.masks[case]:
+            matcher.keys[case] = key_of(goal.judge.values.code.rows, goal.values[case], goal.width)
+
+
+@subroutine
+def exact_term(matcher: Matcher) -> int:
     """Where the goal gives every bit of every case, the whole pool takes one look-up."""
     goal, pool = matcher.goal, matcher.pool
     behaviour = np.uint64(0)
@@ -121,10 +132,8 @@ def _count_misses(matcher: Matcher, term: int, most: int) -> int:
 def best_term(matcher: Matcher, stream: Stream) -> int:
     """The first with the fewest misses, of those that mend one random case. If none is wrong, it must miss none."""
     goal, pool = matcher.goal, matcher.pool
-    for index in range(matcher.case_count):
-        case = matcher.cases[index]
-        matcher.keys[case] = key_of(goal.judge.values.code.rows, goal.values[case], goal.width)
-    best = _exact_term(matcher)
+    note_keys(matcher)
+    best = exact_term(matcher)
     matcher.misses = 0
     if best != NO_TERM:
         return best
@@ -149,6 +158,40 @@ def best_term(matcher: Matcher, stream: Stream) -> int:
             leads += 1
             if not misses or leads == _MOST_LEADS:
                 return best
+    return best
+
+
+@inlined
+def _length_as_beginning(matcher: Matcher, term: int) -> int:
+    """The characters of a string term on all cases, or 0 unless it begins the goal on each."""
+    goal, pool = matcher.goal, matcher.pool
+    goal_texts = goal.judge.values.code.rows.texts
+    total = 0
+    for case in range(len(goal.masks)):
+        text = pool.code.rows.table[pool.first_row + term, case] if goal.masks[case] else 0
+        if length_of(text) > length_of(goal.values[case]):
+            return 0
+        for place in range(length_of(text)):
+            if character_at(pool.code.rows.texts, text, place) != character_at(
+                goal_texts, goal.values[case], place
+            ):
+                return 0
+        total += length_of(text)
+    return total
+
+
+@subroutine
+def longest_beginning(matcher: Matcher, stream: Stream) -> int:
+    """The first of the terms that give the most of the beginning of the goal, which is one for a string."""
+    pool = matcher.pool
+    best = NO_TERM
+    longest = 0
+    for term in range(_draw_extent(stream, min(pool.count, _MOST_BEGINNINGS))):
+        if matcher.is_usable[pool.shape_of[term]]:
+            length = _length_as_beginning(matcher, term)
+            if length > longest:
+                best = term
+                longest = length
     return best
 
 

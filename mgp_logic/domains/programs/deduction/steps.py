@@ -15,11 +15,15 @@ from mgp_logic.domains.programs.deduction.matching import (
     Matcher,
     best_term,
     best_test,
+    exact_term,
     list_cases,
+    longest_beginning,
+    note_keys,
     note_wanted_sorts,
 )
 from mgp_logic.domains.programs.deduction.pool import tree_of
 from mgp_logic.domains.programs.evaluation.operations import ones
+from mgp_logic.domains.programs.evaluation.texts import length_of, part_of
 from mgp_logic.domains.programs.evaluation.values import make_room, value_of
 from mgp_logic.languages.compiled import accepts, allows, fits, is_wanted, want_sort
 from mgp_logic.languages.sampling import draw_tree
@@ -45,6 +49,7 @@ from mgp_logic.terms.store import (
     depth_of,
     make_leaf,
     make_node,
+    make_pair,
     size_of,
     symbol_of,
     with_child,
@@ -53,6 +58,9 @@ from mgp_logic.terms.store import (
 # `invert` draws so many functions before it fails, and its first operands have at most so many nodes.
 _TRIES = 6
 _OPERAND_NODES = 16
+# With more operands, its nodes might not fit the room that the store keeps for one primitive.
+_MOST_OPERANDS = 8
+_MOST_PIECES = 12
 
 
 @inlined
@@ -69,6 +77,8 @@ def _find_goal(machine: MachineState, matcher: Matcher, levels: int) -> int:
     # A tree with a misplaced sort could take a number for a string.
     if not (_can_be_run(machine, node) and accepts(machine.grammar, node)):
         return NONE
+    machine.probes += matcher.new_probes
+    matcher.new_probes = 0
     goal = matcher.goal
     make_room(goal.judge.values)
     goal.variant = draw_below(machine.stream, VARIANTS)
@@ -212,11 +222,13 @@ def invert(machine: MachineState, matcher: Matcher, _argument: int) -> int:
         production = draw_function(machine)
         if production < 0 or matcher.pool.shapes.conditionals[grammar.symbols[production], TEST] >= 0:
             continue
+        if store.arities[grammar.symbols[production]] > _MOST_OPERANDS:
+            continue
         kept = _draw_place_for(machine, production, focus_of(machine, 0))
         node = _around(machine, matcher, production, kept) if kept >= 0 else NONE
         last = -1
         for place in range(arity_of(store, node) if node else 0):
-            if place == kept or store.count > len(store.nodes) - 2 * machine.budget:
+            if place == kept:
                 continue
             _copy_goal(matcher, False)
             goal.width = width
@@ -233,6 +245,44 @@ def invert(machine: MachineState, matcher: Matcher, _argument: int) -> int:
             give(machine, 1, child_of(store, node, last), enter(machine, node, frame, last, sources), sources)
             return 0
     return FAILED
+
+
+@subroutine
+def _drop_beginning(matcher: Matcher, term: int) -> bool:
+    """Take the term's strings off the front of the goal. Return whether anything is left."""
+    goal, pool = matcher.goal, matcher.pool
+    left = 0
+    for case in range(len(goal.masks)):
+        if goal.masks[case]:
+            length = length_of(pool.code.rows.table[pool.first_row + term, case])
+            goal.values[case] = part_of(goal.values[case], length, length_of(goal.values[case]))
+            left += length_of(goal.values[case])
+    return left > 0
+
+
+@callback
+def spell(machine: MachineState, matcher: Matcher, concat: int) -> int:
+    """Join terms that give the goal piece by piece, as far as they can. `concat` is the symbol that joins two."""
+    frame = frame_of(machine, 0)
+    if not _find_goal(machine, matcher, level_of(machine, frame)) or matcher.goal.width:
+        return FAILED
+    want_sorts_at(machine, frame)
+    note_wanted_sorts(matcher, machine.grammar)
+    tree = NONE
+    for _ in range(_MOST_PIECES):
+        machine.probes += 1
+        note_keys(matcher)
+        term = exact_term(matcher)
+        if term == NO_TERM:
+            term = longest_beginning(matcher, machine.stream)
+        if term == NO_TERM:
+            break
+        piece = tree_of(matcher.pool, machine.store, term)
+        tree = make_pair(machine.store, concat, tree, piece) if tree else piece
+        if not _drop_beginning(matcher, term):
+            break
+    give(machine, 1, tree, frame, sources_of(machine, 0))
+    return 0 if tree else FAILED
 
 
 @subroutine

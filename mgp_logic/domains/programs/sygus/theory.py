@@ -50,7 +50,10 @@ class Literal(NamedTuple):
 
 
 def _escaped(found: re.Match[str]) -> str:
-    return '""' if found[0] == '"' else f"\\u{{{ord(found[0]):x}}}"
+    if found[0] == '"':
+        return '""'
+    # SMT-LIB has no escape for the few characters past its own.
+    return found[0] if ord(found[0]) > MAX_CHARACTER else f"\\u{{{ord(found[0]):x}}}"
 
 
 class Operation(enum.IntEnum):
