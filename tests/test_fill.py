@@ -17,6 +17,7 @@ TASKS = {
     "surname first": (NAMES, lambda name: ", ".join(name.split()[::-1])),
     "capitals": (NAMES, lambda name: name.split()[1].upper()),
     "address": (NAMES, lambda name: name.lower().replace(" ", ".") + "@example.org"),
+    "date": (["20240115", "19991231", "20010704", "20220709"], lambda day: f"{day[:4]}-{day[4:6]}-{day[6:]}"),
     "folder": (
         ["a/b/c.txt", "docs/x.md", "usr/lib/py/m.py", "q/r", "aa/bb/cc/dd"],
         lambda path: path.rsplit("/", 1)[0],
@@ -44,13 +45,38 @@ def test_the_rest_of_the_column_and_the_program_in_python(name):
 
 def test_rows_that_the_examples_leave_open_are_pointed_out():
     names = ["Ada Lovelace", "Grace Hopper", "Emmy Noether", "John von Neumann"]
-    table = with_examples(names, lambda name: name.split()[1].upper(), 2)
-    table["wanted"][:2] = ["A Lovelace", "G Hopper"]
+    table = {"given": names, "wanted": ["A Lovelace", "G Hopper", None, None]}
     filled = mgp.fill(table)
     assert list(filled.doubts) == [3]
     assert "J Neumann" in [filled.column[3], *filled.doubts[3]]
     table["wanted"][3] = "J Neumann"
     assert mgp.fill(table).doubts == {}
+
+
+def test_a_case_that_is_learned_by_heart_is_pointed_out():
+    filled = mgp.fill({"date": ["3/4/20", "11/5/21", "7/8/22"], "month": ["March", "November", None]})
+    assert filled.lone_examples == [0, 1]
+    assert list(filled.doubts) == [2]
+
+
+def test_a_slip_among_many_examples_is_named(tmp_path):
+    rows = [
+        f"{name}{number} Smith,{name}{number}" for number, name in enumerate(["Al", "Eve", "Ingrid"] * 400)
+    ]
+    rows[701] = "Zed Smith,qjw"
+    path = tmp_path / "table.csv"
+    path.write_text("\n".join(["name,first", *rows, "Bo Li,"]))
+    printed = mgp_here("fill", path, "--time-limit", 2).stdout
+    assert "line 703" in printed
+
+
+def test_empty_inputs_give_no_value():
+    table = {
+        "name": ["Ada Lovelace", "Grace Hopper", "Emmy Noether", ""],
+        "first": ["Ada", "Grace", "", ""],
+        "mail": ["ada@x.org", "grace@x.org", "", ""],
+    }
+    assert mgp.fill(table, "mail").column[2:] == ["emmy@x.org", None]
 
 
 def test_a_frame_with_numbers_several_inputs_and_odd_names():
@@ -119,7 +145,8 @@ def test_a_workbook_is_filled_and_exported_as_text(tmp_path, monkeypatch):
     for row in ROWS:
         book.active.append(row)
     book.save("staff.xlsx")
-    done = mgp_here("fill", "staff.xlsx", "--export", "filled.csv", "--export", "short.py")
+    with pytest.warns(UserWarning, match="formats|in front"):
+        done = mgp_here("fill", "staff.xlsx", "--export", "filled.csv", "--export", "short.py")
     assert "Filled 2 of 4 rows" in done.stdout
     with open("filled.csv", newline="") as file:
         assert list(csv.reader(file)) == [*ROWS[:3], ["Li, Jo", "Jo"], ["X, =1+1", "'=1+1"]]
@@ -136,6 +163,8 @@ def test_a_workbook_is_filled_and_exported_as_text(tmp_path, monkeypatch):
         ("name,b\nx,1\n", ["--inputs", "nmae"], "did you mean 'name'"),
         ("a,b\nx,1\n", ["--export", "table.csv"], "table.csv"),
         ("a,b\nx,1\n", ["--export", "out.xlsx"], "cannot tell the format"),
+        ("a,b,c\nx,1,\ny,,z\n", [], "several columns have empty cells (b, c)"),
+        ("name,\nAda Li,A\nBo Li,\n", [], "line 1: this could be a title, or names"),
         ("just words\n", [], "no row of names"),
     ],
 )

@@ -182,6 +182,7 @@ def test_a_run_resumes_across_counterexamples(tmp_path):
     [
         ("fit(up2(bott1))", '(str.++ s "-")', "s", "(str.++ s t)"),
         ("fit(up1(up2(bott1)))", '(str.++ s (str.++ "-" ""))', "s", '(str.++ s (str.++ t ""))'),
+        ("spell(bott1)", '""', "s", "(str.++ s t)"),
         ("split(bott2, bott1)", "t", "(str.++ s t)", None),
     ],
 )

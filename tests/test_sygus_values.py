@@ -17,8 +17,8 @@ ON_TEXTS = """
     (I Int (n m (Constant Int) (str.len S) (str.indexof S S I) (str.to_int S) (str.to_code S) (+ I I) (- I I) (- I)
         (- I I I) (* I I) (div I I) (mod I I) (abs I) (ite B I I) (twice I)))
     (B Bool (true false (= S S) (= I I I) (= B B) (distinct I I I) (< I I) (<= I I I) (> I I) (>= I I) (str.< S S)
-        (str.<= S S) (str.prefixof S S) (str.suffixof S S) (str.contains S S) (str.is_digit S) (not B) (and B B)
-        (or B B B) (xor B B) (=> B B B)))
+        (str.<= S S) (str.prefixof S S) (str.suffixof S S) (str.contains S S) (str.is_digit S)
+        ((_ divisible 3) I) (not B) (and B B) (or B B B) (xor B B) (=> B B B)))
 """
 BINARY = "bvand bvor bvxor bvnand bvnor bvxnor bvadd bvsub bvmul bvudiv bvurem bvsdiv bvsrem bvsmod bvshl bvlshr bvashr"
 COMPARISONS = "= bvult bvule bvugt bvuge bvslt bvsle bvsgt bvsge"

@@ -36,6 +36,14 @@ def reserve_output(_context: click.Context, _option: click.Parameter, path: str 
     return path
 
 
+def _reserve_one(context: click.Context, option: click.Parameter, paths: tuple[str, ...]) -> str | None:
+    if len(paths) > 1:
+        raise click.BadParameter(
+            "give one file; for more, save the run with --out and export it with mgp resume"
+        )
+    return reserve_output(context, option, paths[0] if paths else None)
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option("--seed", type=int, help="The same seed gives the same result.")
 rules_option = click.option(
@@ -54,7 +62,8 @@ out_option = click.option("--out", metavar="DIR", help="Save the run there as it
 export_option = click.option(
     "--export",
     metavar="FILE",
-    callback=reserve_output,
+    multiple=True,
+    callback=_reserve_one,
     help="Write formulas (.blif, .v, .tex, .txt), programs (.py, .smt2), proofs (.mm) or learned templates (.rules).",
 )
 budget_options = option_group(

@@ -19,6 +19,7 @@ from pathlib import Path
 import cvc5
 
 import mgp_logic as mgp
+from mgp_logic.clocks import search_clocks
 from tests import smt
 
 SUITES = ("strings", "bits", "hackers", "other")
@@ -43,10 +44,12 @@ def setup_for(problem, arm):
 
 
 def ours(path, arm, seed, seconds):
+    start = search_clocks()[1]
     problem = mgp.load_problem(path)
     result = mgp.evolve(problem, setup_for(problem, arm), seed=seed, cpu_limit=seconds, progress=False)
+    whole = search_clocks()[1] - start
     answer = result.formulas[problem.outputs[0]] if result.solved else None
-    return {"answer": answer, "first": result.cpu_to_solution, "seconds": result.cpu_seconds}
+    return {"answer": answer, "first": result.cpu_to_solution, "seconds": result.cpu_seconds, "whole": whole}
 
 
 def theirs(path, seconds):
@@ -67,7 +70,7 @@ def run_cvc5(path, seconds):
     reply = smt.replies(script, cvc5.InputLanguage.SYGUS_2_1, sygus="true", incremental="false")[-1]
     spent = time.process_time() - start
     if "define-fun" in reply and spent <= seconds:
-        print(json.dumps({"answer": reply[1:-1].strip(), "first": spent, "seconds": spent}))
+        print(json.dumps({"answer": reply[1:-1].strip(), "first": spent, "seconds": spent, "whole": spent}))
 
 
 def judged(row, path, data, arm):
@@ -113,7 +116,8 @@ def report(rows, seconds):
             first = statistics.geometric_mean(row["first"] if row["answer"] else seconds for row in runs)
             holds = [row["holds"] for row in runs if "holds" in row]
             against = ", ".join(
-                f"{key} {ratio(tasks, arms.get('cvc5', {}), key)}" for key in ("first", "seconds", "size")
+                f"{key} {ratio(tasks, arms.get('cvc5', {}), key)}"
+                for key in ("first", "seconds", "whole", "size")
             )
             print(
                 f"  {arm}: {solved:.1f} of {len(tasks)} solved, first in {1000 * first:.1f} ms, "

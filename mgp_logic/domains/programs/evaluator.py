@@ -222,7 +222,7 @@ class ProgramEvaluator(Evaluator):
             return Answer(best.term, error, not error, front)
         if best.error == UNPROVED and not error and not self._standing.pending:
             details["why_not_solved"] = (
-                "It is right on every case that was tried, but Z3 has not proved it; allow more time."
+                "It is right on every case that was tried, but Z3 could neither prove nor refute it."
             )
         return Answer(best.term, max(error, best.error), False, front, details)
 

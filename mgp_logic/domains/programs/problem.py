@@ -46,6 +46,11 @@ class Synthesis(Problem):
     default_setup = "untrained"
 
     def __init__(self, text: str, name: str = "task", unlabelled: Sequence[Sequence[Value]] = ()):
+        if not isinstance(text, str) or "(" not in text:
+            raise InputError(
+                "there is no task here; in Python, give Synthesis the text, or give load_problem the file",
+                name,
+            )
         self.text = text
         self.name = name
         self.unlabelled = [list(each) for each in unlabelled]

@@ -1,5 +1,6 @@
 """`mgp fill`."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,20 +15,24 @@ if TYPE_CHECKING:
     from mgp_logic.domains.programs.filling.fill import Filled
 
 _FORMATS = (".csv", ".tsv", ".py")
-_MOST_DOUBTS_SHOWN = 20
+_MOST_SHOWN = 20
 
 
 @click.command("fill")
 @click.argument("path", metavar="TABLE")
 @click.option(
-    "--target", metavar="COLUMN", help="The column to fill; by default the last that is partly filled."
+    "--target", metavar="COLUMN", help="The column to fill; by default the only one with empty cells."
 )
 @click.option("--inputs", metavar="LIST", help="The columns that the program may use; by default the rest.")
 @click.option("--header", type=int, metavar="LINE", help="The line of the table's names.")
 @click.option("--separator", metavar="CHARACTER", help="What stands between cells, such as ; or tab.")
 @click.option("--sheet", metavar="NAME", help="The sheet of an Excel workbook.")
 @click.option(
-    "--time-limit", type=float, default=10, metavar="SECONDS", help="The longest search. [default: 10]"
+    "--time-limit",
+    type=click.FloatRange(0, min_open=True),
+    default=10,
+    metavar="SECONDS",
+    help="The longest search. [default: 10]",
 )
 @click.option("--seed", type=int, default=0, help="The same seed gives the same result.")
 @click.option(
@@ -72,8 +77,10 @@ def fill(
         raise InputError(str(error), path) from None
     if as_json:
         print_json(_as_data(filled, table))
-    else:
+    elif filled.solved:
         _show(filled, table, not exports)
+    else:
+        _show_failure(filled, table)
     for export in exports if filled.solved else ():
         write_export(export, _exported(filled, table, Path(export).suffix.lower()))
 
@@ -85,6 +92,10 @@ def _as_data(filled: "Filled", table: "TextTable") -> dict[str, Any]:
         "program": filled.program,
         "python": filled.to_python(),
         "column": filled.column,
+        "misses": [
+            {"row": row, "line": table.lines[row], "value": each} for row, each in filled.misses.items()
+        ],
+        "lone_examples": filled.lone_examples,
         "doubts": [
             {"row": row, "line": table.lines[row], "others": each} for row, each in filled.doubts.items()
         ],
@@ -94,6 +105,10 @@ def _as_data(filled: "Filled", table: "TextTable") -> dict[str, Any]:
 def _exported(filled: "Filled", table: "TextTable", suffix: str) -> str:
     if suffix == ".py":
         return filled.to_python()
+    if table.is_workbook:
+        warnings.warn(
+            "the export has the workbook's values, and not their formats, such as leading zeros", stacklevel=1
+        )
     place = table.names.index(filled.target)
     rows = (
         [*row[:place], cell or "", *row[place + 1 :]]
@@ -104,24 +119,43 @@ def _exported(filled: "Filled", table: "TextTable", suffix: str) -> str:
     return table.as_csv(rows, ";" if table.separator == ";" else ",")
 
 
-def _show(filled: "Filled", table: "TextTable", shows_all: bool) -> None:
-    if not filled.solved:
+def _show_failure(filled: "Filled", table: "TextTable") -> None:
+    count = len(filled.examples)
+    click.echo(f"No program was found that gives all {count:,} examples, so nothing was filled or exported.")
+    if 2 * len(filled.misses) >= count:
         click.echo(
-            f"No program was found that gives all {len(filled.examples)} examples, so nothing was filled."
-        )
-        click.echo(
-            f"The nearest is {filled.program}. Check the examples for a slip, or give a longer --time-limit."
+            "The column may need arithmetic or knowledge that the table lacks. If not, give a longer --time-limit."
         )
         return
+    click.echo(f"The nearest is {filled.program}. Check these examples for a slip:")
+    for row, value in list(filled.misses.items())[:_MOST_SHOWN]:
+        click.echo(f"line {table.lines[row]}: you have {filled.column[row]!r}, and it gives {value!r}")
+
+
+def _show(filled: "Filled", table: "TextTable", shows_all: bool) -> None:
     click.echo(f"{filled.target} = {filled.program}")
     examples = set(filled.examples)
-    rows = [row for row in range(len(filled.column)) if row not in examples]
-    for row in rows if shows_all else list(filled.doubts)[:_MOST_DOUBTS_SHOWN]:
+    rows = [row for row, cell in enumerate(filled.column) if row not in examples and cell is not None]
+    for row in rows if shows_all else list(filled.doubts)[:_MOST_SHOWN]:
         others = "".join(f" or {each!r}" for each in filled.doubts.get(row, [])[:3])
         click.echo(f"line {table.lines[row]}: {filled.column[row]!r}{others}")
     click.echo(f"Filled {len(rows):,} of {len(filled.column):,} rows, from {len(examples):,} examples.")
+    if None in filled.column:
+        line = table.lines[filled.column.index(None)]
+        click.echo(
+            f"Left {filled.column.count(None):,} empty for want of a usable input, the first in line {line}."
+        )
+    if not any(part.name in filled.problem.inputs for part in filled.best.subterms()):
+        click.echo(
+            "All the examples are the same, so every row gets that text. If that is wrong, add another."
+        )
+    if filled.lone_examples:
+        lines = " and ".join(str(table.lines[row]) for row in filled.lone_examples[:_MOST_SHOWN])
+        click.echo(
+            f"Parts of the program rest on one example alone, in line {lines}. Check for a slip, or add more."
+        )
     if filled.doubts:
         click.echo(
-            f"Programs of about the same size disagree on {len(filled.doubts):,} of them. "
+            f"Other likely programs disagree on {len(filled.doubts):,} of the rows. "
             f"To settle that, fill in line {table.lines[next(iter(filled.doubts))]} and run this again."
         )

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import operator
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ from mgp_logic.tables.workbooks import workbook_rows
 
 _SEPARATORS = "\t;|,"
 # A spreadsheet would run a cell that starts so. Signed numbers and telephone numbers are harmless.
-_FORMULA = re.compile(r"[=@]|[-+](?![\d\s().,/-]*$)")
+_FORMULA = re.compile(r"[=@]|[-+](?![\d\s().,/%$€£eE+-]*$)")
 
 
 class TextTable(NamedTuple):
@@ -22,12 +24,20 @@ class TextTable(NamedTuple):
     rows: list[list[str]]
     lines: list[int]  # of the rows
     separator: str
+    is_workbook: bool = False
 
     def as_csv(self, rows: Iterable[Sequence[str]], separator: str) -> str:
         text = io.StringIO()
         writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+        marked = 0
         for row in [self.names, *rows]:
-            writer.writerow([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row])
+            cells = [f"'{cell}" if _FORMULA.match(cell) else cell for cell in row]
+            marked += sum(map(operator.ne, cells, row))
+            writer.writerow(cells)
+        if marked:
+            warnings.warn(
+                f"{marked:,} cells got a ' in front, so that no spreadsheet runs them", stacklevel=1
+            )
         return text.getvalue()
 
 
@@ -37,7 +47,7 @@ def read_table(path: AnyPath, header: int | None, separator: str | None, sheet: 
     try:
         if is_workbook:
             note_input(path)
-            return _table(workbook_rows(path, sheet), header, ",")
+            return _table(workbook_rows(path, sheet), header, ",")._replace(is_workbook=True)
         if sheet is not None:
             raise InputError("only a workbook has sheets; leave --sheet out")
         separator = separator_named(separator) if separator else _find_separator(text, header)
@@ -79,6 +89,8 @@ def _names_row(rows: Sequence[Row], header: int | None) -> Row:
     for row in rows[:FIRST_ROWS]:
         if row.line == header or (header is None and _filled(row) > 1):
             return row
+    if header == 0:
+        raise InputError("a table to fill needs a row of names; add one above the first row")
     if header is not None:
         raise InputError(f"no row starts in line {header}; count --header in lines from the file's first")
     raise InputError("it has no row of names; a table needs a column to fill and at least one other")
@@ -103,6 +115,12 @@ def _table(rows: Sequence[Row], header: int | None, separator: str) -> TextTable
     first = _names_row(rows, header)
     body = [row for row in rows if row.line > first.line and _filled(row)]
     names = [cell.strip() for cell in first.cells]
+    above = [row for row in rows[:FIRST_ROWS] if row.line == first.line - 1 and _filled(row)]
+    if header is None and above and above[0].width > 1 and _filled(first) == 2:
+        raise LineError(
+            f"this could be a title, or names of which one is missing; add that name, or pass --header {first.line}",
+            above[0].line,
+        )
     while not names[-1] and len(names) > 1:
         names.pop()
     check_size(len(body), len(names))
@@ -110,8 +128,8 @@ def _table(rows: Sequence[Row], header: int | None, separator: str) -> TextTable
     for row in body:
         if any(cell.strip() for cell in row.cells[len(names) :]):
             raise LineError(
-                f"this row has more cells than line {first.line} has names; quote any cell that holds the separator, "
-                "or give the line of the names as --header",
+                f"this row has more cells than line {first.line} has names; name every column, "
+                "quote any cell that holds the separator, or give the line of the names as --header",
                 row.line,
             )
     cells = [(row.cells + [""] * len(names))[: len(names)] for row in body]

@@ -1,29 +1,20 @@
 """Finding a program for a column of text, and the rows on which the examples leave it open."""
 
-import functools
-import re
+import itertools
+import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
-import numpy as np
-
+from mgp_logic.domains.programs.filling.programs import Inputs, Programs
 from mgp_logic.domains.programs.problem import Synthesis
-from mgp_logic.domains.programs.sygus.theory import MAX_TEXT, STRING, Literal
+from mgp_logic.domains.programs.sygus.theory import MAX_TEXT
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.evolve import evolve
-from mgp_logic.evolution.run import Run
-from mgp_logic.files import SHIPPED
 from mgp_logic.tables.columns import CellError, choose_columns, named_columns
-from mgp_logic.terms.names import take_name
 from mgp_logic.terms.term import Term
 
 MAX_INPUTS = 20
-SEARCHES = 4
-# The search also sees so many of the empty rows, and the answer is compared with so many other programs.
-_OPEN_ROWS = 12
-_RIVALS = 24
-Inputs = tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,8 +25,9 @@ class Filled:
         target: The column's name.
         column: Every cell of it. Those that could not be filled are None.
         examples: The rows that were given.
-        solved: Whether a program gives all of those. If none does, nothing is filled.
-        doubts: For each row on which another program of about the same size disagrees, the other values.
+        misses: What the program gives for each example that it gets wrong. If there is any, nothing is filled.
+        lone_examples: The examples that alone call for some part of the program. One may have a slip.
+        doubts: For each row on which another likely program disagrees, the other values.
         problem: The task that the examples made.
         best: The program as a tree, or else the one that came nearest.
     """
@@ -43,10 +35,15 @@ class Filled:
     target: str
     column: list[str | None]
     examples: list[int]
-    solved: bool
+    misses: dict[int, str | None]
+    lone_examples: list[int]
     doubts: dict[int, list[str]]
     problem: Synthesis
     best: Term
+
+    @property
+    def solved(self) -> bool:
+        return not self.misses
 
     @property
     def program(self) -> str:
@@ -77,10 +74,10 @@ class Filled:
 
 def fill(
     data: Any,
-    target: str | None = None,
+    target: Any = None,
     *,
     inputs: Sequence[str] | None = None,
-    seed: int = 0,
+    seed: int | None = 0,
     time_limit: float = 10,
 ) -> Filled:
     """Fill in the empty cells of a column of text, by a small program that gives the others.
@@ -90,7 +87,7 @@ def fill(
 
     Args:
         data: A DataFrame or a dictionary of columns. Numbers are taken as text.
-        target: The column to fill; by default the last that has both empty cells and others.
+        target: The column to fill; by default the only one with empty cells.
         inputs: The columns that the program may use; by default the rest.
         seed: The same seed gives the same result, unless the time runs out.
         time_limit: The most seconds to search.
@@ -98,10 +95,19 @@ def fill(
     Raises:
         InputError: If a column is unknown, or the target has no example.
     """
+    if isinstance(data, str | PathLike):
+        raise InputError("fill takes a table, not a file; read it with pandas.read_csv(path, dtype=str)")
+    if not isinstance(time_limit, numbers.Real) or not 0 < time_limit < 1e9:
+        raise InputError(f"the time limit is a number of seconds above 0, not {time_limit!r}")
     columns = {
         name: [_text_of(each) for each in cells.tolist()] for name, cells in named_columns(data).items()
     }
-    output, used = choose_columns(list(columns), target or _partly_filled(columns), inputs)
+    output, used = choose_columns(
+        list(columns), _only_open_column(columns) if target is None else str(target), inputs
+    )
+    known = {number: cell for number, cell in enumerate(columns[output]) if cell.strip()}
+    if inputs is None:
+        used = [name for name in used if _serves(columns[name], known)] or used
     if len(used) > MAX_INPUTS:
         raise InputError(
             f"a program may use at most {MAX_INPUTS} columns; name those that it needs as the inputs"
@@ -109,25 +115,49 @@ def fill(
     for name in [*used, output]:
         _check_lengths(name, columns[name])
     rows: list[Inputs] = list(zip(*(columns[name] for name in used), strict=True))
-    known = {number: cell for number, cell in enumerate(columns[output]) if cell.strip()}
     examples = _examples(rows, known, output)
     open_rows = [row for row in dict.fromkeys(rows) if row not in examples]
-    problem = Synthesis(_task_text(used, examples), output, _unlike(open_rows))
-    programs, nearest = _search(problem, seed, time_limit)
-    column = [known.get(number) for number in range(len(rows))]
-    if not programs:
-        return Filled(output, column, list(known), False, {}, problem, nearest)
-    best, *rivals = (dict(zip(open_rows, problem.run(each, open_rows), strict=True)) for each in programs)
-    doubts = {}
+    programs = Programs(used, examples, open_rows, seed, time_limit)
+    filled = Filled(
+        target=output,
+        column=[known.get(number) for number in range(len(rows))],
+        examples=list(known),
+        misses={number: programs.misses[rows[number]] for number in known if rows[number] in programs.misses},
+        lone_examples=[],
+        doubts={},
+        problem=programs.problem,
+        best=programs.best,
+    )
+    if filled.solved:
+        _complete(filled, programs, rows, examples)
+    return filled
+
+
+def _complete(
+    filled: Filled, programs: Programs, rows: Sequence[Inputs], examples: Mapping[Inputs, str]
+) -> None:
+    leaves = {part.name for part in programs.best.subterms() if not part.children}
+    # What a program makes of an empty cell is chance, unless some example has one there.
+    needed = [
+        place
+        for place, name in enumerate(programs.problem.inputs)
+        if name in leaves and all(row[place].strip() for row in examples)
+    ]
+    open_rows = [
+        row
+        for row in dict.fromkeys(rows)
+        if row not in examples and all(row[place].strip() for place in needed)
+    ]
+    near_misses = programs.near_misses()
+    filled.lone_examples.extend(number for number in filled.examples if rows[number] in near_misses)
+    results = {**programs.results_of(programs.best, open_rows), **examples}
+    others = [*programs.rivals, *itertools.chain(*near_misses.values())]
+    other_results = [programs.results_of(each, open_rows) for each in others]
     for number, row in enumerate(rows):
-        if number in known:
-            continue
-        value = examples[row] if row in examples else best[row]
-        column[number] = None if value is None else str(value)
-        others = [str(each[row]) for each in rivals if row in each and each[row] not in (None, value)]
-        if others:
-            doubts[number] = list(dict.fromkeys(others))
-    return Filled(output, column, list(known), True, doubts, problem, programs[0])
+        value = filled.column[number] = results.get(row)
+        differing = [each.get(row) for each in other_results if each.get(row) not in (None, value)]
+        if differing:
+            filled.doubts[number] = list(dict.fromkeys(map(str, differing)))
 
 
 def _text_of(cell: Any) -> str:
@@ -139,9 +169,20 @@ def _text_of(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def _partly_filled(columns: Mapping[str, list[str]]) -> str | None:
-    partial = [name for name, cells in columns.items() if len({bool(cell.strip()) for cell in cells}) == 2]
-    return partial[-1] if partial else None
+def _only_open_column(columns: Mapping[str, list[str]]) -> str | None:
+    gappy = [name for name, cells in columns.items() if not all(cell.strip() for cell in cells)]
+    if len(gappy) > 1:
+        raise InputError(
+            f"several columns have empty cells ({', '.join(gappy[:20])}); name one as the target"
+        )
+    return gappy[0] if gappy else None
+
+
+def _serves(cells: list[str], known: Mapping[int, str]) -> bool:
+    """A column that is empty in all the rows to fill is no use for them."""
+    return len(known) == len(cells) or any(
+        cell.strip() for number, cell in enumerate(cells) if number not in known
+    )
 
 
 def _check_lengths(name: str, cells: list[str]) -> None:
@@ -161,87 +202,3 @@ def _examples(rows: Sequence[Inputs], known: Mapping[int, str], output: str) -> 
                 number, output, f" is {cell!r}, and an earlier row with the same inputs has {earlier!r}"
             )
     return examples
-
-
-def _unlike(rows: Sequence[Inputs]) -> list[Inputs]:
-    """Some rows, with as many patterns of words, numbers and marks among them as can be."""
-    by_pattern: dict[str, Inputs] = {}
-    for row in rows[:10_000]:
-        by_pattern.setdefault(re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", "\n".join(row))), row)
-    return list(dict.fromkeys([*by_pattern.values(), *rows[:_OPEN_ROWS]]))[:_OPEN_ROWS]
-
-
-@functools.cache
-def _grammar() -> str:
-    return (SHIPPED / "text.sl").read_text(encoding="utf-8")
-
-
-def _task_text(columns: Sequence[str], examples: Mapping[Inputs, str]) -> str:
-    taken = {
-        *re.findall(r"\((?:define|synth)-fun (\w+)", _grammar()),
-        "Text",
-        "Piece",
-        "Mark",
-        "Count",
-        "Test",
-    }
-    taken |= {"true", "false", "input"}
-    names = [
-        take_name(re.sub(r"\W+", "_", re.sub(r"^(?=\d)|^$", "column_", each)), taken) for each in columns
-    ]
-    parameters = " ".join(f"({name} String)" for name in names)
-    lines = [_grammar().replace("program INPUTS", f"program ({parameters})")]
-    for row, cell in examples.items():
-        arguments = " ".join(str(Literal(STRING, each)) for each in row)
-        lines.append(f"(constraint (= (program {arguments}) {Literal(STRING, cell)}))")
-    return "\n".join([*lines, "(check-synth)"])
-
-
-def _search(problem: Synthesis, seed: int, seconds: float) -> tuple[list[Term], Term]:
-    """The smallest programs that behave differently, with the best first, and the tree that came nearest."""
-    found: dict[int, Term] = {}
-
-    def collect(run: Run) -> None:
-        base = run.population("base")
-        for root, size, behaviour in base.members[base.members["error"] < 1][
-            ["root", "size", "behaviour"]
-        ].tolist():
-            if behaviour not in found or size < found[behaviour].size:
-                found[behaviour] = base.store.term(root)
-
-    for search_seed in np.random.default_rng(abs(seed)).integers(2**31, size=SEARCHES):
-        result = evolve(
-            problem,
-            "untrained",
-            stop="stall",
-            seed=search_seed,
-            time_limit=seconds,
-            callback=collect,
-            progress=False,
-        )
-        if result.stop_reason == "interrupted":
-            raise KeyboardInterrupt
-        seconds -= result.cpu_seconds
-        if seconds <= 0 or not result.solved:
-            break
-    return _ranked(problem, list(found.values())), result.best
-
-
-def _ranked(problem: Synthesis, programs: list[Term]) -> list[Term]:
-    """Among equally small ones, the best leaves the fewest rows empty and counts the fewest characters."""
-    least = min((each.size for each in programs), default=0)
-    programs = sorted(
-        (each for each in programs if each.size <= least + _slack(least)), key=lambda each: each.size
-    )
-    right = [each for each in programs[: 4 * _RIVALS] if not problem.error_of(each)]
-
-    def demerits(program: Term) -> tuple[int, int, int]:
-        counts = sum(problem.task.functions[part.symbol].sort != STRING for part in program.subterms())
-        return program.size, sum(not each for each in problem.run(program, problem.unlabelled)), counts
-
-    return sorted(right, key=demerits)[:_RIVALS]
-
-
-def _slack(size: int) -> int:
-    """A large program may owe its size to chance, so its rivals may be a little larger."""
-    return size // 5

@@ -17,6 +17,7 @@ from mgp_logic.domains.programs.sygus.forms import (
 )
 from mgp_logic.domains.programs.sygus.functions import BUILTINS, CHAINED, FROM_THE_LEFT, INDEXED
 from mgp_logic.domains.programs.sygus.theory import (
+    INT,
     Literal,
     Operation,
     Sort,
@@ -113,6 +114,10 @@ class Circuit:
             name = name_of(form)
             if name in names:
                 return names[name]
+            if name.startswith(("\u201c", "\u201d", "'")):
+                raise LineError(
+                    f'a string stands between straight double quotes, as in "ab", not {name}', form.line
+                )
             if name not in self.defined:
                 raise LineError(unknown("name", name, [*names, *self.defined]), form.line)
             return self.apply(form, [])
@@ -135,7 +140,9 @@ class Circuit:
 
     def apply(self, operator: Form, operands: Sequence[int]) -> int:
         if len(self.steps) > MAX_STEPS:
-            raise LineError(f"the terms pass the limit of {MAX_STEPS:,} operations", operator.line)
+            raise LineError(
+                f"the terms pass the limit of {MAX_STEPS:,} operations; use fewer examples", operator.line
+            )
         if isinstance(operator, Group):
             return self._apply_indexed(operator, operands)
         name = name_of(operator)
@@ -213,6 +220,11 @@ class Circuit:
         if operator.head != "_" or len(operator) < 3:
             raise LineError(f"a function belongs where {shown(operator)} stands; check the brackets", line)
         name = name_of(operator[1])
+        if name == "divisible" and len(operator) == 3:
+            remainder = self.builtin(
+                "mod", [*operands, self.literal(Literal(INT, read_index(operator[2])))], line
+            )
+            return self.builtin("=", [remainder, self.literal(Literal(INT, 0))])
         if name not in INDEXED:
             raise LineError(_unsupported(name, list(INDEXED)), line)
         if len(operator) != 2 + INDEXED[name] or len(operands) != 1:

@@ -149,6 +149,12 @@ def _define_fun(task: Task, command: Group) -> None:
     task.definitions[name_of(name)] = list(parameters)
 
 
+def _define_const(task: Task, command: Group) -> None:
+    group_of(command, "(define-const NAME SORT TERM)", 4)
+    command.insert(2, Group())
+    _define_fun(task, command)
+
+
 def _synth_fun(task: Task, command: Group) -> None:
     if task.name:
         raise LineError(
@@ -203,6 +209,7 @@ _COMMANDS = {
     "define-sort": _define_sort,
     "declare-var": _declare_var,
     "define-fun": _define_fun,
+    "define-const": _define_const,
     "synth-fun": _synth_fun,
     "constraint": _constraint,
     "assume": _assume,
