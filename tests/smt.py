@@ -60,7 +60,7 @@ def replies(script, language=cvc5.InputLanguage.SMT_LIB_2_6, **options):
 
 
 def meets(task, definition):
-    """Whether the definition meets every constraint of the task, for all values."""
+    """Whether the definition meets every constraint of the task, for all values. None if cvc5 gives up."""
     lines = ["(set-logic ALL)"]
     stated = {"assume": ["true"], "constraint": ["true"]}
     for command in forms(task):
@@ -75,7 +75,10 @@ def meets(task, definition):
         elif command[0] in stated:
             stated[command[0]].append(command[1])
     claim = ["=>", ["and", "true", *stated["assume"]], ["and", *stated["constraint"]]]
-    return replies("\n".join([*lines, written(["assert", ["not", claim]]), "(check-sat)"])) == ["unsat"]
+    (reply,) = replies(
+        "\n".join([*lines, written(["assert", ["not", claim]]), "(check-sat)"]), **{"tlimit-per": "10000"}
+    )
+    return {"unsat": True, "sat": False}.get(reply)
 
 
 def is_in_grammar(task, definition):

@@ -129,7 +129,7 @@ def test_an_answer_is_in_the_grammar_and_meets_the_task(name):
 
 
 def test_the_judge_refuses_wrong_answers():
-    assert not smt.meets(RARE_CASE, "(define-fun f ((x Int)) Int x)")
+    assert smt.meets(RARE_CASE, "(define-fun f ((x Int)) Int x)") is False
     assert not smt.is_in_grammar(RARE_CASE, "(define-fun f ((x Int)) Int (- x x))")
 
 

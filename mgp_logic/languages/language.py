@@ -467,6 +467,13 @@ def _reached(start: str, productions: Iterable[Production]) -> tuple[Production,
 
 
 def _read(text: str, name: str, source: str) -> Language:
+    """A bias takes longer to read than many runs take. What a grammar imports may have changed, though."""
+    if "%import" in text:
+        return _read_afresh(text, name, source)
+    return _read_once(text, name, source)
+
+
+def _read_afresh(text: str, name: str, source: str) -> Language:
     syntax, productions, unreachable = read_grammar(text, source)
     if listed := listed_inputs(syntax):
         fixed = set(syntax.inputs)
@@ -475,6 +482,9 @@ def _read(text: str, name: str, source: str) -> Language:
         syntax, productions = bound._syntax._replace(optional=optional), list(bound._written)
     stands_alone = not re.search(r"%import(?!\s+common\b)", text)
     return Language(name, syntax, productions, unreachable, text if stands_alone else None)
+
+
+_read_once = functools.lru_cache(16)(_read_afresh)
 
 
 @functools.cache

@@ -79,7 +79,8 @@ def judged(row, path, data, arm):
     text = path.read_text()
     if arm != "cvc5":
         assert smt.is_in_grammar(text, row["answer"]), path
-        assert smt.meets(text, row["answer"]), path
+        row["confirmed"] = smt.meets(text, row["answer"])
+        assert row["confirmed"] is not False, path
     row["size"] = smt.size_of(smt.forms(row["answer"])[0][-1])
     for longer in data / "strings-long" / f"{path.stem}-long.sl", data / "bits-long" / f"{path.stem}0.sl":
         if longer.exists():

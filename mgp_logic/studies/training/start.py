@@ -1,6 +1,5 @@
 """The set-up that training starts from, and the one that each portfolio makes of it."""
 
-import functools
 import itertools
 import math
 from functools import cached_property
@@ -25,8 +24,6 @@ from mgp_logic.studies.training.method import Edges
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.terms.names import take_name
 from mgp_logic.terms.term import Term
-
-read_bias = functools.lru_cache(8)(functools.partial(Language.from_text, name="bias"))
 
 
 class Named(NamedTuple):
@@ -198,7 +195,7 @@ class Start:
             changes["selection"] = base.selection.replace(evenly=portfolio.evenly)
         old = {key: getattr(base, key) for key in changes}
         if portfolio.bias and lessons.bias:
-            changes["bias"] = read_bias(lessons.bias)
+            changes["bias"] = Language.from_text(lessons.bias, "bias")
         if self.answers_with_trees:
             # A set-up that was trained before goes on falling back on the one that it came from.
             earlier = base.fallback or Fallback()
