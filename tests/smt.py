@@ -61,7 +61,8 @@ def replies(script, language=cvc5.InputLanguage.SMT_LIB_2_6, **options):
 
 def meets(task, definition):
     """Whether the definition meets every constraint of the task, for all values. None if cvc5 gives up."""
-    lines = ["(set-logic ALL)"]
+    # The logic ALL would reserve names that tasks use, such as `store`.
+    lines = ["(set-logic QF_BVSNIA)"]
     stated = {"assume": ["true"], "constraint": ["true"]}
     for command in forms(task):
         if command[0] == "check-synth":

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from mgp_logic.evolution.graph import Graph, budget_of
 from mgp_logic.evolution.populations import FixedOperators
+from mgp_logic.languages.language import Language
 from mgp_logic.operators.rule_display import legend_for, own_syntax
 from mgp_logic.studies.training.assessment import Comparison, Gain, objection, pooled
 from mgp_logic.studies.training.examination import Ablations, Examination
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.studies.training.results import Training
-from mgp_logic.studies.training.start import Named, read_bias
+from mgp_logic.studies.training.start import Named
 from mgp_logic.studies.training.storage import TrainingState
 from mgp_logic.studies.training.trials import Runner
 from mgp_logic.studies.training.writing import Texts, grammar_file, rule_file
@@ -132,7 +133,7 @@ class Conclusion:
             learned,
             {each.name: each.weight for each in named},
             {key: value for key, value in settings.items() if value},
-            read_bias(bias) if bias else None,
+            Language.from_text(bias, "bias") if bias else None,
             ablations.bias,
             legend,
         )
