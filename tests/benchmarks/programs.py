@@ -126,19 +126,8 @@ def report(rows, seconds):
             )
 
 
-def rates(data):
-    """On a task that has no small solution: ten names, to be written backwards."""
-    names = "Ada Lovelace,Alan Turing,Emmy Noether,Kurt Godel,Grace Hopper,Paul Erdos,John Nash,"
-    names += "Carl Gauss,Mary Cartwright,Georg Cantor"
-    text = (data / "strings/initials.sl").read_text().partition("(constraint")[0]
-    text += "".join(f'(constraint (= (f "{name}") "{name[::-1]}"))' for name in names.split(","))
-    problem = mgp.Synthesis(f"{text} (check-synth)")
-    small = {"setup": "gp", "population": 1000, "settings": {"base.max_size": 40}}
-    for name, options in {"default": {}, "gp": {"setup": "gp"}, "gp within 40 nodes": small}.items():
-        results = [mgp.evolve(problem, seed=seed, cpu_limit=1, stop="budget", **options) for seed in range(5)]
-        for count in "offspring", "fitness_calls", "probes":
-            rate = statistics.median(getattr(each, count) / each.cpu_seconds for each in results)
-            print(f"{name}: {rate:,.0f} {count} a second")
+def memory(data):
+    """A child's peak counts this process too, so this must come while that is small."""
     for path in sorted((data / "bits-long").glob("*.sl")):
         command = [
             sys.executable,
@@ -162,6 +151,21 @@ def rates(data):
         )
 
 
+def rates(data):
+    """On a task that has no small solution: ten names, to be written backwards."""
+    names = "Ada Lovelace,Alan Turing,Emmy Noether,Kurt Godel,Grace Hopper,Paul Erdos,John Nash,"
+    names += "Carl Gauss,Mary Cartwright,Georg Cantor"
+    text = (data / "strings/initials.sl").read_text().partition("(constraint")[0]
+    text += "".join(f'(constraint (= (f "{name}") "{name[::-1]}"))' for name in names.split(","))
+    problem = mgp.Synthesis(f"{text} (check-synth)")
+    small = {"setup": "gp", "population": 1000, "settings": {"base.max_size": 40}}
+    for name, options in {"default": {}, "gp": {"setup": "gp"}, "gp within 40 nodes": small}.items():
+        results = [mgp.evolve(problem, seed=seed, cpu_limit=1, stop="budget", **options) for seed in range(5)]
+        for count in "offspring", "fitness_calls", "probes":
+            rate = statistics.median(getattr(each, count) / each.cpu_seconds for each in results)
+            print(f"{name}: {rate:,.0f} {count} a second")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
@@ -173,6 +177,7 @@ def main():
     parser.add_argument("--rates", action="store_true", help="measure throughput and memory instead")
     arguments = parser.parse_args()
     if arguments.rates:
+        memory(arguments.data)
         rates(arguments.data)
         return
     warnings.simplefilter("ignore")
