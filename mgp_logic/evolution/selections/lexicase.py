@@ -163,10 +163,11 @@ def _by_errors(stream: Stream, errors: FloatTable, margins: Floats, winners: Int
     # The first case of a selection costs the most, and always leaves the same members, so those are kept.
     elites = np.empty((cases, kinds), np.int32)
     elite_counts = np.zeros(cases, np.int32)
+    for kind in range(kinds):
+        pool[kind] = kind
     for index in range(len(winners)):
-        left = 1
-        pool[0] = 0
-        if kinds > 1:
+        left = kinds
+        if kinds > 1 and cases:
             case = _next_case(stream, order, 0)
             if not elite_counts[case]:
                 for kind in range(kinds):

@@ -160,7 +160,6 @@ def _write(texts: Texts, text: int, place: int, character: int) -> None:
 @inlined
 def _copy(texts: Texts, text: int, start: int, part: int) -> int:
     """Write the part into the text, and return where it ends."""
-    # A loop that ends on a test is not vectorised, which would cost more than these few characters do.
     place = 0
     while place < length_of(part):
         _write(texts, text, start + place, character_at(texts, part, place))
