@@ -6,13 +6,13 @@ Where a task gives a reference function in place of examples, that is sampled. K
 
 import json
 import operator
-import re
 from pathlib import Path
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 import mgp_logic as mgp
+from tests.smt import forms
 
 LONGEST_TEXT = 400
 SAMPLES = 64
@@ -77,19 +77,6 @@ def on_words(width):
         "ite": np.where,
         "=": np.equal,
     }
-
-
-def forms(text):
-    open_forms = [[]]
-    for token in re.findall(r';.*|"(?:""|[^"])*"|[()]|[^\s()]+', text):
-        if token == "(":
-            open_forms.append([])
-        elif token == ")":
-            closed = open_forms.pop()
-            open_forms[-1].append(closed)
-        elif not token.startswith(";"):
-            open_forms[-1].append(token)
-    return open_forms[0]
 
 
 def value_of(token):

@@ -43,6 +43,7 @@ class CompiledTask:
         }
         if self.specification.examples is None:
             require_prover([self.specification.steps, *(each.steps for each in self.functions.values())])
+        self._sorts = {symbol: function.sort for symbol, function in self.functions.items()}
         self._program = Program(self.functions, inputs, self.specification)
 
     def contradiction(self) -> tuple[int, int] | None:
@@ -64,15 +65,13 @@ class CompiledTask:
         return longest_text(self._program, self.cases)
 
     def sheet(self, cases: Sequence[Case]) -> Sheet:
-        sorts = {symbol: function.sort for symbol, function in self.functions.items()}
-        return Sheet(self._program, sorts, cases, self._longest)
+        return Sheet(self._program, self._sorts, cases, self._longest)
 
     def sheet_for_inputs(self, rows: Sequence[Case]) -> Sheet:
         """Its cases are these inputs, whatever the specification's variables are."""
         inputs = list(self.read.inputs.values())
         program = Program(self.functions, inputs, by_example(inputs, self.sort, ()))
-        sorts = {symbol: function.sort for symbol, function in self.functions.items()}
-        return Sheet(program, sorts, [(*row, blank(self.sort), False) for row in rows], self._longest)
+        return Sheet(program, self._sorts, [(*row, blank(self.sort), False) for row in rows], self._longest)
 
     def constant_of(self, leaf: Term) -> Literal:
         sort = self.functions[leaf.symbol].sort

@@ -41,10 +41,6 @@ class Meaning(NamedTuple):
     text: str
     function: Function
 
-    @property
-    def sort(self) -> Sort:
-        return self.function.sort
-
 
 class _Alternative(NamedTuple):
     """Without a symbol, it only names its one child."""
