@@ -10,8 +10,8 @@ import numpy as np
 
 from mgp_logic.errors import InputError, MgpError
 from mgp_logic.evolution.evolve import evolve, resume
+from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
-from mgp_logic.evolution.run import Run
 from mgp_logic.problems.problem import Problem
 from mgp_logic.registry import load, problem_class
 

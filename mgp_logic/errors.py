@@ -1,4 +1,4 @@
-"""The errors that the package raises: for bad input, for a failure in users' own code, and to reject a tree."""
+"""The errors that the package raises: for bad input, for a failure in users' code, to reject a tree or to stop."""
 
 import difflib
 from collections.abc import Iterable
@@ -49,3 +49,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(name.lower(), choices, n=1):
         return f"unknown {kind} {name!r}; did you mean {close[0]!r}?"
     return f"unknown {kind} {name!r}; choose from {', '.join(choices[:40]) or 'none'}"
+
+
+class Interrupted(Exception):
+    """The run must stop before this generation is complete."""

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.evolution import checkpoints
+from mgp_logic.evolution.storage import checkpoints
 from tests.command import MGP, REPOSITORY, environment, mgp_json, mgp_process, mgp_refusal, untimed
 
 SETUPS = ["gp", "edmonds", "edmonds-gp", "stacked", "reflexive", "default"]
@@ -119,7 +119,7 @@ def test_fifty_kills_lose_nothing(tmp_path):
     script = """
 import os, random, signal, sys, time
 import mgp_logic as mgp
-from mgp_logic.evolution import checkpoints
+from mgp_logic.evolution.storage import checkpoints
 
 checkpoints.Checkpoints.__call__ = lambda self, run: checkpoints.save_run(run, self.folder / checkpoints.FILE)
 mgp.evolve(mgp.parity(5), "stacked", seed=5, population=80, stop="budget", generations=3, out=sys.argv[1])
@@ -241,7 +241,7 @@ def test_a_run_that_time_cuts_within_a_generation_replays_and_resumes(tmp_path, 
     (tmp_path / "wide.truth").write_text("\n".join("".join(map(str, row)) for row in rows))
     # Each look at the clock takes a fifth of a second, so every generation is a slow one.
     ticks = itertools.count()
-    monkeypatch.setattr("mgp_logic.evolution.run.search_clocks", lambda: (next(ticks) / 5, 0.0))
+    monkeypatch.setattr("mgp_logic.evolution.loop.run.search_clocks", lambda: (next(ticks) / 5, 0.0))
     options = {"setup": "gp", "population": 30, "seed": 1}
     cut = mgp.evolve(tmp_path / "wide.truth", time_limit=limit, out=tmp_path / "run", **options)
     replayed = mgp.evolve(tmp_path / "wide.truth", generations=cut.generations, **options)

@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 
 import mgp_logic as mgp
 from mgp_logic import Term
-from mgp_logic.evolution import lineage, replay
+from mgp_logic.evolution.explanation import lineage
+from mgp_logic.evolution.loop import replay
 from tests.command import REPOSITORY, mgp_here
 
 SVG = "{http://www.w3.org/2000/svg}"

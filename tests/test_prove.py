@@ -167,7 +167,7 @@ def test_premises_too_hard_to_refute_leave_the_goal_open():
 
 
 def test_deriving_a_rule_counts_against_the_time_limit(monkeypatch):
-    monkeypatch.setattr("mgp_logic.evolution.run.SLOW_GENERATION", 0)
+    monkeypatch.setattr("mgp_logic.evolution.loop.run.SLOW_GENERATION", 0)
     rules, premises = "twice: A -> B |- ~~A -> ~~B\n", ["a -> b"]
     fixed = mgp.FixedOperators("rules", "twice(bott1)", rules=rules)
     graph = nx.DiGraph([(fixed, theorems_of(mgp.proof_problem("~~a -> ~~b", premises=premises)))])

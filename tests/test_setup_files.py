@@ -5,7 +5,7 @@ import networkx as nx
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.evolution.archives import read_archive, write_archive
+from mgp_logic.evolution.storage.archives import read_archive, write_archive
 from tests.command import REPOSITORY, mgp_here, untimed
 
 SMALL = """

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.evolution.setup_files import VERSION, setup_from_data
+from mgp_logic.evolution.setups.files import VERSION, setup_from_data
 from tests.command import REPOSITORY
 
 SAMPLES = REPOSITORY / "tests/samples"

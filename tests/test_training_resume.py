@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.evolution import archives
+from mgp_logic.evolution.storage import archives
 from mgp_logic.studies.training import training as training_module
 from tests.command import REPOSITORY, mgp_here, untimed
 

@@ -226,7 +226,7 @@ def test_a_limit_is_not_used_up_on_a_table_that_finishing_solves():
 def test_generations_replays_a_timed_run(monkeypatch, limit):
     # Each look at the clock takes a fifth of a second, and a generation has many batches.
     ticks = itertools.count()
-    monkeypatch.setattr("mgp_logic.evolution.run.search_clocks", lambda: (next(ticks) / 5, 0.0))
+    monkeypatch.setattr("mgp_logic.evolution.loop.run.search_clocks", lambda: (next(ticks) / 5, 0.0))
     monkeypatch.setattr("mgp_logic.domains.regression.evaluator.ROWS_PER_BATCH", 1000)
     x = uniform(-3, 3, (100, 2))
     problem = mgp.Regression(x, np.sin(3 * x[:, 0] * x[:, 1]) + x[:, 0] / (1 + x[:, 1] ** 2))

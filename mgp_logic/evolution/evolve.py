@@ -11,10 +11,14 @@ from typing import Any, Literal
 import networkx as nx
 import numpy as np
 
-from mgp_logic.errors import FitnessError, InputError, unknown
-from mgp_logic.evolution.budget import Budget
-from mgp_logic.evolution.checkpoints import FILE, Checkpoints, load_run
-from mgp_logic.evolution.graph import (
+from mgp_logic.errors import FitnessError, InputError, Interrupted, unknown
+from mgp_logic.evolution.loop.progress import progress_bar
+from mgp_logic.evolution.loop.replay import defer_ancestry_if_fast
+from mgp_logic.evolution.loop.run import Run
+from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.setups.budget import Budget
+from mgp_logic.evolution.setups.files import setup_for
+from mgp_logic.evolution.setups.graph import (
     UNBOUND,
     Graph,
     budget_of,
@@ -23,14 +27,9 @@ from mgp_logic.evolution.graph import (
     with_functions,
     with_nodes,
 )
-from mgp_logic.evolution.population_state import Interrupted
-from mgp_logic.evolution.populations import Named, Population, RuleSource
-from mgp_logic.evolution.progress import progress_bar
-from mgp_logic.evolution.replay import defer_ancestry_if_fast
-from mgp_logic.evolution.result import Result
-from mgp_logic.evolution.run import Run
-from mgp_logic.evolution.setup_files import setup_for
-from mgp_logic.evolution.strategies import Selection, SelectionFunction
+from mgp_logic.evolution.setups.nodes import Named, Population, RuleSource
+from mgp_logic.evolution.storage.checkpoints import FILE, Checkpoints, load_run
+from mgp_logic.evolution.strategies.bases import Selection, SelectionFunction
 from mgp_logic.files import AnyPath, holding
 from mgp_logic.interrupts import deferring_interrupts
 from mgp_logic.languages.language import Language

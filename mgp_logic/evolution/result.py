@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.ancestry import Provenance
-from mgp_logic.evolution.explanation import Explanation, line_of
+from mgp_logic.evolution.explanation.ancestry import Provenance
+from mgp_logic.evolution.explanation.explanation import Explanation, line_of
+from mgp_logic.evolution.explanation.learned import Template, learned_templates, rule_file, summary_lines
+from mgp_logic.evolution.explanation.operator_records import OperatorRecords
 from mgp_logic.evolution.history import History
-from mgp_logic.evolution.learned import Template, learned_templates, rule_file, summary_lines
-from mgp_logic.evolution.operator_records import OperatorRecords
 from mgp_logic.files import AnyPath, check_output, check_replaceable, is_ours, write_export
 from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.problem import Answer, Problem
@@ -218,7 +218,7 @@ class Result:
 
     def save_report(self, path: AnyPath) -> None:
         """Write a page on the run to `path`, as one HTML file that needs no other."""
-        from mgp_logic.evolution.run_charts import fitness_chart, shares_chart
+        from mgp_logic.evolution.explanation.charts import fitness_chart, shares_chart
         from mgp_logic.presentation.pages import render
 
         domain, *others = {problem.domain for problem in self.problems.values()}

@@ -115,7 +115,7 @@ class Strategy(Settings):
         settings = {"name": given} if isinstance(given, str) else dict(given)
         name = str(settings.pop("name", "")).lower()
         if name not in cls._named:
-            import_all(f"mgp_logic.evolution.{cls._folder}")
+            import_all(f"mgp_logic.evolution.strategies.{cls._folder}")
         if name not in cls._named:
             offered = [domain.strategies for domain in domains()]
             # Loading a class registers it. A name that no domain has loads them all, to suggest one.

@@ -11,10 +11,10 @@ import numpy as np
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import Graph, share_of
-from mgp_logic.evolution.populations import FixedOperators, Operators, Population
 from mgp_logic.evolution.result import Result
-from mgp_logic.evolution.setup_files import load_setup
+from mgp_logic.evolution.setups.files import load_setup
+from mgp_logic.evolution.setups.graph import Graph, share_of
+from mgp_logic.evolution.setups.nodes import FixedOperators, Operators, Population
 from mgp_logic.files import AnyPath
 from mgp_logic.interop.primitive_sets import PrimitiveSet
 from mgp_logic.languages.compiled import Grammar

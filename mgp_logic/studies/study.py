@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.files import AnyPath
 from mgp_logic.studies.experiment.design import Design
 from mgp_logic.studies.experiment.folder import REPORT

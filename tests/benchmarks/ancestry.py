@@ -9,7 +9,7 @@ import time
 from unittest import mock
 
 import mgp_logic as mgp
-from mgp_logic.evolution.ancestry import Ancestry
+from mgp_logic.evolution.explanation.ancestry import Ancestry
 from tests.benchmarks.throughput import GENERATIONS, WORKLOADS
 
 
@@ -40,7 +40,7 @@ def seconds(workload, seed):
 def ratio(workload, seed):
     found = {}
     for recorded in (True, False) if seed % 2 else (False, True):
-        with mock.patch("mgp_logic.evolution.run.Ancestry", Ancestry if recorded else Unrecorded):
+        with mock.patch("mgp_logic.evolution.loop.run.Ancestry", Ancestry if recorded else Unrecorded):
             found[recorded] = seconds(workload, seed)
     assert found[True][1] == found[False][1]
     return found[True][0] / found[False][0]

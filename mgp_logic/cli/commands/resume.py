@@ -36,10 +36,10 @@ def command(
 
     Limits are totals, which count what was already spent.
     """
-    from mgp_logic.evolution.checkpoints import FILE, load_run
     from mgp_logic.evolution.evolve import resume
-    from mgp_logic.evolution.graph import has_library
     from mgp_logic.evolution.result import check_export
+    from mgp_logic.evolution.setups.graph import has_library
+    from mgp_logic.evolution.storage.checkpoints import FILE, load_run
     from mgp_logic.problems.loading import load_problem
 
     if Path(folder, "training.npz").is_file():

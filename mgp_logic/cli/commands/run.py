@@ -66,9 +66,9 @@ def command(
     FILE.py, FILE.py:NAME or FILE.py:NAME:SIZE.
     """
     from mgp_logic.evolution.evolve import evolve
-    from mgp_logic.evolution.graph import has_library
     from mgp_logic.evolution.result import check_export
-    from mgp_logic.evolution.setup_files import setup_for
+    from mgp_logic.evolution.setups.files import setup_for
+    from mgp_logic.evolution.setups.graph import has_library
     from mgp_logic.problems.loading import load_problem
 
     problem = load_problem(

@@ -16,8 +16,7 @@ from mgp_logic.domains.custom.held_out import Test
 from mgp_logic.domains.custom.pareto import ParetoFront
 from mgp_logic.domains.custom.sampling import Leader, Samples
 from mgp_logic.domains.custom.scores import REJECTED, Score, Scores
-from mgp_logic.errors import FitnessError, MgpError
-from mgp_logic.evolution.population_state import Interrupted
+from mgp_logic.errors import FitnessError, Interrupted, MgpError
 from mgp_logic.evolution.settings import MAX_POPULATION
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Answer, Arrays, Calls, Champion, Evaluator, Members

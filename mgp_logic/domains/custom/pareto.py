@@ -3,7 +3,7 @@
 import numpy as np
 
 from mgp_logic.compiled.arrays import FloatTable, Ints
-from mgp_logic.evolution.objectives import pareto_standing
+from mgp_logic.evolution.strategies.objectives import pareto_standing
 from mgp_logic.terms.store import Store
 
 # Past this many trees, those in the most crowded places are dropped.

@@ -26,7 +26,7 @@ from mgp_logic.domains.programs.sampling import cases_near
 from mgp_logic.domains.programs.sygus.specification import Case
 from mgp_logic.domains.programs.task import CompiledTask
 from mgp_logic.domains.programs.tuning import Tuning
-from mgp_logic.evolution.population_state import Interrupted
+from mgp_logic.errors import Interrupted
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Limits, Members
 from mgp_logic.terms.store import SIZE_CEILING, Store

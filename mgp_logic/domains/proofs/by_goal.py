@@ -9,8 +9,8 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats, Ints
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.selections.by_fitness import spin
-from mgp_logic.evolution.strategies import PopulationView, Selection
+from mgp_logic.evolution.strategies.bases import PopulationView, Selection
+from mgp_logic.evolution.strategies.selections.by_fitness import spin
 from mgp_logic.problems.problem import Members
 
 # A proved goal's share grows with its proof, up to 1 at this many steps.

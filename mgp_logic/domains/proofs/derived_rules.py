@@ -9,8 +9,8 @@ from mgp_logic.domains.proofs.checking.theory import Theory
 from mgp_logic.domains.proofs.primitives import search_of, search_primitives
 from mgp_logic.domains.proofs.probes import probe
 from mgp_logic.domains.proofs.problem import ProofProblem
-from mgp_logic.evolution.population_state import Interrupted
-from mgp_logic.evolution.run import Run
+from mgp_logic.errors import Interrupted
+from mgp_logic.evolution.loop.run import Run
 from mgp_logic.logic.rules import Inference, Rules
 from mgp_logic.operators.vocabulary import Expansion, Primitive, Target
 from mgp_logic.terms.term import Term

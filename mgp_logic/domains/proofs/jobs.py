@@ -12,8 +12,8 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Flags, Ints, IntTable
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
-from mgp_logic.evolution.graph import Graph, budget_of
-from mgp_logic.evolution.run import Run
+from mgp_logic.evolution.loop.run import Run
+from mgp_logic.evolution.setups.graph import Graph, budget_of
 from mgp_logic.terms.store import NONE
 from mgp_logic.workers.pool import LOST, WorkerPool
 

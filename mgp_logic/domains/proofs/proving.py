@@ -12,9 +12,9 @@ from mgp_logic.domains.proofs.problem import ProofProblem
 from mgp_logic.domains.proofs.reading import proof_problem
 from mgp_logic.domains.proofs.results import Proofs
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.budget import LIMITS
 from mgp_logic.evolution.evolve import evolve
-from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.setups.budget import LIMITS
+from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.files import AnyPath
 from mgp_logic.workers.jobs import Jobs
 

@@ -12,9 +12,9 @@ from mgp_logic.domains.proofs.by_goal import search_of, turns
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
 from mgp_logic.domains.proofs.search.lemmas import describe_entries, goal_leaves, strike_superseded
 from mgp_logic.domains.proofs.search.state import LEMMAS, NO_MAKER, SUBGOALS
-from mgp_logic.evolution.population_state import join, members_of
+from mgp_logic.evolution.members import join, members_of
 from mgp_logic.evolution.settings import Amount, PopulationSize, Positive, Share
-from mgp_logic.evolution.strategies import Admission, PopulationView
+from mgp_logic.evolution.strategies.bases import Admission, PopulationView
 from mgp_logic.problems.problem import MEMBER, Members
 
 # Each member is held against the growing library once in this many generations, and the leading

@@ -10,10 +10,10 @@ import numpy as np
 from mgp_logic.compiled.arrays import Bytes, Floats, Ints, Words
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.population_state import members_of
-from mgp_logic.evolution.populations import FixedOperators, Operators, Population
-from mgp_logic.evolution.run import Run
+from mgp_logic.evolution.loop.run import Run
+from mgp_logic.evolution.members import members_of
 from mgp_logic.evolution.settings import Settings
+from mgp_logic.evolution.setups.nodes import FixedOperators, Operators, Population
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
 from mgp_logic.languages.syntax import INPUT

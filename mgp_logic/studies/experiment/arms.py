@@ -12,7 +12,7 @@ import networkx as nx
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.evolve import prepare
-from mgp_logic.evolution.graph import Graph, configure, operators_on_bases, with_functions
+from mgp_logic.evolution.setups.graph import Graph, configure, operators_on_bases, with_functions
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
 from mgp_logic.studies.experiment.controls import controlled, digest_of_draws, matched_size

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import Graph, operators_on_bases, with_nodes
-from mgp_logic.evolution.operator_state import OperatorState
-from mgp_logic.evolution.run import Run
+from mgp_logic.evolution.loop.run import Run
+from mgp_logic.evolution.populations.operators import OperatorState
+from mgp_logic.evolution.setups.graph import Graph, operators_on_bases, with_nodes
 
 CONTROLS: dict[str, dict[str, Any]] = {
     "shuffled": {"shuffle_credit": True},

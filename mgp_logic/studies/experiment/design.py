@@ -10,9 +10,9 @@ import networkx as nx
 import numpy as np
 
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.budget import LIMITS, Budget, Seconds
-from mgp_logic.evolution.populations import RuleSource, Size
 from mgp_logic.evolution.settings import Converted, Count, Positive, Settings
+from mgp_logic.evolution.setups.budget import LIMITS, Budget, Seconds
+from mgp_logic.evolution.setups.nodes import RuleSource, Size
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.graph import Graph, budget_of
-from mgp_logic.evolution.populations import Population
 from mgp_logic.evolution.settings import Settings
-from mgp_logic.evolution.setup_files import setup_to_data
+from mgp_logic.evolution.setups.files import setup_to_data
+from mgp_logic.evolution.setups.graph import Graph, budget_of
+from mgp_logic.evolution.setups.nodes import Population
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.vocabulary import family_modules

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.setup_files import save_setup
+from mgp_logic.evolution.setups.files import save_setup
 from mgp_logic.files import AnyPath, append, holding, read_text, remove, write_whole
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.experiment.planning import Planned

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.graph import Graph, budget_of, migration_rates, operators_on_bases, share_of
-from mgp_logic.evolution.populations import FixedOperators
-from mgp_logic.evolution.setup_files import setup_to_data, split_source
+from mgp_logic.evolution.setups.files import setup_to_data, split_source
+from mgp_logic.evolution.setups.graph import Graph, budget_of, migration_rates, operators_on_bases, share_of
+from mgp_logic.evolution.setups.nodes import FixedOperators
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem

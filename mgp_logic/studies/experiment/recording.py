@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.evolution.evolve import finish
-from mgp_logic.evolution.front import Front
-from mgp_logic.evolution.graph import Graph
-from mgp_logic.evolution.operator_state import OperatorState
-from mgp_logic.evolution.population_state import join
+from mgp_logic.evolution.loop.run import Run
+from mgp_logic.evolution.members import join
+from mgp_logic.evolution.populations.front import Front
+from mgp_logic.evolution.populations.operators import OperatorState
 from mgp_logic.evolution.result import Result
-from mgp_logic.evolution.run import Run
+from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, REJECTIONS, UNCHANGED
 from mgp_logic.operators.templates import TARGET_FUNCTION, TARGET_LEAF
 from mgp_logic.presentation.numbers import AXES

@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from mgp_logic.evolution.graph import Graph, budget_of
+from mgp_logic.evolution.setups.graph import Graph, budget_of
 from mgp_logic.studies.experiment.fingerprint import problems_of
 from mgp_logic.studies.experiment.planning import Planned
 from mgp_logic.studies.experiment.recording import perform

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.budget import LIMITS
-from mgp_logic.evolution.setup_files import beside, read_toml
+from mgp_logic.evolution.setups.budget import LIMITS
+from mgp_logic.evolution.setups.files import beside, read_toml
 from mgp_logic.files import AnyPath
 from mgp_logic.studies.experiment.design import Design
 

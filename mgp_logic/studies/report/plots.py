@@ -12,8 +12,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.explanation.charts import fitness_chart, shares_chart
 from mgp_logic.evolution.result import Result
-from mgp_logic.evolution.run_charts import fitness_chart, shares_chart
 from mgp_logic.presentation.canvas import GREY, PALETTE, axes_or_new, figure_or_new, literal, tidy
 from mgp_logic.presentation.numbers import AXES, number
 from mgp_logic.studies.analysis.curves import curves

@@ -4,8 +4,8 @@ import statistics
 from collections import Counter
 from typing import Any, NamedTuple
 
-from mgp_logic.evolution.graph import Graph, budget_of
-from mgp_logic.evolution.populations import FixedOperators
+from mgp_logic.evolution.setups.graph import Graph, budget_of
+from mgp_logic.evolution.setups.nodes import FixedOperators
 from mgp_logic.languages.language import Language
 from mgp_logic.operators.rule_display import legend_for, own_syntax
 from mgp_logic.studies.training.assessment import Comparison, Gain, objection, pooled

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.training.assessment import Gain
 

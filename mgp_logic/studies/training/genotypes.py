@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.selections.auto import Auto
+from mgp_logic.evolution.strategies.selections.auto import Auto
 from mgp_logic.studies.training.method import TRIES, Method, Variation
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.studies.training.start import Start

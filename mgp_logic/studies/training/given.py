@@ -9,7 +9,7 @@ from typing import Any
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.result import Result
-from mgp_logic.evolution.setup_files import read_toml
+from mgp_logic.evolution.setups.files import read_toml
 from mgp_logic.files import AnyPath
 from mgp_logic.problems.problem import Limits, Problem
 from mgp_logic.studies.training.instances import Instances

@@ -9,9 +9,9 @@ import numpy as np
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.graph import Graph, check_graph, mates_of, share_of
-from mgp_logic.evolution.populations import Evolving, FixedOperators, Operators, Population
-from mgp_logic.evolution.setup_files import load_setup
+from mgp_logic.evolution.setups.files import load_setup
+from mgp_logic.evolution.setups.graph import Graph, check_graph, mates_of, share_of
+from mgp_logic.evolution.setups.nodes import Evolving, FixedOperators, Operators, Population
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from mgp_logic.evolution.budget import Seconds
 from mgp_logic.evolution.settings import Count, Positive, Settings, Share
+from mgp_logic.evolution.setups.budget import Seconds
 
 Goal = Literal["size", "speed"]
 Cost = Literal["fitness_calls", "evaluations", "offspring", "cpu_seconds"]

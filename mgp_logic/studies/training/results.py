@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.training.assessment import Gain
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.budget import Budget
-from mgp_logic.evolution.fallback import Fallback
-from mgp_logic.evolution.graph import Graph, budget_of, operators_on_bases, share_of, with_nodes
-from mgp_logic.evolution.populations import FixedOperators, Node, Operators, Population
-from mgp_logic.evolution.selections.auto import Auto
+from mgp_logic.evolution.setups.budget import Budget
+from mgp_logic.evolution.setups.fallback import Fallback
+from mgp_logic.evolution.setups.graph import Graph, budget_of, operators_on_bases, share_of, with_nodes
+from mgp_logic.evolution.setups.nodes import FixedOperators, Node, Operators, Population
+from mgp_logic.evolution.strategies.selections.auto import Auto
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.holes import REWRITE
 from mgp_logic.logic.rules import Rewrite, Rules, rule_text

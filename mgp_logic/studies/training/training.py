@@ -12,9 +12,9 @@ from typing import Any
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
-from mgp_logic.evolution.checkpoints import FailedWrites
-from mgp_logic.evolution.graph import UNBOUND, Graph, budget_of, configure
-from mgp_logic.evolution.setup_files import setup_for
+from mgp_logic.evolution.setups.files import setup_for
+from mgp_logic.evolution.setups.graph import UNBOUND, Graph, budget_of, configure
+from mgp_logic.evolution.storage.checkpoints import FailedWrites
 from mgp_logic.files import AnyPath, check_output, holding, remove, write_whole
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules

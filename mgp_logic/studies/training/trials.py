@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from mgp_logic.clocks import search_clocks
 from mgp_logic.errors import FitnessError, InputError, MgpError
 from mgp_logic.evolution.evolve import evolve, prepare
-from mgp_logic.evolution.graph import Graph
+from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
-from mgp_logic.evolution.run import Run
+from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.studies.training.instances import Instances
 from mgp_logic.studies.training.labels import Labels, Solution
 from mgp_logic.studies.training.lessons import Learner, Lessons

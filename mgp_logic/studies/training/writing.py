@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mgp_logic.evolution.graph import Graph
-from mgp_logic.evolution.setup_files import setup_to_file_data
+from mgp_logic.evolution.setups.files import setup_to_file_data
+from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.languages.saving import whole_numbers
 from mgp_logic.logic.rules import rule_text
 from mgp_logic.studies.training.findings import Learned

@@ -10,7 +10,7 @@ import numpy as np
 from mgp_logic.domains.programs.problem import Synthesis
 from mgp_logic.domains.programs.sygus.theory import STRING, Literal
 from mgp_logic.evolution.evolve import evolve
-from mgp_logic.evolution.run import Run
+from mgp_logic.evolution.loop.run import Run
 from mgp_logic.files import SHIPPED
 from mgp_logic.terms.names import take_name
 from mgp_logic.terms.term import Term

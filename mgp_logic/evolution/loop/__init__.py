@@ -1,0 +1,1 @@
+"""The step from one generation to the next."""

@@ -1,0 +1,1 @@
+"""The populations and edges of a graph while they are at work in a run."""

@@ -1,0 +1,1 @@
+"""Saving a run in a folder, and restoring it."""

@@ -1,0 +1,1 @@
+"""The replaceable parts of a generation: selection, credit and admission."""
