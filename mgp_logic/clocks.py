@@ -29,7 +29,10 @@ def search_clocks() -> tuple[float, float]:
     wall = time.perf_counter()
     # Searches in other threads take turns, so each counts its own. The main one also counts a fitness's threads.
     is_main = threading.current_thread() is threading.main_thread()
-    cpu = time.process_time() if is_main else time.thread_time()
+    if is_main:
+        cpu = time.process_time()
+    else:
+        cpu = time.thread_time()
     if cpu != _clock.reading:
         _clock.reading = cpu
         _clock.read_at = wall

@@ -40,7 +40,10 @@ def check_domain(problem: Problem) -> list[str]:
         try:
             check(problem)
         except Exception as error:
-            cause = str(error) if isinstance(error, ConformanceError) else f"{type(error).__name__}: {error}"
+            if isinstance(error, ConformanceError):
+                cause = str(error)
+            else:
+                cause = f"{type(error).__name__}: {error}"
             faults.append(f"- {name}: {cause}")
     if faults:
         raise ConformanceError(
@@ -152,7 +155,8 @@ def _check_workers(problem: Problem) -> None:
 
 
 def _check_outputs(problem: Problem) -> None:
-    result, domain = _run(problem), problem.domain
+    result = _run(problem)
+    domain = problem.domain
     with tempfile.TemporaryDirectory() as folder:
         for suffix in (".txt", *domain.exporters):
             result.export(path := Path(folder, f"result{suffix}"))

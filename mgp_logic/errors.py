@@ -46,7 +46,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     "unknown gate 'nad'; did you mean 'nand'?"
     """
     choices = sorted(known)
-    if close := difflib.get_close_matches(name.lower(), choices, n=1):
+    close = difflib.get_close_matches(name.lower(), choices, n=1)
+    if close:
         return f"unknown {kind} {name!r}; did you mean {close[0]!r}?"
     return f"unknown {kind} {name!r}; choose from {', '.join(choices[:40]) or 'none'}"
 

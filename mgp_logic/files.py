@@ -23,7 +23,10 @@ from mgp_logic.errors import InputError
 AnyPath = str | os.PathLike[str]
 _PACKAGE = Path(__file__).parent
 # A wheel has the grammars inside the package, and a checkout beside it.
-SHIPPED = _PACKAGE / "grammars" if (_PACKAGE / "grammars").is_dir() else _PACKAGE.parent / "grammars"
+if (_PACKAGE / "grammars").is_dir():
+    SHIPPED = _PACKAGE / "grammars"
+else:
+    SHIPPED = _PACKAGE.parent / "grammars"
 MAX_LINES = 300_000
 MAX_LINE_LENGTH = 1_000_000
 _LOCK = ".mgp-lock"
@@ -77,7 +80,8 @@ def command_scope() -> Iterator[None]:
 
 def note_input(path: AnyPath) -> None:
     """Protect a file that is read by other means than `read_text`."""
-    if (identity := _identity(path)) and _roles.setdefault(identity, _Role.INPUT) is _Role.RESERVED:
+    identity = _identity(path)
+    if identity and _roles.setdefault(identity, _Role.INPUT) is _Role.RESERVED:
         raise _clash(path)
 
 

@@ -23,7 +23,9 @@ this_thread = _ThreadState()
 def _handled_by(handler: Any) -> Iterator[None]:
     """Only the main thread gets signals, so in any other this does nothing."""
     is_main = threading.current_thread() is threading.main_thread()
-    previous = signal.signal(signal.SIGINT, handler) if is_main else None
+    previous = None
+    if is_main:
+        previous = signal.signal(signal.SIGINT, handler)
     try:
         yield
     finally:
@@ -38,7 +40,8 @@ def deferring_interrupts(
 
     A second one acts as usual. So does the first while kernels compile, unless there are results to lose.
     """
-    usual, noted = signal.getsignal(signal.SIGINT), False
+    usual = signal.getsignal(signal.SIGINT)
+    noted = False
 
     def handle(number: int, frame: FrameType | None) -> None:
         nonlocal noted

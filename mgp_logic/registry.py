@@ -76,7 +76,9 @@ _defined: dict[str, tuple[Domain, type]] = {}
 
 
 def load(part: Part) -> Any:
-    return pkgutil.resolve_name(part) if isinstance(part, str) else part
+    if isinstance(part, str):
+        return pkgutil.resolve_name(part)
+    return part
 
 
 def define(domain: Domain, problem: type) -> None:
@@ -107,7 +109,9 @@ def problem_class(kind: str) -> Any:
     if kind in _defined:
         return _defined[kind][1]
     domain = find_domain(kind)
-    return load(domain.problem) if domain and domain.problem else None
+    if domain and domain.problem:
+        return load(domain.problem)
+    return None
 
 
 @functools.cache

@@ -126,7 +126,10 @@ def _print_front(front: Sequence[dict[str, Any]], chosen: str) -> None:
     if len(front) > 1:
         click.echo("  entry  size      error   held out  formula")
         for entry, each in enumerate(front):
-            held_out = "" if each["held_out_error"] is None else f"{each['held_out_error']:.4g}"
+            if each["held_out_error"] is None:
+                held_out = ""
+            else:
+                held_out = f"{each['held_out_error']:.4g}"
             mark = "*" if each["formula"] == chosen else " "
             text = each["formula"]
             click.echo(f"  {mark}{entry:4}  {each['size']:4} {each['error']:10.4g} {held_out:>10}  {text}")

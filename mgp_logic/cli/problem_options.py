@@ -19,7 +19,10 @@ def given_options(options: dict[str, Any]) -> dict[str, Any]:
 
     given = {key: value for key, value in options.items() if value is not None}
     if given.keys() & {"problem", "functions", "target"}:
-        functions = given.pop("functions").split(",") if "functions" in given else None
+        if "functions" in given:
+            functions = given.pop("functions").split(",")
+        else:
+            functions = None
         target = given.pop("target", None)
         given["problem"] = load_problem(given.get("problem", "parity:3"), target=target, functions=functions)
     return given

@@ -65,7 +65,8 @@ def read_cached(file: Path) -> Any:
     """What `write_cached` stored, or None."""
     with contextlib.suppress(OSError):
         content = file.read_bytes()
-        digest, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
+        digest = content[:_DIGEST_BYTES]
+        payload = content[_DIGEST_BYTES:]
         if hashlib.sha256(payload).digest() == digest:
             return pickle.loads(payload)
     return None

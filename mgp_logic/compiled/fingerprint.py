@@ -58,10 +58,13 @@ def _describe(value: Any, names: tuple[str, ...], within: tuple[int, ...]) -> An
             return value.co_code, value.co_names, value.co_varnames, each(value.co_consts)
         case ModuleType():
             is_library = value.__name__.partition(".")[0] in _LIBRARIES
-            return value.__name__ if is_library else looked_up(vars(value))
+            if is_library:
+                return value.__name__
+            return looked_up(vars(value))
     if not callable(value) or not hasattr(value, "__name__"):
         return repr(value)
-    if isinstance(key := getattr(value, "cache_key", None), str):
+    key = getattr(value, "cache_key", None)
+    if isinstance(key, str):
         return key
     name = getattr(value, "__module__", None) or "builtins", getattr(value, "__qualname__", value.__name__)
     if name[0].partition(".")[0] in _LIBRARIES:

@@ -40,7 +40,8 @@ def emptied(table: Words, count: int) -> Words:
 @inlined
 def _search(table: Words, key: Word) -> tuple[int, Word]:
     """The slot that has the key or would take it, and the key as slots hold it."""
-    held, mask = mix(key) | np.uint64(1), np.uint64(len(table) - 1)
+    held = mix(key) | np.uint64(1)
+    mask = np.uint64(len(table) - 1)
     slot = held >> np.uint64(32) & mask
     while table[slot] != 0 and table[slot] != held:
         slot = (slot + np.uint64(1)) & mask

@@ -55,7 +55,8 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def annotated_signature(self) -> Any:
         hints = inspect.get_annotations(self.py_func, eval_str=True)
         kinds = {name: numba_type(hint) for name, hint in hints.items()}
-        if unusable := [name for name, kind in kinds.items() if kind is None]:
+        unusable = [name for name, kind in kinds.items() if kind is None]
+        if unusable:
             raise TypeError(f"{self.__name__}: a kernel cannot take the annotation of {unusable[0]}")
         return kinds.pop("return")(*kinds.values())
 
@@ -117,10 +118,12 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         self.kernel = kernel
 
     def load_overload(self, _signature: Any, context: Any) -> Any:
-        if stored := cache.read_cached(self.kernel.file):
+        stored = cache.read_cached(self.kernel.file)
+        if stored:
             needs, is_copied, parts = stored
             if all(map(_is_met, needs)):
-                self.kernel.needs, self.kernel.is_copied = needs, is_copied
+                self.kernel.needs = needs
+                self.kernel.is_copied = is_copied
                 # Compiled code needs numba's runtime, but not its compiler, which is slow to import.
                 rtsys.initialize(context)
                 # numba would list the entry points from the bitcode, which a large kernel does not keep.
@@ -131,14 +134,16 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         return None
 
     def save_overload(self, _signature: Any, compiled: Any) -> None:
-        kernel, module = self.kernel, compiled.library._get_module_for_linking()
+        kernel = self.kernel
+        module = compiled.library._get_module_for_linking()
         blocks = sum(1 for _ in module.get_function(compiled.fndesc.llvm_func_name).blocks)
         # Each copy of a vector kernel could sum in another order, and which one ran would depend on the cache.
         is_small = blocks <= _MOST_COPIED_BLOCKS and "fastmath" not in kernel.targetoptions
         kernel.is_copied = "forceinline" in kernel.targetoptions or is_small
         if not kernel.is_copied:
             empty = compiled.library._shared_module = binding.parse_assembly("")
-            empty.triple, empty.data_layout = module.triple, module.data_layout
+            empty.triple = module.triple
+            empty.data_layout = module.data_layout
         # A global may have been assigned since a caller asked for the key.
         kernel.__dict__.pop("cache_key", None)
         if not compiled.library.has_dynamic_globals:

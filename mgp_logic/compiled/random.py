@@ -44,7 +44,8 @@ def draw_fraction(stream: Stream) -> float:
 def draw_weighted(stream: Stream, cumulative: Floats) -> int:
     """An index, drawn by weights given as their running total, which must end above zero."""
     point = draw_fraction(stream) * cumulative[-1]
-    low, span = 0, len(cumulative)
+    low = 0
+    span = len(cumulative)
     while span > 1:
         half = span >> 1
         low += half * (cumulative[low + half - 1] <= point)

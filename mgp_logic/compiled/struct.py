@@ -39,7 +39,9 @@ def numba_type(annotation: Any) -> Any:
         return _SCALARS.get(annotation, getattr(annotation, "_numba_type_", None))
     if get_origin(annotation) is tuple:
         parts = [numba_type(part) for part in get_args(annotation) if part is not Ellipsis]
-        return None if None in parts or Ellipsis in get_args(annotation) else types.Tuple(parts)
+        if None in parts or Ellipsis in get_args(annotation):
+            return None
+        return types.Tuple(parts)
     match getattr(annotation, "__metadata__", None):
         case [Layout(dtype, ndim)]:
             return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, "C")
@@ -59,7 +61,8 @@ class _Field:
     """Mirrors an attribute into the block of words that kernels read."""
 
     def __init__(self, name: str, offset: int, kind: Any):
-        self.name, self.offset = name, offset
+        self.name = name
+        self.offset = offset
         self.ndim = getattr(kind, "ndim", 0)
         self.is_number = isinstance(kind, types.Number | types.Boolean)
         self.dtype: Any = None
@@ -72,7 +75,9 @@ class _Field:
         if owner is None:
             return self
         held = owner._held[self.name]
-        return held.item(0) if self.is_number else held
+        if self.is_number:
+            return held.item(0)
+        return held
 
     def __set__(self, owner: "Struct", value: Any) -> None:
         if self.is_number:
@@ -103,14 +108,16 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         layout: dict[str, tuple[int, Any]] = {}
-        cls._fields, cls._words = [], 0
+        cls._fields = []
+        cls._words = 0
         for name, annotation in get_type_hints(cls, include_extras=True).items():
             if not name.startswith("_") and (kind := numba_type(annotation)) is not None:
                 layout[name] = cls._words, kind
                 cls._fields.append(_Field(name, cls._words, kind))
                 setattr(cls, name, cls._fields[-1])
                 cls._words += 1 + cls._fields[-1].ndim
-        base, cls._numba_type_ = cls._numba_type_, _StructType(f"{cls.__module__}.{cls.__name__}", layout)
+        base = cls._numba_type_
+        cls._numba_type_ = _StructType(f"{cls.__module__}.{cls.__name__}", layout)
         if base is not None:
             numba.core.typeconv.rules.default_casting_rules.safe(cls._numba_type_, base)
 
@@ -137,7 +144,9 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
     key = _StructType
 
     def generic_resolve(self, struct: _StructType, name: str) -> Any:
-        return struct.fields[name][1] if name in struct.fields else None
+        if name in struct.fields:
+            return struct.fields[name][1]
+        return None
 
 
 def _slot(builder: Any, block: Any, offset: int, kind: Any) -> Any:

@@ -47,7 +47,9 @@ def begin_members(store: Store, roots: Ints, outcomes: Bytes, members: Members) 
     count = 0
     for index in range(len(roots)):
         member = members[count]
-        member["root"], member["size"], member["maker"] = roots[index], size_of(store, roots[index]), -1
+        member["root"] = roots[index]
+        member["size"] = size_of(store, roots[index])
+        member["maker"] = -1
         member["behaviour"] = digest_of(store, roots[index])
         count += outcomes[index] == CHANGED
     return count
@@ -55,7 +57,9 @@ def begin_members(store: Store, roots: Ints, outcomes: Bytes, members: Members) 
 
 @inlined
 def _mean(first: float, second: float) -> float:
-    return min(first, second) if np.isinf(first) or np.isinf(second) else first / 2 + second / 2
+    if np.isinf(first) or np.isinf(second):
+        return min(first, second)
+    return first / 2 + second / 2
 
 
 @kernel
@@ -76,8 +80,11 @@ def record_trials(
     roots, outcomes, sources = made
     taken = 0
     for index in range(len(trials)):
-        first, second, trial = members[firsts[index]], mates[seconds[index]], trials[index]
-        outcome, used = outcomes[index], sources[index]
+        first = members[firsts[index]]
+        second = mates[seconds[index]]
+        trial = trials[index]
+        outcome = outcomes[index]
+        used = sources[index]
         if outcome == CHANGED:
             children[index] = scored[taken]
             taken += 1
@@ -90,17 +97,27 @@ def record_trials(
             children[index] = second if of_second else first
             used = 2 if of_second else 1
         child = children[index]
-        trial["operator"], trial["operator_id"] = chosen[index], operators[chosen[index]]["id"]
-        trial["first"], trial["second"] = firsts[index], seconds[index]
-        trial["outcome"], trial["sources"], trial["child_fitness"] = outcome, used, child["fitness"]
-        one = second["fitness"] if used == 2 else first["fitness"]
+        trial["operator"] = chosen[index]
+        trial["operator_id"] = operators[chosen[index]]["id"]
+        trial["first"] = firsts[index]
+        trial["second"] = seconds[index]
+        trial["outcome"] = outcome
+        trial["sources"] = used
+        trial["child_fitness"] = child["fitness"]
+        if used == 2:
+            one = second["fitness"]
+        else:
+            one = first["fitness"]
         other = second["fitness"] if used & 2 else one
         trial["parent_fitness"] = _mean(one, other)
         trial["kept_fitness"] = (child["fitness"] == one) | (child["fitness"] == other)
         unlike_first = (child["behaviour"] != first["behaviour"]) | (child["size"] < first["size"])
         unlike_second = (child["behaviour"] != second["behaviour"]) | (child["size"] < second["size"])
         trial["novel"] = unlike_first & unlike_second
-        child["maker"] = trial["operator_id"] if trial["novel"] else -1
+        if trial["novel"]:
+            child["maker"] = trial["operator_id"]
+        else:
+            child["maker"] = -1
         counts[outcome] += 1
 
 
@@ -123,7 +140,10 @@ def inherit_accounts(
     """An operator that is a copy carries on its parent's account and tallies."""
     for index in range(len(trials)):
         if trials[index]["outcome"] != CHANGED:
-            parent = trials[index]["second"] if trials[index]["sources"] == 2 else trials[index]["first"]
+            if trials[index]["sources"] == 2:
+                parent = trials[index]["second"]
+            else:
+                parent = trials[index]["first"]
             for column in range(accounts.shape[1]):
                 new_accounts[index, column] = accounts[parent, column]
             for column in range(tallies.shape[1]):
@@ -137,7 +157,8 @@ def enter_earnings(
     """Give new operators' trials the fitness that they have since earned. Return which trials are decided."""
     decided = np.empty(len(trials), np.bool_)
     for index in range(len(trials)):
-        trial, is_copy = trials[index], trials[index]["outcome"] != CHANGED
+        trial = trials[index]
+        is_copy = trials[index]["outcome"] != CHANGED
         if not is_copy:
             trial["child_fitness"] = children[index]["fitness"] = members[places[index]]["fitness"]
         trial["kept_fitness"] = is_copy or trial["child_fitness"] == trial["parent_fitness"]

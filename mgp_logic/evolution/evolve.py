@@ -164,7 +164,8 @@ def resume(
 
 
 def _with_functions(problem: "Problem | AnyPath | Graph", functions: Sequence[str]) -> "Problem | Graph":
-    functions = functions.split(",") if isinstance(functions, str) else functions
+    if isinstance(functions, str):
+        functions = functions.split(",")
     if isinstance(problem, Problem):
         return problem.with_functions(functions)
     if not isinstance(problem, nx.Graph):
@@ -204,7 +205,8 @@ def prepare(
         graph: Graph = problem
         check_graph(graph)
     else:
-        problem = problem if isinstance(problem, Problem) else load_problem(problem)
+        if not isinstance(problem, Problem):
+            problem = load_problem(problem)
         graph = setup_for(problem, setup, "grammar" in changes)
         vacant = [node for node in graph if isinstance(node, Population) and node.problem is None]
         if not vacant:

@@ -39,7 +39,8 @@ class History:
     """Flat logs of numbers, which become tables on request. Edges log running totals."""
 
     def __init__(self, populations: Sequence[str], edges: Sequence[tuple[str, str]]):
-        self.populations, self.edges = populations, edges
+        self.populations = populations
+        self.edges = edges
         self._logs: dict[str, array[Any]] = {
             "run": array("d"),
             "populations": array("d"),
@@ -51,7 +52,8 @@ class History:
 
     def record_population(self, generation: int, population: int, store: Store, members: Members) -> None:
         row = np.empty(2 + len(_SUMMARY))
-        row[0], row[1] = generation, population
+        row[0] = generation
+        row[1] = population
         _summarise(store, members, row[2:])
         self._logs["populations"].frombytes(row.tobytes())
 
@@ -108,12 +110,17 @@ class History:
 @kernel
 def _summarise(store: Store, members: Members, row: Floats) -> None:
     """Fill in the columns of `_SUMMARY`."""
-    trees, behaviours = new_table(len(members)), new_table(len(members))
-    best, least, total, squares = -np.inf, np.inf, 0.0, 0.0
+    trees = new_table(len(members))
+    behaviours = new_table(len(members))
+    best = -np.inf
+    least = np.inf
+    total = 0.0
+    squares = 0.0
     finite = sizes = depths = tree_count = behaviour_count = 0
     for index in range(len(members)):
         member = members[index]
-        best, least = max(best, member["fitness"]), min(least, member["error"])
+        best = max(best, member["fitness"])
+        least = min(least, member["error"])
         if np.isfinite(member["fitness"]):
             finite += 1
             total += member["fitness"]
@@ -121,11 +128,16 @@ def _summarise(store: Store, members: Members, row: Floats) -> None:
         depths += depth_of(store, member["root"])
         tree_count += enter(trees, digest_of(store, member["root"]))[1]
         behaviour_count += enter(behaviours, member["behaviour"])[1]
-    mean, count = total / finite, len(members)
+    mean = total / finite
+    count = len(members)
     for index in range(count):
         if np.isfinite(members[index]["fitness"]):
             squares += (members[index]["fitness"] - mean) ** 2
-    row[0], row[1], row[2] = best, mean, np.sqrt(squares / finite)
+    row[0] = best
+    row[1] = mean
+    row[2] = np.sqrt(squares / finite)
     row[3] = least if least < np.inf else np.nan
-    row[4], row[5] = sizes / count, depths / count
-    row[6], row[7] = tree_count / count, behaviour_count / count
+    row[4] = sizes / count
+    row[5] = depths / count
+    row[6] = tree_count / count
+    row[7] = behaviour_count / count

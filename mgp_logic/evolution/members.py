@@ -36,5 +36,6 @@ def members_of(store: Store, roots: Ints) -> Members:
 def put_invalid_last(members: Members) -> Members:
     """Give the worst scores to the rejected trees that have no parent to stand in for them."""
     invalid = np.isnan(members["fitness"])
-    members["fitness"][invalid], members["error"][invalid] = -np.inf, np.inf
+    members["fitness"][invalid] = -np.inf
+    members["error"][invalid] = np.inf
     return members

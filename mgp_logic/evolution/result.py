@@ -139,7 +139,9 @@ class Result:
         front = pd.DataFrame(rows, columns=["output", "size", "error", "formula", "term"])
         # A domain may know more of each entry, such as its error on held-out rows.
         more = [each for answer in self.answers.values() for each in answer.details.get("front", ())]
-        return front.assign(**pd.DataFrame(more)) if len(more) == len(rows) > 0 else front
+        if len(more) == len(rows) > 0:
+            return front.assign(**pd.DataFrame(more))
+        return front
 
     @functools.cached_property
     def pareto(self) -> "pd.DataFrame":
@@ -208,7 +210,8 @@ class Result:
         if output is not None and output not in self.problems:
             raise InputError(unknown("output", output, self.problems))
         problems = {name: problem for name, problem in self.problems.items() if output in (None, name)}
-        pedigrees, books = self.provenance.recording.pedigrees, self.provenance.books
+        pedigrees = self.provenance.recording.pedigrees
+        books = self.provenance.books
         lines = [
             line_of(name, self.answers[name], pedigrees[name], books, problem.fitness_sign)
             for name, problem in problems.items()
@@ -297,8 +300,12 @@ class Result:
         return render(__package__, "overview.html", result=self)
 
     def __repr__(self) -> str:
-        state = "solved" if self.solved else f"not solved, error {sum(self.errors.values()):g}"
-        state = state if self.answers else "no tree had a finite fitness"
+        if self.solved:
+            state = "solved"
+        else:
+            state = f"not solved, error {sum(self.errors.values()):g}"
+        if not self.answers:
+            state = "no tree had a finite fitness"
         if any(answer.details.get("holds") is False for answer in self.answers.values()):
             state += "; does not hold on its test"
         return f"<Result: {state}; {self.generations} generations, {self.offspring:,} offspring; {self.stop_reason}>"

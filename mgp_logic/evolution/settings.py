@@ -53,7 +53,8 @@ class Settings:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
-            value = value.item() if isinstance(value, np.generic) else value
+            if isinstance(value, np.generic):
+                value = value.item()
             try:
                 if "read" in field.metadata:
                     value = field.metadata["read"](value)
@@ -81,11 +82,15 @@ class Settings:
         """Every setting, so that what was saved keeps its meaning if a default changes. TOML has no None."""
         data = {}
         for field in dataclasses.fields(self):
-            if (value := getattr(self, field.name)) is not None:
-                write = value.to_data if isinstance(value, Settings) else None
-                data[field.name] = (
-                    write() if write else field.metadata.get("write", msgspec.to_builtins)(value)
-                )
+            value = getattr(self, field.name)
+            if value is not None:
+                write = None
+                if isinstance(value, Settings):
+                    write = value.to_data
+                if write:
+                    data[field.name] = write()
+                else:
+                    data[field.name] = field.metadata.get("write", msgspec.to_builtins)(value)
         return data
 
 
@@ -112,7 +117,10 @@ class Strategy(Settings):
             return given()
         if not isinstance(given, str | Mapping):
             raise InputError(f"a {kind} is a name, a table or an instance of {cls.__name__}, not {given!r}")
-        settings = {"name": given} if isinstance(given, str) else dict(given)
+        if isinstance(given, str):
+            settings = {"name": given}
+        else:
+            settings = dict(given)
         name = str(settings.pop("name", "")).lower()
         if name not in cls._named:
             import_all(f"mgp_logic.evolution.strategies.{cls._folder}")

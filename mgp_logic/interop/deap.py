@@ -105,7 +105,8 @@ class DeapOperators:
         }
         if not weights:
             raise InputError("every operator names a symbol that the primitive set lacks; check their names")
-        self._roots, self._chances = list(map(store.add, weights)), list(weights.values())
+        self._roots = list(map(store.add, weights))
+        self._chances = list(weights.values())
         self.weights = {str(operator): weight for operator, weight in weights.items()}
 
     def mate(self, first: Individual, second: Individual) -> tuple[Individual, Individual]:
@@ -147,7 +148,8 @@ def _sources(given: Any, target: Language) -> list[_Source]:
         ]
     if isinstance(given, os.PathLike) or (isinstance(given, str) and given.lower().endswith(".toml")):
         given = load_setup(given)
-    if isinstance(graph := getattr(given, "setup", given), nx.DiGraph):
+    graph = getattr(given, "setup", given)
+    if isinstance(graph, nx.DiGraph):
         return [
             _of_node(source, share_of(data), target)
             for source, base, data in graph.edges(data=True)
@@ -164,19 +166,26 @@ def _sources(given: Any, target: Language) -> list[_Source]:
 def _of_result(result: Result, name: str, share: float, rules: Rules) -> _Source:
     """Evolved operators count by how often the run used them, and fixed ones by their weights."""
     records = [record for record in result.operator_records if record["population"] == name]
-    key = "trials" if any(record["score"] is not None and record["trials"] for record in records) else "share"
+    if any(record["score"] is not None and record["trials"] for record in records):
+        key = "trials"
+    else:
+        key = "share"
     return _Source(name, share, [(record["term"], record[key]) for record in records], rules)
 
 
 def _of_node(node: FixedOperators | Operators, share: float, target: Language) -> _Source:
-    listed = node.operators if isinstance(node, FixedOperators) else dict.fromkeys(node.seeds, 1.0)
+    if isinstance(node, FixedOperators):
+        listed = node.operators
+    else:
+        listed = dict.fromkeys(node.seeds, 1.0)
     language = node.grammar and for_target(node.grammar, target)
     weights = [(None if callable(each) else parse_operator(each, language), listed[each]) for each in listed]
     return _Source(node.name, share, weights, node.rules, isinstance(node, FixedOperators) and node.optional)
 
 
 def _weights(sources: Sequence[_Source]) -> dict[Term, float]:
-    if not (shares := sum(source.share for source in sources)):
+    shares = sum(source.share for source in sources)
+    if not shares:
         raise InputError("no operators act on the formulas of this set-up; add an edge from some")
     weights: dict[Term, float] = defaultdict(float)
     for name, share, listed, *_ in sources:

@@ -30,7 +30,8 @@ def _numeric_kind(name: str, ephemeral: Any) -> Symbol | None:
     """The constant that an ephemeral is, if its values are numbers."""
 
     def draw() -> float:
-        if isinstance(value := ephemeral.func(), bool) or not isinstance(value, int | float | np.number):
+        value = ephemeral.func()
+        if isinstance(value, bool) or not isinstance(value, int | float | np.number):
             raise TypeError
         return value  # type: ignore[return-value]
 
@@ -85,13 +86,18 @@ class PrimitiveSet:
         """It has the name that DEAP prints, so that rules and templates can name it. `and_` is `and`."""
         if _identity(node) not in self._symbols:
             arity = len(getattr(node, "args", ()))
-            name = node.name if arity or _is_ephemeral(node) else node.format()
+            if arity or _is_ephemeral(node):
+                name = node.name
+            else:
+                name = node.format()
             symbol = Symbol(name.removesuffix("_") or name, arity)
             while symbol in self._nodes:
                 symbol = Symbol(f"{symbol.name}_", arity)
-            self._symbols[_identity(node)], self._nodes[symbol] = symbol, node
+            self._symbols[_identity(node)] = symbol
+            self._nodes[symbol] = node
             if _is_ephemeral(node) and (kind := _numeric_kind(symbol.name, node)):
-                self._constants[symbol], self._nodes[kind] = kind, node
+                self._constants[symbol] = kind
+                self._nodes[kind] = node
         return self._symbols[_identity(node)]
 
     def forget(self) -> None:
@@ -124,9 +130,11 @@ class PrimitiveSet:
 
     def copy_in(self, individual: Any) -> int:
         """The root of the individual's copy in the store."""
-        store, width = self.store, self.store.children.shape[1]
+        store = self.store
+        width = self.store.children.shape[1]
         stack: list[int] = []
-        entries, children = [], []
+        entries = []
+        children = []
         for number, node in enumerate(reversed(individual), store.count):
             entries.append(self._entry(node))
             children.append([stack.pop() for _ in range(node.arity)] + [NONE] * (width - node.arity))
@@ -139,8 +147,12 @@ class PrimitiveSet:
 
     def copy_out(self, root: int) -> list[Any]:
         """A tree's nodes, in DEAP's prefix order."""
-        store, nodes, pending = self.store, [], [root]
-        numbers, children, payloads = store.nodes["symbol"], store.children, store.payloads
+        store = self.store
+        nodes = []
+        pending = [root]
+        numbers = store.nodes["symbol"]
+        children = store.children
+        payloads = store.payloads
         while pending:
             symbol = store.symbols[number := numbers.item(node := pending.pop())]
             if symbol.arity:
@@ -154,7 +166,9 @@ class PrimitiveSet:
     def _new_leaf(self, symbol: Symbol, payload: float) -> Any:
         listed = self._nodes[symbol]
         if not symbol.valued:
-            return listed() if _is_ephemeral(listed) else listed
+            if _is_ephemeral(listed):
+                return listed()
+            return listed
         leaf = listed.__new__(listed)
         leaf.value = symbol.to_value(payload)
         return leaf

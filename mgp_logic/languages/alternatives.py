@@ -49,7 +49,9 @@ def number_aliases(grammar: Any) -> None:
 def notation_of(pattern: Pattern) -> str:
     flags = "".join(sorted(pattern.flags))
     is_text = isinstance(pattern, PatternStr)
-    return literal(pattern.value, flags).notation if is_text else regular(pattern.value, flags)
+    if is_text:
+        return literal(pattern.value, flags).notation
+    return regular(pattern.value, flags)
 
 
 def _word(pattern: Pattern) -> Word:
@@ -57,7 +59,8 @@ def _word(pattern: Pattern) -> Word:
     if isinstance(pattern, PatternStr):
         return literal(pattern.value, "".join(sorted(pattern.flags)))
     expression = pattern.to_regexp()
-    if blanks := [blank for blank in " \n\t" if re.fullmatch(expression, blank)]:
+    blanks = [blank for blank in " \n\t" if re.fullmatch(expression, blank)]
+    if blanks:
         texts = (
             text for text in (*string.printable, *examples_of(expression)) if re.fullmatch(expression, text)
         )
@@ -115,7 +118,8 @@ class RuleReader:
         return self.plain((rule.alias or str(rule.origin.name)).partition(" ")[0])
 
     def _alternative(self, rule: Rule, alone: bool) -> Alternative:
-        origin, name = str(rule.origin.name), self._primitive(rule)
+        origin = str(rule.origin.name)
+        name = self._primitive(rule)
         if not rule.expansion:
             raise RuleError(origin, "can be empty, which cannot be printed; give each alternative some text")
         written = tuple(self.words[p.name] if p.is_term else self.names[p.name] for p in rule.expansion)
@@ -123,10 +127,14 @@ class RuleReader:
         if not arity and name in (INPUT.name, CONSTANT.name):
             return self._placeholder(origin, name, written)
         pieces = tuple(map(_fixed, written))
-        if slots := _slots(pieces):
+        slots = _slots(pieces)
+        if slots:
             if arity or len(slots) > 1 or origin.startswith("_"):
                 terminal = rule.expansion[slots[-1]].name
-                shown = "a pattern" if terminal.startswith("__") else self.plain(terminal)
+                if terminal.startswith("__"):
+                    shown = "a pattern"
+                else:
+                    shown = self.plain(terminal)
                 raise RuleError(
                     origin,
                     f"uses {shown}, which stands for several texts and so hides primitives; write an alternative "
@@ -139,7 +147,10 @@ class RuleReader:
             return Alternative(None, pieces, 1.0 if priority is None else float(priority))
         kept = [part.name for part in rule.expansion if not getattr(part, "filter_out", False)]
         if not rule.alias and not arity and rule.options.expand1 and len(kept) == 1:
-            shown = "a pattern" if kept[0].startswith("__") else f"the terminal {self.plain(kept[0])}"
+            if kept[0].startswith("__"):
+                shown = "a pattern"
+            else:
+                shown = f"the terminal {self.plain(kept[0])}"
             raise RuleError(origin, f"hides a primitive in {shown}; name it with '-> name'")
         if origin.startswith("_"):
             raise RuleError(
@@ -218,7 +229,8 @@ class RuleReader:
         for rule, each in made:
             if not each.symbol or each.symbol in (INPUT, CONSTANT):
                 continue
-            origin, name = str(rule.origin.name), each.symbol.name
+            origin = str(rule.origin.name)
+            name = each.symbol.name
             texts = [piece.text.strip() if isinstance(piece, Word) else "" for piece in each.pieces]
             # What stock Lark keeps in its tree: tokens, children, and a None for each `[...]` that is absent.
             kept = [
@@ -233,11 +245,16 @@ class RuleReader:
                 (each.symbol, source), (words, kept, gaps, " ".join(filter(None, texts)))
             )
             if first[:3] != (words, kept, gaps):
-                shown = (first[0], words) if first[0] != words else (first[3], " ".join(filter(None, texts)))
+                if first[0] != words:
+                    shown = (first[0], words)
+                else:
+                    shown = (first[3], " ".join(filter(None, texts)))
                 raise _merged(origin, name, *shown)
-            if token := _PUNCTUATION.sub("", "".join(text for text in kept if text != "@")):
+            token = _PUNCTUATION.sub("", "".join(text for text in kept if text != "@"))
+            if token:
                 tokens[each.symbol][token] = origin
-            if (full := source.partition(" ")[0]) != name:
+            full = source.partition(" ")[0]
+            if full != name:
                 imported[each.symbol].setdefault(full, set()).add(words)
         for symbol, origins in tokens.items():
             if len(origins) > 1 and symbol.name not in origins:
@@ -252,7 +269,9 @@ class RuleReader:
 
 def _gaps(rule: Rule) -> list[int]:
     """For each absent `[...]` that Lark fills with None, how many children come before it."""
-    parts, gaps, children = iter(rule.expansion), [], 0
+    parts = iter(rule.expansion)
+    gaps = []
+    children = 0
     for is_absent in rule.options.empty_indices:
         if is_absent:
             gaps.append(children)

@@ -48,9 +48,12 @@ def expected_counts(language: TreeGrammar, method: str, depth: int) -> dict[str,
     if method not in ("grow", "full"):
         raise InputError(unknown("method", method, ("grow", "full")))
     tables = tables_of(language, depth)
-    odds, starts, ends = tables.odds[int(method == "full") :: 2], tables.firsts[:-1], tables.firsts[1:] - 1
+    odds = tables.odds[int(method == "full") :: 2]
+    starts = tables.firsts[:-1]
+    ends = tables.firsts[1:] - 1
     # The last entry takes what would go to children that a production does not have.
-    arriving, uses = np.zeros(len(starts) + 1), np.zeros(len(tables.sorts))
+    arriving = np.zeros(len(starts) + 1)
+    uses = np.zeros(len(tables.sorts))
     arriving[START] = 1
     for running in odds[::-1]:
         weights = np.diff(running, prepend=0)
@@ -91,10 +94,12 @@ def tree_counts(language: TreeGrammar, depth: int) -> list[int]:
                 steps += sum(map(len, partial)) * len(within)
                 if steps > MAX_COUNTING_STEPS:
                     return counts
-                earlier, partial = partial, Counter()
+                earlier = partial
+                partial = Counter()
                 for possible, ways in earlier.items():
                     for sorts, trees in within.items():
-                        if left := tuple(each for each in possible if each.children[place] in sorts):
+                        left = tuple(each for each in possible if each.children[place] in sorts)
+                        if left:
                             partial[left] += ways * trees
             for possible, ways in partial.items():
                 deeper[frozenset(each.sort for each in possible)] += ways

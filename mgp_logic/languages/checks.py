@@ -15,7 +15,8 @@ from mgp_logic.terms.term import Symbol
 def _written_alike(syntax: Syntax, rules: Iterable[str]) -> str | None:
     meanings: dict[Pieces, Symbol | None] = {}
     for each in itertools.chain.from_iterable(syntax.rules[rule] for rule in rules):
-        if (other := meanings.setdefault(each.pieces, each.symbol)) != each.symbol:
+        other = meanings.setdefault(each.pieces, each.symbol)
+        if other != each.symbol:
             return " and ".join(symbol.name if symbol else "brackets" for symbol in (other, each.symbol))
     return None
 
@@ -24,7 +25,8 @@ def check_printable(syntax: Syntax) -> None:
     """Refuse the commonest ways in which two trees come to have one text."""
     if _written_alike(syntax, syntax.rules):
         for rule, reached in syntax.named_alone().items():
-            if names := _written_alike(syntax, reached):
+            names = _written_alike(syntax, reached)
+            if names:
                 raise RuleError(rule, f"writes {names} alike; give each its own text")
     heads = {each.pieces[0] for each in syntax.alternatives() if each.symbol}
     for sort in filter(heads.__contains__, syntax.rules):
@@ -65,7 +67,8 @@ def _shared_text(constant: Alternative, other: Alternative) -> str | None:
     at = constant.pieces.index(constant.terminal)
     if constant.symbol is None or len(other.pieces) != len(constant.pieces):
         return None
-    rival, values = other.pieces[at], values_of(constant.symbol)
+    rival = other.pieces[at]
+    values = values_of(constant.symbol)
     if not isinstance(rival, Word) or (*other.pieces[:at], constant.terminal, *other.pieces[at + 1 :]) != (
         constant.pieces
     ):
@@ -79,7 +82,9 @@ def _shared_text(constant: Alternative, other: Alternative) -> str | None:
         value is not None and values.step and values.low <= value <= values.high
     ):
         return None
-    return rival.text if value is not None and values.write(value) == rival.text else None
+    if value is not None and values.write(value) == rival.text:
+        return rival.text
+    return None
 
 
 def check_brackets(closures: Sequence[Closure], doubtful: Iterable[str]) -> None:
@@ -119,13 +124,19 @@ def check_weights(
         for number, each in enumerate(alternatives):
             if not each.symbol:
                 users[each.children[0]].append((rule, number))
-    effective = {place for closure in closures for place in closure.fruitful()} if weighted else set()
+    if weighted:
+        effective = {place for closure in closures for place in closure.fruitful()}
+    else:
+        effective = set()
 
     def competes(rule: str) -> bool:
         """Whether a rule without a weight is one of several alternatives, so that it hides the weight in it."""
         above = [rule]
         for name in above:
-            hosts = [host for host, _ in users[name]] if priorities[name] is None else []
+            if priorities[name] is None:
+                hosts = [host for host, _ in users[name]]
+            else:
+                hosts = []
             if any(len(rules[host]) > 1 for host in hosts):
                 return True
             above += [host for host in hosts if host not in above]

@@ -51,7 +51,8 @@ class Tables:
             self.usual_odds = self._odds(self.usual_weights, depth)[: len(self.odds)]
 
     def _odds(self, weights: Floats, max_depth: int) -> FloatTable:
-        starts, leaves = self.firsts[:-1], self.below[:, 0] < 0
+        starts = self.firsts[:-1]
+        leaves = self.below[:, 0] < 0
         drawn = weights > 0
         allowed: list[Flags] = []
         # The deepest tree of each sort within the depth so far, or -1; the last entry is for unused places.
@@ -101,9 +102,14 @@ class Grammar(Struct):
 
     def __init__(self, language: TreeGrammar, store: Store, max_draw_depth: int):
         tables = tables_of(language, max_draw_depth)
-        self.language, self.store, self.max_draw_depth = language, store, len(tables.odds) // 2 - 1
-        self.sorts, self.firsts, self.below = tables.sorts, tables.firsts, tables.below
-        self.weights, self.odds = tables.weights, tables.odds
+        self.language = language
+        self.store = store
+        self.max_draw_depth = len(tables.odds) // 2 - 1
+        self.sorts = tables.sorts
+        self.firsts = tables.firsts
+        self.below = tables.below
+        self.weights = tables.weights
+        self.odds = tables.odds
         self.is_biased = bool(language.usual_weights)
         self._tables = tables
         self.payloads = np.full(len(self.sorts), np.nan)
@@ -142,7 +148,8 @@ class Grammar(Struct):
         self.kinds = np.zeros(len(self.store.symbols), KIND)
         listed: list[float] = []
         for symbol in (each for each in self.language.symbols if each.valued):
-            number, values = self.store.numbers[symbol], values_of(symbol)
+            number = self.store.numbers[symbol]
+            values = values_of(symbol)
             if isinstance(values, Choices) and not values.values:
                 raise InputError(
                     f"the terminal of {symbol.name!r} stands for too many texts to draw from; list them in it, "
@@ -202,7 +209,8 @@ def _children_fit(grammar: Grammar, production: int, node: int, skipped: int) ->
 @kernel
 def listed_below(grammar: Grammar, symbol: int, payload: float) -> int:
     """The place in `listed` of the constant's first payload that is not below this one."""
-    low, high = int(grammar.kinds[symbol]["first"]), int(grammar.kinds[symbol]["end"])
+    low = int(grammar.kinds[symbol]["first"])
+    high = int(grammar.kinds[symbol]["end"])
     while low < high:
         middle = (low + high) >> 1
         if grammar.listed[middle] < payload:
@@ -226,7 +234,8 @@ def allows(grammar: Grammar, symbol: int, payload: float) -> bool:
 @kernel
 def _find_sorts(grammar: Grammar, node: int) -> None:
     """Fill in the rows of the node and of those below it. One too deep for the path has no sort."""
-    store, height = grammar.store, 0
+    store = grammar.store
+    height = 0
     if grammar.masks[node, 0] or depth_of(store, node) >= DEPTH_CEILING:
         return
     while True:
@@ -313,7 +322,9 @@ def draw_wanted_sort(grammar: Grammar, stream: Stream) -> int:
     count = 0
     for word in range(len(grammar.wanted)):
         count += count_ones(grammar.wanted[word])
-    skip = draw_below(stream, count) if count > 1 else 0
+    skip = 0
+    if count > 1:
+        skip = draw_below(stream, count)
     for sort in range(len(grammar.firsts) - 1):
         skip -= _has(grammar.wanted, sort)
         if skip < 0:

@@ -54,7 +54,10 @@ def _is_payload(value: Any) -> bool:
 
 def _spellings(value: Any) -> Iterator[str]:
     """The texts that might stand for a value, the most usual first."""
-    text = value.name if isinstance(value, enum.Enum) else str(getattr(value, "__name__", value))
+    if isinstance(value, enum.Enum):
+        text = value.name
+    else:
+        text = str(getattr(value, "__name__", value))
     yield text
     if _is_number(value):
         yield np.format_float_positional(float(value), trim="0")
@@ -93,10 +96,14 @@ class Numbers:
         return within and not (self.step and (value - self.low) % self.step)
 
     def to_payload(self, value: Any) -> float:
-        return float(value) if _is_number(value) else math.nan
+        if _is_number(value):
+            return float(value)
+        return math.nan
 
     def to_value(self, payload: float) -> float:
-        return int(payload) if self.step and payload.is_integer() else payload
+        if self.step and payload.is_integer():
+            return int(payload)
+        return payload
 
     def write(self, value: Any) -> str | None:
         return _spelling(self.to_value(float(value)), self.pattern)
@@ -122,7 +129,9 @@ class Numbers:
 
     def __str__(self) -> str:
         kind = "a whole number" if self.step else "a finite number"
-        bounds = f" from {self.least:g} to {self.most:g}" if self.most < MAX_WHOLE else ""
+        bounds = ""
+        if self.most < MAX_WHOLE:
+            bounds = f" from {self.least:g} to {self.most:g}"
         return kind + bounds + (f" in steps of {self.step}" if self.step > 1 else "")
 
     def __repr__(self) -> str:
@@ -191,7 +200,9 @@ class Choices:
 
     def __str__(self) -> str:
         texts = list(self._texts.values())
-        return f"one of {', '.join(texts[:12])}{', ...' * (len(texts) > 12)}" if texts else "given in Python"
+        if texts:
+            return f"one of {', '.join(texts[:12])}{', ...' * (len(texts) > 12)}"
+        return "given in Python"
 
     def __repr__(self) -> str:
         return f"Choices {_digest(self.texts)}"
@@ -228,7 +239,9 @@ def constant(name: str, values: Values) -> Symbol:
 
 
 def values_of(symbol: Symbol) -> Values:
-    return symbol.values if isinstance(symbol, Constant) else ANY_REAL
+    if isinstance(symbol, Constant):
+        return symbol.values
+    return ANY_REAL
 
 
 def _matches(pattern: str, *texts: str) -> bool:
@@ -241,16 +254,17 @@ def _writes_fractions(pattern: str) -> bool:
 
 def values_written(pattern: str, is_number: bool = False) -> Values:
     """The values that a terminal implies. If it implies none, they are choices that have yet to be given."""
-    if (texts := texts_of(pattern)) is not None:
+    texts = texts_of(pattern)
+    if texts is not None:
         return _listed(pattern, texts)
     if _matches(pattern, "a") and not is_number:
         return Choices(pattern)
     if _matches(pattern, "-0.5", "1e-05", "1e+16", "3"):
         return ANY_REAL
     if _writes_fractions(pattern):
-        return (
-            Numbers(pattern, -1.0, 1.0) if _matches(pattern, "-0.5") else Numbers(pattern, 0.0, 1.0, 0, 0.0)
-        )
+        if _matches(pattern, "-0.5"):
+            return Numbers(pattern, -1.0, 1.0)
+        return Numbers(pattern, 0.0, 1.0, 0, 0.0)
     if not _matches(pattern, *"123456789", "10", "1234567890123"):
         return Choices(pattern)
     if _matches(pattern, "-9", "-10", "0"):
@@ -317,7 +331,9 @@ def _interpreted(given: Any, pattern: str) -> Values:
 
 
 def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        return value.item()
+    return value
 
 
 def _choices(listed: list[Any], pattern: str) -> Choices:
@@ -336,7 +352,8 @@ def _choices(listed: list[Any], pattern: str) -> Choices:
             raise InputError(
                 f"may be {value!r}; a value must be hashable, as a tuple is, and not None or NaN"
             )
-        if (text := _spelling(value, pattern)) is None:
+        text = _spelling(value, pattern)
+        if text is None:
             raise InputError(_unwritable(value))
         if by_text.setdefault(text, value) != value or by_value.setdefault(value, text) != text:
             raise InputError(f"has a choice that is equal to {value!r}, or is written alike; keep one")

@@ -18,7 +18,9 @@ def table(rows: Sequence[Mapping[str, Any]]) -> "pd.DataFrame":
 
 
 def _number(value: float) -> str:
-    return f"{value:.3f}" if abs(value) < 1000 else f"{value:,.0f}"
+    if abs(value) < 1000:
+        return f"{value:.3f}"
+    return f"{value:,.0f}"
 
 
 def as_text(parts: Parts) -> str:

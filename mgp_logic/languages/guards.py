@@ -19,7 +19,8 @@ class RuleError(Exception):
     """A fault in one rule or terminal, to which the loader adds the file and line."""
 
     def __init__(self, rule: str, complaint: str):
-        self.rule, self.complaint = rule, complaint
+        self.rule = rule
+        self.complaint = complaint
 
 
 def _variants(rule: str, tree: Any) -> int:
@@ -70,7 +71,8 @@ def check_file(statements: Any) -> None:
     for declaration in statements.find_data("declare"):
         raise RuleError(declaration.children[0].name, "is only declared, so it has no text; define it")
     for extension in statements.find_data("extend"):
-        if (definition := extension.children[0]).data == "rule" and definition.children[3].children:
+        definition = extension.children[0]
+        if definition.data == "rule" and definition.children[3].children:
             name = str(definition.children[1])
             raise RuleError(
                 name,
@@ -116,7 +118,12 @@ def check_production_count(sort: str, total: int) -> None:
 def _plain_alternatives(tree: Any) -> Iterator[tuple[str | None, list[Any]]]:
     """The alias and the parts of each alternative that has no groups, options or templates."""
     for each in tree.children:
-        sequence, alias = (each.children[0], each.children[1].name) if each.data == "alias" else (each, None)
+        if each.data == "alias":
+            sequence = each.children[0]
+            alias = each.children[1].name
+        else:
+            sequence = each
+            alias = None
         if all(part.data == "value" for part in sequence.children):
             parts = [part.children[0] for part in sequence.children]
             if all(getattr(part, "data", "") != "template_usage" for part in parts):
@@ -135,10 +142,13 @@ def _check_plain_productions(trees: Mapping[str, Any]) -> None:
                 passed[rule].add(below[0])
             elif alias or len(below) != 1 or len(tree.children) == 1:
                 own[rule].append(numbers.setdefault((alias or rule, *below), len(numbers)))
-    shapes, sorts, total = list(numbers), ["start"] * ("start" in trees), 0
+    shapes = list(numbers)
+    sorts = ["start"] * ("start" in trees)
+    total = 0
     known = set(sorts)
     for sort in sorts:
-        reached, seen = [sort], {sort}
+        reached = [sort]
+        seen = {sort}
         for rule in reached:
             reached += passed[rule] - seen
             seen |= passed[rule]

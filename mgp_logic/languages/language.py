@@ -160,7 +160,8 @@ class Language(TreeGrammar):
 
     def _write(self, term: Term, wanted: Sequence[str], holes: Collection[str]) -> str:
         sorts = self._sorts_within(term, holes)
-        if (sort := next((each for each in wanted if each in sorts[id(term)]), None)) is None:
+        sort = next((each for each in wanted if each in sorts[id(term)]), None)
+        if sort is None:
             misfit = next((each for each in term.subterms() if not sorts[id(each)]), term)
             raise InputError(f"{misfit!r} does not fit {self.name}, so that language cannot write the tree")
         return self._printer.write(term, sort, self._symbol_of, sorts, holes)
@@ -265,7 +266,8 @@ class Language(TreeGrammar):
         ['a b', '"true"', 'true']
         """
         names = list(names)
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        if repeated:
             raise InputError(f"two inputs are named {repeated[0]!r}; rename one")
         for variable in variables_of(self.scopes):
             if variable.name in names:
@@ -409,7 +411,9 @@ class Language(TreeGrammar):
         if symbol.arity or symbol.valued or symbol in self._by_symbol or INPUT not in self._by_symbol:
             return symbol
         terminals = (each.terminal for each in self._syntax.alternatives() if each.symbol == INPUT)
-        return INPUT if any(text_for(term.name, each, set()) for each in terminals) else symbol
+        if any(text_for(term.name, each, set()) for each in terminals):
+            return INPUT
+        return symbol
 
     def _sorts_within(self, root: Term, holes: Collection[str] = ()) -> dict[int, frozenset[str]]:
         """The sorts of each subterm, by its id."""
@@ -418,9 +422,13 @@ class Language(TreeGrammar):
             (Symbol(name, 0),): frozenset(self._written_sorts) for name in holes
         }
         for term in root.subterms():
-            symbol = term.symbol if term.name in holes else self._symbol_of(term)
+            if term.name in holes:
+                symbol = term.symbol
+            else:
+                symbol = self._symbol_of(term)
             below = [sorts[id(child)] for child in term.children]
-            if (key := (symbol, *below)) not in known:
+            key = (symbol, *below)
+            if key not in known:
                 options = self._by_symbol.get(symbol, ())
                 fitting = (p for p in options if all(map(frozenset.__contains__, below, p.children)))
                 known[key] = frozenset(each.sort for each in fitting)
@@ -475,11 +483,13 @@ def _read(text: str, name: str, source: str) -> Language:
 
 def _read_afresh(text: str, name: str, source: str) -> Language:
     syntax, productions, unreachable = read_grammar(text, source)
-    if listed := listed_inputs(syntax):
+    listed = listed_inputs(syntax)
+    if listed:
         fixed = set(syntax.inputs)
         bound = Language(name, syntax, productions).with_inputs(listed)
         optional = tuple(leaf for leaf in bound._syntax.inputs if leaf not in fixed)
-        syntax, productions = bound._syntax._replace(optional=optional), list(bound._written)
+        syntax = bound._syntax._replace(optional=optional)
+        productions = list(bound._written)
     stands_alone = not re.search(r"%import(?!\s+common\b)", text)
     return Language(name, syntax, productions, unreachable, text if stands_alone else None)
 

@@ -26,7 +26,10 @@ def find_leaf(language: Language, label: str) -> Leaf | None:
         if text == label:
             return Leaf(symbol)
     for symbol in language.symbols:
-        value = language.constants[symbol.name].read(label) if symbol.valued else None
+        if symbol.valued:
+            value = language.constants[symbol.name].read(label)
+        else:
+            value = None
         if value is not None:
             return Leaf(symbol, value)
     return None

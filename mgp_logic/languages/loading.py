@@ -49,12 +49,15 @@ def read_grammar(text: str, source: str) -> Reading:
         raise InputError(f"{kind} {name!r} {error.complaint}", *place) from None
     except UnexpectedInput as error:
         context = error.get_context(reader.latest[1]).rstrip()
-        hint = " (weights are whole numbers; scale them up)" if re.search(r"\.\d*\.\d+\s*:", context) else ""
+        hint = ""
+        if re.search(r"\.\d*\.\d+\s*:", context):
+            hint = " (weights are whole numbers; scale them up)"
         raise InputError(
             f"this is not Lark's syntax{hint}:\n{context}", reader.latest[0], error.line
         ) from None
     except (LarkError, re.error, AssertionError) as error:
-        if missing := re.match(r"(?:Rule|Terminal|Template) '(\w+)' used but not defined", str(error)):
+        missing = re.match(r"(?:Rule|Terminal|Template) '(\w+)' used but not defined", str(error))
+        if missing:
             place = reader.locate(rf'^(?![ \t]*(//|#)).*(?<!["\w]){reader.plain(missing[1])}(?!["\w])')
             if missing[1] == TEMPLATE:
                 raise InputError(f"{error}; add the line: {DEFINITION}", *place) from None
@@ -71,7 +74,8 @@ def read_grammar(text: str, source: str) -> Reading:
 
 class _Reader:
     def __init__(self, text: str, source: str):
-        self.source, self.text = source, text
+        self.source = source
+        self.text = text
         self.files = {source: text}
         self.latest = source, text
         self.prefixes: list[str] = []
@@ -79,7 +83,8 @@ class _Reader:
 
     def locate(self, pattern: str) -> tuple[str, int | None]:
         for file, text in self.files.items():
-            if found := re.search(pattern, text, re.MULTILINE):
+            found = re.search(pattern, text, re.MULTILINE)
+            if found:
                 return file, text.count("\n", 0, found.start()) + 1
         return self.source, None
 
@@ -103,7 +108,8 @@ class _Reader:
         raise FileNotFoundError(file)  # Lark goes on to its own grammars
 
     def _checked(self, file: str, text: str) -> tuple[str, str]:
-        self.latest, self.files[file] = (file, text), text
+        self.latest = (file, text)
+        self.files[file] = text
         # A large file takes long to parse, and most have nothing that this check looks at.
         if re.search(r"%extend|%declare|[A-Z]\w*[^\S\n]*[.:]", text):
             check_file(_LOADER._parse_grammar(text, file))
@@ -115,7 +121,10 @@ class _Reader:
         check_size(grammar)
         defined = [name for name, parameters, _, _ in grammar.rule_defs if not parameters]
         if "start" not in defined:
-            first = defined[-1] if self.prefixes and defined else next(iter(defined), "op")
+            if self.prefixes and defined:
+                first = defined[-1]
+            else:
+                first = next(iter(defined), "op")
             raise InputError(f"it has no start rule; add one, as in '?start: {first}'", self.source)
         for name, _, _, options in grammar.rule_defs:
             if not 0 <= (options.priority or 0) <= MAX_WEIGHT:
@@ -132,7 +141,8 @@ class _Reader:
         self.written = {saved: name for name, saved in rule_reader.names.items()}
         used = {rule: rules[rule] for rule in reachable("start", rules)}
         finite = productive((rule, each.children) for rule in used for each in used[rule])
-        if endless := [rule for rule in used if rule not in finite]:
+        endless = [rule for rule in used if rule not in finite]
+        if endless:
             culprit = next((rule for rule in endless if rule in rules[rule][0].children), endless[-1])
             raise RuleError(culprit, "has no finite tree; give it an alternative without children")
         notations = tuple(notation_of(patterns[name]) for name in ignored)

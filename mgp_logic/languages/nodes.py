@@ -30,7 +30,8 @@ def finish(grammar: Grammar, stream: Stream, production: int, children: Ints) ->
 
     Remembered nodes may date from before the store was renumbered, so each is checked before use.
     """
-    store, at = grammar.store, np.uint64(production)
+    store = grammar.store
+    at = np.uint64(production)
     symbol = int(grammar.symbols[at])
     if grammar.below[at, 0] < 0:
         if grammar.valued[at]:
@@ -49,5 +50,6 @@ def finish(grammar: Grammar, stream: Stream, production: int, children: Ints) ->
     slot = digest & np.uint64(RECENT_NODES - 1)
     twin = int(min(grammar.recent[slot], node))
     kept = twin if digest_of(store, twin) == digest else node
-    grammar.recent[slot], store.count = kept, node + (kept == node)
+    grammar.recent[slot] = kept
+    store.count = node + (kept == node)
     return kept

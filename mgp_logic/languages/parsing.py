@@ -33,7 +33,10 @@ def _parser_names(syntax: Syntax, reach: dict[str, list[str]]) -> dict[str, str]
     users: dict[str, set[str | None]] = {names[syntax.start]: {None}}
     for rule, own in syntax.rules.items():
         for each in own:
-            user = None if each.symbol or len(each.pieces) > 1 else names[rule]
+            if each.symbol or len(each.pieces) > 1:
+                user = None
+            else:
+                user = names[rule]
             for child in each.children:
                 users.setdefault(names[child], set()).update({user} - {names[child]})
     hosts = {name: user for name, found in users.items() for user in found if user and len(found) == 1}
@@ -61,7 +64,8 @@ def _token(tree: Any, leaf: Alternative) -> str:
 
 class Parser:
     def __init__(self, syntax: Syntax, name: str):
-        self.syntax, self.name = syntax, name
+        self.syntax = syntax
+        self.name = name
         self.alternatives = list(syntax.alternatives())
         self.keywords = syntax.keywords()
         self.leaves = {
@@ -162,7 +166,8 @@ class Parser:
         while pending:
             parts = pending[-1].children[pending[-1].data == "headed" :]
             below = [child for child in parts if isinstance(child, Tree)]
-            if missing := [child for child in below if id(child) not in made]:
+            missing = [child for child in below if id(child) not in made]
+            if missing:
                 pending += missing
             else:
                 tree = pending.pop()
@@ -171,19 +176,26 @@ class Parser:
 
     def _term(self, tree: Any, children: list[Term], text: str) -> Term:
         if tree.data in ("_ambig", "start"):
-            if others := [other for other in children if other != children[0]]:
+            others = [other for other in children if other != children[0]]
+            if others:
                 raise InputError(
                     f"{text[:200]!r} is ambiguous in {self.name}: part of it reads as {children[0]} and as "
                     f"{others[0]}; add brackets to the text, or to those primitives' rules"
                 )
             return children[0]
-        numbered = tree.children[0] if tree.data == "headed" else tree
+        if tree.data == "headed":
+            numbered = tree.children[0]
+        else:
+            numbered = tree
         alternative = self.alternatives[int(numbered.data[1:])]
-        if (symbol := alternative.symbol) is None:
+        symbol = alternative.symbol
+        if symbol is None:
             return children[0]
         if symbol.valued:
-            values, word = values_of(symbol), _token(tree, alternative)
-            if (value := values.read(word)) is None:
+            values = values_of(symbol)
+            word = _token(tree, alternative)
+            value = values.read(word)
+            if value is None:
                 raise InputError(
                     f"{word[:40]} is not a value of {symbol.name} in {self.name}; it must be {values}"
                 )

@@ -64,7 +64,8 @@ def _part(kind: str, detail: Any, shortest: bool) -> list[str]:
         case "AT" | "ASSERT" | "ASSERT_NOT":
             return [""]
         case "MAX_REPEAT" | "MIN_REPEAT" if detail[0 if shortest else 1] <= _MAX_REPEATS:
-            once, counts = _sequence(detail[2], shortest), range(detail[0], detail[0 if shortest else 1] + 1)
+            once = _sequence(detail[2], shortest)
+            counts = range(detail[0], detail[0 if shortest else 1] + 1)
             return [text for count in counts for text in _joined([once] * count, shortest)]
     if shortest:
         return ["x"]

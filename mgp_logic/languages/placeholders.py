@@ -17,13 +17,17 @@ def placeholder(terminal: Word) -> Word:
     """A terminal for identifiers stands for every name. Any other stands for the names that it matches."""
     if all(re.fullmatch(terminal.pattern, name) for name in (INPUT.name, "a", "Z", "unit_price_2")):
         return Word(INPUT.name, ANY_NAME, terminal.pattern)
-    examples = [] if re.fullmatch(terminal.pattern, INPUT.name) else examples_of(terminal.pattern)
+    if re.fullmatch(terminal.pattern, INPUT.name):
+        examples = []
+    else:
+        examples = examples_of(terminal.pattern)
     return terminal._replace(text=next(iter(examples), INPUT.name))
 
 
 def text_for(leaf: str, terminal: Word, reserved: set[str]) -> str | None:
     """How this terminal writes an input, or None if it does not stand for that one."""
-    name, is_open = input_name(leaf), terminal.notation == ANY_NAME
+    name = input_name(leaf)
+    is_open = terminal.notation == ANY_NAME
     quoted = json.dumps(name, ensure_ascii=False)
     if not name.startswith('"') and re.fullmatch(terminal.pattern, name):
         is_mistakable = name in reserved or (is_open and re.fullmatch(ANY_NUMBER, name)) or leaf != name
@@ -38,7 +42,8 @@ def listed_inputs(syntax: Syntax) -> list[str] | None:
     names: list[str] = []
     for each in syntax.alternatives():
         if each.symbol == INPUT:
-            if (texts := texts_of(each.terminal.pattern)) is None:
+            texts = texts_of(each.terminal.pattern)
+            if texts is None:
                 return None
             names += [text[1:-1] if re.fullmatch(r'".*"', text) else text for text in texts]
     return list(dict.fromkeys(names)) or None
@@ -66,7 +71,8 @@ def bind_inputs(
         found = {new.symbol for at in closure.places[INPUT, ()] for new in spelt(closure.alternative(at))}
         return [leaf for leaf in leaves if leaf in found]
 
-    bound, scales = [], dict(syntax.scales)
+    bound = []
+    scales = dict(syntax.scales)
     for each in productions:
         for leaf in leaves_of(each.sort) if each.symbol == INPUT else ():
             bound.append(each._replace(symbol=leaf))
@@ -117,6 +123,9 @@ def bind_symbols(
         weights = placeholders.get(old.symbol, {old.symbol: 1.0})
         total = sum(weights.values()) or 1
         for symbol, weight in weights.items():
-            below = old.children * symbol.arity if old.symbol in placeholders else old.children
+            if old.symbol in placeholders:
+                below = old.children * symbol.arity
+            else:
+                below = old.children
             bound.append(Production(old.sort, symbol, below, old.weight * weight / total))
     return syntax._replace(rules=rules), bound

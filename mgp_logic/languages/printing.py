@@ -32,7 +32,8 @@ def _brackets(closure: Closure) -> Pieces | None:
 
 class Printer:
     def __init__(self, syntax: Syntax, productions: Sequence[Production], parser: Parser):
-        self.syntax, self.parser = syntax, parser
+        self.syntax = syntax
+        self.parser = parser
         self.keywords = parser.keywords
         self.layouts: dict[tuple[str, Symbol], list[tuple[tuple[str, ...], Pieces]]] = {}
         self.brackets: dict[str, Pieces | None] = {}
@@ -88,7 +89,8 @@ class Printer:
         written: list[str] = []
         pending: list[str | tuple[Term, str, bool]] = [(root, sort, False)]
         while pending:
-            if isinstance(item := pending.pop(), str):
+            item = pending.pop()
+            if isinstance(item, str):
                 written.append(item)
                 continue
             term, sort, exposed = item
@@ -125,7 +127,10 @@ class Printer:
         kinds = self.constants.values()
         for values in kinds:
             rivals = {other.pattern for other in kinds} - {values.pattern}
-            texts = [values.write(value) or "" for value in values.examples()] if rivals else []
+            if rivals:
+                texts = [values.write(value) or "" for value in values.examples()]
+            else:
+                texts = []
             if any(re.fullmatch(pattern, text) for pattern in rivals for text in texts):
                 return True
         pairs = (pair for each in self.syntax.alternatives() for pair in itertools.pairwise(each.pieces))
@@ -144,7 +149,8 @@ class Printer:
 
     def _leaf(self, term: Term, pieces: Pieces) -> str:
         if term.value is not None:
-            if (text := self.constants[term.symbol].write(term.value)) is None:
+            text = self.constants[term.symbol].write(term.value)
+            if text is None:
                 raise InputError(
                     f"the terminal of {term.name} in {self.parser.name} cannot write {term.value!r}"
                 )
@@ -152,8 +158,6 @@ class Printer:
         (terminal,) = (piece for piece in pieces if isinstance(piece, Word) and piece.pattern)
         if term.symbol == INPUT:
             return terminal.text
-        return (
-            input_text(term.name, self.keywords)
-            if terminal.notation == ANY_NAME
-            else (text_for(term.name, terminal, self.keywords) or term.name)
-        )
+        if terminal.notation == ANY_NAME:
+            return input_text(term.name, self.keywords)
+        return text_for(term.name, terminal, self.keywords) or term.name

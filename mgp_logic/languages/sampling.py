@@ -34,15 +34,20 @@ MAX_WASTED_NODES = TRIES_PER_DEPTH * MAX_DRAWN_SIZE  # per tree
 @kernel
 def _draw(grammar: Grammar, stream: Stream, sort: int, depth: int, full_levels: int, max_nodes: int) -> int:
     """Nodes on the first `full_levels` levels are drawn as in a full tree, and the rest are grown."""
-    frames, firsts, below = grammar.frames, grammar.firsts, grammar.below
+    frames = grammar.frames
+    firsts = grammar.firsts
+    below = grammar.below
     depth = min(depth, grammar.max_draw_depth)
     if depth < 0 or sort < 0 or not grammar.odds[2 * depth, firsts[sort + 1] - 1]:
         return NONE
-    first_new, level = grammar.store.count, 0
+    first_new = grammar.store.count
+    level = 0
     for _ in range(max_nodes):
-        first, row = firsts[np.uint64(sort)], np.uint64(2 * (depth - level) + (level < full_levels))
+        first = firsts[np.uint64(sort)]
+        row = np.uint64(2 * (depth - level) + (level < full_levels))
         production = first + draw_weighted(stream, grammar.odds[row, first : firsts[np.uint64(sort + 1)]])
-        frames[np.uint64(level), 0], frames[np.uint64(level), 1] = production, 0
+        frames[np.uint64(level), 0] = production
+        frames[np.uint64(level), 1] = 0
         sort = below[np.uint64(production), 0]
         while sort < 0:
             node = finish(grammar, stream, production, frames[np.uint64(level), 2:])
@@ -50,8 +55,10 @@ def _draw(grammar: Grammar, stream: Stream, sort: int, depth: int, full_levels: 
                 return node
             level -= 1
             frame = frames[np.uint64(level)]
-            production, made = frame[0], frame[1] + 1
-            frame[1], frame[np.uint64(1 + made)] = made, node
+            production = frame[0]
+            made = frame[1] + 1
+            frame[1] = made
+            frame[np.uint64(1 + made)] = node
             sort = below[np.uint64(production), np.uint64(made)]
         level += 1
     grammar.store.count = first_new
@@ -83,9 +90,15 @@ def _fill(
         if room_in(grammar.store) < max_nodes:
             return index
         depth = max(least, low + draw_below(stream, high - low + 1))
-        full = draw_below(stream, 2) == 1 if method == RAMPED else method == FULL
+        if method == RAMPED:
+            full = draw_below(stream, 2) == 1
+        else:
+            full = method == FULL
         # As in Koza's method, a ramp that starts above depth 0 has no lone leaves.
-        full_levels = depth if full else int(method == RAMPED and low > 0)
+        if full:
+            full_levels = depth
+        else:
+            full_levels = int(method == RAMPED and low > 0)
         root = NONE
         for attempt in range(
             min((depth - least) * TRIES_PER_DEPTH + LAST_TRIES, MAX_WASTED_NODES // max_nodes)
@@ -117,7 +130,8 @@ def populate(
     """
     if method not in METHODS:
         raise InputError(unknown("method", method, METHODS))
-    name, store = grammar.language.name, grammar.store
+    name = grammar.language.name
+    store = grammar.store
     max_depth = min(max_depth, grammar.max_draw_depth)
     fitting = grammar.odds[: 2 * max_depth + 1 : 2, grammar.firsts[START + 1] - 1] > 0
     if not fitting[-1]:
@@ -126,10 +140,15 @@ def populate(
         )
     if method == "size":
         return populate_sized(grammar, stream, count, size, max_depth, max_size)
-    least, low, high = int(fitting.argmax()), min(depth[0], max_depth), min(depth[1], max_depth)
-    width, levels = max(1, grammar.below.shape[1] - 1), max(least, high) + 1
+    least = int(fitting.argmax())
+    low = min(depth[0], max_depth)
+    high = min(depth[1], max_depth)
+    width = max(1, grammar.below.shape[1] - 1)
+    levels = max(least, high) + 1
     max_nodes = min(max_size, MAX_DRAWN_SIZE, levels if width == 1 else width ** min(levels, 20))
-    roots, done, first_new = np.empty(count, np.int32), 0, store.count
+    roots = np.empty(count, np.int32)
+    done = 0
+    first_new = store.count
     while done < count:
         store.reserve(max_nodes + min(BATCH_NODES, (count - done) * min(max_nodes, 16)))
         batch = roots[done : done + max(1, 8 * BATCH_NODES // max_nodes)]
@@ -155,8 +174,15 @@ def sample(
     if size is not None and method != "size":
         raise InputError(f"the method {method!r} takes no size; use method='size'")
     if depth is None:
-        depth = (2, 6) if method == "ramped" else min(size or 5, MAX_SAMPLE_DEPTH)
-    low, high = depth if isinstance(depth, tuple | list) else (depth, depth)
+        if method == "ramped":
+            depth = (2, 6)
+        else:
+            depth = min(size or 5, MAX_SAMPLE_DEPTH)
+    if isinstance(depth, tuple | list):
+        low, high = depth
+    else:
+        low = depth
+        high = depth
     if method == "ramped" and not isinstance(depth, tuple | list):
         low = min(2, high)
     for label, value, top in (
@@ -166,7 +192,8 @@ def sample(
     ):
         if not isinstance(value, numbers.Integral) or not 0 <= value <= top:
             raise InputError(f"the {label} is {value!r}; give a whole number from 0 to {top:,}")
-    store, stream = Store(language.symbols), Stream(seed, "sample")
+    store = Store(language.symbols)
+    stream = Stream(seed, "sample")
     grammar = Grammar(language, store, high)
     roots: list[int] = []
     while len(roots) < count:

@@ -28,7 +28,8 @@ def whole_numbers(weights: Sequence[float]) -> list[int]:
     ratios = [ratio.limit_denominator(10**6) for ratio in exact]
     scale = math.lcm(*(ratio.denominator for ratio in ratios))
     if scale > 10**15 or any(abs(a - b) * 10**14 > a for a, b in zip(exact, ratios, strict=True)):
-        ratios, scale = exact, 10**15
+        ratios = exact
+        scale = 10**15
     return [round(ratio * scale) for ratio in ratios]
 
 
@@ -65,7 +66,10 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
     inputs = {Symbol(name, 0) for name in syntax.inputs}
     symbols = {each.symbol for each in productions}
     weights = {sort: list(own) for sort, own in itertools.groupby(productions, lambda each: each.sort)}
-    lines = [] if syntax.start == "start" else [f"?start: {syntax.start}"]
+    if syntax.start == "start":
+        lines = []
+    else:
+        lines = [f"?start: {syntax.start}"]
     pending = list(weights)
     for sort in pending:
         closure = Closure(syntax, sort)
@@ -73,7 +77,10 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
         alternatives: list[str] = []
         helpers: list[str] = []
         for each, weight in zip(own, whole_numbers([each.weight for each in own]), strict=True):
-            alias = "input" if each.symbol in inputs else each.symbol.name
+            if each.symbol in inputs:
+                alias = "input"
+            else:
+                alias = each.symbol.name
             spellings = closure.spellings(each[1:3])
             # Text round a placeholder is only read back in a rule that declares it to be brackets.
             is_framed = not each.children and alias in _PLACEHOLDERS and max(map(len, spellings)) > 1
@@ -82,14 +89,18 @@ def write_lark(syntax: Syntax, productions: Sequence[Production]) -> str:
             bound = bound_in(syntax.scopes, each.symbol)
             texts = [f"{_text(_with_scopes(pieces, bound, symbols))} -> {alias}" for pieces in spellings]
             if weight != 1 or is_framed:
-                tail = "brackets" if is_framed else re.sub(r"[^a-z0-9]+", "_", each.symbol.name.lower())
+                if is_framed:
+                    tail = "brackets"
+                else:
+                    tail = re.sub(r"[^a-z0-9]+", "_", each.symbol.name.lower())
                 helper = take_name(f"{sort}_{tail}", taken)
                 helpers.append(f"{helper}.{weight}: " + "\n    | ".join(texts))
                 texts = [helper]
             alternatives += texts
         outermost = [closure.alternative(at) for at in closure.brackets if not any(closure.routes[at[0]])]
         # Text round the whole tree is in every spelling already.
-        if brackets := [each for each in outermost if sort != "start" or len(syntax.rules[sort]) > 1]:
+        brackets = [each for each in outermost if sort != "start" or len(syntax.rules[sort]) > 1]
+        if brackets:
             helper = take_name(f"{sort}_brackets", taken)
             alternatives.append(helper)
             texts = list(dict.fromkeys(_text(each.pieces) for each in brackets))

@@ -34,7 +34,8 @@ class Sizes(Struct):
 
     def __init__(self, grammar: Grammar, largest: int):
         empty = len(grammar.firsts) - 1
-        heads, tails = list(range(empty + 1)), [empty] * (empty + 1)
+        heads = list(range(empty + 1))
+        tails = [empty] * (empty + 1)
         numbers = {(sort, empty): sort for sort in range(empty)}
         rows = []
         for children in grammar.below.tolist():
@@ -49,7 +50,8 @@ class Sizes(Struct):
         if (len(heads) - empty - 1) * largest**2 // 2 + len(rows) * largest > MAX_TABLE_STEPS:
             raise InputError(f"{grammar.language.name} has too many sorts for so large a size; ask for less")
         self.heads, self.tails, self.rows = (np.array(each, np.int32) for each in (heads, tails, rows))
-        self.weights, self.odds = grammar.weights, np.zeros(len(rows))
+        self.weights = grammar.weights
+        self.odds = np.zeros(len(rows))
         self.left = np.zeros((len(grammar.frames), 2), np.int32)
         self.levels = np.full((len(heads), largest + 1), NEVER, np.int32)
         self.levels[empty, 0] = 0
@@ -65,7 +67,9 @@ def _tabulate(grammar: Grammar, sizes: Sizes) -> None:
                 sort = grammar.sorts[production]
                 levels[sort, size] = min(levels[sort, size], levels[sizes.rows[production], size - 1] + 1)
         for row in range(len(grammar.firsts), len(sizes.heads)):
-            head, tail, fewest = sizes.heads[row], sizes.tails[row], NEVER
+            head = sizes.heads[row]
+            tail = sizes.tails[row]
+            fewest = NEVER
             for part in range(1, size):
                 fewest = min(fewest, max(levels[head, part], levels[tail, size - part]))
             levels[row, size] = fewest
@@ -74,7 +78,10 @@ def _tabulate(grammar: Grammar, sizes: Sizes) -> None:
 @inlined
 def _draw_part(sizes: Sizes, stream: Stream, row: int, size: int, levels: int) -> int:
     """How much of the size goes to the first sort of the row."""
-    head, tail, chosen, seen = sizes.heads[row], sizes.tails[row], size, 0
+    head = sizes.heads[row]
+    tail = sizes.tails[row]
+    chosen = size
+    seen = 0
     for part in range(1, size if head != row else 0):
         if max(sizes.levels[head, part], sizes.levels[tail, size - part]) <= levels:
             seen += 1
@@ -85,17 +92,24 @@ def _draw_part(sizes: Sizes, stream: Stream, row: int, size: int, levels: int) -
 
 @kernel
 def _fill(grammar: Grammar, sizes: Sizes, stream: Stream, roots: Ints, total: int, depth: int) -> None:
-    frames, left = grammar.frames, sizes.left
+    frames = grammar.frames
+    left = sizes.left
     for index in range(len(roots)):
-        sort, size, level = START, total, 0
+        sort = START
+        size = total
+        level = 0
         while level >= 0:
-            first, end, running = grammar.firsts[sort], grammar.firsts[sort + 1], 0.0
+            first = grammar.firsts[sort]
+            end = grammar.firsts[sort + 1]
+            running = 0.0
             for production in range(first, end):
                 if sizes.levels[sizes.rows[production], size - 1] <= depth - level:
                     running += sizes.weights[production]
                 sizes.odds[production] = running
-            frames[level, 0], frames[level, 1] = first + draw_weighted(stream, sizes.odds[first:end]), 0
-            left[level, 0], left[level, 1] = sizes.rows[frames[level, 0]], size - 1
+            frames[level, 0] = first + draw_weighted(stream, sizes.odds[first:end])
+            frames[level, 1] = 0
+            left[level, 0] = sizes.rows[frames[level, 0]]
+            left[level, 1] = size - 1
             while level >= 0 and not left[level, 1]:
                 roots[index] = finish(grammar, stream, frames[level, 0], frames[level, 2:])
                 level -= 1
@@ -104,8 +118,10 @@ def _fill(grammar: Grammar, sizes: Sizes, stream: Stream, roots: Ints, total: in
                     frames[level, 1] += 1
             if level >= 0:
                 row = left[level, 0]
-                sort, size = sizes.heads[row], _draw_part(sizes, stream, row, left[level, 1], depth - level)
-                left[level, 0], left[level, 1] = sizes.tails[row], left[level, 1] - size
+                sort = sizes.heads[row]
+                size = _draw_part(sizes, stream, row, left[level, 1], depth - level)
+                left[level, 1] = left[level, 1] - size
+                left[level, 0] = sizes.tails[row]
                 level += 1
 
 
@@ -127,7 +143,8 @@ def populate_sized(
     if not len(possible):
         raise InputError(f"{grammar.language.name} has no tree within {largest} nodes; ask for a larger size")
     nearest = int(possible[np.abs(possible - size).argmin()])
-    roots, step = np.empty(count, np.int32), max(1, BATCH_NODES // nearest)
+    roots = np.empty(count, np.int32)
+    step = max(1, BATCH_NODES // nearest)
     for first in range(0, count, step):
         batch = roots[first : first + step]
         grammar.store.reserve(len(batch) * nearest)

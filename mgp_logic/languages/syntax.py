@@ -70,7 +70,9 @@ class Syntax(NamedTuple):
 
 def _escaped(character: str) -> str:
     code = ord(character)
-    return f"\\x{code:02x}" if code < 0x100 else f"\\U{code:08x}"
+    if code < 0x100:
+        return f"\\x{code:02x}"
+    return f"\\U{code:08x}"
 
 
 def literal(text: str, flags: str = "") -> Word:
@@ -106,7 +108,9 @@ def declares_brackets(rule: str) -> bool:
 def input_text(leaf: str, keywords: Iterable[str]) -> str:
     """How an input's leaf is written."""
     bare = re.fullmatch(r"[^\W\d]\w*", leaf) and leaf not in keywords
-    return leaf if bare else json.dumps(input_name(leaf), ensure_ascii=False)
+    if bare:
+        return leaf
+    return json.dumps(input_name(leaf), ensure_ascii=False)
 
 
 def is_synonym(alternatives: Sequence[Alternative]) -> bool:
@@ -134,7 +138,8 @@ def productive(needs: Iterable[tuple[str, tuple[str, ...]]]) -> set[str]:
 
 def reachable(start: str, rules: Mapping[str, Iterable[Alternative | Production]]) -> list[str]:
     """The start and the rules below it, nearest first."""
-    order, seen = [start], {start}
+    order = [start]
+    seen = {start}
     for rule in order:
         for each in rules[rule]:
             for child in each.children:

@@ -26,7 +26,8 @@ class Closure:
     """
 
     def __init__(self, syntax: Syntax, sort: str):
-        self.sort, self.rules = sort, syntax.rules
+        self.sort = sort
+        self.rules = syntax.rules
         self.routes: dict[str, Route] = {}
         self.places: dict[Shape, list[Place]] = {}  # fewest brackets first, then as written
         self.brackets: list[Place] = []
@@ -35,10 +36,12 @@ class Closure:
         self._units: dict[str, float] = {}  # what a weight of 1 in each rule comes to in the sort
         self._walk(sort, Route())
         for rule, number in self.brackets:
-            pieces, (target,) = self.rules[rule][number].pieces, self.rules[rule][number].children
+            pieces = self.rules[rule][number].pieces
+            (target,) = self.rules[rule][number].children
             if target not in self.routes:
                 self.passes[rule, number] = target
-                (before, after), at = self.routes[rule], pieces.index(target)
+                before, after = self.routes[rule]
+                at = pieces.index(target)
                 self._walk(target, Route(before + pieces[:at], pieces[at + 1 :] + after))
 
     def _walk(self, first: str, route: Route) -> None:
@@ -90,7 +93,8 @@ class Closure:
             self._units[rule] = parts.get(rule, 0.0) / (total or 1)
             for place, weight in live[rule]:
                 share = self._units[rule] * weight
-                if target := self.passes.get(place):
+                target = self.passes.get(place)
+                if target:
                     parts[target] = parts.get(target, 0.0) + share
                 else:
                     shares[place] = share
@@ -131,22 +135,30 @@ class Closure:
 
         That is the weight of a rule that has no other primitive, or else the 1 of its own alternative.
         """
-        (counted, shares), primitives = self._counted(), self._primitives()
+        counted, shares = self._counted()
+        primitives = self._primitives()
         entrances = {target: place for place, target in reversed(self.passes.items())}
         scales = {}
         for shape, place in counted.items():
-            share, written = shares[place], 1.0
+            share = shares[place]
+            written = 1.0
             while place[0] != self.sort and len(primitives[place[0]]) == 1:
                 place = entrances[place[0]]
                 written = written if (weight := self.alternative(place).weight) == 1 else weight
-            scale = share / written if written else self._units[place[0]]
+            if written:
+                scale = share / written
+            else:
+                scale = self._units[place[0]]
             scales[Production(self.sort, *shape, share)] = scale or 1.0
         return scales
 
 
 def closures_of(syntax: Syntax) -> list[Closure]:
     """The closure of every sort that the start reaches."""
-    sorts, seen, closures, total = [syntax.start], {syntax.start}, [], 0
+    sorts = [syntax.start]
+    seen = {syntax.start}
+    closures = []
+    total = 0
     for sort in sorts:
         closures.append(closure := Closure(syntax, sort))
         check_production_count(sort, total := total + len(closure.places))

@@ -70,7 +70,8 @@ class FormulaBuilder(Transformer[Token, Any]):
         return Term(leaf_name(json.loads(parts[0])))
 
     def call(self, parts: list[Any]) -> Term:
-        name, arguments = parts[0].lower(), parts[1:]
+        name = parts[0].lower()
+        arguments = parts[1:]
         if name not in CONNECTIVES:
             raise InputError(unknown("connective", str(parts[0]), CONNECTIVES))
         if name in ASSOCIATIVE and len(arguments) > 2:
@@ -104,8 +105,14 @@ def parse_formula(text: str, file: AnyPath | None = None, line: int | None = Non
         raise InputError(str(error), file, line) from None
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", None) == "$END"
-        at = len(text) if ended else error.pos_in_stream or 0
-        fault = "it ends too soon" if ended else f"{text[at : at + 12]!r} is unexpected at column {at + 1}"
+        if ended:
+            at = len(text)
+        else:
+            at = error.pos_in_stream or 0
+        if ended:
+            fault = "it ends too soon"
+        else:
+            fault = f"{text[at : at + 12]!r} is unexpected at column {at + 1}"
         raise InputError(
             f"cannot read the formula {text[max(0, at - 60) : at + 20].strip()!r}: {fault}; "
             "join names with ~ & | ^ -> <-> and matching brackets",
@@ -149,7 +156,9 @@ def _lay_out(term: Term) -> list[str | Term]:
 
 
 def _bracket(term: Term) -> list[str | Term]:
-    return ["(", term, ")"] if len(term.children) > 1 else [term]
+    if len(term.children) > 1:
+        return ["(", term, ")"]
+    return [term]
 
 
 def _chain(name: str, parts: Sequence[Term]) -> Term:
@@ -171,7 +180,12 @@ def from_sympy(expression: Any) -> Term:
     """
     import sympy
 
-    root = sympy.true if expression is True else sympy.false if expression is False else expression
+    if expression is True:
+        root = sympy.true
+    elif expression is False:
+        root = sympy.false
+    else:
+        root = expression
     if not isinstance(root, sympy.Basic):
         raise InputError(f"a formula is text or a Boolean sympy expression, not {type(root).__name__}")
     terms: dict[int, Term] = {}

@@ -127,7 +127,8 @@ class Rules:
         """Read and check rules. `name` only serves error messages."""
         if len(text) > MAX_MEGABYTES * 1e6:
             raise InputError(f"it is larger than the limit of {MAX_MEGABYTES:g} MB", name)
-        text = text if text.endswith("\n") else text + "\n"
+        if not text.endswith("\n"):
+            text = text + "\n"
         found: dict[str, tuple[Rule, int]] = {}
         for line, statement in _statements(text):
             for rule in _located(_read, statement, name, line):
@@ -225,9 +226,12 @@ class _RuleBuilder(FormulaBuilder):
         return Term(json.loads(parts[0]) if parts[0].type == "QUOTED" else str(parts[0]), parts[1:])
 
     def call(self, parts: list[Any]) -> Term:
-        arity, given = CONNECTIVES.get(parts[0].lower()), len(parts) - 1
+        arity = CONNECTIVES.get(parts[0].lower())
+        given = len(parts) - 1
         is_connective = arity == given or (parts[0].lower() in ASSOCIATIVE and given > 2)
-        return super().call(parts) if is_connective else Term(str(parts[0]), parts[1:])
+        if is_connective:
+            return super().call(parts)
+        return Term(str(parts[0]), parts[1:])
 
     def function(self, parts: list[Any]) -> Term:
         return Term(json.loads(parts[0]), parts[1:])
@@ -239,22 +243,32 @@ class _RuleBuilder(FormulaBuilder):
         return Term("constant", (), float(parts[0]))
 
     def macro(self, parts: list[Any]) -> list[Rule]:
-        name, parameters, body = str(parts[0]), tuple(map(str, parts[1:-1])), parts[-1]
+        name = str(parts[0])
+        parameters = tuple(map(str, parts[1:-1]))
+        body = parts[-1]
         if len(set(parameters)) < len(parameters):
             raise InputError(f"{name} has two parameters of one name; rename one")
-        if called := [term.name for term in body.subterms() if term.children and term.name in parameters]:
+        called = [term.name for term in body.subterms() if term.children and term.name in parameters]
+        if called:
             raise InputError(f"{name} gives arguments to its parameter {called[0]}; rename the parameter")
         return [Macro(name, parameters, body)]
 
     def rewrite(self, parts: list[Any]) -> list[Rule]:
-        name, left, arrow, right = str(parts[0]), parts[1], parts[2].type, parts[3]
+        name = str(parts[0])
+        left = parts[1]
+        arrow = parts[2].type
+        right = parts[3]
         _check_size(name, [left, right])
         if arrow != "UNCHECKED":
             _check_boolean([left, right])
         drawn = HOLES if arrow == "UNCHECKED" else {}
-        if unbound := [atom for atom in _variables(right) if atom not in (*_variables(left), *drawn)]:
+        unbound = [atom for atom in _variables(right) if atom not in (*_variables(left), *drawn)]
+        if unbound:
             holes = ", or use a hole such as leaf1" if drawn else ""
-            leaf = unbound[0] if unbound[0].isidentifier() else json.dumps(unbound[0], ensure_ascii=False)
+            if unbound[0].isidentifier():
+                leaf = unbound[0]
+            else:
+                leaf = json.dumps(unbound[0], ensure_ascii=False)
             fix = f"remove it, swap the sides{holes}, or write a leaf of the target as {leaf}{LEAF_MARK}"
             raise InputError(f"{name} has {unbound[0]} only on its right; {fix}")
         for part in left.subterms():
@@ -294,13 +308,15 @@ def rule_text(rule: Rewrite) -> str:
     def spell(part: Term) -> list[str | Term]:
         if part.value is not None or is_variable(part):
             return [str(part)]
-        name = part.name if part.children else part.name.removesuffix(LEAF_MARK)
+        if part.children:
+            name = part.name
+        else:
+            name = part.name.removesuffix(LEAF_MARK)
         # A connective's name in another case, or with other arguments, would be read as the connective.
-        is_plain = (
-            CONNECTIVES.get(name) == len(part.children)
-            if name.lower() in CONNECTIVES
-            else name.isidentifier()
-        )
+        if name.lower() in CONNECTIVES:
+            is_plain = CONNECTIVES.get(name) == len(part.children)
+        else:
+            is_plain = name.isidentifier()
         arguments = [piece for child in part.children for piece in (", ", child)]
         return [name if is_plain else json.dumps(name, ensure_ascii=False), "(", *arguments[1:], ")"]
 
@@ -341,5 +357,8 @@ def _parse(statement: str) -> Any:
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", None) == "$END"
         at = error.pos_in_stream or 0
-        fault = "it ends too soon" if ended else f"{statement[at : at + 12]!r} is unexpected"
+        if ended:
+            fault = "it ends too soon"
+        else:
+            fault = f"{statement[at : at + 12]!r} is unexpected"
         raise InputError(f"cannot read {statement.strip()[:80]!r}: {fault}; {_FORMS}") from None

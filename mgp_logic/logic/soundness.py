@@ -11,7 +11,8 @@ from mgp_logic.terms.term import Term
 
 # Propagations for all questions together, which take about half a second, and then for each further one.
 # They are counts, not times, so that the answers are the same on every machine.
-_SHARED_EFFORT, _OWN_EFFORT = 500_000, 2_000
+_SHARED_EFFORT = 500_000
+_OWN_EFFORT = 2_000
 # The solver assigns every variable that it has, so it starts afresh once old goals have left this many.
 _MOST_STALE_VARIABLES = 5_000
 
@@ -45,14 +46,17 @@ class Solver:
         self.propagations = self._solver.accum_stats()["propagations"]
         if verdict is None:
             raise Undecided
-        return set(self._solver.get_model()) if verdict else None
+        if verdict:
+            return set(self._solver.get_model())
+        return None
 
 
 class Models:
     """The assignments that make some premises true. They are prepared once, for any number of goals."""
 
     def __init__(self, premises: Sequence[Term] = ()):
-        self.premises, self.atoms = premises, atoms_of(*premises)
+        self.premises = premises
+        self.atoms = atoms_of(*premises)
         self._effort = _SHARED_EFFORT
         self._start()
 
@@ -92,7 +96,9 @@ class Models:
             model = self._solver.solve(assumptions, max(self._effort, _OWN_EFFORT + self._solver.variables))
         finally:
             self._effort -= self._solver.propagations - before
-        return None if model is None else {atom: self._numbers[(atom,)] in model for atom in atoms}
+        if model is None:
+            return None
+        return {atom: self._numbers[(atom,)] in model for atom in atoms}
 
     def _literal(self, term: Term, parts: list[int]) -> int:
         """Each distinct subformula gets a variable, which a clause per row of its truth table defines."""
@@ -100,7 +106,8 @@ class Models:
         if key not in self._numbers:
             (number,) = self._solver.new_variables(1)
             self._numbers[key] = number
-            if (meaning := MEANINGS.get(term.name)) and meaning.arity == len(parts):
+            meaning = MEANINGS.get(term.name)
+            if meaning and meaning.arity == len(parts):
                 for row in itertools.product((0, 1), repeat=len(parts)):
                     others = [-part if value else part for part, value in zip(parts, row, strict=True)]
                     self._solver.add([number if meaning.holds(*row) else -number, *others])
@@ -112,13 +119,15 @@ def format_assignment(values: Assignment) -> str:
 
 
 def check_follows(name: str, premises: Sequence[Term], conclusion: Term) -> None:
-    if (case := Models(premises).counterexample(conclusion)) is not None:
+    case = Models(premises).counterexample(conclusion)
+    if case is not None:
         values = format_assignment(dict(sorted(case.items())))
         raise InputError(f"{name} is unsound: with {values}, its premises hold and its conclusion fails")
 
 
 def check_equivalent(name: str, left: Term, right: Term) -> None:
-    if (case := Models().counterexample(Term("iff", [left, right]))) is not None:
+    case = Models().counterexample(Term("iff", [left, right]))
+    if case is not None:
         raise InputError(
             f"{name} is unsound: with {format_assignment(case)}, its two sides differ; mend it, or write ~> if it "
             "is meant to change what a formula means"

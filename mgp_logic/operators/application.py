@@ -88,8 +88,13 @@ def apply_operator(
                 f"the parent {parent!r} is outside the language {language.name!r}, or past max_depth"
             )
     symbols = {part.symbol for part in tree.subterms()}
-    operators, store, stream = Store(symbols), Store(language.symbols), Stream(seed)
-    evaluator = problem.evaluator(store, Limits(max_depth, 1_000_000, 100_000_000)) if problem else None
+    operators = Store(symbols)
+    store = Store(language.symbols)
+    stream = Stream(seed)
+    if problem:
+        evaluator = problem.evaluator(store, Limits(max_depth, 1_000_000, 100_000_000))
+    else:
+        evaluator = None
     target = Target(
         language,
         Grammar(language, store, 4),
@@ -102,7 +107,8 @@ def apply_operator(
     roots = np.array([[operators.add(tree)], [store.add(parents[0])], [store.add(parents[1])]], np.int32)
     start = stream.state
     made = machine.apply(*roots)
-    steps, length = [], 0
+    steps = []
+    length = 0
     for part in _postfix(tree) if machine.state.program_length >= 0 else ():
         # Each step reruns a longer stretch of the program, with the same draws.
         length += int(np.diff(machine.state.starts)[operators.numbers[part.symbol]])
@@ -132,7 +138,8 @@ def _parents(first: Any, second: Any, language: Any, problem: Problem | None) ->
 
 
 def _postfix(tree: Term) -> list[Term]:
-    order, pending = [], [tree]
+    order = []
+    pending = [tree]
     while pending:
         order.append(pending.pop())
         pending += order[-1].children[: 1 if order[-1].symbol == REWRITE else None]
@@ -140,7 +147,8 @@ def _postfix(tree: Term) -> list[Term]:
 
 
 def _last_step(machine: Machine, operator: Term) -> Step:
-    state, cursor = machine.state, []
+    state = machine.state
+    cursor = []
     frame = state.stack["frame"][state.height - 1]
     while frame != ROOT:
         cursor.append(int(state.frames["place"][frame]))

@@ -82,17 +82,23 @@ def give(machine: MachineState, arguments: int, focus: int, frame: int, sources:
     """Replace a primitive's arguments by its result."""
     machine.height += 1 - arguments
     pair = machine.stack[np.uint64(machine.height - 1)]
-    pair["focus"], pair["frame"], pair["sources"] = focus, frame, sources
+    pair["focus"] = focus
+    pair["frame"] = frame
+    pair["sources"] = sources
 
 
 @inlined
 def enter(machine: MachineState, parent: int, frame: int, place: int, sources: int) -> int:
     """The frame of a cursor that has moved from `parent` up to one of its children."""
-    entered, level = machine.frame_count, level_of(machine, frame) + 1
+    entered = machine.frame_count
+    level = level_of(machine, frame) + 1
     machine.frame_count = entered + 1
     record = machine.frames[np.uint64(entered)]
-    record["parent"], record["place"], record["below"] = parent, place, frame
-    record["level"], record["sources"] = level, sources
+    record["parent"] = parent
+    record["place"] = place
+    record["below"] = frame
+    record["level"] = level
+    record["sources"] = sources
     return entered
 
 
@@ -109,7 +115,9 @@ def leave(machine: MachineState, focus: int, frame: int, sources: int) -> tuple[
 @kernel
 def whole_tree(machine: MachineState, back: int) -> tuple[int, int]:
     """The root of an argument's tree, and its sources."""
-    focus, frame, sources = focus_of(machine, back), frame_of(machine, back), sources_of(machine, back)
+    focus = focus_of(machine, back)
+    frame = frame_of(machine, back)
+    sources = sources_of(machine, back)
     while frame != ROOT:
         focus, frame, sources = leave(machine, focus, frame, sources)
     return focus, sources
@@ -118,11 +126,14 @@ def whole_tree(machine: MachineState, back: int) -> tuple[int, int]:
 @inlined
 def draw_node(machine: MachineState, root: int, sources: int) -> tuple[int, int]:
     """A focus and frame on a node drawn uniformly from the tree."""
-    store, focus, frame = machine.store, root, ROOT
+    store = machine.store
+    focus = root
+    frame = ROOT
     remaining = draw_below(machine.stream, size_of(store, root))
     while remaining:
         remaining -= 1
-        first, second = child_of(store, focus, 0), child_of(store, focus, 1)
+        first = child_of(store, focus, 0)
+        second = child_of(store, focus, 1)
         # Whichever way it goes, these loads overlap with that of the size.
         prefetch(store.children, first)
         prefetch(store.children, second)

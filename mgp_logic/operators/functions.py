@@ -19,7 +19,8 @@ def call_on_trees(function: Any, trees: list[Term], generator: "np.random.Genera
         if child is not None and not isinstance(child, Term):
             raise TypeError(f"it must return a Term or None, not {repr(child)[:100]}")
     except Exception as error:
-        name, given = getattr(function, "__name__", function), " and ".join(map(repr, trees)) or "no tree"
+        name = getattr(function, "__name__", function)
+        given = " and ".join(map(repr, trees)) or "no tree"
         message = f"the operator {name} failed on {given}: {type(error).__name__}: {error}"
         raise FitnessError(message, trees[0] if trees else None) from error
     return child
@@ -29,7 +30,8 @@ def apply_function(
     machine: Machine, function: Any, places: Longs, firsts: Ints, seconds: Ints, made: Applications
 ) -> None:
     """Fill these places of `made` from `function(first, second, generator)`, which may return None to fail."""
-    store, generator = machine.target.store, machine.state.stream.generator()
+    store = machine.target.store
+    generator = machine.state.stream.generator()
     parents = store.terms(np.concatenate((firsts[places], seconds[places])))
     for place, first, second in zip(places.tolist(), parents, parents[len(places) :], strict=False):
         child = call_on_trees(function, [first, second], generator)
@@ -39,4 +41,5 @@ def apply_function(
         root = store.add(child)
         made.outcomes[place] = judge(machine.state, root, firsts[place], seconds[place])
         if made.outcomes[place] <= UNCHANGED:
-            made.children[place], made.sources[place] = root, 3
+            made.children[place] = root
+            made.sources[place] = 3

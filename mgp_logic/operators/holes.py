@@ -19,7 +19,9 @@ MAX_NODES_SEEN = 2000
 @kernel
 def draw_production(machine: MachineState, sort: int, wants_leaf: bool, taken: Flags) -> int:
     """A leaf or a function of the sort, by its weight, whose symbol is not taken. It is -1 if there is none."""
-    grammar, chosen, total = machine.grammar, -1, 0.0
+    grammar = machine.grammar
+    chosen = -1
+    total = 0.0
     for production in range(grammar.firsts[sort], grammar.firsts[sort + 1]):
         weight = grammar.weights[production]
         if (
@@ -52,7 +54,9 @@ def draw_function(machine: MachineState) -> int:
 @kernel
 def production_for(machine: MachineState, symbol: int, sort: int) -> int:
     """One of the symbol's productions, of this sort if it has any. It is -1 if the language lacks the symbol."""
-    grammar, chosen, seen = machine.grammar, -1, 0
+    grammar = machine.grammar
+    chosen = -1
+    seen = 0
     for index in range(grammar.symbol_firsts[symbol], grammar.symbol_firsts[symbol + 1]):
         production = grammar.by_symbol[index]
         if grammar.sorts[production] == sort:
@@ -85,7 +89,9 @@ def draw_either(machine: MachineState, sort: int) -> int:
 
 @kernel
 def mark_symbols(machine: MachineState, tree: int, taken: Flags) -> None:
-    store, pending, height = machine.store, machine.scratch, 1
+    store = machine.store
+    pending = machine.scratch
+    height = 1
     pending[0] = tree
     for _ in range(MAX_NODES_SEEN):
         if not height:

@@ -48,12 +48,15 @@ ROOM_IN_BUDGETS = 4
 @kernel
 def load(machine: MachineState, operator: int) -> None:
     """Lay an operator out as the machine's program. One that is past the budget gets the length -1."""
-    store, pending, program = machine.operator_store, machine.scratch, machine.program
+    store = machine.operator_store
+    pending = machine.scratch
+    program = machine.program
     machine.program_length = -1
     if size_of(store, operator) > machine.budget:
         return
     # Visiting the last child first and writing backwards gives postfix order.
-    end, height = len(program), 1
+    end = len(program)
+    height = 1
     pending[0] = operator
     while height:
         height -= 1
@@ -63,11 +66,13 @@ def load(machine: MachineState, operator: int) -> None:
             return
         for row in range(machine.starts[symbol + 1] - 1, machine.starts[symbol] - 1, -1):
             end -= 1
-            program[end, 0], program[end, 1] = machine.snippets[row, 0], machine.snippets[row, 1]
+            program[end, 0] = machine.snippets[row, 0]
+            program[end, 1] = machine.snippets[row, 1]
         run_children = arity_of(store, node)
         if program[end, 0] == QUOTE:
             # It says how many children are run, and passes the node on for the rest.
-            run_children, program[end, 1] = program[end, 1], node
+            run_children = program[end, 1]
+            program[end, 1] = node
         for place in range(run_children):
             pending[height] = child_of(store, node, place)
             height += 1
@@ -77,7 +82,8 @@ def load(machine: MachineState, operator: int) -> None:
 @inlined
 def _build(machine: MachineState, symbol: int) -> None:
     """A node over the arguments' focused subtrees, at the first argument's cursor."""
-    arity, sources = machine.store.arities[symbol], 0
+    arity = machine.store.arities[symbol]
+    sources = 0
     if not arity:
         give(machine, 0, make_leaf(machine.store, symbol, 0.0), ROOT, 0)
         return
@@ -96,13 +102,18 @@ def _build(machine: MachineState, symbol: int) -> None:
 @kernel
 def execute(machine: MachineState, first: int, second: int, length: int) -> int:
     """Run the first `length` instructions. Return 0, or the outcome that rejects the child."""
-    store, start = machine.store, len(machine.program) - machine.program_length
+    store = machine.store
+    start = len(machine.program) - machine.program_length
     node_limit = store.count + machine.budget
-    machine.parents[0], machine.parents[1] = first, second
+    machine.parents[0] = first
+    machine.parents[1] = second
     machine.drawn[0]["focus"] = machine.drawn[1]["focus"] = NONE
-    machine.height, machine.frame_count, machine.holes_filled = 0, ROOT + 1, 0
+    machine.height = 0
+    machine.frame_count = ROOT + 1
+    machine.holes_filled = 0
     for row in range(start, start + length):
-        opcode, argument = machine.program[np.uint64(row), 0], machine.program[np.uint64(row), 1]
+        opcode = machine.program[np.uint64(row), 0]
+        argument = machine.program[np.uint64(row), 1]
         if opcode == DRAWN:
             drawn = machine.drawn[argument]
             if not drawn["focus"]:
@@ -111,7 +122,8 @@ def execute(machine: MachineState, first: int, second: int, length: int) -> int:
         elif opcode == BOTTOM:
             give(machine, 0, machine.parents[argument], ROOT, 1 << argument)
         elif opcode == UP:
-            focus, sources = focus_of(machine, 0), sources_of(machine, 0)
+            focus = focus_of(machine, 0)
+            sources = sources_of(machine, 0)
             place = min(argument, arity_of(store, focus) - 1)
             if place >= 0:
                 frame = enter(machine, focus, frame_of(machine, 0), place, sources)
@@ -162,7 +174,9 @@ def judge(machine: MachineState, child: int, first: int, second: int) -> int:
     if not machine.grammar.closed and not accepts(machine.grammar, child):
         return OUTSIDE_GRAMMAR
     digest = digest_of(store, child)
-    return UNCHANGED if digest == digest_of(store, first) or digest == digest_of(store, second) else CHANGED
+    if digest == digest_of(store, first) or digest == digest_of(store, second):
+        return UNCHANGED
+    return CHANGED
 
 
 @kernel
@@ -177,11 +191,14 @@ def apply_each(
     start: int,
 ) -> int:
     """Apply operators from `start` on, and return where it stopped for lack of room."""
-    store, loaded = machine.store, NONE
+    store = machine.store
+    loaded = NONE
     for index in range(start, len(operators)):
         if room_in(store) < ROOM_IN_BUDGETS * machine.budget:
             return index
-        children[index], sources[index], outcomes[index] = firsts[index], 1, FAILED
+        children[index] = firsts[index]
+        sources[index] = 1
+        outcomes[index] = FAILED
         if operators[index] == NONE:
             continue
         if operators[index] != loaded:
@@ -199,6 +216,7 @@ def apply_each(
                 child, used = whole_tree(machine, 0)
                 outcome = judge(machine, child, firsts[index], seconds[index])
                 if outcome <= UNCHANGED:
-                    children[index], sources[index] = child, used
+                    children[index] = child
+                    sources[index] = used
         outcomes[index] = outcome
     return len(operators)

@@ -52,9 +52,13 @@ class Machine:
         ]
 
         self.state = state = MachineState()
-        state.store, state.grammar, state.stream = target.store, target.grammar, stream
-        state.max_depth, state.max_size = target.max_depth, target.max_size
-        state.fresh_depth, state.output = target.fresh_depth, target.output
+        state.store = target.store
+        state.grammar = target.grammar
+        state.stream = stream
+        state.max_depth = target.max_depth
+        state.max_size = target.max_size
+        state.fresh_depth = target.fresh_depth
+        state.output = target.output
         state.budget = STEP_BUDGET + 2 * target.max_depth
         state.operator_store = operator_store
         state.snippets = np.array(rows, np.int32).reshape(-1, 2)
@@ -88,7 +92,8 @@ class Machine:
 
         `between` is called after each batch but the last.
         """
-        count, done = len(operators), 0
+        count = len(operators)
+        done = 0
         made = Applications(np.empty(count, np.int32), np.empty(count, np.uint8), np.empty(count, np.uint8))
         while done < count:
             if done:
@@ -97,6 +102,7 @@ class Machine:
             done = apply_each(self.state, operators[: done + BATCH], firsts, seconds, *made, done)
             for instruction in self._plugins:
                 # A primitive in Python cannot raise through a kernel.
-                if error := getattr(instruction.state, "exception", None):
+                error = getattr(instruction.state, "exception", None)
+                if error:
                     raise error
         return made

@@ -60,7 +60,10 @@ def code_of_symbol(symbol: Symbol, target: Target) -> Code | None:
     for kind, known in (SYMBOL, symbol), (CONSTANT, symbol._replace(valued=True)):
         if known in target.symbols:
             return kind, target.store.numbers[known], 0.0
-    leaf = None if symbol.arity else find_leaf(target.language, symbol.name)
+    if symbol.arity:
+        leaf = None
+    else:
+        leaf = find_leaf(target.language, symbol.name)
     if leaf is None:
         return None
     if leaf.value is None:
@@ -91,7 +94,10 @@ def _orders(side: Term, commuted: bool) -> list[Side]:
     """The side in prefix order, for each order of the operands that may be swapped."""
 
     def orders(term: Term, below: list[list[Side]]) -> list[Side]:
-        ways = [below, below[::-1]] if commuted and term.name in COMMUTATIVE else [below]
+        if commuted and term.name in COMMUTATIVE:
+            ways = [below, below[::-1]]
+        else:
+            ways = [below]
         runs = (sum(parts, (term,)) for way in ways for parts in itertools.product(*way))
         return list(itertools.islice(runs, MAX_ORDERS))
 
@@ -151,11 +157,16 @@ class Rewriter(Struct):
 @kernel
 def matches(machine: MachineState, rewriter: Rewriter, rule: int, node: int) -> bool:
     """Whether the rule's pattern matches the node. If so, its variables are bound."""
-    store, pending, height = machine.store, rewriter.nodes, 1
-    pending[0], rewriter.bound_slots = node, 0
+    store = machine.store
+    pending = rewriter.nodes
+    height = 1
+    pending[0] = node
+    rewriter.bound_slots = 0
     for at in range(rewriter.spans[rule, 0], rewriter.spans[rule, 1]):
         height -= 1
-        kind, number, part = rewriter.codes[at, 0], rewriter.codes[at, 1], pending[height]
+        kind = rewriter.codes[at, 0]
+        number = rewriter.codes[at, 1]
+        part = pending[height]
         if kind in (VARIABLE, LEAF):
             if kind == LEAF and arity_of(store, part):
                 return False
@@ -197,14 +208,18 @@ def _fill_hole(machine: MachineState, rewriter: Rewriter, kind: int, slot: int, 
 @kernel
 def _draw_holes(machine: MachineState, rewriter: Rewriter, start: int, end: int) -> bool:
     """Go down the template with the sort that each place calls for, and draw what is not given."""
-    grammar, sorts, height = machine.grammar, rewriter.sorts, 1
+    grammar = machine.grammar
+    sorts = rewriter.sorts
+    height = 1
     want_sorts_at(machine, frame_of(machine, 0))
     sorts[0] = draw_wanted_sort(grammar, machine.stream)
     if sorts[0] < 0:
         return False
     for at in range(start, end):
         height -= 1
-        kind, number, sort = rewriter.codes[at, 0], rewriter.codes[at, 1], sorts[height]
+        kind = rewriter.codes[at, 0]
+        number = rewriter.codes[at, 1]
+        sort = sorts[height]
         if kind in (SYMBOL, FUNCTION, CONSTANT):
             if kind == FUNCTION:
                 production = draw_production(machine, sort, False, rewriter.taken)
@@ -214,9 +229,10 @@ def _draw_holes(machine: MachineState, rewriter: Rewriter, start: int, end: int)
                 return False
             symbol = grammar.symbols[production]
             arity = machine.store.arities[symbol]
-            rewriter.drawn[at - start] = (
-                finish(grammar, machine.stream, production, sorts) if kind == CONSTANT else symbol
-            )
+            if kind == CONSTANT:
+                rewriter.drawn[at - start] = finish(grammar, machine.stream, production, sorts)
+            else:
+                rewriter.drawn[at - start] = symbol
             for place in range((number if kind == FUNCTION else arity) - 1, -1, -1):
                 sorts[height] = grammar.below[production, min(place, arity - 1)]
                 height += 1
@@ -230,12 +246,21 @@ def _draw_holes(machine: MachineState, rewriter: Rewriter, start: int, end: int)
 @kernel
 def _build(machine: MachineState, rewriter: Rewriter, start: int, end: int) -> int:
     """Make the template's nodes from its last code to its first. A free variable is the subtree at the cursor."""
-    store, built, height = machine.store, rewriter.nodes, 0
+    store = machine.store
+    built = rewriter.nodes
+    height = 0
     for at in range(end - 1, start - 1, -1):
-        kind, number = rewriter.codes[at, 0], rewriter.codes[at, 1]
+        kind = rewriter.codes[at, 0]
+        number = rewriter.codes[at, 1]
         if kind == FUNCTION or (kind == SYMBOL and store.arities[number]):
-            symbol = rewriter.drawn[at - start] if kind == FUNCTION else number
-            given = number if kind == FUNCTION else store.arities[symbol]
+            if kind == FUNCTION:
+                symbol = rewriter.drawn[at - start]
+            else:
+                symbol = number
+            if kind == FUNCTION:
+                given = number
+            else:
+                given = store.arities[symbol]
             for place in range(store.arities[symbol]):
                 rewriter.arguments[place] = built[height - 1 - place % given]
             height -= given
@@ -256,12 +281,10 @@ def _build(machine: MachineState, rewriter: Rewriter, start: int, end: int) -> i
 @kernel
 def put_template(machine: MachineState, rewriter: Rewriter, rule: int) -> int:
     """Put the template of the rule that has just matched at the cursor. Return 0, or `FAILED`."""
-    start, end, sources, draws = (
-        rewriter.spans[rule, 1],
-        rewriter.spans[rule, 2],
-        sources_of(machine, 0),
-        False,
-    )
+    start = rewriter.spans[rule, 1]
+    end = rewriter.spans[rule, 2]
+    sources = sources_of(machine, 0)
+    draws = False
     for at in range(start, end):
         kind = rewriter.codes[at, 0]
         draws |= VARIABLE < kind < NUMBER
@@ -281,7 +304,8 @@ def _candidates(machine: MachineState, rewriter: Rewriter, node: int) -> Ints:
 @kernel
 def any_match(machine: MachineState, rewriter: Rewriter, node: int) -> int:
     """One of the rules that match the node, each as likely, or -1."""
-    chosen, seen = -1, 0
+    chosen = -1
+    seen = 0
     for rule in _candidates(machine, rewriter, node):
         if matches(machine, rewriter, rule, node):
             seen += 1
@@ -293,7 +317,8 @@ def any_match(machine: MachineState, rewriter: Rewriter, node: int) -> int:
 @kernel
 def smallest_match(machine: MachineState, rewriter: Rewriter, node: int) -> int:
     """Of rules without holes, the one that shrinks the node most, or -1."""
-    chosen, least = -1, size_of(machine.store, node)
+    chosen = -1
+    least = size_of(machine.store, node)
     for rule in _candidates(machine, rewriter, node):
         if matches(machine, rewriter, rule, node):
             size = 0
@@ -301,5 +326,6 @@ def smallest_match(machine: MachineState, rewriter: Rewriter, node: int) -> int:
                 is_bound = rewriter.codes[at, 0] == VARIABLE
                 size += size_of(machine.store, rewriter.bound[rewriter.codes[at, 1]]) if is_bound else 1
             if size < least:
-                chosen, least = rule, size
+                chosen = rule
+                least = size
     return chosen

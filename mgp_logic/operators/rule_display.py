@@ -29,7 +29,10 @@ def own_syntax(rule: Rewrite, problem: Problem) -> str:
             calls[name] = f"{ANY_FUNCTION}({', '.join(map(write, below))})"
             return Term(name)
         label = part.name.removesuffix(LEAF_MARK)
-        leaf = find_leaf(problem.language, label) if label != part.name else None
+        if label != part.name:
+            leaf = find_leaf(problem.language, label)
+        else:
+            leaf = None
         if leaf is None:
             return Term(label, below)
         if label in VARIABLES.values():

@@ -17,7 +17,8 @@ _CERTAIN = {*_PARENTS, "up1", "up2", "up3", "down", "down1", "root", "top", "sub
 # All that shortening may bring into an operator.
 BROUGHT_IN = (Symbol("bott1", 0), Symbol("bott2", 0), Symbol("down", 1), Symbol("top", 1))
 _WHOLE: tuple[Use, ...] = ("pair",)
-MAX_DEPTH, MAX_SIZE = 100, 4096
+MAX_DEPTH = 100
+MAX_SIZE = 4096
 
 
 def simplest(
@@ -50,7 +51,9 @@ def with_holes_in_order(operator: Term) -> Term:
         seen = names.setdefault(kind, {})
         return Term(seen.setdefault(part.name, f"{kind}{len(seen) + 1}"), below)
 
-    return operator.fold(renamed) if any(part.symbol == REWRITE for part in operator.subterms()) else operator
+    if any(part.symbol == REWRITE for part in operator.subterms()):
+        return operator.fold(renamed)
+    return operator
 
 
 def _is_certain(operator: Term) -> bool:
@@ -65,12 +68,15 @@ def _is_on_root(operator: Term) -> bool:
 
 
 def _shorten(operator: Term, use: Use, names: Collection[str], traits: Mapping[Symbol, Traits]) -> Term:
-    name, children = operator.name, operator.children
+    name = operator.name
+    children = operator.children
     if use == "quoted":
         return operator
     if not children:
         plain = _PARENTS.get(name, name)
-        return Term(plain) if use == "tree" and plain in names else operator
+        if use == "tree" and plain in names:
+            return Term(plain)
+        return operator
     if name == "down1" and "down" in names:
         return Term("down", children)
     if len(children) == 1:

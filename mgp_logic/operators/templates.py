@@ -16,7 +16,8 @@ from mgp_logic.terms.forest import nodes_under
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
-TARGET_FUNCTION, TARGET_LEAF = Symbol("target_function", 1), Symbol("target_leaf", 0)
+TARGET_FUNCTION = Symbol("target_function", 1)
+TARGET_LEAF = Symbol("target_leaf", 0)
 
 
 def quoted_symbol(symbol: Symbol) -> Symbol:
@@ -108,7 +109,8 @@ def operators_of(rule: Rewrite, formulas: Language) -> list[Term]:
         if part.value is not None:
             labels = [str(part.value).removesuffix(".0"), str(part.value), part.name]
         for label in labels:
-            if leaf := find_leaf(formulas, label):
+            leaf = find_leaf(formulas, label)
+            if leaf:
                 return Term(leaf.symbol.name)
         return Term(labels[0])
 

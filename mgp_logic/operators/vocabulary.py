@@ -168,7 +168,10 @@ class Vocabulary:
             own = list(load(domain.primitives)(self.rules))
             # Python functions become primitives in the same way as those that users pass as rules.
             functions = [each for each in own if not isinstance(each, Primitive)]
-            general = Vocabulary(Rules.load(self.rules, functions))._general if functions else self._general
+            if functions:
+                general = Vocabulary(Rules.load(self.rules, functions))._general
+            else:
+                general = self._general
             self._by_domain[domain] = _by_name(
                 [*general.values(), *(each for each in own if each not in functions)]
             )
@@ -184,14 +187,17 @@ class Vocabulary:
 
     def find(self, symbol: Symbol, target: Target) -> Primitive | None:
         """The symbol's primitive, or None if it is one of the target's own symbols, which builds that node."""
-        if (general := self._general.get(symbol.name)) and general.arity == symbol.arity:
+        general = self._general.get(symbol.name)
+        if general and general.arity == symbol.arity:
             return general
-        if (own := self._of(target.domain).get(symbol.name)) and own.arity == symbol.arity:
+        own = self._of(target.domain).get(symbol.name)
+        if own and own.arity == symbol.arity:
             return own
         if symbol in target.symbols and not symbol.valued:
             return None
         for domain in domains():
-            if (other := self._of(domain).get(symbol.name)) and other.arity == symbol.arity:
+            other = self._of(domain).get(symbol.name)
+            if other and other.arity == symbol.arity:
                 return other
         raise InputError(self._misuse(symbol, target))
 
@@ -216,18 +222,21 @@ class Vocabulary:
 
     def traits(self, symbols: Collection[Symbol], target: Target | None = None) -> dict[Symbol, Traits]:
         """Those of these symbols on a target. Without one, only the engine's own primitives have any."""
-        traits, quoted = {}, only_in_templates(symbols, target.language) if target else ()
+        traits = {}
+        quoted = only_in_templates(symbols, target.language) if target else ()
         for symbol in set(symbols).difference(quoted):
-            primitive = self.find(symbol, target) if target else self._general.get(symbol.name)
+            if target:
+                primitive = self.find(symbol, target)
+            else:
+                primitive = self._general.get(symbol.name)
             if primitive and primitive.arity == symbol.arity:
                 traits[symbol] = Traits(primitive.words, primitive.uses)
             elif target:
                 others = "".join(f" and {{{place}}}" for place in range(1, symbol.arity))
-                built = (
-                    f"replace it with {symbol.name} of it{others}"
-                    if symbol.arity
-                    else f"the leaf {symbol.name}"
-                )
+                if symbol.arity:
+                    built = f"replace it with {symbol.name} of it{others}"
+                else:
+                    built = f"the leaf {symbol.name}"
                 traits[symbol] = Traits(built)
         return traits
 
@@ -235,16 +244,15 @@ class Vocabulary:
         self, symbol: Symbol, target: Target, within: tuple[str, ...] = ()
     ) -> Sequence[Instruction]:
         """What the machine does for a symbol."""
-        if (primitive := self.find(symbol, target)) is None:
+        primitive = self.find(symbol, target)
+        if primitive is None:
             return [Instruction(BUILD, target.store.numbers[symbol])]
         if symbol.name in within:
             raise InputError(f"the macro {symbol.name!r} is defined in terms of itself")
         meaning = primitive.bind(target)
-        return (
-            self._expand(meaning, target, (*within, symbol.name))
-            if isinstance(meaning, Expansion)
-            else meaning
-        )
+        if isinstance(meaning, Expansion):
+            return self._expand(meaning, target, (*within, symbol.name))
+        return meaning
 
     def _misuse(self, symbol: Symbol, target: Target) -> str:
         if symbol.valued:

@@ -32,7 +32,9 @@ class _Wording(NamedTuple):
 
     @property
     def noun(self) -> str:
-        return f"the result of ({self.clause})" if self.steps else self.start
+        if self.steps:
+            return f"the result of ({self.clause})"
+        return self.start
 
 
 def in_words(operator: Term, traits: Mapping[Symbol, Traits]) -> str:
@@ -64,13 +66,15 @@ def in_words(operator: Term, traits: Mapping[Symbol, Traits]) -> str:
 def _without_repeats(steps: tuple[str, ...]) -> Iterator[str]:
     """A stretch of steps that comes several times in a row is said once."""
     while steps:
-        length, times = 1, 1
+        length = 1
+        times = 1
         for tried in range(1, len(steps) // 2 + 1):
             count = 1
             while steps[count * tried : (count + 1) * tried] == steps[:tried]:
                 count += 1
             if count > 1 and count * tried > times * length:
-                length, times = tried, count
+                length = tried
+                times = count
         yield steps[0] if times == 1 else f"{times} times ({', then '.join(steps[:length])})"
         steps = steps[length * times :]
 

@@ -20,14 +20,21 @@ def figure_or_new(figure: "FigureBase | None", size: tuple[float, float]) -> "Fi
 
 
 def axes_or_new(ax: "Axes | None") -> "Axes":
-    return figure_or_new(None, (6.4, 4)).add_subplot() if ax is None else ax
+    if ax is None:
+        return figure_or_new(None, (6.4, 4)).add_subplot()
+    return ax
 
 
 def literal(text: str, longest: int = 48) -> str:
     """A user's name as matplotlib must get it, which takes `$` for mathematics and `_` for a hidden label."""
-    shown = text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    if len(text) <= longest:
+        shown = text
+    else:
+        shown = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     shown = "".join(letter if letter.isprintable() else " " for letter in shown).replace("$", r"\$")
-    return f" {shown}" if shown.startswith("_") else shown
+    if shown.startswith("_"):
+        return f" {shown}"
+    return shown
 
 
 def tidy(ax: "Axes") -> "Axes":

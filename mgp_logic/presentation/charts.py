@@ -38,7 +38,8 @@ class Chart(NamedTuple):
     def draw(self, ax: "Axes | None" = None) -> "Axes":
         from matplotlib.ticker import PercentFormatter
 
-        ax, labels = axes_or_new(ax), [literal(name) for name in self.series]
+        ax = axes_or_new(ax)
+        labels = [literal(name) for name in self.series]
         if self.stacked:
             ax.stackplot(self.x, *self.series.values(), labels=labels, colors=self.colours, alpha=0.85)
             ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -54,7 +55,9 @@ class Chart(NamedTuple):
     def geometry(self, width: float, height: float) -> dict[str, Any]:
         """For an SVG picture of this size: each series' points, and the ticks as places with their labels."""
         kept = np.linspace(0, len(self.x) - 1, min(len(self.x), _MOST_POINTS)).astype(int)
-        (left, right), (low, high) = (float(self.x.min()), float(self.x.max())), self.limits
+        left = float(self.x.min())
+        right = float(self.x.max())
+        low, high = self.limits
         across = (self.x[kept] - left) / (right - left) * width
         values = np.array(list(self.series.values()))[:, kept]
         heights = (
@@ -65,11 +68,10 @@ class Chart(NamedTuple):
             " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, row, strict=True) if math.isfinite(y))
             for row in heights
         ]
-        y_ticks = (
-            [(share, percent(share)) for share in (0, 0.25, 0.5, 0.75, 1)]
-            if self.stacked
-            else _ticks(low, high)
-        )
+        if self.stacked:
+            y_ticks = [(share, percent(share)) for share in (0, 0.25, 0.5, 0.75, 1)]
+        else:
+            y_ticks = _ticks(low, high)
         return {
             "lines": list(zip(lines, self.colours, strict=True)),
             "x_ticks": [((at - left) / (right - left) * width, text) for at, text in _ticks(left, right)],

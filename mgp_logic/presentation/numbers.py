@@ -16,12 +16,18 @@ def number(value: float) -> str:
     """Three figures, or a whole number if it has more."""
     if math.isnan(value):
         return "unknown"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0:.3g}"
+    if 100 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value + 0:.3g}"
 
 
 def percent(share: float) -> str:
-    return "< 1%" if 0.00001 < share < 0.005 else f"{round(100 * share)}%"
+    if 0.00001 < share < 0.005:
+        return "< 1%"
+    return f"{round(100 * share)}%"
 
 
 def p_value(value: float) -> str:
-    return "< 0.0001" if value < 0.0001 else f"{value:.2g}"
+    if value < 0.0001:
+        return "< 0.0001"
+    return f"{value:.2g}"

@@ -23,7 +23,9 @@ _FORMATS: dict[str, Callable[[float], str]] = {
 
 
 def _written(form: str, value: float | None) -> str:
-    return _DASH if value is None or math.isnan(value) else _FORMATS[form](value)
+    if value is None or math.isnan(value):
+        return _DASH
+    return _FORMATS[form](value)
 
 
 def _interval(row: Mapping[str, float], name: str, form: str) -> tuple[str, str]:

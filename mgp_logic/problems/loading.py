@@ -95,7 +95,8 @@ def _readers_for(source: str) -> list[tuple[Any, str]]:
     prefix, _, rest = source.partition(":")
     suffixed = []
     for domain in domains():
-        if reader := domain.readers.get(f"{prefix.lower()}:"):
+        reader = domain.readers.get(f"{prefix.lower()}:")
+        if reader:
             return [(load(reader), rest)]
         endings = [key for key in domain.readers if key.startswith(".") and _names_file(source, key)]
         if "/" in domain.readers and os.path.isdir(source):
@@ -114,7 +115,8 @@ def _names_file(source: str, suffix: str) -> bool:
 
 def _unreadable(source: str) -> InputError:
     keys = [key for domain in domains() for key in domain.readers]
-    if named := re.fullmatch(r"([A-Za-z]{2,})(?::.*)?", source):
+    named = re.fullmatch(r"([A-Za-z]{2,})(?::.*)?", source)
+    if named:
         families = [key[:-1] for key in keys if key.endswith(":")]
         return InputError(
             unknown("problem", named[1].lower(), families) + " A problem is NAME:SIZE, or a file."

@@ -62,7 +62,9 @@ class Answer(NamedTuple):
 
     @property
     def size(self) -> int:
-        return self.best.size if self.parts_size is None else self.parts_size
+        if self.parts_size is None:
+            return self.best.size
+        return self.parts_size
 
 
 class Calls:
@@ -198,7 +200,9 @@ class Problem(ABC):
     def kind(self) -> str:
         """The name under which it is saved. A subclass has its own, so that it never comes back as its base."""
         own = "domain" in vars(type(self))
-        return self.domain.kind if own else f"{type(self).__module__}.{type(self).__qualname__}"
+        if own:
+            return self.domain.kind
+        return f"{type(self).__module__}.{type(self).__qualname__}"
 
     @abstractmethod
     def evaluator(self, store: Store, limits: Limits) -> Evaluator: ...
@@ -231,7 +235,9 @@ class Problem(ABC):
 
     def parse(self, formula: Any) -> Term:
         """The tree of a formula given as text or as a term."""
-        return formula if isinstance(formula, Term) else self.language.parse(formula)
+        if isinstance(formula, Term):
+            return formula
+        return self.language.parse(formula)
 
     def format(self, term: Term) -> str:
         return self.language.format(term)
@@ -244,7 +250,9 @@ class Problem(ABC):
         """The text of a part of a tree, whose leaves may be these holes."""
         try:
             has_own_syntax = type(self).format is not Problem.format
-            return self.format(term) if has_own_syntax else self.language.format_pattern(term, holes)
+            if has_own_syntax:
+                return self.format(term)
+            return self.language.format_pattern(term, holes)
         except InputError:
             return str(term)
 
@@ -255,7 +263,9 @@ class Problem(ABC):
     def error_of(self, formula: Any, output: str | None = None) -> float:
         """The error that a run would give this formula. Name the output if there are several."""
         member = self.scored(formula, output)
-        return np.inf if np.isnan(member["fitness"]) else float(member["error"])
+        if np.isnan(member["fitness"]):
+            return np.inf
+        return float(member["error"])
 
     def scored(self, formula: Any, output: str | None = None) -> np.void:
         """The formula as a member of a population, with its `fitness`, `error` and `behaviour`."""
@@ -266,9 +276,11 @@ class Problem(ABC):
             raise InputError(
                 f"{term!r} is outside the language of {self.name}, or too large; check its functions"
             )
-        store, member = Store(self.language.symbols), np.zeros(1, MEMBER)
+        store = Store(self.language.symbols)
+        member = np.zeros(1, MEMBER)
         evaluator = self.evaluator(store, Limits(term.depth, term.size, 100_000_000))
-        member["root"], member["size"] = store.add(term), term.size
+        member["root"] = store.add(term)
+        member["size"] = term.size
         with contextlib.closing(evaluator):
             evaluator.score(member, 0 if output is None else self.outputs.index(output))
         scored: np.void = member[0]

@@ -30,9 +30,12 @@ def list_subterms(walk: Walk, stream: Stream, roots: Ints, limit: int) -> int:
     The walk is depth first and takes children in a random order, so that part of a large tree still gives
     subterms of every size.
     """
-    store, count, seen = walk.store, 0, emptied(walk.seen, limit)
+    store = walk.store
+    count = 0
+    seen = emptied(walk.seen, limit)
     for root in roots:
-        walk.pending[0], height = root, 1
+        walk.pending[0] = root
+        height = 1
         while height and count < limit:
             height -= 1
             node = walk.pending[height]

@@ -20,7 +20,8 @@ class StudyResult(StudyTables):
 
     def __init__(self, plan: Plan, records: Records, reused: int = 0, interrupted: bool = False):
         super().__init__(plan, records)
-        self.reused, self.interrupted = reused, interrupted
+        self.reused = reused
+        self.interrupted = interrupted
 
     @staticmethod
     def load(folder: AnyPath) -> "StudyResult":

@@ -39,7 +39,9 @@ def read_number(cell: str, mark: str) -> float:
     if isinstance(cell, StoredNumber):
         return float(cell)
     cell = cell.strip()
-    return float(cell.translate(_TO_PYTHON[mark])) if _NUMBERS[mark].fullmatch(cell) else math.nan
+    if _NUMBERS[mark].fullmatch(cell):
+        return float(cell.translate(_TO_PYTHON[mark]))
+    return math.nan
 
 
 def is_number(cell: str) -> bool:
@@ -67,7 +69,8 @@ def decimal_mark(cells: Iterable[str]) -> tuple[str | None, str | None]:
     for cell in cells:
         if ("," in cell or "." in cell) and not isinstance(cell, StoredNumber):
             if _AMBIGUOUS.fullmatch(cell.strip()):
-                doubtful = cell if doubtful is None or "," in cell else doubtful
+                if doubtful is None or "," in cell:
+                    doubtful = cell
             elif marks := [mark for mark in ".," if _NUMBERS[mark].fullmatch(cell.strip())]:
                 return marks[0], None
     return None, doubtful

@@ -30,7 +30,9 @@ class CellError(InputError):
 
     def __init__(self, row: int, column: str, complaint: str):
         super().__init__(f"row {row}, column {column!r}{complaint}")
-        self.row, self.column, self.complaint = row, column, complaint
+        self.row = row
+        self.column = column
+        self.complaint = complaint
 
     def __reduce__(self) -> Any:
         return CellError, (self.row, self.column, self.complaint)
@@ -71,15 +73,22 @@ def named_columns(table: Any, names: Sequence[str] | None = None, stem: str = "x
             raise InputError(
                 f"a table has one or two dimensions, and this {type(table).__name__} has {array.ndim}"
             )
-        columns = [array] if array.ndim == 1 else list(array.T)
+        if array.ndim == 1:
+            columns = [array]
+        else:
+            columns = list(array.T)
         own = [getattr(table, "name", None)] * len(columns)
     if names is None:
         unnamed = own in ([None] * len(own), list(range(len(own))))
-        numbered = (
-            [stem] if stem == "y" and len(own) == 1 else [f"{stem}{index}" for index in range(len(own))]
-        )
+        if stem == "y" and len(own) == 1:
+            numbered = [stem]
+        else:
+            numbered = [f"{stem}{index}" for index in range(len(own))]
         names = numbered if unnamed else own
-    names = [names] if isinstance(names, str) else [str(name) for name in names]
+    if isinstance(names, str):
+        names = [names]
+    else:
+        names = [str(name) for name in names]
     if len(names) != len(columns):
         raise InputError(f"there are {len(columns)} columns, and {len(names)} are expected: {names[:20]}")
     check_distinct(names)
@@ -99,18 +108,24 @@ def _as_array(cells: Any) -> Column:
     except ValueError:
         raise InputError("the rows have different lengths; give each a value for every column") from None
     # numpy would turn the numbers in a list that also holds text into text.
-    return np.asarray(cells, object) if array.dtype.kind == "U" else array
+    if array.dtype.kind == "U":
+        return np.asarray(cells, object)
+    return array
 
 
 def check_distinct(names: Iterable[str]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
         raise InputError(f"two columns are named {repeated[0]!r}; rename one")
 
 
 def find_columns(wanted: str | Iterable[Any], names: Collection[str]) -> list[str]:
     """The names as the table spells them, from a list or from text with commas. Letter case may differ."""
     if isinstance(wanted, str):
-        wanted = [wanted] if wanted in names else wanted.split(",")
+        if wanted in names:
+            wanted = [wanted]
+        else:
+            wanted = wanted.split(",")
     return list(dict.fromkeys(find_column(str(each), names) for each in wanted))
 
 
@@ -120,7 +135,10 @@ def choose_columns(
     """The output's and the inputs' names as the table spells them."""
     if len(names) < 2:
         raise InputError("a table needs a column to predict and at least one other")
-    output = names[-1] if target is None else find_column(target, names)
+    if target is None:
+        output = names[-1]
+    else:
+        output = find_column(target, names)
     if inputs is None:
         return output, [name for name in names if name != output]
     used = find_columns(inputs, names)
@@ -173,7 +191,9 @@ def _spelt(cell: Any) -> str:
 
 def _is_absent(cell: Any) -> bool:
     """In memory, only empty text is missing: `NA` may be a region."""
-    return not cell.strip() if isinstance(cell, str) else cell is None or is_missing(str(cell))
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or is_missing(str(cell))
 
 
 def column_of_numbers(name: str, cells: Column) -> Floats:
@@ -187,7 +207,8 @@ def column_of_numbers(name: str, cells: Column) -> Floats:
         values = np.array([known.get(str(cell).strip().lower(), np.nan) for cell in cells])
     else:
         values = np.array([_number(cell) for cell in cells], np.float64)
-    if not (usable := np.abs(values) <= MAX_MAGNITUDE).all():
+    usable = np.abs(values) <= MAX_MAGNITUDE
+    if not usable.all():
         row = int(np.argmin(usable))
         raise CellError(row, name, complaint_about(cells[row]))
     return values
@@ -195,7 +216,9 @@ def column_of_numbers(name: str, cells: Column) -> Floats:
 
 def _number(cell: Any) -> float:
     try:
-        return np.nan if isinstance(cell, str | bytes) else float(cell)
+        if isinstance(cell, str | bytes):
+            return np.nan
+        return float(cell)
     except (TypeError, ValueError, OverflowError):
         return np.nan
 
@@ -206,7 +229,10 @@ def complaint_about(cell: Any) -> str:
     if cell is None:
         return " is empty or marked as missing; fill it in, or delete the row"
     if is_missing(text):
-        state = f"is missing ({'NaN' if text == 'nan' else text})" if text else "is empty"
+        if text:
+            state = f"is missing ({'NaN' if text == 'nan' else text})"
+        else:
+            state = "is empty"
         return f" {state}; fill it in, or delete the row"
     if isinstance(cell, numbers.Real):
         return f": {text} is past the limit of {MAX_MAGNITUDE:g}; correct it, or use a larger unit"
@@ -220,7 +246,8 @@ def complaint_about(cell: Any) -> str:
 
 def find_categories(columns: Mapping[str, Column], named: Marks = ()) -> dict[str, list[str]]:
     """The categories of each column that holds only words, or that is named or marked as categorical."""
-    certain, found = marked_columns(named, list(columns)), {}
+    certain = marked_columns(named, list(columns))
+    found = {}
     for name, cells in columns.items():
         declared = dict(cells.dtype.metadata or {}).get("categories")
         if name in certain or declared is not None or _are_words(name, cells):
@@ -294,7 +321,8 @@ def encode(columns: Mapping[str, Column], categories: Categories) -> FloatTable:
 
 
 def _codes(name: str, cells: Column, known: Sequence[str]) -> Column:
-    places, cells = {_spelt(category): place for place, category in enumerate(known)}, as_categories(cells)
+    places = {_spelt(category): place for place, category in enumerate(known)}
+    cells = as_categories(cells)
     codes = np.array([places.get(cell, -1) for cell in cells], np.int64)
     if (codes < 0).any():
         row = int(np.argmin(codes))

@@ -69,7 +69,8 @@ class TableFile:
         With `every_row`, results will be matched to rows by their order. So a line that might be a row is never
         passed over, but refused.
         """
-        self.path, self._mark = path, form.decimal
+        self.path = path
+        self._mark = form.decimal
         self._every_row = every_row
         self._lines: Column | None = None
         self._source: TextSource | None = None
@@ -110,14 +111,19 @@ class TableFile:
         except LineError as error:
             raise InputError(str(error), self.path, error.at) from None
         except CellError as error:
-            row = error.row + 1 if self._lines is None else int(self._lines[error.row])
+            if self._lines is None:
+                row = error.row + 1
+            else:
+                row = int(self._lines[error.row])
             message = f"row {row}, column {error.column!r}{error.complaint}"
             raise InputError(message, self.path, None if self._lines is None else row) from None
         except InputError as error:
             raise InputError(str(error), self.path) from None
 
     def _rows(self) -> Iterator[Row]:
-        return self._source.rows() if self._source else iter(self._sheet)
+        if self._source:
+            return self._source.rows()
+        return iter(self._sheet)
 
     def _first_rows(self) -> list[Row]:
         """Those that show the layout. Lines that look like comments count only if no others hold values."""
@@ -173,9 +179,13 @@ class TableFile:
         """
         if self._parquet:
             return {name: self._parquet.column(name) for name in names}
-        layout, count = self._layout, 0
+        layout = self._layout
+        count = 0
         places = {name: layout.names.index(name) for name in names}
-        capacity = self._source.line_count + 1 if self._source else len(self._sheet)
+        if self._source:
+            capacity = self._source.line_count + 1
+        else:
+            capacity = len(self._sheet)
         self._lines = np.zeros(capacity, np.int32)
         columns: dict[str, Column] = {name: np.empty(capacity, object) for name in as_text if name in places}
         rows = self._rows_of_values()
@@ -189,13 +199,13 @@ class TableFile:
             numeric = {name: cells[place] for name, place in places.items() if columns[name].dtype != object}
             self._mark = self._mark or self._find_mark(numeric, count)
             for name, place in places.items():
-                read = (
-                    self._numbers(name, cells[place], count)
-                    if name in numeric
-                    else _words(cells[place], name in as_text)
-                )
-                columns[name][count : count + len(block)] = read
-            count, last = count + len(block), block[-1]
+                span = slice(count, count + len(block))
+                if name in numeric:
+                    columns[name][span] = self._numbers(name, cells[place], count)
+                else:
+                    columns[name][span] = _words(cells[place], name in as_text)
+            count = count + len(block)
+            last = block[-1]
         first_cell = next(cell for cell in last.cells if cell.strip()).strip()
         if first_cell.lower().rstrip(":") in _TOTALS and not any(
             (columns[name][: count - 1] == first_cell).any() for name in names if name not in numeric
@@ -217,8 +227,14 @@ class TableFile:
         for place in places:
             if place < len(row.cells) and row.cells[place].strip():
                 line = self._layout.header_line
-                where = f"under no name in line {line}" if line else "too many"
-                fix = "quote any cell that holds the separator" if place else "or pass --row-labels"
+                if line:
+                    where = f"under no name in line {line}"
+                else:
+                    where = "too many"
+                if place:
+                    fix = "quote any cell that holds the separator"
+                else:
+                    fix = "or pass --row-labels"
                 raise LineError(
                     f"this row has a value {where} ({row.cells[place][:40]!r}, in column {place + 1}); "
                     f"name every column, {fix}",
@@ -243,7 +259,8 @@ class TableFile:
     def _numbers(self, name: str, cells: tuple[str, ...], start: int) -> Floats:
         mark = self._mark or "."
         values = _as_floats(cells, mark)
-        if not (usable := np.abs(values) <= MAX_MAGNITUDE).all():
+        usable = np.abs(values) <= MAX_MAGNITUDE
+        if not usable.all():
             row = int(np.argmin(usable))
             cell = cells[row].strip()
             complaint = complaint_about(cell if np.isnan(values[row]) else values[row])

@@ -161,10 +161,14 @@ def _find_header(
     if not above:
         return 0, 0
     last = above[-1]
-    if spanning and not any(map(is_number, spanning[0].cells)) and last.line == spanning[0].line + 1:
-        # A row of values with one bad cell is no rival to the names above it.
-        last = spanning.pop(0) if any(map(is_number, last.cells)) else last
-    if rivals := [row for row in spanning if row.line < last.line]:
+    is_below_names = (
+        spanning and not any(map(is_number, spanning[0].cells)) and last.line == spanning[0].line + 1
+    )
+    # A row of values with one bad cell is no rival to the names above it.
+    if is_below_names and any(map(is_number, last.cells)):
+        last = spanning.pop(0)
+    rivals = [row for row in spanning if row.line < last.line]
+    if rivals:
         raise LineError(
             f"this line and line {last.line} could both hold the names; pass --header {rivals[-1].line} "
             f"--first-row {last.line + 1} if line {last.line} holds units or notes, or else --header {last.line}",

@@ -67,17 +67,23 @@ class TextSource:
     """A file that is read a block at a time, since its text can be much larger than its numbers."""
 
     def __init__(self, path: AnyPath, separator: str | None):
-        self.path, self.line_count, size = path, 0, 0
+        self.path = path
+        self.line_count = 0
+        size = 0
         with self._opened() as file:
             start = block = file.read(_BLOCK)
             while block:
                 if len(block) == _BLOCK and "\n" not in block:
                     raise InputError(f"it has a line longer than the limit of {_BLOCK:,} characters")
-                self.line_count, size = self.line_count + block.count("\n"), size + len(block)
+                self.line_count = self.line_count + block.count("\n")
+                size = size + len(block)
                 check_bytes(size)
                 block = file.read(_BLOCK)
         self.first_lines = list(itertools.islice(io.StringIO(start), 10 * FIRST_ROWS))
-        self.separator = separator_named(separator) if separator else self._find_separator()
+        if separator:
+            self.separator = separator_named(separator)
+        else:
+            self.separator = self._find_separator()
 
     @contextmanager
     def _opened(self) -> Iterator[IO[str]]:
@@ -114,7 +120,9 @@ class TextSource:
             yield from _split(file, self.separator)
 
     def text_of(self, line: int) -> str:
-        return self.first_lines[line - 1].strip() if 0 < line <= len(self.first_lines) else ""
+        if 0 < line <= len(self.first_lines):
+            return self.first_lines[line - 1].strip()
+        return ""
 
     def names_in_comment(self, line: int) -> Iterator[list[str]]:
         """The ways to read a comment as names. numpy writes its header as it is given, whatever the separator."""

@@ -10,8 +10,15 @@ MAX_DRAWN = 250
 MAX_LEVELS = 100
 _LONGEST_LABEL = 24
 # In pixels, for text of FONT_SIZE.
-FONT_SIZE, PAGE_WIDTH = 12, 940
-_CHARACTER, _PADDING, _GAP, _BOX, _LEVEL, _ROW, _INDENT = 7.3, 10, 6, 20, 34, 23, 18
+FONT_SIZE = 12
+PAGE_WIDTH = 940
+_CHARACTER = 7.3
+_PADDING = 10
+_GAP = 6
+_BOX = 20
+_LEVEL = 34
+_ROW = 23
+_INDENT = 18
 Point = tuple[float, float]
 
 
@@ -46,7 +53,8 @@ def lay_out(term: Tree) -> Drawing:
     links = _downwards(nodes)
     if max(node.x + node.width / 2 for node in nodes) > PAGE_WIDTH:
         links = _sideways(nodes[0])
-    width, height = max(node.x + node.width / 2 for node in nodes), max(node.y for node in nodes) + _BOX / 2
+    width = max(node.x + node.width / 2 for node in nodes)
+    height = max(node.y for node in nodes) + _BOX / 2
     return Drawing(sorted(nodes, key=lambda node: (node.y, node.x)), links, width + 1, height + 1)
 
 
@@ -57,7 +65,9 @@ def _label(term: Tree) -> str:
     elif term.value is not None:
         text = str(term.value)
     text = "".join(letter if letter.isprintable() else " " for letter in text[: _LONGEST_LABEL + 1])
-    return text[: _LONGEST_LABEL - 1] + "…" if len(text) > _LONGEST_LABEL else text
+    if len(text) > _LONGEST_LABEL:
+        return text[: _LONGEST_LABEL - 1] + "…"
+    return text
 
 
 def _shown(term: Tree) -> list[Placed]:
@@ -69,7 +79,10 @@ def _shown(term: Tree) -> list[Placed]:
         is_last = level == MAX_LEVELS - 1 or len(nodes) + len(row) + below > MAX_DRAWN
         following: list[tuple[Tree, list[Placed]]] = []
         for each, siblings in row:
-            size = f"[{each.size:,}]" if each.size < 10**9 else "[…]"
+            if each.size < 10**9:
+                size = f"[{each.size:,}]"
+            else:
+                size = "[…]"
             nodes.append(
                 node := Placed(size if is_last and each.children else _label(each), not each.children)
             )
@@ -95,13 +108,17 @@ def _downwards(nodes: list[Placed]) -> list[list[Point]]:
             shifted = [(left + at, right + at) for left, right in own]
             shared = [(a[0], b[1]) for a, b in zip(joint, shifted, strict=False)]
             joint = shared + joint[len(shared) :] + shifted[len(shared) :]
-        middle = offsets[node.children[-1]] / 2 if node.children else 0.0
+        middle = 0.0
+        if node.children:
+            middle = offsets[node.children[-1]] / 2
         offsets |= {child: offsets[child] - middle for child in node.children}
         outlines[node] = [(-node.width / 2, node.width / 2), *((a - middle, b - middle) for a, b in joint)]
-    nodes[0].x, nodes[0].y = 1 - min(left for left, _ in outlines[nodes[0]]), _BOX / 2 + 1
+    nodes[0].x = 1 - min(left for left, _ in outlines[nodes[0]])
+    nodes[0].y = _BOX / 2 + 1
     for node in nodes:
         for child in node.children:
-            child.x, child.y = node.x + offsets[child], node.y + _LEVEL
+            child.x = node.x + offsets[child]
+            child.y = node.y + _LEVEL
     return [
         [(node.x, node.y + _BOX / 2), (child.x, child.y - _BOX / 2)]
         for node in nodes
@@ -111,12 +128,14 @@ def _downwards(nodes: list[Placed]) -> list[list[Point]]:
 
 def _sideways(root: Placed) -> list[list[Point]]:
     """An outline. A first child shares its parent's row while the page has room for what hangs below it."""
-    links, y = [], _BOX / 2 + 1 - _ROW
+    links = []
+    y = _BOX / 2 + 1 - _ROW
     pending: list[tuple[Placed, Placed | None, float, bool]] = [(root, None, 1.0, True)]
     while pending:
         node, parent, left, starts_row = pending.pop()
         y += _ROW * starts_row
-        node.x, node.y = left + node.width / 2, y
+        node.x = left + node.width / 2
+        node.y = y
         if parent:
             bend = left - _INDENT / 2
             links.append([(parent.x, parent.y), (bend, parent.y), (bend, y), (left, y)])

@@ -23,7 +23,8 @@ class Forest:
 
     def terms(self, roots: Sequence[int]) -> dict[int, Term]:
         """Those of these roots that are not `NONE`."""
-        store, wanted = Store(self._symbols), sorted(set(roots) - {NONE})
+        store = Store(self._symbols)
+        wanted = sorted(set(roots) - {NONE})
         children = np.searchsorted(self._nodes, self._arrays["children"]).astype(np.int32)
         store.restore(self._arrays | {"children": children})
         return dict(zip(wanted, store.terms(np.searchsorted(self._nodes, wanted).tolist()), strict=True))
@@ -41,12 +42,14 @@ def _reach(store: Store, roots: Ints, is_reached: Flags, pending: Ints) -> None:
     is_reached[NONE] = True
     for root in roots:
         height = 0 if is_reached[root] else 1
-        pending[0], is_reached[root] = root, True
+        pending[0] = root
+        is_reached[root] = True
         while height:
             height -= 1
             node = pending[height]
             for place in range(width_of(store)):
                 child = child_of(store, node, place)
                 if not is_reached[child]:
-                    pending[height], is_reached[child] = child, True
+                    pending[height] = child
+                    is_reached[child] = True
                     height += 1

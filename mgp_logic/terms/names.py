@@ -12,7 +12,9 @@ def input_name(leaf: str) -> str:
     >>> input_name("a b"), input_name('"true"')
     ('a b', 'true')
     """
-    return str(json.loads(leaf, strict=False)) if leaf.startswith('"') else leaf
+    if leaf.startswith('"'):
+        return str(json.loads(leaf, strict=False))
+    return leaf
 
 
 def leaf_name(name: str, taken: Iterable[str] = ()) -> str:
@@ -22,7 +24,9 @@ def leaf_name(name: str, taken: Iterable[str] = ()) -> str:
     ('a b', '"true"')
     """
     ambiguous = name in ("true", "false", "input", *taken) or name.startswith('"')
-    return json.dumps(name, ensure_ascii=False) if ambiguous else name
+    if ambiguous:
+        return json.dumps(name, ensure_ascii=False)
+    return name
 
 
 def spelt_out(label: str) -> str:
@@ -32,7 +36,9 @@ def spelt_out(label: str) -> str:
     words = re.findall(r"[A-Za-z0-9]+|.", label.strip("\"'"))
     words = [word if word.isalnum() and word.isascii() else unicodedata.name(word, "sign") for word in words]
     name = re.sub(r"[^a-z0-9]+", "_", " ".join(words[:4]).lower().replace("hyphen-", "")) or "empty"
-    return f"number_{name}" if name[0].isdigit() else name
+    if name[0].isdigit():
+        return f"number_{name}"
+    return name
 
 
 def take_name(wish: str, taken: set[str]) -> str:

@@ -31,7 +31,8 @@ SIZE_CEILING = 2**30
 DEPTH_CEILING = 2**15 - 1
 NODE = np.dtype([("digest", "u8"), ("size", "i4"), ("depth", "i2"), ("symbol", "u2")], align=True)
 Nodes = Annotated[NDArray[np.void], Layout(NODE)]
-_FIRST_FACTOR, _SECOND_FACTOR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD1342543DE82EF95)
+_FIRST_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+_SECOND_FACTOR = np.uint64(0xD1342543DE82EF95)
 
 
 def check_node_count(count: float) -> None:
@@ -94,7 +95,8 @@ class Store(Struct):
 
     def reclaim(self, roots: Ints) -> Ints:
         """Drop every node that the roots do not reach, and return the roots' new numbers."""
-        old_count, moved = self.count, roots.copy()
+        old_count = self.count
+        moved = roots.copy()
         moved_to, survivors = np.zeros((2, old_count), np.int32)
         _compact(self, moved, moved_to, survivors)
         for data in self._attached:
@@ -104,7 +106,8 @@ class Store(Struct):
     def add(self, term: Term) -> int:
         """Copy a term in. Its symbols must be the store's."""
         rows = term.to_rows()
-        width, first = self.children.shape[1], self.count
+        width = self.children.shape[1]
+        first = self.count
         children = [[first + row for row in below] + [NONE] * (width - len(below)) for _, below, _ in rows]
         symbols = [self.numbers[Symbol(name, len(below), value is not None)] for name, below, value in rows]
         payloads = [
@@ -136,7 +139,8 @@ class Store(Struct):
     def make_terms(self, nodes: Ints, terms: dict[int, Term]) -> None:
         """Add a term for each of these nodes, which ascend. Their children are among them, or in `terms`."""
         # This is most of the engine's time under a Python fitness, hence the cases and the direct call.
-        symbols, new = self.symbols, Term.__new__
+        symbols = self.symbols
+        new = Term.__new__
         columns = nodes, self.nodes["symbol"][nodes], self.children[nodes, 0], self.children[nodes, 1]
         for node, symbol, first, second in zip(*(column.tolist() for column in columns), strict=True):
             name, arity, valued = symbols[symbol]
@@ -149,7 +153,10 @@ class Store(Struct):
                     Term, name, [terms[child] for child in self.children[node, :arity].tolist()]
                 )
             else:
-                value = symbols[symbol].to_value(self.payloads.item(node)) if valued else None
+                if valued:
+                    value = symbols[symbol].to_value(self.payloads.item(node))
+                else:
+                    value = None
                 terms[node] = new(Term, name, (), value)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
@@ -162,7 +169,8 @@ class Store(Struct):
 
     def restore(self, arrays: dict[str, NDArray[Any]]) -> None:
         """Fill an empty store from a snapshot, with the same node numbers."""
-        symbols, payloads = arrays["symbols"].astype(np.int32), arrays["payloads"]
+        symbols = arrays["symbols"].astype(np.int32)
+        payloads = arrays["payloads"]
         self.extend(symbols, arrays["children"], payloads if len(payloads) else np.zeros(len(symbols)))
 
     def term(self, root: int) -> Term:
@@ -219,7 +227,8 @@ def _seal(store: Store, symbol: int, salt: Word, first: int, second: int) -> int
     than to run.
     """
     node = store.count
-    store.children[np.uint64(node), 0], store.children[np.uint64(node), 1] = first, second
+    store.children[np.uint64(node), 0] = first
+    store.children[np.uint64(node), 1] = second
     size = 1 + size_of(store, first) + size_of(store, second)
     depth = max(depth_of(store, first), depth_of(store, second))
     digest = salt + digest_of(store, first) * _FIRST_FACTOR + digest_of(store, second) * _SECOND_FACTOR
@@ -273,8 +282,13 @@ def make_pair(store: Store, symbol: int, first: int, second: int) -> int:
 def with_child(store: Store, parent: int, place: int, child: int) -> int:
     """A copy of the parent with one child replaced."""
     for other in range(2, width_of(store)):
-        store.children[store.count, other] = child if other == place else child_of(store, parent, other)
-    first, second, symbol = child_of(store, parent, 0), child_of(store, parent, 1), symbol_of(store, parent)
+        if other == place:
+            store.children[store.count, other] = child
+        else:
+            store.children[store.count, other] = child_of(store, parent, other)
+    first = child_of(store, parent, 0)
+    second = child_of(store, parent, 1)
+    symbol = symbol_of(store, parent)
     # Arithmetic in place of branches, which the processor would mispredict half the time.
     first += (child - first) * (place == 0)
     second += (child - second) * (place == 1)
@@ -303,7 +317,8 @@ def _compact(store: Store, roots: Ints, moved_to: Ints, survivors: Ints) -> None
     count = 1
     for node in range(1, store.count):
         if moved_to[node]:
-            moved_to[node], survivors[count] = count, node
+            moved_to[node] = count
+            survivors[count] = node
             store.nodes[count] = store.nodes[node]
             for place in range(width_of(store)):
                 store.children[count, place] = moved_to[child_of(store, node, place)]

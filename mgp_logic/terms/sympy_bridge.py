@@ -40,7 +40,12 @@ def _convert(meanings: Meanings, term: Tree, arguments: list[Any]) -> Any:
         if not isinstance(term.value, int | float):
             return sympy.Symbol(str(term.value))
         is_whole = term.value == round(term.value) and abs(term.value) < 1e15
-        return sympy.Integer(int(term.value)) if is_whole else sympy.Float(term.value)
-    if meaning := meanings.get((term.name, len(arguments))):
+        if is_whole:
+            return sympy.Integer(int(term.value))
+        return sympy.Float(term.value)
+    meaning = meanings.get((term.name, len(arguments)))
+    if meaning:
         return meaning(*arguments)
-    return sympy.Function(term.name)(*arguments) if arguments else meanings[ANY_INPUT](input_name(term.name))
+    if arguments:
+        return sympy.Function(term.name)(*arguments)
+    return meanings[ANY_INPUT](input_name(term.name))

@@ -51,20 +51,26 @@ class Term(Tree):
         # The commonest cases are spelt out, for speed.
         if len(children) == 1:
             (child,) = children
-            term.size, term.depth, term._hash = 1 + child.size, 1 + child.depth, hash((name, child._hash))
+            term.size = 1 + child.size
+            term.depth = 1 + child.depth
+            term._hash = hash((name, child._hash))
         elif len(children) == 2:
             left, right = children
             term.size = 1 + left.size + right.size
             term.depth = 1 + (left.depth if left.depth > right.depth else right.depth)
             term._hash = hash((name, left._hash, right._hash))
         else:
-            size, depth, digest = 1, -1, hash(name if value is None else value)
+            size = 1
+            depth = -1
+            digest = hash(name if value is None else value)
             for child in children:
                 size += child.size
                 digest = hash((digest, child._hash))
                 if child.depth > depth:
                     depth = child.depth
-            term.size, term.depth, term._hash = size, depth + 1, digest
+            term.size = size
+            term.depth = depth + 1
+            term._hash = digest
         term.__class__ = cls
         return term  # type: ignore[no-any-return]
 
@@ -132,7 +138,9 @@ class Term(Tree):
         return self.write(_spell_prefix)
 
     def __repr__(self) -> str:
-        return f"<Term {self}>" if self.size <= 200 else f"<Term {self.name}(...) of {self.size:,} nodes>"
+        if self.size <= 200:
+            return f"<Term {self}>"
+        return f"<Term {self.name}(...) of {self.size:,} nodes>"
 
 
 def _spell_prefix(term: Term) -> list[str | Term]:

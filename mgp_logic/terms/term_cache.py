@@ -48,13 +48,15 @@ def _list_missing(store: Store, roots: Ints, known: Flags, missing: Ints) -> int
     count = visited = 0
     for root in roots:
         if not known[root]:
-            known[root], missing[count] = True, root
+            known[root] = True
+            missing[count] = root
             count += 1
     while visited < count:
         for place in range(width_of(store)):
             child = child_of(store, missing[visited], place)
             if child != NONE and not known[child]:
-                known[child], missing[count] = True, child
+                known[child] = True
+                missing[count] = child
                 count += 1
         visited += 1
     return count

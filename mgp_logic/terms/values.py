@@ -60,8 +60,11 @@ class ValueCache(Struct):
         self.rows = rows
 
     def renumbered(self, survivors: Ints, old_count: int) -> None:
-        self.rows[self.lent_root], self.lent_root, self.swept = 0, NONE, len(survivors)
-        if (excess := _renumber(self, survivors, old_count) - (self.capacity - self.reserve) // 2) > 0:
+        self.rows[self.lent_root] = 0
+        self.lent_root = NONE
+        self.swept = len(survivors)
+        excess = _renumber(self, survivors, old_count) - (self.capacity - self.reserve) // 2
+        if excess > 0:
             # Small trees are the cheapest to compute again.
             holders = np.flatnonzero(self.rows[: len(survivors)])
             self.rows[holders[np.argsort(self.store.nodes["size"][holders])[:excess]]] = 0
@@ -116,7 +119,8 @@ def _give_back(cache: ValueCache, node: int) -> None:
 def _waiting_child(cache: ValueCache, node: int) -> int:
     """A child that has no value, or `NONE`."""
     store = cache.store
-    first, second = child_of(store, node, 0), child_of(store, node, 1)
+    first = child_of(store, node, 0)
+    second = child_of(store, node, 1)
     waiting = max(first * (row_of(cache, first) == 0), second * (row_of(cache, second) == 0))
     for place in range(2, width_of(store)):
         child = child_of(store, node, place)
@@ -147,7 +151,8 @@ def new_nodes(cache: ValueCache) -> tuple[int, int]:
 
     Where values are very cheap, computing each that `claim` accepts is faster than finding those needed.
     """
-    start, cache.swept = max(cache.swept, 1), cache.store.count
+    start = max(cache.swept, 1)
+    cache.swept = cache.store.count
     return start, cache.swept if cache.swept - start < _spare_rows(cache) else start
 
 
@@ -187,7 +192,9 @@ def first_to_compute(cache: ValueCache, root: int) -> int:
             _give_back(cache, cache.lent_root)
         cache.lent_root = NONE
     cache.height = 0
-    return NONE if row_of(cache, root) else _descend(cache, root)
+    if row_of(cache, root):
+        return NONE
+    return _descend(cache, root)
 
 
 @inlined

@@ -187,7 +187,10 @@ class Crew:
             if self._reaper is None:
                 self._reaper = self._start_reaper()
             number = next(self._numbers)
-            threads = dict.fromkeys(_THREAD_COUNTS, "1") if work.shares_cores else {}
+            if work.shares_cores:
+                threads = dict.fromkeys(_THREAD_COUNTS, "1")
+            else:
+                threads = {}
             # With one hash seed, sets have one order in all workers, and so a fitness does not seem noisy.
             environment = {"PYTHONHASHSEED": "0", **threads, **os.environ, self._mark: str(number)}
             kill = functools.partial(kill_marked, self._mark, str(number), self._reaper.pid)

@@ -39,7 +39,10 @@ class LocalWorkers:
     def __init__(self, work: Work, jobs: int):
         self.size = jobs
         self._work = work
-        self._crew = _spares.crews.pop() if _spares.crews else Crew()
+        if _spares.crews:
+            self._crew = _spares.crews.pop()
+        else:
+            self._crew = Crew()
         self._threads = ThreadPoolExecutor(jobs)
         self._closed = threading.Event()
 

@@ -34,7 +34,10 @@ def _assignments(_: click.Context, option: click.Parameter, texts: tuple[str, ..
             table[key] = _value(given)
         else:
             values = _value(f"[{given}]")
-            table[key] = values if isinstance(values, list) else list(map(_value, given.split(",")))
+            if isinstance(values, list):
+                table[key] = values
+            else:
+                table[key] = list(map(_value, given.split(",")))
     return table
 
 
@@ -101,7 +104,10 @@ def command(
     settings |= given.pop("settings", {})
     if "cost" in given:
         given["cost"] = given["cost"].replace("-", "_")
-    study = Study(**given) if file is None else Study.load(file, **given)
+    if file is None:
+        study = Study(**given)
+    else:
+        study = Study.load(file, **given)
     study = study.replace(settings={**study.settings, **settings})
     if jobs is None and scheduler is None:
         jobs = -1

@@ -37,7 +37,8 @@ def multiplexer(inputs: int, *, functions: Sequence[str] = DEFAULT_GATES) -> Tru
     """The first inputs are an address, least significant bit first, which picks one of the others."""
     if inputs not in _ADDRESS_BITS:
         raise InputError(f"a multiplexer has 3, 6 or 11 inputs, counting the address; not {inputs}")
-    rows, bits = all_rows(inputs), _ADDRESS_BITS[inputs]
+    rows = all_rows(inputs)
+    bits = _ADDRESS_BITS[inputs]
     numbers = np.arange(len(rows))
     return TruthTable(
         rows, rows[numbers, bits + numbers % 2**bits], functions=functions, name=f"multiplexer:{inputs}"
@@ -58,7 +59,10 @@ def truth_table(
     names = [f"x{index}" for index in range(min(inputs, 99))] if isinstance(inputs, int) else inputs
     if callable(target) and not hasattr(target, "free_symbols"):
         return _of_predicate(target, names or _parameters(target), functions)
-    term = parse_formula(target) if isinstance(target, str) else from_sympy(target)
+    if isinstance(target, str):
+        term = parse_formula(target)
+    else:
+        term = from_sympy(target)
     names = names or sorted(map(input_name, atoms_of(term)))
     rows = all_rows(len(names))
     columns = dict(zip(map(leaf_name, names), rows.T, strict=True))
@@ -69,7 +73,9 @@ def truth_table(
         if part.name not in MEANINGS or MEANINGS[part.name].arity != len(arguments):
             raise InputError(unknown("input", part.name, columns))
         meaning = MEANINGS[part.name]
-        return meaning.apply(*arguments) if arguments else np.full(len(rows), meaning.holds())
+        if arguments:
+            return meaning.apply(*arguments)
+        return np.full(len(rows), meaning.holds())
 
     return TruthTable(rows, term.fold(evaluate), inputs=names, functions=functions, name="formula")
 

@@ -37,7 +37,8 @@ class PooledEvaluator(BooleanEvaluator):
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         """The search builds constants from gates, as in `x0 & ~x0`; an answer names them."""
-        answer, cares = super().answer(output, front), self.values.cares[output]
+        answer = super().answer(output, front)
+        cares = self.values.cares[output]
         ones = self.values.targets[output] & cares
         if answer.solved and answer.size > 1 and (not ones.any() or np.array_equal(ones, cares)):
             constant = front[-1]._replace(term=Term("true" if ones.any() else "false"))

@@ -11,10 +11,17 @@ from typing import NamedTuple
 from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.terms.term import Symbol, Term
 
-FALSE, TRUE, FIRST, SECOND = 0b0000, 0b1111, 0b1010, 0b1100
-AND, OR, XOR = FIRST & SECOND, FIRST | SECOND, FIRST ^ SECOND
+FALSE = 0b0000
+TRUE = 0b1111
+FIRST = 0b1010
+SECOND = 0b1100
+AND = FIRST & SECOND
+OR = FIRST | SECOND
+XOR = FIRST ^ SECOND
 # In a recipe's code, beside gates: the two operands, and an input from which constants are made.
-FIRST_OPERAND, SECOND_OPERAND, ANY_INPUT = -1, -2, -3
+FIRST_OPERAND = -1
+SECOND_OPERAND = -2
+ANY_INPUT = -3
 # What each operand is taken to weigh. A heavy one is repeated as little as possible.
 _WEIGHTS = ((1, 1), (1, 50), (50, 1), (50, 50))
 Code = tuple[Symbol | int, ...]
@@ -29,7 +36,8 @@ class Recipe(NamedTuple):
     @property
     def cost(self) -> tuple[int, int, int]:
         """How often it uses each operand, and its other nodes."""
-        first, second = self.code.count(FIRST_OPERAND), self.code.count(SECOND_OPERAND)
+        first = self.code.count(FIRST_OPERAND)
+        second = self.code.count(SECOND_OPERAND)
         return first, second, len(self.code) - first - second
 
 

@@ -49,13 +49,17 @@ class Goal(Struct):
     visits: int
 
     def __init__(self, pool: Pool, max_depth: int, tuning: Tuning):
-        self.pool, self.max_depth = pool, max_depth
+        self.pool = pool
+        self.max_depth = max_depth
         self.on, self.off, self.held = np.zeros((3, len(pool.value)), np.uint64)
         self.operands = np.zeros((3, len(pool.value)), np.uint64)
         self.donor = np.zeros(1, np.int32)
-        self.nodes_per_error, self.nodes_per_cover = tuning.nodes_per_error, tuning.nodes_per_cover
-        self.cover_factors, self.simplify_factors = tuning.cover_factors, tuning.simplify_factors
-        self.donor_subterms, self.visits = min(tuning.donor_subterms, pool.capacity), tuning.visits
+        self.nodes_per_error = tuning.nodes_per_error
+        self.nodes_per_cover = tuning.nodes_per_cover
+        self.cover_factors = tuning.cover_factors
+        self.simplify_factors = tuning.simplify_factors
+        self.donor_subterms = min(tuning.donor_subterms, pool.capacity)
+        self.visits = tuning.visits
 
 
 @inlined
@@ -81,32 +85,46 @@ def past_limits(machine: MachineState, node: int, level: int) -> int:
 def narrow(goal: Goal, parent: int, place: int, on: Words, off: Words) -> None:
     """Turn the goal of a gate into that of one of its operands."""
     values = goal.pool.values
-    store, masks = values.store, masks_of(values, symbol_of(values.store, parent))
+    store = values.store
+    masks = masks_of(values, symbol_of(values.store, parent))
     for other in range(arity_of(store, parent)):
         if other != place:
             read_value(values, child_of(store, parent, other), goal.operands[other])
-    is_a, is_b, is_c = spread(place == 0), spread(place == 1), spread(place == 2)
-    first, second, third = goal.operands[0], goal.operands[1], goal.operands[2]
+    is_a = spread(place == 0)
+    is_b = spread(place == 1)
+    is_c = spread(place == 2)
+    first = goal.operands[0]
+    second = goal.operands[1]
+    third = goal.operands[2]
     for word in range(len(on)):
-        a, b, c = first[word] & ~is_a, second[word] & ~is_b, third[word] & ~is_c
+        a = first[word] & ~is_a
+        b = second[word] & ~is_b
+        c = third[word] & ~is_c
         if_false = gate(masks, a, b, c)
         matters = if_false ^ gate(masks, a | is_a, b | is_b, c | is_c)
         turned = (on[word] | off[word]) & if_false
-        on[word], off[word] = (on[word] ^ turned) & matters, (off[word] ^ turned) & matters
+        on[word] = (on[word] ^ turned) & matters
+        off[word] = (off[word] ^ turned) & matters
 
 
 @subroutine
 def aim(machine: MachineState, goal: Goal, back: int) -> int:
     """Set the goal at an argument's cursor. Return 0, or the outcome for a tree that is past the limits."""
-    values, frame, output = goal.pool.values, frame_of(machine, back), machine.output
+    values = goal.pool.values
+    frame = frame_of(machine, back)
+    output = machine.output
     rejection = past_limits(machine, focus_of(machine, back), level_of(machine, frame))
     if rejection:
         return rejection
     if goal.pool.output != output:
         fill(goal.pool, machine.stream, output)
-    on, off, targets, cares = goal.on, goal.off, values.targets[output], values.cares[output]
+    on = goal.on
+    off = goal.off
+    targets = values.targets[output]
+    cares = values.cares[output]
     for word in range(len(on)):
-        on[word], off[word] = targets[word] & cares[word], ~targets[word] & cares[word]
+        on[word] = targets[word] & cares[word]
+        off[word] = ~targets[word] & cares[word]
     for level in range(trace_path(machine, frame, machine.scratch)):
         step = machine.frames[machine.scratch[level]]
         rejection = past_limits(machine, step["parent"], 0)
@@ -140,7 +158,8 @@ def has_row(rows: Words, row: int) -> bool:
 
 @subroutine
 def errors_of(goal: Goal, node: int, on: Words, off: Words) -> int:
-    value, errors = goal.pool.values.table[value_of(goal.pool.values, node)], 0
+    value = goal.pool.values.table[value_of(goal.pool.values, node)]
+    errors = 0
     for word in range(len(on)):
         errors += count_ones(on[word] & ~value[word] | off[word] & value[word])
     return errors
@@ -149,7 +168,10 @@ def errors_of(goal: Goal, node: int, on: Words, off: Words) -> int:
 @subroutine
 def draw_wrong_row(machine: MachineState, goal: Goal) -> int:
     """One of the rows that matter and that the subtree has wrong, or `NO_ROW`."""
-    on, off, held, count = goal.on, goal.off, goal.held, 0
+    on = goal.on
+    off = goal.off
+    held = goal.held
+    count = 0
     for word in range(len(on)):
         count += count_ones(on[word] & ~held[word] | off[word] & held[word])
     skip = draw_below(machine.stream, count)
@@ -176,13 +198,22 @@ def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], ro
 
     It must be right on `row`, unless that is `NO_ROW`, and hit at most `most_off` rows. Ties fall at random.
     """
-    pool, (miss_cost, hit_cost, node_cost) = goal.pool, costs
-    on_hits, off_hits, sizes, on_count = pool.on_hits, pool.off_hits, pool.parts.sizes, pool.on_count
-    column, shift, checked = pool.table[max(row, 0) >> 6], np.uint64(row & 63), int(row != NO_ROW)
+    pool = goal.pool
+    miss_cost, hit_cost, node_cost = costs
+    on_hits = pool.on_hits
+    off_hits = pool.off_hits
+    sizes = pool.parts.sizes
+    on_count = pool.on_count
+    column = pool.table[max(row, 0) >> 6]
+    shift = np.uint64(row & 63)
+    checked = int(row != NO_ROW)
     unwanted = int(row != NO_ROW and has_row(goal.on, row))
     # A cost and its part are packed into one number, so that the loop has no branch and vectorises.
-    salt, barred = draw_below(machine.stream, 1 << _PART_BITS), np.int64(2**62)
-    least, negated, max_size = barred, goal.negated, machine.max_size
+    salt = draw_below(machine.stream, 1 << _PART_BITS)
+    barred = np.int64(2**62)
+    least = barred
+    negated = goal.negated
+    max_size = machine.max_size
     for sign in range(2):
         for pair in range(pool.count):
             part = np.uint64(2 * pair + sign)
@@ -191,7 +222,9 @@ def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], ro
             wrong = (np.int64(column[np.uint64(pair)] >> shift) ^ sign ^ unwanted) & checked
             usable = (wrong == 0) & (size <= max_size) & (off_hits[part] <= most_off)
             least = min(least, cost << _PART_BITS | np.int64(part) ^ salt if usable else barred)
-    return -1 if least == barred else int(least ^ salt) & ((1 << _PART_BITS) - 1)
+    if least == barred:
+        return -1
+    return int(least ^ salt) & ((1 << _PART_BITS) - 1)
 
 
 @inlined
@@ -208,7 +241,10 @@ def draw_factor(machine: MachineState, goal: Goal) -> tuple[int, int]:
     With equal chances the goal is negated first, which makes the factor a term of a sum. A part is more
     likely the more rows it settles for its size. The goal that is left is the other factor's.
     """
-    pool, sizes, chosen, negated = goal.pool, goal.pool.parts.sizes, -1, draw_below(machine.stream, 2)
+    pool = goal.pool
+    sizes = goal.pool.parts.sizes
+    chosen = -1
+    negated = draw_below(machine.stream, 2)
     probe(machine, goal)
     for _ in range(2):
         negated ^= 1

@@ -35,7 +35,8 @@ from mgp_logic.terms.term import Symbol
 
 UNAVAILABLE = 2**40
 # Ways to make a part, beside a recipe's number. `first` is then a symbol, or a node whose top gate changes.
-AS_LEAF, AS_OPPOSITE = -1, -2
+AS_LEAF = -1
+AS_OPPOSITE = -2
 _NEGATED, _FIRST_USES, _SECOND_USES, _OTHER_NODES, _START, _END = range(6)
 
 
@@ -56,7 +57,8 @@ class Parts(Struct):
     stack: Ints
 
     def __init__(self, store: Store, gates: Sequence[Symbol], any_input: Symbol, pairs: int):
-        self.store, self.spare = store, 2 * pairs
+        self.store = store
+        self.spare = 2 * pairs
         self.sizes = np.zeros(2 * pairs + 4, np.int64)
         self.nodes, self.ways, self.firsts, self.seconds, self.pending = np.zeros(
             (5, 2 * pairs + 4), np.int32
@@ -70,11 +72,13 @@ class Parts(Struct):
         for recipe in (recipe for listed in by_function for recipe in listed):
             rows.append((recipe.negated, *recipe.cost, len(code), len(code) + len(recipe.code)))
             code += [numbers[step] for step in recipe.code]
-        self.recipes, self.code = np.array(rows, np.int32), np.array(code, np.int32)
+        self.recipes = np.array(rows, np.int32)
+        self.code = np.array(code, np.int32)
         self.starts = np.cumsum([0, *map(len, by_function)], dtype=np.int32)
         self.stack = np.zeros(len(code), np.int32)
         binary = {function_of(gate): numbers[gate] for gate in gates if gate.arity == 2}
-        self.opposites, self.negates = np.full(len(store.symbols), -1, np.int32), np.zeros_like(store.arities)
+        self.opposites = np.full(len(store.symbols), -1, np.int32)
+        self.negates = np.zeros_like(store.arities)
         for function, symbol in binary.items():
             self.opposites[symbol] = binary.get(function ^ TRUE, -1)
         for gate in gates:
@@ -84,7 +88,9 @@ class Parts(Struct):
 @subroutine
 def cheapest_way(parts: Parts, function: int, first: int, second: int) -> tuple[int, int]:
     """The size of a function of two parts, and the recipe that gives it."""
-    least, way, table = UNAVAILABLE, 0, parts.recipes
+    least = UNAVAILABLE
+    way = 0
+    table = parts.recipes
     for recipe in range(np.uint64(parts.starts[function]), np.uint64(parts.starts[function + 1])):
         negated = table[recipe, _NEGATED]
         size = (
@@ -92,7 +98,8 @@ def cheapest_way(parts: Parts, function: int, first: int, second: int) -> tuple[
             + table[recipe, _SECOND_USES] * parts.sizes[np.uint64(second ^ negated >> 1)]
             + table[recipe, _OTHER_NODES]
         )
-        way = int(np.int64(recipe)) if size < least else way
+        if size < least:
+            way = int(np.int64(recipe))
         least = min(least, size)
     return least, way
 
@@ -101,8 +108,11 @@ def cheapest_way(parts: Parts, function: int, first: int, second: int) -> tuple[
 def offer(parts: Parts, part: int, size: int, node: int, way: int, first: int, second: int) -> None:
     """Define the part in this way, if that is smaller. So a part never depends on itself."""
     if size < parts.sizes[part]:
-        parts.sizes[part], parts.nodes[part], parts.ways[part] = size, node, way
-        parts.firsts[part], parts.seconds[part] = first, second
+        parts.sizes[part] = size
+        parts.nodes[part] = node
+        parts.ways[part] = way
+        parts.firsts[part] = first
+        parts.seconds[part] = second
 
 
 @inlined
@@ -119,8 +129,10 @@ def offer_function(parts: Parts, part: int, function: int, first: int, second: i
 
 @subroutine
 def offer_node(parts: Parts, part: int, node: int) -> None:
-    store, symbol = parts.store, symbol_of(parts.store, node)
-    first, second = child_of(store, node, 0), child_of(store, node, 1)
+    store = parts.store
+    symbol = symbol_of(parts.store, node)
+    first = child_of(store, node, 0)
+    second = child_of(store, node, 1)
     offer(parts, part, size_of(store, node), node, 0, 0, 0)
     if parts.negates[symbol] and (not second or digest_of(store, first) == digest_of(store, second)):
         offer(parts, part ^ 1, size_of(store, first), first, 0, 0, 0)
@@ -142,8 +154,12 @@ def as_part(parts: Parts, scratch: int, node: int) -> int:
 @subroutine
 def _follow(parts: Parts, way: int, first: int, second: int) -> int:
     """Make a recipe's nodes, and return the root. If an operand has no node yet, return `~operand`."""
-    store, stack, recipe, height = parts.store, parts.stack, parts.recipes[way], 0
-    first, second = first ^ recipe[_NEGATED] & 1, second ^ recipe[_NEGATED] >> 1
+    store = parts.store
+    stack = parts.stack
+    recipe = parts.recipes[way]
+    height = 0
+    first = first ^ recipe[_NEGATED] & 1
+    second = second ^ recipe[_NEGATED] >> 1
     if recipe[_FIRST_USES] and not parts.nodes[first]:
         return int(~first)
     if recipe[_SECOND_USES] and not parts.nodes[second]:
@@ -166,11 +182,13 @@ def node_of(parts: Parts, wanted: int) -> int:
     """The part's tree, or `NONE` if it is unavailable."""
     if parts.sizes[wanted] >= UNAVAILABLE:
         return NONE
-    store, height = parts.store, 1
+    store = parts.store
+    height = 1
     parts.pending[0] = wanted
     while not parts.nodes[wanted]:
         part = parts.pending[height - 1]
-        way, first = parts.ways[part], parts.firsts[part]
+        way = parts.ways[part]
+        first = parts.firsts[part]
         if way == AS_LEAF:
             node = make_leaf(store, first, 0.0)
         elif way == AS_OPPOSITE:

@@ -52,13 +52,18 @@ class Pool(Struct):
     both_hits: Longs  # per pair, while counting: its even part's `on` hits, and 32 bits higher its `off` hits
 
     def __init__(self, values: BooleanValues, gates: Sequence[Symbol], inputs: Sequence[Symbol], size: int):
-        store, words = values.store, values.columns.shape[1]
+        store = values.store
+        words = values.columns.shape[1]
         self.capacity = pairs = min(max(SCANNED_WORDS // words, FEWEST_PAIRS), size) + len(inputs)
-        self.values, self.parts, self.walk = values, Parts(store, gates, inputs[0], pairs), Walk(store, pairs)
+        self.values = values
+        self.parts = Parts(store, gates, inputs[0], pairs)
+        self.walk = Walk(store, pairs)
         self.inputs = np.array([store.numbers[symbol] for symbol in inputs], np.int32)
         self.roots = self.leaders = np.zeros(0, np.int32)
-        self.starts, self.output = np.zeros(len(values.targets) + 1, np.int32), -1
-        self.table, self.value = np.zeros((words, pairs), np.uint64), np.zeros(words, np.uint64)
+        self.starts = np.zeros(len(values.targets) + 1, np.int32)
+        self.output = -1
+        self.table = np.zeros((words, pairs), np.uint64)
+        self.value = np.zeros(words, np.uint64)
         self.keys = new_table(pairs)
         self.holders = np.zeros(len(self.keys), np.int32)
         self.on_hits, self.off_hits = np.zeros((2, 2 * pairs), np.int64)
@@ -66,11 +71,14 @@ class Pool(Struct):
 
     def renew(self, populations: Mapping[int, Members]) -> None:
         """Empty it, and note the members from which it is next filled."""
-        ranked, counts = [], np.zeros(len(self.starts), np.int32)
+        ranked = []
+        counts = np.zeros(len(self.starts), np.int32)
         for output, members in sorted(populations.items()):
             ranked.append(members["root"].take(np.lexsort((members["size"], members["error"]))))
             counts[output + 1] = len(members)
-        self.roots, self.starts, self.output = np.concatenate(ranked), counts.cumsum(dtype=np.int32), -1
+        self.roots = np.concatenate(ranked)
+        self.starts = counts.cumsum(dtype=np.int32)
+        self.output = -1
         self.leaders = np.array([roots[0] for roots in ranked if len(roots)], np.int32)
 
 
@@ -88,7 +96,9 @@ def word_of(pool: Pool, part: int, word: int) -> Word:
 @inlined
 def hits_on(pool: Pool, wanted: int) -> tuple[Longs, int]:
     """Of the rows that should be true (1) or false (0): on how many each part is true, and how many there are."""
-    return (pool.on_hits, pool.on_count) if wanted else (pool.off_hits, pool.off_count)
+    if wanted:
+        return (pool.on_hits, pool.on_count)
+    return (pool.off_hits, pool.off_count)
 
 
 @subroutine
@@ -114,9 +124,11 @@ def _part_for(pool: Pool, value: Words) -> int:
 @subroutine
 def _add_function(pool: Pool, function: int, first: int, second: int) -> None:
     """Add AND, XOR or FALSE of two parts."""
-    both, either = spread(function == AND), spread(function == XOR)
+    both = spread(function == AND)
+    either = spread(function == XOR)
     for word in range(len(pool.value)):
-        a, b = word_of(pool, first, word), word_of(pool, second, word)
+        a = word_of(pool, first, word)
+        b = word_of(pool, second, word)
         pool.value[word] = a & b & both | (a ^ b) & either
     offer_function(pool.parts, _part_for(pool, pool.value), function, first, second)
 
@@ -130,13 +142,15 @@ def _add_subterms(pool: Pool, stream: Stream, roots: Ints, limit: int) -> None:
 
 @inlined
 def _draw_small(pool: Pool, stream: Stream) -> int:
-    one, other = draw_below(stream, 2 * pool.count), draw_below(stream, 2 * pool.count)
+    one = draw_below(stream, 2 * pool.count)
+    other = draw_below(stream, 2 * pool.count)
     return one if pool.parts.sizes[one] <= pool.parts.sizes[other] else other
 
 
 @subroutine
 def fill(pool: Pool, stream: Stream, output: int) -> None:
-    pool.output, pool.count = output, 0
+    pool.output = output
+    pool.count = 0
     emptied(pool.keys, pool.capacity)
     _add_function(pool, FALSE, 0, 0)
     for column in range(len(pool.inputs)):
@@ -147,41 +161,60 @@ def fill(pool: Pool, stream: Stream, output: int) -> None:
     room = pool.capacity - pool.count
     _add_subterms(pool, stream, pool.roots[pool.starts[output] : pool.starts[output + 1]], room // 2)
     if len(pool.leaders) > 1:
-        turn, room = draw_below(stream, len(pool.leaders)), pool.capacity - pool.count
+        turn = draw_below(stream, len(pool.leaders))
+        room = pool.capacity - pool.count
         _add_subterms(pool, stream, pool.leaders[turn:], room // 4)
         _add_subterms(pool, stream, pool.leaders[:turn], room // 4)
     # The five functions of each two inputs, or a share of them if they would take over half of the room.
-    wanted, room = 5 * (simple - 1) * (simple - 2) // 2, (pool.capacity - pool.count) // 2
+    wanted = 5 * (simple - 1) * (simple - 2) // 2
+    room = (pool.capacity - pool.count) // 2
     for index in range(min(wanted, room)):
-        number = index if wanted <= room else draw_below(stream, wanted)
-        kind, pair = number % 5, number // 5
+        if wanted <= room:
+            number = index
+        else:
+            number = draw_below(stream, wanted)
+        kind = number % 5
+        pair = number // 5
         later = int((1 + np.sqrt(1 + 8 * pair)) / 2)
-        first, second = 2 * (pair - later * (later - 1) // 2 + 1), 2 * (later + 1)
+        first = 2 * (pair - later * (later - 1) // 2 + 1)
+        second = 2 * (later + 1)
         _add_function(pool, XOR if kind == 4 else AND, first + (kind & 1), second + (kind >> 1 & 1))
     for _ in range(pool.capacity - pool.count):
         first = _draw_small(pool, stream)
-        second = draw_below(stream, 2 * simple) if draw_below(stream, 2) else _draw_small(pool, stream)
+        if draw_below(stream, 2):
+            second = draw_below(stream, 2 * simple)
+        else:
+            second = _draw_small(pool, stream)
         _add_function(pool, AND if draw_below(stream, 5) else XOR, first, second)
 
 
 @subroutine
 def measure(pool: Pool, on: Words, off: Words) -> None:
     """Count the rows of `on` and of `off` on which each part is true."""
-    count, sums = np.uint64(pool.count), pool.both_hits
+    count = np.uint64(pool.count)
+    sums = pool.both_hits
     on_count = off_count = 0
     for pair in range(count):
         sums[pair] = 0
     for word in range(len(on)):
-        ones, zeros, column = on[word], off[word], pool.table[word]
+        ones = on[word]
+        zeros = off[word]
+        column = pool.table[word]
         if ones | zeros:
             on_count += count_ones(ones)
             off_count += count_ones(zeros)
             for pair in range(count):
                 sums[pair] += count_ones(column[pair] & ones) + (count_ones(column[pair] & zeros) << 32)
-    on_hits, off_hits = pool.on_hits, pool.off_hits
+    on_hits = pool.on_hits
+    off_hits = pool.off_hits
     for pair in range(pool.count):
-        even, odd = np.uint64(2 * pair), np.uint64(2 * pair + 1)
-        on_hit, off_hit = sums[np.uint64(pair)] & 0xFFFFFFFF, sums[np.uint64(pair)] >> 32
-        on_hits[even], on_hits[odd] = on_hit, on_count - on_hit
-        off_hits[even], off_hits[odd] = off_hit, off_count - off_hit
-    pool.on_count, pool.off_count = on_count, off_count
+        even = np.uint64(2 * pair)
+        odd = np.uint64(2 * pair + 1)
+        on_hit = sums[np.uint64(pair)] & 0xFFFFFFFF
+        off_hit = sums[np.uint64(pair)] >> 32
+        on_hits[even] = on_hit
+        on_hits[odd] = on_count - on_hit
+        off_hits[even] = off_hit
+        off_hits[odd] = off_count - off_hit
+    pool.on_count = on_count
+    pool.off_count = off_count

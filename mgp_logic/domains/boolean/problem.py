@@ -42,10 +42,14 @@ def _pack(table: NDArray[np.bool_]) -> WordTable:
 
 
 def _names(given: Sequence[str] | None, count: int, stem: str, kind: str) -> tuple[str, ...]:
-    names = tuple(f"{stem}{index}" for index in range(count)) if given is None else tuple(map(str, given))
+    if given is None:
+        names = tuple(f"{stem}{index}" for index in range(count))
+    else:
+        names = tuple(map(str, given))
     if len(names) != count:
         raise InputError(f"there are {count} {kind}s but {len(names)} names for them")
-    if repeated := [name for index, name in enumerate(names) if name in names[:index]]:
+    repeated = [name for index, name in enumerate(names) if name in names[:index]]
+    if repeated:
         raise InputError(f"two {kind}s are named {repeated[0]!r}; rename one")
     return names
 
@@ -72,7 +76,8 @@ class TruthTable(Problem):
         name: str = "truth table",
         contradictions: int = 0,
     ):
-        self.name, self.contradictions = name, contradictions
+        self.name = name
+        self.contradictions = contradictions
         tables = [
             np.asarray(table) for table in (rows, values, np.ones_like(values) if cares is None else cares)
         ]
@@ -123,7 +128,10 @@ class TruthTable(Problem):
         The search has no constants, so `true` and `false` are spelt in the problem's gates.
         """
         if not isinstance(formula, Term):
-            formula = parse_formula(formula) if isinstance(formula, str) else from_sympy(formula)
+            if isinstance(formula, str):
+                formula = parse_formula(formula)
+            else:
+                formula = from_sympy(formula)
         term: Term = formula
         if not any(part.symbol in CONSTANTS for part in term.subterms()):
             return term

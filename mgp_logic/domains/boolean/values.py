@@ -51,18 +51,23 @@ def gate(masks: tuple[Word, Word, Word, Word, Word, Word], a: Word, b: Word, c: 
 
 @inlined
 def masks_of(values: BooleanValues, symbol: int) -> tuple[Word, Word, Word, Word, Word, Word]:
-    masks, row = values.masks, np.uint64(symbol)
+    masks = values.masks
+    row = np.uint64(symbol)
     return masks[row, 0], masks[row, 1], masks[row, 2], masks[row, 3], masks[row, 4], masks[row, 5]
 
 
 @inlined
 def _compute(values: BooleanValues, node: int) -> None:
-    store, cache, table = values.store, values.cache, values.table
-    symbol, row = symbol_of(store, node), np.uint64(row_of(cache, node))
+    store = values.store
+    cache = values.cache
+    table = values.table
+    symbol = symbol_of(store, node)
+    row = np.uint64(row_of(cache, node))
     first = np.uint64(row_of(cache, child_of(store, node, 0)))
     second = np.uint64(row_of(cache, child_of(store, node, 1)))
     third = np.uint64(row_of(cache, child_of(store, node, min(2, width_of(store) - 1))))
-    column, masks = values.column_of[symbol], masks_of(values, symbol)
+    column = values.column_of[symbol]
+    masks = masks_of(values, symbol)
     if column >= 0:
         for word in range(table.shape[1]):
             table[row, word] = values.columns[column, word]
@@ -98,12 +103,16 @@ def _score(values: BooleanValues, members: Members, output: int, case_count: int
                 _compute(values, node)
     for index in range(len(members)):
         member = members[index]
-        row, errors, behaviour = value_of(values, member["root"]), 0, np.uint64(0)
+        row = value_of(values, member["root"])
+        errors = 0
+        behaviour = np.uint64(0)
         for word in range(len(factors)):
             wrong = _wrong_rows(values, row, output, word)
             errors += count_ones(wrong)
             behaviour += mix(wrong ^ factors[word])
-        member["error"], member["fitness"], member["behaviour"] = errors, case_count - errors, behaviour
+        member["error"] = errors
+        member["fitness"] = case_count - errors
+        member["behaviour"] = behaviour
 
 
 @kernel
@@ -128,7 +137,10 @@ class BooleanEvaluator(Evaluator):
         self.limits = limits
         values = BooleanValues()
         self.values: BooleanValues = values
-        values.store, values.columns, values.targets, values.cares = store, columns, targets, cares
+        values.store = store
+        values.columns = columns
+        values.targets = targets
+        values.cares = cares
         values.cache = ValueCache(store, limits.memory // (8 * words + 8), limits.max_depth)
         values.table = np.empty((values.cache.capacity, words), np.uint64)
         values.table[0] = 0

@@ -50,14 +50,17 @@ def is_count(value: Any) -> bool:
 
 
 def as_tuple(given: Any) -> tuple[Any, ...]:
-    return tuple(given) if isinstance(given, list | tuple | np.ndarray) else (given,)
+    if isinstance(given, list | tuple | np.ndarray):
+        return tuple(given)
+    return (given,)
 
 
 def read_objectives(
     maximise: Any, goal: Any
 ) -> tuple[bool | tuple[bool, ...], float | tuple[float, ...] | None]:
     """Single values for one objective, and tuples for several."""
-    directions, goals = as_tuple(maximise), as_tuple(goal)
+    directions = as_tuple(maximise)
+    goals = as_tuple(goal)
     if (
         not directions
         or not all(is_number(each) or isinstance(each, np.bool_) for each in directions)

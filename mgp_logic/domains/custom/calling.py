@@ -32,9 +32,14 @@ def checked(result: Any) -> Any:
     if values.dtype.kind == "O" and all(hasattr(value, "__float__") for value in values.flat):
         values = values.astype(np.float64)  # fractions, very large integers, sympy's numbers
     if values.dtype.kind not in "biuf" or values.ndim > 1 or not values.size:
-        shown = f"an array of shape {values.shape}" if values.ndim > 1 else repr(result)[:100]
+        if values.ndim > 1:
+            shown = f"an array of shape {values.shape}"
+        else:
+            shown = repr(result)[:100]
         raise TypeError(f"it must return a number, or a flat list of them, not {shown}")
-    return values if values.size > 1 else float(values.item())
+    if values.size > 1:
+        return values
+    return float(values.item())
 
 
 def described(error: BaseException | None) -> str:
@@ -114,13 +119,17 @@ class WorkerCaller:
 def _call_batch(fitness: Fitness, trees: list[Term]) -> list[Any]:
     try:
         results = fitness(list(trees))
-        results = list(results) if isinstance(results, Iterator) else results
+        if isinstance(results, Iterator):
+            results = list(results)
     except Rejected:
         return _call_singly(fitness, trees)
     except (Exception, SystemExit) as error:
         raise Blame(_culprit(fitness, trees)) from error
     if not hasattr(results, "__len__") or len(results) != len(trees):
-        shown = f"{len(results)} results" if hasattr(results, "__len__") else repr(results)[:100]
+        if hasattr(results, "__len__"):
+            shown = f"{len(results)} results"
+        else:
+            shown = repr(results)[:100]
         raise Blame(0) from ValueError(f"it returned {shown} for a batch of {len(trees)} trees")
     values: list[Any] = []
     try:
@@ -146,7 +155,8 @@ def _call_singly(fitness: Fitness, trees: list[Term]) -> list[Any]:
 
 def _culprit(fitness: Fitness, trees: list[Term]) -> int:
     """The place of the tree that made a batch fail, found by halving."""
-    start, end = 0, len(trees)
+    start = 0
+    end = len(trees)
     while end - start > 1:
         middle = (start + end) // 2
         try:

@@ -101,7 +101,10 @@ class Compiler:
         bound = bound_in(self.scopes, tree.symbol)
         if not any(bound) and tree.name not in self.lazy:
             return f"{tree.name} gets plain values; for functions, give the interpreter language= or lazy="
-        plain = "a function without arguments" if tree.name in self.lazy else "a value"
+        if tree.name in self.lazy:
+            plain = "a function without arguments"
+        else:
+            plain = "a value"
         kinds = [f"a function of {' and '.join(own)}" if own else plain for own in bound]
         return f"{tree.name} gets {', then '.join(kinds)}"
 

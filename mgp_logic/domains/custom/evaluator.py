@@ -48,13 +48,21 @@ class CustomEvaluator(Evaluator):
     counts_calls = True
 
     def __init__(self, scoring: Scoring, store: Store, memory: int):
-        self.scoring, self.store, self.calls = scoring, store, Calls()
+        self.scoring = scoring
+        self.store = store
+        self.calls = Calls()
         self.tolerance = -math.inf if scoring.goals is None else 0.0
         self.is_noisy = bool(scoring.noisy)
-        self._scores, self._terms = Scores(scoring.maximise, scoring.goals, memory), TermCache(store)
-        self._pareto = ParetoFront(store, len(scoring.maximise)) if len(scoring.maximise) > 1 else None
+        self._scores = Scores(scoring.maximise, scoring.goals, memory)
+        self._terms = TermCache(store)
+        self._pareto = None
+        if len(scoring.maximise) > 1:
+            self._pareto = ParetoFront(store, len(scoring.maximise))
         self._is_solved = False
-        needed = DEFAULT_SAMPLES if scoring.noisy in (None, True) else int(scoring.noisy or 1)
+        if scoring.noisy in (None, True):
+            needed = DEFAULT_SAMPLES
+        else:
+            needed = int(scoring.noisy or 1)
         self._samples = Samples(self._scores, needed, scoring.goals is not None)
         # While noise is neither declared nor seen: the best total with its tree, and the calls at its last check.
         self._best: tuple[float, Term] | None = None
@@ -70,7 +78,10 @@ class CustomEvaluator(Evaluator):
         caller = Caller(scoring.fitness, scoring.batch is not None)
         self._pool = FitnessPool(caller, scoring.batch, scoring.timeout, jobs)
         # Workers get a whole generation, since the run can look at the clock while it waits for them.
-        self.batch = MAX_POPULATION if self._pool.has_workers else scoring.batch or 1
+        if self._pool.has_workers:
+            self.batch = MAX_POPULATION
+        else:
+            self.batch = scoring.batch or 1
 
     def close(self) -> None:
         self._pool.close()
@@ -104,9 +115,11 @@ class CustomEvaluator(Evaluator):
 
     def score(self, members: Members, output: int) -> None:
         if self._stale_front is not None:
-            stale, self._stale_front = self._stale_front, None
+            stale = self._stale_front
+            self._stale_front = None
             self._score_roots(stale, self._digests(stale))
-        digests, known = self._digests(members["root"]), self._scores
+        digests = self._digests(members["root"])
+        known = self._scores
         try:
             self._score_roots(members["root"], digests)
         finally:
@@ -118,14 +131,16 @@ class CustomEvaluator(Evaluator):
             members["error"] -= known.goal
 
     def _score_roots(self, roots: Ints, digests: list[int]) -> None:
-        pairs, known = zip(digests, roots.tolist(), strict=True), self._scores
+        pairs = zip(digests, roots.tolist(), strict=True)
+        known = self._scores
         if self.is_noisy:
             due = {digest: root for digest, root in pairs if not self._is_settled(digest)}
         else:
             due = {digest: root for digest, root in pairs if digest not in known}
         if not due:
             return
-        roots, begun = np.array(list(due.values()), np.int32), time.perf_counter()
+        roots = np.array(list(due.values()), np.int32)
+        begun = time.perf_counter()
         try:
             (self._sample if self.is_noisy else self._score_once)(list(due), self._terms.terms(roots))
         finally:
@@ -143,7 +158,8 @@ class CustomEvaluator(Evaluator):
 
     def _score_once(self, digests: list[int], trees: list[Term]) -> None:
         """One call is held back while there may be a first solution to confirm."""
-        calls, seeks = self.calls, self.scoring.goals is not None and not self._is_solved
+        calls = self.calls
+        seeks = self.scoring.goals is not None and not self._is_solved
         confirms = seeks and self._looks_for_noise
         counts: Sequence[int] = range(calls.count + 1, calls.count + len(trees) + 1)
         if self._counted:
@@ -157,11 +173,15 @@ class CustomEvaluator(Evaluator):
         finally:
             scores = self._scores.of_results(results)
             self._scores.update(zip(digests, scores, strict=False))
-            calls.count = counts[len(results) - 1] if results else calls.count
+            if results:
+                calls.count = counts[len(results) - 1]
         if self._looks_for_noise:
             self._note_best(scores, trees)
         goal = self._scores.goal
-        solutions = [place for place, score in enumerate(scores) if score.total <= goal] if seeks else []
+        if seeks:
+            solutions = [place for place, score in enumerate(scores) if score.total <= goal]
+        else:
+            solutions = []
         if solutions and confirms:
             # Until it is confirmed, no solution has a score, whatever goes wrong.
             held = {digests[place]: self._scores.pop(digests[place]) for place in solutions}
@@ -171,7 +191,8 @@ class CustomEvaluator(Evaluator):
                 return
             self._scores.update(held)
         if solutions:
-            self._is_solved, calls.to_solution = True, counts[solutions[0]]
+            self._is_solved = True
+            calls.to_solution = counts[solutions[0]]
         if affordable < len(trees):
             self._score_once(digests[affordable:], trees[affordable:])
 
@@ -223,9 +244,17 @@ class CustomEvaluator(Evaluator):
             raise FitnessError(str(error)) from None
         except Exception as error:
             self._pool.close()
-            place, cause = (error.place, error.__cause__) if isinstance(error, Blame) else (0, error)
+            if isinstance(error, Blame):
+                place = error.place
+                cause = error.__cause__
+            else:
+                place = 0
+                cause = error
             tree = trees[len(results) + place]
-            text = self.scoring.language.format(tree) if tree.size <= 500 else repr(tree)
+            if tree.size <= 500:
+                text = self.scoring.language.format(tree)
+            else:
+                text = repr(tree)
             message = f"the fitness function failed on {text}: {described(cause)}"
             raise FitnessError(message, tree) from cause
         finally:
@@ -243,8 +272,11 @@ class CustomEvaluator(Evaluator):
         if self._pareto is None:
             return None
         # Nothing is gained by going past a goal.
-        rows, goals = self._scores.floats(self._scores_of(members)), self._scores.goals
-        return rows if goals is None else np.maximum(rows, goals)
+        rows = self._scores.floats(self._scores_of(members))
+        goals = self._scores.goals
+        if goals is None:
+            return rows
+        return np.maximum(rows, goals)
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         details: dict[str, Any] = {}
@@ -259,7 +291,8 @@ class CustomEvaluator(Evaluator):
             best = next((each for each in front if each.error <= self.tolerance), front[-1])
             total = self._total_of(best)
             is_solved = best.error <= self.tolerance
-        pareto, signs = [], self._scores.signs
+        pareto = []
+        signs = self._scores.signs
         if self._pareto:
             roots, rows = self._reported_front(self._pareto)
             pareto = list(
@@ -317,7 +350,8 @@ class CustomEvaluator(Evaluator):
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
-        self._counted, self._stale_front = set(arrays["digests"].tolist()), arrays.get("pareto")
+        self._counted = set(arrays["digests"].tolist())
+        self._stale_front = arrays.get("pareto")
         self.is_noisy |= bool(arrays.get("is_noisy")) and self.scoring.noisy is None
         self._checked_at = int(arrays.get("checked_at", 0))
         if self.is_noisy and "leader" in arrays:

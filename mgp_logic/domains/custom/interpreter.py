@@ -98,7 +98,8 @@ class Interpreter:
         return program
 
     def _value(self, tree: Term) -> Any:
-        children, values = tree.children, self._values
+        children = tree.children
+        values = self._values
         if not children:
             return self._meaning(tree)
         if id(tree) in values:

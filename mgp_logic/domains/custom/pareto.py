@@ -20,7 +20,8 @@ class ParetoFront:
 
     def consider(self, roots: Ints, rows: FloatTable) -> None:
         usable = np.isfinite(rows).all(axis=1)
-        roots, rows = np.concatenate((self.roots, roots[usable])), np.concatenate((self.rows, rows[usable]))
+        roots = np.concatenate((self.roots, roots[usable]))
+        rows = np.concatenate((self.rows, rows[usable]))
         if len(roots) == len(self.roots):
             return
         order = np.lexsort((self.store.nodes["size"][roots], *rows.T[::-1]))
@@ -28,4 +29,5 @@ class ParetoFront:
         standing = pareto_standing(rows[order])
         roomiest = np.argsort(-standing, kind="stable")[:MOST_TREES]
         kept = order[np.sort(roomiest[standing[roomiest] >= 0])]
-        self.roots, self.rows = roots[kept], rows[kept]
+        self.roots = roots[kept]
+        self.rows = rows[kept]

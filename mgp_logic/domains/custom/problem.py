@@ -93,10 +93,18 @@ class CustomProblem(Problem):
             raise InputError(f"noisy is True, False, or a number of samples from 2 up, not {noisy!r}")
         if timeout is not None and not (is_number(timeout) and 0 < timeout <= MAX_TIMEOUT):
             raise InputError(f"timeout is the seconds that one call may take, such as 2.5, not {timeout!r}")
-        loaded = loaded if constants is None else loaded.with_constants(constants)
-        self.language = loaded.with_inputs(inputs) if inputs else loaded
-        self.name, self.inputs = name or loaded.name, tuple(self.language.inputs)
-        self.fitness, self.batch, self.noisy, self.timeout = fitness, batch, noisy, timeout
+        if constants is not None:
+            loaded = loaded.with_constants(constants)
+        if inputs:
+            self.language = loaded.with_inputs(inputs)
+        else:
+            self.language = loaded
+        self.inputs = tuple(self.language.inputs)
+        self.name = name or loaded.name
+        self.fitness = fitness
+        self.batch = batch
+        self.noisy = noisy
+        self.timeout = timeout
         self.maximise, self.goal = read_objectives(maximise, goal)
         self.fitness_sign = 1.0 if np.all(self.maximise) else -1.0
         self.test: Test | None = None
@@ -122,7 +130,11 @@ class CustomProblem(Problem):
             self.test = Test(functools.partial(on_cases, fitness, held_out, "test"), None, timeout, True)
 
     def evaluator(self, store: Store, limits: Limits) -> CustomEvaluator:
-        maximise, goals = as_tuple(self.maximise), None if self.goal is None else as_tuple(self.goal)
+        maximise = as_tuple(self.maximise)
+        if self.goal is None:
+            goals = None
+        else:
+            goals = as_tuple(self.goal)
         scoring = Scoring(
             self.language,
             self.fitness,

@@ -21,7 +21,8 @@ def read_program(source: str) -> Problem | list[Problem]:
     be left out if the file has one problem, or one named `problem`.
     """
     end = source.lower().rindex(".py") + len(".py")
-    path, (name, *sizes) = Path(source[:end]), source[end + 1 :].split(":")
+    path = Path(source[:end])
+    name, *sizes = source[end + 1 :].split(":")
     if not path.is_file():
         raise InputError("there is no such file; check its path", path)
     if not all(size.isdecimal() for size in sizes):
@@ -29,7 +30,8 @@ def read_program(source: str) -> Problem | list[Problem]:
     allow_program(path)
     note_input(path)
     # The modules beside it must stay importable, for its functions and for worker processes.
-    if (folder := str(path.resolve().parent)) not in sys.path:
+    folder = str(path.resolve().parent)
+    if folder not in sys.path:
         sys.path.append(folder)
     names = _run(path, lambda: runpy.run_path(str(path), run_name=f"<{path.stem}>"))
     found = _named(names, name, path)
@@ -78,5 +80,8 @@ def _run(path: Path, code: Any) -> Any:
         lines = [
             each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == str(path)
         ]
-        fault = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        if isinstance(error, InputError):
+            fault = str(error)
+        else:
+            fault = f"{type(error).__name__}: {error}"
         raise InputError(fault, path, lines[-1] if lines else None) from error

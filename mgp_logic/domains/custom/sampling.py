@@ -119,4 +119,6 @@ class Samples:
 
 
 def _rank(score: Score) -> float:
-    return math.inf if math.isnan(score.total) else score.total
+    if math.isnan(score.total):
+        return math.inf
+    return score.total

@@ -22,7 +22,8 @@ class Score(NamedTuple):
     cases: bytes = b""
 
 
-REJECTED, WORST = Score(math.nan, 0), Score(math.inf, 0)
+REJECTED = Score(math.nan, 0)
+WORST = Score(math.inf, 0)
 
 
 class Scores(dict[int, Score]):
@@ -30,12 +31,19 @@ class Scores(dict[int, Score]):
 
     def __init__(self, maximise: Sequence[bool], goals: Sequence[float] | None, memory: int):
         """`maximise` and `goals` have an entry per objective. `memory` is in bytes."""
-        self.signs, self.memory = np.where(maximise, -1.0, 1.0), memory
+        self.signs = np.where(maximise, -1.0, 1.0)
+        self.memory = memory
         self.width = len(maximise) if len(maximise) > 1 else None  # numbers per result
-        signed = None if goals is None else self.signs * goals
+        if goals is None:
+            signed = None
+        else:
+            signed = self.signs * goals
         # With several goals, the total is what the objectives fall short by.
         self.goals = signed if self.width else None
-        self.goal = 0.0 if signed is None or self.width else float(signed[0])
+        if signed is None or self.width:
+            self.goal = 0.0
+        else:
+            self.goal = float(signed[0])
         self._shared: dict[bytes | float, Score] = {}
 
     def check_width(self, result: Any) -> Any:
@@ -50,7 +58,8 @@ class Scores(dict[int, Score]):
         return result
 
     def of_results(self, results: Sequence[Any]) -> list[Score]:
-        sign, tables = float(self.signs[0]), [each for each in results if type(each) is not float]
+        sign = float(self.signs[0])
+        tables = [each for each in results if type(each) is not float]
         if not tables:
             return self._of_totals(np.array(results) * sign)
         table = np.array(tables)
@@ -68,11 +77,17 @@ class Scores(dict[int, Score]):
 
     def _of_table(self, table: Any) -> list[Score]:
         with np.errstate(invalid="ignore", over="ignore"):
-            counted = table if self.goals is None else np.maximum(table - self.goals, 0)
+            if self.goals is None:
+                counted = table
+            else:
+                counted = np.maximum(table - self.goals, 0)
             totals = counted.sum(axis=1, dtype=np.float64).tolist()
         ones = table == 1
         are_bits = (ones == table).all(axis=1)
-        rows = _packed(ones) if are_bits.all() else _rows(np.add(table, 0.0, dtype=np.float64))
+        if are_bits.all():
+            rows = _packed(ones)
+        else:
+            rows = _rows(np.add(table, 0.0, dtype=np.float64))
         if 0 < are_bits.sum() < len(rows):
             rows = [
                 bits if fits else row for bits, fits, row in zip(_packed(ones), are_bits, rows, strict=True)
@@ -90,7 +105,8 @@ class Scores(dict[int, Score]):
 
     def table(self, scores: Sequence[Score]) -> WordTable | FloatTable:
         """The cases of these scores, as bits if they all are."""
-        rows, packed = [score.cases for score in scores], ((self.width or 1) + 63) // 64 * 8
+        rows = [score.cases for score in scores]
+        packed = ((self.width or 1) + 63) // 64 * 8
         if self.width and self.width > 1 and set(map(len, rows)) == {packed}:
             return np.frombuffer(bytearray().join(rows), np.uint64).reshape(len(rows), -1)
         return self.floats(scores)

@@ -166,7 +166,10 @@ class ProgramEvaluator(Evaluator):
 
     def _failures(self, root: int, cases: Sequence[Case] | None = None) -> list[Case]:
         """Of these cases, or of all that are known. Where the tree is undefined, only an example counts."""
-        judge = self._full_judge if cases is None else self._judge_for(self.task.sheet(cases), 0)
+        if cases is None:
+            judge = self._full_judge
+        else:
+            judge = self._judge_for(self.task.sheet(cases), 0)
         run_constraints(judge, root)
         failing = ~judge.holding()
         if self.task.specification.examples is None:

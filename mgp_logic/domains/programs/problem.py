@@ -74,7 +74,9 @@ class Synthesis(Problem):
 
     def parse(self, formula: Any) -> Term:
         """The tree of a `define-fun`, or of its body."""
-        return formula if isinstance(formula, Term) else read_program(self.task, str(formula))
+        if isinstance(formula, Term):
+            return formula
+        return read_program(self.task, str(formula))
 
     def format(self, term: Term) -> str:
         return f"(define-fun {self.task.read.heading} {write_body(self.task, term)})"

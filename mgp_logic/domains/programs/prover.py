@@ -101,13 +101,17 @@ def _z3_sort(sort: Sort, context: Any) -> Any:
     import z3
 
     makers = {BOOL: z3.BoolSort, INT: z3.IntSort, STRING: z3.StringSort}
-    return makers[sort](context) if sort in makers else z3.BitVecSort(sort.width, context)
+    if sort in makers:
+        return makers[sort](context)
+    return z3.BitVecSort(sort.width, context)
 
 
 def _value(constant: Any, sort: Sort) -> Value:
     if sort == STRING:
         return re.sub(r"\\u\{([0-9a-f]+)\}", lambda found: chr(int(found[1], 16)), constant.as_string())
-    return bool(constant) if sort == BOOL else int(constant.as_long())
+    if sort == BOOL:
+        return bool(constant)
+    return int(constant.as_long())
 
 
 def _negation(specification: Specification, program: Function) -> str:

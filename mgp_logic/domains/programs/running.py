@@ -47,4 +47,6 @@ def _is_of(value: Value, sort: Sort) -> bool:
         return isinstance(value, str) and len(value) <= MAX_TEXT
     if not isinstance(value, numbers.Integral):
         return False
-    return abs(int(value)) <= MAX_INTEGER if sort == INT else 0 <= int(value) < 1 << sort.width
+    if sort == INT:
+        return abs(int(value)) <= MAX_INTEGER
+    return 0 <= int(value) < 1 << sort.width

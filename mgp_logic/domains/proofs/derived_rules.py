@@ -72,7 +72,8 @@ def _expand(rule: Inference, target: Target) -> Expansion:
     except Interrupted:
         # Time is up before any operator is applied. This one always fails, and assumes nothing.
         return Expansion(parameters, Term("reopen", [Term("ax1")]))
-    if (body := _derivations[key]) is None:
+    body = _derivations[key]
+    if body is None:
         body = search.assumptions.assume(search.assumptions.implication_of(rule))
         for parameter in parameters:
             body = Term("mp", [body, Term(parameter)])

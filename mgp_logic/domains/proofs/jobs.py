@@ -19,7 +19,8 @@ from mgp_logic.workers.pool import LOST, WorkerPool
 
 INTERVAL = 0.25  # seconds between two messages, unless a goal has its first proof
 # A message has so many theorems at most, from among so many of the library's lightest.
-THEOREMS_SENT, THEOREMS_CONSIDERED = 400, 8000
+THEOREMS_SENT = 400
+THEOREMS_CONSIDERED = 8000
 # The attention that a job pays to the goals of others, where its own get 1.
 OTHERS_GOALS = 0.1
 # Each helper has its next turn waiting, so that it never idles while the first job makes a generation.
@@ -67,15 +68,18 @@ class Job:
 
     def news(self, run: Run) -> News:
         evaluator = _search_of(run)
-        search, store = evaluator.search, evaluator.store
+        search = evaluator.search
+        store = evaluator.store
         lightest = search.entries[np.argsort(search.weights[: search.filed])[:THEOREMS_CONSIDERED]]
         is_known = np.isin(store.nodes["digest"][lightest], self._known)
         theorems = lightest[~is_known][:THEOREMS_SENT]
         self._known = store.nodes["digest"][np.append(lightest[is_known], theorems)]
         # Equal steps may be different nodes, so each node finds its row by its digest.
-        lines, digests = search.lines_of(np.append(theorems, search.best)), store.nodes["digest"]
+        lines = search.lines_of(np.append(theorems, search.best))
+        digests = store.nodes["digest"]
         order = np.argsort(store.nodes["depth"][lines], kind="stable")
-        nodes, rows = lines[order], np.append(np.argsort(order) + 1, 0)
+        nodes = lines[order]
+        rows = np.append(np.argsort(order) + 1, 0)
         children, theorems, best = (
             np.where(each == NONE, 0, rows[np.searchsorted(digests[lines], digests[each])]).astype(np.int32)
             for each in (store.children[nodes], theorems, search.best)
@@ -95,7 +99,8 @@ class Job:
 
     def take(self, news: News, run: Run) -> None:
         evaluator = _search_of(run)
-        search, store = evaluator.search, evaluator.store
+        search = evaluator.search
+        store = evaluator.store
         nodes = np.arange(store.count - 1, store.count + len(news.symbols), dtype=np.int32)
         nodes[0] = NONE
         store.extend(news.symbols, nodes[news.children], np.zeros(len(news.symbols)))

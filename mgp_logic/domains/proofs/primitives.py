@@ -43,20 +43,28 @@ def _lemma(machine: MachineState, search: Search, aids: int) -> int:
 @callback
 def _ancestor(machine: MachineState, search: Search, _argument: int) -> int:
     """A random walk to a leaf passes a few of the latest steps, where a node drawn uniformly is mostly an early one."""
-    store, step, chosen, passed = machine.store, focus_of(machine, 0), NONE, 0
+    store = machine.store
+    step = focus_of(machine, 0)
+    chosen = NONE
+    passed = 0
     while step != NONE:
         passed += 1
         if not draw_below(machine.stream, passed):
             chosen = step
-        major, minor = child_of(store, step, 0), child_of(store, step, 1)
-        step = major if draw_below(machine.stream, size_of(store, step)) < size_of(store, major) else minor
+        major = child_of(store, step, 0)
+        minor = child_of(store, step, 1)
+        if draw_below(machine.stream, size_of(store, step)) < size_of(store, major):
+            step = major
+        else:
+            step = minor
     give(machine, 1, chosen, ROOT, sources_of(machine, 0))
     return 0
 
 
 @callback
 def _reopen(machine: MachineState, search: Search, _argument: int) -> int:
-    store, leaf = machine.store, focus_of(machine, 0)
+    store = machine.store
+    leaf = focus_of(machine, 0)
     while child_of(store, leaf, 0) != NONE:
         leaf = child_of(store, leaf, 0)
     goal = search.leaf_goals[symbol_of(store, leaf)]
@@ -69,7 +77,8 @@ def _reopen(machine: MachineState, search: Search, _argument: int) -> int:
 @callback
 def _fit(machine: MachineState, search: Search, splitting: int) -> int:
     """It takes a parent as it is, since a tree that the operator has built has no formula yet."""
-    subgoal, probes = machine.parents[0], search.probes
+    subgoal = machine.parents[0]
+    probes = search.probes
     if search.theorems[subgoal] <= UNKNOWN or search.goals[subgoal] == NO_GOAL:
         return FAILED
     stepped = step_back(search, machine.stream, subgoal, splitting)

@@ -27,7 +27,10 @@ class ProofProblem(Problem):
     outputs = ("theorems", "lemmas", "subgoals")
 
     def __init__(self, task: Task, name: str = "goals"):
-        self.task, self.goals, self.theory, self.name = task, task.goals, task.theory, name
+        self.task = task
+        self.goals = task.goals
+        self.theory = task.theory
+        self.name = name
         self.agenda = Agenda(task)
 
     @cached_property
@@ -47,10 +50,17 @@ class ProofProblem(Problem):
         """With the derived rule that it amounts to, in which each premise is marked with where it comes from."""
 
         def outline(part: Term, below: list[Term]) -> Term:
-            return Term("mp", below) if part.name == "mp" else Term(str(part))
+            if part.name == "mp":
+                return Term("mp", below)
+            return Term(str(part))
 
-        rule = rule_of(operator.fold(outline), self.theory, marked=True) if operator.name == "mp" else None
-        return f"{operator}, the rule {rule}" if rule else str(operator)
+        if operator.name == "mp":
+            rule = rule_of(operator.fold(outline), self.theory, marked=True)
+        else:
+            rule = None
+        if rule:
+            return f"{operator}, the rule {rule}"
+        return str(operator)
 
     def format_pattern(self, term: Term, holes: Collection[str]) -> str:
         return self.format_operator(term)

@@ -34,7 +34,8 @@ class Proofs:
         problems = {name: each for name, each in run.problems.items() if isinstance(each, ProofProblem)}
         if len(set(problems.values())) != 1:
             raise InputError("proofs come from a run on one problem made by proof_problem")
-        self.run, self._problem = run, next(iter(problems.values()))
+        self.run = run
+        self._problem = next(iter(problems.values()))
         self._task, self._theory, agenda = self._problem.task, self._problem.theory, self._problem.agenda
         details = next((run.answers[name].details for name in problems if name in run.answers), None)
         self.goals: Sequence[Outcome]
@@ -74,14 +75,17 @@ class Proofs:
     @property
     def szs_status(self) -> str | None:
         """For a TPTP problem, its status in the SZS ontology, such as `Unsatisfiable`, `Theorem` or `Timeout`."""
-        if not (conjecture := self._task.conjecture):
+        conjecture = self._task.conjecture
+        if not conjecture:
             return None
         if self.proved:
             return "Theorem" if conjecture.is_stated else "Unsatisfiable"
         # The product of the goals' countermodels is a model of all the clauses.
         if not self._task.is_met([outcome.status not in ("unprovable", "false") for outcome in self.goals]):
             return "CounterSatisfiable" if conjecture.is_stated else "Satisfiable"
-        return "Timeout" if self.run.stop_reason in ("time_limit", "cpu_limit") else "GaveUp"
+        if self.run.stop_reason in ("time_limit", "cpu_limit"):
+            return "Timeout"
+        return "GaveUp"
 
     @property
     def proof(self) -> Proof | None:
@@ -106,7 +110,8 @@ class Proofs:
 
     def to_listing(self) -> str:
         """The file that `shorten` read, with each proof that is now shorter in place of the old one."""
-        if (text := self._task.listing) is None:
+        text = self._task.listing
+        if text is None:
             raise InputError(
                 "only the result of shorten has a file to write back; use to_text or to_metamath"
             )
@@ -126,7 +131,10 @@ class Proofs:
             self.run.export(path)
 
     def to_text(self, derivations: bool = True) -> str:
-        blocks = [f"% SZS status {self.szs_status} for {self._problem.name}"] if self.szs_status else []
+        if self.szs_status:
+            blocks = [f"% SZS status {self.szs_status} for {self._problem.name}"]
+        else:
+            blocks = []
         if self.witness:
             blocks.append(self._warning())
         for outcome in self.goals:
@@ -169,7 +177,8 @@ class ProofsView(Proofs):
     """What the command prints: the proofs, the best evolved rules, and the effort."""
 
     def __str__(self) -> str:
-        run, lines = self.run, [f"{super().__str__()}\n"]
+        run = self.run
+        lines = [f"{super().__str__()}\n"]
         rules: dict[str, str] = {}
         for record in run.operator_records:
             if record["score"] and "|-" in record.get("rule", ""):

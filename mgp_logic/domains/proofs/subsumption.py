@@ -64,7 +64,8 @@ class Subsumption(Admission):
             return goals
         entries = np.arange(evaluator.offered[population.output], search.filed)
         entries = entries[~np.isin(search.entries[entries], children["root"][children["fitness"] > -np.inf])]
-        nodes, spec = population.store.nodes[search.entries[entries]], population.spec
+        nodes = population.store.nodes[search.entries[entries]]
+        spec = population.spec
         entries = entries[(nodes["depth"] <= spec.max_depth) & (nodes["size"] <= spec.max_size)]
         evaluator.offered[population.output] = search.filed
         lemmas = np.zeros(len(entries), MEMBER)
@@ -73,8 +74,12 @@ class Subsumption(Admission):
         return lemmas
 
     def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
-        evaluator, count = search_of(population, self.name), len(population.members)
-        choose = self._subgoals if population.output == SUBGOALS else self._theorems
+        evaluator = search_of(population, self.name)
+        count = len(population.members)
+        if population.output == SUBGOALS:
+            choose = self._subgoals
+        else:
+            choose = self._theorems
         chosen = np.sort(choose(population, evaluator, children)).astype(np.int32)
         return chosen[chosen < count], chosen[chosen >= count] - count
 
@@ -94,12 +99,18 @@ class Subsumption(Admission):
         staying = useful[np.argsort(-everyone["fitness"][useful], kind="stable")[:size]]
         if population.output == LEMMAS:
             is_full = len(staying) == size
-            evaluator.search.lemma_ceiling = -everyone["fitness"][staying[-1]] if is_full else np.inf
+            if is_full:
+                evaluator.search.lemma_ceiling = -everyone["fitness"][staying[-1]]
+            else:
+                evaluator.search.lemma_ceiling = np.inf
         return staying
 
     def _subgoals(self, population: PopulationView, evaluator: ProofSearch, children: Members) -> Longs:
-        search, members, due = evaluator.search, population.members, _due(population)
-        before, reviewed = members[due], members[due]
+        search = evaluator.search
+        members = population.members
+        due = _due(population)
+        before = members[due]
+        reviewed = members[due]
         reviewed["maker"] = NO_MAKER
         evaluator.score(reviewed, population.output)
         reviewed["maker"] = before["maker"]
@@ -127,7 +138,8 @@ def _cheapest(everyone: Members, costs: Ints, members: int) -> Longs:
 
     The first `members` hold their behaviours even then, so that a copy among the children cannot bring one back.
     """
-    behaviours, kept = new_table(len(everyone)), np.zeros(len(everyone), np.bool_)
+    behaviours = new_table(len(everyone))
+    kept = np.zeros(len(everyone), np.bool_)
     cheapest = np.empty(len(behaviours), np.int32)
     for at in range(len(everyone)):
         is_fit = everyone[at]["fitness"] > -np.inf
@@ -136,5 +148,6 @@ def _cheapest(everyone: Members, costs: Ints, members: int) -> Longs:
             if is_new or costs[at] < costs[cheapest[slot]]:
                 if not is_new:
                     kept[cheapest[slot]] = False
-                cheapest[slot], kept[at] = at, is_fit
+                cheapest[slot] = at
+                kept[at] = is_fit
     return np.flatnonzero(kept)

@@ -14,7 +14,8 @@ from mgp_logic.domains.regression.rows import Rows, Split, split_rows
 from mgp_logic.terms.term import Term
 
 # An error below these shares of the target's spread and of its largest value is rounding.
-TOLERANCE, PRECISION = 1e-9, 1e-14
+TOLERANCE = 1e-9
+PRECISION = 1e-14
 
 
 def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
@@ -27,15 +28,25 @@ def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
 
 class Data:
     def __init__(self, inputs: Sequence[str], rows: Rows, loss: str, held_out: float, max_rows: int | None):
-        self.inputs, self.rows, self.loss = inputs, rows, loss
-        self.held_out, self.max_rows, self.functions = held_out, max_rows, BY_NAME
+        self.inputs = inputs
+        self.rows = rows
+        self.loss = loss
+        self.held_out = held_out
+        self.max_rows = max_rows
+        self.functions = BY_NAME
         target = rows.target
         largest = float(np.abs(target).max()) or 1.0
         centred = target - np.average(target, weights=rows.weights)
-        self.spread = root_mean_square(centred, rows.weights) if np.ptp(target) else largest
+        if np.ptp(target):
+            self.spread = root_mean_square(centred, rows.weights)
+        else:
+            self.spread = largest
         self.floor = PRECISION * largest
         self.tolerance = TOLERANCE * self.spread + self.floor
-        self.unit = 1.0 if loss == "logistic" else math.ldexp(1, math.frexp(max(self.spread, 1e-300))[1])
+        if loss == "logistic":
+            self.unit = 1.0
+        else:
+            self.unit = math.ldexp(1, math.frexp(max(self.spread, 1e-300))[1])
 
     def define(self, own: Sequence[Function]) -> None:
         self.functions = BY_NAME | {each.name: each for each in own}
@@ -72,7 +83,9 @@ class Data:
     def count(self) -> float:
         """How many rows of evidence there are. For classes, weights count rows."""
         weights = self.rows.weights
-        return len(self.rows.target) if weights is None or self.loss != "logistic" else float(weights.sum())
+        if weights is None or self.loss != "logistic":
+            return len(self.rows.target)
+        return float(weights.sum())
 
     def values(self, term: Term, rows: Rows) -> Floats:
         return evaluate(

@@ -76,22 +76,33 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         n_jobs: Jobs = None,
         random_state: int | np.random.RandomState | None = None,
     ):
-        self.functions, self.max_size, self.population = functions, max_size, population
-        self.generations, self.time_limit = generations, time_limit
-        self.categorical, self.language, self.setup, self.settings = categorical, language, setup, settings
-        self.held_out, self.max_rows = held_out, max_rows
-        self.n_searches, self.n_jobs, self.random_state = n_searches, n_jobs, random_state
+        self.functions = functions
+        self.max_size = max_size
+        self.population = population
+        self.generations = generations
+        self.time_limit = time_limit
+        self.categorical = categorical
+        self.language = language
+        self.setup = setup
+        self.settings = settings
+        self.held_out = held_out
+        self.max_rows = max_rows
+        self.n_searches = n_searches
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def _checked(self, table: Any, is_fit: bool) -> Any:
         """scikit-learn checks the shape and the names. Cells are checked later, by row and column."""
         table = plain_cells(table)
         checked = table
         if not isinstance(table, pd.DataFrame):
-            cells = np.asarray(table, object) if isinstance(table, list) else table
+            if isinstance(table, list):
+                cells = np.asarray(table, object)
+            else:
+                cells = table
             may_hold_text = isinstance(cells, np.ndarray) and cells.dtype.kind in "OU"
-            kind = (
-                object if may_hold_text and any(isinstance(each, str) for each in cells.flat) else "numeric"
-            )
+            has_text = may_hold_text and any(isinstance(each, str) for each in cells.flat)
+            kind = object if has_text else "numeric"
             checked = check_array(table, dtype=kind, ensure_all_finite=False, ensure_min_samples=1 + is_fit)
         validate_data(
             self, table if hasattr(table, "columns") else checked, reset=is_fit, skip_check_array=True
@@ -124,7 +135,10 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
             for name, values in targets.items()
         ]
         options = {key: getattr(self, key) for key in ("generations", "time_limit", "population")}
-        sizes = {} if self.max_size is None else {"base.max_size": self.max_size}
+        if self.max_size is None:
+            sizes = {}
+        else:
+            sizes = {"base.max_size": self.max_size}
         options |= {"settings": sizes | dict(self.settings or {}), "progress": False}
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_searches).tolist()
         searches = [
@@ -166,14 +180,19 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
 
     @staticmethod
     def _one_or_all(values: list[Any]) -> Any:
-        return values[0] if len(values) == 1 else values
+        if len(values) == 1:
+            return values[0]
+        return values
 
     def _formulas(self, entry: int | None) -> list[tuple[Regression, Term]]:
         """Each output's chosen formula, but for the output that has this entry of `front_`."""
         check_is_fitted(self)
         if entry is not None and entry not in self.front_.index:
             raise InputError(f"the front's entries are 0 to {len(self.front_) - 1}, not {entry!r}")
-        asked = {} if entry is None else {self.front_["output"][entry]: self.front_["term"][entry]}
+        if entry is None:
+            asked = {}
+        else:
+            asked = {self.front_["output"][entry]: self.front_["term"][entry]}
         pairs: Any = [
             each
             for result in self.results_
@@ -280,7 +299,8 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
             InputError: If a cell is missing or no number, or a parameter cannot be used.
         """
         _required(y)
-        table, targets = self._checked(X, True), named_columns(y, stem="y")
+        table = self._checked(X, True)
+        targets = named_columns(y, stem="y")
         self._is_flat = np.asarray(y).ndim == 1
         self._search(
             table,
@@ -293,8 +313,11 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
     def predict(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
         """The values of the chosen formulas on these rows. `entry` is a row of `front_` to use instead."""
         values = self._values(X, entry)
-        values = np.exp(log_expit(values)) if self.loss == "logistic" else values
-        return values[:, 0] if self._is_flat else values
+        if self.loss == "logistic":
+            values = np.exp(log_expit(values))
+        if self._is_flat:
+            return values[:, 0]
+        return values
 
 
 class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
@@ -311,14 +334,17 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
             InputError: If a cell is missing, there is only one class, or a parameter cannot be used.
         """
         _required(y)
-        table, labels = self._checked(X, True), column_or_1d(plain_cells(y), warn=True)
-        if (missing := pd.isna(labels)).any():
+        table = self._checked(X, True)
+        labels = column_or_1d(plain_cells(y), warn=True)
+        missing = pd.isna(labels)
+        if missing.any():
             raise InputError(f"row {np.argmax(missing)} of y is missing (NaN); fill it in, or delete the row")
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise InputError("y has only one class, so there is nothing to tell apart")
-        name, modelled = getattr(y, "name", None) or "y", self.classes_[int(len(self.classes_) == 2) :]
+        name = getattr(y, "name", None) or "y"
+        modelled = self.classes_[int(len(self.classes_) == 2) :]
         self._search(
             table,
             {f"{name}={each}": 1.0 * (labels == each) for each in modelled},
@@ -330,11 +356,15 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
     def decision_function(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
         """The formulas' values: a column per class, or with two classes the log odds of the second."""
         values = self._values(X, entry)
-        return values[:, 0] if len(self.classes_) == 2 else values
+        if len(self.classes_) == 2:
+            return values[:, 0]
+        return values
 
     def _odds(self, X: Any, entry: int | None) -> NDArray[np.float64]:
         values = self._values(X, entry)
-        return np.hstack([-values, values]) if len(self.classes_) == 2 else values
+        if len(self.classes_) == 2:
+            return np.hstack([-values, values])
+        return values
 
     def predict_proba(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
         """The probability of each class on these rows. `entry` is a row of `front_` to use."""

@@ -33,7 +33,8 @@ ROWS_PER_BATCH = 5_000_000
 # The deviance that each node has to save, for a better fit to count as progress.
 PROGRESS_PER_NODE = 3.0
 # How many of a batch's exact trees are finished to see if they are solutions, and how many such answers are kept.
-MAX_CONFIRMATIONS, MAX_REMEMBERED = 3, 4096
+MAX_CONFIRMATIONS = 3
+MAX_REMEMBERED = 4096
 
 
 class RegressionEvaluator(Evaluator):
@@ -50,11 +51,18 @@ class RegressionEvaluator(Evaluator):
         limits: Limits,
     ):
         """`write` gives a formula's text."""
-        self.data, self.language, self.store, self.limits, self._write = data, language, store, limits, write
-        self.own, split = OwnFunctions(list(data.functions.values())[len(FUNCTIONS) :]), data.split
+        self.data = data
+        self.language = language
+        self.store = store
+        self.limits = limits
+        self._write = write
+        self.own = OwnFunctions(list(data.functions.values())[len(FUNCTIONS) :])
+        split = data.split
         self.scorer = scorer = Scorer(self._table(split.rows.part(slice(split.searched))), limits)
-        scorer.training, scorer.freedom = split.training, LINE * scaling
-        scorer.baseline, scorer.tolerance = data.baseline, data.tolerance
+        scorer.training = split.training
+        scorer.freedom = LINE * scaling
+        scorer.baseline = data.baseline
+        scorer.tolerance = data.tolerance
         self.verdict = Verdict(data)
         scorer.most_rounding = self.verdict.most_rounding
         self.batch = max(1, ROWS_PER_BATCH // split.searched)
@@ -136,8 +144,11 @@ class RegressionEvaluator(Evaluator):
         return errors
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
-        data, chooser, sample = self.data, self._chooser, self.data.split.rows
-        if (choice := chooser.choose(front)) is None:
+        data = self.data
+        chooser = self._chooser
+        sample = self.data.split.rows
+        choice = chooser.choose(front)
+        if choice is None:
             raise InputError("no formula that was found is defined on every row of the table; run longer")
         best = self._champion(choice.best, chooser.whole_error(choice.best))
         held_out = dict(choice.others) | {best.term: choice.held_out_error}

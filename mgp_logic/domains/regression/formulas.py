@@ -48,14 +48,19 @@ def evaluate(
 
     def combine(rows: slice, part: Term, arguments: list[Any]) -> Any:
         if not arguments:
-            return (
-                columns[input_name(part.name)][rows] if part.value is None else np.full(1, float(part.value))
-            )
+            if part.value is None:
+                return columns[input_name(part.name)][rows]
+            return np.full(1, float(part.value))
         if protected and part.name in ("div", "log"):
             arguments[-1] = nonzero(arguments[-1])
-        compute = protected_power if protected and part.name == "pow" else functions[part.name].compute
+        if protected and part.name == "pow":
+            compute = protected_power
+        else:
+            compute = functions[part.name].compute
         values = compute(*arguments)
-        return values if protected or part.name in _PASS_FAULTS_ON else values + 0 * sum(arguments)
+        if protected or part.name in _PASS_FAULTS_ON:
+            return values
+        return values + 0 * sum(arguments)
 
     values = np.empty(count)
     block = max(64, min(_BLOCK, 20_000_000 // term.size))
@@ -82,7 +87,9 @@ def is_nonnegative(term: Term, inputs: Collection[str] = ()) -> bool:
 
     def combine(part: Term, children: list[bool]) -> bool:
         if not children:
-            return input_name(part.name) in inputs if part.value is None else part.value >= 0
+            if part.value is None:
+                return input_name(part.name) in inputs
+            return bool(part.value >= 0)
         if part.name == "pow":
             exponent = part.children[1].value
             return children[0] or (exponent is not None and exponent % 2 != 1)
@@ -112,18 +119,27 @@ def written_with(term: Term, functions: Collection[str]) -> Term:
     def negated(part: Term) -> Term:
         if part.value is not None:
             return number(-part.value)
-        return Term("neg", [part]) if "neg" in functions else Term("mul", [number(-1), part])
+        if "neg" in functions:
+            return Term("neg", [part])
+        return Term("mul", [number(-1), part])
 
     def raised(base: Term, exponent: int) -> Term:
         if exponent % 2 == 0:
             half = raised(base, exponent // 2)
-            return Term("square", [half]) if "square" in functions else Term("mul", [half, half])
-        return base if exponent == 1 else Term("mul", [raised(base, exponent - 1), base])
+            if "square" in functions:
+                return Term("square", [half])
+            return Term("mul", [half, half])
+        if exponent == 1:
+            return base
+        return Term("mul", [raised(base, exponent - 1), base])
 
     def combine(part: Term, children: list[Term]) -> Term:
-        exponent = (
-            2 if part.name == "square" else children[-1].value if part.name == "pow" and children else 0
-        )
+        if part.name == "square":
+            exponent = 2
+        elif part.name == "pow" and children:
+            exponent = children[-1].value
+        else:
+            exponent = 0
         if children and part.name not in functions:
             if part.name == "neg":
                 return negated(children[0])
@@ -135,7 +151,9 @@ def written_with(term: Term, functions: Collection[str]) -> Term:
                 return Term("sqrt", children[:1])
             if exponent and abs(exponent) in range(MAX_WHOLE_POWER + 1):
                 power = raised(children[0], int(abs(exponent)))
-                return power if exponent > 0 else Term("div", [number(1), power])
+                if exponent > 0:
+                    return power
+                return Term("div", [number(1), power])
         is_difference = part.name == "add" and children and part.children[0].symbol == ("neg", 1, False)
         if is_difference and "neg" not in functions and "sub" in functions and children[0].children:
             return Term("sub", [children[1], children[0].children[-1]])

@@ -20,16 +20,17 @@ def plot_front(result: Any, output: str | None = None, ax: Axes | None = None) -
     Returns:
         The axes.
     """
-    results = [result] if isinstance(result, Result) else result.results_
+    if isinstance(result, Result):
+        results = [result]
+    else:
+        results = result.results_
     chosen = next((each for each in results if output is None or output in each.answers), None)
     if chosen is None:
         raise InputError(f"there is no output {output!r}")
     name = output or next(iter(chosen.answers))
-    front, best, ax = (
-        chosen.front[chosen.front["output"] == name],
-        chosen.answers[name],
-        tidy(axes_or_new(ax)),
-    )
+    front = chosen.front[chosen.front["output"] == name]
+    best = chosen.answers[name]
+    ax = tidy(axes_or_new(ax))
     series = {"error": "all rows", "held_out_error": "held-out rows"}
     for colour, (column, label) in zip(PALETTE, series.items(), strict=False):
         if column in front and front[column].notna().any():

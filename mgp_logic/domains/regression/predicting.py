@@ -35,16 +35,24 @@ class Predictor(NamedTuple):
             if symbol.valued or (name in self.columns and name not in self.categories):
                 return None
             inputs = encoded_inputs(self.columns, self.categories)
-            return None if name in inputs else unknown("column", name, inputs)
+            if name in inputs:
+                return None
+            return unknown("column", name, inputs)
         if symbol.name not in self.functions:
             return unknown("function", symbol.name, self.functions)
         arity = self.functions[symbol.name].arity
-        return None if arity == symbol.arity else f"{symbol.name} takes {arity} arguments, not {symbol.arity}"
+        if arity == symbol.arity:
+            return None
+        return f"{symbol.name} takes {arity} arguments, not {symbol.arity}"
 
     def parse(self, formula: Any) -> Term:
-        term = formula if isinstance(formula, Term) else parse_arithmetic(str(formula))
+        if isinstance(formula, Term):
+            term = formula
+        else:
+            term = parse_arithmetic(str(formula))
         for symbol in dict.fromkeys(part.symbol for part in term.subterms()):
-            if complaint := self.complaint(symbol):
+            complaint = self.complaint(symbol)
+            if complaint:
                 raise InputError(complaint)
         return term
 
@@ -70,4 +78,6 @@ class Predictor(NamedTuple):
 
     def predict(self, formula: Any, rows: Any) -> Floats:
         values = self.values_on(formula, rows)
-        return np.exp(-np.logaddexp(0, -values)) if self.loss == "logistic" else values
+        if self.loss == "logistic":
+            return np.exp(-np.logaddexp(0, -values))
+        return values

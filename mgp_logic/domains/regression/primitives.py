@@ -63,7 +63,9 @@ _COUNTERPARTS = {
 def _rewritten(pool: Pool, is_loose: bool, grid: float, reach: float) -> int:
     """The formula on the tape in its simplest form, or `NONE` if the grammar forbids that."""
     algebra = pool.algebra
-    algebra.is_loose, algebra.grid, algebra.reach = is_loose, grid, reach
+    algebra.is_loose = is_loose
+    algebra.grid = grid
+    algebra.reach = reach
     tree = simplified(algebra, pool.tape.freedom == LINE)
     algebra.frees_exponents = False
     return tree if tree and accepts(pool.grammar, tree) else NONE
@@ -75,9 +77,12 @@ def _tune(machine: MachineState, pool: Pool, _argument: int) -> int:
     if record(pool.tape, tree):
         tune(pool.tuner, PIN_ROUND_EXPONENTS, pool.max_steps, pool.least_gain)
         machine.probes += 3
-        simple, tuned = _rewritten(pool, False, 0.5, 1e-6), rebuild(pool.tape)
-        tree = tuned if tuned and accepts(pool.grammar, tuned) else tree
-        tree = simple if simple and size_of(machine.store, simple) <= size_of(machine.store, tree) else tree
+        simple = _rewritten(pool, False, 0.5, 1e-6)
+        tuned = rebuild(pool.tape)
+        if tuned and accepts(pool.grammar, tuned):
+            tree = tuned
+        if simple and size_of(machine.store, simple) <= size_of(machine.store, tree):
+            tree = simple
     give(machine, 1, tree, ROOT, sources)
     return 0
 
@@ -85,7 +90,10 @@ def _tune(machine: MachineState, pool: Pool, _argument: int) -> int:
 @callback
 def _loosen(machine: MachineState, pool: Pool, _argument: int) -> int:
     tree, sources = whole_tree(machine, 0)
-    loose = _rewritten(pool, True, 0.5, 0.0) if record(pool.tape, tree) else NONE
+    if record(pool.tape, tree):
+        loose = _rewritten(pool, True, 0.5, 0.0)
+    else:
+        loose = NONE
     give(machine, 1, loose or tree, ROOT, sources)
     return 0
 
@@ -101,14 +109,18 @@ def _choose_monomials(tape: Tape, stream: Stream, count: int) -> None:
     for place in range(tape.length):
         if tape.codes[place] == NUMBER and not is_exponent(tape, place):
             tape.is_monomial[place] = wanted > 0 and (is_first or draw_below(stream, left) < wanted)
-            wanted, left, is_first = wanted - tape.is_monomial[place], left - 1, False
+            wanted = wanted - tape.is_monomial[place]
+            left = left - 1
+            is_first = False
             for base in range(MAX_BASES):
                 tape.powers[place, base] = 0.0
 
 
 @callback
 def _fit_powers(machine: MachineState, pool: Pool, _argument: int) -> int:
-    tape, stream, (tree, sources) = pool.tape, machine.stream, whole_tree(machine, 0)
+    tape = pool.tape
+    stream = machine.stream
+    tree, sources = whole_tree(machine, 0)
     has_powers = has(tape.table, POW)
     if record(tape, tree):
         pool.algebra.frees_exponents = has_powers and draw_below(stream, 2) == 1

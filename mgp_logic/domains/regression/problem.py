@@ -111,10 +111,8 @@ class Regression(Problem):
         name: str = "table",
         copy: bool = True,
     ):
-        columns, targets = (
-            named_columns(rows, inputs),
-            named_columns(values, [output] if output else None, "y"),
-        )
+        columns = named_columns(rows, inputs)
+        targets = named_columns(values, [output] if output else None, "y")
         if len(targets) != 1:
             raise InputError(f"there are {len(targets)} columns of values; predict one at a time")
         if loss not in LOSSES:
@@ -123,16 +121,23 @@ class Regression(Problem):
             raise InputError(f"held_out is a share of the rows from 0 to 0.5, not {held_out!r}")
         if max_rows is not None and (not isinstance(max_rows, numbers.Integral) or max_rows < 2):
             raise InputError(f"max_rows is a whole number from 2 up, or None for all, not {max_rows!r}")
-        self.columns, self.categories = tuple(columns), find_categories(columns, categorical)
-        self.name, self.outputs = name, tuple(targets)
+        self.columns = tuple(columns)
+        self.categories = find_categories(columns, categorical)
+        self.name = name
+        self.outputs = tuple(targets)
         self.inputs = tuple(encoded_inputs(columns, self.categories))
         if not 1 <= len(self.inputs) <= MAX_INPUTS:
             raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(self.inputs):,}")
         table = _checked_rows(_numbers_of(rows, columns, self.categories, copy), targets, weights, loss)
-        self.loss, self.held_out, self.max_rows = loss, float(held_out), max_rows and int(max_rows)
+        self.loss = loss
+        self.held_out = float(held_out)
+        self.max_rows = max_rows and int(max_rows)
         self._data = Data(self.inputs, table, loss, self.held_out, self.max_rows)
         self.spread, self.tolerance = self.data.spread, self.data.tolerance
-        self._given_language = None if language is None else Language.load(language)
+        if language is None:
+            self._given_language = None
+        else:
+            self._given_language = Language.load(language)
         # A column called `exp` would make the function ambiguous in a formula's text.
         default = [
             *DEFAULT_FUNCTIONS[:4],
@@ -143,12 +148,16 @@ class Regression(Problem):
         writes_lines = {"add", "mul"} <= set(self.functions) and all(
             each in constants for each in _ANY_NUMBERS
         )
-        self.scaling = (
-            bool(scaling) if scaling is not None else writes_lines or self.language.name.startswith(_SHIPPED)
-        )
+        if scaling is not None:
+            self.scaling = bool(scaling)
+        else:
+            self.scaling = writes_lines or self.language.name.startswith(_SHIPPED)
 
     def _use_functions(self, functions: Functions | None) -> None:
-        names, own = (None, ()) if functions is None else resolve(functions)
+        names = None
+        own: tuple[Function, ...] = ()
+        if functions is not None:
+            names, own = resolve(functions)
         language = (self._given_language or _arithmetic_with(own)).with_inputs(self.inputs)
         if names is not None:
             offered = [symbol.name for symbol in language.symbols if symbol.arity]
@@ -161,7 +170,8 @@ class Regression(Problem):
         self._nonnegative_inputs = self.data.nonnegative_inputs
         self._signs: dict[Term, bool] = {}
         for symbol in language.symbols:
-            if complaint := self.predictor.complaint(symbol):
+            complaint = self.predictor.complaint(symbol)
+            if complaint:
                 raise InputError(complaint, language.name)
         self.language = language
         self.functions = tuple(symbol.name for symbol in language.symbols if symbol.arity)
@@ -291,21 +301,25 @@ class Regression(Problem):
         keys = "inputs", "scaling", "held_out", "max_rows", "name", "loss", "columns", "categories"
         data = {key: getattr(self, key) for key in keys} | {"output": self.outputs[0]}
         data["language"] = {"text": self.language.to_lark(), "name": self.language.name}
-        weights = {} if self.data.rows.weights is None else {"weights": self.data.rows.weights}
+        if self.data.rows.weights is None:
+            weights = {}
+        else:
+            weights = {"weights": self.data.rows.weights}
         return data, {"rows": self.rows, "values": self.values, **weights}
 
     @classmethod
     def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self:
         settings: dict[str, Any] = data | {"language": Language.from_text(**data["language"])}
-        if own := [
-            each.name for each in settings["language"].symbols if each.arity and each.name not in BY_NAME
-        ]:
+        own = [each.name for each in settings["language"].symbols if each.arity and each.name not in BY_NAME]
+        if own:
             raise InputError(
                 f"the function {own[0]} is Python code; pass the problem again, as mgp.resume(folder, problem)"
             )
-        columns, categories = settings.pop("columns", data["inputs"]), settings.pop("categories", {})
+        columns = settings.pop("columns", data["inputs"])
+        categories = settings.pop("categories", {})
         problem = cls(arrays["rows"], arrays["values"], weights=arrays.get("weights"), copy=False, **settings)
-        problem.columns, problem.categories = tuple(columns), categories
+        problem.columns = tuple(columns)
+        problem.categories = categories
         problem.predictor = problem.predictor._replace(columns=problem.columns, categories=categories)
         return problem
 
@@ -345,7 +359,9 @@ def _checked_rows(columns: FloatTable, targets: Mapping[str, Any], weights: Any,
         raise InputError("give a weight for each row; none may be negative, and two must be above zero")
     # For classes a weight counts rows, and no table has fewer rows than it shows.
     rows = Rows(columns, values, weights / min(weights[weights > 0].mean(), 1.0))
-    return rows if weights.all() else rows.part(np.flatnonzero(weights))
+    if weights.all():
+        return rows
+    return rows.part(np.flatnonzero(weights))
 
 
 def _arithmetic_with(own: Sequence[Function]) -> Language:

@@ -19,7 +19,10 @@ class Rows(NamedTuple):
     weights: Floats | None
 
     def part(self, rows: slice | Longs) -> "Rows":
-        weights = None if self.weights is None else self.weights[rows]
+        if self.weights is None:
+            weights = None
+        else:
+            weights = self.weights[rows]
         return Rows(np.ascontiguousarray(self.columns[:, rows]), self.target[rows], weights)
 
 
@@ -54,5 +57,7 @@ def split_rows(rows: Rows, held_out: float, max_rows: int | None) -> Split:
         telling = np.unique([(each.argmin(), each.argmax(), np.abs(each).argmin()) for each in columns])
         order = order[np.argsort(~np.isin(order, telling[: searched // 4]), kind="stable")]
         generator.shuffle(order[:searched])
-    spared = round(held_out * searched) if searched >= MIN_ROWS_TO_HOLD_OUT else 0
+    spared = 0
+    if searched >= MIN_ROWS_TO_HOLD_OUT:
+        spared = round(held_out * searched)
     return Split(rows.part(order[: max(searched, MAX_FINAL_ROWS)]), searched - spared, searched)

@@ -14,7 +14,8 @@ from mgp_logic.files import AnyPath, note_input, read_text
 from mgp_logic.tables.columns import find_column
 from mgp_logic.tables.files import FileFormat, TableFile
 
-_RESULT, _CHECKPOINT = "result.json", "checkpoint.npz"
+_RESULT = "result.json"
+_CHECKPOINT = "checkpoint.npz"
 
 
 class SavedModel:
@@ -23,9 +24,10 @@ class SavedModel:
         path = Path(folder, _RESULT)
         if not path.is_file():
             is_begun = Path(folder, _CHECKPOINT).is_file()
-            fix = (
-                f"finish the run with `mgp resume {folder}`" if is_begun else "name a folder that --out made"
-            )
+            if is_begun:
+                fix = f"finish the run with `mgp resume {folder}`"
+            else:
+                fix = "name a folder that --out made"
             raise InputError(f"there is no {_RESULT} here; {fix}", folder)
         note_input(Path(folder, _CHECKPOINT))
         text = read_text(path, 100)

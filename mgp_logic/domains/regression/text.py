@@ -64,7 +64,10 @@ def _without_minus(term: Term) -> Term | None:
     first = path.pop()
     if not (first.value or 0) < 0 and first.symbol != ("neg", 1, False):
         return None
-    positive = first.children[0] if first.value is None else number(-first.value)
+    if first.value is None:
+        positive = first.children[0]
+    else:
+        positive = number(-first.value)
     for product in reversed(path):
         positive = Term(product.name, [positive, product.children[1]])
     return positive
@@ -75,13 +78,15 @@ def _binding(term: Term) -> int:
         return _NEGATION if (term.value or 0) < 0 else _ATOM
     if term.name == "neg":
         return _PRODUCT if term.children[0].name in ("mul", "div") else _NEGATION
-    return (
-        _SIGNS[term.name][1] if term.name in _SIGNS else _POWER if term.name in ("square", "pow") else _ATOM
-    )
+    if term.name in _SIGNS:
+        return _SIGNS[term.name][1]
+    return _POWER if term.name in ("square", "pow") else _ATOM
 
 
 def _at_least(binding: int, term: Term) -> Pieces:
-    return [term] if _binding(term) >= binding else ["(", term, ")"]
+    if _binding(term) >= binding:
+        return [term]
+    return ["(", term, ")"]
 
 
 def _spell_leaf(term: Term) -> str:
@@ -89,14 +94,20 @@ def _spell_leaf(term: Term) -> str:
         return repr(term.value).removesuffix(".0")
     name = input_name(term.name)
     plain = name.replace("_", "a").isalnum() and name.isidentifier() and name != "or"
-    return name if plain else json.dumps(name, ensure_ascii=False)
+    if plain:
+        return name
+    return json.dumps(name, ensure_ascii=False)
 
 
 def _spell(protected: bool, nonnegative: Callable[[Term], bool], term: Term) -> Pieces:
     if not term.children:
         return [_spell_leaf(term)]
-    name, first, last = term.name, term.children[0], term.children[-1]
-    guard = " or 1" if protected and name in ("div", "log") and not last.value else ""
+    name = term.name
+    first = term.children[0]
+    last = term.children[-1]
+    guard = ""
+    if protected and name in ("div", "log") and not last.value:
+        guard = " or 1"
     if name in _SIGNS:
         sign, binding = _SIGNS[name]
         right = ["(", last, guard, ")"] if guard else _at_least(_POWER if binding else _PRODUCT, last)
@@ -115,7 +126,11 @@ def _spell(protected: bool, nonnegative: Callable[[Term], bool], term: Term) -> 
         return [f"{name}(", *inside, f"{guard})"]
     others = [piece for child in term.children[1:] for piece in (", ", child)]
     if name == "where":
-        left, than = first.children if first.symbol == ("sub", 2, False) else (first, number(0))
+        if first.symbol == ("sub", 2, False):
+            left, than = first.children
+        else:
+            left = first
+            than = number(0)
         return ["where(", left, " > ", than, *others, ")"]
     return [f"{name}(", first, *others, ")"]
 
@@ -134,19 +149,26 @@ class _Builder(Transformer[Token, Term]):
         return Term(leaf_name(input_name(str(parts[0]))))
 
     def neg(self, parts: list[Term]) -> Term:
-        return Term("neg", parts) if parts[0].value is None else number(-parts[0].value)
+        if parts[0].value is None:
+            return Term("neg", parts)
+        return number(-parts[0].value)
 
     def raised(self, parts: list[Term]) -> Term:
-        return Term("square", parts[:1]) if parts[1].value == 2 else Term("pow", parts)
+        if parts[1].value == 2:
+            return Term("square", parts[:1])
+        return Term("pow", parts)
 
     def above(self, parts: list[Term]) -> Term:
-        return parts[0] if parts[1].value == 0 else Term("sub", parts)
+        if parts[1].value == 0:
+            return parts[0]
+        return Term("sub", parts)
 
     def below(self, parts: list[Term]) -> Term:
         return self.above(parts[::-1])
 
     def call(self, parts: list[Any]) -> Term:
-        name, arguments = ALIASES.get(parts[0].lower(), parts[0].lower()), parts[1:]
+        name = ALIASES.get(parts[0].lower(), parts[0].lower())
+        arguments = parts[1:]
         implied = name in ("sqrt", "log") and [each.symbol for each in arguments] == [("abs", 1, False)]
         return Term(name, arguments[0].children if implied else arguments)
 

@@ -26,7 +26,11 @@ class nonzero(sympy.Function):  # type: ignore[misc]
 
     @classmethod
     def eval(cls, value: Any) -> Any:
-        return (sympy.Integer(1) if value.is_zero else value) if value.is_number else None
+        if value.is_number:
+            if value.is_zero:
+                return sympy.Integer(1)
+            return value
+        return None
 
 
 class protected_power(sympy.Function):  # type: ignore[misc]
@@ -37,7 +41,9 @@ class protected_power(sympy.Function):  # type: ignore[misc]
 
     @classmethod
     def eval(cls, base: Any, exponent: Any) -> Any:
-        return _power(base, exponent) if exponent.is_number else None
+        if exponent.is_number:
+            return _power(base, exponent)
+        return None
 
 
 class where_positive(sympy.Function):  # type: ignore[misc]
@@ -48,7 +54,9 @@ class where_positive(sympy.Function):  # type: ignore[misc]
 
     @classmethod
     def eval(cls, test: Any, first: Any, second: Any) -> Any:
-        return (first if test > 0 else second) if test.is_number else None
+        if test.is_number:
+            return first if test > 0 else second
+        return None
 
 
 def _condition(test: Any, first: Any, second: Any) -> Any:
@@ -61,19 +69,28 @@ def _guarded(value: Any) -> Any:
     if value.is_number or value.has(sympy.Piecewise, nonzero):
         return nonzero(value)
     is_safe = value.is_zero is False
-    return value if is_safe else sympy.Piecewise((value, sympy.Ne(value, 0, evaluate=False)), (1, True))
+    if is_safe:
+        return value
+    return sympy.Piecewise((value, sympy.Ne(value, 0, evaluate=False)), (1, True))
 
 
 def _absolute(value: Any) -> Any:
     """sympy would take long to rewrite what is inside."""
-    return value if value.is_nonnegative else sympy.Abs(value, evaluate=value.is_number)
+    if value.is_nonnegative:
+        return value
+    return sympy.Abs(value, evaluate=value.is_number)
 
 
 def _power(base: Any, exponent: Any) -> Any:
     if not exponent.is_number:
-        return base**exponent if base.is_positive else protected_power(base, exponent)
-    base = _guarded(base) if exponent < 0 else base
-    return base ** sympy.Integer(exponent) if float(exponent).is_integer() else _absolute(base) ** exponent
+        if base.is_positive:
+            return base**exponent
+        return protected_power(base, exponent)
+    if exponent < 0:
+        base = _guarded(base)
+    if float(exponent).is_integer():
+        return base ** sympy.Integer(exponent)
+    return _absolute(base) ** exponent
 
 
 _PLAIN: dict[tuple[str, int], Callable[..., Any]] = {

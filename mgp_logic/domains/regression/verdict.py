@@ -19,7 +19,9 @@ ROW_TOLERANCE = 1e-6
 # Where a formula crosses zero, the last digits of its constants shift it along an input by up to this share.
 INPUT_TOLERANCE = 1e-12
 # Past this size, each few nodes ask for a tenfold better fit from a solution: large formulas can mimic any curve.
-PLAIN_SIZE, NODES_PER_DIGIT, MAX_DIGITS = 25, 3.0, 4.0
+PLAIN_SIZE = 25
+NODES_PER_DIGIT = 3.0
+MAX_DIGITS = 4.0
 # A number is long if it has more digits than this.
 SHORT_DIGITS = 6
 # Cells that all end before this decimal place, such as counts and prices, were not cut off there.
@@ -27,13 +29,16 @@ COARSEST_STEP = 1e-6
 # A constant with more digits than this may be fitted. The last one of a look-alike needs only five or six.
 FITTED_DIGITS = 4
 # Each such constant beyond one per input, and this many more, asks for so many more digits of fit.
-FREE_CONSTANTS, DIGITS_PER_CONSTANT = 1, 2
+FREE_CONSTANTS = 1
+DIGITS_PER_CONSTANT = 2
 # Where the cells' rounding hides those digits, it excuses this many constants.
 EXCUSED_CONSTANTS = 3
 # No formula solves fewer distinct rows, and no row counts more often.
 MIN_ROWS = 3
 # Up to so many constants are confirmed by so many spare values, unless all values have only so many digits.
-FEW_CONSTANTS, SPARE_VALUES, CHANCE_DIGITS = 3, 2, 2
+FEW_CONSTANTS = 3
+SPARE_VALUES = 2
+CHANCE_DIGITS = 2
 MAX_NOISE_ROWS = 2000
 _SAMPLED = 100
 

@@ -27,9 +27,10 @@ def read_table(
     keys = settings.keys() & {field.name for field in dataclasses.fields(FileFormat)}
     file = TableFile(path, FileFormat(**{key: settings.pop(key) for key in keys}), target)
     with file.locating_faults():
-        weights = (
-            [find_column(settings["weights"], file.names)] if isinstance(settings.get("weights"), str) else []
-        )
+        if isinstance(settings.get("weights"), str):
+            weights = [find_column(settings["weights"], file.names)]
+        else:
+            weights = []
         output, used = choose_columns([name for name in file.names if name not in weights], target, inputs)
         marked = marked_columns(categorical, used)
         columns = file.read([*used, output, *weights], marked, chosen=inputs is not None)

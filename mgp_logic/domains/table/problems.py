@@ -73,7 +73,8 @@ def table(
     known = inspect.signature(Regression).parameters.keys() - {"rows", "values", "output"}
     for key in settings.keys() - known:
         raise InputError(unknown("setting", key, known))
-    columns, values = {each: columns[each] for each in used}, column_of_numbers(output, values)
+    columns = {each: columns[each] for each in used}
+    values = column_of_numbers(output, values)
     categories = find_categories(columns, categorical)
     numbers = (column_of_numbers(*each) for each in columns.items())
     if settings or categories or not all(map(_holds_bits, itertools.chain([values], numbers))):

@@ -22,7 +22,8 @@ from mgp_logic.terms.store import Store
 USE = np.dtype([("generation", "i8"), ("edge", "i8"), ("key", "u8"), ("children", "f8")])
 Uses = Annotated[NDArray[np.void], Layout(USE)]
 # Operators are counted in up to twice this many generations, evenly spaced, and in so many children of each.
-_SAMPLED_GENERATIONS, _SAMPLED_CHILDREN = 64, 1024
+_SAMPLED_GENERATIONS = 64
+_SAMPLED_CHILDREN = 1024
 
 
 class Usage:
@@ -39,16 +40,17 @@ class Usage:
             self.uncounted = [each for each in self.uncounted if not each[0] % self.stride]
             self.counted = self.counted[self.counted["generation"] % self.stride == 0]
         if not generation % self.stride:
-            some = (
-                chosen
-                if len(chosen) <= _SAMPLED_CHILDREN
-                else chosen[:: 1 + len(chosen) // _SAMPLED_CHILDREN].copy()
-            )
+            if len(chosen) <= _SAMPLED_CHILDREN:
+                some = chosen
+            else:
+                some = chosen[:: 1 + len(chosen) // _SAMPLED_CHILDREN].copy()
             self.uncounted.append((generation, edge, len(chosen), some, operators))
 
     def copy(self) -> "Usage":
         copied = Usage()
-        copied.stride, copied.counted, copied.uncounted = self.stride, self.counted, list(self.uncounted)
+        copied.stride = self.stride
+        copied.counted = self.counted
+        copied.uncounted = list(self.uncounted)
         return copied
 
     def table(self) -> Uses:
@@ -56,9 +58,12 @@ class Usage:
         for generation, edge, children, chosen, operators in self.uncounted:
             keys, counts = np.unique(operator_keys(operators)[chosen], return_counts=True)
             parts.append(part := np.empty(len(keys), USE))
-            part["generation"], part["edge"], part["key"] = generation, edge, keys
+            part["generation"] = generation
+            part["edge"] = edge
+            part["key"] = keys
             part["children"] = counts * (children / len(chosen))
-        self.counted, self.uncounted = np.concatenate([part.view(np.uint8) for part in parts]).view(USE), []
+        self.counted = np.concatenate([part.view(np.uint8) for part in parts]).view(USE)
+        self.uncounted = []
         return self.counted
 
 
@@ -115,7 +120,8 @@ class Ancestry:
     """It listens to each edge into a base population, and never changes what a run does."""
 
     def __init__(self, parts: Assembly):
-        self._parts, self._usage = parts, Usage()
+        self._parts = parts
+        self._usage = Usage()
         self._replay: Callable[[], Callable[[], Recording]] | None = None
         groups: dict[tuple[Problem, int], list[BaseState]] = defaultdict(list)
         for base in parts.bases:
@@ -130,7 +136,10 @@ class Ancestry:
 
     def roots(self, store: Store) -> list[Ints]:
         """The nodes that it keeps alive in a store that is about to be reclaimed."""
-        columns = ["operator"] if store is self._parts.operator_store else ["child", "parent"]
+        if store is self._parts.operator_store:
+            columns = ["operator"]
+        else:
+            columns = ["child", "parent"]
         lineages = [
             each for each in self._lineages.values() if store in (each.store, self._parts.operator_store)
         ]
@@ -156,7 +165,8 @@ class Ancestry:
 
     def stop(self) -> None:
         """Record no more, and drop what there is."""
-        self._lineages, self._usage = {}, Usage()
+        self._lineages = {}
+        self._usage = Usage()
         for edge in self._parts.edges:
             edge.note_births = None
 
@@ -173,7 +183,8 @@ class Ancestry:
     def _recording(self) -> Recording:
         pedigrees = {}
         for front in self._parts.fronts:
-            if lineage := self._lineages.get((front.problem, front.output)):
+            lineage = self._lineages.get((front.problem, front.output))
+            if lineage:
                 steps = lineage.leading_to([front.members])
                 trees = Forest(front.store, np.concatenate((front.members["root"], steps["parent"])))
                 operators = Forest(self._parts.operator_store, steps["operator"])

@@ -34,7 +34,9 @@ def _spent(log: History, x: str) -> Floats:
 
 def fitness_chart(log: History, provenance: Provenance, of: tuple[str, ...], x: str) -> Chart:
     """The `best` and `mean` fitness of the base populations. Of several, each has a line, or else their average."""
-    spent, rows, lines = _spent(log, x), log.columns("populations"), {}
+    spent = _spent(log, x)
+    rows = log.columns("populations")
+    lines = {}
     for name, sign in provenance.bases.items() if len(spent) else ():
         own = np.flatnonzero(rows["population"] == log.populations.index(name))
         # A population that has finished logs nothing more.
@@ -57,14 +59,19 @@ def _limits(leading: Floats, every: Floats) -> tuple[float, float]:
     if not len(leading):
         return 0.0, 1.0
     reach = _FURTHEST_MEAN * (np.ptp(leading) or np.ptp(every))
-    low, high = max(every.min(), leading.min() - reach), min(every.max(), leading.max() + reach)
-    margin = max((high - low) / 20, 1e-9 * abs(high)) if low < high else abs(high) / 20 or 1
+    low = max(every.min(), leading.min() - reach)
+    high = min(every.max(), leading.max() + reach)
+    if low < high:
+        margin = max((high - low) / 20, 1e-9 * abs(high))
+    else:
+        margin = abs(high) / 20 or 1
     return float(low - margin), float(high + margin)
 
 
 def shares_chart(log: History, provenance: Provenance, records: OperatorRecords, x: str) -> Chart:
     """The share of the children that each of the busiest operators made, among those that the run ended with."""
-    spent, uses = _spent(log, x), provenance.recording.usage.table()
+    spent = _spent(log, x)
+    uses = provenance.recording.usage.table()
     uses = uses[uses["generation"] + 1 < len(spent)]
     places = records.places()
     makers = [

@@ -16,15 +16,19 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Row = dict[str, Any]
-FIRST, FORGOTTEN, FINISHING = "(first ancestor)", "(forgotten steps)", "(finishing)"
+FIRST = "(first ancestor)"
+FORGOTTEN = "(forgotten steps)"
+FINISHING = "(finishing)"
 _WORDS = {
     FIRST: "A random or seeded tree, or the oldest that is on record.",
     FORGOTTEN: "Steps of a long run that changed the fitness least, which were not kept.",
     FINISHING: "What the problem does to a tree after the search, such as simplifying it or fitting its constants.",
 }
-_NAMES, _AMOUNTS = ("output", "population", "operator", "words"), ("steps", "improvements", "gain", "growth")
+_NAMES = ("output", "population", "operator", "words")
+_AMOUNTS = ("steps", "improvements", "gain", "growth")
 _STEP_COLUMNS = ("generation", "error", "fitness", "size", "gain", "growth", "skipped", "formula", "term")
-_MOST_PRINTED, _LARGEST_WRITTEN = 5, 2000
+_MOST_PRINTED = 5
+_LARGEST_WRITTEN = 2000
 
 
 class Explanation:
@@ -37,7 +41,9 @@ class Explanation:
     """
 
     def __init__(self, steps: list[Row], problems: Mapping[str, Problem], has_several: bool):
-        self.steps, self._problems, self._has_several = steps, problems, has_several
+        self.steps = steps
+        self._problems = problems
+        self._has_several = has_several
 
     @functools.cached_property
     def ancestry(self) -> "pd.DataFrame":
@@ -80,7 +86,8 @@ class Explanation:
             if before["output"] == row["output"]:
                 add(row, 1, row["gain"] > 0, row["gain"], row["growth"])
                 if row["skipped"]:
-                    gain, growth = before["error"] - row["error"] - row["gain"], row["size"] - before["size"]
+                    gain = before["error"] - row["error"] - row["gain"]
+                    growth = row["size"] - before["size"]
                     add(row | _named(FORGOTTEN), row["skipped"], 0, gain, growth - row["growth"])
         outputs = list(self._problems)
         return sorted(
@@ -90,11 +97,14 @@ class Explanation:
     def formula(self, step: Row) -> str:
         """The text of a step's tree."""
         term = step["term"]
-        return self._problems[step["output"]].format(term) if term.size <= _LARGEST_WRITTEN else repr(term)
+        if term.size <= _LARGEST_WRITTEN:
+            return self._problems[step["output"]].format(term)
+        return repr(term)
 
     def summary(self, output: str) -> str:
         """One sentence on an output's line."""
-        if not (line := [row for row in self.steps if row["output"] == output]):
+        line = [row for row in self.steps if row["output"] == output]
+        if not line:
             return f"{output} has no line of ancestors: the search scored no single tree that is its answer."
         tree = "The best tree" + (f" for {output}" if self._has_several else "")
         first, last = (
@@ -116,7 +126,8 @@ class Explanation:
                     f"- {row['operator']}: {row['steps']:,} step{'s' * (row['steps'] > 1)}; {changes}.",
                     f"  {row['words']}",
                 )
-            if more := totals[_MOST_PRINTED:]:
+            more = totals[_MOST_PRINTED:]
+            if more:
                 lines.append(
                     f"- {len(more):,} more operators made {sum(row['steps'] for row in more):,} steps."
                 )
@@ -168,7 +179,8 @@ def line_of(
             trees[steps[0]["parent"]], steps[0]["parent_error"], steps[0]["parent_fitness"], _named(FIRST)
         )
     for step in steps:
-        operator, term = operators.get(step["operator"]), trees[step["child"]]
+        operator = operators.get(step["operator"])
+        term = trees[step["child"]]
         changes = {"generation": step["generation"], "skipped": step["skipped"], "made_by": operator}
         changes |= {
             "gain": step["parent_error"] - step["error"],
@@ -183,16 +195,19 @@ def line_of(
 
 def _steps_to(root: int, pedigree: Pedigree, trees: Mapping[int, Term]) -> list[Row]:
     """From the oldest on. Where the line comes back to a tree that it has had, the detour is left out."""
-    names, backwards = pedigree.steps.dtype.names or (), []
+    names = pedigree.steps.dtype.names or ()
+    backwards = []
     for values in pedigree.steps[::-1].tolist():
-        if (step := dict(zip(names, values, strict=True)))["child"] == root:
+        step = dict(zip(names, values, strict=True))
+        if step["child"] == root:
             backwards.append(step)
             root = step["parent"]
     line: list[Row] = []
     # For each tree of the line, how many steps lead to it.
     lengths = {trees[root]: 0}
     for step in reversed(backwards):
-        if (tree := trees[step["child"]]) in lengths:
+        tree = trees[step["child"]]
+        if tree in lengths:
             while len(line) > lengths[tree]:
                 del lengths[trees[line.pop()["child"]]]
         else:

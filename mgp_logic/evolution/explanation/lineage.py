@@ -37,7 +37,8 @@ STEP = np.dtype(
 )
 Steps = Annotated[NDArray[np.void], Layout(STEP)]
 # Past this many steps, and so many more for each living tree, half are forgotten: those that changed least.
-MOST_STEPS, MOST_STEPS_PER_TREE = 1000, 8
+MOST_STEPS = 1000
+MOST_STEPS_PER_TREE = 8
 # Broods are sifted at the latest when there are this many, as in a run that makes no new nodes.
 _MOST_UNSIFTED = 32
 
@@ -58,7 +59,8 @@ class Lineage:
     """`steps` run from the oldest to the newest. A tree's step is the last one before it is needed that made it."""
 
     def __init__(self, bases: Sequence[BaseState]):
-        self.bases, self.store = bases, bases[0].store
+        self.bases = bases
+        self.store = bases[0].store
         self.steps: Steps = np.empty(0, STEP)
         self._unsifted: list[Births] = []
 
@@ -76,13 +78,16 @@ class Lineage:
             for base in self.bases
             for members in (base.members, base.waiting, base.resting, base.front.members)
         ]
-        self.steps, self._unsifted = self.leading_to(living), []
+        self.steps = self.leading_to(living)
+        self._unsifted = []
         if len(self.steps) > (most := MOST_STEPS + MOST_STEPS_PER_TREE * sum(map(len, living))):
             self._forget_down_to(most // 2, living)
 
     def leading_to(self, trees: Sequence[Members]) -> Steps:
-        store, unsifted = self.store, self._unsifted
-        is_wanted, scores = np.zeros(store.count, np.bool_), np.empty((store.count, 2))
+        store = self.store
+        unsifted = self._unsifted
+        is_wanted = np.zeros(store.count, np.bool_)
+        scores = np.empty((store.count, 2))
         for members in trees:
             _want(members, is_wanted, scores)
         kept = np.zeros(len(self.steps) + sum(len(births.made[0]) for births in unsifted), STEP)
@@ -94,7 +99,8 @@ class Lineage:
 
     def _forget_down_to(self, count: int, living: Sequence[Members]) -> None:
         """The first and the last step of each line always stay."""
-        steps, ends = self.steps, np.concatenate([members["root"] for members in living])
+        steps = self.steps
+        ends = np.concatenate([members["root"] for members in living])
         with np.errstate(invalid="ignore"):
             change = np.abs(steps["fitness"] - steps["parent_fitness"])
         inner = np.flatnonzero(np.isin(steps["parent"], steps["child"]) & ~np.isin(steps["child"], ends))
@@ -109,7 +115,8 @@ def _want(members: Members, is_wanted: Flags, scores: FloatTable) -> None:
     for index in range(len(members)):
         member = members[index]
         is_wanted[member["root"]] = True
-        scores[member["root"], 0], scores[member["root"], 1] = member["error"], member["fitness"]
+        scores[member["root"], 0] = member["error"]
+        scores[member["root"], 1] = member["fitness"]
 
 
 @inlined
@@ -126,16 +133,19 @@ def _claim(store: Store, part: int, parent: int, place: int) -> int:
 def _likeness(store: Store, child: int, first: int, second: int) -> int:
     """Above 0 if the child is the second parent with a graft, below 0 if it is the first, and 0 in doubt."""
     while child and digest_of(store, first) != digest_of(store, second):
-        lead, changed = 0, 0
+        lead = 0
+        changed = 0
         for place in range(width_of(store)):
             below = child_of(store, child, place)
-            of_first, of_second = _claim(store, below, first, place), _claim(store, below, second, place)
+            of_first = _claim(store, below, first, place)
+            of_second = _claim(store, below, second, place)
             lead += of_second - of_first
             changed = changed if of_first or of_second or not below else place
         if lead:
             return lead
         child = child_of(store, child, changed)
-        first, second = child_of(store, first, changed), child_of(store, second, changed)
+        first = child_of(store, first, changed)
+        second = child_of(store, second, changed)
     return 0
 
 
@@ -155,25 +165,42 @@ def _sift_births(
     mates: Members,
 ) -> int:
     """Put a step before `start` for each wanted child, and want its parent instead. Return the new start."""
-    (children, outcomes, sources), (chosen, firsts, seconds), end = made, choices, start
+    children, outcomes, sources = made
+    chosen, firsts, seconds = choices
+    end = start
     for index in range(len(children)):
         child = children[index]
         if is_wanted[child] and outcomes[index] == CHANGED:
-            is_wanted[child], start, used = False, start - 1, sources[index]
-            step, first, second = kept[start], members[firsts[index]], mates[seconds[index]]
-            lead = _likeness(store, child, first["root"], second["root"]) if used == 3 else int(used) - 1
+            is_wanted[child] = False
+            start = start - 1
+            used = sources[index]
+            step = kept[start]
+            first = members[firsts[index]]
+            second = mates[seconds[index]]
+            if used == 3:
+                lead = _likeness(store, child, first["root"], second["root"])
+            else:
+                lead = int(used) - 1
             is_second = lead > 0 or (used == 3 and lead == 0 and second["fitness"] > first["fitness"])
             parent = second if is_second else first
-            step["child"], step["error"], step["fitness"] = child, scores[child, 0], scores[child, 1]
-            step["parent"], step["parent_size"] = parent["root"], parent["size"]
-            step["parent_error"], step["parent_fitness"] = parent["error"], parent["fitness"]
-            step["generation"], step["edge"], step["skipped"] = generation + 1, edge, 0
-            step["operator"], step["place"] = operators[chosen[index]]["root"], chosen[index]
+            step["child"] = child
+            step["error"] = scores[child, 0]
+            step["fitness"] = scores[child, 1]
+            step["parent"] = parent["root"]
+            step["parent_size"] = parent["size"]
+            step["parent_error"] = parent["error"]
+            step["parent_fitness"] = parent["fitness"]
+            step["generation"] = generation + 1
+            step["edge"] = edge
+            step["skipped"] = 0
+            step["operator"] = operators[chosen[index]]["root"]
+            step["place"] = chosen[index]
     # Only now, since no child of this brood is a parent in it.
     for place in range(start, end):
         step = kept[place]
         is_wanted[step["parent"]] = True
-        scores[step["parent"], 0], scores[step["parent"], 1] = step["parent_error"], step["parent_fitness"]
+        scores[step["parent"], 0] = step["parent_error"]
+        scores[step["parent"], 1] = step["parent_fitness"]
     return start
 
 
@@ -182,7 +209,8 @@ def _sift_steps(steps: Steps, is_wanted: Flags, kept: Steps, start: int) -> int:
     """The same, for steps that were kept before."""
     for index in range(len(steps) - 1, -1, -1):
         if is_wanted[steps[index]["child"]]:
-            is_wanted[steps[index]["child"]], is_wanted[steps[index]["parent"]] = False, True
+            is_wanted[steps[index]["child"]] = False
+            is_wanted[steps[index]["parent"]] = True
             start -= 1
             kept[start] = steps[index]
     return start

@@ -62,7 +62,9 @@ class Phrasebook(NamedTuple):
     def text(self, operator: Term) -> str:
         """Prefix form where the language's own text would be ambiguous, so that no result is lost to it."""
         try:
-            return self.language.format(operator) if self.language else str(operator)
+            if self.language:
+                return self.language.format(operator)
+            return str(operator)
         except InputError:
             return str(operator)
 
@@ -73,11 +75,14 @@ class Phrasebook(NamedTuple):
     def describe(self, operator: Term | None, place: int) -> Record:
         """Its simplest text, its words and its meaning. A Python function has no term, and is known by its place."""
         if operator is None:
-            (text, words), meaning = self.functions[place], str(place)
+            text, words = self.functions[place]
+            meaning = str(place)
         else:
-            short, same = simplest(operator, self.symbols, self.traits), self.meaning(operator)
+            short = simplest(operator, self.symbols, self.traits)
+            same = self.meaning(operator)
             text = self.text(short if self.language is None or short in self.language else operator)
-            words, meaning = in_words(same, self.traits), str(same)
+            words = in_words(same, self.traits)
+            meaning = str(same)
         return {"population": self.population, "operator": text, "words": words, "meaning": meaning}
 
 
@@ -91,7 +96,10 @@ def operator_keys(operators: Members) -> Words:
 def _name_and_words(function: object) -> tuple[str, str]:
     """The words of a Python operator are the first line of its docstring."""
     name = str(getattr(function, "__name__", function))
-    lines = (function.__doc__ or "").strip().splitlines() if hasattr(function, "__name__") else []
+    if hasattr(function, "__name__"):
+        lines = (function.__doc__ or "").strip().splitlines()
+    else:
+        lines = []
     return name, lines[0] if lines else f"Call the Python function {name}."
 
 
@@ -137,7 +145,10 @@ def summarise_operators(
     books = {edge.source.name: Phrasebook.of(edge) for edge in reversed(edges)}
     sources: list[Callable[[], list[Merged]]] = []
     # All operators share one store.
-    nodes = {key: array.copy() for key, array in evolving[0].store.snapshot().items()} if evolving else {}
+    if evolving:
+        nodes = {key: array.copy() for key, array in evolving[0].store.snapshot().items()}
+    else:
+        nodes = {}
     for each in evolving:
         is_shown = np.ones(len(each.scored), np.bool_)
         if isinstance(each, Library):
@@ -189,7 +200,8 @@ def _evolved(
     store.restore(nodes)
     order = np.argsort(-tallies[:, 0], kind="stable")
     keys, firsts, copies = np.unique(operator_keys(members)[order], return_index=True, return_counts=True)
-    places, earnings = order[firsts], score_history.by_operator()
+    places = order[firsts]
+    earnings = score_history.by_operator()
     variants = []
     for key, term, place, count in zip(
         keys.tolist(), store.terms(members["root"][places]), places, copies.tolist(), strict=True
@@ -205,7 +217,9 @@ def _fixed(population: FixedState) -> Iterator[Variant]:
     for place, (operator, key) in enumerate(
         zip(population.spec.operators, operator_keys(population.members).tolist(), strict=False)
     ):
-        score = population.members["fitness"].item(place) if population.credit else None
+        score = None
+        if population.credit:
+            score = population.members["fitness"].item(place)
         facts: Record = _facts(score, shares[place], population.tallies[place]) | {"earnings": []}
         yield Variant(key, population.terms[place], operator if isinstance(operator, str) else "", facts)
 

@@ -39,7 +39,9 @@ class Breeding:
     def __init__(
         self, population: PopulationState, incoming: Mapping[PopulationState, Sequence[Edge]], generation: int
     ):
-        self.population, self._incoming, self._generation = population, incoming, generation
+        self.population = population
+        self._incoming = incoming
+        self._generation = generation
         self._restarts = isinstance(population, BaseState) and population.is_stuck(generation)
         self._broods: list[PendingCredit] = []
         self._drawn: list[Members] = []
@@ -50,17 +52,26 @@ class Breeding:
         A Python fitness gets one batch, which its workers can share. Otherwise each edge is a batch, since what
         a domain learns from scoring one edge's children may serve the next.
         """
-        population, matings = self.population, []
-        births, drawn = ({}, population.spec.size) if self._restarts else self._share_births()
+        population = self.population
+        matings = []
+        births: dict[Edge, int] = {}
+        drawn = population.spec.size
+        if not self._restarts:
+            births, drawn = self._share_births()
         # One call for all of its own parents, since selection has a cost for setting up.
         wanted = sum(count * (1 + (edge.mates is population)) for edge, count in births.items())
-        parents = self._choose(population, wanted) if wanted else np.empty(0, np.int32)
+        if wanted:
+            parents = self._choose(population, wanted)
+        else:
+            parents = np.empty(0, np.int32)
         for edge, count in births.items():
-            firsts, parents = parents[:count], parents[count:]
+            firsts = parents[:count]
+            parents = parents[count:]
             if isinstance(edge.source, Library):
                 edge.source.prefer_best(firsts, population.members)
             if edge.mates is population:
-                seconds, parents = parents[:count], parents[count:]
+                seconds = parents[:count]
+                parents = parents[count:]
             elif isinstance(population, Library) and edge.mates is population.formulas:
                 seconds = population.trees_to_cut(count)
             else:
@@ -77,14 +88,18 @@ class Breeding:
             if edge.note_births:
                 acting = edge.source.members, edge.target.members, edge.mates.members
                 edge.note_births(self._generation, made[:], tuple(choices), *acting)
-        self._drawn = [self.population.draw_members(batch.drawn)] if batch.drawn else []
+        if batch.drawn:
+            self._drawn = [self.population.draw_members(batch.drawn)]
+        else:
+            self._drawn = []
         return variations
 
     def evaluate(self, variations: list[Variation]) -> None:
         """Score the new trees. A child that is rejected gives way to its parent."""
         self.population.score(scored := join([each.new_members for each in variations] + self._drawn))
         for variation in variations:
-            edge, count = variation.edge, len(variation.new_members)
+            edge = variation.edge
+            count = len(variation.new_members)
             self._broods.append(
                 PendingCredit(edge.source, edge.record(variation, scored[:count], self._generation))
             )
@@ -107,7 +122,8 @@ class Breeding:
 
     def _share_births(self) -> tuple[dict[Edge, int], int]:
         """How many children each edge makes, and how many are drawn from the grammar."""
-        population, immigrants = self.population, self.population.immigrants
+        population = self.population
+        immigrants = self.population.immigrants
         births = population.spec.admission.births(population)
         edges = [
             edge

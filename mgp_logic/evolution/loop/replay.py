@@ -19,7 +19,8 @@ from mgp_logic.evolution.settings import Settings
 from mgp_logic.evolution.setups.graph import Graph
 
 # A run is timed over this many generations, and is fast if a tree took less than so many CPU seconds.
-TIMED_GENERATIONS, FAST_TREE = 2, 6e-6
+TIMED_GENERATIONS = 2
+FAST_TREE = 6e-6
 Finish = Callable[[Run], Result]
 
 
@@ -43,7 +44,8 @@ def _surely_repeats(run: Run) -> bool:
 
 def _replay_of(finish: Finish, run: Run) -> Callable[[], Recording]:
     """A last generation that was cut short is cut at the same fitness call."""
-    graph, calls = run.graph.copy(), run.fitness_calls if run.torn else None
+    graph = run.graph.copy()
+    calls = run.fitness_calls if run.torn else None
     graph.graph["budget"] = run.budget.for_replay(run.generation + run.torn, calls)
     return functools.partial(_replay, finish, graph, run.seed, run.log.columns("populations")["mean"])
 

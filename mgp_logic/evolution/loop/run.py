@@ -75,10 +75,14 @@ class Run:
     def __init__(self, graph: Graph, seed: int | None = None, jobs: Jobs = None):
         if seed is not None and (isinstance(seed, bool) or not isinstance(seed, int | np.integer)):
             raise InputError(f"the seed must be a whole number, not {seed!r}")
-        self.seed = secrets.randbelow(2**31) if seed is None else int(seed)
+        if seed is None:
+            self.seed = secrets.randbelow(2**31)
+        else:
+            self.seed = int(seed)
         # Without a cycle through the run, its caches are freed as soon as it is dropped.
         run = weakref.proxy(self)
-        self.graph, self.budget = graph, budget_of(graph)
+        self.graph = graph
+        self.budget = budget_of(graph)
         self.seconds = self.cpu_seconds = 0.0
         self.interrupted = self._checked_in = False
         # A resumed run has no time limit until it has made the calls that it had made before it was cut short.
@@ -94,7 +98,9 @@ class Run:
         edge_names = [(edge.source.name, edge.target.name) for edge in parts.edges]
         self.log = History([population.name for population in self.breeding], edge_names)
         self.ancestry = Ancestry(parts)
-        self.generation, self.offspring, self.probes = -1, 0, 0
+        self.generation = -1
+        self.offspring = 0
+        self.probes = 0
         self.idle_generations = 0  # generations in a row that made no fitness call
         self.cpu_to_solution: float | None = None
         self.torn = False  # a generation was cut short, so this state cannot be saved
@@ -223,9 +229,10 @@ class Run:
     def _end_generation(self) -> None:
         """The totals, which can only be entered once the clock has stopped."""
         self.count_probes()
-        self.idle_generations = (
-            self.idle_generations + 1 if self.fitness_calls == self._start.fitness_calls else 0
-        )
+        if self.fitness_calls == self._start.fitness_calls:
+            self.idle_generations = self.idle_generations + 1
+        else:
+            self.idle_generations = 0
         self.log.record_run(self.offspring, self.probes, self.cpu_seconds, self.fitness_calls)
         if self.cpu_to_solution is None and self.solved:
             self.cpu_to_solution = self.cpu_seconds
@@ -270,7 +277,8 @@ class Run:
         holders: list[Any] = [population for population in self.populations if population.store is store]
         holders += *fronts, *dict.fromkeys(front.evaluator for front in fronts)
         held = [roots for holder in holders for roots in holder.roots()] + self.ancestry.roots(store)
-        moved, start = store.reclaim(np.concatenate([np.empty(0, np.int32), *held])), 0
+        moved = store.reclaim(np.concatenate([np.empty(0, np.int32), *held]))
+        start = 0
         for roots in held:
             roots[:] = moved[start : start + len(roots)]
             start += len(roots)
@@ -292,10 +300,12 @@ class Run:
         Where time ran out, the generation is dropped, so that `generations` replays the run. What the calls of a
         Python fitness found is too dear to drop, and so is a proof; `fitness_calls` replays such a run.
         """
-        fronts, start = self.parts.fronts, self._start
+        fronts = self.parts.fronts
+        start = self._start
         is_dear = any(each.evaluator.counts_calls or each.evaluator.progress(each.output) for each in fronts)
         if start.fronts and not is_dear and self.stop_reason in ("time_limit", "cpu_limit"):
-            self.offspring, self.parts.calls.count = start.offspring, start.fitness_calls
+            self.offspring = start.offspring
+            self.parts.calls.count = start.fitness_calls
             for front, saved in zip(fronts, start.fronts, strict=True):
                 front.restore(saved)
             return
@@ -324,7 +334,9 @@ class Run:
     def stop_reason(self) -> str | None:
         """Why the run should end here, if it should."""
         if all(self.is_finished(front) for front in self.parts.fronts):
-            return "solved" if self.solved and self.budget.ends_once_solved else "stalled"
+            if self.solved and self.budget.ends_once_solved:
+                return "solved"
+            return "stalled"
         if self.budget.fitness_calls and self.idle_generations >= MOST_IDLE_GENERATIONS:
             return "exhausted"
         counted = self.budget.reached(
@@ -345,7 +357,8 @@ class Run:
 
     def result(self, stop_reason: str | None = None) -> Result:
         """The best so far, and how it came about."""
-        fronts, islands = self.parts.fronts, self.parts.islands
+        fronts = self.parts.fronts
+        islands = self.parts.islands
         records = summarise_operators(self.parts.evolving, self.parts.fixed, self.parts.edges)
         first_edges = {edge.source.name: edge for edge in reversed(self.parts.edges)}
         # Reading the records makes them, which is only worth it if a domain has something to add.

@@ -38,8 +38,11 @@ class Assembly:
         check_graph(graph)
         if any(isinstance(source, Population) for source, _ in graph.edges):
             graph = with_migration_as_operators(graph)
-        self._graph, self._seed, self._check_in = graph, seed, check_in
-        self.ids, self.calls = Ids(), Calls()
+        self._graph = graph
+        self._seed = seed
+        self._check_in = check_in
+        self.ids = Ids()
+        self.calls = Calls()
         self.calls.limit = budget_of(graph).fitness_calls or Calls.limit
         self.evaluators: dict[Problem, Evaluator] = {}
         self.fronts: list[Front] = []
@@ -76,14 +79,16 @@ class Assembly:
                 max(each.max_depth for each in sharing), max(each.max_size for each in sharing), memory
             )
             self.evaluators[problem] = evaluator = problem.evaluator(store, limits)
-            evaluator.check_in, evaluator.calls = self._check_in, self.calls
+            evaluator.check_in = self._check_in
+            evaluator.calls = self.calls
         outputs = problem.outputs if spec.output is None else [spec.output]
         self._states[spec] = []
         for output in outputs:
-            name, index = (
-                spec.name if len(outputs) == 1 else f"{spec.name}:{output}",
-                problem.outputs.index(output),
-            )
+            if len(outputs) == 1:
+                name = spec.name
+            else:
+                name = f"{spec.name}:{output}"
+            index = problem.outputs.index(output)
             front = next(
                 (each for each in self.fronts if (each.problem, each.output) == (problem, index)), None
             )

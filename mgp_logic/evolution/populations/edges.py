@@ -41,7 +41,10 @@ class Edge:
         mates: PopulationState,
         share: float,
     ):
-        self.source, self.target, self.mates, self.share = source, target, mates, share
+        self.source = source
+        self.target = target
+        self.mates = mates
+        self.share = share
         self.counts = np.zeros(len(OUTCOMES), np.int64)  # over the whole run
         # `Ancestry` sets this. It must be called before the children are scored, which may end the run.
         self.note_births: Callable[..., None] | None = None
@@ -74,10 +77,15 @@ class Edge:
 
     def vary(self, firsts: Ints, seconds: Ints) -> Variation:
         """Apply one of the source's operators to each pair of parents."""
-        source, target, store = self.source, self.target, self.target.store
-        count, members, mates = len(firsts), target.members, self.mates.members
+        source = self.source
+        target = self.target
+        store = self.target.store
+        count = len(firsts)
+        members = target.members
+        mates = self.mates.members
         chosen = self._assign(count)
-        first_roots, second_roots = members["root"].take(firsts), mates["root"].take(seconds)
+        first_roots = members["root"].take(firsts)
+        second_roots = mates["root"].take(seconds)
         if self._quoter:
             second_roots = self._quoter.quote(second_roots)
         self.machine.state.max_size = target.size_limit
@@ -106,9 +114,11 @@ class Edge:
 
     def record(self, variation: Variation, scored: Members, generation: int) -> Brood:
         """The children and how each came about, given the variation's new members with their scores."""
-        count, parents = len(variation.firsts), (self.target.members, self.mates.members)
+        count = len(variation.firsts)
+        parents = (self.target.members, self.mates.members)
         brood = Brood(np.empty(count, TRIAL), np.empty(count, MEMBER), generation)
-        store, operators = self.target.store, self.source.members
+        store = self.target.store
+        operators = self.source.members
         record_trials(
             store,
             *parents,
@@ -125,14 +135,18 @@ class Edge:
         return {"counts": self.counts, "probes": np.array(self.machine.state.probes)}
 
     def restore(self, arrays: Arrays) -> None:
-        self.counts, self.machine.state.probes = arrays["counts"], int(arrays["probes"])
+        self.counts = arrays["counts"]
+        self.machine.state.probes = int(arrays["probes"])
 
     def _name_operators(self, names: dict[int, str]) -> None:
         source = self.source
         for place, (maker, root) in enumerate(source.members[["id", "root"]].tolist()):
             if maker not in names:
                 function = source.functions.get(place)
-                text = getattr(function, "__name__", function) if function else source.store.term(root)
+                if function:
+                    text = getattr(function, "__name__", function)
+                else:
+                    text = source.store.term(root)
                 names[maker] = f"{source.name}: {text}"
 
     def apply(self, operator: Term, firsts: Ints, seconds: Ints) -> Applications:
@@ -150,4 +164,6 @@ class Edge:
             self.machine.state.stream = self.target.stream
             return np.where(made.outcomes <= UNCHANGED, made.children, NONE)
 
-        return self.target.evaluator.explain(apply, self.target.output) if self.target.evaluator else {}
+        if self.target.evaluator:
+            return self.target.evaluator.explain(apply, self.target.output)
+        return {}

@@ -54,14 +54,21 @@ class BaseState(PopulationState):
         stream: Stream,
         ids: Ids,
     ):
-        self.problem, self.front = front.problem, front
-        self.evaluator, self.output = front.evaluator, front.output
+        self.problem = front.problem
+        self.front = front
+        self.evaluator = front.evaluator
+        self.output = front.output
         self.domain = front.problem.domain
         self.island_front: Front | None = None  # its own best, where other populations share `front`
         self._attempt = _Attempt()
         # With a fallback: the settings of each side, and what the side whose turn it is not has got so far.
-        self._sides = [spec, spec.falling_back()] if spec.fallback else [spec]
-        self._turns = Turns(spec.fallback) if spec.fallback else None
+        if spec.fallback:
+            self._sides = [spec, spec.falling_back()]
+        else:
+            self._sides = [spec]
+        self._turns = None
+        if spec.fallback:
+            self._turns = Turns(spec.fallback)
         self.waiting: Members = np.empty(0, MEMBER)
         self._waiting_attempt = _Attempt()
         self._is_new_side = False
@@ -102,7 +109,9 @@ class BaseState(PopulationState):
 
     @property
     def recorded(self) -> Members:
-        return join([self.resting, self.members]) if len(self.resting) else self.members
+        if len(self.resting):
+            return join([self.resting, self.members])
+        return self.members
 
     def _draw_roots(self, count: int, max_size: int) -> Ints:
         if self.size_limit < max_size:
@@ -116,7 +125,9 @@ class BaseState(PopulationState):
         return term
 
     def score(self, members: Members) -> None:
-        evaluator, calls, done = self.evaluator, self.evaluator.calls, 0
+        evaluator = self.evaluator
+        calls = self.evaluator.calls
+        done = 0
         while done < len(members):
             if done:
                 self.check_in()
@@ -159,13 +170,15 @@ class BaseState(PopulationState):
         """Give the members and the fronts the scores that the problem gives now. Return whether any changed."""
         fronts = [front for front in (self.front, self.island_front) if front]
         stale = [*(front.take_members() for front in fronts), self.members, self.waiting, self.resting]
-        errors, island = np.concatenate([members["error"] for members in stale]), self.island_front
+        errors = np.concatenate([members["error"] for members in stale])
+        island = self.island_front
         for members in stale:
             # The shared front's trees may come from another island.
             self.island_front = None if members is stale[0] else island
             self.score(members)
             put_invalid_last(members)
-        if changed := not np.array_equal(errors, np.concatenate([members["error"] for members in stale])):
+        changed = not np.array_equal(errors, np.concatenate([members["error"] for members in stale]))
+        if changed:
             self._attempt.best = self._waiting_attempt.best = self._detour.best = -np.inf
             if self._turns:
                 self._turns.forget_scores()
@@ -240,7 +253,8 @@ class BaseState(PopulationState):
 
     def is_stuck(self, generation: int) -> bool:
         """Whether to restart: the attempt has gone long without progress, also for the time that it has had."""
-        spec, attempt = self.spec, self._attempt
+        spec = self.spec
+        attempt = self._attempt
         if self._is_new_side or self._is_new_detour:
             return True
         if (
@@ -268,7 +282,10 @@ class BaseState(PopulationState):
         self._is_new_detour = False
 
     def roots(self) -> list[Ints]:
-        island = self.island_front.roots() if self.island_front else []
+        if self.island_front:
+            island = self.island_front.roots()
+        else:
+            island = []
         return [*super().roots(), self.waiting["root"], self.resting["root"], *island]
 
     def snapshot(self) -> Arrays:

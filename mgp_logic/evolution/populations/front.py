@@ -11,13 +11,11 @@ from mgp_logic.terms.store import SIZE_CEILING, Store
 
 class Front:
     def __init__(self, name: str, problem: Problem, output: int, evaluator: Evaluator, store: Store):
-        self.name, self.problem, self.output, self.evaluator, self.store = (
-            name,
-            problem,
-            output,
-            evaluator,
-            store,
-        )
+        self.name = name
+        self.problem = problem
+        self.output = output
+        self.evaluator = evaluator
+        self.store = store
         self._members: Members = np.zeros(0, MEMBER)
         self.count = 0
         self.improved_at = 0  # the generation
@@ -33,7 +31,9 @@ class Front:
     @property
     def size(self) -> int:
         """The size of the tree with the least error."""
-        return self._members["size"].item(self.count - 1) if self.count else 0
+        if self.count:
+            return int(self._members["size"].item(self.count - 1))
+        return 0
 
     @property
     def size_limit(self) -> int:
@@ -50,12 +50,14 @@ class Front:
 
     def take_members(self) -> Members:
         """Empty the front, and return what it held."""
-        members, self.count = self.members.copy(), 0
+        members = self.members.copy()
+        self.count = 0
         return members
 
     def forget_progress(self) -> None:
         """After scores have changed, the next review starts afresh."""
-        self.solved_at, self._mark = -1, (np.inf, 0.0)
+        self.solved_at = -1
+        self._mark = (np.inf, 0.0)
 
     @property
     def holds_solution(self) -> bool:
@@ -63,8 +65,11 @@ class Front:
 
     def review(self, children: Members, generation: int, offspring_before: int) -> None:
         """Note whether these children, made after so many others, brought an improvement or a solution."""
-        if progress := self.evaluator.progress(self.output):
-            solved, mark, position = progress[0], (progress[1], 0.0), len(children)
+        progress = self.evaluator.progress(self.output)
+        if progress:
+            solved = progress[0]
+            mark = (progress[1], 0.0)
+            position = len(children)
         elif self.holds_solution:
             solved = True
             mark = 0.0, float(self.members["size"][self.members["error"] <= self.evaluator.tolerance][0])
@@ -79,7 +84,8 @@ class Front:
         else:
             return
         if mark != self._mark:
-            self._mark, self.improved_at = mark, generation
+            self._mark = mark
+            self.improved_at = generation
         if solved and self.solved_at < 0:
             self.solved_at = offspring_before + position
             if progress or not self.holds_solution:
@@ -114,7 +120,8 @@ class Front:
         return {"members": self.members.copy(), "counters": counters, "mark": np.array(self._mark)}
 
     def restore(self, arrays: Arrays) -> None:
-        self._members, self.count = arrays["members"], len(arrays["members"])
+        self._members = arrays["members"]
+        self.count = len(arrays["members"])
         self.improved_at, self.solved_at = arrays["counters"].tolist()
         self._mark = tuple(arrays["mark"].tolist())
 
@@ -122,7 +129,8 @@ class Front:
 @kernel
 def _merge(front: Members, count: int, candidates: Members) -> int:
     for index in range(len(candidates)):
-        error, size = candidates[index]["error"], candidates[index]["size"]
+        error = candidates[index]["error"]
+        size = candidates[index]["size"]
         if np.isnan(candidates[index]["fitness"]) or not error < np.inf:
             continue
         start = 0
@@ -137,7 +145,10 @@ def _merge(front: Members, count: int, candidates: Members) -> int:
         # The candidate takes the place of those from `start` to `end`, which may be none.
         shift = start + 1 - end
         for place in range(end, count):
-            moved = count - 1 - (place - end) if shift > 0 else place
+            if shift > 0:
+                moved = count - 1 - (place - end)
+            else:
+                moved = place
             front[moved + shift] = front[moved]
         front[start] = candidates[index]
         count += shift

@@ -33,14 +33,22 @@ class FixedState:
     def __init__(
         self, spec: FixedOperators, terms: Sequence[Term | None], store: Store, stream: Stream, ids: Ids
     ):
-        self.name, self.spec, self.store, self.stream, self.ids = spec.name, spec, store, stream, ids
+        self.name = spec.name
+        self.spec = spec
+        self.store = store
+        self.stream = stream
+        self.ids = ids
         self.symbols: Sequence[Symbol] = sorted(
             {part.symbol for term in terms if term for part in term.subterms()}
         )
         self.functions = {place: each for place, each in enumerate(spec.operators) if callable(each)}
         self.weights = self._given_weights = np.array(list(spec.operators.values()))
-        self.credit, self.is_paid = spec.credit, False
-        self.accounts = self.credit.open_accounts(len(terms)) if self.credit else np.zeros((len(terms), 0))
+        self.credit = spec.credit
+        self.is_paid = False
+        if self.credit:
+            self.accounts = self.credit.open_accounts(len(terms))
+        else:
+            self.accounts = np.zeros((len(terms), 0))
         self.members: Members = np.empty(0, MEMBER)
         self.tallies: LongTable = np.zeros((len(terms), len(TALLIES)), np.int64)
         self.terms = terms
@@ -58,7 +66,10 @@ class FixedState:
         )
 
     def assign(self, count: int, usable: Flags | None = None) -> Ints:
-        weights = self.weights if usable is None else self.weights * usable
+        if usable is None:
+            weights = self.weights
+        else:
+            weights = self.weights * usable
         return apportion(self.stream, weights, count)
 
     def pay(self, brood: Brood) -> None:
@@ -77,13 +88,16 @@ class FixedState:
         if self.credit and self.is_paid:
             self.members["fitness"] = scores = self.credit.fitness(self.accounts)
             self.credit.age(self.accounts)
-            self.is_paid, given, floor = False, self._given_weights, self.spec.floor
+            floor = self.spec.floor
+            given = self._given_weights
+            self.is_paid = False
             scores = np.where(np.isfinite(scores), scores, 0.0)
             earned = given * (scores - min(scores.min(), 0))
             total = earned.sum()
-            self.weights = (
-                given * floor + earned * ((1 - floor) * given.sum() / total) if total > 0 else given
-            )
+            if total > 0:
+                self.weights = given * floor + earned * ((1 - floor) * given.sum() / total)
+            else:
+                self.weights = given
 
     def roots(self) -> list[Ints]:
         return [self.members["root"]]
@@ -96,9 +110,12 @@ class FixedState:
         } | ({"accounts": self.accounts, "weights": self.weights} if self.credit else {})
 
     def restore(self, arrays: Arrays) -> None:
-        self.members, self.tallies, self.stream.state = arrays["members"], arrays["tallies"], arrays["stream"]
+        self.members = arrays["members"]
+        self.tallies = arrays["tallies"]
+        self.stream.state = arrays["stream"]
         if self.credit:
-            self.accounts, self.weights = arrays["accounts"], arrays["weights"]
+            self.accounts = arrays["accounts"]
+            self.weights = arrays["weights"]
 
 
 class PendingCredit(NamedTuple):
@@ -144,7 +161,8 @@ class OperatorState(PopulationState):
         """Settle `is_active`."""
 
     def score(self, members: Members) -> None:
-        members["fitness"], members["error"] = self.credit.fitness(self.credit.open_accounts(1))[0], np.nan
+        members["fitness"] = self.credit.fitness(self.credit.open_accounts(1))[0]
+        members["error"] = np.nan
         self.penalise(members)
 
     def assign(self, count: int) -> Ints:
@@ -170,7 +188,8 @@ class OperatorState(PopulationState):
             return False
         self._give_scores()
         self.credit.age(self.accounts)
-        pending, self.pending = self.pending, []
+        pending = self.pending
+        self.pending = []
         for credit in pending:
             self._settle(credit)
         self.is_paid = False
@@ -195,7 +214,8 @@ class OperatorState(PopulationState):
             credit.makers.pay(brood)
             return
         credit.makers.pay(brood.part(known))
-        if (waiting := alive & ~known).any():
+        waiting = alive & ~known
+        if waiting.any():
             self.pending.append(PendingCredit(credit.makers, brood.part(waiting)))
 
     def admit(
@@ -246,8 +266,10 @@ class OperatorState(PopulationState):
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        self.accounts, self.tallies = arrays["accounts"], arrays["tallies"]
-        self.scored, self.scored_tallies = arrays["scored"], arrays["scored_tallies"]
+        self.accounts = arrays["accounts"]
+        self.tallies = arrays["tallies"]
+        self.scored = arrays["scored"]
+        self.scored_tallies = arrays["scored_tallies"]
         self.is_paid = bool(arrays["is_paid"])
         self.score_history.entries = arrays["ledger"]
         self.pending = [

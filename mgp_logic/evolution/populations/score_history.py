@@ -24,18 +24,19 @@ def stride_at(generation: int) -> int:
 class ScoreHistory:
     def __init__(self, entries: NDArray[np.void] | None = None):
         """`entries` is replaced as the run goes on, and never changed."""
-        self.entries = np.empty(0, ENTRY) if entries is None else entries
+        if entries is None:
+            self.entries = np.empty(0, ENTRY)
+        else:
+            self.entries = entries
 
     def note(self, generation: int, operators: Members, tallies: LongTable) -> None:
         stride = stride_at(generation)
         if not generation or generation % stride:
             return
         added = np.empty(len(operators), ENTRY)
-        added["generation"], added["digest"], added["score"] = (
-            generation,
-            operators["behaviour"],
-            operators["fitness"],
-        )
+        added["generation"] = generation
+        added["digest"] = operators["behaviour"]
+        added["score"] = operators["fitness"]
         for name in ("trials", "improved"):
             added[name] = tallies[:, TALLIES.index(name)]
         kept = self.entries[self.entries["generation"] % stride == 0]

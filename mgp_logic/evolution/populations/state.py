@@ -28,8 +28,12 @@ class PopulationState:
     output = 0
 
     def __init__(self, name: str, spec: Evolving, language: Language, store: Store, stream: Stream, ids: Ids):
-        self.name, self.spec, self.language = name, spec, language
-        self.store, self.stream, self.ids = store, stream, ids
+        self.name = name
+        self.spec = spec
+        self.language = language
+        self.store = store
+        self.stream = stream
+        self.ids = ids
         self.grammar = self._make_grammar()
         self.members: Members = np.empty(0, MEMBER)
         self.changed_at = 0
@@ -58,17 +62,23 @@ class PopulationState:
         return self.members
 
     def parse(self, seed: Any) -> Term:
-        return seed if isinstance(seed, Term) else self.language.parse(str(seed))
+        if isinstance(seed, Term):
+            return seed
+        return self.language.parse(str(seed))
 
     def _checked(self, seed: Any) -> Term:
-        term, spec = self.parse(seed), self.spec
+        term = self.parse(seed)
+        spec = self.spec
         if term.depth > spec.max_depth or term.size > spec.max_size:
             raise InputError(f"{self.name}: the seed {term!r} is past max_depth or max_size; raise them")
         if term not in self.language:
             missing = sorted(
                 {part.name for part in term.subterms() if part.symbol not in self.language.symbols}
             )
-            reason = f"it has no {missing[0]!r}" if missing else "its parts do not nest that way"
+            if missing:
+                reason = f"it has no {missing[0]!r}"
+            else:
+                reason = "its parts do not nest that way"
             raise InputError(f"{self.name}: the seed {term!r} is outside the language: {reason}")
         return term
 
@@ -129,7 +139,8 @@ class PopulationState:
         raise NotImplementedError
 
     def penalise(self, members: Members) -> None:
-        if penalty := self.spec.penalty:
+        penalty = self.spec.penalty
+        if penalty:
             members["fitness"] -= penalty.of(self.store.nodes[penalty.measure][members["root"]])
 
     def cases(self, members: Members) -> WordTable | FloatTable:
@@ -139,7 +150,9 @@ class PopulationState:
 
     def objectives(self, members: Members) -> FloatTable | None:
         """Where the problem has several, a row of them per member. Lower is better."""
-        return self.evaluator.objectives(members, self.output) if self.evaluator else None
+        if self.evaluator:
+            return self.evaluator.objectives(members, self.output)
+        return None
 
     def select(self, count: int) -> Ints:
         return self.checked_positions(self.spec.selection.select(self, count), count)
@@ -156,12 +169,16 @@ class PopulationState:
         self, children: Members, broods: Sequence[Any], generation: int
     ) -> tuple[Ints | slice, Ints | slice]:
         """Make the next generation. `children` are those of `broods`, in order, and then any immigrants."""
-        if len(injected := self.spec.admission.inject(self, children)):
+        injected = self.spec.admission.inject(self, children)
+        if len(injected):
             children = join([children, injected])
         self.ids.stamp(children)
         staying, entering = self.spec.admission.admit(self, children)
         kept = self.members[staying]
-        self.members = join([kept, children[entering]]) if len(kept) else children[entering]
+        if len(kept):
+            self.members = join([kept, children[entering]])
+        else:
+            self.members = children[entering]
         self.changed_at = generation + 1
         return staying, entering
 

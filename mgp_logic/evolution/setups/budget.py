@@ -79,6 +79,9 @@ class Budget(Settings):
         if self.stop == "budget":
             return False
         if solved:
-            by_size = self.patience_per_node * size if self.patience_per_node else self.patience
+            if self.patience_per_node:
+                by_size = self.patience_per_node * size
+            else:
+                by_size = self.patience
             return self.stop == "first" or idle_generations >= min(self.patience, by_size)
         return self.give_up is not None and idle_generations >= self.give_up

@@ -10,11 +10,14 @@ from mgp_logic.compiled.arrays import Floats
 from mgp_logic.evolution.settings import Amount, Count, PopulationSize, Positive, Settings
 from mgp_logic.evolution.strategies.bases import Selection
 
-OWN, FALLBACK = 0, 1
+OWN = 0
+FALLBACK = 1
 
 
 def _read_selection(given: Any) -> Selection | None:
-    return None if given is None else Selection.read(given)
+    if given is None:
+        return None
+    return Selection.read(given)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -54,13 +54,22 @@ def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
     Raises:
         InputError: If there is no such set-up, or the file is not a valid one.
     """
-    domain = kind.domain if isinstance(kind, Problem) else find_domain(kind) if kind else default_domain()
+    domain: Domain | None
+    if isinstance(kind, Problem):
+        domain = kind.domain
+    elif kind:
+        domain = find_domain(kind)
+    else:
+        domain = default_domain()
     if domain is None:
         raise InputError(
             unknown("kind of problem", str(kind), [each.kind for each in domains() if each.setups])
         )
     if kind and str(source).lower() == "default":
-        owner = kind if isinstance(kind, Problem) else problem_class(domain.kind)
+        if isinstance(kind, Problem):
+            owner = kind
+        else:
+            owner = problem_class(domain.kind)
         source = getattr(owner, "default_setup", source)
     path = _locate(source, domain)
     data = read_toml(path)
@@ -75,7 +84,8 @@ def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
 
 
 def _locate(source: AnyPath, domain: Domain) -> Path:
-    name, path = str(source).lower(), Path(source)
+    name = str(source).lower()
+    path = Path(source)
     if path.suffix:
         return path
     shipped = {"default": _SHIPPED / "gp.toml"} | _setups_in(_SHIPPED) | _setups_in(domain.setups)
@@ -87,7 +97,9 @@ def _locate(source: AnyPath, domain: Domain) -> Path:
 
 
 def _setups_in(folder: Path | None) -> dict[str, Path]:
-    return {file.stem: file for file in folder.glob("*.toml")} if folder else {}
+    if folder:
+        return {file.stem: file for file in folder.glob("*.toml")}
+    return {}
 
 
 def setup_for(problem: Problem, setup: "AnyPath | Graph | None", takes_grammar: bool = False) -> Graph:
@@ -96,7 +108,9 @@ def setup_for(problem: Problem, setup: "AnyPath | Graph | None", takes_grammar: 
         raise InputError(f"a set-up is a name, a file or a graph, such as training.setup, not {setup!r}")
     if not isinstance(setup, nx.Graph):
         is_default = str(setup or "default").lower() == "default"
-        return _default_for(problem, takes_grammar) if is_default else load_setup(setup or "", problem)
+        if is_default:
+            return _default_for(problem, takes_grammar)
+        return load_setup(setup or "", problem)
     check_graph(setup)
     unbound = setup.graph.get(UNBOUND)
     if unbound is None or problem.domain.is_default:
@@ -176,7 +190,10 @@ def setup_from_data(data: Mapping[str, Any], folder: Path = Path()) -> Graph:
     for key in data.keys() - _KEYS:
         raise InputError(unknown("section", key, _KEYS))
     if data.get("version", VERSION) not in range(1, VERSION + 1):
-        fix = "upgrade mgp-logic" if isinstance(data["version"], int) else f"write version = {VERSION}"
+        if isinstance(data["version"], int):
+            fix = "upgrade mgp-logic"
+        else:
+            fix = f"write version = {VERSION}"
         raise InputError(f"its version is {data['version']!r}, and this release reads {VERSION}; {fix}")
     # A file that states no version may be of any age.
     version = data.get("version", 1)
@@ -215,7 +232,9 @@ def _table(given: Any, header: str) -> dict[str, Any]:
 def split_source(source: str) -> tuple[str, str]:
     """A prefix such as `goals:`, and the rest."""
     prefix = re.match(r"[A-Za-z]{2,}:", source)
-    return (prefix[0], source[prefix.end() :]) if prefix else ("", source)
+    if prefix:
+        return (prefix[0], source[prefix.end() :])
+    return ("", source)
 
 
 def beside(folder: Path, source: Any) -> Any:
@@ -225,4 +244,6 @@ def beside(folder: Path, source: Any) -> Any:
     if not isinstance(source, str):
         raise InputError(f"a grammar, rule file or problem is a name or a path, not {source!r}")
     prefix, file = split_source(source)
-    return prefix + str(folder / file) if "\n" not in source and Path(file).suffix else source
+    if "\n" not in source and Path(file).suffix:
+        return prefix + str(folder / file)
+    return source

@@ -34,7 +34,9 @@ def parts_of(graph: Graph) -> Any:
 
 def budget_of(graph: Graph) -> Budget:
     given = graph.graph.get("budget", {})
-    return given if isinstance(given, Budget) else Budget(**given)
+    if isinstance(given, Budget):
+        return given
+    return Budget(**given)
 
 
 def share_of(attributes: Mapping[str, Any]) -> Any:
@@ -117,7 +119,8 @@ def check_graph(graph: Graph) -> None:
             )
         if node.is_library:
             _check_library(graph, node)
-        if sum((rates := migration_rates(graph, node)).values()) >= 1:
+        rates = migration_rates(graph, node)
+        if sum(rates.values()) >= 1:
             raise InputError(f"the rates of migration into {node.name!r} must add up to less than 1")
         shares = (
             share_of(each) for source, _, each in graph.in_edges(node, data=True) if source not in rates
@@ -151,15 +154,13 @@ def _check_fallback(graph: Graph, base: Population) -> None:
 
 
 def _check_edge(graph: Graph, source: Node, target: Node) -> None:
-    edge, attributes = f"the edge from {source.name!r} to {target.name!r}", graph.edges[source, target]
+    edge = f"the edge from {source.name!r} to {target.name!r}"
+    attributes = graph.edges[source, target]
     if isinstance(source, Population) and isinstance(target, Population) and source is not target:
         for key in attributes.keys() - {"rate"}:
             raise InputError(f"{edge} is migration, which has a `rate` and no {key!r}")
-        if (
-            isinstance(rate := attributes.get("rate", 0), bool)
-            or not isinstance(rate, numbers.Real)
-            or not 0 <= float(rate) < 1
-        ):
+        rate = attributes.get("rate", 0)
+        if isinstance(rate, bool) or not isinstance(rate, numbers.Real) or not 0 <= float(rate) < 1:
             raise InputError(f"{edge}: its rate must be a number from 0 up to 1, such as 0.05, not {rate!r}")
         return
     if isinstance(source, Population):
@@ -174,7 +175,8 @@ def _check_edge(graph: Graph, source: Node, target: Node) -> None:
     if isinstance(share, bool | str) or not hasattr(share, "__float__") or not 0 <= share < math.inf:
         raise InputError(f"{edge}: its share must be a number from 0 up, not {share!r}")
     # Operators may take formulas as second parents, to make templates of them.
-    if type(mates := mates_of(graph, source, target)) not in (type(target), Population):
+    mates = mates_of(graph, source, target)
+    if type(mates) not in (type(target), Population):
         raise InputError(
             f"{edge}: {mates.name!r} holds another kind of tree, so it cannot supply second parents"
         )
@@ -259,16 +261,16 @@ def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:
     if owner == "selection":
         return bases, f"selection.{path}" if path else "selection"
     if owner == "grammar" and not path:
-        if not (acting := operators_on_bases(graph)):
+        acting = operators_on_bases(graph)
+        if not acting:
             raise InputError(
                 "this set-up has no evolving operators to take a grammar; use one that has, like edmonds"
             )
         return acting, "grammar"
-    known = (
-        [node.name for node in graph] + ["budget"]
-        if path
-        else ["population", "selection", "bias", "grammar", "rules"]
-    )
+    if path:
+        known = [node.name for node in graph] + ["budget"]
+    else:
+        known = ["population", "selection", "bias", "grammar", "rules"]
     raise InputError(unknown("population" if path else "setting", owner, known))
 
 

@@ -54,11 +54,15 @@ def _read_language(given: Any) -> Language | None:
         return Language.from_text(given)
     if given is not None and not isinstance(given, str | PathLike | Language):
         raise InputError(f"a grammar is a name, a path or a Language, not {given!r}")
-    return None if given is None else Language.load(given)
+    if given is None:
+        return None
+    return Language.load(given)
 
 
 def _read_problem(given: Any) -> Problem | None:
-    return given if given is None or isinstance(given, Problem) else load_problem(given)
+    if given is None or isinstance(given, Problem):
+        return given
+    return load_problem(given)
 
 
 def _read_depths(given: Any) -> tuple[int, int]:
@@ -66,7 +70,10 @@ def _read_depths(given: Any) -> tuple[int, int]:
 
 
 def _read_seeds(given: Any) -> tuple[Any, ...]:
-    seeds = tuple(given) if isinstance(given, list | tuple) else (given,)
+    if isinstance(given, list | tuple):
+        seeds = tuple(given)
+    else:
+        seeds = (given,)
     for seed in seeds:
         if not isinstance(seed, str | Term) and not hasattr(seed, "free_symbols"):
             raise InputError(f"a seed is text, a term or a sympy expression, not {seed!r}")
@@ -80,7 +87,10 @@ def _write_seeds(seeds: Sequence[Any]) -> list[str]:
 
 
 def _read_weights(given: Any) -> dict[Any, float]:
-    listed = given if isinstance(given, Mapping | list | tuple) else [given]
+    if isinstance(given, Mapping | list | tuple):
+        listed = given
+    else:
+        listed = [given]
     for operator in listed:
         if not isinstance(operator, str | Term) and not callable(operator):
             raise InputError(f"an operator is text, a term or a function, not {operator!r}")
@@ -127,11 +137,10 @@ class Penalty(Settings):
     scale: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 10.0
 
     def of(self, measures: Any) -> Floats:
-        part = (
-            np.minimum(measures / self.scale, 1)
-            if self.form == "linear"
-            else measures / (measures + self.scale)
-        )
+        if self.form == "linear":
+            part = np.minimum(measures / self.scale, 1)
+        else:
+            part = measures / (measures + self.scale)
         return np.asarray(self.weight * part)
 
 
@@ -153,7 +162,9 @@ _read_detours = _table_reader(Detours, "detours are a table of settings, or None
 
 def _read_bias(given: Any) -> Language | None:
     """TOML and the command line have no None."""
-    return None if given == "none" else _read_language(given)
+    if given == "none":
+        return None
+    return _read_language(given)
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))

@@ -15,7 +15,8 @@ from mgp_logic.problems.problem import Arrays
 
 def write_archive(path: AnyPath, data: dict[str, Any], groups: dict[str, Arrays]) -> None:
     """Record arrays are stored field by field, so that the file does not depend on their layout in memory."""
-    index, arrays = [], []
+    index = []
+    arrays = []
     for group, named in groups.items():
         for name, array in named.items():
             for field in array.dtype.names or [None]:
@@ -42,7 +43,10 @@ def read_archive(path: AnyPath, version: int) -> tuple[dict[str, Any], dict[str,
         raise InputError(f"it is damaged ({error}); restore it from a copy", path) from None
     groups: dict[str, Arrays] = defaultdict(dict)
     for (group, name), columns in fields.items():
-        groups[group][name] = columns[None] if None in columns else _records(columns)
+        if None in columns:
+            groups[group][name] = columns[None]
+        else:
+            groups[group][name] = _records(columns)
     return data, groups
 
 

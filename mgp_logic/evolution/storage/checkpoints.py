@@ -59,7 +59,8 @@ class Checkpoints:
         self._failed_writes = FailedWrites()
 
     def start(self, run: Run) -> None:
-        if taken := [name for name in (FILE, "result.json") if (self.folder / name).exists()]:
+        taken = [name for name in (FILE, "result.json") if (self.folder / name).exists()]
+        if taken:
             fix = f"continue it with `mgp resume {self.folder}`, or choose another folder"
             raise InputError(f"it already holds a run ({taken[0]}); {fix}", self.folder)
         save_run(run, self.folder / FILE)
@@ -95,7 +96,8 @@ class Checkpoints:
             else:
                 save_run(run, self.folder / FILE)
             write_whole(self.folder / "result.json", json.dumps(result.to_data(), indent=1))
-            if is_run_report(report := self.folder / "report.html") or not os.path.lexists(report):
+            report = self.folder / "report.html"
+            if is_run_report(report) or not os.path.lexists(report):
                 result.save_report(report)
 
 
@@ -127,7 +129,9 @@ def _seeds_to_save(node: Any, has_begun: bool) -> list[str]:
     if not isinstance(node, Population):
         return [seed if isinstance(seed, str) else node.grammar.format(seed) for seed in node.seeds]
     problem = node.problem
-    return [] if has_begun or not problem else [problem.format(problem.parse(seed)) for seed in node.seeds]
+    if has_begun or not problem:
+        return []
+    return [problem.format(problem.parse(seed)) for seed in node.seeds]
 
 
 def _describe_setup(run: Run) -> dict[str, Any] | None:
@@ -198,7 +202,8 @@ def load_run(path: AnyPath, given: "Problem | Graph | None" = None, jobs: Any = 
         run.ancestry.restore(groups.get("ancestry", {}))
         for name in _COUNTERS:
             setattr(run, name, data["counters"][name])
-        run.parts.ids.issued, run.stream.state = data["ids"], data["stream"]
+        run.parts.ids.issued = data["ids"]
+        run.stream.state = data["stream"]
         run.count_probes()
         _score_again(run)
     return run
@@ -225,7 +230,8 @@ def _replace_symbols(run: Run, data: dict[str, Any], groups: dict[str, Arrays]) 
 
 def _score_again(run: Run) -> None:
     """Code from outside this package may have changed since the run was saved, so its scores are not trusted."""
-    calls, bases = run.parts.calls, run.parts.bases
+    calls = run.parts.calls
+    bases = run.parts.bases
     foreign = [
         base
         for base in bases
@@ -248,14 +254,17 @@ def _score_again(run: Run) -> None:
 
 def _upgrade(run: Run, data: dict[str, Any], groups: dict[str, Arrays]) -> None:
     """Version 1 had no restarts, and did not count fitness calls; the edges' history says what was scored."""
-    bases, history = run.parts.bases, groups["history"]
-    totals, edges = history["run"].reshape(-1, 3), history["edges"].reshape(-1, 3 + len(OUTCOMES))
+    bases = run.parts.bases
+    history = groups["history"]
+    totals = history["run"].reshape(-1, 3)
+    edges = history["edges"].reshape(-1, 3 + len(OUTCOMES))
     scored = np.zeros((len(totals), len(run.parts.edges)))
     scored[edges[:, 0], edges[:, 1]] = edges[:, 2 + CHANGED] + edges[:, 2 + INVALID]
     scored = np.maximum.accumulate(scored)[:, [edge.target in bases for edge in run.parts.edges]]
     calls = scored.sum(axis=1) + sum(base.spec.size for base in bases)
     history["run"] = np.column_stack((totals, calls)).ravel()
-    data["calls"], data["counters"]["idle_generations"] = [int(calls[-1]), None], 0
+    data["calls"] = [int(calls[-1]), None]
+    data["counters"]["idle_generations"] = 0
     for base in bases:
         groups[f"population {base.name}"]["attempt"] = base.snapshot()["attempt"]
 

@@ -101,7 +101,8 @@ class Credit(Strategy):
 
     def pay(self, accounts: FloatTable, brood: Brood) -> None:
         """Enter a brood's trials. The field `operator` of each is a row of `accounts`."""
-        operators, rewards = brood.trials["operator"], np.asarray(self.rewards(brood), np.float64)
+        operators = brood.trials["operator"]
+        rewards = np.asarray(self.rewards(brood), np.float64)
         accounts[:, 0] += np.bincount(operators, np.where(np.isfinite(rewards), rewards, 0), len(accounts))
         accounts[:, 1] += np.bincount(operators, minlength=len(accounts))
 

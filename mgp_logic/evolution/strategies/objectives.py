@@ -7,7 +7,8 @@ from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.problems.problem import Members
 
 # Each class of sizes is 1.4 times as wide as the last. The first holds all trees of up to this size.
-_SMALL, _SIZE_CLASSES = 7, 40
+_SMALL = 7
+_SIZE_CLASSES = 40
 
 
 @kernel
@@ -18,7 +19,8 @@ def best_for_their_size(members: Members) -> Ints:
     """
     best = np.full(_SIZE_CLASSES, -1, np.int32)
     for index in range(len(members)):
-        fitness, size = members[index]["fitness"], members[index]["size"]
+        fitness = members[index]["fitness"]
+        size = members[index]["size"]
         kind = int(2 * np.log2(max(size, _SMALL))) - int(2 * np.log2(_SMALL))
         rival = members[best[kind]]
         if (
@@ -41,7 +43,8 @@ def pareto_standing(objectives: FloatTable) -> Floats:
     Lower objectives are better, and so is a higher standing.
     """
     values = np.clip(objectives, -1e300, 1e300)
-    fronts, room = _number_fronts(values, np.lexsort(values.T).astype(np.int32)), np.zeros(len(values))
+    fronts = _number_fronts(values, np.lexsort(values.T).astype(np.int32))
+    room = np.zeros(len(values))
     for column in values.T:
         order = np.lexsort((column, fronts))
         inner = fronts[order[2:]] == fronts[order[:-2]]

@@ -74,7 +74,8 @@ class Abstraction(Struct):
         width = target.store.children.shape[1]
         self.pairs = np.zeros((MAX_TEMPLATE_SIZE * width + 1, 2), np.int32)
         self.symbols, self.is_leaf, self.names, self.built = np.zeros((4, MAX_TEMPLATE_SIZE), np.int32)
-        self.keys, self.arguments = np.zeros(MAX_TEMPLATE_SIZE, np.uint64), np.zeros(width, np.int32)
+        self.keys = np.zeros(MAX_TEMPLATE_SIZE, np.uint64)
+        self.arguments = np.zeros(width, np.int32)
 
 
 @kernel
@@ -114,7 +115,8 @@ def hole_for(state: Abstraction, key: Word, is_leaf: bool) -> int:
     for hole in range(state.hole_count):
         if state.keys[hole] == key:
             return hole
-    state.keys[state.hole_count], state.is_leaf[state.hole_count] = key, is_leaf
+    state.keys[state.hole_count] = key
+    state.is_leaf[state.hole_count] = is_leaf
     state.hole_count += 1
     return state.hole_count - 1
 
@@ -122,32 +124,45 @@ def hole_for(state: Abstraction, key: Word, is_leaf: bool) -> int:
 @kernel
 def _compare(machine: MachineState, state: Abstraction, one: int, other: int, cuts: tuple[Word, Word]) -> int:
     """Write the template that both trees fit, with holes at the cuts too. Return its size, or 0 if too large."""
-    store, pairs, height, size = machine.store, state.pairs, 1, 0
+    store = machine.store
+    pairs = state.pairs
+    height = 1
+    size = 0
     # A leaf that both have is kept always, never, or by a coin that is the same wherever the leaf occurs.
-    salt, kept_of_four = draw_word(machine.stream), 2 * draw_below(machine.stream, 4) % 6
+    salt = draw_word(machine.stream)
+    kept_of_four = 2 * draw_below(machine.stream, 4) % 6
     hides_functions = draw_fraction(machine.stream) < ANY_FUNCTION_CHANCE
-    pairs[0, 0], pairs[0, 1], state.hole_count = one, other, 0
+    pairs[0, 0] = one
+    pairs[0, 1] = other
+    state.hole_count = 0
     while height:
         if size == MAX_TEMPLATE_SIZE:
             return 0
         height -= 1
-        one, other = pairs[height, 0], pairs[height, 1]
-        digest, symbol, places = digest_of(store, one), symbol_of(store, one), arity_of(store, one)
-        is_cut, is_shared = digest == cuts[0] or digest == cuts[1], symbol == symbol_of(store, other)
+        one = pairs[height, 0]
+        other = pairs[height, 1]
+        digest = digest_of(store, one)
+        symbol = symbol_of(store, one)
+        places = arity_of(store, one)
+        is_cut = digest == cuts[0] or digest == cuts[1]
+        is_shared = symbol == symbol_of(store, other)
         is_repeated = _repeats_one_argument(store, one) and _repeats_one_argument(store, other)
         if not is_cut and is_repeated and state.any_function >= 0 and (hides_functions or not is_shared):
-            symbol, places = state.any_function, 1
+            symbol = state.any_function
+            places = 1
         elif (
             is_cut
             or not is_shared
             or (not places and np.int64(mix(digest ^ salt) >> np.uint64(62)) >= kept_of_four)
         ):
             is_leaf = not is_cut and not places and not arity_of(store, other)
-            symbol, places = -1 - hole_for(state, mix(digest) + digest_of(store, other), is_leaf), 0
+            symbol = -1 - hole_for(state, mix(digest) + digest_of(store, other), is_leaf)
+            places = 0
         state.symbols[size] = symbol
         size += 1
         for place in range(places - 1, -1, -1):
-            pairs[height, 0], pairs[height, 1] = child_of(store, one, place), child_of(store, other, place)
+            pairs[height, 0] = child_of(store, one, place)
+            pairs[height, 1] = child_of(store, other, place)
             height += 1
     return size
 
@@ -161,10 +176,14 @@ def _name_holes(machine: MachineState, state: Abstraction) -> bool:
     leaf_holes = state.leaf_holes[draw_below(machine.stream, len(state.leaf_holes))]
     tree_holes = state.tree_holes[draw_below(machine.stream, len(state.tree_holes))]
     for hole in range(state.hole_count):
-        state.names[hole] = leaf_holes[leaves] if state.is_leaf[hole] else tree_holes[trees]
+        if state.is_leaf[hole]:
+            state.names[hole] = leaf_holes[leaves]
+        else:
+            state.names[hole] = tree_holes[trees]
         if state.names[hole] < 0:
             return False
-        leaves, trees = leaves + state.is_leaf[hole], trees + 1 - state.is_leaf[hole]
+        leaves = leaves + state.is_leaf[hole]
+        trees = trees + 1 - state.is_leaf[hole]
     return True
 
 
@@ -172,21 +191,26 @@ def _name_holes(machine: MachineState, state: Abstraction) -> bool:
 def make_template(store: Store, state: Abstraction, size: int) -> int:
     height = 0
     for at in range(size - 1, -1, -1):
-        symbol = state.symbols[at] if state.symbols[at] >= 0 else state.names[-1 - state.symbols[at]]
+        if state.symbols[at] >= 0:
+            symbol = state.symbols[at]
+        else:
+            symbol = state.names[-1 - state.symbols[at]]
         arity = store.arities[symbol]
         for place in range(arity):
             state.arguments[place] = state.built[height - 1 - place]
         height -= arity
-        state.built[height] = (
-            make_node(store, symbol, state.arguments) if arity else make_leaf(store, symbol, 0.0)
-        )
+        if arity:
+            state.built[height] = make_node(store, symbol, state.arguments)
+        else:
+            state.built[height] = make_leaf(store, symbol, 0.0)
         height += 1
     return int(state.built[0])
 
 
 @callback
 def _generalise(machine: MachineState, state: Abstraction, arguments: int) -> int:
-    one, other = focus_of(machine, arguments - 1), focus_of(machine, 0)
+    one = focus_of(machine, arguments - 1)
+    other = focus_of(machine, 0)
     for _ in range(TRIES):
         first_cut = second_cut = digest_of(machine.store, NONE)
         if arguments == 1:

@@ -28,7 +28,8 @@ def _draw_steps(stream: Stream, count: float) -> float:
 @kernel
 def _moved_in_list(grammar: Grammar, stream: Stream, symbol: int, payload: float) -> float:
     kind = grammar.kinds[symbol]
-    first, end = int(kind["first"]), int(kind["end"])
+    first = int(kind["first"])
+    end = int(kind["end"])
     # The payload's own repeats lie from `below` up to `above`.
     below = listed_below(grammar, symbol, payload)
     above = listed_below(grammar, symbol, np.nextafter(payload, math.inf))
@@ -48,7 +49,10 @@ def _moved(grammar: Grammar, stream: Stream, symbol: int, payload: float) -> flo
     if kind["end"] > kind["first"]:
         return _moved_in_list(grammar, stream, symbol, payload)
     # A constant that has left the range from which it was drawn moves in proportion to its size.
-    width = kind["high"] - kind["low"] if kind["low"] <= payload <= kind["high"] else abs(payload)
+    if kind["low"] <= payload <= kind["high"]:
+        width = kind["high"] - kind["low"]
+    else:
+        width = abs(payload)
     if kind["step"]:
         distance = kind["step"] * _draw_steps(stream, width / kind["step"])
     else:
@@ -66,8 +70,12 @@ def _is_constant(grammar: Grammar, symbol: int) -> bool:
 @kernel
 def _draw_constant(machine: MachineState, root: int) -> int:
     """How many nodes come before a random constant of the tree in prefix order, or -1 if it has none."""
-    store, pending, height = machine.store, machine.scratch, 1
-    pending[0], chosen, seen = root, -1, 0
+    store = machine.store
+    pending = machine.scratch
+    height = 1
+    pending[0] = root
+    chosen = -1
+    seen = 0
     for position in range(size_of(store, root)):
         height -= 1
         node = pending[height]
@@ -83,20 +91,26 @@ def _draw_constant(machine: MachineState, root: int) -> int:
 
 @callback
 def _nudge(machine: MachineState, _state: int, _argument: int) -> int:
-    store, node = machine.store, focus_of(machine, 0)
+    store = machine.store
+    node = focus_of(machine, 0)
     if size_of(store, node) > machine.max_size or depth_of(store, node) > machine.budget:
         return OVER_BUDGET
     position = _draw_constant(machine, node)
     if position < 0:
         return 0
-    parents, places, height = machine.scratch, machine.scratch[machine.budget :], 0
+    parents = machine.scratch
+    places = machine.scratch[machine.budget :]
+    height = 0
     while position:
-        position, place = position - 1, 0
+        position = position - 1
+        place = 0
         while position >= size_of(store, child_of(store, node, place)):
             position -= size_of(store, child_of(store, node, place))
             place += 1
-        parents[height], places[height] = node, place
-        node, height = child_of(store, node, place), height + 1
+        parents[height] = node
+        places[height] = place
+        node = child_of(store, node, place)
+        height = height + 1
     symbol = symbol_of(store, node)
     node = make_leaf(store, symbol, _moved(machine.grammar, machine.stream, symbol, store.payloads[node]))
     for level in range(height - 1, -1, -1):

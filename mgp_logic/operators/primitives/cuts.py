@@ -130,7 +130,10 @@ def _give_step(machine: MachineState, state: Cutter, end: int, may_vary: Flags) 
     if state.hole_count > MOST_HOLES:
         return FAILED
     state.symbols[0] = state.rewrite
-    state.symbols[1] = state.at_root if frame_of(machine, 0) == ROOT else state.anywhere
+    if frame_of(machine, 0) == ROOT:
+        state.symbols[1] = state.at_root
+    else:
+        state.symbols[1] = state.anywhere
     state.symbols[2] = WHOLE
     give(machine, 1, make_template(machine.store, state, end), ROOT, sources_of(machine, 0))
     return 0

@@ -26,7 +26,9 @@ from mgp_logic.terms.term import Term
 
 @callback
 def _inside(machine: MachineState, _state: int, _argument: int) -> int:
-    focus, frame, sources = focus_of(machine, 0), frame_of(machine, 0), sources_of(machine, 0)
+    focus = focus_of(machine, 0)
+    frame = frame_of(machine, 0)
+    sources = sources_of(machine, 0)
     if 2 * depth_of(machine.store, focus) > machine.budget:
         return OVER_BUDGET
     drawn, way = draw_node(machine, focus, sources)
@@ -43,7 +45,8 @@ def _inside(machine: MachineState, _state: int, _argument: int) -> int:
 @callback
 def _near_root(machine: MachineState, _state: int, _argument: int) -> int:
     """Each step from the first parent's root towards a leaf is as likely as stopping."""
-    focus, frame = int(machine.parents[0]), ROOT
+    focus = int(machine.parents[0])
+    frame = ROOT
     while arity_of(machine.store, focus) and draw_below(machine.stream, 2):
         place = draw_below(machine.stream, arity_of(machine.store, focus))
         focus, frame = child_of(machine.store, focus, place), enter(machine, focus, frame, place, 1)
@@ -68,8 +71,11 @@ def _draw_gate(machine: MachineState) -> int:
     if grammar.is_biased:
         want_sorts_at(machine, frame_of(machine, 1))
         production = draw_function(machine)
-        return int(grammar.symbols[production]) if production >= 0 else -1
-    symbol, seen = -1, 0
+        if production >= 0:
+            return int(grammar.symbols[production])
+        return -1
+    symbol = -1
+    seen = 0
     for production, candidate in enumerate(grammar.symbols):
         if machine.store.arities[candidate] and grammar.weights[production] > 0:
             seen += 1
@@ -80,7 +86,8 @@ def _draw_gate(machine: MachineState) -> int:
 
 @callback
 def _any_gate(machine: MachineState, _state: int, _argument: int) -> int:
-    store, symbol = machine.store, _draw_gate(machine)
+    store = machine.store
+    symbol = _draw_gate(machine)
     if symbol < 0:
         return FAILED
     # A third place takes the first operand again.

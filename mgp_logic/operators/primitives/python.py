@@ -37,7 +37,9 @@ class PythonCall(Struct):
     result: int
 
     def __init__(self, function: Callable[..., Any], arity: int, store: Store):
-        self.function, self.store, self.arguments = function, store, np.zeros(arity, np.int32)
+        self.function = function
+        self.store = store
+        self.arguments = np.zeros(arity, np.int32)
         self.exception: BaseException | None = None
         self._generator = np.random.default_rng(0)
         self._state: Any = self._generator.bit_generator.state
@@ -47,7 +49,9 @@ class PythonCall(Struct):
 
     def _enter(self, most_nodes: int) -> int:
         try:
-            return FAILED if self.exception else self._call(most_nodes)
+            if self.exception:
+                return FAILED
+            return self._call(most_nodes)
         except BaseException as error:
             self.exception = error
             return FAILED
@@ -60,7 +64,8 @@ class PythonCall(Struct):
         if tree is None:
             return FAILED
         # The store has room for this many, and must not move while a kernel runs.
-        if len(parts := list(tree.subterms())) > most_nodes:
+        parts = list(tree.subterms())
+        if len(parts) > most_nodes:
             return OVER_BUDGET
         if any(part.symbol not in self.store.numbers for part in parts):
             return OUTSIDE_GRAMMAR
@@ -86,7 +91,8 @@ def _bind(function: Callable[..., Any], arity: int, target: Target) -> Meaning:
 
 
 def python_primitive(function: Callable[..., Any]) -> Primitive:
-    name, parameters = getattr(function, "__name__", ""), inspect.signature(function).parameters.values()
+    name = getattr(function, "__name__", "")
+    parameters = inspect.signature(function).parameters.values()
     count = sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)
     if not name.isidentifier() or not count:
         raise InputError(

@@ -46,7 +46,8 @@ class QuotedRewriter(Rewriter):
 
     def __init__(self, target: Target):
         super().__init__((), target)
-        self.codes, self.values = np.zeros((MAX_RULE_SIZE, 2), np.int32), np.zeros(MAX_RULE_SIZE)
+        self.codes = np.zeros((MAX_RULE_SIZE, 2), np.int32)
+        self.values = np.zeros(MAX_RULE_SIZE)
         self.spans = np.zeros((1, 3), np.int32)
         self.translation = np.array([_translate(each, target) for each in target.operator_symbols], np.int32)
 
@@ -62,7 +63,9 @@ def _translate(symbol: Symbol, target: Target) -> tuple[int, int]:
 @kernel
 def _encode(machine: MachineState, rewriter: QuotedRewriter, side: int, start: int) -> int:
     """Write a side's codes from `start` on, and return where they end, or -1 if a symbol has no code."""
-    store, pending, height = machine.operator_store, rewriter.nodes, 1
+    store = machine.operator_store
+    pending = rewriter.nodes
+    height = 1
     pending[0] = side
     while height:
         height -= 1
@@ -70,10 +73,8 @@ def _encode(machine: MachineState, rewriter: QuotedRewriter, side: int, start: i
         symbol = symbol_of(store, node)
         if rewriter.translation[symbol, 0] == _NO_CODE:
             return -1
-        rewriter.codes[start, 0], rewriter.codes[start, 1] = (
-            rewriter.translation[symbol, 0],
-            rewriter.translation[symbol, 1],
-        )
+        rewriter.codes[start, 0] = rewriter.translation[symbol, 0]
+        rewriter.codes[start, 1] = rewriter.translation[symbol, 1]
         start += 1
         for place in range(arity_of(store, node) - 1, -1, -1):
             pending[height] = child_of(store, node, place)
@@ -83,15 +84,19 @@ def _encode(machine: MachineState, rewriter: QuotedRewriter, side: int, start: i
 
 @callback
 def _rewrite_quoted(machine: MachineState, rewriter: QuotedRewriter, _argument: int) -> int:
-    store, spans = machine.operator_store, rewriter.spans
-    pattern, template = child_of(store, machine.quoted, 1), child_of(store, machine.quoted, 2)
+    store = machine.operator_store
+    spans = rewriter.spans
+    pattern = child_of(store, machine.quoted, 1)
+    template = child_of(store, machine.quoted, 2)
     if size_of(store, pattern) + size_of(store, template) > MAX_RULE_SIZE:
         return OVER_BUDGET
     spans[0, 1] = _encode(machine, rewriter, pattern, 0)
     if spans[0, 1] < 0 or not matches(machine, rewriter, 0, focus_of(machine, 0)):
         return FAILED
     spans[0, 2] = _encode(machine, rewriter, template, spans[0, 1])
-    return FAILED if spans[0, 2] < 0 else put_template(machine, rewriter, 0)
+    if spans[0, 2] < 0:
+        return FAILED
+    return put_template(machine, rewriter, 0)
 
 
 @callback
@@ -115,7 +120,8 @@ def _bind_macro(macro: Macro, _: Target) -> Expansion:
 
 
 def _bind_rewrite(rule: Rewrite, target: Target) -> list[Instruction]:
-    if missing := missing_symbols(rule, target):
+    missing = missing_symbols(rule, target)
+    if missing:
         raise MissingSymbol(
             f"the rewrite {rule.name!r} needs {', '.join(missing)}, which the target's language lacks; "
             "add to its functions, or drop the rewrite from the grammar"

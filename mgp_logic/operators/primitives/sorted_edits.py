@@ -22,9 +22,12 @@ OPERAND_NODES = 16
 @kernel
 def _complete(machine: MachineState, production: int) -> int:
     """The production's node over the operands in `scratch`, if it fits. Those that are `NONE` are drawn small."""
-    grammar, operands, symbol = machine.grammar, machine.scratch, machine.grammar.symbols[production]
+    grammar = machine.grammar
+    operands = machine.scratch
+    symbol = machine.grammar.symbols[production]
     for place in range(machine.store.arities[symbol]):
-        sort, depth = grammar.below[production, place], 0
+        sort = grammar.below[production, place]
+        depth = 0
         while not operands[place]:
             if depth > machine.fresh_depth:
                 return NONE
@@ -37,7 +40,8 @@ def _complete(machine: MachineState, production: int) -> int:
 @callback
 def _fresh_parent(machine: MachineState, _state: int, arguments: int) -> int:
     """Put a new node over the last argument's subtree. With two arguments, the first is its operand too."""
-    frame, limit = frame_of(machine, 0), machine.store.count + machine.budget // 2
+    frame = frame_of(machine, 0)
+    limit = machine.store.count + machine.budget // 2
     want_sorts_at(machine, frame)
     for _ in range(TRIES):
         production = draw_function(machine)
@@ -63,7 +67,10 @@ def _fresh_parent(machine: MachineState, _state: int, arguments: int) -> int:
 @callback
 def _fresh_node(machine: MachineState, _state: int, _argument: int) -> int:
     """Give a leaf another leaf's place, or a function another's, which keeps the operands that it has room for."""
-    store, grammar, focus, frame = machine.store, machine.grammar, focus_of(machine, 0), frame_of(machine, 0)
+    store = machine.store
+    grammar = machine.grammar
+    focus = focus_of(machine, 0)
+    frame = frame_of(machine, 0)
     limit = store.count + machine.budget // 2
     want_sorts_at(machine, frame)
     for _ in range(TRIES):
@@ -87,7 +94,8 @@ def _fresh_node(machine: MachineState, _state: int, _argument: int) -> int:
 @callback
 def _hoist_sorted(machine: MachineState, _state: int, _argument: int) -> int:
     """Walk from the cursor towards a random leaf, and put the first subtree that fits in the cursor's place."""
-    store, frame = machine.store, frame_of(machine, 0)
+    store = machine.store
+    frame = frame_of(machine, 0)
     want_sorts_at(machine, frame)
     for _ in range(TRIES):
         node = focus_of(machine, 0)

@@ -38,13 +38,18 @@ def _fresh(machine: MachineState, _state: int, is_tree: int) -> int:
 
 @callback
 def _graft_sorted(machine: MachineState, _state: int, _argument: int) -> int:
-    store, donor, sources = machine.store, focus_of(machine, 1), sources_of(machine, 1)
+    store = machine.store
+    donor = focus_of(machine, 1)
+    sources = sources_of(machine, 1)
     want_sorts_at(machine, frame_of(machine, 0))
     if not fits(machine.grammar, donor):
         tree, sources = whole_tree(machine, 1)
         if size_of(store, tree) > machine.max_size or depth_of(store, tree) > machine.budget:
             return OVER_BUDGET
-        pending, height, seen, donor = machine.scratch, 1, 0, NONE
+        pending = machine.scratch
+        height = 1
+        seen = 0
+        donor = NONE
         pending[0] = tree
         while height:
             height -= 1

@@ -34,9 +34,11 @@ def curves(result: StudyTables, cell: Cell, column: str, x: str, *, carried: boo
     for kind, name, known in (("axis", x, list(AXES)), ("column", column, columns)):
         if name not in known:
             raise InputError(unknown(kind, name, known))
-    across, wanted = columns.index(x), columns.index(column)
+    across = columns.index(x)
+    wanted = columns.index(column)
     traces = [record.table(cell) for record in result.records_of(cell)]
-    if not (traces := [trace for trace in traces if np.isfinite(trace[:, across]).all()]):
+    traces = [trace for trace in traces if np.isfinite(trace[:, across]).all()]
+    if not traces:
         return Curves(np.empty(0), np.empty((1, 0)))
     generations = max(traces, key=lambda trace: trace[-1, 0])[:, 0]
     spent = np.array(
@@ -50,5 +52,8 @@ def curves(result: StudyTables, cell: Cell, column: str, x: str, *, carried: boo
         [np.interp(places, trace[:, across], trace[:, wanted], right=after) for trace in traces]
     )
     kept = np.isfinite(values).sum(axis=0) * 4 >= len(traces)
-    sign = cell.fitness_sign if column in ("best", "mean") else 1
+    if column in ("best", "mean"):
+        sign = cell.fitness_sign
+    else:
+        sign = 1
     return Curves(places[kept], sign * values[:, kept])

@@ -19,7 +19,8 @@ _RESAMPLES = 1999
 # Past this many values, resampling adds nothing to Student's interval.
 _MOST_RESAMPLED = 500
 # Standard deviations of logarithms: one that makes a long tail, and a ratio of two that makes unlike tails.
-_SKEWED_SPREAD, _UNLIKE_SPREADS = 0.5, 1.5
+_SKEWED_SPREAD = 0.5
+_UNLIKE_SPREADS = 1.5
 
 
 class Estimate(NamedTuple):
@@ -32,7 +33,9 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         form = ".2g" if 1e-12 < max(map(abs, self)) < 0.002 else ".3f"
         if math.isnan(self.low):
-            return "" if math.isnan(self.value) else f"{self.value:{form}}"
+            if math.isnan(self.value):
+                return ""
+            return f"{self.value:{form}}"
         return f"{self.value:{form}} [{self.low:{form}}, {self.high:{form}}]"
 
 
@@ -48,7 +51,8 @@ def _around(value: float, groups: list[Floats]) -> Estimate:
     if min(map(len, groups)) < 2:
         return Estimate(value)
     variances = [float(group.var(ddof=1)) / len(group) for group in groups]
-    if not (total := sum(variances)):
+    total = sum(variances)
+    if not total:
         return Estimate(value, value, value)
     freedom = 1 / sum(
         (part / total) ** 2 / (len(group) - 1) for part, group in zip(variances, groups, strict=True)
@@ -62,13 +66,17 @@ def _spanning(value: float, *ends: float) -> Estimate:
     if not math.isfinite(value):
         return UNKNOWN
     is_known = all(map(math.isfinite, ends)) and min(ends) < max(ends)
-    return Estimate(value, min(ends), max(ends)) if is_known else Estimate(value)
+    if is_known:
+        return Estimate(value, min(ends), max(ends))
+    return Estimate(value)
 
 
 def mean_of(values: Floats) -> Estimate:
     """With Student's interval, which suits many values or even ones."""
     known = values[np.isfinite(values)]
-    return _around(float(known.mean()), [known]) if len(known) else UNKNOWN
+    if len(known):
+        return _around(float(known.mean()), [known])
+    return UNKNOWN
 
 
 def _lognormal_log_mean(values: Floats) -> Estimate | None:
@@ -80,8 +88,10 @@ def _lognormal_log_mean(values: Floats) -> Estimate | None:
 
     if values.min() <= 0 or len(np.unique(values)) < len(values) / 2 or shapiro(np.log(values)).pvalue < 0.01:
         return None
-    logs, freedom = np.log(values), len(values) - 1
-    centre, half = mean_of(logs), float(logs.var(ddof=1)) / 2
+    logs = np.log(values)
+    freedom = len(values) - 1
+    centre = mean_of(logs)
+    half = float(logs.var(ddof=1)) / 2
     down, up = (
         math.hypot(centre.high - centre.value, half * freedom / chdtri(freedom, tail) - half)
         for tail in (TAIL, 1 - TAIL)
@@ -104,7 +114,9 @@ def skewed_mean_of(values: Floats) -> Estimate:
             if np.log(known).std() > _SKEWED_SPREAD and (fitted := _lognormal_log_mean(known)):
                 ends += np.exp(fitted[1:]).tolist()
     estimate = _spanning(value, *ends)
-    return estimate._replace(low=0.0) if estimate.low < 0 <= known.min() else estimate
+    if estimate.low < 0 <= known.min():
+        return estimate._replace(low=0.0)
+    return estimate
 
 
 def difference_of(values: Floats, others: Floats) -> Estimate:
@@ -117,8 +129,13 @@ def share_of(count: float, total: float, tail: float = TAIL) -> Estimate:
     """With the exact interval of Clopper and Pearson."""
     if not total:
         return UNKNOWN
-    low = float(betaincinv(count, total - count + 1, tail)) if count else 0.0
-    high = float(betaincinv(count + 1, total - count, 1 - tail)) if count < total else 1.0
+    low = 0.0
+    if count:
+        low = float(betaincinv(count, total - count + 1, tail))
+    if count < total:
+        high = float(betaincinv(count + 1, total - count, 1 - tail))
+    else:
+        high = 1.0
     return Estimate(count / total, low, high)
 
 
@@ -159,7 +176,8 @@ def paired_share_difference_of(gained: int, lost: int, pairs: int) -> Estimate:
     """With the interval of Agresti and Min, which holds even if no pair differs."""
     if pairs < LEAST_VALUES:
         return Estimate((gained - lost) / pairs)
-    count, middle = pairs + 2, (gained - lost) / (pairs + 2)
+    count = pairs + 2
+    middle = (gained - lost) / (pairs + 2)
     reach = float(ndtri(1 - TAIL)) * math.sqrt(gained + lost + 1 - count * middle**2) / count
     return Estimate((gained - lost) / pairs, max(middle - reach, -1), min(middle + reach, 1))
 
@@ -170,15 +188,20 @@ def ratio_of(tops: FloatTable, bottoms: FloatTable) -> Estimate:
     The interval is the jackknife's on the logarithm; for one row it is widened to the permutation test's and a
     lognormal's.
     """
-    count, rows = tops.shape[1], (tops[0], bottoms[0])
+    count = tops.shape[1]
+    rows = (tops[0], bottoms[0])
     with np.errstate(all="ignore"):
-        top, bottom = tops.sum(axis=1, keepdims=True), bottoms.sum(axis=1, keepdims=True)
+        top = tops.sum(axis=1, keepdims=True)
+        bottom = bottoms.sum(axis=1, keepdims=True)
         value = float(np.exp(np.log(top / bottom).mean()))
         if count < LEAST_VALUES:
             return _spanning(value, math.nan)
         without_each = np.log((top - tops) / (bottom - bottoms)).mean(axis=0)
         factor = float(np.exp(_student(count - 1) * without_each.std() * math.sqrt(count - 1)))
-        wider = [*_unrejected_ratios(*rows), *_lognormal_ratios(*rows)] if len(tops) == 1 else []
+        if len(tops) == 1:
+            wider = [*_unrejected_ratios(*rows), *_lognormal_ratios(*rows)]
+        else:
+            wider = []
     return _spanning(value, value / factor, value * factor, *wider)
 
 
@@ -187,7 +210,8 @@ def _lognormal_ratios(tops: Floats, bottoms: Floats) -> list[float]:
     spreads = sorted(np.log(values).std() for values in (tops, bottoms))
     if len(tops) > _MOST_RESAMPLED or not spreads[1] > max(_UNLIKE_SPREADS * spreads[0], _SKEWED_SPREAD):
         return []
-    if not (top := _lognormal_log_mean(tops)) or not (bottom := _lognormal_log_mean(bottoms)):
+    top = _lognormal_log_mean(tops)
+    if not top or not (bottom := _lognormal_log_mean(bottoms)):
         return []
     down = math.hypot(top.value - top.low, bottom.high - bottom.value)
     up = math.hypot(top.high - top.value, bottom.value - bottom.low)
@@ -209,12 +233,13 @@ def superiority_of(ranks: FloatTable, others: FloatTable) -> Estimate:
     count = ranks.shape[1]
     wins = np.array([beaten(*pair) for pair in zip(ranks, others, strict=True)])
     losses = np.array([beaten(*pair) for pair in zip(others, ranks, strict=True)])
-    value, single, pooled = (
-        float(wins.mean()),
-        (wins - losses).var(axis=1).mean(),
-        (wins - losses).mean(0).var(),
-    )
-    independent = min(max(single / pooled, 1), len(ranks)) if pooled and count >= LEAST_VALUES else 1
+    value = float(wins.mean())
+    single = (wins - losses).var(axis=1).mean()
+    pooled = (wins - losses).mean(0).var()
+    if pooled and count >= LEAST_VALUES:
+        independent = min(max(single / pooled, 1), len(ranks))
+    else:
+        independent = 1
 
     def excess(truth: float) -> float:
         spread = 1 + (count - 1) * ((1 - truth) / (2 - truth) + truth / (1 + truth))

@@ -18,9 +18,12 @@ RANKINGS = {
 }
 _MOST_SENTENCES = 6
 # Arms that differ by more than these are worth a caution.
-_SIZE_RATIO, _SPENDING_RATIO, _REJECTED_GAP = 1.25, 1.1, 0.1
+_SIZE_RATIO = 1.25
+_SPENDING_RATIO = 1.1
+_REJECTED_GAP = 0.1
 # So are operators that bred fewer new ones than their number, or that made less than this share of the children.
-_LEAST_TURNOVER, _LEAST_SHARE = 1.0, 0.5
+_LEAST_TURNOVER = 1.0
+_LEAST_SHARE = 0.5
 
 
 class Finding(NamedTuple):
@@ -59,9 +62,9 @@ def _clearest_first(tests: Any) -> list[Any]:
 
 def _few(lines: list[str], what: str) -> list[str]:
     more = len(lines) - _MOST_SENTENCES
-    return (
-        lines if more <= 1 else [*lines[:_MOST_SENTENCES], f"There are {more:,} more {what} in the tables."]
-    )
+    if more <= 1:
+        return lines
+    return [*lines[:_MOST_SENTENCES], f"There are {more:,} more {what} in the tables."]
 
 
 def _describe(arm: Any, cost: str) -> str:
@@ -95,7 +98,9 @@ def _headline(tests: list[Any], pooled: list[Any]) -> str:
 
 def _contrast(row: Any, arms: Any) -> str:
     arm, other = (arms[row["problem"], row[side]] for side in ("arm", "against"))
-    place = f" on {row['problem']}" if len({problem for problem, _ in arms}) > 1 else ""
+    place = ""
+    if len({problem for problem, _ in arms}) > 1:
+        place = f" on {row['problem']}"
     facts = []
     if arm["solved"] or other["solved"]:
         facts.append(
@@ -109,18 +114,20 @@ def _contrast(row: Any, arms: Any) -> str:
 
 
 def _pooled_contrast(row: Any, cost: str) -> str:
-    over = f"{row['comparisons']:,} problems" if row["problems"] == row["comparisons"] else ""
-    facts = (
-        [f"it took {_estimate(row, 'cost_ratio')} times the {AXES[cost]} where any run was solved"]
-        if row["cost_ratio"] >= 0
-        else []
-    )
+    over = ""
+    if row["problems"] == row["comparisons"]:
+        over = f"{row['comparisons']:,} problems"
+    if row["cost_ratio"] >= 0:
+        facts = [f"it took {_estimate(row, 'cost_ratio')} times the {AXES[cost]} where any run was solved"]
+    else:
+        facts = []
     over = over or f"{row['comparisons']:,} comparisons"
     return f"Pooled over {over}, {row['arm']} against {row['against']}: {_evidence(row, facts)}"
 
 
 def _estimate(row: Any, name: str) -> str:
-    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    low = row[f"{name}_low"]
+    high = row[f"{name}_high"]
     return f"{row[name]:.2f}" + (f" ({low:.2f} to {high:.2f})" if low >= 0 else "")
 
 
@@ -139,8 +146,10 @@ def _evidence(row: Any, facts: list[str]) -> str:
 
 
 def _about_runs(result: StudyTables) -> Iterator[str]:
-    runs, planned = result.runs, len(result.plan.cells) * len(result.plan.seeds)
-    if failures := Counter(runs["failure"][runs["failure"] != ""]):
+    runs = result.runs
+    planned = len(result.plan.cells) * len(result.plan.seeds)
+    failures = Counter(runs["failure"][runs["failure"] != ""])
+    if failures:
         yield (
             f"{failures.total():,} of {len(runs):,} runs failed and are left out, which may favour their arms. "
             f"The commonest cause: {failures.most_common(1)[0][0]}"
@@ -166,17 +175,23 @@ def _about_operators(result: StudyTables, arms: Any) -> Iterator[str]:
     evolved = [arms[cell.problem, cell.arm] for cell in result.plan.cells if cell.control == "evolved"]
 
     def worst(column: str, least: float) -> tuple[str, float] | None:
-        if not (low := sorted((arm for arm in evolved if arm[column] < least), key=lambda arm: arm[column])):
+        low = sorted((arm for arm in evolved if arm[column] < least), key=lambda arm: arm[column])
+        if not low:
             return None
-        more = f" (and {len(low) - 1:,} more in the tables)" if len(low) > 1 else ""
+        if len(low) > 1:
+            more = f" (and {len(low) - 1:,} more in the tables)"
+        else:
+            more = ""
         return f"{low[0]['arm']} on {low[0]['problem']}{more}", low[0][column]
 
-    if found := worst("operator_turnover", _LEAST_TURNOVER):
+    found = worst("operator_turnover", _LEAST_TURNOVER)
+    if found:
         yield (
             f"The operators hardly bred in {found[0]}: a run made {found[1]:.2f} new ones for each that it began "
             "with. So it mostly tests the first operators, and not their evolution."
         )
-    if found := worst("by_evolving_operators", _LEAST_SHARE):
+    found = worst("by_evolving_operators", _LEAST_SHARE)
+    if found:
         yield (
             f"Evolving operators made few of the children in {found[0]}: only {found[1]:.0%}. So a change to them "
             "can show only a part of its effect."
@@ -185,7 +200,8 @@ def _about_operators(result: StudyTables, arms: Any) -> Iterator[str]:
 
 def _about_tests(result: StudyTables, tests: list[Any], arms: Any) -> Iterator[str]:
     plan = result.plan
-    cells, cautions = {(cell.problem, cell.arm): cell for cell in plan.cells}, {}
+    cells = {(cell.problem, cell.arm): cell for cell in plan.cells}
+    cautions = {}
     has_matched = any(cell.control == "size-matched" for cell in plan.cells)
     for row in reversed(tests):
         sides = [(row["problem"], row[side]) for side in ("arm", "against")]

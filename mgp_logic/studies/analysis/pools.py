@@ -64,5 +64,9 @@ def _by_factor(plan: Plan) -> Iterator[tuple[tuple[str, str], CellPair]]:
 def _level(cell: Cell, factor: str) -> str:
     level: Any = cell.factors.get(factor)
     if factor == "removed":
-        return f"without {level}" if level else "the whole language"
-    return f"{cell.factors['swept']}={level:g}" if factor == "weight" else f"{factor}={level}"
+        if level:
+            return f"without {level}"
+        return "the whole language"
+    if factor == "weight":
+        return f"{cell.factors['swept']}={level:g}"
+    return f"{factor}={level}"

@@ -70,7 +70,8 @@ def success_curve(runs: pd.DataFrame, cost: str) -> SuccessCurve:
 
     The band is the exact one for a share, at Peto's effective number of runs.
     """
-    spent, solved = _followed(runs, cost, times(runs, cost).max()), runs["solved"].to_numpy(bool)
+    spent = _followed(runs, cost, times(runs, cost).max())
+    solved = runs["solved"].to_numpy(bool)
     costs = np.unique(spent[solved])
     unsolved = stats.ecdf(stats.CensoredData.right_censored(spent, ~solved)).sf.evaluate(costs)
     followed = len(spent) - np.searchsorted(np.sort(spent), costs)
@@ -108,7 +109,8 @@ def koza_effort(runs: pd.DataFrame) -> Estimate:
 
 def summarise(runs: pd.DataFrame, cost: str) -> dict[str, Any]:
     """The row of `summary` for one arm's runs on one problem."""
-    solved, offspring = int(runs["solved"].sum()), runs["offspring"].sum()
+    solved = int(runs["solved"].sum())
+    offspring = runs["offspring"].sum()
     means = "first_operator_size", "operator_size", "operator_turnover", "mean_size", "structural_variety"
     return {
         "runs": len(runs),
@@ -141,7 +143,8 @@ def rank_runs(first: pd.DataFrame, second: pd.DataFrame, measure: str, cost: str
     def of_both(column: str) -> Floats:
         return np.concatenate((_numbers(first, column), _numbers(second, column)))
 
-    solved, errors = of_both("solved") > 0, of_both("error")
+    solved = of_both("solved") > 0
+    errors = of_both("error")
     errors = np.where(solved, -np.inf, np.where(np.isnan(errors), np.inf, errors))
     orders: dict[str, Callable[[], list[Any]]] = {
         "outcome": lambda: [errors, np.where(solved, np.r_[times(first, cost), times(second, cost)], 0)],
@@ -174,7 +177,9 @@ def _lead(gaps: Floats) -> float:
     """The signed-rank statistic in units of its spread under no difference; below 0 if the first arm leads."""
     unequal = gaps[gaps != 0]
     ranks = stats.rankdata(np.abs(unequal))
-    return float(np.sign(unequal) @ ranks / math.sqrt(ranks @ ranks)) if len(unequal) else 0.0
+    if len(unequal):
+        return float(np.sign(unequal) @ ranks / math.sqrt(ranks @ ranks))
+    return 0.0
 
 
 def compare(pairs: Sequence[Pair], measure: str, cost: str) -> dict[str, Any]:
@@ -203,7 +208,10 @@ def compare(pairs: Sequence[Pair], measure: str, cost: str) -> dict[str, Any]:
         first, second = pairs[0]
         gains = _numbers(first, "solved") - _numbers(second, "solved")
         counts = int((gains > 0).sum()), int((gains < 0).sum()), len(gains)
-        effects["success_difference"] = paired_share_difference_of(*counts) if seeds else UNKNOWN
+        if seeds:
+            effects["success_difference"] = paired_share_difference_of(*counts)
+        else:
+            effects["success_difference"] = UNKNOWN
         effects["error_difference"] = paired_difference_of(
             _numbers(first, "error"), _numbers(second, "error")
         )
@@ -239,7 +247,10 @@ def seeds_needed(lead: float, seeds: int, level: float) -> float:
     NaN if it looks too small for any study.
     """
     wanted = stats.norm.isf(level / 2) + stats.norm.ppf(POWER)
-    needed = max(seeds * (wanted / lead) ** 2, seeds + 1, least_seeds(level)) if lead else math.inf
+    if lead:
+        needed = max(seeds * (wanted / lead) ** 2, seeds + 1, least_seeds(level))
+    else:
+        needed = math.inf
     if needed > MOST_SEEDS_ADVISED:
         return math.nan
     # It is a rough figure, so it is rounded up to two digits.

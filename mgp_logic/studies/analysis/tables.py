@@ -14,7 +14,8 @@ class StudyTables:
     """The part of a `StudyResult` that findings and plots are made from. Each table is made on first use."""
 
     def __init__(self, plan: Plan, records: Records):
-        self.plan, self.records = plan, records
+        self.plan = plan
+        self.records = records
 
     @functools.cached_property
     def runs(self) -> "pd.DataFrame":
@@ -46,7 +47,8 @@ class StudyTables:
 
         tables = []
         for cell in self.plan.cells:
-            if records := self.records_of(cell):
+            records = self.records_of(cell)
+            if records:
                 traces = [record.table(cell) for record in records]
                 table = pd.DataFrame(
                     np.vstack(traces), columns=[*TRACED, *(f"share_{p}" for p in cell.primitives)]
@@ -54,7 +56,9 @@ class StudyTables:
                 seeds = np.repeat([record.seed for record in records], list(map(len, traces)))
                 labels = pd.DataFrame({"problem": cell.problem, "arm": cell.arm, "seed": seeds})
                 tables.append(labels.join(table.astype({"generation": int})))
-        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        if tables:
+            return pd.concat(tables, ignore_index=True)
+        return pd.DataFrame()
 
     @functools.cached_property
     def summary(self) -> "pd.DataFrame":
@@ -88,9 +92,11 @@ class StudyTables:
         """
         from mgp_logic.studies.analysis.statistics import compare, with_verdicts
 
-        plan, rows = self.plan, []
+        plan = self.plan
+        rows = []
         for cell in plan.cells:
-            if (against := baseline or cell.against) not in (None, cell.arm):
+            against = baseline or cell.against
+            if against not in (None, cell.arm):
                 pair = self.runs_of(cell), self.runs_of(plan.cell(cell.problem, str(against)))
                 names = {"problem": cell.problem, "arm": cell.arm, "against": against}
                 rows.append(names | compare([pair], measure or plan.measure, plan.cost))

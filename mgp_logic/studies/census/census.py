@@ -56,7 +56,8 @@ def census(
     >>> census(Language.load("edmonds").without("subs"), operators=20, formulas=100).counts["propagation"]
     20
     """
-    language, known = Language.load(grammar), Rules.load(rules)
+    language = Language.load(grammar)
+    known = Rules.load(rules)
     check_operators(language)
     problem = problem_for(language, known, problem)
     chosen = settings_for(problem, **settings)
@@ -95,7 +96,8 @@ def _follow(
 ) -> FloatTable:
     """Per generation, the shares of a population's trees and of its behaviours that are distinct."""
     run = started_run(acting, rules, problem, settings, settings.population, seed)
-    (base,), distinct = run.parts.bases, []
+    (base,) = run.parts.bases
+    distinct = []
     for generation in range(settings.generations + 1):
         if generation:
             run.step()

@@ -138,7 +138,8 @@ class Comparison:
             f"The expected size, and each primitive's share of the nodes (method: {draws}):",
             self._side_by_side("primitive", ({"(size)": p.expected_size} | p.frequencies for p in profiles)),
         ]
-        if shown := [kind for kind in KINDS if any(p.kinds and p.kinds[kind].value for p in profiles)]:
+        shown = [kind for kind in KINDS if any(p.kinds and p.kinds[kind].value for p in profiles)]
+        if shown:
             columns = ({kind: str(p.kinds[kind]) for kind in shown if p.kinds} for p in profiles)
             parts.append(
                 f"What {TRIED_OPERATORS:,} such operators do in effect (shares, with 95% intervals):"
@@ -166,7 +167,9 @@ class Comparison:
 
 
 def _count(count: int) -> str:
-    return f"{count:,}" if count < 10**12 else f"{count:.3e}"
+    if count < 10**12:
+        return f"{count:,}"
+    return f"{count:.3e}"
 
 
 def profile_grammar(
@@ -199,9 +202,11 @@ def profile_grammar(
     >>> round(profile_grammar("edmonds", depth=6).expected_size, 2)
     12.92
     """
-    language, known = Language.load(grammar), Rules.load(rules)
+    language = Language.load(grammar)
+    known = Rules.load(rules)
     method = method or ("grow" if depth is None else "full")
-    depth = DEFAULT_DEPTH if depth is None else depth
+    if depth is None:
+        depth = DEFAULT_DEPTH
     if not isinstance(depth, int) or not 0 <= depth <= MAX_DEPTH:
         raise InputError(f"the depth is {depth!r}; give a whole number from 0 to {MAX_DEPTH:,}")
     problem = problem_for(language, known, problem)
@@ -219,7 +224,8 @@ def profile_grammar(
         if language.scopes:
             raise InputError("it binds variables, as only programs do")
         check_operators(language)
-        if faults := _misused(language, Vocabulary(known), problem.language):
+        faults = _misused(language, Vocabulary(known), problem.language)
+        if faults:
             raise InputError("it has unknown primitives")
         if sum(counts.values()) > MAX_TRIED_SIZE:
             raise InputError(f"its expected size is past {MAX_TRIED_SIZE:,}")

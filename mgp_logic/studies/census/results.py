@@ -90,7 +90,8 @@ class Census:
     def effect(self, measure: str, *primitives: str) -> Estimate:
         """A measure's mean over operators that contain any of these primitives, less that over the rest."""
         names = {_checked("primitive", name, self._names) for name in primitives}
-        present, values = np.array([bool(names & each) for each in self._contents]), self._values(measure)
+        present = np.array([bool(names & each) for each in self._contents])
+        values = self._values(measure)
         return difference_of(values[present], values[~present])
 
     def cut_and_graft(self, measure: str = "fitness_change") -> Estimate:

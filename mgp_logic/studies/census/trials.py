@@ -96,7 +96,9 @@ class CensusOptions(TypedDict, total=False):
 def problem_for(language: Language, rules: Rules, given: Problem | AnyPath | None) -> Problem:
     """By default the sample problem of the domain that the operators call for."""
     if given is not None:
-        return given if isinstance(given, Problem) else load_problem(given)
+        if isinstance(given, Problem):
+            return given
+        return load_problem(given)
     names = {symbol.name for symbol in language.symbols}
     unknown = names - Vocabulary(rules).names(default_domain())
     callers = (
@@ -134,10 +136,11 @@ def started_run(
         selection=settings.selection,
         output=settings.output or problem.outputs[0],
     )
-    acting = (
-        FixedOperators("control", operators)
-        if isinstance(operators, str)
-        else Operators(
+    acting: FixedOperators | Operators
+    if isinstance(operators, str):
+        acting = FixedOperators("control", operators)
+    else:
+        acting = Operators(
             "operators",
             operators,
             rules=rules,
@@ -148,7 +151,6 @@ def started_run(
             max_size=4096,
             frozen=True,
         )
-    )
     run = Run(nx.DiGraph([(acting, base)], budget={"stop": "budget"}), seed)
     run.found()
     return run
@@ -179,7 +181,8 @@ def _apply_seeded(
 
 
 def _apply(machine: Machine, seeds: Words, operators: Ints, firsts: Ints, seconds: Ints) -> Applications:
-    count, done = len(operators), 0
+    count = len(operators)
+    done = 0
     made = Applications(np.empty(count, np.int32), np.empty(count, np.uint8), np.empty(count, np.uint8))
     while done < count:
         machine.prepare(count - done)
@@ -199,7 +202,9 @@ class Sample:
             self.run.parts.evolving,
             self.run.parts.edges,
         )
-        self.machine, self.pairs, self.generator = edge.machine, settings.pairs, self.run.stream.generator()
+        self.generator = self.run.stream.generator()
+        self.pairs = settings.pairs
+        self.machine = edge.machine
         valid = self.base.members[np.isfinite(self.base.members["fitness"])]
         if not len(valid):
             raise InputError(f"no random formula has a fitness on {problem.name}; try another formula_depth")
@@ -229,7 +234,8 @@ class Sample:
         return self._observe(self.cutter, self.cuts[:1].repeat(repeats))
 
     def _observe(self, machine: Machine, operators: Ints) -> Observations:
-        batches, step = [], APPLICATIONS_PER_BATCH // self.pairs
+        batches = []
+        step = APPLICATIONS_PER_BATCH // self.pairs
         for first in range(0, len(operators), step):
             self.run.reclaim(self.base.store)
             self.base.evaluator.begin_generation({self.base.output: self.base.members}, self.run.stream)
@@ -241,7 +247,9 @@ class Sample:
         )
 
     def _observe_batch(self, machine: Machine, operators: Ints) -> Observations:
-        store, members, shape = self.base.store, self.base.members, (len(operators), self.pairs)
+        store = self.base.store
+        members = self.base.members
+        shape = (len(operators), self.pairs)
         acting = operators.repeat(self.pairs)
         drawn = self.generator.choice(len(members), (3, len(acting)), p=self.fitness / self.fitness.sum())
         seeds = self.generator.integers(2**64, size=len(acting), dtype=np.uint64)
@@ -274,7 +282,8 @@ class Sample:
         )
 
         shares = np.where(arities == 1, uses, 0.5)[:, :, None]
-        fitness, counts = self._fitness_of(children).reshape(shape), accepted.sum(axis=1)
+        fitness = self._fitness_of(children).reshape(shape)
+        counts = accepted.sum(axis=1)
 
         def mean_ratio(of_children: Any, of_members: Any) -> Any:
             operands = (shares * of_members[drawn[:2]].reshape(2, *shape)).sum(axis=0)

@@ -35,7 +35,9 @@ class Variant:
     @property
     def name(self) -> str:
         name = " ".join(self.parts)
-        return name if self.twin_of is None else f"{name} ({self.factors['control']})"
+        if self.twin_of is None:
+            return name
+        return f"{name} ({self.factors['control']})"
 
     def then(self, part: str, graph: Graph, factors: Mapping[str, Any]) -> "Variant":
         return replace(self, parts=(*self.parts, part), graph=graph, factors=self.factors | dict(factors))
@@ -44,7 +46,10 @@ class Variant:
 def count_arms(study: Design) -> int:
     """At most, and without making them."""
     crossed = max(len(study.setups), 1) * max(len(study.grammars), 1) + max(len(study.arms) - 1, 0)
-    removals = 2 ** min(len(study.remove), 64) if study.factorial else len(study.remove) + 1
+    if study.factorial:
+        removals = 2 ** min(len(study.remove), 64)
+    else:
+        removals = len(study.remove) + 1
     edits = removals + sum(map(len, study.sweep.values())) - (bool(study.sweep) and not study.remove)
     return int(crossed * math.prod(map(len, study.vary.values())) * edits * (1 + len(study.controls)))
 
@@ -97,7 +102,8 @@ def with_controls(study: Design, variants: Sequence[Variant], baseline: Variant)
     for variant in variants:
         arms.append(variant)
         for control in study.controls if variant in evolving else ():
-            graph, factors = controlled(variant.graph, control, size), variant.factors | {"control": control}
+            graph = controlled(variant.graph, control, size)
+            factors = variant.factors | {"control": control}
             arms.append(Variant(variant.parts, graph, factors, f"{variant.family} ({control})", variant.name))
     return arms
 
@@ -129,7 +135,10 @@ def _labels(sources: Sequence[Any]) -> list[str]:
 def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) -> Variant:
     if setup is None:
         edits_language = edits_language or bool(study.sweep or study.remove)
-        setup = problem.domain.study_setup if edits_language else "default"
+        if edits_language:
+            setup = problem.domain.study_setup
+        else:
+            setup = "default"
         if study.controls and not operators_on_bases(prepare(problem, setup)):
             setup = problem.domain.study_setup
     graph = prepare(problem, setup, rules=study.rules or None, **study.budget)
@@ -144,7 +153,10 @@ def _crossed(study: Design, problem: Problem) -> Iterator[Variant]:
         return
     starts = [_start(study, problem, setup, bool(study.grammars)) for setup in [*study.setups] or (None,)]
     labels = _labels(study.setups) or [starts[0].name]
-    takers = _takers(starts, "grammar") if study.grammars else []
+    if study.grammars:
+        takers = _takers(starts, "grammar")
+    else:
+        takers = []
     for start, label in zip(starts, labels, strict=True):
         named = replace(start, parts=(label,), factors=start.factors | {"setup": label})
         if start not in takers:
@@ -152,7 +164,12 @@ def _crossed(study: Design, problem: Problem) -> Iterator[Variant]:
             continue
         for grammar, name in zip(study.grammars, _labels(study.grammars), strict=True):
             # A name has only the parts that tell arms apart.
-            shown = name if len(starts) == 1 else label if len(study.grammars) == 1 else f"{label}/{name}"
+            if len(starts) == 1:
+                shown = name
+            elif len(study.grammars) == 1:
+                shown = label
+            else:
+                shown = f"{label}/{name}"
             graph = configure(start.graph, {"grammar": grammar})
             yield Variant((shown,), graph, named.factors | {"grammar": name})
 
@@ -160,7 +177,8 @@ def _crossed(study: Design, problem: Problem) -> Iterator[Variant]:
 def _explicit(study: Design, problem: Problem, arm: Arm) -> Variant:
     try:
         start = _start(study, problem, arm.setup, bool(arm.grammar or arm.weights or arm.without))
-        graph, factors = _shared(study, start.graph), start.factors
+        graph = _shared(study, start.graph)
+        factors = start.factors
         if arm.rules:
             graph = configure(graph, {"rules": arm.rules})
         if arm.grammar is not None:
@@ -191,10 +209,12 @@ def _shared(study: Design, graph: Graph) -> Graph:
 def _set(graph: Graph, settings: Mapping[str, Any]) -> Graph:
     """`configure`, with one more key: `functions`, what the problem's formulas are made of."""
     rest = dict(settings)
-    if (functions := rest.pop("functions", None)) is not None:
-        listed = (
-            list(map(str, functions)) if isinstance(functions, list | tuple) else str(functions).split(",")
-        )
+    functions = rest.pop("functions", None)
+    if functions is not None:
+        if isinstance(functions, list | tuple):
+            listed = list(map(str, functions))
+        else:
+            listed = str(functions).split(",")
         graph = with_functions(graph, listed)
     return configure(graph, rest)
 
@@ -208,7 +228,9 @@ def _level(value: Any) -> Any:
         return value.name
     if isinstance(value, str | Path) and Path(value).suffix == ".lark":
         return Path(value).stem
-    return value if isinstance(value, int | float | str) else getattr(value, "__name__", str(value))
+    if isinstance(value, int | float | str):
+        return value
+    return getattr(value, "__name__", str(value))
 
 
 def _varied(variant: Variant, key: str, values: Sequence[Any]) -> list[Variant]:
@@ -223,7 +245,8 @@ def _varied(variant: Variant, key: str, values: Sequence[Any]) -> list[Variant]:
         (graph_digest(each.graph, ""), is_unseen and value)
         for each, value in zip(varied, values, strict=True)
     ]
-    if same := _first_equal(levels, keys):
+    same = _first_equal(levels, keys)
+    if same:
         raise InputError(f"{key} = {same[0]} and {key} = {same[1]} are the same arm; keep one")
     return varied
 
@@ -287,7 +310,8 @@ def _swept(variant: Variant, group: str, weights: Sequence[float]) -> list[Varia
         )
         for weight in weights
     ]
-    if same := _first_equal(weights, [digest_of_draws(point.graph) for point in points]):
+    same = _first_equal(weights, [digest_of_draws(point.graph) for point in points])
+    if same:
         raise InputError(
             f"the sweep of {group} changes nothing: at weights {same[0]:g} and {same[1]:g}, {variant.name} draws "
             "the same operators. In full trees a leaf competes only with leaves, and an inner node with inner "

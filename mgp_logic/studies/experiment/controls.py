@@ -60,16 +60,21 @@ def digest_of_draws(graph: Graph) -> bytes:
 
     Weights reach a run in no other way, so two weightings with the same digest are one arm.
     """
-    run, digest = with_first_operators(graph), hashlib.sha256()
+    run = with_first_operators(graph)
+    digest = hashlib.sha256()
     for population in studied_populations(run):
         draws = population.spec.immigrants or len(population.spec.seeds) < population.spec.size
-        members = population.random_members(_SAMPLE) if draws else np.resize(population.members, _SAMPLE)
+        if draws:
+            members = population.random_members(_SAMPLE)
+        else:
+            members = np.resize(population.members, _SAMPLE)
         roots = members["root"].copy()
         digest.update(population.store.nodes["digest"][roots].tobytes())
         for edge in run.parts.edges:
             if edge.target is population and not population.spec.frozen:
                 makers = edge.source.members["root"]
-                if len(makers := makers[makers > 0]):
+                makers = makers[makers > 0]
+                if len(makers):
                     made = edge.machine.apply(np.resize(makers, _SAMPLE), roots, roots[::-1].copy())
                     digest.update(population.store.nodes["digest"][made.children].tobytes())
     return digest.digest()

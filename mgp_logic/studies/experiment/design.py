@@ -31,7 +31,11 @@ def _field(read: Callable[[Any], Any], default: Any = ()) -> Any:
 
 def _listed(given: Any) -> tuple[Any, ...]:
     single = isinstance(given, str | Mapping | nx.Graph) or not isinstance(given, Iterable)
-    return () if given is None else (given,) if single else tuple(given)
+    if given is None:
+        return ()
+    if single:
+        return (given,)
+    return tuple(given)
 
 
 def _one_of(what: str, *kinds: type) -> Callable[[Any], Any]:
@@ -47,7 +51,8 @@ def _each(read: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
     return lambda given: tuple(map(read, _listed(given)))
 
 
-_read_setup, _read_grammar = _one_of("set-up", nx.DiGraph), _one_of("grammar", Language)
+_read_setup = _one_of("set-up", nx.DiGraph)
+_read_grammar = _one_of("grammar", Language)
 
 
 def _read_names(given: Any) -> tuple[str, ...]:
@@ -90,7 +95,10 @@ def _read_controls(given: Any) -> tuple[str, ...]:
 
 def _read_seeds(given: Any) -> Sequence[int]:
     is_count = isinstance(given, int) and not isinstance(given, bool)
-    seeds = range(1, min(given, MAX_RUNS + 1) + 1) if is_count else given
+    if is_count:
+        seeds = range(1, min(given, MAX_RUNS + 1) + 1)
+    else:
+        seeds = given
     if not isinstance(seeds, range):
         listed = [seed.item() if isinstance(seed, np.generic) else seed for seed in _listed(seeds)]
         seeds = tuple(dict.fromkeys(msgspec.convert(listed, list[Count])))
@@ -140,7 +148,10 @@ class Subject(Settings):
 def _read_subject(given: Any) -> Subject:
     if isinstance(given, Subject):
         return given
-    subject = Subject(**given) if isinstance(given, Mapping) else Subject(source=given)
+    if isinstance(given, Mapping):
+        subject = Subject(**given)
+    else:
+        subject = Subject(source=given)
     if not subject.source:
         raise InputError('a problem\'s table needs a source, such as source = "parity:4"')
     return subject

@@ -29,7 +29,8 @@ def problem_digest(problem: Problem) -> str:
     try:
         data, arrays = problem.to_data()
     except InputError:
-        data, arrays = {}, {}
+        data = {}
+        arrays = {}
     return digest(problem.kind, data | {"name": None}, arrays, problem.language.productions)
 
 
@@ -37,7 +38,10 @@ def graph_digest(graph: Graph, problem: str) -> str:
     """`problem` is the digest of the graph's problem."""
     nodes = [node.replace(problem=None) if isinstance(node, Population) else node for node in graph]
     edges = {(source.name, target.name): data for source, target, data in graph.edges(data=True)}
-    others = sorted(map(problem_digest, problems_of(graph))) if len(problems_of(graph)) > 1 else []
+    if len(problems_of(graph)) > 1:
+        others = sorted(map(problem_digest, problems_of(graph)))
+    else:
+        others = []
     return digest(release(), problem, others, sorted(nodes, key=str), sorted(edges.items()), budget_of(graph))
 
 

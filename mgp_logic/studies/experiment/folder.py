@@ -28,7 +28,8 @@ def read_plan(folder: AnyPath) -> Plan:
         data = msgspec.json.decode(read_text(path, _MAX_PLAN_MEGABYTES, is_input=False))
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise InputError("it is not the plan of a study; choose another folder", path)
-        if (version := data.get("version")) not in range(1, VERSION + 1):
+        version = data.get("version")
+        if version not in range(1, VERSION + 1):
             raise InputError(
                 f"its version is {version!r}, and this release reads up to {VERSION}; upgrade mgp-logic", path
             )
@@ -40,7 +41,8 @@ def read_plan(folder: AnyPath) -> Plan:
 def stored_runs(folder: AnyPath) -> Iterator[Record]:
     """Every run in the store, of any plan. A damaged line is a run to make again."""
     decode = msgspec.json.Decoder(Record).decode
-    if (path := Path(folder, STORE)).exists():
+    path = Path(folder, STORE)
+    if path.exists():
         with open(path, "rb") as lines:
             for line in lines:
                 try:
@@ -52,12 +54,15 @@ def stored_runs(folder: AnyPath) -> Iterator[Record]:
 def read_records(folder: AnyPath, plan: Plan) -> tuple[Records, int]:
     """The plan's stored runs, and how many others there are."""
     records: Records = {}
-    others, cells, seeds = set(), {cell.key: cell for cell in plan.cells}, set(plan.seeds)
+    others = set()
+    cells = {cell.key: cell for cell in plan.cells}
+    seeds = set(plan.seeds)
     for record in stored_runs(folder):
         if record.key in cells and record.seed in seeds:
-            records[record.key, record.seed] = (
-                upgraded(record, cells[record.key]) if plan.version == 1 else record
-            )
+            if plan.version == 1:
+                records[record.key, record.seed] = upgraded(record, cells[record.key])
+            else:
+                records[record.key, record.seed] = record
         elif not record.failure:
             others.add((record.key, record.seed))
     return records, len(others)
@@ -94,12 +99,15 @@ class Folder:
     """A folder that this process holds, set up for a plan. The caller adds to `records`, and then calls `add`."""
 
     def __init__(self, path: Path, planned: Planned, records: Records):
-        self.path, self.plan, self.records = path, planned.plan, records
+        self.path = path
+        self.plan = planned.plan
+        self.records = records
         write_whole(path / PLAN, msgspec.json.format(msgspec.json.encode(self.plan), indent=1))
         try:
             remove(path / REPORT)
             for name, source in planned.inputs.items():
-                if not (file := path / name).exists():
+                file = path / name
+                if not file.exists():
                     file.parent.mkdir(parents=True, exist_ok=True)
                     if isinstance(source, Path):
                         write_whole(file, source.read_bytes())
@@ -137,4 +145,6 @@ class Folder:
 
 def _as_text(value: Any) -> Any:
     """A spreadsheet would evaluate a name such as `=1+1`, but not after an apostrophe."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")):
+        return f"'{value}"
+    return value

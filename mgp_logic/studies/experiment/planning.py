@@ -63,9 +63,11 @@ class Planned(NamedTuple):
 
 
 def make_plan(study: Design) -> Planned:
-    if (arms := count_arms(study)) * len(study.problems) > MAX_ARMS:
+    arms = count_arms(study)
+    if arms * len(study.problems) > MAX_ARMS:
         raise InputError(f"problems times arms is past the limit of {MAX_ARMS:,}; split the study")
-    if (runs := arms * len(study.problems) * len(study.seeds)) > MAX_RUNS:
+    runs = arms * len(study.problems) * len(study.seeds)
+    if runs > MAX_RUNS:
         raise InputError(f"{runs:,} runs are past the limit of {MAX_RUNS:,}; split the study")
     plan = Plan(
         release=release(),
@@ -79,7 +81,8 @@ def make_plan(study: Design) -> Planned:
     planned = Planned(plan, {}, {}, {}, {})
     names = [each.name or str(getattr(each.source, "name", each.source)) for each in study.problems]
     for subject, name in zip(study.problems, distinct(names), strict=True):
-        target, functions = subject.target or study.target, subject.functions or study.functions
+        target = subject.target or study.target
+        functions = subject.functions or study.functions
         _add_problem(planned, study, subject.replace(name=name, target=target, functions=functions))
     plan.notes = list(dict.fromkeys(plan.notes))
     return planned
@@ -101,7 +104,9 @@ def _load(subject: Subject) -> Problem:
         return load_problem(subject.source, functions=subject.functions or None, **settings)
     for key in filter(settings.get, settings):
         raise InputError(f"{subject.name} is loaded already, so it takes no {key}; leave that out")
-    return subject.source.with_functions(subject.functions) if subject.functions else subject.source
+    if subject.functions:
+        return subject.source.with_functions(subject.functions)
+    return subject.source
 
 
 def _add_problem(planned: Planned, study: Design, subject: Subject) -> None:
@@ -117,12 +122,19 @@ def _add_problem(planned: Planned, study: Design, subject: Subject) -> None:
         used = problems_of(graph)
         own = problem if problem in used else used[0]
         key = graph_digest(graph, digests.get(own) or problem_digest(own))
-        code = {("problem", subject.name)} if any(map(problem_has_code, used)) else set()
-        if code := code | ({("arm", variant.name)} if setup_has_code(graph) else set()):
+        if any(map(problem_has_code, used)):
+            code = {("problem", subject.name)}
+        else:
+            code = set()
+        code = code | ({("arm", variant.name)} if setup_has_code(graph) else set())
+        if code:
             # Only its name tells one piece of code from another.
             planned.code[key := digest(key, code)] = code
         planned.graphs.setdefault(key, graph)
-        functions = subject.functions if own is problem else getattr(own, "functions", ())
+        if own is problem:
+            functions = subject.functions
+        else:
+            functions = getattr(own, "functions", ())
         source = _command_source(
             planned, subject, None if problem_has_code(problem) else digests[problem], functions
         )
@@ -146,9 +158,9 @@ def _add_problem(planned: Planned, study: Design, subject: Subject) -> None:
         with contextlib.suppress(InputError):
             setup_to_data(graph)
             planned.inputs[file := f"{INPUTS}/{key}.toml"] = graph
-            cell.command = (
-                shlex.join(["mgp", "run", *source, "--setup", file]) if source and len(used) == 1 else ""
-            )
+            cell.command = ""
+            if source and len(used) == 1:
+                cell.command = shlex.join(["mgp", "run", *source, "--setup", file])
         planned.plan.cells.append(cell)
 
 
@@ -163,19 +175,21 @@ def _edges(graph: Graph) -> Iterator[tuple[str, str, float]]:
 
 
 def _members(node: Any) -> int:
-    return len(node.operators) if isinstance(node, FixedOperators) else int(node.size)
+    if isinstance(node, FixedOperators):
+        return len(node.operators)
+    return int(node.size)
 
 
 def _against(variant: Variant, baseline: Variant) -> str | None:
     """A control is tested against its arm; but matching sizes asks whether arms still differ."""
     if variant.twin_of is None:
-        return None if variant is baseline else baseline.name
+        if variant is baseline:
+            return None
+        return baseline.name
     is_rematch = variant.factors["control"] == "size-matched" and variant.twin_of != baseline.name
-    return (
-        f"{baseline.name} (size-matched)"
-        if is_rematch and operators_on_bases(baseline.graph)
-        else variant.twin_of
-    )
+    if is_rematch and operators_on_bases(baseline.graph):
+        return f"{baseline.name} (size-matched)"
+    return variant.twin_of
 
 
 def _command_source(planned: Planned, subject: Subject, folder: str | None, functions: Any) -> list[str]:
@@ -188,7 +202,8 @@ def _command_source(planned: Planned, subject: Subject, folder: str | None, func
         return []
     prefix, rest = split_source(str(subject.source))
     if folder is None:
-        rest = os.path.abspath(rest) if os.path.exists(rest.partition(":")[0]) else rest
+        if os.path.exists(rest.partition(":")[0]):
+            rest = os.path.abspath(rest)
     elif os.path.isfile(rest):
         planned.inputs[copy := f"{INPUTS}/{folder}/{Path(rest).name}"] = Path(rest)
         rest = copy

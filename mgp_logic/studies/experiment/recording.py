@@ -30,7 +30,8 @@ from mgp_logic.terms.term import Symbol
 MAX_SAMPLES = 64
 BEST_OPERATORS = 3
 # Trees that are kept to be scored again: so many of the best and of the last, while their nodes last.
-_KEPT_OF_EACH, _MOST_KEPT_NODES = 8, 1000
+_KEPT_OF_EACH = 8
+_MOST_KEPT_NODES = 1000
 
 
 class _Observer:
@@ -139,7 +140,10 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
     if result.solved:
         # A run that was cut short as it solved its problem has no finished generation to show for it.
         at = observer.at_solution or facts
-        offspring = result.offspring if result.offspring_to_solution is None else result.offspring_to_solution
+        if result.offspring_to_solution is None:
+            offspring = result.offspring
+        else:
+            offspring = result.offspring_to_solution
         facts |= {
             "generations_to_solution": at["generations"],
             "offspring_to_solution": offspring,
@@ -175,7 +179,10 @@ def _trace(run: Run, observer: _Observer, result: Result) -> FloatTable:
         trace = np.empty((0, len(TRACED) + len(observer.primitives)))
     if not run.torn:
         return trace
-    last = trace[-1].copy() if len(trace) else np.full(trace.shape[1], np.nan)
+    if len(trace):
+        last = trace[-1].copy()
+    else:
+        last = np.full(trace.shape[1], np.nan)
     spent = result.offspring, result.offspring + result.probes, result.fitness_calls, result.cpu_seconds
     last[: len(AXES)] = run.generation + 1, *spent
     if result.solved or run.generation < 0:
@@ -220,7 +227,9 @@ def _spread(members: Members) -> Members:
 
 def _is_known(value: Any) -> bool:
     """JSON has no NaN or infinity."""
-    return math.isfinite(value) if isinstance(value, float) else value is not None
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value is not None
 
 
 def _details(result: Result) -> dict[str, float]:
@@ -245,14 +254,17 @@ def _best_operators(population: OperatorState) -> Iterator[tuple[str, str, float
 def _as_one(islands: NDArray[np.float64]) -> FloatTable:
     """The populations that work on one output have the best fitness and error of any, and the means of the rest."""
     merged: FloatTable = islands.mean(axis=0)
-    merged[:, 0], merged[:, 2] = np.fmax.reduce(islands[..., 0]), np.fmin.reduce(islands[..., 2])
+    merged[:, 0] = np.fmax.reduce(islands[..., 0])
+    merged[:, 2] = np.fmin.reduce(islands[..., 2])
     return merged
 
 
 def _base_columns(run: Run, generations: Ints) -> FloatTable:
     """Over several outputs, fitness and error add up, and size and variety are means."""
-    totals, log = run.log.columns("run"), run.log.columns("populations")
-    summed, averaged = ("best", "mean", "error"), ("size", "structural_variety", "behavioural_variety")
+    totals = run.log.columns("run")
+    log = run.log.columns("populations")
+    summed = ("best", "mean", "error")
+    averaged = ("size", "structural_variety", "behavioural_variety")
     table = np.column_stack([log[name] for name in (*summed, *averaged)])
     islands: dict[Front, list[FloatTable]] = defaultdict(list)
     for number, base in enumerate(run.parts.bases):

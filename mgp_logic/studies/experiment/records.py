@@ -11,7 +11,8 @@ from mgp_logic.errors import InputError, unknown
 from mgp_logic.operators.outcomes import REJECTIONS
 from mgp_logic.presentation.numbers import AXES
 
-FORMAT, VERSION = "mgp-logic study", 2
+FORMAT = "mgp-logic study"
+VERSION = 2
 # The first columns of a trace. The share of each of its cell's primitives follows.
 TRACED = (
     *AXES,
@@ -172,7 +173,8 @@ class Plan(msgspec.Struct, kw_only=True):
         """Rows of runs.csv, for every cell or for those with this key."""
         for cell in self.cells:
             for seed in seeds if key in (None, cell.key) else ():
-                if record := records.get((cell.key, seed)):
+                record = records.get((cell.key, seed))
+                if record:
                     yield self._row(cell, record)
 
     def _row(self, cell: Cell, record: Record) -> dict[str, Any]:

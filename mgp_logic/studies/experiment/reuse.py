@@ -77,7 +77,8 @@ def _scores_hold(graph: Graph, stored: Record) -> bool:
 
 def _replay_agrees(graph: Graph, stored: Record) -> bool:
     """A timed run is replayed as far as its last whole generation."""
-    if is_timed := stored.facts["stop_reason"] in TIMED_STOPS:
+    is_timed = stored.facts["stop_reason"] in TIMED_STOPS
+    if is_timed:
         graph = graph.copy()
         graph.graph["budget"] = budget_of(graph).for_replay(stored.facts["generations"])
     again = perform(graph, stored.key, stored.seed)

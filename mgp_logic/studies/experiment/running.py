@@ -55,7 +55,10 @@ class Placement:
     @contextlib.contextmanager
     def finishing(self, planned: Planned, tasks: list[Task], unit: str) -> Iterator[Iterator[Record]]:
         """The tasks' records, as they finish. Leaving the context ends what is still running."""
-        shown = sys.stderr.isatty() if self.progress is None else self.progress
+        if self.progress is None:
+            shown = sys.stderr.isatty()
+        else:
+            shown = self.progress
         graphs = {task.key: planned.graphs[task.key] for task in tasks}
         pool = open_pool(functools.partial(carry_out, graphs), self.jobs if tasks else 1, "the study")
         with reusing_workers(), contextlib.closing(pool):
@@ -135,7 +138,8 @@ def _set_changed_aside(path: Path, planned: Planned, placement: Placement, trust
 def _complete(
     planned: Planned, placement: Placement, records: Records, keep: Callable[[Record], None]
 ) -> Made:
-    plan, reused = planned.plan, len(records)
+    plan = planned.plan
+    reused = len(records)
     # Seed by seed, so that a study which is cut short still has pairs.
     tasks = [Task(key, seed) for seed in plan.seeds for key in planned.graphs if (key, seed) not in records]
     try:

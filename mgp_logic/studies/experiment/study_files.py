@@ -18,7 +18,8 @@ Kind = TypeVar("Kind", bound=Design)
 
 def load_design(kind: type[Kind], path: AnyPath, changes: Mapping[str, Any]) -> Kind:
     data = read_toml(path)
-    if (version := data.pop("version", VERSION)) != VERSION:
+    version = data.pop("version", VERSION)
+    if version != VERSION:
         raise InputError(
             f"its version is {version!r}; write version = {VERSION}, or upgrade mgp-logic to read a later one",
             path,
@@ -43,4 +44,6 @@ def _with_paths_from(folder: Path, value: Any, key: str = "", depth: int = 0) ->
         return [_with_paths_from(folder, each, key, depth + 1) for each in value]
     if "\0" in f"{key}{value}":
         raise InputError(f"{key!r} holds a null character; remove it")
-    return beside(folder, value) if isinstance(value, str) and key.rpartition(".")[2] in _FILE_KEYS else value
+    if isinstance(value, str) and key.rpartition(".")[2] in _FILE_KEYS:
+        return beside(folder, value)
+    return value

@@ -16,7 +16,8 @@ def count_symbols(store: Store, members: Members, counts: Floats) -> None:
         depth = max(depth, depth_of(store, members[index]["root"]))
     pending = np.empty((depth + 1) * width_of(store), np.int32)
     for index in range(len(members)):
-        pending[0], height = members[index]["root"], 1
+        pending[0] = members[index]["root"]
+        height = 1
         while height:
             height -= 1
             node = pending[height]

@@ -36,7 +36,8 @@ def best_operators(result: StudyTables, cell: Cell) -> list[BestOperator]:
     order = ["solved", f"{result.plan.cost}_to_solution", "error", "seed"]
     ranked = runs.sort_values(order, ascending=[False, True, True, True])["seed"]
     records = (result.records[cell.key, seed] for seed in ranked)
-    if (best := next((record for record in records if record.operators), None)) is None:
+    best = next((record for record in records if record.operators), None)
+    if best is None:
         return []
     return [
         BestOperator(parse_operator(prefix), text, score, best.seed) for prefix, text, score in best.operators
@@ -100,8 +101,12 @@ def plot_operators(
         InputError: If a name is unknown, or the arm has no evolved operators.
     """
     cells = result.plan.cells_of(problem).values()
-    cell = result.plan.cell(problem, arm) if arm else max(cells, key=lambda each: bool(each.primitives))
-    if not (best := best_operators(result, cell)):
+    if arm:
+        cell = result.plan.cell(problem, arm)
+    else:
+        cell = max(cells, key=lambda each: bool(each.primitives))
+    best = best_operators(result, cell)
+    if not best:
         raise InputError(f"{cell.arm} has no evolved operator that was tried; name another arm")
     figure = figure_or_new(figure, (11, 4))
     widths = [lay_out(each.term).width + 60 for each in best]
@@ -138,13 +143,15 @@ def plot_graph(
         InputError: If a name is unknown.
     """
     cell = result.plan.cell(problem, arm or next(iter(result.plan.cells_of(problem))))
-    ax, layers = axes_or_new(ax), graph_layers(cell)
+    ax = axes_or_new(ax)
+    layers = graph_layers(cell)
     places = {
         name: (column, (row + 0.5) / len(layer))
         for column, layer in enumerate(layers)
         for row, name in enumerate(layer)
     }
-    boxes, islands = {}, {name for name, kind, _ in cell.nodes if kind == "Population"}
+    boxes = {}
+    islands = {name for name, kind, _ in cell.nodes if kind == "Population"}
     for name, kind, size in cell.nodes:
         noun, colour = _KINDS.get(kind, ("members", "#e9ecef"))
         box = {"boxstyle": "round,pad=0.5", "fc": colour, "ec": GREY}
@@ -152,17 +159,26 @@ def plot_graph(
             *places[name], f"{literal(name, 24)}\n{size:,} {noun}", ha="center", va="center", bbox=box
         )
     for source, target, share in cell.edges:
-        (x, y), (to_x, to_y) = places[source], places[target]
+        x, y = places[source]
+        to_x, to_y = places[target]
         arrow = {"arrowstyle": "-|>", "color": "#39434d", "lw": 1.2, "shrinkA": 2, "shrinkB": 2}
         total = sum(other for start, end, other in cell.edges if end == target and start not in islands)
-        label = f"{share:.0%}" if source in islands else f"{share / total:.0%}" if 0 < total != share else ""
+        if source in islands:
+            label = f"{share:.0%}"
+        elif 0 < total != share:
+            label = f"{share / total:.0%}"
+        else:
+            label = ""
         if source == target:
             loop = arrow | {"connectionstyle": "arc3,rad=-1.1"}
             ax.annotate("", (0.7, 1.2), (0.3, 1.2), boxes[source], boxes[source], arrowprops=loop)
             ax.annotate(label, (0.8, 1.5), xycoords=boxes[source], size="small")
             continue
         ends = {"patchA": boxes[source].get_bbox_patch(), "patchB": boxes[target].get_bbox_patch()}
-        bend = {"connectionstyle": "arc3,rad=0.6"} if to_x <= x else {}
+        if to_x <= x:
+            bend = {"connectionstyle": "arc3,rad=0.6"}
+        else:
+            bend = {}
         ax.annotate("", (to_x, to_y), (x, y), arrowprops=arrow | ends | bend)
         if label:
             white = {"fc": "white", "ec": "none", "pad": 1}

@@ -43,7 +43,8 @@ def _lines(
 ) -> Iterator[tuple[Cell, dict[str, Any], dict[str, Any]]]:
     """Each arm with the looks of its line and its band, and then the legend."""
     names = [arms] if isinstance(arms, str) else arms or list(result.plan.cells_of(problem))
-    cells, handles = [result.plan.cell(problem, name) for name in names], []
+    cells = [result.plan.cell(problem, name) for name in names]
+    handles = []
     # Where several arms have controls, each control takes its arm's colour.
     grouped = len({cell.twin_of for cell in cells} - {None}) > 1
     owners = [cell.twin_of if grouped and cell.twin_of else cell.arm for cell in cells]
@@ -103,15 +104,20 @@ def plot_fitness(
         if problem is not None or arms is not None:
             raise InputError("one run has no problems or arms to choose from; leave them out")
         return fitness_chart(result.log, result.provenance, columns, x or "fitness_calls").draw(ax)
-    ax, x = axes_or_new(ax), x or result.plan.cost
+    ax = axes_or_new(ax)
+    x = x or result.plan.cost
     for cell, look, shade in _lines(result, problem, arms, ax):
         for column in columns:
             found = curves(result, cell, column, x, carried=True)
-            mean, spread = found.statistic("mean"), found.statistic("std")
+            mean = found.statistic("mean")
+            spread = found.statistic("std")
             hollow: dict[str, Any] = {"markerfacecolor": "white"} if column == "mean" else {}
             ax.plot(found.x, mean, marker="o", markersize=2.8, markeredgewidth=0.8, lw=1.3, **look | hollow)
             ax.fill_between(found.x, mean - spread, mean + spread, **shade)
-    label = "best (filled) and mean (hollow) fitness" if of == "both" else f"{of} fitness"
+    if of == "both":
+        label = "best (filled) and mean (hollow) fitness"
+    else:
+        label = f"{of} fitness"
     return _label(ax, x, label + ("\n(lower is better)" if cell.fitness_sign < 0 else ""))
 
 
@@ -131,7 +137,8 @@ def plot_operator_shares(result: Result, *, x: str = "fitness_calls", ax: Axes |
     """
     if not isinstance(result, Result):
         raise InputError("plot_operator_shares takes one run; for a study, use plot_frequencies")
-    if not (chart := shares_chart(result.log, result.provenance, result.operator_records, x)).series:
+    chart = shares_chart(result.log, result.provenance, result.operator_records, x)
+    if not chart.series:
         raise InputError("the run ended before its operators had made a generation; there is nothing to draw")
     return chart.draw(ax)
 
@@ -159,11 +166,13 @@ def plot_success(
     Raises:
         InputError: If a name is unknown.
     """
-    cost, ax = x or result.plan.cost, axes_or_new(ax)
+    cost = x or result.plan.cost
+    ax = axes_or_new(ax)
     if cost not in (costs := list(AXES)[1:]):
         raise InputError(unknown("cost", cost, costs))
     for cell, look, shade in _lines(result, problem, arms, ax):
-        if len(runs := result.runs_of(cell).dropna(subset=cost)):
+        runs = result.runs_of(cell).dropna(subset=cost)
+        if len(runs):
             curve = np.array(success_curve(runs, cost))
             kept = np.linspace(0, curve.shape[1] - 1, min(curve.shape[1], _MOST_STEPS)).astype(int)
             costs, solved, low, high = curve[:, [*kept, -1]]
@@ -201,7 +210,8 @@ def plot_history(
     Raises:
         InputError: If a name is unknown.
     """
-    ax, x = axes_or_new(ax), x or result.plan.cost
+    ax = axes_or_new(ax)
+    x = x or result.plan.cost
     for cell, look, shade in _lines(result, problem, arms, ax):
         found = curves(result, cell, column, x, carried=False)
         if len(found.x):
@@ -269,10 +279,12 @@ def plot_frequencies(
     Raises:
         InputError: If a name is unknown, or the arm has no evolving operators.
     """
-    cells, x = result.plan.cells_of(problem), x or result.plan.cost
-    cell = (
-        result.plan.cell(problem, arm) if arm else max(cells.values(), key=lambda each: bool(each.primitives))
-    )
+    cells = result.plan.cells_of(problem)
+    x = x or result.plan.cost
+    if arm:
+        cell = result.plan.cell(problem, arm)
+    else:
+        cell = max(cells.values(), key=lambda each: bool(each.primitives))
     if not cell.primitives:
         raise InputError(f"{cell.arm} has no evolving operators, so it has no frequencies; name another arm")
     drift = [each for each in cells.values() if each.twin_of == cell.arm and each.control == "shuffled"]
@@ -284,7 +296,8 @@ def plot_frequencies(
     axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for ax, name in zip(axes, sorted(commonest), strict=False):
         for each, colour in [*((twin, GREY) for twin in drift), (cell, PALETTE[0])]:
-            if len((found := curves(result, each, f"share_{name}", x, carried=False)).x):
+            found = curves(result, each, f"share_{name}", x, carried=False)
+            if len(found.x):
                 band = found.statistic("quantile", 0.1), found.statistic("quantile", 0.9)
                 ax.fill_between(found.x, *band, color=colour, alpha=0.2, lw=0)
                 ax.plot(found.x, found.statistic("mean"), color=colour, lw=1.5)
@@ -340,10 +353,13 @@ def plot_sweep(
     if of not in summary:
         raise InputError(unknown("column", of, summary.columns))
     cells = [cell for cell in cells if cell.factors["swept"] == (primitive or swept[0])]
-    weights, ax, handles = sorted({cell.factors["weight"] for cell in cells}), axes_or_new(ax), []
+    weights = sorted({cell.factors["weight"] for cell in cells})
+    ax = axes_or_new(ax)
+    handles = []
     for place, family in enumerate(dict.fromkeys(cell.family for cell in cells)):
         points = sorted((cell for cell in cells if cell.family == family), key=lambda c: c.factors["weight"])
-        rows, colour = summary.loc[[cell.arm for cell in points]], PALETTE[place % len(PALETTE)]
+        rows = summary.loc[[cell.arm for cell in points]]
+        colour = PALETTE[place % len(PALETTE)]
         look = {"color": colour, "linestyle": _DASHES.get(points[0].control, "-"), "label": literal(family)}
         handles += ax.plot(weights, rows[of].astype(float), marker="o", markersize=4, **look)
         if f"{of}_low" in rows:
@@ -386,7 +402,8 @@ def plot_effects(
     cells = [result.plan.cell(problem, arm) for arm in arms or result.plan.cells_of(problem)]
     tests = result.comparisons
     rows = tests[(tests["problem"] == cells[0].problem) & tests["arm"].isin([cell.arm for cell in cells])]
-    ax, labels = axes_or_new(ax), []
+    ax = axes_or_new(ax)
+    labels = []
     for place, row in enumerate(rows.to_dict("records")):
         colour = {"better": PALETTE[0], "worse": PALETTE[1]}.get(row["verdict"], GREY)
         ax.plot([row["a12_low"], row["a12_high"]], [place, place], color=colour, lw=2)

@@ -25,7 +25,10 @@ from mgp_logic.studies.report import plots
 from mgp_logic.studies.report.diagrams import best_operators, graph_layers, plot_graph
 
 # The tables have every arm and problem. These keep the figures legible, and the file small.
-_MOST_PROBLEMS, _MOST_PER_KIND, _MOST_EFFECTS, _MOST_FAILURES = 6, 4, 40, 20
+_MOST_PROBLEMS = 6
+_MOST_PER_KIND = 4
+_MOST_EFFECTS = 40
+_MOST_FAILURES = 20
 _FIGURE_BYTES = 2_000_000
 _WIDTH = 10
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "mgp", "font.size": 10, "axes.edgecolor": "#7d8791"}
@@ -38,7 +41,8 @@ class Picture(NamedTuple):
 
 
 def _context(result: StudyTables) -> dict[str, Any]:
-    plan, unit = result.plan, AXES[result.plan.cost]
+    plan = result.plan
+    unit = AXES[result.plan.cost]
     return {
         "plan": plan,
         "finding": finding_of(result),
@@ -55,7 +59,8 @@ def render_overview(result: StudyTables) -> str:
 
 
 def render_report(result: StudyTables) -> str:
-    sections, spent = [], 0
+    sections = []
+    spent = 0
     with matplotlib.rc_context(matplotlib.rcParamsDefault | _STYLE), warnings.catch_warnings():
         # The browser draws the text, in its own fonts.
         warnings.filterwarnings("ignore", "Glyph")
@@ -78,7 +83,10 @@ def render_report(result: StudyTables) -> str:
 def _section(result: StudyTables, problem: str, drawn: bool) -> dict[str, Any]:
     cells = result.plan.cells_of(problem)
     ranked = _by_interest(result, problem)
-    shown = [cell for cell in cells.values() if cell.arm in ranked[: len(PALETTE)]] if drawn else []
+    if drawn:
+        shown = [cell for cell in cells.values() if cell.arm in ranked[: len(PALETTE)]]
+    else:
+        shown = []
     evolving = [cell for cell in shown if cell.primitives and cell.twin_of is None][:_MOST_PER_KIND]
     causes = {
         cell.arm: {
@@ -102,7 +110,8 @@ def _section(result: StudyTables, problem: str, drawn: bool) -> dict[str, Any]:
 
 def _by_interest(result: StudyTables, problem: str) -> list[str]:
     """The arms that have runs: the baseline, then both sides of each comparison, the clearest first."""
-    cells, tests = result.plan.cells_of(problem), result.comparisons
+    cells = result.plan.cells_of(problem)
+    tests = result.comparisons
     pairs = tests[tests["problem"] == problem].sort_values("p", kind="stable")[["arm", "against"]]
     names = [*(cell.arm for cell in cells.values() if cell.against is None), *pairs.to_numpy().ravel()]
     return [name for name in dict.fromkeys(names) if len(result.runs_of(cells[name]))]
@@ -147,8 +156,11 @@ def _panels(draws: Sequence[Callable[..., Any]], height: float = 2.8, share: boo
     for draw, ax in zip(draws, axes, strict=True):
         legend = draw(ax=ax).get_legend()
         legend.remove()
-    if len(kept := [draw for draw, ax in zip(draws, axes, strict=True) if _shows_something(ax)]) < len(draws):
-        return _panels(kept, height, share) if kept else ""
+    kept = [draw for draw, ax in zip(draws, axes, strict=True) if _shows_something(ax)]
+    if len(kept) < len(draws):
+        if kept:
+            return _panels(kept, height, share)
+        return ""
     labels = [text.get_text() for text in legend.get_texts()]
     columns = max(1, min(len(labels), 120 // (8 + max(map(len, labels)))))
     figure.legend(legend.legend_handles, labels, loc="upper center", ncols=columns, frameon=False)
@@ -166,7 +178,8 @@ def _pictures(
         return functools.partial(plot, result, problem=problem, arms=[cell.arm for cell in shown], **options)
 
     cells = result.plan.cells_of(problem)
-    if tested := [name for name in ranked if cells[name].against in ranked][:_MOST_EFFECTS]:
+    tested = [name for name in ranked if cells[name].against in ranked][:_MOST_EFFECTS]
+    if tested:
         figure = Figure((_WIDTH, 0.7 + 0.27 * len(tested)), layout="constrained")
         plots.plot_effects(result, problem, tested, ax=figure.add_subplot())
         yield Picture("effects", "Effects", _embedded(figure))

@@ -86,7 +86,10 @@ def compare_all(
 
 
 def _compare(arms: Arms, plan: Plan, name: str, held_out: bool, asks_solutions: bool) -> Comparison:
-    target = SOLVED if asks_solutions else statistics.median_low(each.error for each in arms.before)
+    if asks_solutions:
+        target = SOLVED
+    else:
+        target = statistics.median_low(each.error for each in arms.before)
     reached = [
         sum(each.error <= target and each.error < math.inf for each in arm)
         for arm in (arms.before, arms.after)

@@ -55,7 +55,8 @@ class Breeder:
             return explorers
         chances = np.array([promise[each] for each in templates])
         chances /= chances.sum()
-        abstraction, variation = self.method.abstraction.share, self.method.variation.share
+        abstraction = self.method.abstraction.share
+        variation = self.method.variation.share
         for _ in range(count - own_count):
             explorer = self._pick([leader, *self.genotypes.seeds])
             template = templates[self.generator.choice(len(templates), p=chances)]
@@ -77,7 +78,10 @@ class Breeder:
         """The first parent is the best, and has half of the children."""
         children = []
         for number in range(count):
-            parent = parents[0] if number % 2 else self._pick(parents)
+            if number % 2:
+                parent = parents[0]
+            else:
+                parent = self._pick(parents)
             children.append(self._changed(parent, self._pick(parents)))
         return children
 
@@ -92,7 +96,10 @@ class Breeder:
         if not portfolio.operators:
             return self.genotypes.child(portfolio, mate)
         operator, weight = self._pick(portfolio.operators)
-        edges = self.method.variation if operator.symbol == REWRITE else self.method.mutation
+        if operator.symbol == REWRITE:
+            edges = self.method.variation
+        else:
+            edges = self.method.mutation
         if not self._chance(edges.share / (edges.share + self.method.tuning.share or math.inf)):
             return self.genotypes.child(portfolio, mate)
         alike = [
@@ -104,7 +111,10 @@ class Breeder:
 
     def _varied(self, operator: Term, mate: Term) -> Term:
         if operator.symbol != REWRITE:
-            children = self.own.children([operator], [mate], TRIES) if self.own else []
+            if self.own:
+                children = self.own.children([operator], [mate], TRIES)
+            else:
+                children = []
         elif operator in self.learner.language and mate in self.learner.language:
             children = self.templates.children([operator], [mate], TRIES)
             children = list(filter(self.learner.labels.is_usable, children))

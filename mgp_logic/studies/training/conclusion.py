@@ -112,10 +112,16 @@ class Conclusion:
         gains = iter(ablations.operators)
         learned = []
         for each in named:
-            without = ablations.library if each.entry else next(gains, None)
+            if each.entry:
+                without = ablations.library
+            else:
+                without = next(gains, None)
             learned.append(self._learned(each, each.weight / total, without))
         legend = legend_for([each.rule for each in named if each.rule])
-        bias = self.lessons.bias if portfolio.bias else None
+        if portfolio.bias:
+            bias = self.lessons.bias
+        else:
+            bias = None
         self.texts = Texts(bias=bias)
         node = None
         if named:
@@ -157,10 +163,16 @@ class Conclusion:
         for number, solutions in sorted(self.state.standing.solutions.items()):
             problem = self.state.problems[number]
             formulas = {problem.outputs[each.output]: problem.format(each.tree) for each in solutions}
-            texts[self.names[number]] = formulas if len(problem.outputs) > 1 else formulas[problem.outputs[0]]
+            if len(problem.outputs) > 1:
+                texts[self.names[number]] = formulas
+            else:
+                texts[self.names[number]] = formulas[problem.outputs[0]]
         return texts
 
     def _solved(self, added: int) -> Solved:
         passes = Counter(min(each, 2) for each in self.state.standing.solved_in.values())
-        unused = 0 if added else len({each.problem for each in self.state.standing.withheld})
+        if added:
+            unused = 0
+        else:
+            unused = len({each.problem for each in self.state.standing.withheld})
         return Solved(self.state.trained_count, passes[0], passes[1], passes[2], added, unused)

@@ -49,7 +49,10 @@ class Examination:
 
     def deciding(self, challenger: Entrant) -> list[Comparison]:
         """On the held-out problems, or on all if none is. Asking again adds the runs that there was no time for."""
-        runs = self.plan.test_runs if challenger else min(self.plan.test_runs, 2)
+        if challenger:
+            runs = self.plan.test_runs
+        else:
+            runs = min(self.plan.test_runs, 2)
         # Runs that decide are longer than those of a race, unless sizes are compared or the plan gives the length.
         length = 1.0
         if self.plan.goal == "speed" and not self.plan.offspring:
@@ -77,7 +80,10 @@ class Examination:
         lengths = {}
         for gain, _, arms in deciding:
             # A portfolio that lacks a part is cut off well after the whole has finished.
-            cap = arms.cap if gain.measure == "size" else min(arms.cap, self.plan.longest * gain.after)
+            if gain.measure == "size":
+                cap = arms.cap
+            else:
+                cap = min(arms.cap, self.plan.longest * gain.after)
             lengths[arms.problem] = cap / self._cap(arms.problem)
         runs = math.ceil(self.plan.test_runs / 2 / len(lengths))
         gains = [pooled(self._compared(arms)) for arms in self._rounds(lesser, kept, lengths, runs)]
@@ -106,7 +112,9 @@ class Examination:
         """Each step may take half of the time that is left."""
         limit = self.plan.cpu_limit or math.inf
         spent = self.runner.cpu_seconds
-        return spent + min(limit - spent, limit / 2) / 2 if self.has_time else spent
+        if self.has_time:
+            return spent + min(limit - spent, limit / 2) / 2
+        return spent
 
     def _cap(self, problem: int) -> float:
         yardsticks = self.state.standing.yardsticks

@@ -37,7 +37,10 @@ def read_solutions(given: GivenSolutions, instances: Instances) -> list[Solution
 def _by_problem(given: Any, instances: Instances) -> dict[int, Any]:
     places = {origin.place: number for number, origin in enumerate(instances.origins)}
     if not isinstance(given, Mapping):
-        listed = list(given) if hasattr(given, "__iter__") else []
+        if hasattr(given, "__iter__"):
+            listed = list(given)
+        else:
+            listed = []
         if len(listed) not in (len(places), instances.given_count):
             raise InputError(
                 f"give a solution or None for each of the {instances.given_count} problems, or a table by their names"

@@ -97,7 +97,9 @@ class Instances:
 
 
 def _text_of(source: Source) -> str | None:
-    return None if isinstance(source, Problem) else str(source)
+    if isinstance(source, Problem):
+        return None
+    return str(source)
 
 
 def listed(given: Sources | None) -> list[Source]:
@@ -120,7 +122,10 @@ def default_order(count: int) -> tuple[list[int], int]:
 def split(problems: Sources, test: Sources | None, reading: Reading) -> Instances:
     """A test that is one of the problems, or the name of one, is taken out of them."""
     instances = Instances(reading, has_tests=test is not None)
-    keys = list(problems) if isinstance(problems, Mapping) else []
+    if isinstance(problems, Mapping):
+        keys = list(problems)
+    else:
+        keys = []
     for number, source in enumerate(listed(problems)):
         for member, problem in enumerate(reading.load(source)):
             instances.add(problem, source, member, str(keys[number]) if keys and not member else None)
@@ -204,7 +209,9 @@ def found_again(
                 found_so_far.append(problem)
     for name, count in counts.items():
         if len(by_name[name]) != count:
-            found = f"it has {count} called {name!r}, and {len(by_name[name])} were given; " if given else ""
+            found = ""
+            if given:
+                found = f"it has {count} called {name!r}, and {len(by_name[name])} were given; "
             raise InputError(
                 f"its problems hold Python code, which is never saved; {found}{how_to_resume(origins, folder)}",
                 folder,

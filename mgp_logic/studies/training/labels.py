@@ -149,7 +149,9 @@ def _sorts(language: Language, part: Term, below: list[set[str]], given: Mapping
     if not below and part.name in given:
         return {given[part.name]}
     if part.symbol in TEMPLATE_SYMBOLS:
-        return set(language.sorts) if all(below) else set()
+        if all(below):
+            return set(language.sorts)
+        return set()
     symbol = part.symbol
     if not below:
         leaf = find_leaf(language, part.name)

@@ -150,7 +150,10 @@ def _without_private_leaves(operator: Term) -> Term | None:
     private = [name for name in names if name.startswith(PRIVATE)]
     if not private:
         return operator
-    kind = Kind.UNUSED if "unused1" in names else Kind.LEAF
+    if "unused1" in names:
+        kind = Kind.UNUSED
+    else:
+        kind = Kind.LEAF
     free = [name for name in HOLES if HOLES[name] == kind and name not in names]
     if len(private) > len(free):
         return None

@@ -30,7 +30,10 @@ def challenger_lines(challenger: Challenger) -> list[str]:
     learned_share = 1 - challenger.settings.get("standard", 0)
     for each in challenger.learned:
         if not each.sources:
-            place = f", {_PLACES[each.place]}" if each.place else ""
+            if each.place:
+                place = f", {_PLACES[each.place]}"
+            else:
+                place = ""
             lines += [
                 f"  {each.rule}",
                 f"      {each.share * learned_share:.0%} of the children{place}{_worth(each.without)}",
@@ -71,18 +74,25 @@ def words(measure: str) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    if value >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
 
 
 def ratio(gain: Gain) -> str:
     """Runs of the worse set-up that were cut off make it a lower bound."""
     bound = "over " if gain.solved_before < gain.solved_after else ""
-    interval = "" if math.isnan(gain.low) else f" (95% interval {_number(gain.low)} to {_number(gain.high)})"
+    if math.isnan(gain.low):
+        interval = ""
+    else:
+        interval = f" (95% interval {_number(gain.low)} to {_number(gain.high)})"
     return f"{bound}{_number(gain.gain)} times{interval}"
 
 
 def _worth(gain: Gain | None) -> str:
-    return f"; gain from having it: {ratio(gain)}" if gain else ""
+    if gain:
+        return f"; gain from having it: {ratio(gain)}"
+    return ""
 
 
 def gain_line(gain: Gain) -> str:

@@ -97,12 +97,16 @@ class Training:
     @property
     def gain(self) -> float:
         """How many times better `setup` is than the starting one, on the held-out problems."""
-        return self.held_out.gain if self.improved else 1.0
+        if self.improved:
+            return self.held_out.gain
+        return 1.0
 
     @property
     def _listed(self) -> Sequence[Gain]:
         """The gains that the report shows: each of a few, or one for many."""
-        return self.gains if len(self.gains) <= MAX_LISTED else [self.held_out]
+        if len(self.gains) <= MAX_LISTED:
+            return self.gains
+        return [self.held_out]
 
     @property
     def pays_after(self) -> int | None:
@@ -132,11 +136,15 @@ class Training:
     def __str__(self) -> str:
         blocks = [[solving_line(self.solved)]]
         if self.challenger:
-            heading = "Learned:" if self.improved else "The best challenger, which was not kept:"
+            if self.improved:
+                heading = "Learned:"
+            else:
+                heading = "The best challenger, which was not kept:"
             blocks.append([heading, *challenger_lines(self.challenger)])
-            heading = (
-                "Before and after training" if self.improved else "The starting set-up and the challenger"
-            )
+            if self.improved:
+                heading = "Before and after training"
+            else:
+                heading = "The starting set-up and the challenger"
             blocks.append([f"{heading}, on new seeds:", *(f"  {gain_line(each)}" for each in self._listed)])
         blocks.append(self._closing_lines())
         return "\n\n".join("\n".join(lines) for lines in blocks)
@@ -144,7 +152,10 @@ class Training:
     def _closing_lines(self) -> list[str]:
         lines = []
         if self.challenger:
-            unseen = "the held-out problems" if self.held_out.held_out else "new seeds only"
+            if self.held_out.held_out:
+                unseen = "the held-out problems"
+            else:
+                unseen = "new seeds only"
             lines.append(f"Gain on {unseen}: {ratio(self.held_out)}.")
         if self.solved.held_out:
             lines.append(
@@ -161,7 +172,9 @@ class Training:
         spent = f"{self.cpu_seconds:.0f} CPU seconds"
         if self.plan.cost != "cpu_seconds":
             spent = f"{self.cost:,.0f} {words(self.plan.cost)} and {spent}"
-        payback = f", and has paid for itself after {self.pays_after:,} solves" if self.pays_after else ""
+        payback = ""
+        if self.pays_after:
+            payback = f", and has paid for itself after {self.pays_after:,} solves"
         lines.append(f"Training took {spent}{payback}.")
         if self.plan.cost != "cpu_seconds" and 0 < self.run_length < SHORT_RUN and self.plan.cpu_limit:
             lines.append(

@@ -55,7 +55,10 @@ class Solver:
         """Return what it cost, in runs of a race."""
         standing = self.standing
         # Trees that solve nothing can teach a race, but they mislead a search.
-        lessons = self._lessons() if standing.solutions else Lessons()
+        if standing.solutions:
+            lessons = self._lessons()
+        else:
+            lessons = Lessons()
         entrant = portfolio if standing.examples() else None
         unsolved = self._unsolved()
         trials = [

@@ -83,7 +83,9 @@ class Start:
     @cached_property
     def seeds(self) -> list[Term]:
         spec = self.evolving
-        return [parse_operator(seed, spec.grammar) for seed in spec.seeds] if spec else []
+        if spec:
+            return [parse_operator(seed, spec.grammar) for seed in spec.seeds]
+        return []
 
     @cached_property
     def wrapper(self) -> str | None:
@@ -118,13 +120,19 @@ class Start:
             name = _take_numbered("rule", taken)
             rule = rule_of(Term(REWRITE.name, [PLACE, WHOLE, entry.template]), name)
             body = self._wrapped(Term(name, [PLACE]))
-            name = f"{name}_at" if self.wrapper else name
+            if self.wrapper:
+                name = f"{name}_at"
             named.append(Named(name, body, portfolio.library, entry.template, rule, entry=entry))
-        common = math.gcd(*(each.weight for each in named)) if library else 1
+        if library:
+            common = math.gcd(*(each.weight for each in named))
+        else:
+            common = 1
         return [each._replace(weight=each.weight // common) for each in named]
 
     def _wrapped(self, operator: Term) -> Term:
-        return Term(self.wrapper, [operator]) if self.wrapper else operator
+        if self.wrapper:
+            return Term(self.wrapper, [operator])
+        return operator
 
     def setup(self, portfolio: Portfolio | None, lessons: Lessons) -> Graph:
         """The set-up with the portfolio in it. None stands for the start itself."""
@@ -137,15 +145,22 @@ class Start:
         )
         weights: dict[str, float] = {}
         for each in named:
-            places = self.placing.weights if each.entry else {PLACE: 1.0}
+            if each.entry:
+                places = self.placing.weights
+            else:
+                places = {PLACE: 1.0}
             for place, share in places.items():
                 weights[str(_put(each.body, place))] = each.weight * share
-        learned = FixedOperators(self.name, weights, rules=rules, optional=True) if weights else None
+        learned = None
+        if weights:
+            learned = FixedOperators(self.name, weights, rules=rules, optional=True)
         return self.setup_with(learned, portfolio, lessons)
 
     def setup_with(self, learned: FixedOperators | None, portfolio: Portfolio, lessons: Lessons) -> Graph:
         graph: Graph = self.graph.copy()
-        replaced = self.evolving if portfolio.own_operators else None
+        replaced = None
+        if portfolio.own_operators:
+            replaced = self.evolving
         changed: dict[Node, Node] = {}
         for base in self.bases:
             old_shares: dict[str, float] = {}
@@ -168,7 +183,10 @@ class Start:
         return with_nodes(graph, changed)
 
     def _edge(self, base: Population, replaced: Operators | None, standard: float | None) -> dict[str, Any]:
-        edge = dict(self.graph.edges[replaced, base]) if replaced else {}
+        if replaced:
+            edge = dict(self.graph.edges[replaced, base])
+        else:
+            edge = {}
         # A library acts only now and then, so it has no steady share.
         steady = [
             node for node in self.graph.predecessors(base) if node is not replaced and not node.is_library

@@ -138,7 +138,8 @@ def _tree_of(rows: Sequence[Row], language: Language) -> Term | None:
         is_text = isinstance(value, dict) and name in language.constants
         read.append((name, children, language.constants[name].read(value["text"]) if is_text else value))
     with contextlib.suppress(TypeError):
-        if (tree := Term.from_rows(read)) in language:
+        tree = Term.from_rows(read)
+        if tree in language:
             return tree
     return None
 

@@ -131,7 +131,9 @@ def _in_use(folder: AnyPath, instances: Instances) -> InputError:
 
 
 def _absolute(path: AnyPath | None) -> Path | None:
-    return None if path is None else Path(os.path.abspath(path))
+    if path is None:
+        return None
+    return Path(os.path.abspath(path))
 
 
 def resume_training(
@@ -196,8 +198,12 @@ def _digest(content: bytes) -> str:
 
 class _Trainer:
     def __init__(self, state: TrainingState, jobs: Jobs, progress: bool | None):
-        self.state, self.plan = state, state.plan
-        self.is_shown = sys.stderr.isatty() if progress is None else progress
+        self.state = state
+        self.plan = state.plan
+        if progress is None:
+            self.is_shown = sys.stderr.isatty()
+        else:
+            self.is_shown = progress
         self._failed_writes = FailedWrites()
         self._check_files()
         bench = Bench(state.graph, state.method, state.instances, self.plan)
@@ -235,7 +241,9 @@ class _Trainer:
     def _evolve(self, folder: Path | None) -> None:
         from tqdm import tqdm
 
-        state, standing, runner = self.state, self.state.standing, self.runner
+        state = self.state
+        standing = self.state.standing
+        runner = self.runner
         runner.deadline = (1 - self.plan.test_share) * (self.plan.cpu_limit or math.inf)
         bar = tqdm(
             total=self.plan.generations,
@@ -249,7 +257,8 @@ class _Trainer:
             if not standing.passes:
                 self._try_held_out()
             while True:
-                state.cpu_seconds, state.cost = runner.cpu_seconds, runner.cost
+                state.cpu_seconds = runner.cpu_seconds
+                state.cost = runner.cost
                 self._save(folder)
                 if self.plan.is_over(standing.generation, standing.improved_at):
                     return
@@ -279,7 +288,8 @@ class _Trainer:
 
     def _write(self, training: Training, texts: Texts, out: Path, folder: Path | None) -> Training:
         self._check_files()
-        texts = texts if training.improved else Texts()
+        if not training.improved:
+            texts = Texts()
         files = setup_files(training.setup, texts, self.runner.bench.start, out)
         # A test can fail by chance, or for lack of time, so it never undoes one that passed.
         if not training.improved and out.is_file() and out.read_bytes() != files[out].encode():

@@ -211,7 +211,8 @@ class Runner:
     """Makes batches of trials, and counts what they spend. The outcomes do not depend on the number of jobs."""
 
     def __init__(self, bench: Bench, jobs: Jobs, cpu_seconds: float = 0.0, cost: float = 0.0):
-        self.bench, self.cost = bench, cost
+        self.bench = bench
+        self.cost = cost
         self.deadline = math.inf  # in CPU seconds
         self.pool = open_pool(functools.partial(_make_numbered, bench), jobs, "the training")
         self._spent_before = cpu_seconds - search_clocks()[1]

@@ -81,7 +81,10 @@ def _with_constants_together(
         weights = {symbol: overall[symbol] * count for symbol, count in choice.offered.items()}
         expected += sum(weights[symbol] for symbol in weights if symbol in constants) / sum(weights.values())
     assumed = smoothing * expected / len(choices)
-    factor = (chosen + assumed) / (expected + assumed) if expected else 1.0
+    if expected:
+        factor = (chosen + assumed) / (expected + assumed)
+    else:
+        factor = 1.0
     return {symbol: weight * (factor if symbol in constants else 1) for symbol, weight in overall.items()}
 
 

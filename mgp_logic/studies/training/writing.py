@@ -81,7 +81,10 @@ def grammar_file(named: Sequence[Named], places: Mapping[Term, float]) -> str:
 
 def file_names(out: Path) -> tuple[Path, Path, Path, Path]:
     """The set-up, and then the files of `Texts`."""
-    stem = out.stem if out.suffix.lower() == ".toml" else out.name
+    if out.suffix.lower() == ".toml":
+        stem = out.stem
+    else:
+        stem = out.name
     return (
         out,
         out.with_name(f"{stem}.lark"),

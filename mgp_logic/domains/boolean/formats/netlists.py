@@ -21,7 +21,8 @@ class _Spelling(NamedTuple):
 
 def _cubes(gate: Connective) -> list[str]:
     """A sum of products for the gate, with the shortest products first."""
-    cubes, covered = [], set[tuple[int, ...]]()
+    cubes = []
+    covered = set[tuple[int, ...]]()
     for cube in sorted(itertools.product("10-", repeat=gate.arity), key=lambda cube: -cube.count("-")):
         rows = set(itertools.product(*((0, 1) if mark == "-" else (int(mark),) for mark in cube)))
         if rows <= gate.true_rows and not rows <= covered:

@@ -14,7 +14,9 @@ from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import AnyPath, read_lines
 
 MAX_MEGABYTES = 25
-_ON, _OFF, _FREE = 1, 2, 4
+_ON = 1
+_OFF = 2
+_FREE = 4
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
 _SEPARATORS = re.compile(r"[\s|,;]+")
 _CUBE = re.compile(r"[-~0-4xX\s|,;]+")
@@ -44,7 +46,8 @@ def read_pla(path: AnyPath) -> TruthTable:
     inputs = _names(path, contents, ".ilb", "x", input_count)
     outputs = _names(path, contents, ".ob", "y", output_count)
     line, fields = contents.header.get(".type", (0, ["fd"]))
-    if (kind := "".join(fields).lower()) not in _TYPES:
+    kind = "".join(fields).lower()
+    if kind not in _TYPES:
         raise InputError(unknown(".type", kind, _TYPES), path, line)
     cubes = list(_whole_cubes(path, contents.cubes, input_count, output_count))
     line, promised = contents.header.get(".p", (0, ["0"]))
@@ -65,12 +68,15 @@ def read_pla(path: AnyPath) -> TruthTable:
 
 
 def _scan(path: AnyPath) -> _Contents:
-    contents, title_line, keyword = _Contents(), 0, ""
+    contents = _Contents()
+    title_line = 0
+    keyword = ""
     for line, text in read_lines(path, MAX_MEGABYTES):
         # A name may have a # inside it.
         has_names = text.lstrip().lower().startswith(tuple(_COUNTED_BY))
         text = re.split(r"(?:^|\s)#" if has_names else "#", text)[0].strip()
-        if not (fields := [part for part in _SEPARATORS.split(text) if part]):
+        fields = [part for part in _SEPARATORS.split(text) if part]
+        if not fields:
             continue
         if _CUBE.fullmatch(text) and (contents.header or len(fields) > 1):
             if contents.ended:
@@ -142,7 +148,8 @@ def _count(path: AnyPath, contents: _Contents, keyword: str, position: int, limi
         line, fields = contents.header[keyword]
         count = _number(path, line, fields)
     elif contents.cubes and len(contents.cubes[0][1]) == 2:
-        line, count = contents.cubes[0][0], len(contents.cubes[0][1][position])
+        line = contents.cubes[0][0]
+        count = len(contents.cubes[0][1][position])
     else:
         raise InputError(f"the number of {kind} is missing; add a line such as `{keyword} 3`", path)
     if not 1 <= count <= limit:
@@ -154,7 +161,9 @@ def _whole_cubes(
     path: AnyPath, lines: list[tuple[int, list[str]]], input_count: int, output_count: int
 ) -> Iterator[tuple[int, str]]:
     """Each cube and its first line. A cube may run over several lines, but it must end where a line does."""
-    cube, start, length = "", lines[0] if lines else (0, []), input_count + output_count
+    cube = ""
+    start = lines[0] if lines else (0, [])
+    length = input_count + output_count
     for line, fields in lines:
         if not cube:
             start = line, fields
@@ -180,7 +189,8 @@ def _marks(
     marks = np.zeros((2,) * input_count + (output_count,), np.uint8)
     seen = set()
     for line, cube in cubes:
-        if wrong := set(cube[:input_count]) - _PLACES.keys():
+        wrong = set(cube[:input_count]) - _PLACES.keys()
+        if wrong:
             raise InputError(f"an input is 0, 1 or -, not {min(wrong)!r}", path, line)
         if cube in seen:
             continue

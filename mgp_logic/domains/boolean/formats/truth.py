@@ -48,7 +48,8 @@ def _in_binary(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
 def read_truth(path: AnyPath) -> TruthTable:
     outputs: list[str] = []
     for line, values in _in_binary(_lines_of_values(path)):
-        if wrong := _NOT_A_VALUE.search(values):
+        wrong = _NOT_A_VALUE.search(values)
+        if wrong:
             fix = "; if the file is hexadecimal, start each line with 0x"
             raise InputError(f"a value is 0, 1 or - for a don't-care, not {wrong[0]!r}{fix}", path, line)
         if len(values).bit_count() != 1 or not 2 <= len(values) <= 2**MAX_INPUTS:
@@ -62,5 +63,6 @@ def read_truth(path: AnyPath) -> TruthTable:
     if not outputs:
         raise InputError("it has no truth table; write a line such as 0110 for each output", path)
     characters = np.array([np.frombuffer(values.encode(), "S1")[::-1] for values in outputs]).T
-    ones, zeros = characters == b"1", characters == b"0"
+    ones = characters == b"1"
+    zeros = characters == b"0"
     return TruthTable(all_rows(len(characters).bit_length() - 1), ones, ones | zeros, name=Path(path).name)

@@ -66,13 +66,16 @@ def _chance_of(excess_depth: int) -> float:
 
 @callback
 def _seek(machine: MachineState, goal: Goal, _argument: int) -> int:
-    store, values = machine.store, goal.pool.values
+    store = machine.store
+    values = goal.pool.values
     node, sources = whole_tree(machine, 0)
     give(machine, 1, node, ROOT, sources)
     rejection = aim(machine, goal, 0)
     if rejection:
         return rejection
-    row, frame, chances = draw_wrong_row(machine, goal), ROOT, 0.0
+    row = draw_wrong_row(machine, goal)
+    frame = ROOT
+    chances = 0.0
     if row == NO_ROW:
         node, frame = draw_node(machine, node, sources)
         give(machine, 1, node, frame, sources)
@@ -83,7 +86,10 @@ def _seek(machine: MachineState, goal: Goal, _argument: int) -> int:
         chances += chance
         if draw_fraction(machine.stream) * chances < chance:
             give(machine, 1, node, frame, sources)
-        symbol, bits, chosen, total = symbol_of(store, node), 0, -1, 0.0
+        symbol = symbol_of(store, node)
+        bits = 0
+        chosen = -1
+        total = 0.0
         for place in range(arity_of(store, node)):
             bits |= has_row(values.table[value_of(values, child_of(store, node, place))], row) << place
             machine.probes += 1
@@ -97,7 +103,8 @@ def _seek(machine: MachineState, goal: Goal, _argument: int) -> int:
                     chosen = place
         if chosen < 0:
             return 0
-        frame, node = enter(machine, node, frame, chosen, sources), child_of(store, node, chosen)
+        frame = enter(machine, node, frame, chosen, sources)
+        node = child_of(store, node, chosen)
 
 
 @callback
@@ -106,7 +113,9 @@ def _fit(machine: MachineState, goal: Goal, _argument: int) -> int:
     if rejection:
         return rejection
     part = best_fit(machine, goal, draw_wrong_row(machine, goal))
-    return put(machine, node_of(goal.pool.parts, part)) if part >= 0 else 0
+    if part >= 0:
+        return put(machine, node_of(goal.pool.parts, part))
+    return 0
 
 
 @callback
@@ -120,13 +129,16 @@ def _fit_pair(machine: MachineState, goal: Goal, _argument: int) -> int:
     for word in range(len(goal.off)):
         goal.off[word] &= word_of(goal.pool, first, word)
     second = best_fit(machine, goal, NO_ROW)
-    return put(machine, join(goal.pool.parts, AND ^ TRUE * negated, first, second)) if second >= 0 else 0
+    if second >= 0:
+        return put(machine, join(goal.pool.parts, AND ^ TRUE * negated, first, second))
+    return 0
 
 
 @subroutine
 def _product(machine: MachineState, goal: Goal, row: int) -> int:
     """A product of parts that holds on the row, on much of `on` and nowhere on `off`, as a part; or -1."""
-    pool, product = goal.pool, -1
+    pool = goal.pool
+    product = -1
     for _ in range(goal.cover_factors):
         probe(machine, goal)
         costs = _WHOLE // pool.on_count, _WHOLE // max(pool.off_count, 1), _WHOLE // goal.nodes_per_cover
@@ -154,7 +166,8 @@ def _add_term(machine: MachineState, goal: Goal, breaks_nothing: int) -> int:
     rejection = aim(machine, goal, 0)
     if rejection:
         return rejection
-    row, parts = draw_wrong_row(machine, goal), goal.pool.parts
+    row = draw_wrong_row(machine, goal)
+    parts = goal.pool.parts
     if row == NO_ROW:
         return 0
     negated = int(has_row(goal.off, row))
@@ -163,7 +176,10 @@ def _add_term(machine: MachineState, goal: Goal, breaks_nothing: int) -> int:
     for word in range(len(goal.on)):
         goal.on[word] &= ~goal.held[word]
         goal.off[word] &= ~goal.held[word]
-    term = _product(machine, goal, row) if breaks_nothing else best_fit(machine, goal, row)
+    if breaks_nothing:
+        term = _product(machine, goal, row)
+    else:
+        term = best_fit(machine, goal, row)
     if term < 0:
         return 0
     subtree = as_part(parts, 0, focus_of(machine, 0)) ^ negated
@@ -178,12 +194,14 @@ def _fit_from(machine: MachineState, goal: Goal, _argument: int) -> int:
     pool = goal.pool
     goal.donor[0] = focus_of(machine, 1)
     count = list_subterms(pool.walk, machine.stream, goal.donor, goal.donor_subterms)
-    least, best = 2**62, NONE
+    least = 2**62
+    best = NONE
     for index in range(count):
         node = pool.walk.found[index]
         cost = errors_of(goal, node, goal.on, goal.off) * goal.nodes_per_error + size_of(machine.store, node)
         if cost < least:
-            least, best = cost, node
+            least = cost
+            best = node
     machine.probes += count
     give(machine, 2, best, frame_of(machine, 0), sources_of(machine, 1))
     return 0
@@ -204,17 +222,21 @@ def _best_gate(machine: MachineState, goal: Goal, _argument: int) -> int:
     rejection = past_limits(machine, focus_of(machine, 0), 0) or aim(machine, goal, 1)
     if rejection:
         return rejection
-    parts, other = goal.pool.parts, goal.operands[1]
+    parts = goal.pool.parts
+    other = goal.operands[1]
     read_value(goal.pool.values, focus_of(machine, 0), other)
     gains = _gain(goal, other, 0), _gain(goal, other, 1), _gain(goal, other, 2), _gain(goal, other, 3)
-    first, second = as_part(parts, 0, focus_of(machine, 1)), as_part(parts, 1, focus_of(machine, 0))
-    least, best = 2**62, 0
+    first = as_part(parts, 0, focus_of(machine, 1))
+    second = as_part(parts, 1, focus_of(machine, 0))
+    least = 2**62
+    best = 0
     for function in range(16):
         cost = size = cheapest_way(parts, function, first, second)[0]
         for case in range(4):
             cost -= (function >> case & 1) * gains[case] * goal.nodes_per_error
         if size < UNAVAILABLE and cost < least:
-            least, best = cost, function
+            least = cost
+            best = function
     machine.probes += 16
     node = join(parts, best, first, second)
     give(machine, 2, node, frame_of(machine, 1), sources_of(machine, 0) | sources_of(machine, 1))

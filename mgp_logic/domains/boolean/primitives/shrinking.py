@@ -50,9 +50,12 @@ def _consider(
     machine: MachineState, best: Simplifier, size: int, function: int, first: int, second: int
 ) -> None:
     if size <= best.size:
-        best.size, best.ties = size, best.ties + 1 if size == best.size else 1
+        best.ties = best.ties + 1 if size == best.size else 1
+        best.size = size
         if not draw_below(machine.stream, best.ties):
-            best.function, best.first, best.second = function, first, second
+            best.function = function
+            best.first = first
+            best.second = second
 
 
 @inlined
@@ -89,9 +92,13 @@ def _try_single_terms(machine: MachineState, best: Simplifier, negated: int) -> 
 
 @inlined
 def _try_products(machine: MachineState, best: Simplifier, negated: int, count: int) -> None:
-    goal, pool, factors = best.goal, best.goal.pool, best.factors[:count]
+    goal = best.goal
+    pool = best.goal.pool
+    factors = best.factors[:count]
     off_hits, off_count = hits_on(pool, negated)
-    function, turn, tried = AND ^ TRUE * negated, draw_below(machine.stream, count), 0
+    function = AND ^ TRUE * negated
+    turn = draw_below(machine.stream, count)
+    tried = 0
     for index in range(count):
         first = factors[index - turn + count * (index < turn)]
         # Of two factors, one is false on at least half of the rows where their product must be.
@@ -115,7 +122,8 @@ def _simplify(machine: MachineState, best: Simplifier, _argument: int) -> int:
         return rejection
     keep_right_rows(best.goal)
     probe(machine, best.goal)
-    best.size, best.ties = size_of(machine.store, focus_of(machine, 0)), 0
+    best.size = size_of(machine.store, focus_of(machine, 0))
+    best.ties = 0
     for negated in range(2):
         _try_products(machine, best, negated, _try_single_terms(machine, best, negated))
     if not best.ties:

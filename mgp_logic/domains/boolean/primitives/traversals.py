@@ -41,7 +41,8 @@ class Path(Struct):
     visits: int
 
     def __init__(self, goal: Goal):
-        self.goal, self.store = goal, goal.pool.values.store
+        self.goal = goal
+        self.store = goal.pool.values.store
         self.steps = np.zeros(goal.max_depth + 1, STEP)
         self.on, self.off = np.empty((2, len(self.steps), len(goal.on)), np.uint64)
 
@@ -57,7 +58,9 @@ def _begin(path: Path) -> None:
 def _arrive(machine: MachineState, path: Path, level: int, node: int, rival: int, operands: int) -> None:
     """Stand on a node, to visit this many of its operands, from a random one on."""
     step = path.steps[level]
-    step["node"], step["rival"], step["left"] = node, rival, operands
+    step["node"] = node
+    step["rival"] = rival
+    step["left"] = operands
     step["place"] = draw_below(machine.stream, operands)
     path.visits += 1
 
@@ -65,11 +68,17 @@ def _arrive(machine: MachineState, path: Path, level: int, node: int, rival: int
 @subroutine
 def _next_operand(path: Path, level: int) -> int:
     """The next operand that is worth a visit, with its goal set on the level below; or `NONE`."""
-    store, step = path.store, path.steps[level]
+    store = path.store
+    step = path.steps[level]
     while step["left"] and path.visits < path.goal.visits and level + 1 < len(path.steps):
-        place = step["place"] + 1 if step["place"] + 1 < arity_of(store, step["node"]) else 0
-        step["place"], step["left"] = place, step["left"] - 1
-        child, other = child_of(store, step["node"], place), child_of(store, step["rival"], place)
+        if step["place"] + 1 < arity_of(store, step["node"]):
+            place = step["place"] + 1
+        else:
+            place = 0
+        step["left"] = step["left"] - 1
+        step["place"] = place
+        child = child_of(store, step["node"], place)
+        other = child_of(store, step["rival"], place)
         if digest_of(store, child) != digest_of(store, other) and (other or arity_of(store, child)):
             copy_words(path.on[level], path.on[level + 1])
             copy_words(path.off[level], path.off[level + 1])
@@ -88,11 +97,17 @@ def _replace_operand(path: Path, level: int, operand: int) -> None:
 @subroutine
 def _without_top(machine: MachineState, path: Path, level: int, node: int) -> int:
     """An operand or its negation, if one meets the goal and is smaller; or else the node."""
-    store, values, parts = path.store, path.goal.pool.values, path.goal.pool.parts
-    on, off, best = path.on[level], path.off[level], node
+    store = path.store
+    values = path.goal.pool.values
+    parts = path.goal.pool.parts
+    on = path.on[level]
+    off = path.off[level]
+    best = node
     for place in range(arity_of(store, node)):
         child = child_of(store, node, place)
-        value, wrong, right = values.table[value_of(values, child)], np.uint64(0), np.uint64(0)
+        value = values.table[value_of(values, child)]
+        wrong = np.uint64(0)
+        right = np.uint64(0)
         for word in range(len(on)):
             wrong |= on[word] & ~value[word] | off[word] & value[word]
             right |= on[word] & value[word] | off[word] & ~value[word]
@@ -112,11 +127,13 @@ def _tidy(machine: MachineState, path: Path, _argument: int) -> int:
         return rejection
     keep_right_rows(path.goal)
     _begin(path)
-    level, node = 0, focus_of(machine, 0)
+    level = 0
+    node = focus_of(machine, 0)
     while True:
         before = NONE
         while node != before:
-            before, node = node, _without_top(machine, path, level, node)
+            before = node
+            node = _without_top(machine, path, level, node)
         _arrive(machine, path, level, node, NONE, arity_of(path.store, node))
         node = _next_operand(path, level)
         while not node:
@@ -131,12 +148,14 @@ def _tidy(machine: MachineState, path: Path, _argument: int) -> int:
 @subroutine
 def _better(machine: MachineState, path: Path, level: int) -> int:
     """Of a step's node and its rival, the one with fewer errors, and then with fewer nodes."""
-    node, rival = path.steps[level]["node"], path.steps[level]["rival"]
+    node = path.steps[level]["node"]
+    rival = path.steps[level]["rival"]
     # Grafts may have made it too large to evaluate.
     if past_limits(machine, node, 0):
         return int(rival)
     machine.probes += 1
-    on, off = path.on[level], path.off[level]
+    on = path.on[level]
+    off = path.off[level]
     gain = errors_of(path.goal, node, on, off) - errors_of(path.goal, rival, on, off)
     is_smaller = size_of(path.store, rival) < size_of(path.store, node)
     return int(rival if gain > 0 or (gain == 0 and is_smaller) else node)
@@ -149,7 +168,10 @@ def _merge(machine: MachineState, path: Path, _argument: int) -> int:
     if rejection:
         return rejection
     _begin(path)
-    store, level, node, rival = path.store, 0, focus_of(machine, 1), focus_of(machine, 0)
+    store = path.store
+    level = 0
+    node = focus_of(machine, 1)
+    rival = focus_of(machine, 0)
     while True:
         is_alike = symbol_of(store, node) == symbol_of(store, rival)
         _arrive(machine, path, level, node, rival, arity_of(store, node) if is_alike else 0)
@@ -157,7 +179,9 @@ def _merge(machine: MachineState, path: Path, _argument: int) -> int:
         while not node:
             best = _better(machine, path, level)
             if not level:
-                borrowed = sources_of(machine, 0) if best != focus_of(machine, 1) else 0
+                borrowed = 0
+                if best != focus_of(machine, 1):
+                    borrowed = sources_of(machine, 0)
                 give(machine, 2, best, frame_of(machine, 1), sources_of(machine, 1) | borrowed)
                 return 0
             level -= 1

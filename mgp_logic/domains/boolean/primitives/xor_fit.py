@@ -51,11 +51,14 @@ def _stir(digest: int, word: int) -> int:
 
 @subroutine
 def _hash_pool(fit: XorFit) -> None:
-    goal, hashes, count = fit.goal, fit.hashes, fit.goal.pool.count
+    goal = fit.goal
+    hashes = fit.hashes
+    count = fit.goal.pool.count
     for pair in range(count + 2):
         hashes[np.uint64(pair)] = fit.added[np.uint64(pair)] = 0
     for word in range(len(goal.on)):
-        matters, column = goal.on[word] | goal.off[word], goal.pool.table[word]
+        matters = goal.on[word] | goal.off[word]
+        column = goal.pool.table[word]
         if matters:
             for pair in range(np.uint64(count)):
                 hashes[pair] = _stir(hashes[pair], column[pair] & matters)
@@ -68,32 +71,44 @@ def _hash_pool(fit: XorFit) -> None:
 @subroutine
 def _sum_of_two(machine: MachineState, fit: XorFit) -> int:
     """The smallest exclusive or of two parts that meets the goal, or `NONE`."""
-    pool, hashes = fit.goal.pool, fit.hashes
-    count, sizes, keys = pool.count, pool.parts.sizes, emptied(fit.keys, pool.count)
-    wanted, everything = hashes[count], hashes[count + 1]
-    least, best, turn = UNAVAILABLE, (0, 0), draw_below(machine.stream, count)
+    pool = fit.goal.pool
+    hashes = fit.hashes
+    count = pool.count
+    sizes = pool.parts.sizes
+    keys = emptied(fit.keys, pool.count)
+    wanted = hashes[count]
+    everything = hashes[count + 1]
+    least = UNAVAILABLE
+    best = (0, 0)
+    turn = draw_below(machine.stream, count)
     for index in range(count):
         pair = index - turn + count * (index < turn)
-        own, partner = hashes[pair], hashes[pair] ^ wanted
+        own = hashes[pair]
+        partner = hashes[pair] ^ wanted
         # A behaviour and its negation share a key, which is the lesser of their hashes.
         slot = look_up(keys, np.uint64(min(partner, partner ^ everything)))
         if slot != ABSENT:
             other = fit.holders[slot] ^ (partner > partner ^ everything)
             size = cheapest_way(pool.parts, XOR, 2 * pair, other)[0]
             if size < least:
-                least, best = size, (2 * pair, other)
+                least = size
+                best = (2 * pair, other)
         slot, is_new = enter(keys, np.uint64(min(own, own ^ everything)))
         part = 2 * pair + (own > own ^ everything)
         if is_new or sizes[part] < sizes[fit.holders[slot]]:
             fit.holders[slot] = part
-    return join(pool.parts, XOR, best[0], best[1]) if least < UNAVAILABLE else NONE
+    if least < UNAVAILABLE:
+        return join(pool.parts, XOR, best[0], best[1])
+    return NONE
 
 
 @subroutine
 def _eliminate(fit: XorFit, pivot: int, bit: int) -> None:
     """A step of Gaussian elimination: clear the pivot's lowest bit from every hash, by adding the pivot."""
-    hashes, added = fit.hashes, fit.added
-    digest, terms = hashes[pivot], added[pivot] ^ 1 << bit
+    hashes = fit.hashes
+    added = fit.added
+    digest = hashes[pivot]
+    terms = added[pivot] ^ 1 << bit
     lowest = digest & -digest
     for pair in range(np.uint64(fit.goal.pool.count + 2)):
         chosen = -np.int64(hashes[pair] & lowest != 0)
@@ -104,25 +119,33 @@ def _eliminate(fit: XorFit, pivot: int, bit: int) -> None:
 @subroutine
 def _sum_with_inputs(machine: MachineState, fit: XorFit) -> int:
     """An exclusive or of inputs and at most one other part that meets the goal, or `NONE`."""
-    pool, parts, store, count = fit.goal.pool, fit.goal.pool.parts, machine.store, fit.goal.pool.count
+    pool = fit.goal.pool
+    parts = fit.goal.pool.parts
+    store = machine.store
+    count = fit.goal.pool.count
     _eliminate(fit, count + 1, 0)
     for pair in range(1, min(pool.simple_count, MAX_INPUTS + 1)):
         _eliminate(fit, pair, pair)
-    least, best = UNAVAILABLE, -1
+    least = UNAVAILABLE
+    best = -1
     for pair in range(count):
         if fit.hashes[pair] == fit.hashes[count]:
             inputs = count_ones(np.uint64((fit.added[pair] ^ fit.added[count]) >> 1))
             cost = 2 * inputs + (parts.sizes[2 * pair] if pair else 0)
             if cost < least:
-                least, best = cost, pair
+                least = cost
+                best = pair
     if best < 0:
         return NONE
-    chosen, operands, left = fit.added[best] ^ fit.added[count], fit.operands, int(best > 0)
+    chosen = fit.added[best] ^ fit.added[count]
+    operands = fit.operands
+    left = int(best > 0)
     operands[0] = node_of(parts, 2 * best) if best else NONE
     inputs = chosen >> 1
     while inputs:
         operands[left] = node_of(parts, 2 * (lowest_one(np.uint64(inputs)) + 1))
-        inputs, left = inputs & (inputs - 1), left + 1
+        inputs = inputs & (inputs - 1)
+        left = left + 1
     # Most gate sets repeat both operands of an exclusive or, so the two smallest are joined first.
     node = NONE
     while left > 1:
@@ -131,7 +154,8 @@ def _sum_with_inputs(machine: MachineState, fit: XorFit) -> int:
                 if size_of(store, operands[place]) < size_of(store, operands[end]):
                     operands[place], operands[end] = operands[end], operands[place]
         left -= 1
-        first, second = as_part(parts, 0, operands[left - 1]), as_part(parts, 1, operands[left])
+        first = as_part(parts, 0, operands[left - 1])
+        second = as_part(parts, 1, operands[left])
         node = operands[left - 1] = join(parts, XOR ^ TRUE * (left == 1 and chosen & 1 == 1), first, second)
         if not node:
             break
@@ -145,10 +169,13 @@ def _fit_xor(machine: MachineState, fit: XorFit, _argument: int) -> int:
         return rejection
     _hash_pool(fit)
     machine.probes += 2 * fit.goal.pool.count
-    node, other = _sum_of_two(machine, fit), _sum_with_inputs(machine, fit)
+    node = _sum_of_two(machine, fit)
+    other = _sum_with_inputs(machine, fit)
     if not node or (other and size_of(machine.store, other) < size_of(machine.store, node)):
         node = other
-    return put(machine, node) if node else 0
+    if node:
+        return put(machine, node)
+    return 0
 
 
 def meanings(goal: Goal) -> Mapping[str, Meaning]:

@@ -20,7 +20,9 @@ def conditional_places(functions: Mapping[Symbol, Function], symbols: Sequence[S
     table = np.full((len(symbols), 3), -1, np.int32)
     readings = []
     for number, symbol in enumerate(symbols):
-        found = _as_conditional(functions[symbol]) if symbol in functions else None
+        found = None
+        if symbol in functions:
+            found = _as_conditional(functions[symbol])
         if found:
             places, reading = found
             readings.append(reading)

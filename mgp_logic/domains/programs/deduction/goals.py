@@ -111,7 +111,10 @@ def aim_at_root(goal: Goal) -> None:
     goal.width = judge.width
     for case in range(len(goal.values)):
         goal.values[case] = judge.wanted[case]
-        goal.masks[case] = ones(judge.width or 64) if judge.has_wanted[case] else 0
+        if judge.has_wanted[case]:
+            goal.masks[case] = ones(judge.width or 64)
+        else:
+            goal.masks[case] = 0
 
 
 @inlined
@@ -148,7 +151,9 @@ def _invert_arithmetic(operation: int, slot: int, wanted: int, other: int) -> in
     if operation == Operation.PLUS:
         return sum_of(wanted, -other)
     if operation == Operation.MINUS:
-        return sum_of(other, -wanted) if slot else sum_of(wanted, other)
+        if slot:
+            return sum_of(other, -wanted)
+        return sum_of(wanted, other)
     if operation == Operation.TIMES and other and not wanted % other:
         return wanted // other
     return PAST_BOUNDS
@@ -191,7 +196,9 @@ def _length_of_piece(texts: Texts, text: int, start: int, wanted: int, variant: 
     length = 0
     for place in range(length_of(wanted) if variant & FROM_THE_END else 1):
         length = max(length, shared_length(texts, wanted, place, piece))
-    return length_of(text) if variant & TO_THE_END and length == length_of(piece) else length
+    if variant & TO_THE_END and length == length_of(piece):
+        return length_of(text)
+    return length
 
 
 @inlined
@@ -287,7 +294,8 @@ def _invert(goal: Goal, number: int, slot: int, width: int) -> None:
             if operation <= Operation.MOD:
                 wanted = _invert_arithmetic(operation, slot, wanted, other)
             else:
-                a, b = table[operands[0], case], table[operands[1], case]
+                a = table[operands[0], case]
+                b = table[operands[1], case]
                 wanted = _invert_text(rows.texts, operation, slot, goal.variant, wanted, a, b)
             mask = 0 if wanted == PAST_BOUNDS else whole
         if is_right:
@@ -311,7 +319,8 @@ def spare_copy(goal: Goal, node: int, number: int) -> int:
 def narrow(goal: Goal, node: int, place: int) -> None:
     """From the goal for a node, to that for one of its children."""
     values = goal.judge.values
-    store, code = values.store, values.code
+    store = values.store
+    code = values.code
     symbol = symbol_of(store, node)
     for each in range(arity_of(store, node)):
         spare_copy(goal, child_of(store, node, each), 1 + each)

@@ -101,7 +101,8 @@ def note_keys(matcher: Matcher) -> None:
 @subroutine
 def exact_term(matcher: Matcher) -> int:
     """Where the goal gives every bit of every case, the whole pool takes one look-up."""
-    goal, pool = matcher.goal, matcher.pool
+    goal = matcher.goal
+    pool = matcher.pool
     behaviour = np.uint64(0)
     for case in range(len(goal.masks)):
         if goal.masks[case] != ones(goal.width or 64):
@@ -131,16 +132,23 @@ def _count_misses(matcher: Matcher, term: int, most: int) -> int:
 @subroutine
 def best_term(matcher: Matcher, stream: Stream) -> int:
     """The first with the fewest misses, of those that mend one random case. If none is wrong, it must miss none."""
-    goal, pool = matcher.goal, matcher.pool
+    goal = matcher.goal
+    pool = matcher.pool
     note_keys(matcher)
     best = exact_term(matcher)
     matcher.misses = 0
     if best != NO_TERM:
         return best
-    matcher.misses = matcher.case_count if matcher.wrong_count else 1
+    if matcher.wrong_count:
+        matcher.misses = matcher.case_count
+    else:
+        matcher.misses = 1
     case = matcher.cases[draw_below(stream, matcher.wrong_count or matcher.case_count)]
     key = matcher.keys[case]
-    mask = goal.masks[case] if matcher.case_count else 0
+    if matcher.case_count:
+        mask = goal.masks[case]
+    else:
+        mask = 0
     extent = _draw_extent(stream, pool.count)
     leads = 0
     for start in range(0, extent, BLOCK):
@@ -164,11 +172,14 @@ def best_term(matcher: Matcher, stream: Stream) -> int:
 @inlined
 def _length_as_beginning(matcher: Matcher, term: int) -> int:
     """The characters of a string term on all cases, or 0 unless it begins the goal on each."""
-    goal, pool = matcher.goal, matcher.pool
+    goal = matcher.goal
+    pool = matcher.pool
     goal_texts = goal.judge.values.code.rows.texts
     total = 0
     for case in range(len(goal.masks)):
-        text = pool.code.rows.table[pool.first_row + term, case] if goal.masks[case] else 0
+        text = 0
+        if goal.masks[case]:
+            text = pool.code.rows.table[pool.first_row + term, case]
         if length_of(text) > length_of(goal.values[case]):
             return 0
         for place in range(length_of(text)):
@@ -201,8 +212,10 @@ def best_test(matcher: Matcher, stream: Stream, may_negate: bool) -> int:
 
     It must be right on some case of each kind, if the goal has both.
     """
-    goal, pool = matcher.goal, matcher.pool
-    wants_true, wants_false = matcher.wants_true, matcher.wants_false
+    goal = matcher.goal
+    pool = matcher.pool
+    wants_true = matcher.wants_true
+    wants_false = matcher.wants_false
     for word in range(len(wants_true)):
         wants_true[word] = wants_false[word] = 0
     true_count = 0

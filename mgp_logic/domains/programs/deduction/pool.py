@@ -130,7 +130,8 @@ def salted(behaviour: Word, kind: int) -> Word:
 @subroutine
 def _add_test(pool: Pool, term: int) -> None:
     """Its truth is what a conditional gives for branches of ones and of zeros."""
-    code, shapes = pool.code, pool.shapes
+    code = pool.code
+    shapes = pool.shapes
     row = pool.first_row - 3
     code.chosen[0] = row
     code.chosen[1 + shapes.conditionals[shapes.tester, TEST]] = pool.first_row + term
@@ -152,7 +153,9 @@ def _add_test(pool: Pool, term: int) -> None:
 @subroutine
 def _offer(pool: Pool, first: int, second: int, third: int) -> None:
     """Keep the term of the present shape over these operands, if it behaves in a new way."""
-    code, shapes, term = pool.code, pool.shapes, pool.count
+    code = pool.code
+    shapes = pool.shapes
+    term = pool.count
     rows = code.rows
     symbol = shapes.symbols[pool.shape]
     row = pool.first_row + term
@@ -277,7 +280,10 @@ def tree_of(pool: Pool, store: Store, term: int) -> int:
     for index in range(size - 1, -1, -1):
         symbol = pool.shapes.symbols[pool.shape_of[pending[index]]]
         arity = store.arities[symbol]
-        node = make_node(store, symbol, pending[top:]) if arity else make_leaf(store, symbol, 0.0)
+        if arity:
+            node = make_node(store, symbol, pending[top:])
+        else:
+            node = make_leaf(store, symbol, 0.0)
         top += arity - 1
         pending[top] = node
     return int(pending[top])

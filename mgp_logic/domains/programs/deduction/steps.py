@@ -94,7 +94,8 @@ def _find_goal(machine: MachineState, matcher: Matcher, levels: int) -> int:
 @subroutine
 def _fitting_constant(machine: MachineState, matcher: Matcher) -> int:
     """Where the grammar allows any number: the one that meets the goal on every case, or `NONE`."""
-    grammar, goal = machine.grammar, matcher.goal
+    grammar = machine.grammar
+    goal = matcher.goal
     if matcher.case_count < 2 or not goal.width:
         return NONE
     value = 0
@@ -109,11 +110,9 @@ def _fitting_constant(machine: MachineState, matcher: Matcher) -> int:
     for production in range(len(grammar.sorts)):
         symbol = grammar.symbols[production]
         if grammar.valued[production] and is_wanted(grammar, grammar.sorts[production]):
-            return (
-                make_leaf(machine.store, symbol, float(value))
-                if allows(grammar, symbol, float(value))
-                else NONE
-            )
+            if allows(grammar, symbol, float(value)):
+                return make_leaf(machine.store, symbol, float(value))
+            return NONE
     return NONE
 
 
@@ -141,12 +140,15 @@ def _fitted_test(machine: MachineState, matcher: Matcher, first: int, second: in
     note_wanted_sorts(matcher, machine.grammar)
     machine.probes += 1
     term = best_test(matcher, machine.stream, may_negate)
-    return NONE if term == NO_TERM else tree_of(matcher.pool, machine.store, term)
+    if term == NO_TERM:
+        return NONE
+    return tree_of(matcher.pool, machine.store, term)
 
 
 @callback
 def fit(machine: MachineState, matcher: Matcher, _argument: int) -> int:
-    store, frame = machine.store, frame_of(machine, 0)
+    store = machine.store
+    frame = frame_of(machine, 0)
     places = matcher.pool.shapes.conditionals[symbol_of(store, machine.frames[frame]["parent"])]
     is_test = frame != ROOT and places[TEST] == machine.frames[frame]["place"]
     node = _find_goal(machine, matcher, level_of(machine, frame) - is_test)
@@ -169,7 +171,10 @@ def _around(machine: MachineState, matcher: Matcher, production: int, kept: int)
     grammar = machine.grammar
     symbol = grammar.symbols[production]
     for place in range(machine.store.arities[symbol]):
-        operand = focus_of(machine, 0) if place == kept else NONE
+        if place == kept:
+            operand = focus_of(machine, 0)
+        else:
+            operand = NONE
         depth = 0
         while not operand:
             if depth > machine.fresh_depth:
@@ -211,7 +216,9 @@ def _copy_goal(matcher: Matcher, is_saving: bool) -> None:
 @callback
 def invert(machine: MachineState, matcher: Matcher, _argument: int) -> int:
     """Put a function above the subtree, and fit its other arguments in turn. The cursor goes to the last of them."""
-    store, grammar, goal = machine.store, machine.grammar, matcher.goal
+    store = machine.store
+    grammar = machine.grammar
+    goal = matcher.goal
     frame = frame_of(machine, 0)
     if not _find_goal(machine, matcher, level_of(machine, frame)):
         return FAILED
@@ -225,7 +232,10 @@ def invert(machine: MachineState, matcher: Matcher, _argument: int) -> int:
         if store.arities[grammar.symbols[production]] > _MOST_OPERANDS:
             continue
         kept = _draw_place_for(machine, production, focus_of(machine, 0))
-        node = _around(machine, matcher, production, kept) if kept >= 0 else NONE
+        if kept >= 0:
+            node = _around(machine, matcher, production, kept)
+        else:
+            node = NONE
         last = -1
         for place in range(arity_of(store, node) if node else 0):
             if place == kept:
@@ -250,7 +260,8 @@ def invert(machine: MachineState, matcher: Matcher, _argument: int) -> int:
 @subroutine
 def _drop_beginning(matcher: Matcher, term: int) -> bool:
     """Take the term's strings off the front of the goal. Return whether anything is left."""
-    goal, pool = matcher.goal, matcher.pool
+    goal = matcher.goal
+    pool = matcher.pool
     left = 0
     for case in range(len(goal.masks)):
         if goal.masks[case]:
@@ -278,7 +289,10 @@ def spell(machine: MachineState, matcher: Matcher, concat: int) -> int:
         if term == NO_TERM:
             break
         piece = tree_of(matcher.pool, machine.store, term)
-        tree = make_pair(machine.store, concat, tree, piece) if tree else piece
+        if tree:
+            tree = make_pair(machine.store, concat, tree, piece)
+        else:
+            tree = piece
         if not _drop_beginning(matcher, term):
             break
     give(machine, 1, tree, frame, sources_of(machine, 0))
@@ -301,14 +315,18 @@ def _draw_conditional(machine: MachineState, matcher: Matcher, donor: int) -> in
             and is_wanted(grammar, grammar.sorts[production])
         ):
             want_sort(grammar, grammar.below[production, places[THEN]])
-            return production if fits(grammar, donor) else -1
+            if fits(grammar, donor):
+                return production
+            return -1
     return -1
 
 
 @callback
 def split(machine: MachineState, matcher: Matcher, _argument: int) -> int:
     """Join the first argument's subtree to the second's, under the test that best parts the cases of each."""
-    donor, frame, grammar = focus_of(machine, 1), frame_of(machine, 0), machine.grammar
+    donor = focus_of(machine, 1)
+    frame = frame_of(machine, 0)
+    grammar = machine.grammar
     if not (_can_be_run(machine, donor) and _find_goal(machine, matcher, level_of(machine, frame))):
         return FAILED
     production = _draw_conditional(machine, matcher, donor)

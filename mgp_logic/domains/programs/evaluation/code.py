@@ -138,14 +138,18 @@ class Code(Struct):
 
 @inlined
 def row_named(code: Code, row: int) -> int:
-    return row if row >= 0 else int(code.chosen[np.uint64(RESULT - row)])
+    if row >= 0:
+        return row
+    return int(code.chosen[np.uint64(RESULT - row)])
 
 
 @inlined
 def execute(code: Code, number: int) -> None:
     step = code.instructions[np.uint64(number)]
     out = row_named(code, step["out"])
-    a, b, c = row_named(code, step["a"]), row_named(code, step["b"]), row_named(code, step["c"])
+    a = row_named(code, step["a"])
+    b = row_named(code, step["b"])
+    c = row_named(code, step["c"])
     apply(code.rows, step["operation"], step["width"], out, a, b, c)
 
 

@@ -80,9 +80,13 @@ def _on_bits(operation: int, width: int, a: int, b: int, c: int) -> int:
     if operation == Operation.BVSUB:
         return a - b
     if operation == Operation.BVSHL:
-        return a << b if is_below(b, width) else 0
+        if is_below(b, width):
+            return a << b
+        return 0
     if operation == Operation.BVLSHR:
-        return shifted_right(a, b) if is_below(b, width) else 0
+        if is_below(b, width):
+            return shifted_right(a, b)
+        return 0
     return a
 
 
@@ -91,7 +95,9 @@ def _divided(is_quotient: bool, a: int, b: int) -> int:
     if not b:
         return -1 if is_quotient else a
     quotient = int(np.int64(np.uint64(a) // np.uint64(b)))
-    return quotient if is_quotient else a - quotient * b
+    if is_quotient:
+        return quotient
+    return a - quotient * b
 
 
 @inlined
@@ -119,14 +125,21 @@ def _on_signed_bits(operation: int, width: int, a: int, b: int) -> int:
 
 @inlined
 def _negated_if(is_due: bool, value: int) -> int:
-    return int(np.int64(np.uint64(0) - np.uint64(value))) if is_due else value
+    if is_due:
+        return int(np.int64(np.uint64(0) - np.uint64(value)))
+    return value
 
 
 @inlined
 def sum_of(a: int, b: int) -> int:
     """Of integers. The least 64-bit number is none, so every one can be negated."""
-    is_past = a > MAX_INTEGER - b if b > 0 else a < -MAX_INTEGER - b
-    return PAST_BOUNDS if is_past else a + b
+    if b > 0:
+        is_past = a > MAX_INTEGER - b
+    else:
+        is_past = a < -MAX_INTEGER - b
+    if is_past:
+        return PAST_BOUNDS
+    return a + b
 
 
 @inlined
@@ -139,7 +152,9 @@ def _on_integers(operation: int, a: int, b: int) -> int:
         return sum_of(a, -b)
     if operation == Operation.TIMES:
         is_small = abs(a) | abs(b) < 1 << 31
-        return a * b if is_small or not b or abs(a) <= MAX_INTEGER // abs(b) else PAST_BOUNDS
+        if is_small or not b or abs(a) <= MAX_INTEGER // abs(b):
+            return a * b
+        return PAST_BOUNDS
     if not b:
         return PAST_BOUNDS
     if operation == Operation.MOD:
@@ -160,7 +175,9 @@ def _on_texts(texts: Texts, operation: int, a: int, b: int, c: int) -> int:
     if operation == Operation.REPLACE:
         return replaced(texts, a, b, c, 1)
     if operation == Operation.REPLACE_ALL:
-        return replaced(texts, a, b, c, MAX_INTEGER) if length_of(b) else a
+        if length_of(b):
+            return replaced(texts, a, b, c, MAX_INTEGER)
+        return a
     if operation == Operation.SAME_TEXT:
         return int(are_same(texts, a, b))
     if operation == Operation.PREFIXOF:
@@ -176,9 +193,13 @@ def _on_texts(texts: Texts, operation: int, a: int, b: int, c: int) -> int:
     if operation == Operation.TEXT_LESS:
         return int(comes_before(texts, a, b))
     if operation == Operation.TO_CODE:
-        return character_at(texts, a, 0) if length_of(a) == 1 else -1
+        if length_of(a) == 1:
+            return character_at(texts, a, 0)
+        return -1
     if operation == Operation.FROM_CODE:
-        return of_character(texts, a) if 0 <= a <= MAX_CHARACTER else 0
+        if 0 <= a <= MAX_CHARACTER:
+            return of_character(texts, a)
+        return 0
     if operation == Operation.TRIM:
         return trimmed(texts, a)
     if operation == Operation.DIGITS:
@@ -238,7 +259,10 @@ def has_undefined(rows: Rows, row: int) -> bool:
 def _excuse_unused(rows: Rows, operation: int, width: int, out: int, a: int, b: int, c: int) -> None:
     """A value is defined after all where it does not depend on the undefined operand."""
     table = rows.table
-    deciding = 0 if operation == Operation.AND else ones(width or 64)
+    if operation == Operation.AND:
+        deciding = 0
+    else:
+        deciding = ones(width or 64)
     for case in range(rows.count):
         if operation == Operation.ITE:
             taken = b if table[a, case] else c
@@ -254,7 +278,10 @@ def _excuse_unused(rows: Rows, operation: int, width: int, out: int, a: int, b: 
 def apply(rows: Rows, operation: int, width: int, out: int, a: int, b: int, c: int) -> None:
     """Fill the row `out` from the rows of the operands. A signed comparison is given its operands' width."""
     table = rows.table
-    target, first, second, third = np.uint64(out), np.uint64(a), np.uint64(b), np.uint64(c)
+    target = np.uint64(out)
+    first = np.uint64(a)
+    second = np.uint64(b)
+    third = np.uint64(c)
     undefined = 0
     for word in range(rows.count, table.shape[1]):
         table[target, word] = table[first, word] | table[second, word] | table[third, word]
@@ -286,7 +313,9 @@ def apply(rows: Rows, operation: int, width: int, out: int, a: int, b: int, c: i
 @inlined
 def key_of(rows: Rows, value: int, width: int) -> int:
     """A number that is equal for equal values: the value itself, or a string's hash."""
-    return value if width else int(np.int64(hash_of(rows.texts, value)))
+    if width:
+        return value
+    return int(np.int64(hash_of(rows.texts, value)))
 
 
 @inlined

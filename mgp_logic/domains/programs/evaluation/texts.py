@@ -65,11 +65,15 @@ class Texts(Struct):
 
 
 def _upper(character: str) -> str:
-    return character.upper() if len(character.upper()) == 1 else character
+    if len(character.upper()) == 1:
+        return character.upper()
+    return character
 
 
 def _lower(character: str) -> str:
-    return character.lower() if len(character.lower()) == 1 else character
+    if len(character.lower()) == 1:
+        return character.lower()
+    return character
 
 
 @inlined
@@ -185,7 +189,10 @@ def replaced(texts: Texts, text: int, old: int, new: int, most: int) -> int:
     first = found
     while found >= 0:
         count += 1
-        found = index_of(texts, text, old, found + length_of(old)) if count < most else -1
+        if count < most:
+            found = index_of(texts, text, old, found + length_of(old))
+        else:
+            found = -1
     if not count:
         return text
     result = _new_text(texts, length_of(text) + count * (length_of(new) - length_of(old)))
@@ -194,7 +201,10 @@ def replaced(texts: Texts, text: int, old: int, new: int, most: int) -> int:
     read = 0
     written = 0
     for number in range(count):
-        found = index_of(texts, text, old, read) if number else first
+        if number:
+            found = index_of(texts, text, old, read)
+        else:
+            found = first
         written = _copy(texts, result, written, part_of(text, read, found - read))
         written = _copy(texts, result, written, new)
         read = found + length_of(old)
@@ -215,7 +225,9 @@ def to_number(texts: Texts, text: int) -> int:
             number = 10 * number + digit
     if is_past:
         return PAST_BOUNDS
-    return number if length_of(text) else -1
+    if length_of(text):
+        return number
+    return -1
 
 
 @subroutine

@@ -55,7 +55,8 @@ def make_room(values: Values) -> None:
 
 @inlined
 def _compute_node(values: Values, node: int) -> None:
-    store, code = values.store, values.code
+    store = values.store
+    code = values.code
     symbol = symbol_of(store, node)
     row = values.first_cached + row_of(values.cache, node)
     code.chosen[0] = row

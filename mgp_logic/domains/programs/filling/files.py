@@ -43,14 +43,20 @@ class TextTable(NamedTuple):
 
 def read_table(path: AnyPath, header: int | None, separator: str | None, sheet: str | None) -> TextTable:
     is_workbook = str(path).lower().endswith(".xlsx")
-    text = "" if is_workbook else read_text(path, MAX_MEGABYTES)
+    if is_workbook:
+        text = ""
+    else:
+        text = read_text(path, MAX_MEGABYTES)
     try:
         if is_workbook:
             note_input(path)
             return _table(workbook_rows(path, sheet), header, ",")._replace(is_workbook=True)
         if sheet is not None:
             raise InputError("only a workbook has sheets; leave --sheet out")
-        separator = separator_named(separator) if separator else _find_separator(text, header)
+        if separator:
+            separator = separator_named(separator)
+        else:
+            separator = _find_separator(text, header)
         rows = _split(text, separator)
         names = _names_row(rows, header)
         # Where a space follows each separator of the names, it is not a part of the cells.

@@ -166,7 +166,9 @@ def _text_of(cell: Any) -> str:
         return cell
     if cell is None or str(cell) in ("nan", "NaT", "<NA>"):
         return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell)
 
 
 def _only_open_column(columns: Mapping[str, list[str]]) -> str | None:

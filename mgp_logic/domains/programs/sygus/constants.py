@@ -34,7 +34,9 @@ def _pieces_of_examples(specification: Specification) -> list[str]:
     examples = [each for each in specification.examples or () if each and each[-1]][:_EXAMPLES]
     for *arguments, result, _ in (each for each in examples if len(each) > 1):
         texts = [each[:_CHARACTERS] for each in arguments if isinstance(each, str)]
-        outcome = result[:_CHARACTERS] if isinstance(result, str) else ""
+        outcome = ""
+        if isinstance(result, str):
+            outcome = result[:_CHARACTERS]
         counts.update(dict.fromkeys(_added(outcome, texts), 3.0))
         counts.update(dict.fromkeys(re.findall(r"[\W_]", "".join([*texts, outcome])), 2.0))
         counts.update(dict.fromkeys(_shared_marks(outcome), 1.5))

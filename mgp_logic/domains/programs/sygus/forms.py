@@ -94,7 +94,9 @@ def written(form: Form) -> str:
 def shown(form: Form) -> str:
     """For a message."""
     text = " ".join(written(form).split())
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    if len(text) <= 60:
+        return text
+    return f"{text[:57]}..."
 
 
 def group_of(form: Form, shape: str, *lengths: int) -> Group:

@@ -22,7 +22,9 @@ class Sort(NamedTuple):
     width: int
 
     def __str__(self) -> str:
-        return f"(_ BitVec {self.width})" if self.kind == "BitVec" else self.kind
+        if self.kind == "BitVec":
+            return f"(_ BitVec {self.width})"
+        return self.kind
 
 
 BOOL = Sort("Bool", 1)
@@ -43,7 +45,9 @@ class Literal(NamedTuple):
         if sort == BOOL:
             return str(value).lower()
         if sort == INT:
-            return str(value) if value >= 0 else f"(- {-value})"
+            if value >= 0:
+                return str(value)
+            return f"(- {-value})"
         if sort.width % 4:
             return f"#b{value:0{sort.width}b}"
         return f"#x{value:0{sort.width // 4}x}"
@@ -53,7 +57,9 @@ def _escaped(found: re.Match[str]) -> str:
     if found[0] == '"':
         return '""'
     # SMT-LIB has no escape for the few characters past its own.
-    return found[0] if ord(found[0]) > MAX_CHARACTER else f"\\u{{{ord(found[0]):x}}}"
+    if ord(found[0]) > MAX_CHARACTER:
+        return found[0]
+    return f"\\u{{{ord(found[0]):x}}}"
 
 
 class Operation(enum.IntEnum):

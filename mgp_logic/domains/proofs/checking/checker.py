@@ -77,12 +77,14 @@ class Unifier:
 
     def add(self, schema: Schema) -> int:
         """Returns the schema's position. Each variable becomes the position where it first appears."""
-        start, firsts = len(self.tokens), dict[int, int]()
+        start = len(self.tokens)
+        firsts = dict[int, int]()
         for at, token in enumerate(schema, start):
             self.tokens.append(firsts.setdefault(token, at) if isinstance(token, int) else token)
         self.ends += range(start + 1, len(self.tokens) + 1)
         for at in reversed(range(start, len(self.tokens))):
-            if parts := self._parts(at):
+            parts = self._parts(at)
+            if parts:
                 self.ends[at] = self.ends[parts[-1]]
         return start
 
@@ -101,7 +103,8 @@ class Unifier:
         return at
 
     def _occurs(self, variable: Token, at: int) -> bool:
-        pending, seen = [at], set[Token]()
+        pending = [at]
+        seen = set[Token]()
         while pending:
             at = pending.pop()
             met = set(self.tokens[at : self.ends[at]]) - seen
@@ -110,7 +113,8 @@ class Unifier:
         return variable in seen
 
     def unify(self, first: int, second: int) -> bool:
-        pending, done = [(first, second)], set()
+        pending = [(first, second)]
+        done = set()
         while pending:
             one, other = map(self._resolve, pending.pop())
             if isinstance(self.tokens[other], int):
@@ -154,7 +158,9 @@ def _conclude(rule: Schema, *premises: Schema) -> Schema | None:
     """The proofs of one search share most of their steps."""
     unifier = Unifier()
     conclusion = unifier.infer(unifier.add(rule), [unifier.add(premise) for premise in premises])
-    return None if conclusion is None else unifier.instance(conclusion)
+    if conclusion is None:
+        return None
+    return unifier.instance(conclusion)
 
 
 def replay(proof: Term, theory: Theory) -> list[Step]:
@@ -168,7 +174,8 @@ def replay(proof: Term, theory: Theory) -> list[Step]:
         if (source, len(uses)) not in rules:
             raise InvalidProof(f"step {len(steps) + 1}, {source}, is no axiom, premise or rule")
         premises = [steps[use].theorem for use in uses]
-        if (conclusion := _conclude(rules[source, len(uses)], *premises)) is None:
+        conclusion = _conclude(rules[source, len(uses)], *premises)
+        if conclusion is None:
             shown = " and ".join(abridged(premise, theory) for premise in premises)
             error = InvalidProof(f"the rule {theory.rules[source].inference.name} does not apply to {shown}")
             error.step = len(steps)
@@ -184,4 +191,6 @@ def is_instance(goal: Term, theorem: Schema) -> bool:
 
 def abridged(theorem: Schema, theory: Theory) -> str:
     text = show(to_formula(theorem, variable_namer(theory.fixed_atoms)))
-    return text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "..."
+    if len(text) <= _SHOWN_LENGTH:
+        return text
+    return text[:_SHOWN_LENGTH] + "..."

@@ -40,7 +40,9 @@ class Matrix:
 
         def value(term: Term, parts: list[Any]) -> Any:
             table = self.tables.get(term.symbol)
-            return valuation[term.name] if table is None else table[tuple(parts)]
+            if table is None:
+                return valuation[term.name]
+            return table[tuple(parts)]
 
         return self.designated[formula.fold(value)]
 
@@ -83,7 +85,8 @@ def usual_matrix(connectives: Sequence[Symbol]) -> Matrix:
     """The two-valued tables of those connectives that have a usual meaning."""
     tables = {}
     for connective in connectives:
-        if (meaning := MEANINGS.get(connective.name)) and meaning.arity == connective.arity:
+        meaning = MEANINGS.get(connective.name)
+        if meaning and meaning.arity == connective.arity:
             rows = itertools.product((0, 1), repeat=connective.arity)
             tables[connective] = np.array([meaning.holds(*row) for row in rows], np.int8).reshape(
                 [2] * connective.arity

@@ -54,11 +54,15 @@ class Outcome:
 
     @property
     def steps(self) -> int | None:
-        return self.proof.steps if self.proof else None
+        if self.proof:
+            return self.proof.steps
+        return None
 
     @property
     def lines(self) -> int | None:
-        return self.proof.lines if self.proof else None
+        if self.proof:
+            return self.proof.lines
+        return None
 
     def to_data(self) -> dict[str, Any]:
         return {
@@ -76,9 +80,14 @@ class Outcome:
         }
 
     def summary(self) -> str:
-        if proof := self.proof:
-            notation = f": {proof.notation}" if proof.steps <= _SHOWN_STEPS else ""
-            if (given := self.given) and given.term == proof.term:
+        proof = self.proof
+        if proof:
+            if proof.steps <= _SHOWN_STEPS:
+                notation = f": {proof.notation}"
+            else:
+                notation = ""
+            given = self.given
+            if given and given.term == proof.term:
                 return f"unchanged, {given.steps:,} steps, {given.lines} lines"
             if given:
                 return f"{given.steps:,} -> {proof.steps:,} steps, {given.lines} -> {proof.lines} lines{notation}"

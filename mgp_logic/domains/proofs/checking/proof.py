@@ -38,7 +38,8 @@ class Proof:
     def __init__(
         self, term: Term, goal: Statement | str, theory: Theory, operators: Sequence[str | None] = ()
     ):
-        self.term, self.theory = term, theory
+        self.term = term
+        self.theory = theory
         try:
             self.replayed = replay(term, theory)
         except InvalidProof as error:
@@ -88,7 +89,10 @@ class Proof:
         described = []
         for source, uses, theorem in self.replayed:
             if uses:
-                rule = source if source == "mp" else self.theory.rules[source].inference.name
+                if source == "mp":
+                    rule = source
+                else:
+                    rule = self.theory.rules[source].inference.name
                 reason = f"{rule} {', '.join(str(use + 1) for use in uses)}"
             else:
                 kind, statement, _ = self.theory.starts[source]
@@ -144,7 +148,9 @@ def _place_of(step: int, proof: Term, theory: Theory) -> str:
             starts[use] = min(position, starts.get(use, position))
             position += sizes[use]
     part = Term.from_rows(rows[: step + 1])
-    spelt = f", in {write_notation(part, theory)}" if part.size <= _SHOWN_STEPS else ""
+    spelt = ""
+    if part.size <= _SHOWN_STEPS:
+        spelt = f", in {write_notation(part, theory)}"
     return f"it fails at symbol {starts[step]:,}{spelt}"
 
 
@@ -190,9 +196,11 @@ def rule_of(outline: Term, theory: Theory, marked: bool = False) -> str | None:
     >>> rule_of(mp(mp(Term("ax2"), mp(Term("ax1"), Term("y"))), Term("x")), standard_theory())
     'A -> B, B -> C |- A -> C'
     """
-    unifier, gaps = Unifier(), []
+    unifier = Unifier()
+    gaps = []
     positions: list[int] = []
-    prefix, pending = [], [outline]
+    prefix = []
+    pending = [outline]
     while pending:
         prefix.append(pending.pop())
         pending.extend(reversed(prefix[-1].children))
@@ -201,7 +209,8 @@ def rule_of(outline: Term, theory: Theory, marked: bool = False) -> str | None:
             if term.name not in theory.rules:
                 return None
             rule = unifier.add(rule_schema(theory.rules[term.name].inference))
-            if (conclusion := unifier.infer(rule, [positions.pop() for _ in term.children])) is None:
+            conclusion = unifier.infer(rule, [positions.pop() for _ in term.children])
+            if conclusion is None:
                 return None
             positions.append(conclusion)
         elif start := theory.starts.get(term.name):

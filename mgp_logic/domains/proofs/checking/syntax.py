@@ -67,12 +67,16 @@ def _is_infix(term: Term) -> bool:
 
 
 def _bracketed(term: Term) -> list[str | Term]:
-    return ["(", term, ")"] if _is_infix(term) else [term]
+    if _is_infix(term):
+        return ["(", term, ")"]
+    return [term]
 
 
 def _spelt(name: str) -> str:
     plain = name.replace("_", "a").isalnum() and name.isidentifier() and name not in ("not", *CONSTANTS)
-    return name if plain else json.dumps(name, ensure_ascii=False)
+    if plain:
+        return name
+    return json.dumps(name, ensure_ascii=False)
 
 
 def _lay_out(term: Term) -> list[str | Term]:

@@ -54,14 +54,18 @@ class Task:
 
     @property
     def alternatives(self) -> Sequence[Sequence[int]]:
-        return self.conjecture.alternatives if self.conjecture else [range(len(self.goals))]
+        if self.conjecture:
+            return self.conjecture.alternatives
+        return [range(len(self.goals))]
 
     def is_met(self, by_goal: Sequence[bool]) -> bool:
         """Whether it is enough that these goals are proved."""
         return any(all(by_goal[goal] for goal in group) for group in self.alternatives)
 
     def length_of(self, proof: Proof) -> tuple[int, int]:
-        return (proof.lines, proof.steps) if self.minimise == "lines" else (proof.steps, 0)
+        if self.minimise == "lines":
+            return (proof.lines, proof.steps)
+        return (proof.steps, 0)
 
     def to_data(self) -> dict[str, Any]:
         theory = self.theory
@@ -81,7 +85,8 @@ class Task:
     @staticmethod
     def from_data(data: Mapping[str, Any]) -> "Task":
         """Data without a version is of version 1, in which every logic had the standard rule and definitions."""
-        rules, definitions = [MODUS_PONENS], standard_theory().definitions
+        rules = [MODUS_PONENS]
+        definitions = standard_theory().definitions
         if "version" in data:
             terms = ((name, [Term.from_rows(rows) for rows in parts]) for name, parts in data["rules"])
             rules = [Inference(name, tuple(parts[:-1]), parts[-1]) for name, parts in terms]

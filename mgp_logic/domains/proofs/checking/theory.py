@@ -112,7 +112,9 @@ class Theory:
         if "mp" not in self.rules:
             return None
         _, (major, minor), conclusion = self.rules["mp"].inference
-        return major.name if major.children == (minor, conclusion) else None
+        if major.children == (minor, conclusion):
+            return major.name
+        return None
 
     @cached_property
     def signature(self) -> list[Symbol]:
@@ -160,7 +162,9 @@ def _as_detachment(rule: Inference) -> Inference | None:
     major, minor = sorted(rule.premises, key=lambda premise: not premise.children)
     taken = {term.name for term in (minor, rule.conclusion) if not term.children}
     is_detachment = len(taken.intersection(leaves_of(major))) == 2
-    return rule._replace(premises=(major, minor)) if is_detachment else None
+    if is_detachment:
+        return rule._replace(premises=(major, minor))
+    return None
 
 
 def _is_necessitation(rule: Inference) -> bool:
@@ -188,7 +192,8 @@ def expand(formula: Term, definitions: Sequence[Definition]) -> Term:
 
 def expanded(name: str, formula: Term, definitions: Sequence[Definition]) -> Statement:
     """The statement of a formula that is within the limits."""
-    if numbers := [part for part in formula.subterms() if part.value is not None]:
+    numbers = [part for part in formula.subterms() if part.value is not None]
+    if numbers:
         raise InputError(f"{name} holds the number {numbers[0]}; write formulas with atoms and connectives")
     if formula.size > MAX_SYMBOLS or (core := expand(formula, definitions)).size > MAX_SYMBOLS:
         raise InputError(

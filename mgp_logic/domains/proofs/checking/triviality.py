@@ -13,7 +13,8 @@ from mgp_logic.logic.rules import Inference
 from mgp_logic.logic.soundness import Models, Undecided
 from mgp_logic.terms.term import Term
 
-_MOST_SUSPECTS, _SHOWN_LENGTH = 3, 200
+_MOST_SUSPECTS = 3
+_SHOWN_LENGTH = 200
 
 
 def yields_anything(theorem: Schema, theory: Theory) -> bool:

@@ -183,11 +183,13 @@ def _task(goals: _Source, axioms: Any, premises: Any, proofs: Listing | None = N
 
 def _lines(source: _Source, words: Words) -> list[_Parsed]:
     """What each entry states, under its name. Formulas and rules without one are numbered."""
-    lines, names = [], set()
+    lines = []
+    names = set()
     counts = dict.fromkeys(("ax", "rule", "definition", source.kind), 0)
     for given, formula, line in source.entries:
         if isinstance(formula, Statement):
-            given, formula = formula.name, formula.formula
+            given = formula.name
+            formula = formula.formula
         with _at(source.file, line):
             for stated in _parsed(formula, source.kind, words):
                 if source.kind != "axiom" and not isinstance(stated, Term):
@@ -198,7 +200,8 @@ def _lines(source: _Source, words: Words) -> list[_Parsed]:
                     type(stated), source.kind.removesuffix("iom")
                 )
                 counts[kind] += 1
-                if (name := given or f"{kind}{counts[kind]}") in names:
+                name = given or f"{kind}{counts[kind]}"
+                if name in names:
                     raise InputError(f"two {source.kind}s are named {name!r}; rename one")
                 names.add(name)
                 lines.append((name, stated, line))

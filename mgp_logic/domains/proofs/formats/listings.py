@@ -30,7 +30,9 @@ POSSIBILITY = Definition(*parse_polish("Mp, NLNp"))
 AXIOM_SYMBOLS = string.digits[1:] + string.ascii_lowercase
 REFERENCE = re.compile(r"\[\w+\]")
 # So many wrong proofs are explained, each in so many characters, and the others' names get so many in all.
-_MOST_EXPLAINED, _EXPLANATION_LENGTH, _NAMES_LENGTH = 20, 700, 4000
+_MOST_EXPLAINED = 20
+_EXPLANATION_LENGTH = 700
+_NAMES_LENGTH = 4000
 
 
 class Entry(NamedTuple):

@@ -38,9 +38,10 @@ class _Database:
         taken = {"wff"}
         for number, symbol in enumerate([*self.connectives, *self.atoms], 1):
             name = symbol.name.removesuffix("()")
-            self.names[symbol] = (
-                name if re.fullmatch(r"\w+", name, re.ASCII) and name not in taken else f"s.{number}"
-            )
+            if re.fullmatch(r"\w+", name, re.ASCII) and name not in taken:
+                self.names[symbol] = name
+            else:
+                self.names[symbol] = f"s.{number}"
             taken.add(name)
         self.variables = 1
         self.statements: list[str] = []
@@ -93,7 +94,8 @@ class _Database:
         def spell(term: Term) -> list[str | Term]:
             if not term.children:
                 return [self._name(term)]
-            token, (first, *rest) = self._token(term.symbol), term.children
+            token = self._token(term.symbol)
+            first, *rest = term.children
             if token == "-.":
                 return ["-. ", first]
             if token in _SIGNS.values():
@@ -122,7 +124,8 @@ class _Database:
             conclusion = unifier.infer(rule, used)
             assert conclusion is not None
             # The conclusion goes first, so that its variables are numbered as in the theorem.
-            theorem, proof = unifier.instance(conclusion), self.syntax(unifier.substitution(rule))
+            theorem = unifier.instance(conclusion)
+            proof = self.syntax(unifier.substitution(rule))
             for premise, known in zip(used, labels, strict=True):
                 proof += f"{self.syntax(unifier.substitution(premise))}{known} "
             self._claim(label, theorem, f"{proof}ax-{source}")
@@ -131,15 +134,14 @@ class _Database:
     def add(self, proof: Proof, label: str) -> None:
         labels: list[str] = []
         for source, uses, _ in proof.replayed:
-            premises, known = (
-                [proof.replayed[use].theorem for use in uses[::-1]],
-                [labels[use] for use in uses[::-1]],
-            )
+            premises = [proof.replayed[use].theorem for use in uses[::-1]]
+            known = [labels[use] for use in uses[::-1]]
             labels.append(
                 self._add_step(source, premises, known) if uses else f"ax-{source.removeprefix('ax')}"
             )
         unifier = Unifier()
-        last, goal = unifier.add(proof.replayed[-1].theorem), unifier.add(to_schema(proof.goal.core, None))
+        last = unifier.add(proof.replayed[-1].theorem)
+        goal = unifier.add(to_schema(proof.goal.core, None))
         unifier.unify(last, goal)
         assumed = "".join(f", assuming {rule.name}" for rule in proof.assumptions)
         self.statements.append(

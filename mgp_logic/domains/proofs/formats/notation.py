@@ -27,7 +27,9 @@ def grammar(name: str) -> str:
 class _LineBuilder(FormulaBuilder):
     def call(self, parts: list[Any]) -> Term:
         """A function that is no classical connective is a connective of the user's own."""
-        return super().call(parts) if parts[0].lower() in CONNECTIVES else Term(str(parts[0]), parts[1:])
+        if parts[0].lower() in CONNECTIVES:
+            return super().call(parts)
+        return Term(str(parts[0]), parts[1:])
 
     def quoted(self, parts: list[Token]) -> Term:
         return atom(json.loads(parts[0]))

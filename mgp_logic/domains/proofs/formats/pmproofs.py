@@ -111,7 +111,8 @@ class Principia(Listing):
             raise InputError(f"{rest.split()[0]!r} is unexpected; write -c -n -s and then the axioms")
 
     def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
-        pieces, done = list[str](), 0
+        pieces = list[str]()
+        done = 0
         for (start, end), old, proof in zip(self._spans, given, proofs, strict=True):
             if proof is not old:
                 pieces += self.text[done:start], "\n", self._result_and_proof(proof)

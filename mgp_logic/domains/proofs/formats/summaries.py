@@ -65,7 +65,8 @@ class Summary(Listing):
             raise InputError("the axioms must be numbered in order, from 1 to 9 and then from a to z")
 
     def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
-        lines, numbers = self.text.split("\n"), dict[tuple[object, ...], int]()
+        lines = self.text.split("\n")
+        numbers = dict[tuple[object, ...], int]()
 
         def numbered(step: Term, parts: list[int]) -> int:
             return numbers.setdefault((step.name, *parts), len(numbers))

@@ -23,7 +23,8 @@ from mgp_logic.terms.term import Term
 
 MAX_MEGABYTES = 1
 SUFFIXES = (".p", ".ax", ".tptp")
-MAX_FILES, MAX_CLAUSES = 50, 500
+MAX_FILES = 50
+MAX_CLAUSES = 500
 _GIVEN_ROLES = "axiom hypothesis definition assumption lemma theorem corollary plain negated_conjecture"
 _ASKED_ROLES = ("conjecture", "question")
 _CLASS = "only Horn clauses over one predicate of one argument, without equality, describe a Hilbert system"
@@ -68,7 +69,9 @@ def is_tptp(path: AnyPath, text: str) -> bool:
 
 
 def _unquoted(token: Any) -> str:
-    return re.sub(r"\\(.)", r"\1", token[1:-1]) if token.startswith("'") else str(token)
+    if token.startswith("'"):
+        return re.sub(r"\\(.)", r"\1", token[1:-1])
+    return str(token)
 
 
 def _entries(path: AnyPath, text: str, read: list[Path]) -> Iterator[_Entry]:
@@ -79,7 +82,8 @@ def _entries(path: AnyPath, text: str, read: list[Path]) -> Iterator[_Entry]:
     try:
         statements: list[Any] = _parser().parse(text).children
     except UnexpectedInput as error:
-        if typed := re.match(r"(tff|thf|tcf)\s*\(\s*([^,]*)", text[error.pos_in_stream or 0 :]):
+        typed = re.match(r"(tff|thf|tcf)\s*\(\s*([^,]*)", text[error.pos_in_stream or 0 :])
+        if typed:
             raise InputError(
                 f"{typed[2]} is in {typed[1].upper()}; only CNF and FOF are read", path, error.line
             ) from None
@@ -133,12 +137,18 @@ class _Clausifier:
             case "quantified":
                 return self._quantified(parts[0] == "!", parts[1:-1], parts[-1], sign, bound)
             case "binary":
-                shape, parts = _CLAUSES_OF[parts[1]], parts[::2]
+                shape = _CLAUSES_OF[parts[1]]
+                parts = parts[::2]
             case "disjunction":
                 shape = [[(at, True) for at in range(len(parts))]]
             case _:
                 shape = [[(at, True)] for at in range(len(parts))]
-        inner, outer = (_either, _both) if sign else (_both, _either)
+        if sign:
+            inner = _either
+            outer = _both
+        else:
+            inner = _both
+            outer = _either
         return outer(
             [inner([self.clauses(parts[at], own == sign, bound) for at, own in row]) for row in shape]
         )
@@ -162,7 +172,9 @@ class _Clausifier:
     def _literal(self, literal: Any, sign: bool, bound: dict[str, Term]) -> list[Literals]:
         name, *arguments = literal.children
         if name in ("$true", "$false"):
-            return [] if (name == "$true") == sign else [[]]
+            if (name == "$true") == sign:
+                return []
+            return [[]]
         if len(arguments) != 1:
             raise InputError(f"has the predicate {name} of {len(arguments)} arguments; {_CLASS}")
         self.predicate = self.predicate or _unquoted(name)
@@ -284,7 +296,10 @@ def _goals_of(clause: _Clause, theory: Theory) -> Iterator[Statement]:
         # A constant that no axiom or rule names is an atom.
         leaves = (part for part in formula.subterms() if part.name.endswith("()") and not part.children)
         atoms = {leaf.name: atom(leaf.name[:-2]) for leaf in leaves if leaf.symbol not in theory.signature}
-        name = clause.name if len(clause.denied) == 1 else f"{clause.name}_{number}"
+        if len(clause.denied) == 1:
+            name = clause.name
+        else:
+            name = f"{clause.name}_{number}"
         yield expanded(name, substitute(formula, atoms), ())
 
 

@@ -17,7 +17,8 @@ from mgp_logic.terms.term import Term
 
 MAX_ASSUMPTIONS = 32
 MAX_FIXED_ATOMS = 2000
-MAX_CONNECTIVES, MAX_ARITY = 200, 6
+MAX_CONNECTIVES = 200
+MAX_ARITY = 6
 # Operators lift a theorem under a hypothesis with these two, so every search looks for them too.
 AIDS = ("weakening", "distribution")
 MAX_CONDITIONS = 100
@@ -41,7 +42,9 @@ class Agenda:
     """
 
     def __init__(self, task: Task):
-        self.task, self.theory, theory = task, task.theory, task.theory
+        self.task = task
+        self.theory = task.theory
+        theory = task.theory
         stated = [each.core for each in (*theory.premises, *task.goals)]
         self.connectives = list(dict.fromkeys(theory.signature + connectives_of(*stated)))
         self._check_limits()
@@ -49,7 +52,12 @@ class Agenda:
         usual = usual_matrix(self.connectives)
         # Only then does a false case rule out a proof.
         self.is_classical = len(usual.tables) == len(self.connectives) and _hold_classically(theory)
-        self.table = (usual if self.is_classical else self._find_table(usual)) if self.is_binary else None
+        self.table = None
+        if self.is_binary:
+            if self.is_classical:
+                self.table = usual
+            else:
+                self.table = self._find_table(usual)
         self.may_be_trivial = not (self.is_classical or self.table or task.conjecture)
         self._list_formulas(
             Models([premise.core for premise in theory.premises] if self.is_classical else [])
@@ -82,7 +90,8 @@ class Agenda:
         self.formulas: list[Term] = []
         self.places: dict[int, int] = {}
         self.counterexamples: dict[int, Assignment] = {}
-        fixed, seen = set(self.theory.fixed_atoms), dict[Schema, int]()
+        fixed = set(self.theory.fixed_atoms)
+        seen = dict[Schema, int]()
         for number, goal in enumerate(self.task.goals):
             schema = to_schema(goal.core, fixed)
             if any(map(is_unknown, leaves_of(goal.core))):
@@ -139,4 +148,6 @@ def _aid(axiom: Term, theory: Theory) -> Term:
         return substitute(major, dict.fromkeys(leaves_of(major), parts[1]) | {minor.name: parts[0]})
 
     aid = axiom.fold(translated)
-    return aid if aid.size <= SPARE_LENGTH else Term("\0p")
+    if aid.size <= SPARE_LENGTH:
+        return aid
+    return Term("\0p")

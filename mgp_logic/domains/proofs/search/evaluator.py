@@ -37,9 +37,12 @@ VERSION = 3
 # A subgoal that is made again within so many generations is not scored again.
 SUBGOAL_MEMORY = 8
 # The library starts small, since filing a theorem costs more than deriving ten, and grows by the generation.
-LIBRARY_START, LIBRARY_GROWTH, LIBRARY_LIMIT = 5_000, 1_000, 200_000
+LIBRARY_START = 5_000
+LIBRARY_GROWTH = 1_000
+LIBRARY_LIMIT = 200_000
 # A full library keeps this share of its entries. While it has fewer, its ceiling rises by so much a generation.
-LIBRARY_KEPT, CEILING_RISE = 2 / 3, 0.1
+LIBRARY_KEPT = 2 / 3
+CEILING_RISE = 0.1
 # Once this share of the goals has proofs, shortening them matters more than finding the rest.
 SEEKING_UNTIL = 0.9
 
@@ -105,7 +108,8 @@ class ProofSearch(Evaluator):
         if output != SUBGOALS:
             look_up_goals(self.search)
         steps = self.steps()
-        if (improved := steps != self._promoted).any():
+        improved = steps != self._promoted
+        if improved.any():
             self.promote(self.search.steps_of(self.search.best[improved]))
             self.assumptions.keep_unconditional(np.flatnonzero(improved).tolist())
             if improved[: self.agenda.wanted].any() or not steps[: self.agenda.wanted].all():
@@ -113,7 +117,8 @@ class ProofSearch(Evaluator):
             self._promoted = steps
 
     def _apply_premises(self) -> None:
-        self._applied_at, premises = self.generation, len(self.search.premise_symbols)
+        premises = len(self.search.premise_symbols)
+        self._applied_at = self.generation
         while premises:
             self.search.reserve((MOST_ANTECEDENTS + 1) * premises + WRITES_PER_STEP)
             if not apply_premises(self.search):
@@ -128,15 +133,18 @@ class ProofSearch(Evaluator):
         leaves = (Term(self.store.symbols[symbol].name) for symbol in self.search.start_symbols)
         self.promote(np.array([self.store.add(leaf) for leaf in leaves], np.int32))
         for number, proof in enumerate(self.task.given):
-            if (term := to_search(proof.term)).size < MOST_STEPS:
-                place, roots = self.agenda.places[number], np.array([self.store.add(term)], np.int32)
+            term = to_search(proof.term)
+            if term.size < MOST_STEPS:
+                place = self.agenda.places[number]
+                roots = np.array([self.store.add(term)], np.int32)
                 self.promote(self.search.steps_of(roots))
                 self.offer(place, roots.item())
                 self._lines.best[place] = self._lines.best[place] or self.search.best[place]
 
     def offer(self, place: int, proof: int) -> None:
         """Take an evaluated proof of a formula on the agenda, if it is the shortest so far."""
-        best, sizes = self.search.best, self.store.nodes["size"]
+        best = self.search.best
+        sizes = self.store.nodes["size"]
         if self.search.theorems[proof] > UNKNOWN and (
             best[place] == NONE or sizes[proof] < sizes[best[place]]
         ):
@@ -191,7 +199,8 @@ class ProofSearch(Evaluator):
 
     def _is_settled(self) -> bool:
         """Whether every goal is proved or refuted or, for a conjecture, enough of them to decide it."""
-        proved, refuted = self.search.best != NONE, self.search.refuted
+        proved = self.search.best != NONE
+        refuted = self.search.refuted
         if not self.task.conjecture:
             return bool(self.task.given) or bool((proved | refuted)[: self.agenda.wanted].all())
         places = [self.agenda.places.get(goal) for goal in range(len(self.task.goals))]
@@ -212,9 +221,15 @@ class ProofSearch(Evaluator):
             self._checked = held, self._check(self.store.terms(suspects))
         details: dict[str, Any] = self._checked[1] | {"detachments": self.detachments}
         solved = self.task.is_met([goal["proved"] for goal in details["goals"]])
-        missing = 0 if solved or output != THEOREMS else len(self.task.goals) - details["proved"]
+        if solved or output != THEOREMS:
+            missing = 0
+        else:
+            missing = len(self.task.goals) - details["proved"]
         roots = [root for root in search.best[: self.agenda.wanted] if root != NONE]
-        best = self.store.term(roots[0]) if roots else front[0].term
+        if roots:
+            best = self.store.term(roots[0])
+        else:
+            best = front[0].term
         return Answer(best, missing, solved, (), details, details["steps"] if output == THEOREMS else 0)
 
     def _check(self, lemmas: Sequence[Term]) -> dict[str, Any]:
@@ -239,7 +254,8 @@ class ProofSearch(Evaluator):
         return {"rule": explain_operator(apply, self.search, self.theory, output == SUBGOALS)}
 
     def snapshot(self) -> Arrays:
-        search, nodes = self.search, self.store.count
+        search = self.search
+        nodes = self.store.count
         return self.assumptions.snapshot() | {
             "version": np.array(VERSION),
             "evaluated": np.packbits(search.theorems[:nodes] != UNKNOWN),

@@ -36,7 +36,8 @@ def explain_operator(
 
 def _any_proof(store: Store) -> int:
     """A full tree in which no node is shared, so that a node's number tells which part it is."""
-    leaves, first = 2**_PARENT_DEPTH, store.count
+    leaves = 2**_PARENT_DEPTH
+    first = store.count
     symbols = [store.numbers[Symbol("ax1", 0)]] * leaves + [store.numbers[Symbol("mp", 2)]] * (leaves - 1)
     children = np.zeros((len(symbols), 2), np.int32)
     children[leaves:] = np.arange(first, first + 2 * (leaves - 1)).reshape(-1, 2)
@@ -48,9 +49,11 @@ def _outline(search: Search, child: int, parents: range, backward: bool) -> Term
     """The child as a proof with gaps. None if it is made of parts of a goal's proof."""
     store = search.store
     known: dict[int, Term] = {}
-    pending, seen = [child], {NONE, *search.best[-2:].tolist()}
+    pending = [child]
+    seen = {NONE, *search.best[-2:].tolist()}
     while pending:
-        if (node := pending.pop()) in seen:
+        node = pending.pop()
+        if node in seen:
             continue
         seen.add(node)
         if node < parents.start:
@@ -61,7 +64,9 @@ def _outline(search: Search, child: int, parents: range, backward: bool) -> Term
             pending += store.children[node].tolist()
     (term,) = store.terms([child], known)
     if not backward:
-        return term if all(part.name == "mp" for part in term.subterms() if part.children) else None
+        if all(part.name == "mp" for part in term.subterms() if part.children):
+            return term
+        return None
     outline = Term("gap")
     while term.children:
         known_part = term.children[1]

@@ -27,7 +27,8 @@ from mgp_logic.terms.store import NONE, make_pair
 _MOST_LINES = 1000
 _PAIRS_PER_TURN = 60_000
 # A pool also gets so many theorems, drawn from so many of the fewest steps, which may bridge two of its lines.
-_EXTRA_LINES, _EXTRA_CHOICES = 30, 300
+_EXTRA_LINES = 30
+_EXTRA_CHOICES = 300
 _MOST_WAYS = 32  # to derive one line
 _MOVES_PER_LINE = 40
 # One in this many moves that add a line is taken, so that the walk can leave a dead end.
@@ -40,11 +41,13 @@ class LineSearch:
     """Takes the goals in turn. `best` has each goal's proof of fewest lines, or `NONE`."""
 
     def __init__(self, search: Search, goals: int):
-        self.search, self.best = search, np.zeros(goals, np.int32)
+        self.search = search
+        self.best = np.zeros(goals, np.int32)
         self.tried = self.tried_in_vain = 0  # counts of goals, the second since the last gain
 
     def take_turn(self, stream: Stream) -> None:
-        search, pairs = self.search, 0
+        search = self.search
+        pairs = 0
         entries = search.entries[: search.filed]
         shortest = entries[np.argsort(search.store.nodes["size"][entries], kind="stable")[:_EXTRA_CHOICES]]
         for _ in self.best:
@@ -60,7 +63,8 @@ class LineSearch:
                     self.best[goal] = proof
                     if len(search.lines_of([proof])) < counts[0]:
                         self.tried_in_vain = 0
-            if (pairs := pairs + len(pool) ** 2) > _PAIRS_PER_TURN:
+            pairs = pairs + len(pool) ** 2
+            if pairs > _PAIRS_PER_TURN:
                 return
 
     def snapshot(self) -> Longs:
@@ -85,7 +89,8 @@ def _rearranged(search: Search, stream: Stream, goal: int, pool: Ints, proof: in
         return proof
     wanted = np.append(search.theorems[pool], search.leaf_formulas[search.goal_symbols[goal]])
     search.reserve(len(wanted))
-    ways, counts = np.zeros((len(wanted), _MOST_WAYS), np.int32), np.zeros(len(wanted), np.int32)
+    ways = np.zeros((len(wanted), _MOST_WAYS), np.int32)
+    counts = np.zeros(len(wanted), np.int32)
     _list_ways(search.formulas, stream, wanted, ways, counts)
     counts[chosen[:, 0] == _LEAF] = 0
     return _walk(search, stream, np.append(pool, np.int32(NONE)), chosen, ways, counts)
@@ -105,7 +110,8 @@ def _subsumes(formulas: Formulas, general: int, instance: int, bound: Ints) -> b
             continue
         if bound[code] < 0:
             bound[code] = instance
-        shift, last = bound[code] - instance, instance
+        shift = bound[code] - instance
+        last = instance
         while instance <= last:
             if code_at(formulas, instance) != code_at(formulas, instance + shift):
                 return False
@@ -117,7 +123,9 @@ def _subsumes(formulas: Formulas, general: int, instance: int, bound: Ints) -> b
 @kernel
 def _list_ways(formulas: Formulas, stream: Stream, wanted: Ints, ways: IntTable, counts: Ints) -> None:
     """A way is its major premise's row times the number of rows, plus its minor's. Of too many, a sample is kept."""
-    used, rows, bound = formulas.used, len(wanted), np.zeros(formulas.longest, np.int32)
+    used = formulas.used
+    rows = len(wanted)
+    bound = np.zeros(formulas.longest, np.int32)
     lengths = np.array([length_of(formulas, formula) for formula in wanted])
     for major in range(rows - 1):
         for minor in range(rows - 1):
@@ -128,7 +136,10 @@ def _list_ways(formulas: Formulas, stream: Stream, wanted: Ints, ways: IntTable,
                     formulas, found, wanted[row], bound
                 ):
                     counts[row] += 1
-                    slot = counts[row] - 1 if counts[row] <= _MOST_WAYS else draw_below(stream, counts[row])
+                    if counts[row] <= _MOST_WAYS:
+                        slot = counts[row] - 1
+                    else:
+                        slot = draw_below(stream, counts[row])
                     if slot < _MOST_WAYS:
                         ways[row, slot] = major * rows + minor
 
@@ -136,15 +147,23 @@ def _list_ways(formulas: Formulas, stream: Stream, wanted: Ints, ways: IntTable,
 @kernel
 def _needed(chosen: IntTable, lines: Ints, states: Ints, path: Ints) -> int:
     """List the rows that the goal needs, each after its premises, and count them."""
-    unseen, open_, done = 0, 1, 2
+    unseen = 0
+    open_ = 1
+    done = 2
     states[:] = unseen
-    path[0], height, count = len(chosen) - 1, 1, 0
+    path[0] = len(chosen) - 1
+    height = 1
+    count = 0
     while height:
         row = path[height - 1]
-        states[row], major, minor = open_, chosen[row, 0], chosen[row, 1]
+        states[row] = open_
+        major = chosen[row, 0]
+        minor = chosen[row, 1]
         if major == _LEAF or states[major] == states[minor] == done:
-            states[row], lines[count] = done, row
-            height, count = height - 1, count + 1
+            states[row] = done
+            lines[count] = row
+            height = height - 1
+            count = count + 1
             continue
         path[height] = minor if states[major] == done else major
         if states[path[height]] == open_:
@@ -156,25 +175,30 @@ def _needed(chosen: IntTable, lines: Ints, states: Ints, path: Ints) -> int:
 @kernel
 def _walk(search: Search, stream: Stream, nodes: Ints, chosen: IntTable, ways: IntTable, counts: Ints) -> int:
     rows = len(chosen)
-    lines, tried = np.zeros(rows, np.int32), np.zeros(rows, np.int32)
-    states, path = np.zeros(rows, np.int32), np.zeros(rows + 1, np.int32)
+    lines = np.zeros(rows, np.int32)
+    tried = np.zeros(rows, np.int32)
+    states = np.zeros(rows, np.int32)
+    path = np.zeros(rows + 1, np.int32)
     count = fewest = _needed(chosen, lines, states, path)
     best = chosen.copy()
     for _ in range(_MOVES_PER_LINE * count):
         row = lines[draw_below(stream, count)]
         if counts[row] == 0:
             continue
-        major, minor = chosen[row, 0], chosen[row, 1]
+        major = chosen[row, 0]
+        minor = chosen[row, 1]
         chosen[row, 0], chosen[row, 1] = divmod(
             ways[row, draw_below(stream, min(counts[row], _MOST_WAYS))], rows
         )
         needed = _needed(chosen, tried, states, path)
         if needed > count + (draw_below(stream, _UPHILL) == 0):
-            chosen[row, 0], chosen[row, 1] = major, minor
+            chosen[row, 0] = major
+            chosen[row, 1] = minor
             continue
         count, lines, tried = needed, tried, lines
         if count <= fewest:
-            fewest, best = count, chosen.copy()
+            fewest = count
+            best = chosen.copy()
     for row in lines[: _needed(best, lines, states, path)]:
         if best[row, 0] != _LEAF:
             nodes[row] = make_pair(search.store, search.mp, nodes[best[row, 0]], nodes[best[row, 1]])

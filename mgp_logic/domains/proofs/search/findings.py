@@ -56,13 +56,16 @@ def outcomes_of(
 
     The `lemmas` are further proofs, which may show that the logic proves every formula.
     """
-    task, outcomes = agenda.task, []
+    task = agenda.task
+    outcomes = []
     for number, goal in enumerate(task.goals):
-        given, place = task.given[number] if task.given else None, agenda.places.get(number, -1)
+        given = task.given[number] if task.given else None
+        place = agenda.places.get(number, -1)
         found = (from_search(term, theory, maker_of) for term in proofs.get(place, ()))
         known = [*filter(None, [given]), *(Proof(term, goal, theory, makers) for term, makers in found)]
         countermodel = counterexample = None
-        if (case := agenda.counterexamples.get(number)) is not None:
+        case = agenda.counterexamples.get(number)
+        if case is not None:
             counterexample = {input_name(atom): value for atom, value in case.items()}
             if not theory.is_standard and can_check(2, theory):
                 valuation = {atom: int(value) for atom, value in case.items()}
@@ -99,7 +102,8 @@ def describe(outcomes: Sequence[Outcome], theory: Theory) -> dict[str, Any]:
 
 def read_outcomes(details: Mapping[str, Any], agenda: Agenda) -> tuple[list[Outcome], Theory]:
     """The outcomes that `describe` was given, with every proof replayed."""
-    task, outcomes = agenda.task, []
+    task = agenda.task
+    outcomes = []
     assumed = [
         expanded(name, Term.from_rows(rows), task.theory.definitions)
         for name, rows in details["assumed_rules"]

@@ -35,15 +35,20 @@ _OUTLINED = 32  # places in a formula, numbered as in a heap
 @kernel
 def _outline(search: Search, position: int) -> Word:
     """A bit for each binary and unary connective near the root. An instance has at least the same bits."""
-    places, outline = search.outlined, np.uint64(0)
+    places = search.outlined
+    outline = np.uint64(0)
     places[:_OUTLINED] = 0
     places[1] = position
     for place in range(1, _OUTLINED):
         at = places[place]
-        distance = distance_in(code_at(search.formulas, at)) if at else 0
+        if at:
+            distance = distance_in(code_at(search.formulas, at))
+        else:
+            distance = 0
         if distance:
             outline |= np.uint64(1) << np.uint64(place + _OUTLINED * (distance == 1))
-            places[2 * place], places[2 * place + 1] = at + 1, 0 if distance == 1 else at + distance
+            places[2 * place] = at + 1
+            places[2 * place + 1] = 0 if distance == 1 else at + distance
     return outline
 
 
@@ -58,9 +63,11 @@ def file_tool(search: Search, node: int) -> None:
 
     A premise is listed whatever it leaves.
     """
-    formulas, formula = search.formulas, int(search.theorems[node])
+    formulas = search.formulas
+    formula = int(search.theorems[node])
     idle, constant, _ = survey(search, formula)
-    conclusion, longest = formula, 0
+    conclusion = formula
+    longest = 0
     for premises in range(2):
         if idle or constant or not is_arrow(formulas, conclusion):
             return
@@ -76,7 +83,10 @@ def file_tool(search: Search, node: int) -> None:
 @inlined
 def _matches(search: Search, pattern: int, end: int, subgoal: int, at: int) -> bool:
     """Bind the pattern's variables to places in the subgoal."""
-    formulas, matched, values, spans = search.formulas, search.matched, search.values, search.spans
+    formulas = search.formulas
+    matched = search.matched
+    values = search.values
+    spans = search.spans
     for position in range(pattern, end):
         code = code_at(formulas, position)
         if code < 0:
@@ -86,7 +96,8 @@ def _matches(search: Search, pattern: int, end: int, subgoal: int, at: int) -> b
             continue
         first = matched[code]
         if first < 0:
-            matched[code], search.matched_values[code] = at, values[at]
+            matched[code] = at
+            search.matched_values[code] = values[at]
         elif values[first] != values[at] or spans[first] != spans[at]:
             return False
         at += spans[at]
@@ -114,9 +125,13 @@ def _best_tool(
     search: Search, stream: Stream, subgoal: int, at: int, splitting: int, step_cost: float
 ) -> int:
     """Of a run of tools, the one that leaves least to prove when it concludes the subformula at this place."""
-    formulas, outlines, count = search.formulas, search.outlines[splitting], search.tool_counts[splitting]
-    lacking, care = ~_outline(search, subgoal + at), search.cares[at] & search.rows.counted[SAMPLE]
-    best, least = NONE, math.inf
+    formulas = search.formulas
+    outlines = search.outlines[splitting]
+    count = search.tool_counts[splitting]
+    lacking = ~_outline(search, subgoal + at)
+    care = search.cares[at] & search.rows.counted[SAMPLE]
+    best = NONE
+    least = math.inf
     start = draw_below(stream, (count + _WINDOW - 1) // _WINDOW) * _WINDOW
     for tool in range(start, min(count, start + _WINDOW)):
         if outlines[np.uint64(tool)] & lacking:
@@ -124,14 +139,20 @@ def _best_tool(
         node = search.entries[search.tools[splitting, tool]]
         formula = int(search.theorems[node])
         rest = consequent_of(formulas, formula)
-        conclusion = consequent_of(formulas, rest) if splitting else rest
+        if splitting:
+            conclusion = consequent_of(formulas, rest)
+        else:
+            conclusion = rest
         search.probes += 1
         for variable in range(variables_in(formulas, formula)):
             search.matched[variable] = -1
         if not _matches(search, conclusion, formula + length_of(formulas, formula), subgoal, at):
             continue
         first = _instance(search, formula + 1, rest, care)
-        second = _instance(search, rest + 1, conclusion, care) if first and splitting else first
+        if first and splitting:
+            second = _instance(search, rest + 1, conclusion, care)
+        else:
+            second = first
         if second and (max(first, second) <= search.spans[at] - splitting or _is_premise(search, node)):
             left = (
                 (first + second) / 2
@@ -139,21 +160,29 @@ def _best_tool(
                 + _NOISE * draw_fraction(stream)
             )
             if left < least:
-                best, least = node, left
+                best = node
+                least = left
     return int(best)
 
 
 @kernel
 def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> int:
     """Reduce or split the subgoal under a drawn number of its hypotheses. `NONE` if nothing fits."""
-    store, formulas, formula = search.store, search.formulas, int(search.theorems[subgoal])
-    weakening, distribution = search.best[-2], search.best[-1]
+    store = search.store
+    formulas = search.formulas
+    formula = int(search.theorems[subgoal])
+    weakening = search.best[-2]
+    distribution = search.best[-1]
     survey(search, formula)
     at = hypotheses = 0
     while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
         if is_arrow(formulas, formula + at):
-            at, hypotheses = consequent_of(formulas, formula + at) - formula, hypotheses + 1
-    step_cost = _SHORTENING_STEP if search.best[search.goals[subgoal]] else search.tuning[0]["subgoal_step"]
+            at = consequent_of(formulas, formula + at) - formula
+            hypotheses = hypotheses + 1
+    if search.best[search.goals[subgoal]]:
+        step_cost = _SHORTENING_STEP
+    else:
+        step_cost = search.tuning[0]["subgoal_step"]
     tool = _best_tool(search, stream, formula, at, splitting, step_cost)
     if tool == NONE:
         return NONE

@@ -61,25 +61,35 @@ class Index(Struct):
 @inlined
 def _label(code: int) -> int:
     """A variable's number, or a symbol's with its bits inverted."""
-    return code if code >= 0 else ~symbol_in(code)
+    if code >= 0:
+        return code
+    return ~symbol_in(code)
 
 
 @inlined
 def clear(index: Index) -> None:
-    index.branches[0]["below"], index.used = 0, 1
+    index.branches[0]["below"] = 0
+    index.used = 1
 
 
 @kernel
 def insert(index: Index, formulas: Formulas, formula: int, steps: int, entry: int) -> None:
     """File a formula under an entry's number, in place of an equal one of no fewer steps."""
-    branches, parent, length = index.branches, index.branches[0], length_of(formulas, formula)
+    branches = index.branches
+    parent = index.branches[0]
+    length = length_of(formulas, formula)
     for at in range(length):
-        label, row, last = _label(code_at(formulas, formula + at)), int(parent["below"]), 0
+        label = _label(code_at(formulas, formula + at))
+        row = int(parent["below"])
+        last = 0
         while row and branches[row]["label"] != label:
-            last, row = row, int(branches[row]["beside"])
+            last = row
+            row = int(branches[row]["beside"])
         branch = branches[row if row else index.used]
         if not row:
-            branch["label"], branch["shortest"], branch["fewest"] = label, length - at, steps
+            branch["label"] = label
+            branch["shortest"] = length - at
+            branch["fewest"] = steps
             branch["below"] = branch["beside"] = 0
             if last:
                 branches[last]["beside"] = index.used
@@ -102,11 +112,14 @@ def _agree(index: Index, formulas: Formulas, query: int, first: int, second: int
     if not flexible and end - first != index.ends[np.uint64(second)] - second:
         return False
     while first < end:
-        one, other = code_at(formulas, query + first), code_at(formulas, query + second)
+        one = code_at(formulas, query + first)
+        other = code_at(formulas, query + second)
         if flexible and (one >= 0 or other >= 0):
-            first, second = index.ends[np.uint64(first)], index.ends[np.uint64(second)]
+            first = index.ends[np.uint64(first)]
+            second = index.ends[np.uint64(second)]
         elif _label(one) == _label(other):
-            first, second = first + 1, second + 1
+            first = first + 1
+            second = second + 1
         else:
             return False
     return True
@@ -127,24 +140,37 @@ def find(
     `MORE_GENERAL` passes over the query's own formula. `BEST_PROOF` may bind the query's variables too, and
     gets the entry of fewest steps. An entry's formula is `theorems[nodes[entry]]`.
     """
-    branches, ends, stack, length = index.branches, index.ends, index.stack, length_of(formulas, query)
+    branches = index.branches
+    ends = index.ends
+    stack = index.stack
+    length = length_of(formulas, query)
     for at in range(length - 1, -1, -1):
         ends[at] = at + 1
         ends[at] = ends[at + distance_in(code_at(formulas, query + at))]
     bindings = index.bindings
     flexible = sought == BEST_PROOF and variables_in(formulas, query) > 0
-    found, top, visits = MISSING, 0, 0
+    found = MISSING
+    top = 0
+    visits = 0
     # `skipping` counts the subformulas still to pass over for a variable of the goal.
-    branch, at, bound, skipping = int(branches[0]["below"]), 0, 0, 0
+    branch = int(branches[0]["below"])
+    at = 0
+    bound = 0
+    skipping = 0
     while True:
         if not branch:
             if not top or (flexible and visits > _MOST_VISITS):
                 return found
             top -= 1
-            branch, at, bound, skipping = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
+            branch = stack[top, 0]
+            at = stack[top, 1]
+            bound = stack[top, 2]
+            skipping = stack[top, 3]
         visits += 1
         row = branches[np.uint64(branch)]
-        label, wanted, branch = int(row["label"]), code_at(formulas, query + at), row["beside"]
+        label = int(row["label"])
+        wanted = code_at(formulas, query + at)
+        branch = row["beside"]
         # A formula is never longer than its instance.
         if (row["fewest"] >= below) | ((row["shortest"] > length - at) & (not flexible)):
             continue
@@ -168,12 +194,19 @@ def find(
             continue
         if after < length:
             if branch:
-                stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = branch, at, bound, skipping
+                stack[top, 0] = branch
+                stack[top, 1] = at
+                stack[top, 2] = bound
+                stack[top, 3] = skipping
                 top += 1
-            branch, at, bound, skipping = row["below"], after, bound + (label == bound), left
+            branch = row["below"]
+            at = after
+            bound = bound + (label == bound)
+            skipping = left
         elif sought == MORE_GENERAL and _is_equal(formulas, theorems[nodes[row["below"]]], query):
             continue
         elif not flexible or unifiable(formulas, theorems[nodes[row["below"]]], query):
-            found, below = row["below"], row["fewest"]
+            found = row["below"]
+            below = row["fewest"]
             if sought != BEST_PROOF:
                 return int(found)

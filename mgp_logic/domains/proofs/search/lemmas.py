@@ -25,7 +25,10 @@ LIBRARY = -2
 @kernel
 def look_up_goals(search: Search) -> None:
     for goal in range(len(search.best)):
-        below = MOST_STEPS if search.best[goal] == NONE else size_of(search.store, search.best[goal])
+        if search.best[goal] == NONE:
+            below = MOST_STEPS
+        else:
+            below = size_of(search.store, search.best[goal])
         proof = look_up(search, search.leaf_formulas[search.goal_symbols[goal]], below, BEST_PROOF)
         if proof != NONE:
             search.best[goal] = proof
@@ -37,13 +40,17 @@ def apply_premises(search: Search) -> bool:
 
     Drawn pairs of parents would seldom bring a premise together with the one theorem that it needs.
     """
-    store, formulas, filed = search.store, search.formulas, search.filed
+    store = search.store
+    formulas = search.formulas
+    filed = search.filed
     for symbol in search.premise_symbols:
-        proof, formula = NONE, int(search.leaf_formulas[symbol])
+        proof = NONE
+        formula = int(search.leaf_formulas[symbol])
         for _ in range(MOST_ANTECEDENTS):
             if not is_arrow(formulas, formula):
                 break
-            used, spare = formulas.used, MOST_STEPS - 2 - size_of(store, proof)
+            used = formulas.used
+            spare = MOST_STEPS - 2 - size_of(store, proof)
             minor = look_up(search, antecedent_of(formulas, formula), spare, BEST_PROOF)
             formulas.used = used
             if minor == NONE:
@@ -75,11 +82,16 @@ def promote(search: Search, lemmas: Ints) -> None:
 def describe_entries(search: Search, entries: Longs, output: int, members: Members) -> None:
     """Fill in a member for each of these entries of the library."""
     for at in range(len(entries)):
-        member, root = members[at], search.entries[entries[at]]
+        member = members[at]
+        root = search.entries[entries[at]]
         as_theorem, as_lemma, _ = theorem_weights(search, root)
         weight = as_theorem if output == THEOREMS else as_lemma
-        member["root"], member["size"], member["maker"] = root, size_of(search.store, root), NO_MAKER
-        member["fitness"], member["error"], member["behaviour"] = -weight, weight, behaviour_of(search, root)
+        member["root"] = root
+        member["size"] = size_of(search.store, root)
+        member["maker"] = NO_MAKER
+        member["fitness"] = -weight
+        member["error"] = weight
+        member["behaviour"] = behaviour_of(search, root)
 
 
 @kernel
@@ -99,15 +111,25 @@ def strike_superseded(search: Search, members: Members, places: Longs, output: i
 @kernel
 def draw_step(search: Search, stream: Stream, goal: int, as_gap: bool) -> int:
     """A step drawn from the goal's best proof: its proof or, as a gap, the subgoal that it fills."""
-    store, proof = search.store, int(search.best[goal])
-    subgoal = make_leaf(store, search.goal_symbols[goal], 0.0) if as_gap else NONE
+    store = search.store
+    proof = int(search.best[goal])
+    if as_gap:
+        subgoal = make_leaf(store, search.goal_symbols[goal], 0.0)
+    else:
+        subgoal = NONE
     # A tree of N nodes has N // 2 inner ones.
     remaining = draw_below(stream, size_of(store, proof) // 2)
     while remaining:
-        major, minor = child_of(store, proof, 0), child_of(store, proof, 1)
+        major = child_of(store, proof, 0)
+        minor = child_of(store, proof, 1)
         within_major = remaining <= size_of(store, major) // 2
         remaining -= 1 if within_major else 1 + size_of(store, major) // 2
-        inner, other = (major, minor) if within_major else (minor, major)
+        if within_major:
+            inner = major
+            other = minor
+        else:
+            inner = minor
+            other = major
         if size_of(store, inner) < _SMALLEST_STEP:
             break
         proof = inner

@@ -16,7 +16,10 @@ from mgp_logic.logic.soundness import Solver, Undecided
 from mgp_logic.terms.term import Symbol, Term
 
 # Effort is counted, not timed, so that a seed gives the same search on every machine. A unit is about a microsecond.
-_CLAUSE_EFFORT, _LAW_EFFORT, _PROPAGATIONS_PER_UNIT, _VALUATIONS_PER_UNIT = 2, 100, 5, 30
+_CLAUSE_EFFORT = 2
+_LAW_EFFORT = 100
+_PROPAGATIONS_PER_UNIT = 5
+_VALUATIONS_PER_UNIT = 30
 _INSTANCES_AT_ONCE = 4
 # A value that the solver chooses has a variable for each value that it may be. A known one is a number.
 Cell = range | int
@@ -26,8 +29,11 @@ class MatrixFinder:
     """What it learns of the logic serves every goal that it is asked about. `spent` is its effort so far."""
 
     def __init__(self, theory: Theory, connectives: Sequence[Symbol], size: int):
-        self.theory, self.size, self.spent = theory, size, 0
-        self._solver, self._arbitrary = Solver(), np.random.default_rng(0)
+        self.theory = theory
+        self.size = size
+        self.spent = 0
+        self._solver = Solver()
+        self._arbitrary = np.random.default_rng(0)
         self._laws = laws_of(theory)
         self._cells: dict[tuple[object, ...], Cell] = {}
         self._truths: dict[Cell, int] = {}
@@ -47,7 +53,8 @@ class MatrixFinder:
 
     def countermodel(self, goal: Term, effort: int) -> Countermodel | None:
         """One of this size, or None if there is none. Raises `Undecided` if `effort` does not settle that."""
-        limit, leaves = self.spent + effort, leaves_of(goal)
+        limit = self.spent + effort
+        leaves = leaves_of(goal)
         unknowns = [name for name in leaves if is_unknown(name)]
         own = {name: self._atoms.get(name) or self._new_cell() for name in leaves if name not in unknowns}
         denials = []
@@ -55,7 +62,8 @@ class MatrixFinder:
             denials.append(-self._truth(goal, own | dict(zip(unknowns, values, strict=True))))
             if self.spent > limit:
                 raise Undecided
-        if (found := self._solve(denials, limit)) is None:
+        found = self._solve(denials, limit)
+        if found is None:
             return None
         matrix, model = found
         return Countermodel(matrix, {name: _value(cell, model) for name, cell in (own | self._atoms).items()})
@@ -96,7 +104,8 @@ class MatrixFinder:
         return Matrix(np.array([literal in model for literal in self._designated]), tables)
 
     def _state_violations(self, matrix: Matrix, premises: Sequence[Term], conclusion: Term) -> int:
-        rows, variables = matrix.violations(premises, conclusion), leaves_of(*premises, conclusion)
+        rows = matrix.violations(premises, conclusion)
+        variables = leaves_of(*premises, conclusion)
         self.spent += _LAW_EFFORT + self.size ** len(variables) // _VALUATIONS_PER_UNIT
         for row in self._arbitrary.permutation(len(rows))[:_INSTANCES_AT_ONCE]:
             values = dict(zip(variables, rows[row].tolist(), strict=True))
@@ -132,7 +141,8 @@ class MatrixFinder:
         return self._truths[cell]
 
     def _apply(self, connective: Symbol, operands: list[Cell]) -> Cell:
-        table, key = self._tables[connective], (connective, *operands)
+        table = self._tables[connective]
+        key = (connective, *operands)
         if key not in self._cells:
             rows = list(
                 itertools.product(

@@ -21,7 +21,8 @@ from mgp_logic.domains.proofs.search.unification import (
     variables_in,
 )
 
-MOST_MATRICES, MOST_VALUES = 4, 4
+MOST_MATRICES = 4
+MOST_VALUES = 4
 _COLUMNS = 64  # atoms this far apart share their values
 Tables = Annotated[NDArray[np.uint8], Layout(np.uint8, 4)]
 Columns = Annotated[NDArray[np.uint64], Layout(np.uint64, 3)]
@@ -38,7 +39,8 @@ class Matrices(Struct):
     values: WordTable  # per place in the formula, by value
 
     def __init__(self, formulas: Formulas, premises: Ints):
-        self._formulas, self._premises = formulas, premises
+        self._formulas = formulas
+        self._premises = premises
         self.sizes, self.designated = np.zeros((2, MOST_MATRICES), np.int32)
         self.tables = np.zeros((MOST_MATRICES, formulas.first_atom, MOST_VALUES, MOST_VALUES), np.uint8)
         self.columns = np.zeros((MOST_MATRICES, _COLUMNS, MOST_VALUES), np.uint64)
@@ -47,10 +49,15 @@ class Matrices(Struct):
 
     def add(self, matrix: Matrix) -> None:
         """The first atoms get every valuation, and the others arbitrary ones."""
-        number, size = self.count, matrix.size
-        self.sizes[number], self.designated[number] = size, sum(1 << np.flatnonzero(matrix.designated))
+        number = self.count
+        size = matrix.size
+        self.sizes[number] = size
+        self.designated[number] = sum(1 << np.flatnonzero(matrix.designated))
         for connective, table in matrix.tables.items():
-            square = table.reshape(size, 1) if table.ndim == 1 else table
+            if table.ndim == 1:
+                square = table.reshape(size, 1)
+            else:
+                square = table
             self.tables[number, self._formulas.numbers[connective], :size, :size] = square
         valuations = np.random.default_rng(number).integers(size, size=(_COLUMNS, 64))
         for atom in range(next(atoms for atoms in range(64) if size ** (atoms + 1) > 64)):
@@ -66,13 +73,18 @@ class Matrices(Struct):
 @kernel
 def _designated(matrices: Matrices, formulas: Formulas, matrix: int, formula: int, chosen: int) -> Word:
     """The valuations under which the formula is designated, if every variable has the chosen value."""
-    values, size = matrices.values, matrices.sizes[matrix]
+    values = matrices.values
+    size = matrices.sizes[matrix]
     for at in range(length_of(formulas, formula) - 1, -1, -1):
         code = code_at(formulas, formula + at)
-        symbol, last = symbol_in(code), at + distance_in(code)
+        symbol = symbol_in(code)
+        last = at + distance_in(code)
         atom = symbol - formulas.first_atom
         for value in range(MOST_VALUES):
-            values[at, value] = matrices.columns[matrix, atom % _COLUMNS, value] if atom >= 0 else 0
+            if atom >= 0:
+                values[at, value] = matrices.columns[matrix, atom % _COLUMNS, value]
+            else:
+                values[at, value] = 0
         if last > at:
             for left in range(size):
                 for right in range(size):

@@ -21,11 +21,14 @@ _MAX_TABLE_ENTRIES = 2000
 # It has a turn whenever the number of generations has doubled, from this one on. So an easy goal never waits for it.
 _FIRST_TURN = 16
 # A turn's effort, in about microseconds, for each generation so far; and the most that a turn may take.
-_EFFORT_PER_GENERATION, _MOST_EFFORT = 1_000, 2_000_000
+_EFFORT_PER_GENERATION = 1_000
+_MOST_EFFORT = 2_000_000
 # Several open goals get up to this many times the effort of one.
 _MOST_SHARES = 4
 # From this generation on, a turn also tries so many of the fittest subgoals, with this share of its effort.
-_FIRST_SUBGOAL_TURN, _SUBGOALS_TRIED, _SUBGOAL_SHARE = 64, 12, 0.5
+_FIRST_SUBGOAL_TURN = 64
+_SUBGOALS_TRIED = 12
+_SUBGOAL_SHARE = 0.5
 
 
 class Refuter:
@@ -37,11 +40,13 @@ class Refuter:
     """
 
     def __init__(self, agenda: Agenda, search: Search):
-        self.agenda, self.search = agenda, search
+        self.agenda = agenda
+        self.search = search
         self.countermodels: dict[int, Countermodel] = {}
         self.pruning: list[Matrix] = []
         self._exhausted = [1] * agenda.wanted  # the size up to which a goal has no countermodel
-        theory, standard = agenda.theory, standard_theory()
+        theory = agenda.theory
+        standard = standard_theory()
         # Classical logic is complete, so a goal that truth tables do not refute has a proof.
         is_complete = (
             agenda.is_classical
@@ -77,23 +82,28 @@ class Refuter:
                 continue
             finder = MatrixFinder(self.agenda.theory, self.agenda.connectives, size)
             for place in waiting:
-                if (left := effort - finder.spent) <= 0:
+                left = effort - finder.spent
+                if left <= 0:
                     return
                 check_in()
                 with contextlib.suppress(Undecided):
                     # One hard goal must leave something for the others.
                     allowed = left if place == waiting[-1] else left // 2
-                    if found := finder.countermodel(self.agenda.formulas[place], allowed):
-                        self.countermodels[place], self.search.refuted[place] = found, True
+                    found = finder.countermodel(self.agenda.formulas[place], allowed)
+                    if found:
+                        self.countermodels[place] = found
+                        self.search.refuted[place] = True
                         self._prune_with(found.matrix)
                     else:
                         self._exhausted[place] = size
-            if (effort := effort - finder.spent) <= 0:
+            effort = effort - finder.spent
+            if effort <= 0:
                 return
 
     def _try_subgoals(self, subgoals: Members, effort: int) -> None:
         """A matrix that refutes one of the fittest subgoals will refute many like it."""
-        search, theory = self.search, self.agenda.theory
+        search = self.search
+        theory = self.agenda.theory
         fittest = subgoals[np.argsort(-subgoals["fitness"], kind="stable")[:_SUBGOALS_TRIED]]
         held = search.theorems[fittest["root"][fittest["fitness"] > -np.inf]]
         formulas = held[held > UNKNOWN].tolist()
@@ -105,7 +115,8 @@ class Refuter:
                 if may_be_designated(search.matrices, search.formulas, formula):
                     subgoal = search.formulas.term(formula, theory.fixed_atoms)
                     with contextlib.suppress(Undecided):
-                        if found := finder.countermodel(subgoal, effort - finder.spent):
+                        found = finder.countermodel(subgoal, effort - finder.spent)
+                        if found:
                             self._prune_with(found.matrix)
             effort -= finder.spent
 

@@ -48,7 +48,9 @@ _MARGIN = 5.0
 @inlined
 def look_up(search: Search, formula: int, below: int, sought: int) -> int:
     entry = find(search.index, search.formulas, search.entries, search.theorems, formula, below, sought)
-    return NONE if entry == MISSING else int(search.entries[entry])
+    if entry == MISSING:
+        return NONE
+    return int(search.entries[entry])
 
 
 @kernel
@@ -58,7 +60,8 @@ def file_theorem(search: Search, node: int, weight: float, slack: float) -> bool
     if look_up(search, search.theorems[node], int(steps * slack) + 1, AS_GENERAL) != NONE:
         return False
     insert(search.index, search.formulas, search.theorems[node], steps, search.filed)
-    search.entries[search.filed], search.weights[search.filed] = node, weight
+    search.entries[search.filed] = node
+    search.weights[search.filed] = weight
     file_tool(search, node)
     search.filed += 1
     return True
@@ -78,9 +81,13 @@ def _has_room(search: Search, steps: int) -> bool:
 @kernel
 def _advance(search: Search, subgoal: int) -> int:
     """Fill gaps from the library, perhaps to a better proof of the goal. Return the last subgoal reached."""
-    store, goal = search.store, search.goals[subgoal]
+    store = search.store
+    goal = search.goals[subgoal]
     while True:
-        bound = MOST_STEPS if search.best[goal] == NONE else size_of(store, search.best[goal])
+        if search.best[goal] == NONE:
+            bound = MOST_STEPS
+        else:
+            bound = size_of(store, search.best[goal])
         # A proof as long as the best replaces it too, since other steps offer other places to shorten.
         below = bound + 2 - size_of(store, subgoal) - (search.waiting[subgoal] > 0)
         proof = look_up(search, search.theorems[subgoal], below, BEST_PROOF)
@@ -89,7 +96,12 @@ def _advance(search: Search, subgoal: int) -> int:
         step = subgoal
         while child_of(store, step, 0) != NONE and symbol_of(store, step) != search.split:
             known = child_of(store, step, 1)
-            major, minor = (known, proof) if symbol_of(store, step) == search.reduce else (proof, known)
+            if symbol_of(store, step) == search.reduce:
+                major = known
+                minor = proof
+            else:
+                major = proof
+                minor = known
             proof = make_pair(store, search.mp, major, minor)
             if evaluate(search, proof, search.makers[step]) == FAILED:
                 return subgoal
@@ -111,7 +123,8 @@ def _judge_subgoal(search: Search, subgoal: int) -> tuple[int, float, bool]:
 
     A subgoal that cannot be proved is `NONE`.
     """
-    formula, goal = search.theorems[subgoal], search.goals[subgoal]
+    formula = search.theorems[subgoal]
+    goal = search.goals[subgoal]
     if search.refuted[goal]:
         return NONE, math.inf, False
     weight = subgoal_weight(search, subgoal)
@@ -144,7 +157,8 @@ def behaviour_of(search: Search, node: int) -> Word:
 def _is_repeat(search: Search, behaviour: Word, steps: int, as_subgoal: bool) -> bool:
     """Spares the library most of its queries. A subgoal gets another chance in each epoch, as the library grows."""
     key = mix(behaviour + mix(np.uint64(steps + (search.epoch << 32) * as_subgoal)))
-    slot, tag = key & np.uint64(len(search.recent) - 1), np.int32(key >> np.uint64(33))
+    slot = key & np.uint64(len(search.recent) - 1)
+    tag = np.int32(key >> np.uint64(33))
     repeated = search.recent[slot] == tag
     search.recent[slot] = tag
     return bool(repeated)
@@ -153,14 +167,16 @@ def _is_repeat(search: Search, behaviour: Word, steps: int, as_subgoal: bool) ->
 @kernel
 def score_each(search: Search, members: Members, output: int, start: int) -> int:
     """Score members from `start` on, and return where it stopped for lack of room."""
-    store, as_subgoals = search.store, output == SUBGOALS
+    store = search.store
+    as_subgoals = output == SUBGOALS
     for at in range(start, len(members)):
         member = members[at]
         root = int(member["root"])
         formula = evaluate(search, root, member["maker"])
         if formula == UNKNOWN or not _has_room(search, 3 * depth_of(store, root) + 3):
             return at
-        member["fitness"], member["error"] = math.nan, math.inf
+        member["fitness"] = math.nan
+        member["error"] = math.inf
         if formula == FAILED or (search.goals[root] != NO_GOAL) != as_subgoals:
             continue
         member["behaviour"] = behaviour_of(search, root)
@@ -174,20 +190,20 @@ def score_each(search: Search, members: Members, output: int, start: int) -> int
             if root == NONE:
                 continue
             if root != member["root"]:
-                member["root"], member["size"] = root, size_of(store, root)
+                member["root"] = root
+                member["size"] = size_of(store, root)
                 member["behaviour"] = behaviour_of(search, root)
         else:
             as_theorem, as_lemma, as_entry = theorem_weights(search, root)
-            weight, slack, useful = (
-                as_theorem if output == THEOREMS else as_lemma,
-                1.0,
-                as_entry < search.ceiling,
-            )
+            weight = as_theorem if output == THEOREMS else as_lemma
+            slack = 1.0
+            useful = as_entry < search.ceiling
             if output != THEOREMS and search.is_seeking:
                 slack = search.tuning[0]["lemma_slack"]
                 useful = useful and weight < search.lemma_ceiling + search.tuning[0]["lemma_margin"]
             useful = useful and file_theorem(search, root, as_entry, slack)
-        member["fitness"], member["error"] = -weight if useful else -math.inf, weight
+        member["fitness"] = -weight if useful else -math.inf
+        member["error"] = weight
     return len(members)
 
 

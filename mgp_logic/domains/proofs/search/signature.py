@@ -63,9 +63,11 @@ def from_search(
     made: dict[tuple[object, ...], tuple[Term, str | None]] = {}
 
     def finished(step: Term, parts: list[Term | _Waiting]) -> Term | _Waiting:
-        name, premises = step.name, [part for part in parts if isinstance(part, Term)]
+        name = step.name
+        premises = [part for part in parts if isinstance(part, Term)]
         if parts and isinstance(parts[0], _Waiting):
-            name, premises = parts[0].name, [*parts[0].premises, *premises]
+            name = parts[0].name
+            premises = [*parts[0].premises, *premises]
         if len(premises) < rules.get(name, 0):
             return _Waiting(name, premises)
         key = (name, *map(id, premises))

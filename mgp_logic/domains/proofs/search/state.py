@@ -120,9 +120,12 @@ class Search(Struct):
     path: Ints  # the nodes that wait for their children to be evaluated
 
     def __init__(self, store: Store, agenda: Agenda):
-        theory, longest = agenda.theory, agenda.longest
+        theory = agenda.theory
+        longest = agenda.longest
         connectives = connectives_of(*(binary(pattern_of(each)) for each in agenda.connectives))
-        self.store, self.formulas, self.index = store, Formulas(longest, theory, connectives), Index(longest)
+        self.store = store
+        self.formulas = Formulas(longest, theory, connectives)
+        self.index = Index(longest)
         self.mp, self.reduce, self.given, self.split = (
             store.numbers[Symbol(name, 2)] for name in ("mp", "reduce", "given", "split")
         )
@@ -135,26 +138,33 @@ class Search(Struct):
         ]
         self.premise_symbols = np.array(starts[len(theory.axioms) :], np.int32)
         starts += [self.define(leaf, rule, {}) for leaf, rule in rule_leaves(theory).items()]
-        symbols, most_atoms = [], 0
+        symbols = []
+        most_atoms = 0
         for leaf, goal in zip(agenda.leaves, agenda.formulas, strict=True):
             own = [name for name in leaves_of(goal) if name not in fixed and not is_unknown(name)]
             most_atoms = max(most_atoms, len(own))
             symbols.append(
                 self.define(leaf, goal, fixed | {name: at for at, name in enumerate(own, len(fixed))})
             )
-        self.start_symbols, self.goal_symbols = np.array(starts, np.int32), np.array(symbols, np.int32)
+        self.start_symbols = np.array(starts, np.int32)
+        self.goal_symbols = np.array(symbols, np.int32)
         self.leaf_goals[symbols] = range(len(symbols))
         premises = self.leaf_formulas[self.premise_symbols]
         self.rows = Rows(self.formulas, agenda.table, premises, len(fixed) + most_atoms, agenda.samples)
         self.matrices = Matrices(self.formulas, premises)
-        self.best, self.ceilings = np.zeros(len(symbols), np.int32), np.full(len(symbols), np.inf)
+        self.best = np.zeros(len(symbols), np.int32)
+        self.ceilings = np.full(len(symbols), np.inf)
         self.refuted = np.zeros(len(symbols), np.bool_)
-        self.entries, self.weights, self.ceiling = np.zeros(0, np.int32), np.zeros(0), np.inf
+        self.entries = np.zeros(0, np.int32)
+        self.weights = np.zeros(0)
+        self.ceiling = np.inf
         self.lemma_ceiling = np.inf
         self.recent = np.zeros(2**18, np.int32)
-        self.tools, self.outlines = np.zeros((2, 0), np.int32), np.zeros((2, 0), np.uint64)
+        self.tools = np.zeros((2, 0), np.int32)
+        self.outlines = np.zeros((2, 0), np.uint64)
         self.tool_counts = np.zeros(2, np.int32)
-        self.leaf_times, self.clock = np.zeros(256, np.int64), longest
+        self.leaf_times = np.zeros(256, np.int64)
+        self.clock = longest
         self.hints = np.zeros(2**16, np.uint64)
         self.tuning = np.array([dataclasses.astuple(Tuning())], TUNING)
         self.shapes, self.values, self.cares, self.matched_values, self.premise_values = np.zeros(
@@ -219,7 +229,8 @@ class Search(Struct):
 
     def grown(self, capacity: int) -> None:
         for name in _PER_NODE:
-            old, new = getattr(self, name), np.zeros(capacity, np.int32)
+            old = getattr(self, name)
+            new = np.zeros(capacity, np.int32)
             new[: len(old)] = old
             setattr(self, name, new)
 
@@ -234,9 +245,12 @@ class Search(Struct):
 @inlined
 def _derive(search: Search, node: int, first: int, second: int) -> int:
     """The formula of a node whose children have theirs."""
-    formulas, symbol = search.formulas, symbol_of(search.store, node)
-    one, other = search.theorems[first], search.theorems[second]
-    search.goals[node], search.waiting[node] = search.goals[first], search.waiting[first]
+    formulas = search.formulas
+    symbol = symbol_of(search.store, node)
+    one = search.theorems[first]
+    other = search.theorems[second]
+    search.goals[node] = search.goals[first]
+    search.waiting[node] = search.waiting[first]
     if search.goals[second] != NO_GOAL or (search.goals[first] == NO_GOAL) != (symbol == search.mp):
         return FAILED
     if symbol == search.mp:
@@ -256,17 +270,23 @@ def _derive(search: Search, node: int, first: int, second: int) -> int:
 @kernel
 def evaluate(search: Search, root: int, maker: int) -> int:
     """The tree's formula, or `UNKNOWN` if the formulas need more room. New nodes are put down to `maker`."""
-    store, theorems, path, height = search.store, search.theorems, search.path, 0
+    store = search.store
+    theorems = search.theorems
+    path = search.path
+    height = 0
     node = root
     while theorems[root] == UNKNOWN:
-        first, second = child_of(store, node, 0), child_of(store, node, 1)
+        first = child_of(store, node, 0)
+        second = child_of(store, node, 1)
         if first == NONE:
             theorems[node] = search.leaf_formulas[symbol_of(store, node)]
-            search.goals[node], search.waiting[node] = search.leaf_goals[symbol_of(store, node)], 0
+            search.goals[node] = search.leaf_goals[symbol_of(store, node)]
+            search.waiting[node] = 0
         elif theorems[first] == FAILED or theorems[second] == FAILED or height == len(path):
             theorems[node] = FAILED
         elif theorems[first] == UNKNOWN or theorems[second] == UNKNOWN:
-            path[height], node = node, first if theorems[first] == UNKNOWN else second
+            path[height] = node
+            node = first if theorems[first] == UNKNOWN else second
             height += 1
             continue
         elif fits_another(search.formulas):
@@ -292,7 +312,8 @@ def _evaluate_each(search: Search, roots: Ints, start: int) -> int:
 @kernel
 def _compact_formulas(search: Search, old: Ints) -> None:
     """Keep only the formulas of the store's nodes. `old` is a copy of the codes."""
-    codes, end = search.formulas.codes, search.permanent
+    codes = search.formulas.codes
+    end = search.permanent
     for node in range(search.store.count):
         formula = search.theorems[node]
         if formula > search.permanent:

@@ -98,7 +98,8 @@ def truth_of(
     rows: Rows, formulas: Formulas, start: int, end: int, word: int, variables: Words, values: Words
 ) -> Word:
     """The formula's truth on a word of rows. That of each of its places is left in `values`."""
-    functions, value = rows.functions, np.uint64(0)
+    functions = rows.functions
+    value = np.uint64(0)
     for at in range(end - start - 1, -1, -1):
         code = code_at(formulas, start + at)
         symbol = np.uint64(symbol_in(code))
@@ -134,10 +135,13 @@ def _require(rows: Rows, formulas: Formulas, premise: int) -> None:
 @kernel
 def may_hold(rows: Rows, formulas: Formulas, subgoal: int) -> bool:
     """False if on some counted row no truth values for the subgoal's variables make it true."""
-    words, word, variables = 1, 0, variables_in(formulas, subgoal)
+    words = 1
+    word = 0
+    variables = variables_in(formulas, subgoal)
     end = subgoal + length_of(formulas, subgoal)
     while word < words:
-        open_rows, choice = rows.counted[word], 0
+        open_rows = rows.counted[word]
+        choice = 0
         while open_rows and choice < 1 << variables:
             for variable in range(variables):
                 rows.chosen[variable] = np.uint64(-(choice >> variable & 1))
@@ -147,6 +151,9 @@ def may_hold(rows: Rows, formulas: Formulas, subgoal: int) -> bool:
             return False
         if word == 0:
             atoms = max(rows.fixed, _atoms_in(formulas, subgoal))
-            words = SAMPLE if atoms > _WHOLE_ATOMS else 1 << max(0, atoms - _ATOMS_PER_WORD)
+            if atoms > _WHOLE_ATOMS:
+                words = SAMPLE
+            else:
+                words = 1 << max(0, atoms - _ATOMS_PER_WORD)
         word += 1
     return True

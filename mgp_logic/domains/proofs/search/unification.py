@@ -52,7 +52,8 @@ class Formulas(Struct):
 
     def __init__(self, longest: int, theory: Theory, connectives: Sequence[Symbol]):
         """`connectives` are those of every formula that will be added, once it is made binary."""
-        self.longest, self.connectives = longest, list(dict.fromkeys([YIELDS, *connectives]))
+        self.longest = longest
+        self.connectives = list(dict.fromkeys([YIELDS, *connectives]))
         self.numbers = {connective: number for number, connective in enumerate(self.connectives)}
         self.first_atom = len(self.connectives)
         self.arities = np.zeros(MAX_SYMBOL, np.uint8)
@@ -77,12 +78,15 @@ class Formulas(Struct):
     def add(self, formula: Term, atoms: Mapping[str, int]) -> int:
         """Copy a formula in. Leaves in `atoms` are the fixed atoms of those numbers, and others variables."""
         variables: dict[str, int] = {}
-        codes, pending = [], [binary(formula)]
+        codes = []
+        pending = [binary(formula)]
         while pending:
             term = pending.pop()
             pending.extend(reversed(term.children))
             if term.symbol in self.numbers:
-                distance = term.size - term.children[-1].size if term.children else 0
+                distance = 0
+                if term.children:
+                    distance = term.size - term.children[-1].size
                 codes.append(~(self.numbers[term.symbol] << _DISTANCE_BITS | distance))
             elif term.name in atoms:
                 codes.append(~(self.first_atom + atoms[term.name] << _DISTANCE_BITS))
@@ -191,10 +195,12 @@ def _resolve(formulas: Formulas, place: int) -> int:
 @inlined
 def _occurs(formulas: Formulas, variable: int, place: int, top: int) -> bool:
     """Each bound variable is followed once, so sharing cannot make this exponential."""
-    stack, base = formulas.stack, top
+    stack = formulas.stack
+    base = top
     formulas.mark += 1
     while True:
-        position, side = place >> 1, place & 1
+        position = place >> 1
+        side = place & 1
         last = position
         while position <= last:
             code = code_at(formulas, position)
@@ -217,10 +223,13 @@ def _occurs(formulas: Formulas, variable: int, place: int, top: int) -> bool:
 @kernel
 def _unify(formulas: Formulas, left: int, right: int) -> bool:
     """Gives up, as if they clashed, on formulas whose common instance is vastly longer than `longest`."""
-    stack, top = formulas.stack, 0
+    stack = formulas.stack
+    top = 0
     for _ in range(16 * formulas.longest):
-        left, right = _resolve(formulas, left), _resolve(formulas, right)
-        first, second = code_at(formulas, left >> 1), code_at(formulas, right >> 1)
+        left = _resolve(formulas, left)
+        right = _resolve(formulas, right)
+        first = code_at(formulas, left >> 1)
+        second = code_at(formulas, right >> 1)
         if first < 0 <= second:
             left, right, first, second = right, left, second, first
         if first >= 0:
@@ -232,24 +241,34 @@ def _unify(formulas: Formulas, left: int, right: int) -> bool:
         elif symbol_in(first) != symbol_in(second):
             return False
         elif distance_in(first):
-            stack[top], stack[top + 1] = left + 2 * distance_in(first), right + 2 * distance_in(second)
-            left, right, top = left + 2, right + 2, top + 2 * (distance_in(first) > 1)
+            stack[top] = left + 2 * distance_in(first)
+            stack[top + 1] = right + 2 * distance_in(second)
+            left = left + 2
+            right = right + 2
+            top = top + 2 * (distance_in(first) > 1)
             continue
         if top == 0:
             return True
         top -= 2
-        left, right = stack[top], stack[top + 1]
+        left = stack[top]
+        right = stack[top + 1]
     return False
 
 
 @kernel
 def _write(formulas: Formulas, place: int, consequent: int) -> int:
     """Append the instance at a place or, given a second place, the arrow between the two."""
-    codes, stack, top, variables = formulas.codes, formulas.stack, 0, 0
+    codes = formulas.codes
+    stack = formulas.stack
+    top = 0
+    variables = 0
     start = end = formulas.used + HEADER
     if consequent != _FREE:
         codes[start] = ~(formulas.arrow << _DISTANCE_BITS)
-        stack[0], stack[1], top, end = consequent, start, 2, start + 1
+        stack[0] = consequent
+        stack[1] = start
+        top = 2
+        end = start + 1
     # A mark at or above `named` is a variable's number in the result.
     named = formulas.mark + 1
     formulas.mark += formulas.longest + 1
@@ -258,7 +277,8 @@ def _write(formulas: Formulas, place: int, consequent: int) -> int:
         code = code_at(formulas, place >> 1)
         distance = distance_in(code)
         if distance > 1:
-            stack[top], stack[top + 1] = place + 2 * distance, end
+            stack[top] = place + 2 * distance
+            stack[top + 1] = end
             top += 2
             code += distance
         elif code >= 0:
@@ -276,7 +296,8 @@ def _write(formulas: Formulas, place: int, consequent: int) -> int:
             place = stack[top]
             codes[stack[top + 1]] -= end - stack[top + 1]
         else:
-            codes[start - 2], codes[start - 1] = variables, end - start
+            codes[start - 2] = variables
+            codes[start - 1] = end - start
             formulas.used = end
             return start
     return FAILED
@@ -304,7 +325,9 @@ def _as_arrow(formulas: Formulas, major: int) -> int:
     formulas.detachments += 1
     if is_arrow(formulas, major):
         return major
-    return _forward(formulas, formulas.detachment, major) if formulas.detachment else FAILED
+    if formulas.detachment:
+        return _forward(formulas, formulas.detachment, major)
+    return FAILED
 
 
 @kernel
@@ -335,9 +358,9 @@ def major_needed(formulas: Formulas, goal: int, minor: int) -> int:
         return FAILED
     _unbind(formulas, minor, goal)
     arrow = _write(formulas, 2 * minor, 2 * goal + 1)
-    return (
-        _backward(formulas, formulas.detachment, arrow) if formulas.detachment and arrow != FAILED else arrow
-    )
+    if formulas.detachment and arrow != FAILED:
+        return _backward(formulas, formulas.detachment, arrow)
+    return arrow
 
 
 @kernel

@@ -25,13 +25,16 @@ MOST_STEPS = 100_000
 # A hint is a subformula of a goal, up to the names of its atoms. Smaller ones would be everywhere.
 _SMALLEST_HINT = 5
 # A hint that is always true weighs these shares of what another does, for itself and per symbol.
-_CONSTANT_HINT, _CONSTANT_HINT_SYMBOL = 0.75, 0.25
+_CONSTANT_HINT = 0.75
+_CONSTANT_HINT_SYMBOL = 0.25
 # Beside its steps, a short proof weighs this much, and this share of its formula's weight.
-_SHORT_PROOF, _SHORT_PROOF_FORMULA = 4.0, 0.1
+_SHORT_PROOF = 4.0
+_SHORT_PROOF_FORMULA = 0.1
 # The library serves both populations, and holds a formula's weight as a lemma against it by this much.
 _LEMMA_HANDICAP = 3.0
 # In a subgoal, a constant part and a doubled connective weigh this much.
-_SUBGOAL_CONSTANT_PART, _SUBGOAL_DOUBLED = 2.0, 0.5
+_SUBGOAL_CONSTANT_PART = 2.0
+_SUBGOAL_DOUBLED = 0.5
 
 
 @inlined
@@ -45,17 +48,23 @@ def survey(search: Search, formula: int) -> tuple[int, int, int]:
 
     Return the counts of the three kinds of padding.
     """
-    formulas, values, cares, spans = search.formulas, search.values, search.cares, search.spans
-    length, functions = length_of(formulas, formula), search.rows.functions
+    formulas = search.formulas
+    values = search.values
+    cares = search.cares
+    spans = search.spans
+    length = length_of(formulas, formula)
+    functions = search.rows.functions
     truth_of(search.rows, formulas, formula, formula + length, SAMPLE, search.rows.variables, values)
     for at in range(length - 1, -1, -1):
-        distance, spans[at] = distance_in(code_at(formulas, formula + at)), 1
+        distance = distance_in(code_at(formulas, formula + at))
+        spans[at] = 1
         spans[at] = distance + spans[at + distance]
     idle = constant = doubled = 0
     cares[0] = ~np.uint64(0)
     for at in range(length):
         code = code_at(formulas, formula + at)
-        symbol, right = np.uint64(symbol_in(code)), at + distance_in(code)
+        symbol = np.uint64(symbol_in(code))
+        right = at + distance_in(code)
         if right > at + 1:
             cares[at + 1] = cares[at] & (functions[symbol, LEFT] ^ functions[symbol, BOTH] & values[right])
             cares[right] = cares[at] & (functions[symbol, RIGHT] ^ functions[symbol, BOTH] & values[at + 1])
@@ -79,7 +88,8 @@ def _hinted(search: Search, key: Word, as_hint: bool) -> bool:
 @inlined
 def _pattern(search: Search, start: int, span: int) -> Word:
     """A hash of which leaves are equal, whatever their names."""
-    times, pattern = search.leaf_times, np.uint64(1)
+    times = search.leaf_times
+    pattern = np.uint64(1)
     for position in range(start, start + span):
         code = code_at(search.formulas, position)
         if not distance_in(code):
@@ -95,11 +105,18 @@ def _pattern(search: Search, start: int, span: int) -> Word:
 @kernel
 def weigh_formula(search: Search, formula: int, as_hint: bool) -> float:
     """Its length and its padding, in which a hint counts for little. With `as_hint`, its parts become hints."""
-    formulas, shapes, weights, tuning = search.formulas, search.shapes, search.part_weights, search.tuning[0]
-    idle, hinted = survey(search, formula)[0], False
+    formulas = search.formulas
+    shapes = search.shapes
+    weights = search.part_weights
+    tuning = search.tuning[0]
+    idle = survey(search, formula)[0]
+    hinted = False
     for at in range(length_of(formulas, formula) - 1, -1, -1):
-        code, span, constant = code_at(formulas, formula + at), search.spans[at], False
-        right, symbol = at + distance_in(code), np.uint64(symbol_in(code))
+        code = code_at(formulas, formula + at)
+        span = search.spans[at]
+        constant = False
+        right = at + distance_in(code)
+        symbol = np.uint64(symbol_in(code))
         if right > at + 1:
             constant = _is_constant(search, at)
             shape = mix(shapes[at + 1] * np.uint64(3) + shapes[right] + symbol)
@@ -108,24 +125,29 @@ def weigh_formula(search: Search, formula: int, as_hint: bool) -> float:
             shape = mix(shapes[right] + symbol)
             weight = 1 + weights[right] + tuning["doubled"] * (code_at(formulas, formula + right) == code)
         else:
-            shape, weight = np.uint64(1), 1.0
+            shape = np.uint64(1)
+            weight = 1.0
         # The shape alone rules out most, and is at hand.
         hinted = span >= _SMALLEST_HINT and _hinted(search, shape, as_hint)
         hinted = hinted and _hinted(search, shape + _pattern(search, formula + at, span), as_hint)
         if hinted:
-            base, symbols = tuning["hint"], tuning["hint_symbol"] * span
+            base = tuning["hint"]
+            symbols = tuning["hint_symbol"] * span
             weight = min(
                 weight,
                 base * _CONSTANT_HINT + symbols * _CONSTANT_HINT_SYMBOL if constant else base + symbols,
             )
-        shapes[at], weights[at] = shape, weight
+        shapes[at] = shape
+        weights[at] = weight
     return float(weights[0] + tuning["idle_leaf"] * idle * (not hinted))
 
 
 @kernel
 def theorem_weights(search: Search, node: int) -> tuple[float, float, float]:
     """A proof's weight among the theorems, among the lemmas, and in the library."""
-    formula, steps, tuning = search.theorems[node], size_of(search.store, node), search.tuning[0]
+    formula = search.theorems[node]
+    steps = size_of(search.store, node)
+    tuning = search.tuning[0]
     weight = weigh_formula(search, formula, False)
     as_theorem = min(
         weight + tuning["theorem_step"] * steps,
@@ -138,8 +160,11 @@ def theorem_weights(search: Search, node: int) -> tuple[float, float, float]:
 @kernel
 def subgoal_weight(search: Search, node: int) -> float:
     """Lengths add as squares, so that splitting into two shorter formulas is progress."""
-    formulas, formula, spent = search.formulas, search.theorems[node], size_of(search.store, node)
-    (idle, constant, doubled), tuning = survey(search, formula), search.tuning[0]
+    formulas = search.formulas
+    formula = search.theorems[node]
+    spent = size_of(search.store, node)
+    idle, constant, doubled = survey(search, formula)
+    tuning = search.tuning[0]
     weight = math.sqrt((length_of(formulas, formula) - idle) ** 2 + search.waiting[node])
     weight += tuning["subgoal_variable"] * variables_in(formulas, formula)
     weight += _SUBGOAL_CONSTANT_PART * constant + _SUBGOAL_DOUBLED * doubled

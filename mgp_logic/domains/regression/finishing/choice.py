@@ -27,22 +27,33 @@ from mgp_logic.problems.problem import Champion, Limits
 from mgp_logic.terms.term import Term
 
 # A node outside the linear part costs this, or this share of the squared error if that is more.
-NODE_PRICE, LEAST_NODE_SHARE = 3.0, 0.002
+NODE_PRICE = 3.0
+LEAST_NODE_SHARE = 0.002
 # A coefficient has to be three standard errors from 0 or 1 where ten such, or one per input, lose at most this R².
 # Elsewhere one is enough, since many weak terms add up. Other constants always need two.
-LEAST_CONSTANT_PRICE, MOST_CONSTANT_PRICE, SPARE_R_SQUARED = 1.0, 9.0, 0.01
-LEAST_OTHER_PRICE, BARE_TERM_PRICE = 4.0, 0.9
-FEW_ROWS, WEAK_R_SQUARED = 40, 0.001
+LEAST_CONSTANT_PRICE = 1.0
+MOST_CONSTANT_PRICE = 9.0
+SPARE_R_SQUARED = 0.01
+LEAST_OTHER_PRICE = 4.0
+BARE_TERM_PRICE = 0.9
+FEW_ROWS = 40
+WEAK_R_SQUARED = 0.001
 EXACT_BONUS = 1e6
 # Unless a model has at most this share of the linear one's error, it must gain this many standard errors on it.
-CLEAR_GAIN, LEAST_STANDARD_ERRORS = 0.6, 2.0
-MAX_CANDIDATES, MAX_POLISHED = 30, 3
-MAX_DEGREE, MAX_MONOMIALS, MAX_TERM = 8, 130, 1e200
+CLEAR_GAIN = 0.6
+LEAST_STANDARD_ERRORS = 2.0
+MAX_CANDIDATES = 30
+MAX_POLISHED = 3
+MAX_DEGREE = 8
+MAX_MONOMIALS = 130
+MAX_TERM = 1e200
 # A larger solution may be a polynomial in disguise.
 SMALL_SOLUTION = 14
-MAX_FITTING_ROWS, MAX_JUDGING_ROWS = 2000, 4000
+MAX_FITTING_ROWS = 2000
+MAX_JUDGING_ROWS = 4000
 # Pruning one model may take this many fits, and this many rows times nodes in them.
-MAX_PRUNING_FITS, PRUNING_WORK = 120, 6_000_000
+MAX_PRUNING_FITS = 120
+PRUNING_WORK = 6_000_000
 
 
 class Model(NamedTuple):
@@ -65,7 +76,9 @@ class Chooser:
     ):
         data = verdict.data
         self.verdict = verdict
-        self.data, self.limits, split = data, limits, data.split
+        self.data = data
+        self.limits = limits
+        split = data.split
         self.training = min(split.training, MAX_FITTING_ROWS)
         spared = np.arange(split.training, min(len(split.rows.target), split.training + MAX_JUDGING_ROWS))
         self.rows = split.rows.part(np.concatenate((np.arange(self.training), spared)))
@@ -78,7 +91,8 @@ class Chooser:
         self.whole_error = functools.lru_cache(16)(
             lambda term: data.error(data.values(term, data.rows), data.rows)
         )
-        self.evidence, self.constant_price = 0.0, LEAST_CONSTANT_PRICE
+        self.evidence = 0.0
+        self.constant_price = LEAST_CONSTANT_PRICE
         # Where there are about as many inputs as rows, some of them fit by chance.
         self.choosing_price = (
             4 * math.log(len(data.inputs)) * min(len(data.inputs) / len(self.rows.target), 1) ** 3
@@ -115,7 +129,8 @@ class Chooser:
         return None
 
     def _cheapest(self, front: Sequence[Champion]) -> Choice | None:
-        fitter, self._columns = self.fitter, {}
+        fitter = self.fitter
+        self._columns = {}
         nodes = [each for tree in self._promising(front) for each in self._scalings(tree)]
         self._set_prices(nodes)
         models = sorted(map(self._judged, nodes), key=lambda each: each.cost)
@@ -151,8 +166,10 @@ class Chooser:
         return self.fitter.scalings(self.fitter.store.add(tree), self.training)
 
     def _set_prices(self, nodes: list[int]) -> None:
-        data, count = self.data, len(self.rows.target)
-        self.evidence, self.constant_price = count * data.count / len(data.rows.target), LEAST_CONSTANT_PRICE
+        data = self.data
+        count = len(self.rows.target)
+        self.evidence = count * data.count / len(data.rows.target)
+        self.constant_price = LEAST_CONSTANT_PRICE
         best = min(map(self._judged, nodes), key=lambda each: each.cost, default=None)
         if best is None or not 0 < (error := self.fitter.error(best.node)) < math.inf:
             return
@@ -190,7 +207,8 @@ class Chooser:
         return error <= self.data.tolerance and self.verdict.is_exact(self.fitter.store.term(node), self.rows)
 
     def _judged(self, node: int) -> Model:
-        store, error = self.fitter.store, self.fitter.error(node)
+        store = self.fitter.store
+        error = self.fitter.error(node)
         if store.nodes["size"][node] > self.limits.max_size or error == math.inf:
             return Model(node, math.inf)
         return Model(
@@ -203,9 +221,13 @@ class Chooser:
         for model in models:
             if model.cost == math.inf or (len(leaders) >= count and model.cost >= leaders[count - 1].cost):
                 break
-            term, error = self.fitter.store.term(model.node), self.fitter.error(model.node)
+            term = self.fitter.store.term(model.node)
+            error = self.fitter.error(model.node)
             if self.tameness.is_stable(term) and self.whole_error(term) < math.inf:
-                penalty = 1.0 if error <= self.data.tolerance else self.tameness.penalty(term)
+                if error <= self.data.tolerance:
+                    penalty = 1.0
+                else:
+                    penalty = self.tameness.penalty(term)
                 extra = self._deviance(error * penalty) - self._deviance(error)
                 leaders = sorted(
                     [*leaders, Model(model.node, model.cost + extra)], key=lambda each: each.cost
@@ -214,7 +236,8 @@ class Chooser:
 
     def _unpruned(self, model: Model) -> Model:
         """A few rows cannot tell a weak term from none. There a linear model keeps all its terms, if they matter."""
-        fitter, count = self.fitter, len(self.rows.target)
+        fitter = self.fitter
+        count = len(self.rows.target)
         is_linear = fitter.size(model.node) > 1 and not fitter.complexity(model.node).other_nodes
         if is_linear and self.data.loss == "squared" and 4 <= 2 * len(self._inputs) <= count < FEW_ROWS:
             for whole in self._linear(prunes=False):
@@ -240,7 +263,8 @@ class Chooser:
 
     def _linear(self, others: Sequence[Term] = (), prunes: bool = True) -> Iterator[int]:
         """A stepwise linear model of the inputs, and of these other terms."""
-        fitter, store = self.fitter, self.fitter.store
+        fitter = self.fitter
+        store = self.fitter.store
         terms = list(dict.fromkeys([*self._inputs, *others]))
         if not fitter.scaling or not terms:
             return
@@ -250,10 +274,12 @@ class Chooser:
         terms = [term for term in terms if np.abs(self._columns[term]).max() < MAX_TERM]
         prices = np.array([self._node_price * (term.size > 1) * term.size for term in terms])
         prices = (prices + self.constant_price + self.choosing_price) * prunes
-        target, sizes = self.rows.target, np.array([term.size + 3.0 for term in terms])
+        target = self.rows.target
+        sizes = np.array([term.size + 3.0 for term in terms])
         if self.data.loss in ("absolute", "huber"):
             target = np.clip(target, *np.quantile(target, [0.03, 0.97]))
-        columns, most = np.array([self._columns[term] for term in terms]), self.limits.max_size - 1
+        columns = np.array([self._columns[term] for term in terms])
+        most = self.limits.max_size - 1
         coefficients, intercept = stepwise(
             columns, target, self.rows.weights, prices / self.evidence, sizes, most
         )
@@ -265,7 +291,8 @@ class Chooser:
 
     def _polynomials(self) -> Iterator[Model]:
         """Stepwise ones of rising degree. The search is slow to find them, since waves and powers mimic them well."""
-        functions, terms = {symbol.name for symbol in self.fitter.language.symbols}, []
+        functions = {symbol.name for symbol in self.fitter.language.symbols}
+        terms = []
         for degree in range(2, MAX_DEGREE + 1) if "mul" in functions else ():
             if math.comb(len(self._inputs) + degree, degree) > min(MAX_MONOMIALS, len(self.rows.target) // 3):
                 return
@@ -282,15 +309,18 @@ class Chooser:
     def _polished(self, node: int) -> Model:
         """The model less every part that all rows cannot tell from nothing, fitted to the training rows again."""
         fitter = self.fitter
-        model, tried = self._judged(fitter.fitted(node)), set()
+        model = self._judged(fitter.fitted(node))
+        tried = set()
         fits = min(MAX_PRUNING_FITS, PRUNING_WORK // (fitter.size(node) * len(self.rows.target)))
         improved = True
         while improved and fits > 0:
             improved = False
             for smaller, freedom in fitter.reductions(model.node):
-                if (key := (fitter.store.nodes["digest"][smaller], freedom)) not in tried and fits > 0:
+                key = (fitter.store.nodes["digest"][smaller], freedom)
+                if key not in tried and fits > 0:
                     tried.add(key)
-                    rival, fits = self._judged(fitter.fitted(smaller, None, freedom, 8)), fits - 1
+                    rival = self._judged(fitter.fitted(smaller, None, freedom, 8))
+                    fits = fits - 1
                     improved = rival.cost < model.cost and self._price(rival.node) < self._price(model.node)
                     if improved:
                         model = rival
@@ -309,7 +339,8 @@ class Chooser:
 
     def _final(self, node: int) -> Term:
         """The model fitted to the held-out rows too, with short constants."""
-        fitter, term = self.final_fitter, self.fitter.store.term(node)
+        fitter = self.final_fitter
+        term = self.fitter.store.term(node)
         refitted = fitter.fitted(fitter.store.add(term))
         short = fitter.shortened(refitted, MAX_FITTING_ROWS)
         # Simplifying may leave the last digit of a constant wrong.

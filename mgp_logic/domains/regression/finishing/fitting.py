@@ -56,9 +56,15 @@ class Fitter:
     def __init__(
         self, data: Data, rows: Rows, language: Language, scaling: bool, own: OwnFunctions, max_size: int
     ):
-        self.data, self.rows, self.language, self.scaling = data, rows, language, scaling
+        self.data = data
+        self.rows = rows
+        self.language = language
+        self.scaling = scaling
         self.max_size = max_size
-        for_scaling = {Symbol("add", 2), Symbol("mul", 2), number(0).symbol} if scaling else set()
+        if scaling:
+            for_scaling = {Symbol("add", 2), Symbol("mul", 2), number(0).symbol}
+        else:
+            for_scaling = set()
         self.store = Store({*language.symbols, *for_scaling})
         leaves = [language.inputs.get(name) for name in data.inputs]
         self.table = Table(self.store, leaves, own, rows.columns, data.fit_of(rows))
@@ -93,7 +99,9 @@ class Fitter:
         if self._record(node, rows, freedom):
             return math.sqrt(misfit(self.tape)) * self.data.unit
         squared = fit_line(self.table.fit, self.values(node)[:rows], self.tape.freedom)
-        return math.sqrt(squared) * self.data.unit if squared < math.inf else math.inf
+        if squared < math.inf:
+            return math.sqrt(squared) * self.data.unit
+        return math.inf
 
     def values(self, node: int) -> Floats:
         if not self._record(node):
@@ -103,8 +111,12 @@ class Fitter:
 
     def simplified(self, node: int, reach: float = 1e-9, nearness: float = ROUNDING) -> int:
         """Exponents within `reach` of a multiple of a half are rounded, and coefficients within `nearness` of 1."""
-        self.algebra.reach, self.algebra.nearness = reach, nearness
-        simple = simplified(self.algebra, False) if self._record(node) else NONE
+        self.algebra.reach = reach
+        self.algebra.nearness = nearness
+        if self._record(node):
+            simple = simplified(self.algebra, False)
+        else:
+            simple = NONE
         # Handing a coefficient out to the terms of a sum may add nodes.
         most = max(self.size(node), min(1.5 * self.size(node), self.max_size))
         return simple if self.size(simple) <= most and self.allows(simple) else node
@@ -114,14 +126,16 @@ class Fitter:
         if self._record(node, rows, freedom):
             steps = max(2, min(steps, FIT_WORK // (self.size(node) * self.tape.rows)))
             tune(self.tuner, PIN_ROUND_EXPONENTS if freedom == LINE else PIN_ROUND_NUMBERS, steps, 1e-5)
-            node = tuned if self.allows(tuned := rebuild(self.tape)) else node
+            if self.allows(tuned := rebuild(self.tape)):
+                node = tuned
         if freedom and self.scaling and self.error(node, rows, freedom) < math.inf:
-            slope, intercept = (
-                self.table.fit.slope * self.data.unit,
-                self.table.fit.intercept * self.data.unit,
-            )
+            slope = self.table.fit.slope * self.data.unit
+            intercept = self.table.fit.intercept * self.data.unit
             intercept *= abs(intercept) > self.data.tolerance / 1000
-            line = linear_of(self.table, node, slope, intercept) if slope else NONE
+            if slope:
+                line = linear_of(self.table, node, slope, intercept)
+            else:
+                line = NONE
             node = line or leaf_of(self.table, NUMBER, intercept)
         return self.simplified(node)
 
@@ -140,21 +154,27 @@ class Fitter:
             return Complexity(0, 0, 0, 0, 0)
         if not self._record(node):
             return Complexity(0, 0, 0, self.size(node), self.size(node) // 4)
-        tape, length = self.tape, self.tape.length
+        tape = self.tape
+        length = self.tape.length
         codes, parents, numbers = (
             each[:length].tolist() for each in (tape.codes, tape.parents, tape.numbers)
         )
         arguments = tape.arguments[:length, :2].tolist()
         counts: Any = Counter()
         # Whether a place is linear, and whether it is a factor of one of the sum's terms.
-        is_linear, is_factor = {SPARE: True}, {SPARE: True}
+        is_linear = {SPARE: True}
+        is_factor = {SPARE: True}
         for place, code in enumerate(codes):
-            parent, above = parents[place], codes[parents[place]] if place else ADD
+            parent = parents[place]
+            above = codes[parents[place]] if place else ADD
             scales = code == MUL and NUMBER in (codes[each] for each in arguments[place])
             is_linear[place] = is_linear[parent] and (scales or code in (ADD, SUB, NEG) or code >= NUMBER)
             is_factor[place] = is_linear[parent] or (is_factor[parent] and above in (MUL, DIV))
             is_exponent = above == POW and place > parent + 1
-            is_round = 2 * numbers[place] % 1 == 0 if is_exponent else abs(numbers[place]) in (0, 1)
+            if is_exponent:
+                is_round = 2 * numbers[place] % 1 == 0
+            else:
+                is_round = abs(numbers[place]) in (0, 1)
             is_term = is_linear[place] and above != MUL
             if code == NUMBER and not is_round:
                 counts[
@@ -173,13 +193,18 @@ class Fitter:
         """Formulas with a rounder constant or without one part, each with the freedom that its fit should have."""
         if self.size(node) == 1 or not self._record(node, BLOCK) or misfit(self.tape) == math.inf:
             return
-        tape, table, length = self.tape, self.table, self.tape.length
+        tape = self.tape
+        table = self.table
+        length = self.tape.length
         codes, numbers, nodes = (each[:length].tolist() for each in (tape.codes, tape.numbers, tape.nodes))
         means = (tape.values[:length, : tape.rows] / tape.rows).sum(axis=1).tolist()
-        rounder, smaller, reaches = [], [], set()
+        rounder = []
+        smaller = []
+        reaches = set()
         for place, code in enumerate(codes):
             self.store.reserve(_ROOM)
-            parent, value = tape.parents[place], numbers[place]
+            parent = tape.parents[place]
+            value = numbers[place]
             if code == NUMBER and tape.codes[parent] == POW and place > parent + 1:
                 reaches.add(abs(2 * value - round(2 * value)) / 2)
             elif code == NUMBER:
@@ -208,12 +233,14 @@ class Fitter:
 
     def shortened(self, node: int, rows: int) -> int:
         """The formula with no more digits in its constants than the fit needs, judged on the first rows."""
-        error, tape = self.error(node), self.tape
+        error = self.error(node)
+        tape = self.tape
         if self.size(node) > MAX_NODES or error == math.inf:
             return node
         self.error(node, rows)
         places = np.flatnonzero(tape.codes[: tape.length] == NUMBER).tolist()
-        exact, doubt = tape.outputs[: tape.rows].copy(), error / math.sqrt(self.data.count)
+        exact = tape.outputs[: tape.rows].copy()
+        doubt = error / math.sqrt(self.data.count)
 
         def round_if_harmless(chosen: list[int]) -> None:
             before = tape.numbers[chosen]

@@ -21,22 +21,29 @@ def stepwise(
     scales = np.abs(table).max(axis=1)
     table /= np.where(scales > 0, scales, np.inf)[:, None]
     products = table @ table.T
-    variances, used = products.diagonal().copy(), np.zeros(len(columns), np.bool_)
+    variances = products.diagonal().copy()
+    used = np.zeros(len(columns), np.bool_)
 
     def changes() -> Floats:
         """In the log of the squared error, if each column entered or left."""
-        pivots, error = products.diagonal()[:-1], max(products[-1, -1], 1e-15 * variances[-1], 1e-300)
+        pivots = products.diagonal()[:-1]
+        error = max(products[-1, -1], 1e-15 * variances[-1], 1e-300)
         with np.errstate(all="ignore"):
             return np.asarray(np.log(np.maximum(1 - products[-1, :-1] ** 2 / pivots / error, 1e-30)))
 
     def sweep(column: int) -> None:
-        row, pivot = products[column].copy(), products[column, column]
+        row = products[column].copy()
+        pivot = products[column, column]
         products[:] -= np.outer(row, row) / pivot
         products[column] = products[:, column] = row / abs(pivot)
-        products[column, column], used[column] = -1 / pivot, not used[column]
+        products[column, column] = -1 / pivot
+        used[column] = not used[column]
 
     # With more columns than rows, some choice of them would fit anything.
-    most = len(columns) if len(columns) < len(target) - 1 else max(1, len(target) // 3)
+    if len(columns) < len(target) - 1:
+        most = len(columns)
+    else:
+        most = max(1, len(target) // 3)
     while used.sum() < most and products[-1, -1] > 1e-14 * variances[-1]:
         fits = (products.diagonal()[:-1] > _DEPENDENT * variances[:-1]) & (sizes + sizes @ used <= max_size)
         if not fits.any():

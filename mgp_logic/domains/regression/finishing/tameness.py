@@ -17,7 +17,10 @@ from mgp_logic.terms.term import Term
 MAX_OVERSHOOT = 0.3
 # How far it may swing beyond its values at two neighbouring rows, as a share of its spread.
 MAX_SWING = 0.1
-POINTS, NEIGHBOURS, MAX_ROWS, MAX_CHECKED = 2000, 200, 2000, 30
+POINTS = 2000
+NEIGHBOURS = 200
+MAX_ROWS = 2000
+MAX_CHECKED = 30
 _RISKY = ("div", "pow", "log", "sin", "cos", "tan")
 _KEEP_ZEROS = ("mul", "div", "pow", "neg", "square", "sqrt", "abs")
 _CODES = {each.name: code for code, each in enumerate(FUNCTIONS)}
@@ -25,7 +28,8 @@ _CODES = {each.name: code for code, each in enumerate(FUNCTIONS)}
 
 class Tameness:
     def __init__(self, data: Data, rows: Rows):
-        self.data, self.rows = data, rows.part(slice(MAX_ROWS))
+        self.data = data
+        self.rows = rows.part(slice(MAX_ROWS))
 
     def _values(self, term: Term, columns: FloatTable) -> Floats:
         return self.data.values(term, Rows(columns, columns[0], None))
@@ -36,10 +40,14 @@ class Tameness:
         # One pass per part would be slow on a very large tree, which is then taken to be wild.
         wild = len(risky) > MAX_CHECKED or any(map(self._is_wild, risky))
         values = self.data.values(term, self.rows)
-        low, high = values.min(), values.max()
+        low = values.min()
+        high = values.max()
         with np.errstate(all="ignore"):
             reach = np.abs(self._values(term, self._between) - (low + high) / 2).max() / (high - low) - 0.5
-        overshoot = 1.0 if low == high or reach <= MAX_OVERSHOOT else float(np.fmin(2 + np.log1p(reach), 100))
+        if low == high or reach <= MAX_OVERSHOOT:
+            overshoot = 1.0
+        else:
+            overshoot = float(np.fmin(2 + np.log1p(reach), 100))
         return overshoot * (WILD_FACTOR if wild or self._swings(term, values) else 1.0)
 
     def _is_wild(self, part: Term) -> bool:
@@ -60,14 +68,14 @@ class Tameness:
     @functools.cached_property
     def _between(self) -> FloatTable:
         """Points on the lines between pairs of rows. An input with two values keeps to them."""
-        generator, columns = Stream(0, "between").generator(), self.rows.columns
-        (first, second), part = (
-            generator.integers(columns.shape[1], size=(2, POINTS)),
-            generator.random(POINTS),
-        )
+        generator = Stream(0, "between").generator()
+        columns = self.rows.columns
+        first, second = generator.integers(columns.shape[1], size=(2, POINTS))
+        part = generator.random(POINTS)
         # Half of the points lie just by a zero of some input, if the line has one: that is where formulas blow up.
         chosen = generator.integers(len(columns), size=POINTS)
-        start, end = columns[chosen, first], columns[chosen, second]
+        start = columns[chosen, first]
+        end = columns[chosen, second]
         crossing = (np.sign(start) * np.sign(end) < 0) & (np.arange(POINTS) % 2 == 0)
         part[crossing] = start[crossing] / (start - end)[crossing] * generator.normal(1, 1e-3, crossing.sum())
         return columns[:, first] + part * self._varies[:, None] * (columns[:, second] - columns[:, first])
@@ -86,7 +94,8 @@ class Tameness:
         for row in used:
             distances += ((row[:NEIGHBOURS, None] - row) / (np.ptp(row) or 1)) ** 2
         nearest = np.where(distances > 0, distances, np.inf).argmin(axis=1)
-        start, ends = columns[:, :NEIGHBOURS], (values[:NEIGHBOURS], values[nearest])
+        start = columns[:, :NEIGHBOURS]
+        ends = (values[:NEIGHBOURS], values[nearest])
         way = self._varies[:, None] * (columns[:, nearest] - start)
         between = np.array([self._values(term, start + part * way) for part in (0.21, 0.47, 0.76)])
         swings = np.abs(between - np.clip(between, np.minimum(*ends), np.maximum(*ends))).max(axis=0)
@@ -100,7 +109,9 @@ class Tameness:
         def nudged(part: Term, children: list[Term]) -> Term:
             same = Term(part.name, children, part.value)
             is_whole = part.value is not None and part.value % 1 == 0
-            return same if is_whole else Term("mul", [same, number(1 + generator.uniform(-1e-14, 1e-14))])
+            if is_whole:
+                return same
+            return Term("mul", [same, number(1 + generator.uniform(-1e-14, 1e-14))])
 
         values = self.data.values(term, self.rows)
         with np.errstate(invalid="ignore"):

@@ -68,8 +68,10 @@ class Algebra(Products):
 
     def __init__(self, tape: Tape):
         super().__init__(tape.table)
-        self.tape, self.digests = tape, np.zeros(MAX_NODES + 1, np.uint64)
-        self.is_constant, self.exponents = np.ones(MAX_NODES + 1, np.bool_), np.ones(MAX_NODES + 1)
+        self.tape = tape
+        self.digests = np.zeros(MAX_NODES + 1, np.uint64)
+        self.is_constant = np.ones(MAX_NODES + 1, np.bool_)
+        self.exponents = np.ones(MAX_NODES + 1)
         self.starts, self.written = np.zeros((2, MAX_NODES + 1), np.int32)
 
 
@@ -107,20 +109,32 @@ def _take_constant(algebra: Algebra, start: int) -> float:
 @kernel
 def _find_shared(algebra: Algebra, start: int, grouping: int) -> None:
     """Put into the spare product the factors that a sum gives up."""
-    algebra.coefficients[SPARE_PRODUCT], algebra.counts[SPARE_PRODUCT] = 1.0, 0
+    algebra.coefficients[SPARE_PRODUCT] = 1.0
+    algebra.counts[SPARE_PRODUCT] = 0
     for product in range(start, algebra.top):
         for index in range(algebra.counts[product]):
-            factor, low, high = algebra.factors[product, index], math.inf, -math.inf
+            factor = algebra.factors[product, index]
+            low = math.inf
+            high = -math.inf
             for other in range(start, algebra.top):
                 exponent = exponent_in(algebra, other, factor["node"])
-                low, high = min(low, exponent), max(high, exponent)
-            shared = low if low > 0 else high if high < 0 else 0.0
+                low = min(low, exponent)
+                high = max(high, exponent)
+            if low > 0:
+                shared = low
+            elif high < 0:
+                shared = high
+            else:
+                shared = 0.0
             if (
                 grouping != COMMON
                 and factor["positive"]
                 and size_of(algebra.table.store, factor["node"]) == 1
             ):
-                shared = low if grouping == DENOMINATORS else exponent_in(algebra, start, factor["node"])
+                if grouping == DENOMINATORS:
+                    shared = low
+                else:
+                    shared = exponent_in(algebra, start, factor["node"])
             if shared and not exponent_in(algebra, SPARE_PRODUCT, factor["node"]):
                 multiply(
                     algebra, SPARE_PRODUCT, factor["node"], factor["positive"] > 0, shared, factor["log_size"]
@@ -153,9 +167,11 @@ def _as_product(algebra: Algebra, start: int, place: int) -> None:
     _collect(algebra, start)
     fixed = start
     for product in range(start, algebra.top):
-        fixed = product if _likes_of(algebra, start, product) >= _likes_of(algebra, start, fixed) else fixed
+        if _likes_of(algebra, start, product) >= _likes_of(algebra, start, fixed):
+            fixed = product
     for product in range(start, algebra.top):
-        fixed = product if algebra.makes_one and not algebra.counts[product] else fixed
+        if algebra.makes_one and not algebra.counts[product]:
+            fixed = product
     coefficient = algebra.coefficients[fixed]
     is_signed = place == SPARE or tape.lows[place] < 0 < tape.highs[place]
     log_size = math.log(tape.magnitudes[place] / abs(coefficient) + 1e-300)
@@ -164,7 +180,10 @@ def _as_product(algebra: Algebra, start: int, place: int) -> None:
         is_signed |= not factor["positive"]
         log_size -= factor["exponent"] * factor["log_size"]
     if not is_signed:
-        coefficient = abs(coefficient) if tape.highs[place] > 0 else -abs(coefficient)
+        if tape.highs[place] > 0:
+            coefficient = abs(coefficient)
+        else:
+            coefficient = -abs(coefficient)
     _scale(algebra, start, 1 / coefficient)
     node = write_terms(algebra, start, fixed)
     copy_product(algebra, SPARE_PRODUCT, push(algebra, 1.0))
@@ -191,7 +210,10 @@ def _write_sum(algebra: Algebra, start: int) -> int:
 def _push_factor(algebra: Algebra, place: int, coefficient: float, node: int, exponent: float) -> None:
     """The place's value is `coefficient * node**exponent`."""
     tape = algebra.tape
-    positive = tape.lows[place] >= 0 if coefficient > 0 else tape.highs[place] <= 0
+    if coefficient > 0:
+        positive = tape.lows[place] >= 0
+    else:
+        positive = tape.highs[place] <= 0
     log_size = math.log(tape.magnitudes[place] / abs(coefficient) + 1e-300) / exponent
     multiply(algebra, push(algebra, coefficient), node, positive, exponent, log_size)
 
@@ -199,10 +221,13 @@ def _push_factor(algebra: Algebra, place: int, coefficient: float, node: int, ex
 @kernel
 def _power_of(algebra: Algebra, place: int) -> float:
     """The constant exponent of a square, a root or a power; or else 0."""
-    code, last = algebra.tape.codes[place], algebra.tape.arguments[place, 1]
+    code = algebra.tape.codes[place]
+    last = algebra.tape.arguments[place, 1]
     if code == POW and algebra.is_constant[last]:
         return float(algebra.tape.lows[last])
-    return 2.0 if code == SQUARE else 0.5 if code == SQRT else 0.0
+    if code == SQUARE:
+        return 2.0
+    return 0.5 if code == SQRT else 0.0
 
 
 @kernel
@@ -215,9 +240,11 @@ def _has_one_argument(algebra: Algebra, place: int) -> bool:
 
 @kernel
 def _read_power(algebra: Algebra, place: int) -> None:
-    start, exponent = algebra.starts[place], _power_of(algebra, place)
+    start = algebra.starts[place]
+    exponent = _power_of(algebra, place)
     _as_product(algebra, start, place + 1)
-    is_whole, positive = exponent == np.rint(exponent), True
+    is_whole = exponent == np.rint(exponent)
+    positive = True
     for index in range(algebra.counts[start]):
         positive &= algebra.factors[start, index]["positive"] > 0
     if is_whole or positive:
@@ -226,15 +253,20 @@ def _read_power(algebra: Algebra, place: int) -> None:
         for index in range(algebra.counts[start]):
             algebra.factors[start, index]["exponent"] *= exponent
     else:
-        base, code = _write_sum(algebra, start), algebra.tape.codes[place]
+        base = _write_sum(algebra, start)
+        code = algebra.tape.codes[place]
         node = node_of(algebra.table, code, base, leaf_of(algebra.table, NUMBER, exponent))
         _push_factor(algebra, place, 1.0, node, 1.0)
 
 
 @kernel
 def _read_unary(algebra: Algebra, place: int) -> None:
-    table, tape, start = algebra.table, algebra.tape, algebra.starts[place]
-    code, coefficient, exponent = tape.codes[place], 1.0, 1.0
+    table = algebra.table
+    tape = algebra.tape
+    start = algebra.starts[place]
+    code = tape.codes[place]
+    coefficient = 1.0
+    exponent = 1.0
     if code == POW:
         code = EXP
         _scale(algebra, start, math.log(tape.lows[place + 1]))
@@ -247,20 +279,29 @@ def _read_unary(algebra: Algebra, place: int) -> None:
         constant = _take_constant(algebra, start)
         if code == EXP:
             if abs(constant) < 100:
-                coefficient, constant = math.exp(constant), 0.0
+                coefficient = math.exp(constant)
+                constant = 0.0
             # The power to which it will be raised moves inside.
-            power = algebra.exponents[place] if has(table, NUMBER) else 1.0
+            if has(table, NUMBER):
+                power = algebra.exponents[place]
+            else:
+                power = 1.0
             _scale(algebra, start, power)
-            constant, exponent = constant * power, 1 / power
+            constant = constant * power
+            exponent = 1 / power
         else:
             if algebra.top > start and algebra.coefficients[algebra.top - 1] < 0:
                 _scale(algebra, start, -1.0)
-                constant, coefficient = -constant, -1.0 if code == SIN else 1.0
+                constant = -constant
+                coefficient = -1.0 if code == SIN else 1.0
             quarters = np.rint(constant / (math.pi / 2))
             if abs(constant - quarters * math.pi / 2) > NEAR_QUARTER_TURN or not has(table, SIN + COS - code):
                 quarters = 2 * np.rint(constant / math.pi)
-            constant, turned = constant - quarters * math.pi / 2, int(quarters + (code == COS)) % 4
-            code, coefficient = COS if turned % 2 else SIN, -coefficient if turned >= 2 else coefficient
+            constant = constant - quarters * math.pi / 2
+            turned = int(quarters + (code == COS)) % 4
+            code = COS if turned % 2 else SIN
+            if turned >= 2:
+                coefficient = -coefficient
         push(algebra, constant)
     _push_factor(
         algebra, place, coefficient, node_of(table, code, _write_sum(algebra, start), NONE), exponent
@@ -269,13 +310,15 @@ def _read_unary(algebra: Algebra, place: int) -> None:
 
 @kernel
 def _read_leaf(algebra: Algebra, place: int) -> None:
-    table, tape = algebra.table, algebra.tape
+    table = algebra.table
+    tape = algebra.tape
     if tape.codes[place] >= FIRST_COLUMN:
         _push_factor(algebra, place, 1.0, tape.nodes[place], 1.0)
         return
     product = push(algebra, tape.numbers[place])
     for base in range(tape.base_count):
-        column, power = tape.bases[base], tape.powers[place, base]
+        column = tape.bases[base]
+        power = tape.powers[place, base]
         algebra.coefficients[product] *= math.exp(-power * tape.log_means[column])
         multiply(
             algebra, product, leaf_of(table, FIRST_COLUMN + column, 0.0), True, power, tape.log_means[column]
@@ -284,8 +327,10 @@ def _read_leaf(algebra: Algebra, place: int) -> None:
 
 @kernel
 def _read_product(algebra: Algebra, place: int) -> None:
-    tape, start = algebra.tape, algebra.starts[place]
-    first, second = tape.arguments[place, 0], tape.arguments[place, 1]
+    tape = algebra.tape
+    start = algebra.starts[place]
+    first = tape.arguments[place, 0]
+    second = tape.arguments[place, 1]
     power = 1.0 if tape.codes[place] == MUL else -1.0
     if algebra.is_constant[second]:
         _scale(algebra, start, tape.lows[second] ** power)
@@ -301,8 +346,12 @@ def _read_product(algebra: Algebra, place: int) -> None:
 @kernel
 def _read(algebra: Algebra, place: int) -> None:
     """Turn the sums of a place's arguments into its own, and that into the form that its parent needs."""
-    table, tape, is_constant = algebra.table, algebra.tape, algebra.is_constant
-    code, arguments, start = tape.codes[place], tape.arguments[place], algebra.top
+    table = algebra.table
+    tape = algebra.tape
+    is_constant = algebra.is_constant
+    code = tape.codes[place]
+    arguments = tape.arguments[place]
+    start = algebra.top
     for side in range(3):
         start = start if is_constant[arguments[side]] else min(start, algebra.starts[arguments[side]])
     algebra.starts[place] = start
@@ -333,8 +382,12 @@ def _read(algebra: Algebra, place: int) -> None:
 
 @kernel
 def _hand_over(algebra: Algebra, place: int) -> None:
-    tape, start, parent = algebra.tape, algebra.starts[place], algebra.tape.parents[place]
-    code, first, second = tape.codes[parent], tape.arguments[parent, 0], tape.arguments[parent, 1]
+    tape = algebra.tape
+    start = algebra.starts[place]
+    parent = algebra.tape.parents[place]
+    code = tape.codes[parent]
+    first = tape.arguments[parent, 0]
+    second = tape.arguments[parent, 1]
     if code == SUB and place == second:
         _scale(algebra, start, -1.0)
     elif code == MUL or code == DIV:  # noqa: SIM109
@@ -363,16 +416,21 @@ def _prepare(algebra: Algebra) -> None:
         algebra.is_constant[place] = constant
     for place in range(1, tape.length):
         parent = tape.parents[place]
-        code, power = tape.codes[parent], _power_of(algebra, parent)
+        code = tape.codes[parent]
+        power = _power_of(algebra, parent)
         if code == MUL or code == DIV:  # noqa: SIM109
-            power = -1.0 if code == DIV and place != parent + 1 else 1.0
+            if code == DIV and place != parent + 1:
+                power = -1.0
+            else:
+                power = 1.0
         algebra.exponents[place] = algebra.exponents[parent] * power or 1.0
 
 
 @kernel
 def _rewrite(algebra: Algebra, drops_scaling: bool) -> int:
     tape = algebra.tape
-    algebra.top, algebra.failed = 0, False
+    algebra.top = 0
+    algebra.failed = False
     if algebra.is_constant[0]:
         return leaf_of(algebra.table, NUMBER, tape.lows[0])
     for place in range(tape.length - 1, -1, -1):
@@ -382,7 +440,10 @@ def _rewrite(algebra: Algebra, drops_scaling: bool) -> int:
         _take_constant(algebra, 0)
         _as_product(algebra, 0, SPARE)
         round_exponents(algebra, 0)
-    root = write_product(algebra, 0, 1.0, algebra.is_loose) if drops_scaling else _write_sum(algebra, 0)
+    if drops_scaling:
+        root = write_product(algebra, 0, 1.0, algebra.is_loose)
+    else:
+        root = _write_sum(algebra, 0)
     return NONE if algebra.failed else root
 
 
@@ -395,13 +456,15 @@ def simplified(algebra: Algebra, drops_scaling: bool) -> int:
     if not survey(algebra.tape):
         return NONE
     _prepare(algebra)
-    store, best = algebra.table.store, NONE
+    store = algebra.table.store
+    best = NONE
     algebra.had_factor_sum = False
     is_quick = algebra.is_loose or algebra.tape.length > MAX_REGROUPED
     for way in range(3 if is_quick else 2 * drops_scaling, len(WAYS)):
         algebra.grouping, algebra.makes_one = WAYS[way]
         root = _rewrite(algebra, drops_scaling)
-        best = root if root and (not best or size_of(store, root) < size_of(store, best)) else best
+        if root and (not best or size_of(store, root) < size_of(store, best)):
+            best = root
         if is_quick or not algebra.had_factor_sum:
             break
     return best

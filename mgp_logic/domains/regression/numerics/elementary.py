@@ -11,8 +11,10 @@ from mgp_logic.compiled.bits import float_bits
 from mgp_logic.compiled.kernel import inlined
 
 # Each pair sums to its constant, and the first part is short enough to multiply by a count exactly.
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-_PI_HIGH, _PI_LOW = 3.1415926534682512, 1.2154201013012384e-10
+_LN2_HIGH = 0.6931471803691238
+_LN2_LOW = 1.9082149292705877e-10
+_PI_HIGH = 3.1415926534682512
+_PI_LOW = 1.2154201013012384e-10
 # Past this, the rounding of an angle shows in its sine.
 MAX_ANGLE = 1e6
 
@@ -33,7 +35,9 @@ def exponential(x: float) -> float:
         total = total * rest + coefficient
     # Adding 2**52 leaves a whole number in the low bits, from where it moves into the exponent.
     power = np.uint64(float_bits(doublings + (2.0**52 + 1023)) << np.uint64(52)).view(np.float64)
-    return float(total * power) if x <= 708 else math.nan
+    if x <= 708:
+        return float(total * power)
+    return math.nan
 
 
 @inlined
@@ -42,11 +46,14 @@ def logarithm(x: float) -> float:
     size = abs(x)
     exponent = (np.int64(float_bits(size)) - np.int64(float_bits(math.sqrt(0.5)))) >> 52
     fraction = np.int64(np.int64(float_bits(size)) - (exponent << 52)).view(np.float64)
-    ratio, total = (fraction - 1) / (fraction + 1), 0.0
+    ratio = (fraction - 1) / (fraction + 1)
+    total = 0.0
     for coefficient in _ATANH:
         total = total * (ratio * ratio) + coefficient
     result = total * ratio + np.int32(exponent) * math.log(2)
-    return float(result) if (size > 1e-300) & (size < math.inf) else math.nan
+    if (size > 1e-300) & (size < math.inf):
+        return float(result)
+    return math.nan
 
 
 @inlined
@@ -58,13 +65,23 @@ def sine(x: float, half_turns: float) -> float:
     for coefficient in _SIN:
         total = total * (rest * rest) + coefficient
     sign = 1 - 2 * (turns - 2 * np.floor(turns / 2))
-    return float(sign * total * rest) if abs(x) <= MAX_ANGLE else math.nan
+    if abs(x) <= MAX_ANGLE:
+        return float(sign * total * rest)
+    return math.nan
 
 
 @inlined
 def raised(base: float, exponent: float) -> float:
     """NaN for a negative base unless the exponent is whole, and for zero unless it is positive."""
     size = exponential(exponent * logarithm(base))
-    is_whole, is_even = exponent == np.floor(exponent), exponent / 2 == np.floor(exponent / 2)
-    sign = 1.0 if (base > 0) | is_even else -1.0 if is_whole else math.nan
-    return 0.0 if (base == 0) & (exponent > 0) else sign * size
+    is_whole = exponent == np.floor(exponent)
+    is_even = exponent / 2 == np.floor(exponent / 2)
+    if (base > 0) | is_even:
+        sign = 1.0
+    elif is_whole:
+        sign = -1.0
+    else:
+        sign = math.nan
+    if (base == 0) & (exponent > 0):
+        return 0.0
+    return sign * size

@@ -24,10 +24,13 @@ def dot(first: Floats, second: Floats) -> float:
 def extent(values: Floats) -> tuple[float, float, float]:
     """The least value, the greatest, and the mean magnitude."""
     # Whole numbers in the order of the floats, since the least of floats does not vectorise.
-    bits, low, high = values.view(np.int64), _LARGEST, -_LARGEST
+    bits = values.view(np.int64)
+    low = _LARGEST
+    high = -_LARGEST
     for i in range(len(values)):
         key = bits[i] ^ ((bits[i] >> 63) & _LARGEST)
-        low, high = min(low, key), max(high, key)
+        low = min(low, key)
+        high = max(high, key)
     return _from_key(low), _from_key(high), _total_magnitude(values) / len(values)
 
 

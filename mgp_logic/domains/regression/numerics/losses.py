@@ -17,9 +17,12 @@ from mgp_logic.domains.regression.numerics.least_squares import dot, extent
 LOSSES = ("squared", "absolute", "huber", "logistic")
 SQUARED, ABSOLUTE, HUBER, LOGISTIC = range(len(LOSSES))
 # What of the line may be fitted, as bits.
-SLOPE, INTERCEPT, LINE = 1, 2, 3
+SLOPE = 1
+INTERCEPT = 2
+LINE = 3
 # In mean misses. Huber's is the usual 1.35 standard deviations, and the other only rounds the corner at zero.
-HUBER_BEND, ABSOLUTE_BEND = 1.7, 0.02
+HUBER_BEND = 1.7
+ABSOLUTE_BEND = 0.02
 # When formulas are compared, no miss counts for more mean misses than this. Wild outliers would drown the rest.
 MAX_MISS = 10.0
 MAX_ROUNDS = 30
@@ -37,9 +40,14 @@ class Fit(Struct):
     response: Floats
 
     def __init__(self, target: Floats, weights: Floats | None, loss: str, unit: float):
-        self.loss, self.unit, self.is_plain = LOSSES.index(loss), unit, loss == "squared" and weights is None
+        self.loss = LOSSES.index(loss)
+        self.unit = unit
+        self.is_plain = loss == "squared" and weights is None
         self.target = target / unit
-        self.weights = np.ones(len(target) * (not self.is_plain)) if weights is None else weights.copy()
+        if weights is None:
+            self.weights = np.ones(len(target) * (not self.is_plain))
+        else:
+            self.weights = weights.copy()
         self.working, self.response = np.zeros((2, len(self.weights)))
 
 
@@ -55,10 +63,12 @@ def squared_error(values: Floats, target: Floats, slope: float, intercept: float
 @vector_kernel
 def _moments(values: Floats, target: Floats) -> tuple[float, float, float, float, float]:
     """Sums about the first row, which loses no digits to a large mean."""
-    x0, y0 = values[0], target[0]
+    x0 = values[0]
+    y0 = target[0]
     sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
     for i in range(len(values)):
-        x, y = values[i] - x0, target[i] - y0
+        x = values[i] - x0
+        y = target[i] - y0
         sum_x += x
         sum_y += y
         sum_xx += x * x
@@ -70,8 +80,10 @@ def _moments(values: Floats, target: Floats) -> tuple[float, float, float, float
 @kernel
 def fit_line(fit: Fit, values: Floats, freedom: int) -> float:
     """Set `slope` and `intercept` for the first rows, and return the square of the error that is left, or NaN."""
-    target, count = fit.target, len(values)
-    fit.slope, fit.intercept = 1 / fit.unit, 0.0
+    target = fit.target
+    count = len(values)
+    fit.slope = 1 / fit.unit
+    fit.intercept = 0.0
     if fit.is_plain and not freedom:
         return squared_error(values, target, fit.slope, 0.0)
     if not fit.is_plain or freedom != LINE:
@@ -81,30 +93,49 @@ def fit_line(fit: Fit, values: Floats, freedom: int) -> float:
         return math.nan
     if not 1e-250 < sum_xx < math.inf:
         return _fit_by_rounds(fit, values, freedom)
-    mean_x, mean_y = values[0] + sum_x / count, target[0] + sum_y / count
-    spread, shared = sum_xx - sum_x * (sum_x / count), sum_xy - sum_x * (sum_y / count)
+    mean_x = values[0] + sum_x / count
+    mean_y = target[0] + sum_y / count
+    spread = sum_xx - sum_x * (sum_x / count)
+    shared = sum_xy - sum_x * (sum_y / count)
     total = sum_yy - sum_y * (sum_y / count)
-    fit.slope = shared / spread if spread > 1e-22 * count * mean_x * mean_x else 0.0
-    fit.intercept, left = mean_y - fit.slope * mean_x, total - fit.slope * shared
-    return left / count if left > 1e-6 * total else squared_error(values, target, fit.slope, fit.intercept)
+    fit.slope = 0.0
+    if spread > 1e-22 * count * mean_x * mean_x:
+        fit.slope = shared / spread
+    fit.intercept = mean_y - fit.slope * mean_x
+    left = total - fit.slope * shared
+    if left > 1e-6 * total:
+        return left / count
+    return squared_error(values, target, fit.slope, fit.intercept)
 
 
 @vector_kernel
 def _weighted_line(fit: Fit, values: Floats, shrink: float, freedom: int) -> None:
-    weights, response = fit.working, fit.target if fit.loss != LOGISTIC else fit.response
+    weights = fit.working
+    if fit.loss != LOGISTIC:
+        response = fit.target
+    else:
+        response = fit.response
     total = mean_x = mean_y = spread = shared = 0.0
     for i in range(len(values)):
         weight = 1.0 if fit.is_plain else weights[i]
         total += weight
         mean_x += weight * values[i]
         mean_y += weight * response[i]
-    mean_x, mean_y = (mean_x / total, mean_y / total) if freedom & INTERCEPT else (0.0, 0.0)
+    if freedom & INTERCEPT:
+        mean_x = mean_x / total
+        mean_y = mean_y / total
+    else:
+        mean_x = 0.0
+        mean_y = 0.0
     for i in range(len(values)):
-        weight, x = 1.0 if fit.is_plain else weights[i], _product(values[i] - mean_x, shrink)
+        weight = 1.0 if fit.is_plain else weights[i]
+        x = _product(values[i] - mean_x, shrink)
         spread += weight * x * x
         shared += weight * x * (response[i] - mean_y)
     if freedom & SLOPE:
-        fit.slope = _product(shared / spread, shrink) if spread > 1e-22 * total else 0.0
+        fit.slope = 0.0
+        if spread > 1e-22 * total:
+            fit.slope = _product(shared / spread, shrink)
     fit.intercept = mean_y - fit.slope * mean_x
 
 
@@ -117,8 +148,14 @@ def _product(first: float, second: float) -> float:
 @vector_kernel
 def _reweigh(fit: Fit, values: Floats, error: float) -> float:
     """Set `working` and `response` for the line as it is, and return its error. `error` is the one before."""
-    target, weights, working, response = fit.target, fit.weights, fit.working, fit.response
-    slope, intercept, total, weight = fit.slope, fit.intercept, 0.0, 0.0
+    target = fit.target
+    weights = fit.weights
+    working = fit.working
+    response = fit.response
+    slope = fit.slope
+    intercept = fit.intercept
+    total = 0.0
+    weight = 0.0
     if fit.loss == LOGISTIC:
         return _reweigh_odds(fit, values)
     bend = max((HUBER_BEND if fit.loss == HUBER else ABSOLUTE_BEND) * error, 1e-17)
@@ -128,19 +165,32 @@ def _reweigh(fit: Fit, values: Floats, error: float) -> float:
             size = miss * miss
         else:
             rounded = fit.loss == HUBER and miss < bend < math.inf
-            size = (miss * miss / bend + bend / 2) / 1.5 if rounded else min(miss, MAX_MISS * error)
-        working[i] = weights[i] if fit.loss == SQUARED or miss <= bend else weights[i] * bend / miss
+            if rounded:
+                size = (miss * miss / bend + bend / 2) / 1.5
+            else:
+                size = min(miss, MAX_MISS * error)
+        if fit.loss == SQUARED or miss <= bend:
+            working[i] = weights[i]
+        else:
+            working[i] = weights[i] * bend / miss
         response[i] = target[i]
         total += weights[i] * size
         weight += weights[i]
-    return math.sqrt(total / weight) if fit.loss == SQUARED else total / weight
+    if fit.loss == SQUARED:
+        return math.sqrt(total / weight)
+    return total / weight
 
 
 @kernel
 def _reweigh_odds(fit: Fit, values: Floats) -> float:
     """The values are log odds, and the error is the root of the mean deviance."""
-    target, weights, working, response = fit.target, fit.weights, fit.working, fit.response
-    slope, intercept, count = fit.slope, fit.intercept, len(values)
+    target = fit.target
+    weights = fit.weights
+    working = fit.working
+    response = fit.response
+    slope = fit.slope
+    intercept = fit.intercept
+    count = len(values)
     for i in range(count):
         odds = slope * values[i] + intercept
         working[i] = logarithm(1 + exponential(-abs(odds))) + max(odds, 0.0) - target[i] * odds
@@ -150,7 +200,8 @@ def _reweigh_odds(fit: Fit, values: Floats) -> float:
         chance = 1 / (1 + exponential(min(-odds, 700.0)))
         # The floor shortens the steps that rows far on the wrong side would ask for.
         variance = max(chance * (1 - chance), 0.02 * abs(target[i] - chance), 1e-12)
-        working[i], response[i] = weights[i] * variance, odds + (target[i] - chance) / variance
+        working[i] = weights[i] * variance
+        response[i] = odds + (target[i] - chance) / variance
     return error
 
 
@@ -159,7 +210,8 @@ def _fit_by_rounds(fit: Fit, values: Floats, freedom: int) -> float:
     low, high, _ = extent(values)
     if not high - low < math.inf:
         return math.nan
-    shrink, error = 1 / max(-low, high, 1e-300), math.inf
+    shrink = 1 / max(-low, high, 1e-300)
+    error = math.inf
     if fit.is_plain:
         _weighted_line(fit, values, shrink, freedom)
         return squared_error(values, fit.target, fit.slope, fit.intercept)
@@ -168,7 +220,8 @@ def _fit_by_rounds(fit: Fit, values: Floats, freedom: int) -> float:
     for _ in range(MAX_ROUNDS):
         if freedom:
             _weighted_line(fit, values, shrink, freedom)
-        before, error = error, _reweigh(fit, values, error)
+        before = error
+        error = _reweigh(fit, values, error)
         if fit.loss == ABSOLUTE or fit.loss == HUBER:
             error = _reweigh(fit, values, error)
         if fit.loss == SQUARED or not abs(error - before) > 2e-4 * error:

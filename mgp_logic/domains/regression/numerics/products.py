@@ -54,21 +54,26 @@ class Products(Struct):
     nearness: float  # coefficients this near to each other, or to 1, are taken to be equal
 
     def __init__(self, table: Table):
-        self.table, self.grid, self.nearness = table, 0.5, ROUNDING
-        self.coefficients, self.counts = np.zeros(MAX_NODES + 1), np.zeros(MAX_NODES + 1, np.int32)
+        self.table = table
+        self.grid = 0.5
+        self.nearness = ROUNDING
+        self.coefficients = np.zeros(MAX_NODES + 1)
+        self.counts = np.zeros(MAX_NODES + 1, np.int32)
         self.factors = np.zeros((MAX_NODES + 1, MAX_FACTORS), FACTOR)
 
 
 @kernel
 def push(stack: Products, coefficient: float) -> int:
-    stack.coefficients[stack.top], stack.counts[stack.top] = coefficient, 0
+    stack.coefficients[stack.top] = coefficient
+    stack.counts[stack.top] = 0
     stack.top += 1
     return stack.top - 1
 
 
 @kernel
 def copy_product(stack: Products, source: int, target: int) -> None:
-    stack.coefficients[target], stack.counts[target] = stack.coefficients[source], stack.counts[source]
+    stack.coefficients[target] = stack.coefficients[source]
+    stack.counts[target] = stack.counts[source]
     for index in range(stack.counts[source]):
         stack.factors[target, index] = stack.factors[source, index]
 
@@ -99,12 +104,10 @@ def multiply(
     stack: Products, product: int, node: int, positive: bool, exponent: float, log_size: float
 ) -> None:
     """Take one more factor in. Inputs come first, in the table's order, and exponentials merge."""
-    table, store, factors, count = (
-        stack.table,
-        stack.table.store,
-        stack.factors[product],
-        stack.counts[product],
-    )
+    table = stack.table
+    store = stack.table.store
+    factors = stack.factors[product]
+    count = stack.counts[product]
     if node == NONE or count == MAX_FACTORS:
         stack.failed = True
         return
@@ -119,17 +122,16 @@ def multiply(
             factor["node"] = node_of(table, EXP, both, NONE)
             factor["log_size"] += log_size
             return
-    at, code = count, _code(stack, node)
+    at = count
+    code = _code(stack, node)
     while at and code >= FIRST_COLUMN and not FIRST_COLUMN <= _code(stack, factors[at - 1]["node"]) < code:
         factors[at] = factors[at - 1]
         at -= 1
     factor = factors[at]
-    factor["node"], factor["positive"], factor["exponent"], factor["log_size"] = (
-        node,
-        positive,
-        exponent,
-        log_size,
-    )
+    factor["node"] = node
+    factor["positive"] = positive
+    factor["exponent"] = exponent
+    factor["log_size"] = log_size
     stack.counts[product] = count + 1
 
 
@@ -151,7 +153,8 @@ def multiply_by(stack: Products, product: int, other: int, power: float) -> None
 @kernel
 def round_exponents(stack: Products, product: int) -> Word:
     """Round them, keep the product's usual size, and drop those of 0. Returns a digest of the factors."""
-    kept, digest = 0, np.uint64(0)
+    kept = 0
+    digest = np.uint64(0)
     for index in range(stack.counts[product]):
         factor = stack.factors[product, index]
         exponent = factor["exponent"]
@@ -172,7 +175,11 @@ def round_exponents(stack: Products, product: int) -> Word:
 @kernel
 def _times(table: Table, first: int, second: int) -> int:
     """-1 stands for an empty product."""
-    return second if first < 0 else first if second < 0 else node_of(table, MUL, first, second)
+    if first < 0:
+        return second
+    if second < 0:
+        return first
+    return node_of(table, MUL, first, second)
 
 
 @kernel
@@ -182,76 +189,110 @@ def _power(table: Table, node: int, exponent: float) -> int:
     is_whole = exponent == np.rint(exponent) and 0 < exponent <= MAX_REPEATS
     if not is_whole or (exponent > 2 and has(table, POW)):
         return node_of(table, POW, node, leaf_of(table, NUMBER, exponent))
-    result, left = -1, int(exponent)
+    result = -1
+    left = int(exponent)
     while left:
-        result = _times(table, node, result) if left & 1 else result
+        if left & 1:
+            result = _times(table, node, result)
         left >>= 1
         if left:
-            node = (
-                node_of(table, SQUARE, node, NONE) if has(table, SQUARE) else node_of(table, MUL, node, node)
-            )
+            if has(table, SQUARE):
+                node = node_of(table, SQUARE, node, NONE)
+            else:
+                node = node_of(table, MUL, node, node)
     return result
 
 
 @kernel
 def write_product(stack: Products, product: int, coefficient: float, shows_one: bool) -> int:
     """The product as a tree, with this coefficient in place of its own."""
-    table, above, below, root_above, root_below = stack.table, -1, -1, -1, -1
-    coefficient = np.sign(coefficient) if abs(abs(coefficient) - 1) < stack.nearness else coefficient
+    table = stack.table
+    above = -1
+    below = -1
+    root_above = -1
+    root_below = -1
+    if abs(abs(coefficient) - 1) < stack.nearness:
+        coefficient = np.sign(coefficient)
     negates = coefficient == -1 and has(table, NEG) and not shows_one
     if (coefficient != 1 and not negates) or shows_one:
         above = leaf_of(table, NUMBER, coefficient)
     for index in range(stack.counts[product]):
         factor = stack.factors[product, index]
-        node, exponent = factor["node"], factor["exponent"]
+        node = factor["node"]
+        exponent = factor["exponent"]
         is_half = exponent != np.rint(exponent) and 2 * exponent == np.rint(2 * exponent)
         if stack.frees_exponents and factor["positive"] and _code(stack, node) <= SUB:
             above = _times(table, above, node_of(table, POW, node, leaf_of(table, NUMBER, exponent)))
         elif is_half and has(table, SQRT) and (abs(exponent) < 1 or not has(table, POW)):
             power = _power(table, node, 2 * abs(exponent))
-            root_above = _times(table, root_above, power) if exponent > 0 else root_above
-            root_below = _times(table, root_below, power) if exponent < 0 else root_below
+            if exponent > 0:
+                root_above = _times(table, root_above, power)
+            if exponent < 0:
+                root_below = _times(table, root_below, power)
         elif exponent > 0 or not (has(table, DIV) and 2 * exponent == np.rint(2 * exponent)):
             above = _times(table, above, _power(table, node, exponent))
         else:
             below = _times(table, below, _power(table, node, -exponent))
     if root_above >= 0:
-        inside = root_above if root_below < 0 else node_of(table, DIV, root_above, root_below)
+        if root_below < 0:
+            inside = root_above
+        else:
+            inside = node_of(table, DIV, root_above, root_below)
         above = _times(table, above, node_of(table, SQRT, inside, NONE))
     elif root_below >= 0:
         below = _times(table, below, node_of(table, SQRT, root_below, NONE))
     if above < 0:
-        above, negates = leaf_of(table, NUMBER, coefficient), False
-    whole = above if below < 0 else node_of(table, DIV, above, below)
-    return node_of(table, NEG, whole, NONE) if negates else whole
+        above = leaf_of(table, NUMBER, coefficient)
+        negates = False
+    if below < 0:
+        whole = above
+    else:
+        whole = node_of(table, DIV, above, below)
+    if negates:
+        return node_of(table, NEG, whole, NONE)
+    return whole
 
 
 @kernel
 def _turn_of(stack: Products, product: int, leads: bool) -> int:
     """Terms are written in the order of their first inputs, and the constant last. A positive one leads."""
-    code = _code(stack, stack.factors[product, 0]["node"]) if stack.counts[product] else 0
+    if stack.counts[product]:
+        code = _code(stack, stack.factors[product, 0]["node"])
+    else:
+        code = 0
     last = len(stack.table.symbol_of_code)
-    turn = code if code >= FIRST_COLUMN else last + (stack.counts[product] == 0)
+    if code >= FIRST_COLUMN:
+        turn = code
+    else:
+        turn = last + (stack.counts[product] == 0)
     return turn + 2 * last * (leads and stack.coefficients[product] < 0)
 
 
 @kernel
 def write_terms(stack: Products, start: int, fixed: int) -> int:
     """Take a sum off the stack, as a tree. The coefficient of the product `fixed` is never a loose one."""
-    table, total = stack.table, -1
+    table = stack.table
+    total = -1
     while True:
         product = -1
         for other in range(start, stack.top):
             is_sooner = product < 0 or _turn_of(stack, other, total < 0) <= _turn_of(
                 stack, product, total < 0
             )
-            product = other if stack.coefficients[other] != 0 and is_sooner else product
+            if stack.coefficients[other] != 0 and is_sooner:
+                product = other
         if product < 0:
             break
-        coefficient, stack.coefficients[product] = stack.coefficients[product], 0.0
+        coefficient = stack.coefficients[product]
+        stack.coefficients[product] = 0.0
         subtracts = total >= 0 and coefficient < 0 and has(table, SUB)
         shows_one = stack.is_loose and product != fixed
         term = write_product(stack, product, -coefficient if subtracts else coefficient, shows_one)
-        total = term if total < 0 else node_of(table, SUB if subtracts else ADD, total, term)
+        if total < 0:
+            total = term
+        else:
+            total = node_of(table, SUB if subtracts else ADD, total, term)
     stack.top = start
-    return total if total >= 0 else leaf_of(table, NUMBER, 0.0)
+    if total >= 0:
+        return total
+    return leaf_of(table, NUMBER, 0.0)

@@ -73,12 +73,14 @@ class OwnFunctions:
                     out[:] = np.nan_to_num((moved(step) - moved(-step)) / (2 * step))
         except BaseException as error:
             # An exception cannot pass through a kernel, so it waits for `raise_failure`.
-            out[:], self._failure = math.nan, self._failure or (name, error)
+            out[:] = math.nan
+            self._failure = self._failure or (name, error)
         return 0
 
     def raise_failure(self) -> None:
         if self._failure:
-            (name, error), self._failure = self._failure, None
+            name, error = self._failure
+            self._failure = None
             if not isinstance(error, Exception):
                 raise error
             raise FitnessError(
@@ -98,7 +100,11 @@ class Table(Struct):
     def __init__(
         self, store: Store, leaves: Sequence[Symbol | None], own: OwnFunctions, columns: FloatTable, fit: Fit
     ):
-        self.store, self.columns, self.fit, self.own, self.own_address = store, columns, fit, own, own.address
+        self.store = store
+        self.columns = columns
+        self.fit = fit
+        self.own = own
+        self.own_address = own.address
         codes = {each.symbol: code for code, each in enumerate((*FUNCTIONS, *own.functions))}
         codes |= {leaf: code for code, leaf in enumerate(leaves, FIRST_COLUMN) if leaf}
         self.code_of = np.array([NUMBER if each.valued else codes[each] for each in store.symbols], np.int32)
@@ -125,7 +131,9 @@ def triple_of(table: Table, code: int, first: int, second: int, third: int) -> i
     """A function of as many of these as it takes. `NONE` if the language lacks it, or an argument is `NONE`."""
     if not has(table, code):
         return NONE
-    table.children[0], table.children[1], table.children[2] = first, second, third
+    table.children[0] = first
+    table.children[1] = second
+    table.children[2] = third
     for place in range(table.store.arities[table.symbol_of_code[code]]):
         if table.children[place] == NONE:
             return NONE
@@ -202,7 +210,10 @@ def apply(table: Table, code: int, a: Floats, b: Floats, c: Floats, out: Floats)
             out[i] = math.tan(a[i])
     elif code <= ATAN:
         for i in range(count):
-            out[i] = math.tanh(a[i]) if code == TANH else math.atan(a[i])
+            if code == TANH:
+                out[i] = math.tanh(a[i])
+            else:
+                out[i] = math.atan(a[i])
     elif code == ABS:
         for i in range(count):
             out[i] = abs(a[i])
@@ -228,11 +239,20 @@ def chain(
     """Given the root's slope in a node's value `out`, write its slope in the argument at `side`."""
     count = len(out)
     if code <= SUB or code == NEG:
-        sign = -1.0 if code == NEG or (code == SUB and side) else 1.0
+        if code == NEG or (code == SUB and side):
+            sign = -1.0
+        else:
+            sign = 1.0
         for i in range(count):
             to[i] = sign * slope[i]
     elif code == MUL or code == EXP or code == SQUARE:  # noqa: SIM109
-        other, factor = out if code == EXP else b if code == MUL and not side else a, 1.0 + (code == SQUARE)
+        if code == EXP:
+            other = out
+        elif code == MUL and not side:
+            other = b
+        else:
+            other = a
+        factor = 1.0 + (code == SQUARE)
         for i in range(count):
             to[i] = factor * slope[i] * other[i]
     elif code == LOG or (code == DIV and not side):

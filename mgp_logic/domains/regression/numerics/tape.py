@@ -57,14 +57,19 @@ class Tape(Struct):
     log_means: Floats  # NaN for an input that is not positive
 
     def __init__(self, table: Table, freedom: int):
-        self.table, self.freedom, self.rows = table, freedom, len(table.fit.target)
+        self.table = table
+        self.freedom = freedom
+        self.rows = len(table.fit.target)
         self.nodes, self.codes, self.parents = np.zeros((3, MAX_NODES + 1), np.int32)
         self.arguments = np.zeros((MAX_NODES, 3), np.int32)
         self.numbers, self.lows, self.highs, self.magnitudes = np.zeros((4, MAX_NODES + 1))
         self.values, self.slopes = np.zeros((2, MAX_NODES + 1, PADDED))
-        self.outputs, self.is_monomial = np.zeros(self.rows), np.zeros(MAX_NODES, np.bool_)
-        self.powers, self.bases = np.zeros((MAX_NODES, MAX_BASES)), np.zeros(MAX_BASES, np.int32)
-        self.logs, self.log_means = np.zeros((len(table.columns), BLOCK)), np.zeros(len(table.columns))
+        self.outputs = np.zeros(self.rows)
+        self.is_monomial = np.zeros(MAX_NODES, np.bool_)
+        self.powers = np.zeros((MAX_NODES, MAX_BASES))
+        self.bases = np.zeros(MAX_BASES, np.int32)
+        self.logs = np.zeros((len(table.columns), BLOCK))
+        self.log_means = np.zeros(len(table.columns))
 
 
 @kernel
@@ -73,17 +78,29 @@ def record(tape: Tape, root: int) -> bool:
     store = tape.table.store
     if not 0 < size_of(store, root) <= MAX_NODES:
         return False
-    tape.length, tape.nodes[0], tape.parents[0] = size_of(store, root), root, SPARE
+    tape.length = size_of(store, root)
+    tape.nodes[0] = root
+    tape.parents[0] = SPARE
     for place in range(tape.length):
-        node, following = tape.nodes[place], place + 1
-        tape.codes[place], tape.is_monomial[place] = tape.table.code_of[symbol_of(store, node)], False
-        tape.numbers[place] = store.payloads[node] if tape.codes[place] == NUMBER else 0.0
+        node = tape.nodes[place]
+        following = place + 1
+        tape.codes[place] = tape.table.code_of[symbol_of(store, node)]
+        tape.is_monomial[place] = False
+        if tape.codes[place] == NUMBER:
+            tape.numbers[place] = store.payloads[node]
+        else:
+            tape.numbers[place] = 0.0
         for side in range(3):
-            child = child_of(store, node, side) if side < width_of(store) else NONE
+            if side < width_of(store):
+                child = child_of(store, node, side)
+            else:
+                child = NONE
             argument = tape.arguments[place, side] = following if child else SPARE
-            tape.nodes[argument], tape.parents[argument] = child, place
+            tape.nodes[argument] = child
+            tape.parents[argument] = place
             following += size_of(store, child)
-    tape.codes[SPARE], tape.nodes[SPARE] = -1, NONE
+    tape.codes[SPARE] = -1
+    tape.nodes[SPARE] = NONE
     return True
 
 
@@ -96,12 +113,16 @@ def end_of(tape: Tape, place: int) -> int:
 @kernel
 def rebuild(tape: Tape) -> int:
     """The tree with the tape's numbers. Afterwards `nodes` holds its nodes."""
-    table, nodes, arguments = tape.table, tape.nodes, tape.arguments
+    table = tape.table
+    nodes = tape.nodes
+    arguments = tape.arguments
     for place in range(tape.length - 1, -1, -1):
         if tape.codes[place] == NUMBER and tape.numbers[place] != table.store.payloads[nodes[place]]:
             nodes[place] = leaf_of(table, NUMBER, tape.numbers[place])
         elif tape.codes[place] < NUMBER:
-            first, second, third = arguments[place, 0], arguments[place, 1], arguments[place, 2]
+            first = arguments[place, 0]
+            second = arguments[place, 1]
+            third = arguments[place, 2]
             nodes[place] = triple_of(table, tape.codes[place], nodes[first], nodes[second], nodes[third])
     return int(nodes[0])
 
@@ -109,10 +130,13 @@ def rebuild(tape: Tape) -> int:
 @kernel
 def with_subtree(tape: Tape, place: int, node: int) -> int:
     """The recorded tree with this node at the place."""
-    arguments, nodes = tape.arguments, tape.nodes
+    arguments = tape.arguments
+    nodes = tape.nodes
     while place:
         parent = tape.parents[place]
-        first, second, third = arguments[parent, 0], arguments[parent, 1], arguments[parent, 2]
+        first = arguments[parent, 0]
+        second = arguments[parent, 1]
+        third = arguments[parent, 2]
         node = triple_of(
             tape.table,
             tape.codes[parent],
@@ -129,7 +153,8 @@ def _fill_monomial(tape: Tape, place: int, out: Floats) -> None:
     for i in range(len(out)):
         out[i] = 0.0
     for base in range(tape.base_count):
-        power, logs = tape.powers[place, base], tape.logs[tape.bases[base]]
+        power = tape.powers[place, base]
+        logs = tape.logs[tape.bases[base]]
         for i in range(len(out)):
             out[i] += power * logs[i]
     number = tape.numbers[place]
@@ -140,11 +165,16 @@ def _fill_monomial(tape: Tape, place: int, out: Floats) -> None:
 @kernel
 def forward(tape: Tape, start: int) -> int:
     """Fill `values` for the block of rows from `start`, and return how many rows it has."""
-    values, arguments, count = tape.values, tape.arguments, min(BLOCK, tape.rows - start)
+    values = tape.values
+    arguments = tape.arguments
+    count = min(BLOCK, tape.rows - start)
     for place in range(tape.length - 1, -1, -1):
-        code, out = tape.codes[place], values[place, :count]
+        code = tape.codes[place]
+        out = values[place, :count]
         if code < NUMBER:
-            a, b, c = values[arguments[place, 0]], values[arguments[place, 1]], values[arguments[place, 2]]
+            a = values[arguments[place, 0]]
+            b = values[arguments[place, 1]]
+            c = values[arguments[place, 2]]
             apply(tape.table, code, a, b, c, out)
         elif tape.is_monomial[place]:
             _fill_monomial(tape, place, out)
@@ -156,11 +186,15 @@ def forward(tape: Tape, start: int) -> int:
 @kernel
 def backward(tape: Tape, count: int, slope: float, to_inputs: bool) -> None:
     """Fill `slopes` from `values`, given the root's own."""
-    values, slopes, arguments = tape.values, tape.slopes, tape.arguments
+    values = tape.values
+    slopes = tape.slopes
+    arguments = tape.arguments
     for i in range(count):
         slopes[0, i] = slope
     for place in range(tape.length):
-        a, b, c = values[arguments[place, 0]], values[arguments[place, 1]], values[arguments[place, 2]]
+        a = values[arguments[place, 0]]
+        b = values[arguments[place, 1]]
+        c = values[arguments[place, 2]]
         for side in range(3):
             child = arguments[place, side]
             if child != SPARE and (to_inputs or tape.codes[child] <= NUMBER):
@@ -172,11 +206,14 @@ def backward(tape: Tape, count: int, slope: float, to_inputs: bool) -> None:
 def misfit(tape: Tape) -> float:
     """The square of the error after linear scaling, or infinity."""
     for start in range(0, tape.rows, BLOCK):
-        outputs, root = tape.outputs[start:], tape.values[0]
+        outputs = tape.outputs[start:]
+        root = tape.values[0]
         for i in range(forward(tape, start)):
             outputs[i] = root[i]
     error = fit_line(tape.table.fit, tape.outputs[: tape.rows], tape.freedom)
-    return error if error < math.inf else math.inf
+    if error < math.inf:
+        return error
+    return math.inf
 
 
 @kernel
@@ -189,7 +226,10 @@ def survey(tape: Tape) -> bool:
             if not magnitude < math.inf:
                 return False
             tape.lows[place] = min(low, tape.lows[place]) if start else low
-            tape.highs[place] = max(high, tape.highs[place]) if start else high
+            if start:
+                tape.highs[place] = max(high, tape.highs[place])
+            else:
+                tape.highs[place] = high
             tape.magnitudes[place] = magnitude * count / tape.rows + (
                 tape.magnitudes[place] if start else 0.0
             )

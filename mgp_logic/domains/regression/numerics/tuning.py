@@ -52,11 +52,13 @@ class Tuner(Struct):
     before: Floats
 
     def __init__(self, tape: Tape):
-        self.tape, width = tape, FIRST_PARAMETER + MAX_PARAMETERS + 1
+        self.tape = tape
+        width = FIRST_PARAMETER + MAX_PARAMETERS + 1
         self.places, self.bases, self.anchors = np.zeros((3, MAX_PARAMETERS), np.int32)
         self.leads, self.held_by = np.zeros((2, MAX_NODES + 1), np.int32)
         self.pulls, self.steps, self.before = np.zeros((3, width))
-        self.columns, self.roots = np.zeros((width, PADDED)), np.ones(BLOCK)
+        self.columns = np.zeros((width, PADDED))
+        self.roots = np.ones(BLOCK)
         self.products, self.factored = np.zeros((2, width, width))
 
 
@@ -76,24 +78,31 @@ def is_pinned(tape: Tape, place: int, pins: int) -> bool:
 @kernel
 def choose_parameters(tuner: Tuner, first: int, end: int, pins: int) -> None:
     """Fit the constants at the places from `first` up to `end`."""
-    tape, leads, held_by = tuner.tape, tuner.leads, tuner.held_by
+    tape = tuner.tape
+    leads = tuner.leads
+    held_by = tuner.held_by
     tuner.count = 0
     for place in range(tape.length):
         leads[place] = -1
         if tape.codes[place] == NUMBER and first <= place < end and not is_pinned(tape, place, pins):
             for base in range(-1, tape.base_count if tape.is_monomial[place] else 0):
                 if tuner.count < MAX_PARAMETERS:
-                    leads[place] = tuner.count if base < 0 else leads[place]
-                    tuner.places[tuner.count], tuner.bases[tuner.count] = place, base
+                    if base < 0:
+                        leads[place] = tuner.count
+                    tuner.places[tuner.count] = place
+                    tuner.bases[tuner.count] = base
                     tuner.count += 1
     for place in range(tape.length - 1, -1, -1):
         if tape.codes[place] == MUL or tape.codes[place] == DIV:
-            second = leads[tape.arguments[place, 1]] if tape.codes[place] == MUL else -1
+            second = -1
+            if tape.codes[place] == MUL:
+                second = leads[tape.arguments[place, 1]]
             leads[place] = max(leads[tape.arguments[place, 0]], second)
     held_by[0] = -1
     for place in range(1, tape.length):
         parent = tape.parents[place]
-        code, held_by[place] = tape.codes[parent], held_by[parent]
+        code = tape.codes[parent]
+        held_by[place] = held_by[parent]
         if (code == EXP or code == POW) and leads[parent] >= 0:  # noqa: SIM109
             held_by[place] = leads[parent]
         elif (code == MUL or code == DIV or code == SQUARE or code == SQRT) and leads[parent] >= 0:  # noqa: SIM109
@@ -105,21 +114,35 @@ def choose_parameters(tuner: Tuner, first: int, end: int, pins: int) -> None:
 @kernel
 def fill_columns(tuner: Tuner, start: int, count: int) -> None:
     """The linearised problem on a block of rows, straight after `misfit` and that block's `backward`."""
-    tape, fit, roots = tuner.tape, tuner.tape.table.fit, tuner.roots
-    response = fit.target[start:] if fit.is_plain else fit.response[start:]
+    tape = tuner.tape
+    fit = tuner.tape.table.fit
+    roots = tuner.roots
+    if fit.is_plain:
+        response = fit.target[start:]
+    else:
+        response = fit.response[start:]
     if not fit.is_plain:
         for i in range(count):
             roots[i] = math.sqrt(fit.working[start + i])
-    ones, scaled, misses = tuner.columns[0], tuner.columns[1], tuner.columns[FIRST_PARAMETER + tuner.count]
-    has_intercept, has_slope = 1.0 * (tape.freedom & INTERCEPT > 0), 1.0 * (tape.freedom & SLOPE > 0)
-    root, slope, intercept, centre = tape.values[0], fit.slope, fit.intercept, has_intercept * fit.target[0]
+    ones = tuner.columns[0]
+    scaled = tuner.columns[1]
+    misses = tuner.columns[FIRST_PARAMETER + tuner.count]
+    has_intercept = 1.0 * (tape.freedom & INTERCEPT > 0)
+    has_slope = 1.0 * (tape.freedom & SLOPE > 0)
+    root = tape.values[0]
+    slope = fit.slope
+    intercept = fit.intercept
+    centre = has_intercept * fit.target[0]
     for i in range(count):
         value = slope * root[i] + intercept
-        ones[i], scaled[i] = has_intercept * roots[i], has_slope * roots[i] * (value - centre)
+        ones[i] = has_intercept * roots[i]
+        scaled[i] = has_slope * roots[i] * (value - centre)
         misses[i] = roots[i] * (response[i] - value)
     for index in range(tuner.count):
-        place, column = tuner.places[index], tuner.columns[FIRST_PARAMETER + index]
-        slopes, values = tape.slopes[place], tape.values[place]
+        place = tuner.places[index]
+        column = tuner.columns[FIRST_PARAMETER + index]
+        slopes = tape.slopes[place]
+        values = tape.values[place]
         for i in range(count):
             column[i] = roots[i] * slopes[i] * (values[i] if values[i] != 0 else 1.0)
         if tuner.bases[index] >= 0:
@@ -131,9 +154,14 @@ def fill_columns(tuner: Tuner, start: int, count: int) -> None:
 @kernel
 def _linearise(tuner: Tuner) -> None:
     """Fill `products`, straight after `misfit`."""
-    tape, columns, width = tuner.tape, tuner.columns, FIRST_PARAMETER + tuner.count + 1
+    tape = tuner.tape
+    columns = tuner.columns
+    width = FIRST_PARAMETER + tuner.count + 1
     for start in range(0, tape.rows, BLOCK):
-        count = forward(tape, start) if tape.rows > BLOCK else tape.rows
+        if tape.rows > BLOCK:
+            count = forward(tape, start)
+        else:
+            count = tape.rows
         backward(tape, count, tape.table.fit.slope, False)
         fill_columns(tuner, start, count)
         for index in range(tuner.count - 1, -1, -1):
@@ -155,7 +183,8 @@ def _linearise(tuner: Tuner) -> None:
 def _take_step(tuner: Tuner) -> None:
     tape = tuner.tape
     for index in range(tuner.count):
-        place, base = tuner.places[index], tuner.bases[index]
+        place = tuner.places[index]
+        base = tuner.bases[index]
         step = tuner.steps[FIRST_PARAMETER + index] / (1 + tuner.steps[1])
         if base >= 0:
             tuner.before[index] = tape.powers[place, base]
@@ -184,11 +213,16 @@ def fit_parameters(tuner: Tuner, tries: int, least_gain: float) -> float:
 
     It ends after `tries` steps, or once a step gains less than the share `least_gain` of the misfit.
     """
-    tape, fit, last = tuner.tape, tuner.tape.table.fit, FIRST_PARAMETER + tuner.count
-    error, damping, failures = misfit(tape), 1e-7, 0
+    tape = tuner.tape
+    fit = tuner.tape.table.fit
+    last = FIRST_PARAMETER + tuner.count
+    error = misfit(tape)
+    damping = 1e-7
+    failures = 0
     if not tuner.count or not fit.slope or error == math.inf:
         return error
-    slope, intercept = fit.slope, fit.intercept
+    slope = fit.slope
+    intercept = fit.intercept
     for _ in range(tries):
         if not failures:
             _linearise(tuner)
@@ -200,34 +234,43 @@ def fit_parameters(tuner: Tuner, tries: int, least_gain: float) -> float:
         if not left <= (1 - least_gain / 10 * (fit.loss == SQUARED)) * tuner.products[last, last]:
             break
         _take_step(tuner)
-        before, new_error = error, misfit(tape)
+        before = error
+        new_error = misfit(tape)
         if new_error < error and abs(dot(tuner.steps[:last], tuner.steps)) < math.inf:
-            error, slope, intercept, damping = new_error, fit.slope, fit.intercept, damping / 10
+            error = new_error
+            slope = fit.slope
+            intercept = fit.intercept
+            damping = damping / 10
             if error > (1 - least_gain) * before or error < 1e-30:
                 break
             failures = 0
         else:
             _undo_step(tuner)
-            damping, failures = max(20 * damping, 1e-3), failures + 1
+            damping = max(20 * damping, 1e-3)
+            failures = failures + 1
             if failures == MAX_FAILURES:
                 break
-    fit.slope, fit.intercept = slope, intercept
+    fit.slope = slope
+    fit.intercept = intercept
     return error
 
 
 @kernel
 def move_thresholds(tape: Tape) -> bool:
     """Set the constant of each `where(x - constant, ...)` to part the rows best. Returns whether any moved."""
-    fit, moved = tape.table.fit, False
+    fit = tape.table.fit
+    moved = False
     for place in range(tape.length):
         test = place + 1
         if tape.codes[place] != IF or not (tape.codes[test] == ADD or tape.codes[test] == SUB):
             continue
         side = int(tape.codes[tape.arguments[test, 1]] == NUMBER)
-        constant, error = tape.arguments[test, side], misfit(tape)
+        constant = tape.arguments[test, side]
+        error = misfit(tape)
         if tape.codes[constant] != NUMBER or error == math.inf:
             continue
-        tests, gains = np.empty(tape.rows), np.empty(tape.rows)
+        tests = np.empty(tape.rows)
+        gains = np.empty(tape.rows)
         for start in range(0, tape.rows, BLOCK):
             count = forward(tape, start)
             backward(tape, count, fit.slope, False)
@@ -236,12 +279,17 @@ def move_thresholds(tape: Tape) -> bool:
                 miss += tape.slopes[place, i] * tape.values[place, i]
                 above = miss - tape.slopes[place, i] * tape.values[tape.arguments[place, 1], i]
                 below = miss - tape.slopes[place, i] * tape.values[tape.arguments[place, 2], i]
-                tests[start + i], gains[start + i] = tape.values[test, i], above * above - below * below
-        order, total, best, cut = np.argsort(tests), 0.0, -math.inf, 0.0
+                tests[start + i] = tape.values[test, i]
+                gains[start + i] = above * above - below * below
+        order = np.argsort(tests)
+        total = 0.0
+        best = -math.inf
+        cut = 0.0
         for rank in range(tape.rows - 1):
             total += gains[order[rank]]
             if total > best and tests[order[rank]] < tests[order[rank + 1]]:
-                best, cut = total, (tests[order[rank]] + tests[order[rank + 1]]) / 2
+                best = total
+                cut = (tests[order[rank]] + tests[order[rank + 1]]) / 2
         old = tape.numbers[constant]
         tape.numbers[constant] += cut if tape.codes[test] == SUB and side else -cut
         if misfit(tape) < error:

@@ -39,17 +39,23 @@ def _fill_logs(values: Floats, out: Floats) -> None:
 
 @kernel
 def _raised(table: Table, node: int, power: float) -> int:
-    return node if power == 1 else node_of(table, POW, node, leaf_of(table, NUMBER, power))
+    if power == 1:
+        return node
+    return node_of(table, POW, node, leaf_of(table, NUMBER, power))
 
 
 @kernel
 def _aim(pool: Pool) -> None:
     """The tuner's columns are ones and the bases' logarithms. The goal is what they leave of the target's."""
-    tape, columns = pool.tape, pool.tuner.columns
+    tape = pool.tape
+    columns = pool.tuner.columns
     pool.basis_count = 0
     for index in range(tape.base_count + 1):
         for i in range(tape.rows):
-            columns[index, i] = tape.logs[tape.bases[index - 1], i] if index else 1.0
+            if index:
+                columns[index, i] = tape.logs[tape.bases[index - 1], i]
+            else:
+                columns[index, i] = 1.0
         extend_basis(pool, columns[index])
     _fill_logs(tape.table.fit.target[: tape.rows], pool.goal)
     remove_basis(pool, pool.goal[: tape.rows])
@@ -58,8 +64,10 @@ def _aim(pool: Pool) -> None:
 @kernel
 def _best_factor(machine: MachineState, pool: Pool, node: int, values: Floats) -> int:
     """Of some random functions of a node that has these values; or `NONE`. Its logarithms go to `weight`."""
-    out, logs = pool.values[CAPACITY, : len(values)], pool.second_operand[: len(values)]
-    best, best_gain = NONE, 0.0
+    out = pool.values[CAPACITY, : len(values)]
+    logs = pool.second_operand[: len(values)]
+    best = NONE
+    best_gain = 0.0
     for _ in range(1 + draw_below(machine.stream, MAX_SHAPES)):
         machine.probes += 1
         shape = draw_shape(pool.shapes, machine.stream, node, values, out)
@@ -67,13 +75,15 @@ def _best_factor(machine: MachineState, pool: Pool, node: int, values: Floats) -
             continue
         _fill_logs(out, logs)
         remove_basis(pool, logs)
-        along, own = dot(logs, pool.goal), dot(logs, logs)
+        along = dot(logs, pool.goal)
+        own = dot(logs, logs)
         if not own > 1e-9:
             continue
         power = math.copysign(min(max(np.rint(2 * abs(along) / own) / 2, 0.5), MAX_POWER), along)
         gain = power * (2 * along - power * own)
         if gain > best_gain:
-            best, best_gain = _raised(pool.tape.table, shape, power), gain
+            best = _raised(pool.tape.table, shape, power)
+            best_gain = gain
             _fill_logs(out, pool.weight)
             for i in range(len(values)):
                 pool.weight[i] *= power
@@ -83,7 +93,10 @@ def _best_factor(machine: MachineState, pool: Pool, node: int, values: Floats) -
 @kernel
 def _with_powers(pool: Pool, tree: int) -> int:
     """The factor times the powers of the bases that fit what it leaves of the target."""
-    tape, table, tuner, last = pool.tape, pool.tape.table, pool.tuner, pool.tape.base_count + 1
+    tape = pool.tape
+    table = pool.tape.table
+    tuner = pool.tuner
+    last = pool.tape.base_count + 1
     _fill_logs(table.fit.target[: tape.rows], tuner.columns[last])
     for i in range(tape.rows):
         tuner.columns[last, i] -= pool.weight[i]
@@ -100,7 +113,8 @@ def _with_powers(pool: Pool, tree: int) -> int:
 
 @callback
 def factor(machine: MachineState, pool: Pool, _argument: int) -> int:
-    tape, table = pool.tape, pool.tape.table
+    tape = pool.tape
+    table = pool.tape.table
     if not (has(table, POW) and has(table, MUL) and has(table, NUMBER)):
         # The rest of the operator may still be of use.
         return 0
@@ -109,11 +123,15 @@ def factor(machine: MachineState, pool: Pool, _argument: int) -> int:
         return FAILED
     choose_bases(tape, machine.stream)
     _aim(pool)
-    here, argument = tape.values[place, : tape.rows], pool.first_operand[: tape.rows]
+    here = tape.values[place, : tape.rows]
+    argument = pool.first_operand[: tape.rows]
     power = POWERS[draw_below(machine.stream, len(POWERS))]
     _fill_logs(here, argument)
     for i in range(tape.rows):
-        argument[i] = here[i] if power == 1 else exponential(power * argument[i])
+        if power == 1:
+            argument[i] = here[i]
+        else:
+            argument[i] = exponential(power * argument[i])
     best = _best_factor(machine, pool, _raised(table, tape.nodes[place], power), argument)
     tree = _with_powers(pool, best) if best else NONE
     give(machine, 1, tree, ROOT, sources_of(machine, 0))

@@ -39,7 +39,8 @@ from mgp_logic.operators.outcomes import FAILED
 from mgp_logic.terms.store import NONE, size_of
 
 # A new term starts as this share of what it joins, and then takes this many steps.
-FIRST_SHARE, FIRST_STEPS = 0.01, 2
+FIRST_SHARE = 0.01
+FIRST_STEPS = 2
 ANY_JOIN = -1
 FROM_POOL, FROM_ITSELF = range(2)
 
@@ -47,18 +48,21 @@ FROM_POOL, FROM_ITSELF = range(2)
 @kernel
 def _aim(pool: Pool, place: int, multiplies: bool, replaces: bool, refits: bool) -> None:
     """Set `weight`, `goal` and `basis` for a term that is added at the place, multiplies it, or replaces it."""
-    tape, tuner, rows = pool.tape, pool.tuner, pool.tape.rows
+    tape = pool.tape
+    tuner = pool.tuner
+    rows = pool.tape.rows
     choose_parameters(tuner, 0, tape.length * refits, PIN_ROUND_EXPONENTS)
     fill_columns(tuner, 0, rows)
-    here, slopes, misses = (
-        tape.values[place],
-        tape.slopes[place],
-        tuner.columns[FIRST_PARAMETER + tuner.count],
-    )
+    here = tape.values[place]
+    slopes = tape.slopes[place]
+    misses = tuner.columns[FIRST_PARAMETER + tuner.count]
     size = extent(here[:rows])[2] or 1.0
     for i in range(rows):
         share = tuner.roots[i] * slopes[i] * here[i]
-        pool.weight[i] = share if multiplies else tuner.roots[i] * slopes[i] * size
+        if multiplies:
+            pool.weight[i] = share
+        else:
+            pool.weight[i] = tuner.roots[i] * slopes[i] * size
         pool.goal[i] = misses[i] + replaces * share
         # What is left of the formula without the subtree may still be scaled.
         tuner.columns[1, i] -= replaces * (tape.freedom == LINE) * share
@@ -77,7 +81,8 @@ def _aim(pool: Pool, place: int, multiplies: bool, replaces: bool, refits: bool)
 @kernel
 def _gain(pool: Pool, index: int) -> tuple[float, float]:
     """How much of the goal a term explains, for its size, and with what coefficient."""
-    row, values = pool.basis[MAX_BASIS, : pool.tape.rows], pool.values[index]
+    row = pool.basis[MAX_BASIS, : pool.tape.rows]
+    values = pool.values[index]
     for i in range(len(row)):
         row[i] = pool.weight[i] * values[i]
     own = squares = dot(row, row)
@@ -85,7 +90,8 @@ def _gain(pool: Pool, index: int) -> tuple[float, float]:
         own -= dot(row, pool.basis[other]) ** 2
     if not own > 1e-11 * squares:
         return 0.0, 0.0
-    along, size = dot(row, pool.goal), size_of(pool.tape.table.store, pool.nodes[index])
+    along = dot(row, pool.goal)
+    size = size_of(pool.tape.table.store, pool.nodes[index])
     return along * along / own / (1 + pool.size_discount * size), along / own
 
 
@@ -93,13 +99,19 @@ def _gain(pool: Pool, index: int) -> tuple[float, float]:
 def _best_term(machine: MachineState, pool: Pool) -> int:
     """Of the inputs and a run of the pool's other terms; or -1."""
     others = pool.count - pool.leaf_count
-    best, best_gain, start = -1, 0.0, draw_below(machine.stream, max(others, 1))
+    best = -1
+    best_gain = 0.0
+    start = draw_below(machine.stream, max(others, 1))
     probes = pool.leaf_count + min(pool.probes, others)
     for probe in range(probes):
-        index = probe if probe < pool.leaf_count else pool.leaf_count + (start + probe) % others
+        if probe < pool.leaf_count:
+            index = probe
+        else:
+            index = pool.leaf_count + (start + probe) % others
         gain = _gain(pool, index)[0]
         if gain > best_gain:
-            best, best_gain = index, gain
+            best = index
+            best_gain = gain
     machine.probes += probes
     return best
 
@@ -107,13 +119,16 @@ def _best_term(machine: MachineState, pool: Pool) -> int:
 @kernel
 def _best_shape(machine: MachineState, pool: Pool, node: int, values: Floats) -> int:
     """Of a few random functions of a node that has these values; or -1."""
-    tape, best, best_gain = pool.tape, -1, 0.0
+    tape = pool.tape
+    best = -1
+    best_gain = 0.0
     for index in range(CAPACITY, CAPACITY + 1 + draw_below(machine.stream, MAX_DRAWN)):
         out = pool.values[index, : tape.rows]
         if hold(pool, index, draw_shape(pool.shapes, machine.stream, node, values, out)):
             gain = _gain(pool, index)[0]
             if gain > best_gain:
-                best, best_gain = index, gain
+                best = index
+                best_gain = gain
     machine.probes += MAX_DRAWN
     return best
 
@@ -121,13 +136,17 @@ def _best_shape(machine: MachineState, pool: Pool, node: int, values: Floats) ->
 @kernel
 def _graft(machine: MachineState, pool: Pool, place: int, graft: int, bare: int) -> int:
     """Give the graft with its constants fitted; or `bare`, which has no new ones, if the grammar forbids those."""
-    tape, whole = pool.tape, with_subtree(pool.tape, place, graft)
+    tape = pool.tape
+    whole = with_subtree(pool.tape, place, graft)
     if whole and accepts(pool.grammar, whole) and record(tape, whole):
         choose_parameters(pool.tuner, place, end_of(tape, place), PIN_ROUND_EXPONENTS)
         fit_parameters(pool.tuner, FIRST_STEPS, 0.1)
         machine.probes += FIRST_STEPS
         whole = rebuild(tape)
-        bare = tape.nodes[place] if whole and accepts(pool.grammar, whole) else graft
+        if whole and accepts(pool.grammar, whole):
+            bare = tape.nodes[place]
+        else:
+            bare = graft
     give(machine, 1, bare, frame_of(machine, 0), sources_of(machine, 0))
     return 0 if bare else FAILED
 
@@ -135,13 +154,18 @@ def _graft(machine: MachineState, pool: Pool, place: int, graft: int, bare: int)
 @kernel
 def _matching_line(pool: Pool, place: int, values: Floats, has_offset: bool) -> tuple[float, float]:
     """The factor and offset that bring values nearest to those at the place, on the rows where it matters."""
-    tape, here, slopes = pool.tape, pool.tape.values[place], pool.tape.slopes[place]
+    tape = pool.tape
+    here = pool.tape.values[place]
+    slopes = pool.tape.slopes[place]
     shrink = 1 / (extent(slopes[: tape.rows])[2] or 1.0)
     total = sum_x = sum_y = sum_xx = sum_xy = 0.0
     for i in range(tape.rows):
         weight = (shrink * slopes[i]) ** 2
-        total, sum_x, sum_y = total + weight, sum_x + weight * values[i], sum_y + weight * here[i]
-        sum_xx, sum_xy = sum_xx + weight * values[i] * values[i], sum_xy + weight * values[i] * here[i]
+        total = total + weight
+        sum_x = sum_x + weight * values[i]
+        sum_y = sum_y + weight * here[i]
+        sum_xx = sum_xx + weight * values[i] * values[i]
+        sum_xy = sum_xy + weight * values[i] * here[i]
     if not has_offset:
         return sum_xy / sum_xx, 0.0
     factor = (sum_xy - sum_x * sum_y / total) / (sum_xx - sum_x * sum_x / total)
@@ -151,15 +175,21 @@ def _matching_line(pool: Pool, place: int, values: Floats, has_offset: bool) -> 
 @callback
 def replace(machine: MachineState, pool: Pool, source: int) -> int:
     """Put `factor*term + offset` in place of the subtree at the cursor."""
-    tape, place = pool.tape, study(machine, pool)
+    tape = pool.tape
+    place = study(machine, pool)
     if place < 0:
         return FAILED
     _aim(pool, place, False, True, True)
-    here, values = tape.nodes[place], tape.values[place, : tape.rows]
-    best = _best_term(machine, pool) if source == FROM_POOL else _best_shape(machine, pool, here, values)
+    here = tape.nodes[place]
+    values = tape.values[place, : tape.rows]
+    if source == FROM_POOL:
+        best = _best_term(machine, pool)
+    else:
+        best = _best_shape(machine, pool, here, values)
     if best < 0:
         return FAILED
-    term, has_offset = pool.nodes[best], draw_below(machine.stream, 2) > 0
+    term = pool.nodes[best]
+    has_offset = draw_below(machine.stream, 2) > 0
     factor, offset = _matching_line(pool, place, pool.values[best], has_offset)
     if tape.codes[place] == NUMBER and has_offset:
         factor = FIRST_SHARE * offset
@@ -170,14 +200,14 @@ def replace(machine: MachineState, pool: Pool, source: int) -> int:
 @kernel
 def _branched(machine: MachineState, pool: Pool, place: int) -> int:
     """The subtree on one side of a random threshold on an input, and a line of it on the other."""
-    table, here, index = pool.tape.table, pool.tape.nodes[place], draw_below(machine.stream, pool.leaf_count)
+    table = pool.tape.table
+    here = pool.tape.nodes[place]
+    index = draw_below(machine.stream, pool.leaf_count)
     low, high, _ = extent(pool.values[index, : pool.tape.rows])
     threshold = (low + (high - low) * draw_fraction(machine.stream)) * pool.magnitudes[index]
     size = extent(pool.tape.values[place, : pool.tape.rows])[2]
-    test, other = (
-        linear_of(table, pool.nodes[index], 1.0, -threshold),
-        linear_of(table, here, 0.99, size / 100),
-    )
+    test = linear_of(table, pool.nodes[index], 1.0, -threshold)
+    other = linear_of(table, here, 0.99, size / 100)
     is_first = draw_below(machine.stream, 2)
     return triple_of(table, IF, test, other if is_first else here, here if is_first else other)
 
@@ -185,11 +215,18 @@ def _branched(machine: MachineState, pool: Pool, place: int) -> int:
 @callback
 def join(machine: MachineState, pool: Pool, code: int) -> int:
     """Add a term to the subtree at the cursor, or multiply it by a function of one that starts near 1."""
-    tape, table, place = pool.tape, pool.tape.table, study(machine, pool)
+    tape = pool.tape
+    table = pool.tape.table
+    place = study(machine, pool)
     if code == ANY_JOIN:
         choices = (ADD, ADD, ADD, MUL, MUL, DIV, DIV, EXP, IF, IF)
         code = choices[draw_below(machine.stream, len(choices) - 2 * (not has(table, IF)))]
-        code = code if has(table, code) else MUL if has(table, MUL) else ADD
+        if has(table, code):
+            code = code
+        elif has(table, MUL):
+            code = MUL
+        else:
+            code = ADD
     if place < 0 or not pool.leaf_count:
         return FAILED
     if code == IF:
@@ -199,7 +236,9 @@ def join(machine: MachineState, pool: Pool, code: int) -> int:
     best = _best_term(machine, pool)
     if best < 0:
         return FAILED
-    here, term, shrink = tape.nodes[place], pool.nodes[best], 1 / pool.magnitudes[best]
+    here = tape.nodes[place]
+    term = pool.nodes[best]
+    shrink = 1 / pool.magnitudes[best]
     share = math.copysign(FIRST_SHARE, _gain(pool, best)[1]) * shrink
     bare = node_of(table, MUL if code == EXP else code, here, term)
     if code == ADD:
@@ -218,29 +257,48 @@ def join(machine: MachineState, pool: Pool, code: int) -> int:
 @kernel
 def _draw_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
     """An input or its reciprocal, or the product or ratio of two."""
-    table, stream, other, node = pool.tape.table, machine.stream, pool.second_operand[: len(out)], NONE
+    table = pool.tape.table
+    stream = machine.stream
+    other = pool.second_operand[: len(out)]
+    node = NONE
     for turn in range(1 + (pool.leaf_count > 1 and draw_below(stream, 2) > 0)):
-        index, code = draw_below(stream, pool.leaf_count), (MUL, MUL, DIV)[draw_below(stream, 3)]
+        index = draw_below(stream, pool.leaf_count)
+        code = (MUL, MUL, DIV)[draw_below(stream, 3)]
         for i in range(len(out)):
-            out[i], other[i] = out[i] if turn else 1.0, pool.values[index, i] * pool.magnitudes[index]
+            if not turn:
+                out[i] = 1.0
+            other[i] = pool.values[index, i] * pool.magnitudes[index]
         apply(table, code, out, other, other, out)
-        first = node if turn else leaf_of(table, NUMBER, 1.0)
-        node = node_of(table, code, first, pool.nodes[index]) if turn or code == DIV else pool.nodes[index]
+        if turn:
+            first = node
+        else:
+            first = leaf_of(table, NUMBER, 1.0)
+        if turn or code == DIV:
+            node = node_of(table, code, first, pool.nodes[index])
+        else:
+            node = pool.nodes[index]
     return node
 
 
 @kernel
 def _bent_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
     """Of a few random monomials, the one along whose logarithm the goal is most curved."""
-    best, best_gain, values = NONE, -1.0, pool.values[CAPACITY + 1, : len(out)]
+    best = NONE
+    best_gain = -1.0
+    values = pool.values[CAPACITY + 1, : len(out)]
     for _ in range(1 + draw_below(machine.stream, min(3 * pool.leaf_count, pool.probes))):
-        node, curve = _draw_monomial(machine, pool, values), pool.values[CAPACITY, : len(out)]
+        node = _draw_monomial(machine, pool, values)
+        curve = pool.values[CAPACITY, : len(out)]
         shrink = 1 / extent(values)[2]
         for i in range(len(out)):
             curve[i] = logarithm(abs(shrink * values[i]) + 1e-9) ** 2
-        gain = _gain(pool, CAPACITY)[0] if hold(pool, CAPACITY, node) else 0.0
+        if hold(pool, CAPACITY, node):
+            gain = _gain(pool, CAPACITY)[0]
+        else:
+            gain = 0.0
         if gain > best_gain:
-            best, best_gain = node, gain
+            best = node
+            best_gain = gain
             for i in range(len(out)):
                 out[i] = values[i]
     return best
@@ -249,7 +307,9 @@ def _bent_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
 @callback
 def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
     """Multiply the subtree at the cursor by a function of a monomial, for what no powers of the inputs can do."""
-    tape, table, place = pool.tape, pool.tape.table, study(machine, pool)
+    tape = pool.tape
+    table = pool.tape.table
+    place = study(machine, pool)
     if place < 0 or not pool.leaf_count:
         return FAILED
     _aim(pool, place, True, False, True)
@@ -263,7 +323,8 @@ def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
     best = _best_shape(machine, pool, _bent_monomial(machine, pool, values), values)
     if best < 0:
         return FAILED
-    factor, shrink = pool.nodes[best], 1 / pool.magnitudes[best]
+    factor = pool.nodes[best]
+    shrink = 1 / pool.magnitudes[best]
     if draw_below(machine.stream, 2):
         factor = linear_of(table, factor, math.copysign(FIRST_SHARE, _gain(pool, best)[1]) * shrink, 1.0)
     else:
@@ -275,11 +336,15 @@ def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
 @callback
 def shift(machine: MachineState, pool: Pool, _argument: int) -> int:
     """Add a constant to the subtree at the cursor, to its reciprocal, or to its square."""
-    tape, table, place = pool.tape, pool.tape.table, study(machine, pool)
+    tape = pool.tape
+    table = pool.tape.table
+    place = study(machine, pool)
     if place < 0:
         return FAILED
-    here, (low, high, size) = tape.nodes[place], extent(tape.values[place, : tape.rows])
-    way, least = draw_below(machine.stream, 4 + (low > 0)), min(abs(low), abs(high)) + FIRST_SHARE * size
+    here = tape.nodes[place]
+    low, high, size = extent(tape.values[place, : tape.rows])
+    way = draw_below(machine.stream, 4 + (low > 0))
+    least = min(abs(low), abs(high)) + FIRST_SHARE * size
     if way < 2:
         graft = linear_of(table, here, 1.0, FIRST_SHARE * least)
     elif way < 4:
@@ -295,8 +360,11 @@ def shift(machine: MachineState, pool: Pool, _argument: int) -> int:
 @kernel
 def _loss_of(pool: Pool, place: int, values: Floats, factor: float, offset: float) -> float:
     """The squared error, to first order, with a line of these values at the place."""
-    tape, row, roots = pool.tape, pool.first_operand[: pool.tape.rows], pool.tuner.roots
-    here, slopes = tape.values[place], tape.slopes[place]
+    tape = pool.tape
+    row = pool.first_operand[: pool.tape.rows]
+    roots = pool.tuner.roots
+    here = tape.values[place]
+    slopes = tape.slopes[place]
     for i in range(len(row)):
         row[i] = pool.goal[i] - roots[i] * slopes[i] * (factor * values[i] + offset - here[i])
     remove_basis(pool, row)
@@ -306,20 +374,33 @@ def _loss_of(pool: Pool, place: int, values: Floats, factor: float, offset: floa
 @callback
 def prune(machine: MachineState, pool: Pool, _argument: int) -> int:
     """Under the cursor, replace the part that matters least per node by its mean or by a line of an argument."""
-    tape, table, first = pool.tape, pool.tape.table, study(machine, pool)
+    tape = pool.tape
+    table = pool.tape.table
+    first = study(machine, pool)
     if first < 0:
         return FAILED
     _aim(pool, first, False, False, False)
-    error, ones = dot(pool.goal[: tape.rows], pool.goal), pool.second_operand
+    error = dot(pool.goal[: tape.rows], pool.goal)
+    ones = pool.second_operand
     for i in range(tape.rows):
         ones[i] = 1.0
-    least, chosen, substitute, best_factor, best_offset = math.inf, -1, SPARE, 1.0, 0.0
+    least = math.inf
+    chosen = -1
+    substitute = SPARE
+    best_factor = 1.0
+    best_offset = 0.0
     for place in range(first, end_of(tape, first)):
         for side in range(-1, 3):
-            other, code = tape.arguments[place, side] if side >= 0 else SPARE, tape.codes[place]
+            if side >= 0:
+                other = tape.arguments[place, side]
+            else:
+                other = SPARE
+            code = tape.codes[place]
             if code == NUMBER or (tape.codes[other] == NUMBER if other != SPARE else side >= 0):
                 continue
-            values, factor, offset = tape.values[other] if side >= 0 else ones, 1.0, 0.0
+            values = tape.values[other] if side >= 0 else ones
+            factor = 1.0
+            offset = 0.0
             if side < 0 and not has(table, NUMBER):
                 continue
             if side < 0 or (code > DIV and has(table, NUMBER) and not is_exponent(tape, other)):
@@ -331,10 +412,15 @@ def prune(machine: MachineState, pool: Pool, _argument: int) -> int:
             loss *= 0.1 + draw_fraction(machine.stream)
             machine.probes += 1
             if loss < least:
-                least, chosen, substitute, best_factor, best_offset = loss, place, other, factor, offset
+                least = loss
+                chosen = place
+                substitute = other
+                best_factor = factor
+                best_offset = offset
     if chosen >= 0:
         node = linear_of(table, tape.nodes[substitute], best_factor, best_offset)
-        node = leaf_of(table, NUMBER, best_factor) if substitute == SPARE else node
+        if substitute == SPARE:
+            node = leaf_of(table, NUMBER, best_factor)
         if record(tape, with_subtree(tape, chosen, node)):
             give(machine, 1, tape.nodes[first], frame_of(machine, 0), sources_of(machine, 0))
     return 0

@@ -68,19 +68,20 @@ class Pool(Struct):
         self, probed: Table, freedom: int, grammar: Grammar, tuning: Tuning, source: Table, training: int
     ):
         """`probed` has room for a block of the first `training` rows of `source`."""
-        self.tape, self.grammar, self._source, self._training = (
-            Tape(probed, freedom),
-            grammar,
-            source,
-            training,
-        )
+        self.tape = Tape(probed, freedom)
+        self.grammar = grammar
+        self._source = source
+        self._training = training
         self.tuner, self.algebra, self.shapes = Tuner(self.tape), Algebra(self.tape), Shapes(probed)
         for field in dataclasses.fields(tuning):
             setattr(self, field.name, getattr(tuning, field.name))
         room = CAPACITY + MAX_DRAWN
-        self.nodes, self.signatures = np.zeros(room, np.int32), np.zeros(room, np.uint64)
-        self.values, self.magnitudes = np.zeros((room, PADDED)), np.zeros(room)
-        self.basis, self.noise = np.zeros((MAX_BASIS + 1, PADDED)), np.sin(np.arange(BLOCK) ** 2.0)
+        self.nodes = np.zeros(room, np.int32)
+        self.signatures = np.zeros(room, np.uint64)
+        self.values = np.zeros((room, PADDED))
+        self.magnitudes = np.zeros(room)
+        self.basis = np.zeros((MAX_BASIS + 1, PADDED))
+        self.noise = np.sin(np.arange(BLOCK) ** 2.0)
         self.noise[: self.tape.rows] -= self.noise[: self.tape.rows].mean()
         self.weight, self.goal, self.first_operand, self.second_operand = np.zeros((4, PADDED))
         self._inputs = np.flatnonzero(probed.code_of >= FIRST_COLUMN).astype(np.int32)
@@ -92,8 +93,10 @@ class Pool(Struct):
         self._probe(slice(self.tape.rows))
 
     def _probe(self, rows: slice) -> None:
-        tape, source = self.tape, self._source
-        tape.table.columns[:], tape.table.fit.target[:] = source.columns[:, rows], source.fit.target[rows]
+        tape = self.tape
+        source = self._source
+        tape.table.columns[:] = source.columns[:, rows]
+        tape.table.fit.target[:] = source.fit.target[rows]
         tape.table.fit.weights[:] = source.fit.weights[rows]
         with np.errstate(all="ignore"):
             tape.logs[:, : tape.rows] = np.log(tape.table.columns) - tape.log_means[:, None]
@@ -115,7 +118,9 @@ def hold(pool: Pool, index: int, node: int) -> bool:
     low, high, magnitude = extent(values)
     if node == NONE or not (1e-290 < magnitude < 1e290 and high - low > 1e-13 * magnitude):
         return False
-    pool.nodes[index], pool.magnitudes[index], shrink = node, magnitude, 1 / magnitude
+    pool.nodes[index] = node
+    pool.magnitudes[index] = magnitude
+    shrink = 1 / magnitude
     for i in range(len(values)):
         values[i] *= shrink
     return True
@@ -155,13 +160,17 @@ def _draw_operand(pool: Pool, stream: Stream, out: Floats) -> int:
 
 @kernel
 def _offer_combination(pool: Pool, stream: Stream, is_shape: bool) -> None:
-    table, rows = pool.tape.table, pool.tape.rows
-    first, second, out = pool.first_operand[:rows], pool.second_operand[:rows], pool.values[pool.count, :rows]
+    table = pool.tape.table
+    rows = pool.tape.rows
+    first = pool.first_operand[:rows]
+    second = pool.second_operand[:rows]
+    out = pool.values[pool.count, :rows]
     left = _draw_operand(pool, stream, first)
     if is_shape:
         _offer(pool, draw_shape(pool.shapes, stream, pool.nodes[left], first, out))
         return
-    right, code = _draw_operand(pool, stream, second), (MUL, MUL, DIV, DIV, ADD)[draw_below(stream, 5)]
+    right = _draw_operand(pool, stream, second)
+    code = (MUL, MUL, DIV, DIV, ADD)[draw_below(stream, 5)]
     other = pool.nodes[right]
     if code == ADD:
         factor = pool.magnitudes[left] / pool.magnitudes[right] * draw_between(stream, 0.5, 2.0)
@@ -187,10 +196,8 @@ def refill(pool: Pool, roots: Ints, stream: Stream) -> None:
         if kind >= 2 and pool.grammar.closed and pool.leaf_count:
             _offer_combination(pool, stream, kind >= 4)
         elif kind % 2 and len(roots):
-            node, limit = (
-                roots[draw_below(stream, len(roots))],
-                2 + draw_below(stream, pool.max_term_size - 1),
-            )
+            node = roots[draw_below(stream, len(roots))]
+            limit = 2 + draw_below(stream, pool.max_term_size - 1)
             while size_of(store, node) > limit:
                 node = child_of(store, node, draw_below(stream, arity_of(store, node)))
             _offer_tree(pool, node)

@@ -54,10 +54,14 @@ def extend_basis(pool: Pool, source: Floats) -> None:
 @kernel
 def choose_bases(tape: Tape, stream: Stream) -> None:
     """Positive inputs: those in the formula first, and then others from a random one on."""
-    inputs, start = len(tape.log_means), draw_below(stream, len(tape.log_means))
+    inputs = len(tape.log_means)
+    start = draw_below(stream, len(tape.log_means))
     tape.base_count = 0
     for turn in range(tape.length + inputs):
-        column = tape.codes[turn] - FIRST_COLUMN if turn < tape.length else (start + turn) % inputs
+        if turn < tape.length:
+            column = tape.codes[turn] - FIRST_COLUMN
+        else:
+            column = (start + turn) % inputs
         is_wanted = column >= 0 and tape.base_count < MAX_BASES and not math.isnan(tape.log_means[column])
         for base in range(tape.base_count):
             is_wanted &= tape.bases[base] != column

@@ -25,11 +25,13 @@ from mgp_logic.terms.store import child_of, size_of, symbol_of, width_of
 from mgp_logic.terms.values import ValueCache, first_to_compute, next_to_compute, row_of
 
 # A formula that has a pole between the rows, or swings between them, must be this much better.
-WILD_FACTOR, MAX_EXPONENT = 2.0, 16.0
+WILD_FACTOR = 2.0
+MAX_EXPONENT = 16.0
 # A row that is off by this share of its value stays wrong, however the formula is finished.
 FAR_OFF = 1e-3
 # Computing a row again is quicker than fetching it from main memory: a cache of 400 MB was ten times slower.
-FAST_MEMORY, MIN_CACHED = 2_000_000, 100
+FAST_MEMORY = 2_000_000
+MIN_CACHED = 100
 _LINE = 8  # numbers in a line of the processor's cache
 
 
@@ -48,7 +50,8 @@ class Scorer(Struct):
     most_rounding: float  # on a small row
 
     def __init__(self, table: Table, limits: Limits):
-        self.table, self.max_size = table, limits.max_size
+        self.table = table
+        self.max_size = limits.max_size
         width = -(-len(table.fit.target) // _LINE) * _LINE
         memory = min(limits.memory, max(FAST_MEMORY, MIN_CACHED * 8 * width))
         self.cache = ValueCache(table.store, memory // (8 * width + 9), limits.max_depth)
@@ -64,7 +67,9 @@ def is_wild(code: int, a: Floats, b: Floats) -> bool:
     if code == POW and abs(b[0]) > MAX_EXPONENT:
         return True
     if code == DIV or code == LOG or (code == POW and b[0] < 0):  # noqa: SIM109
-        values, positive, negative = b if code == DIV else a, 0, 0
+        values = b if code == DIV else a
+        positive = 0
+        negative = 0
         for i in range(len(values)):
             positive += values[i] > 0
             negative += values[i] < 0
@@ -77,19 +82,33 @@ def is_wild(code: int, a: Floats, b: Floats) -> bool:
 
 @kernel
 def _row_for(scorer: Scorer, root: int) -> int:
-    table, store, cache, rows = scorer.table, scorer.table.store, scorer.cache, scorer.rows
-    count, node = len(table.fit.target), first_to_compute(cache, root)
+    table = scorer.table
+    store = scorer.table.store
+    cache = scorer.cache
+    rows = scorer.rows
+    count = len(table.fit.target)
+    node = first_to_compute(cache, root)
     while node:
-        code, row = table.code_of[symbol_of(store, node)], row_of(cache, node)
-        a, b = row_of(cache, child_of(store, node, 0)), row_of(cache, child_of(store, node, 1))
-        c = row_of(cache, child_of(store, node, 2)) if width_of(store) > 2 else 0
+        code = table.code_of[symbol_of(store, node)]
+        row = row_of(cache, node)
+        a = row_of(cache, child_of(store, node, 0))
+        b = row_of(cache, child_of(store, node, 1))
+        if width_of(store) > 2:
+            c = row_of(cache, child_of(store, node, 2))
+        else:
+            c = 0
         wild = scorer.is_wild[a] | scorer.is_wild[b] | scorer.is_wild[c]
         if code >= NUMBER:
             fill_leaf(table, code, store.payloads[node] if code == NUMBER else 0.0, 0, rows[row, :count])
         else:
             apply(table, code, rows[a], rows[b], rows[c], rows[row, :count])
         scorer.is_wild[row] = wild or (code >= DIV and is_wild(code, rows[a, :count], rows[b, :count]))
-        own_waves = 0.0 if not EXP <= code <= COS else 0.5 if code < SIN else 1.0
+        if not EXP <= code <= COS:
+            own_waves = 0.0
+        elif code < SIN:
+            own_waves = 0.5
+        else:
+            own_waves = 1.0
         scorer.waves[row] = scorer.waves[a] + scorer.waves[b] + scorer.waves[c] + own_waves
         node = next_to_compute(cache, node)
     return row_of(cache, root)
@@ -111,10 +130,14 @@ def fitness_of(scorer: Scorer, error: float) -> float:
 @kernel
 def _scaled_error(scorer: Scorer, outputs: Floats, size: int) -> float:
     """A slope and an intercept take two nodes each, and are only allowed where the size limit has room."""
-    fit, room = scorer.table.fit, scorer.max_size - size
+    fit = scorer.table.fit
+    room = scorer.max_size - size
     freedom = scorer.freedom if room >= 4 else 0
     if scorer.freedom == LINE and 2 <= room < 4:
-        freedom = SLOPE if fit_line(fit, outputs, SLOPE) < fit_line(fit, outputs, INTERCEPT) else INTERCEPT
+        if fit_line(fit, outputs, SLOPE) < fit_line(fit, outputs, INTERCEPT):
+            freedom = SLOPE
+        else:
+            freedom = INTERCEPT
     return math.sqrt(fit_line(fit, outputs, freedom)) * fit.unit
 
 
@@ -135,10 +158,12 @@ def _share_far_off(scorer: Scorer, outputs: Floats) -> float:
 
 @kernel
 def score(scorer: Scorer, members: Members) -> None:
-    fit, training = scorer.table.fit, scorer.training
+    fit = scorer.table.fit
+    training = scorer.training
     for index in range(len(members)):
         member = members[index]
-        row, size = _row_for(scorer, member["root"]), size_of(scorer.table.store, member["root"])
+        row = _row_for(scorer, member["root"])
+        size = size_of(scorer.table.store, member["root"])
         outputs = scorer.rows[row, : len(fit.target)]
         error = check = _scaled_error(scorer, outputs[:training], size)
         if training < len(outputs):
@@ -156,7 +181,8 @@ def score(scorer: Scorer, members: Members) -> None:
                 error = max(error, scorer.tolerance * (1 + far_off))
             error *= error > scorer.tolerance * 0.1**digits
         error = _rounded(error * (WILD_FACTOR if scorer.is_wild[row] else 1.0))
-        member["error"], member["fitness"] = error, fitness_of(scorer, error)
+        member["error"] = error
+        member["fitness"] = fitness_of(scorer, error)
         if member["fitness"] > 0 and error:
             member["fitness"] /= 1 + scorer.wave_discount * scorer.waves[row]
         first_miss = (fit.slope * outputs[0] + fit.intercept - fit.target[0]) * fit.unit / scorer.baseline
@@ -171,5 +197,6 @@ def errors_on(scorer: Scorer, members: Members, rows: Ints, errors: FloatTable) 
         _scaled_error(scorer, outputs[: scorer.training], members[index]["size"])
         for case in range(len(rows)):
             value = fit.slope * outputs[rows[case]] + fit.intercept
-            value = 1 / (1 + math.exp(-value)) if fit.loss == LOGISTIC else value
+            if fit.loss == LOGISTIC:
+                value = 1 / (1 + math.exp(-value))
             errors[index, case] = abs(value - fit.target[rows[case]]) * fit.unit

@@ -33,9 +33,12 @@ from mgp_logic.domains.regression.numerics.tape import PADDED
 from mgp_logic.terms.store import NONE
 
 # How much an argument may change from the least row to the greatest.
-MAX_GROWTH, MAX_ANGLE, MAX_STEEPNESS = 8.0, 60.0, 8.0
+MAX_GROWTH = 8.0
+MAX_ANGLE = 60.0
+MAX_STEEPNESS = 8.0
 # A singularity lies outside the rows' range, by between these multiples of it.
-NEAREST_POLE, FURTHEST_POLE = 0.02, 3.0
+NEAREST_POLE = 0.02
+FURTHEST_POLE = 3.0
 # A third of the shapes are two functions, the inner first: a sigmoid, a bell, a peak or a hyperbola.
 PAIRS = ((EXP, DIV), (EXP, DIV), (SQUARE, EXP), (SQUARE, DIV), (SQUARE, SQRT))
 
@@ -46,7 +49,8 @@ class Shapes(Struct):
     arguments: FloatTable
 
     def __init__(self, table: Table):
-        self.table, self.arguments = table, np.zeros((3, PADDED))
+        self.table = table
+        self.arguments = np.zeros((3, PADDED))
         offered = np.flatnonzero(table.symbol_of_code[:NUMBER] >= 0).tolist()
         codes = [code for code in offered if code >= DIV and code != NEG]
         # Reciprocals, exponentials and logarithms are what laws most often have.
@@ -71,8 +75,11 @@ def linear_of(table: Table, node: int, factor: float, offset: float) -> int:
 
 @kernel
 def _draw_line(stream: Stream, code: int, low: float, high: float, rows: int) -> tuple[float, float]:
-    span, largest, within = high - low, max(-low, high), low + (high - low) * draw_fraction(stream)
-    sign, is_plain = 1.0 - 2 * draw_below(stream, 2), draw_below(stream, 5) < 2
+    span = high - low
+    largest = max(-low, high)
+    within = low + (high - low) * draw_fraction(stream)
+    sign = 1.0 - 2 * draw_below(stream, 2)
+    is_plain = draw_below(stream, 5) < 2
     if code == EXP:
         return sign * min(draw_between(stream, 0.3, MAX_GROWTH) / span, 100 / largest), 0.0
     if code == SIN or code == COS:  # noqa: SIM109
@@ -80,7 +87,9 @@ def _draw_line(stream: Stream, code: int, low: float, high: float, rows: int) ->
         return angle / span, 0.0 if is_plain else math.pi * draw_fraction(stream)
     if code == DIV or code == POW or code == SQRT or code == LOG:  # noqa: SIM109
         margin = span * draw_between(stream, NEAREST_POLE, FURTHEST_POLE)
-        return (1.0, 0.0) if is_plain and low >= 0 else (sign, margin + (high if sign < 0 else -low))
+        if is_plain and low >= 0:
+            return (1.0, 0.0)
+        return (sign, margin + (high if sign < 0 else -low))
     if code == MIN or code == MAX:  # noqa: SIM109
         return 1.0, 0.0
     if code == SQUARE or code == ABS or code == IF:  # noqa: SIM109
@@ -93,7 +102,8 @@ def _draw_line(stream: Stream, code: int, low: float, high: float, rows: int) ->
 
 @kernel
 def _wrap(shapes: Shapes, stream: Stream, code: int, node: int, values: Floats, out: Floats) -> int:
-    table, (low, high, _) = shapes.table, extent(values)
+    table = shapes.table
+    low, high, _ = extent(values)
     if not (has(table, code) and has(table, NUMBER) and has(table, MUL) and has(table, ADD) and low < high):
         return NONE
     factor, offset = _draw_line(stream, code, low, high, len(values))
@@ -101,10 +111,14 @@ def _wrap(shapes: Shapes, stream: Stream, code: int, node: int, values: Floats, 
     if code == POW:
         second = 6 * draw_fraction(stream) - 2.5
     second = 1.0 if code == DIV or code == IF else second  # noqa: SIM109
-    inside, other, zeros = shapes.arguments[0], shapes.arguments[1], shapes.arguments[2]
+    inside = shapes.arguments[0]
+    other = shapes.arguments[1]
+    zeros = shapes.arguments[2]
     for i in range(len(values)):
-        inside[i], other[i] = factor * values[i] + offset, second
-    line, constant = linear_of(table, node, factor, offset), leaf_of(table, NUMBER, second)
+        inside[i] = factor * values[i] + offset
+        other[i] = second
+    line = linear_of(table, node, factor, offset)
+    constant = leaf_of(table, NUMBER, second)
     if code == DIV:
         apply(table, code, other, inside, zeros, out)
         return node_of(table, code, constant, line)
@@ -121,4 +135,6 @@ def draw_shape(shapes: Shapes, stream: Stream, node: int, values: Floats, out: F
         return _wrap(shapes, stream, shapes.codes[draw_below(stream, len(shapes.codes))], node, values, out)
     inner, outer = PAIRS[draw_below(stream, len(PAIRS))]
     node = _wrap(shapes, stream, inner, node, values, out)
-    return _wrap(shapes, stream, outer, node, out, out) if node else NONE
+    if node:
+        return _wrap(shapes, stream, outer, node, out, out)
+    return NONE

@@ -29,14 +29,16 @@ class Pareto(Admission):
         return population.spec.size
 
     def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
-        members, places = population.members, population.spec.size
+        members = population.members
+        places = population.spec.size
         sizes, fitness, behaviours = (
             np.concatenate((members[key], children[key])) for key in ("size", "fitness", "behaviour")
         )
         order = np.lexsort((-fitness, sizes))
         order = order[np.sort(np.unique(behaviours[order], return_index=True)[1])]
         if self.resolution:
-            steps, ordered = np.rint(fitness[order] / self.resolution), sizes[order]
+            steps = np.rint(fitness[order] / self.resolution)
+            ordered = sizes[order]
             order = order[np.append(True, (steps[1:] != steps[:-1]) | (ordered[1:] != ordered[:-1]))]
         if self.growth is not None:
             order = order[sizes[order] <= self.first_size + self.growth * population.changed_at]
@@ -49,11 +51,21 @@ class Pareto(Admission):
 @kernel
 def _number_fronts(fitness: Floats) -> Ints:
     """Taken from the smallest up, a tree joins the first front whose fittest so far it beats."""
-    fronts, fittest, count = np.empty(len(fitness), np.int32), np.empty(len(fitness)), 0
+    fronts = np.empty(len(fitness), np.int32)
+    fittest = np.empty(len(fitness))
+    count = 0
     for index in range(len(fitness)):
-        low, high = 0, count
+        low = 0
+        high = count
         while low < high:
             middle = (low + high) // 2
-            low, high = (low, middle) if fittest[middle] < fitness[index] else (middle + 1, high)
-        fronts[index], fittest[low], count = low, fitness[index], max(count, low + 1)
+            if fittest[middle] < fitness[index]:
+                low = low
+                high = middle
+            else:
+                low = middle + 1
+                high = high
+        fronts[index] = low
+        fittest[low] = fitness[index]
+        count = max(count, low + 1)
     return fronts

@@ -20,7 +20,8 @@ class Generational(Admission):
         return population.spec.size - population.spec.elitism
 
     def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
-        members, places = population.members, population.spec.size - len(children)
+        members = population.members
+        places = population.spec.size - len(children)
         if places <= 0:
             return slice(0), slice(None)
         best = np.lexsort((members["size"], -members["fitness"]))[:places]

@@ -26,7 +26,9 @@ class Steady(Admission):
     node_cost: Amount = 0.0
 
     def _kept(self, population: PopulationView) -> int:
-        return len(population.spec.seeds) if self.keep_seeds else 0
+        if self.keep_seeds:
+            return len(population.spec.seeds)
+        return 0
 
     def births(self, population: PopulationView) -> int:
         spec = population.spec

@@ -54,7 +54,9 @@ def proportionate_change(parent: float, child: float, cap: float) -> float:
     if child == parent:
         return 1.0
     ratio = 1 + (child - parent) / abs(parent)
-    return cap * (child > parent) if np.isnan(ratio) else min(max(ratio, 0.0), cap)
+    if np.isnan(ratio):
+        return cap * (child > parent)
+    return min(max(ratio, 0.0), cap)
 
 
 @kernel
@@ -78,14 +80,18 @@ def _pay(accounts: FloatTable, trials: Trials, discount: float, cap: float) -> N
 def _mean_earnings(accounts: FloatTable, discount: float, initial: float) -> Floats:
     fitness = np.empty(len(accounts))
     for operator in range(len(accounts)):
-        total, generations = 0.0, 0
+        total = 0.0
+        generations = 0
         for start in range(0, accounts.shape[1], _COLUMNS):
             tried = accounts[operator, start + _TRIED]
             if tried:
                 factor = 1.0 if accounts[operator, start + _CHANGED] else discount
                 total += factor * accounts[operator, start + _EARNED] / tried
                 generations += 1
-        fitness[operator] = total / generations if generations else initial
+        if generations:
+            fitness[operator] = total / generations
+        else:
+            fitness[operator] = initial
     return fitness
 
 
@@ -94,6 +100,7 @@ def _age(accounts: FloatTable) -> None:
     for operator in range(len(accounts)):
         if accounts[operator, _TRIED]:
             for column in range(accounts.shape[1] - 1, -1, -1):
-                accounts[operator, column] = (
-                    accounts[operator, column - _COLUMNS] if column >= _COLUMNS else 0.0
-                )
+                if column >= _COLUMNS:
+                    accounts[operator, column] = accounts[operator, column - _COLUMNS]
+                else:
+                    accounts[operator, column] = 0.0

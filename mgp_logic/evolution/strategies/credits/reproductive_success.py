@@ -55,7 +55,9 @@ def _relative_rates(accounts: FloatTable, prior: float) -> Floats:
         tried += accounts[operator, _TRIED]
     rates = np.empty(len(accounts))
     for operator in range(len(accounts)):
-        expected = earned * accounts[operator, _TRIED] / tried if tried else 0.0
+        expected = 0.0
+        if tried:
+            expected = earned * accounts[operator, _TRIED] / tried
         rates[operator] = (accounts[operator, _EARNED] + prior) / (expected + prior)
     return rates
 

@@ -37,9 +37,11 @@ class Auto(Selection):
     evenly: Share = 0.0
 
     def select(self, population: PopulationView, count: int) -> Ints:
-        if (objectives := population.objectives(population.members)) is not None:
+        objectives = population.objectives(population.members)
+        if objectives is not None:
             return hold_tournaments(population.stream, pareto_standing(objectives), 2, count)
-        members, stream = population.members, population.stream
+        members = population.members
+        stream = population.stream
         if population.evaluator and population.evaluator.has_cases:
             chosen = select_by_cases(population, count, self.epsilon, prefer_small=True)
             share = self.by_size_with_cases

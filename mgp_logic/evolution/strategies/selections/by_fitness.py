@@ -43,7 +43,8 @@ def hold_tournaments(stream: Stream, fitness: Floats, size: int, count: int) -> 
             rival = draw_below(stream, len(fitness))
             score = fitness[np.uint64(rival)]
             winner += (rival - winner) * (score > best)
-            best = score if score > best else best
+            if score > best:
+                best = score
         winners[index] = winner
     return winners
 
@@ -51,7 +52,9 @@ def hold_tournaments(stream: Stream, fitness: Floats, size: int, count: int) -> 
 @kernel
 def _spin(stream: Stream, cumulative: Floats, chosen: Ints) -> None:
     """Each draw starts its search from a guide: the first position that reaches into its slice of the total."""
-    slices, total, position = 2 * len(cumulative), cumulative[-1], 0
+    slices = 2 * len(cumulative)
+    total = cumulative[-1]
+    position = 0
     guide = np.empty(slices, np.int32)
     for part in range(slices):
         while cumulative[position] <= total * part / slices:
@@ -75,7 +78,8 @@ def mix_in(stream: Stream, chosen: Ints, others: Ints, share: float) -> None:
 
 def spin(stream: Stream, weights: Floats, count: int) -> Ints:
     """Independent draws by weight, or uniform ones if every weight is zero."""
-    chosen, cumulative = np.empty(count, np.int32), weights.cumsum()
+    chosen = np.empty(count, np.int32)
+    cumulative = weights.cumsum()
     _spin(stream, cumulative if cumulative[-1] > 0 else np.arange(1.0, len(weights) + 1), chosen)
     return chosen
 
@@ -87,7 +91,9 @@ def apportion(stream: Stream, weights: Floats, count: int) -> Ints:
     total = 0.0
     for weight in weights:
         total += weight
-    offset, position, reached = draw_fraction(stream), 0, weights[0]
+    offset = draw_fraction(stream)
+    position = 0
+    reached = weights[0]
     for index in range(count):
         while reached * count <= (index + offset) * total and position + 1 < len(weights):
             position += 1
@@ -130,7 +136,8 @@ class Rank(Selection):
         if self.prefer_seeds:
             is_seed = (np.arange(len(scores)) < len(population.spec.seeds)) & (scores > -np.inf)
             scores = np.where(is_seed, np.nextafter(scores, np.inf), scores)
-        order, curve = np.argsort(-scores).astype(np.int32), _chances(self.curve, self.pressure, len(scores))
+        order = np.argsort(-scores).astype(np.int32)
+        curve = _chances(self.curve, self.pressure, len(scores))
         return spin(population.stream, _share_among_ties(scores, order, curve), count)
 
 
@@ -139,20 +146,28 @@ def _chances(curve: str, pressure: float, count: int) -> Floats:
     ranks = np.arange(count, dtype=np.float64)
     if curve == "power":
         return (ranks + 1) ** -pressure
-    slope = 2 * (pressure - 1) if pressure <= 2 else pressure**2 / 2
+    if pressure <= 2:
+        slope = 2 * (pressure - 1)
+    else:
+        slope = pressure**2 / 2
     return np.maximum(pressure - slope * ranks / max(count - 1, 1), 0)
 
 
 @kernel
 def _share_among_ties(scores: Floats, order: Ints, curve: Floats) -> Floats:
     weights = np.empty(len(scores))
-    start, total = 0, 0.0
+    start = 0
+    total = 0.0
     for rank in range(len(order)):
         total += curve[rank]
         if rank + 1 == len(order) or scores[order[rank + 1]] != scores[order[rank]]:
             for tied in range(start, rank + 1):
-                weights[order[tied]] = total / (rank + 1 - start) if scores[order[tied]] > -np.inf else 0.0
-            start, total = rank + 1, 0.0
+                if scores[order[tied]] > -np.inf:
+                    weights[order[tied]] = total / (rank + 1 - start)
+                else:
+                    weights[order[tied]] = 0.0
+            start = rank + 1
+            total = 0.0
     return weights
 
 
@@ -169,13 +184,17 @@ class Proportionate(Selection):
 
     def select(self, population: PopulationView, count: int) -> Ints:
         fitness = population.members["fitness"]
-        weights, finite = np.zeros(len(fitness)), np.isfinite(fitness)
+        weights = np.zeros(len(fitness))
+        finite = np.isfinite(fitness)
         if (fitness == np.inf).any():
             weights[fitness == np.inf] = 1
         elif finite.any():
             # Halving first keeps the difference of huge values finite.
             shifted = fitness[finite] / 2 - fitness[finite].min() / 2
-            weights[finite] = shifted / shifted.max() + self.floor if shifted.any() else 1
+            if shifted.any():
+                weights[finite] = shifted / shifted.max() + self.floor
+            else:
+                weights[finite] = 1
         return spin(population.stream, weights**self.power, count)
 
 

@@ -31,10 +31,12 @@ class Lexicase(Selection):
 
 
 def select_by_cases(population: PopulationView, count: int, epsilon: bool, prefer_small: bool) -> Ints:
-    members, stream = population.members, population.stream
+    members = population.members
+    stream = population.stream
     # Members that behave alike pass and fail together, so one of each kind is enough.
     order, starts, ends = _group(members, np.lexsort((members["size"], members["behaviour"])), prefer_small)
-    cases, kinds = population.cases(members[order[starts]]), np.empty(count, np.int32)
+    cases = population.cases(members[order[starts]])
+    kinds = np.empty(count, np.int32)
     if cases.dtype == np.uint64:
         _by_bits(stream, cast(WordTable, cases), kinds)
     else:
@@ -48,12 +50,12 @@ def select_by_cases(population: PopulationView, count: int, epsilon: bool, prefe
 @kernel
 def _group(members: Members, by_behaviour: Longs, prefer_small: bool) -> tuple[Ints, Ints, Ints]:
     """The positions of the members that may be chosen, and where each kind starts and ends among them."""
-    order, starts, ends = (
-        np.empty(len(members), np.int32),
-        np.empty(len(members), np.int32),
-        np.empty(len(members), np.int32),
-    )
-    any_usable, count, kinds = False, 0, 0
+    order = np.empty(len(members), np.int32)
+    starts = np.empty(len(members), np.int32)
+    ends = np.empty(len(members), np.int32)
+    any_usable = False
+    count = 0
+    kinds = 0
     for index in range(len(members)):
         any_usable |= members[index]["fitness"] > -np.inf
     for index in by_behaviour:
@@ -101,7 +103,8 @@ def _by_bits(stream: Stream, failures: WordTable, winners: Ints) -> None:
             while bits:
                 failing[64 * word + lowest_one(bits), kind >> 6] |= one << np.uint64(kind & 63)
                 bits &= bits - one
-    order, cases = np.empty(64 * words, np.int32), 0
+    order = np.empty(64 * words, np.int32)
+    cases = 0
     for case in range(64 * words):
         order[cases] = case
         cases += count_ones(telling[case >> 6] >> np.uint64(case & 63) & one)
@@ -110,9 +113,11 @@ def _by_bits(stream: Stream, failures: WordTable, winners: Ints) -> None:
     for index in range(len(winners)):
         for word in range(len(pool)):
             pool[word] = ~np.uint64(0) >> np.uint64(max(0, 64 * (word + 1) - kinds))
-        left, step = kinds, 0
+        left = kinds
+        step = 0
         while left > 2 and step < cases:
-            row, passing = np.uint64(_next_case(stream, order, step)), 0
+            row = np.uint64(_next_case(stream, order, step))
+            passing = 0
             step += 1
             for word in range(len(pool)):
                 passing += count_ones(pool[word] & ~failing[row, word])
@@ -126,7 +131,12 @@ def _by_bits(stream: Stream, failures: WordTable, winners: Ints) -> None:
             bits = pool[word]
             while bits:
                 kind = 64 * word + lowest_one(bits)
-                winner, rival = (kind, rival) if skip == 0 else (winner, kind)
+                if skip == 0:
+                    winner = kind
+                    rival = rival
+                else:
+                    winner = winner
+                    rival = kind
                 bits &= bits - one
                 skip -= 1
         if left == 2:
@@ -157,7 +167,8 @@ def _keep_best(errors: Floats, margin: float, pool: Ints, count: int) -> int:
 def _by_errors(stream: Stream, errors: FloatTable, margins: Floats, winners: Ints) -> None:
     """`errors` has a row per case."""
     cases, kinds = errors.shape
-    order, pool = np.empty(cases, np.int32), np.empty(kinds, np.int32)
+    order = np.empty(cases, np.int32)
+    pool = np.empty(kinds, np.int32)
     for case in range(cases):
         order[case] = case
     # The first case of a selection costs the most, and always leaves the same members, so those are kept.
