@@ -1,10 +1,12 @@
 from .conformance import ConformanceError as ConformanceError
 from .conformance import check_domain as check_domain
+from .domains.boolean.application import apply_operator as apply_operator
 from .domains.boolean.benchmarks import majority as majority
 from .domains.boolean.benchmarks import multiplexer as multiplexer
 from .domains.boolean.benchmarks import parity as parity
 from .domains.boolean.benchmarks import truth_table as truth_table
 from .domains.boolean.problem import TruthTable as TruthTable
+from .domains.boolean.result import BooleanResult as BooleanResult
 from .domains.custom.interpreter import Interpreter as Interpreter
 from .domains.custom.problem import CustomProblem as CustomProblem
 from .domains.programs.filling.fill import Filled as Filled
@@ -25,6 +27,7 @@ from .domains.regression.estimators import SymbolicClassifier as SymbolicClassif
 from .domains.regression.estimators import SymbolicRegressor as SymbolicRegressor
 from .domains.regression.plots import plot_front as plot_front
 from .domains.regression.problem import Regression as Regression
+from .domains.regression.result import RegressionResult as RegressionResult
 from .domains.table.problems import table as table
 from .errors import FitnessError as FitnessError
 from .errors import InputError as InputError
@@ -36,9 +39,9 @@ from .evolution.explanation.explanation import Explanation as Explanation
 from .evolution.loop.run import Run as Run
 from .evolution.result import Result as Result
 from .evolution.setups.budget import Budget as Budget
+from .evolution.setups.configure import configure as configure
 from .evolution.setups.files import load_setup as load_setup
 from .evolution.setups.files import save_setup as save_setup
-from .evolution.setups.graph import configure as configure
 from .evolution.setups.nodes import FixedOperators as FixedOperators
 from .evolution.setups.nodes import Operators as Operators
 from .evolution.setups.nodes import Penalty as Penalty
@@ -66,7 +69,6 @@ from .interop.deap import DeapOperators as DeapOperators
 from .languages.language import Language as Language
 from .logic.formulas import parse_formula as parse_formula
 from .logic.rules import Rules as Rules
-from .operators.application import apply_operator as apply_operator
 from .problems.loading import load_problem as load_problem
 from .problems.problem import Answer as Answer
 from .problems.problem import Evaluator as Evaluator

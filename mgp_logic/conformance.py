@@ -12,8 +12,11 @@ from mgp_logic.errors import InputError, MgpError
 from mgp_logic.evolution.evolve import evolve, resume
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
-from mgp_logic.problems.problem import Problem
+from mgp_logic.problems.problem import Limits, Problem
+from mgp_logic.problems.protocols import missing_members
 from mgp_logic.registry import load, problem_class
+from mgp_logic.studies.defaults import defaults_of
+from mgp_logic.terms.store import Store
 
 GENERATIONS = 4
 Check = Callable[[Problem], None]
@@ -82,11 +85,22 @@ def _check_record(problem: Problem) -> None:
     _require(len(set(problem.outputs)) == len(problem.outputs) > 0, "name each of its `outputs` once")
     for part in _parts(problem):
         load(part)
+    defaults_of(problem.domain)
+
+
+def _check_protocols(problem: Problem) -> None:
+    evaluator = problem.evaluator(Store(problem.language.symbols), Limits(1, 1, 1_000_000))
+    missing = missing_members(evaluator)
+    evaluator.close()
+    _require(
+        not missing,
+        f"the evaluator has a part of a protocol, which the engine ignores; add {', '.join(missing)}",
+    )
 
 
 def _check_scores(problem: Problem) -> None:
     def look(run: Run) -> None:
-        for base in run.parts.bases:
+        for base in run.bases:
             scored = base.members[np.isfinite(base.members["fitness"])]
             _require(
                 not np.isnan(scored["error"]).any(),
@@ -106,12 +120,8 @@ def _check_repeats(problem: Problem) -> None:
 
 
 def _check_node_numbers(problem: Problem) -> None:
-    def renumber(run: Run) -> None:
-        for store in run.parts.stores:
-            run.reclaim(store)
-
     fix = "the run changed when nodes were renumbered; key caches on trees, or list your nodes in `roots`"
-    _require(_same(_run(problem), _run(problem, callback=renumber)), fix)
+    _require(_same(_run(problem), _run(problem, callback=Run.reclaim)), fix)
 
 
 def _check_memory(problem: Problem) -> None:
@@ -168,6 +178,7 @@ def _check_outputs(problem: Problem) -> None:
 
 _CHECKS: dict[str, Check] = {
     "record": _check_record,
+    "protocols": _check_protocols,
     "scores": _check_scores,
     "repeats": _check_repeats,
     "node numbers": _check_node_numbers,

@@ -10,6 +10,11 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 
 
+def is_shipped(module: str) -> bool:
+    """Whether the module of this name is part of the package."""
+    return module.startswith(f"{__package__}.")
+
+
 @functools.cache
 def is_own(name: str) -> bool:
     """Whether code from this file or notebook cell is the user's."""

@@ -7,7 +7,7 @@ that listing the domains imports none of their code.
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,25 +29,19 @@ class Domain:
         readers: Functions from a source to a problem. The key `"name:"` takes the text after that prefix,
             `".ext"` the path of such a file, `"/"` that of a folder, and `""` any other text, for which it may
             return None. A list of problems is a collection, for training.
-        setups: A folder of set-up files. Without a `default.toml` there, the default is standard GP.
+        setups: A folder of set-up files. Without a `default.toml` there, the default is standard GP. A
+            `studies.toml` there holds its defaults for a census, a study and a training.
         primitives: A function from the `Rules` in force to the domain's own primitives, which may be Python
             functions.
         tuning: A frozen dataclass of the numbers that steer those primitives. A population's `tuning`
             changes its fields, and primitives read it as `target.tuning`.
         strategies: Its selections, credit schemes and admissions, by name.
         exporters: Functions from a `Result` to the text of a file, by the file's suffix.
+        result: A subclass of `Result` with methods of its own, for runs that have no other kind of problem.
         view: A function from a `Result` to what the command prints: `str()` of it, or its `to_data()`.
-        helpers: Where several jobs search side by side, a class that starts them, as `evolution.run.Helpers`.
         commands: Its `click` commands, by name.
         sympy: A function that gives, for each name and arity of its symbols, what builds it in sympy.
         sample: A function from the names in an operator language to a small problem for a census.
-        marks: The names in an operator language that call for this domain's sample, besides its own primitives.
-        sample_depth: The depth of the random trees that a census draws.
-        census: Other defaults for a census, such as smaller counts where scoring is slow.
-        study_setup: The set-up that a study starts from when it varies the operator language.
-        training_cost: What training counts as a run's cost, unless it is told otherwise.
-        training_offspring: How long a run is in a training that has no CPU limit.
-        is_default: Whether it is the domain that is meant where no problem is named.
     """
 
     kind: str
@@ -58,18 +52,11 @@ class Domain:
     tuning: Part | None = None
     strategies: Mapping[str, Part] = field(default_factory=dict)
     exporters: Mapping[str, Part] = field(default_factory=dict)
+    result: Part | None = None
     view: Part | None = None
-    helpers: Part | None = None
     commands: Mapping[str, Part] = field(default_factory=dict)
     sympy: Part | None = None
     sample: Part | None = None
-    marks: Collection[str] = ()
-    sample_depth: int = 7
-    census: Mapping[str, int] = field(default_factory=dict)
-    study_setup: str = "default"
-    training_cost: str = "evaluations"
-    training_offspring: int = 2000
-    is_default: bool = False
 
 
 _defined: dict[str, tuple[Domain, type]] = {}
@@ -97,7 +84,14 @@ def domains() -> Iterator[Domain]:
 
 
 def default_domain() -> Domain:
-    return next(domain for domain in domains() if domain.is_default)
+    """The one that is meant where no problem is named: the first that reads a bare formula."""
+    return next(domain for domain in domains() if "" in domain.readers)
+
+
+def only_domain(problems: Iterable[Any]) -> Domain | None:
+    """The domain of these problems, if they share one."""
+    found: set[Domain] = {problem.domain for problem in problems}
+    return found.pop() if len(found) == 1 else None
 
 
 def find_domain(kind: str) -> Domain | None:

@@ -41,7 +41,7 @@ def drawn_by(operators, bias, seeds=(), **settings):
     problem = mgp.CustomProblem(GRAMMAR, lambda tree: 0, inputs=["a1", "b1"], noisy=False)
     base = mgp.Population("base", problem, bias=bias, seeds=seeds, **{"size": len(seeds) or 400} | settings)
     run = mgp.Run(nx.DiGraph([(mgp.FixedOperators("fixed", operators), base)]), seed=1)
-    run.found()
+    run.initialise()
     if seeds:
         run.step()
     return [problem.format(tree) for tree in run.population("base").terms()]

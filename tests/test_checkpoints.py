@@ -14,6 +14,7 @@ import pytest
 
 import mgp_logic as mgp
 from mgp_logic.evolution.storage import checkpoints
+from mgp_logic.evolution.storage.loading import load_run
 from tests.command import MGP, REPOSITORY, environment, mgp_json, mgp_process, mgp_refusal, untimed
 
 SETUPS = ["gp", "edmonds", "edmonds-gp", "stacked", "reflexive", "default"]
@@ -135,7 +136,7 @@ for _ in range(50):
     assert os.waitpid(child, 0)[1] == signal.SIGKILL
 """
     subprocess.run([MGP[0], "-c", script, tmp_path], env=environment(), check=True, timeout=300)
-    total = checkpoints.load_run(tmp_path / checkpoints.FILE).generation + 5
+    total = load_run(tmp_path / checkpoints.FILE).generation + 5
     assert total > 55
     straight = mgp.evolve(mgp.parity(5), "stacked", seed=5, population=80, stop="budget", generations=total)
     assert_same(mgp.resume(tmp_path, generations=total), straight)
@@ -149,7 +150,7 @@ def test_ctrl_c_returns_the_best_so_far_and_saves_it(tmp_path):
     )
     try:
         file = tmp_path / checkpoints.FILE
-        while process.poll() is None and not (file.exists() and checkpoints.load_run(file).generation > 0):
+        while process.poll() is None and not (file.exists() and load_run(file).generation > 0):
             time.sleep(0.1)
         process.send_signal(signal.SIGINT)
         printed = process.communicate(timeout=60)[0].decode()
@@ -158,7 +159,7 @@ def test_ctrl_c_returns_the_best_so_far_and_saves_it(tmp_path):
     assert process.returncode == 0
     assert "y0 = " in printed
     assert "stopped: interrupted" in printed
-    assert f"\n{checkpoints.load_run(file).generation:,} generations" in printed
+    assert f"\n{load_run(file).generation:,} generations" in printed
 
 
 def test_a_damaged_compile_cache_is_rebuilt(tmp_path):

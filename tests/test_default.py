@@ -119,11 +119,7 @@ def test_memory_reclamation_and_resuming_change_nothing(tmp_path):
     problem, budget = random_table(2, outputs=2), {"seed": 3, "generations": 45}
     straight = mgp.evolve(problem, **budget)
 
-    def reclaim(run):
-        for store in run.parts.stores:
-            run.reclaim(store)
-
-    assert outcome(mgp.evolve(problem, memory=0, callback=reclaim, **budget)) == outcome(straight)
+    assert outcome(mgp.evolve(problem, memory=0, callback=mgp.Run.reclaim, **budget)) == outcome(straight)
     mgp.evolve(problem, seed=3, generations=17, out=tmp_path)
     assert outcome(mgp.resume(tmp_path, generations=45)) == outcome(straight)
     assert outcome(pickle.loads(pickle.dumps(straight))) == outcome(straight)

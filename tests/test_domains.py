@@ -23,6 +23,9 @@ PROBLEMS = {
     "regression": lambda: mgp.table({"x": X, "y": np.exp(X) / (1 + X)}),
     "proof": lambda: mgp.proof_problem("~~p -> p"),
     "custom": lambda: mgp.CustomProblem("boolean", lambda tree: [tree.size % 7, tree.depth], inputs=["a"]),
+    "programs": lambda: mgp.Synthesis(
+        '(synth-fun f ((x String)) String) (constraint (= (f "ab cd") "cd")) (constraint (= (f "e f") "f"))'
+    ),
     "countdown": lambda: mgp.load_problem(GAME),
 }
 
@@ -34,8 +37,8 @@ def test_each_domain_conforms(kind):
     assert "resuming" in mgp.check_domain(problem)
 
 
-def broken(score=Scorer.score, **members):
-    scorer = type("Broken", (Scorer,), {"score": score, "known": None})
+def broken(score=Scorer.score, more=(), **members):
+    scorer = type("Broken", (Scorer,), {"score": score, "known": None, **dict(more)})
     members |= {
         "domain": mgp.Domain(kind="broken"),
         "evaluator": lambda self, store, limits: scorer(self.target, store),
@@ -57,6 +60,7 @@ def by_node_number(self, members, output):
     ("make", "check"),
     [
         (lambda: broken(noisy), "repeats"),
+        (lambda: broken(more={"progress": lambda self, output: (False, 0.0)}), "protocols"),
         (lambda: broken(by_node_number), "node numbers"),
         (lambda: broken(to_data=lambda self: ({"target": 1, "numbers": self.numbers}, {})), "resuming"),
         (lambda: broken(parse=lambda self, text: mgp.Term("n3")), "text"),
@@ -66,6 +70,14 @@ def by_node_number(self, members, output):
 def test_the_check_names_what_is_broken(make, check):
     with pytest.raises(mgp.ConformanceError, match=f"- {check}:"):
         mgp.check_domain(make())
+
+
+def test_a_misspelt_key_in_the_defaults_for_studies_is_refused(tmp_path):
+    (tmp_path / "studies.toml").write_text("trainig_offspring = 5")
+    domain = mgp.Domain(kind="misspelt", setups=tmp_path)
+    problem = type("Misspelt", (Countdown,), {"domain": domain})(9, [2, 3])
+    with pytest.raises(mgp.InputError, match=r"studies\.toml: .*trainig_offspring.*training_offspring"):
+        mgp.census("mutation", problem=problem)
 
 
 def test_the_example_uses_public_names_only():
@@ -118,8 +130,8 @@ def test_a_run_loads_the_code_of_its_own_domain_only():
     assert loaded == {"boolean"}
 
 
-def test_a_default_that_was_loaded_without_a_problem_is_refused_once_edited_for_another_kind():
-    setup = mgp.load_setup("default")
-    setup.add_edge(mgp.FixedOperators("more", "rand1"), next(node for node in setup if node.name == "base"))
-    with pytest.raises(mgp.InputError, match=r"load_setup\('default', problem\)"):
-        mgp.evolve(GAME, setup)
+def test_only_the_engine_reaches_into_the_parts_of_a_run():
+    files = (REPOSITORY / "mgp_logic").rglob("*.py")
+    outside = [file for file in files if "evolution" not in file.parts]
+    assert len(outside) > 100
+    assert [file.name for file in outside if "run.parts" in file.read_text()] == []

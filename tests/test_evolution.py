@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 import mgp_logic as mgp
-from mgp_logic.evolution.evolve import finish, prepare
+from mgp_logic.evolution.loop.finish import finish
+from mgp_logic.evolution.setups.preparation import prepare
 from tests import reference
 from tests.command import mgp_json, untimed
 
@@ -37,8 +38,7 @@ def test_reclamation_and_the_memory_budget_never_change_a_run(setup):
     options = {"population": 60, "generations": 12, "stop": "budget"}
     plain = mgp.evolve(mgp.parity(7), setup, seed=3, **options)
     run = mgp.Run(prepare(mgp.parity(7), setup, memory=0.003, **options), 3)
-    run.reclaim_margin = -(10**9)
-    assert timeless(finish(run)) == timeless(plain)
+    assert timeless(finish(run, [mgp.Run.reclaim])) == timeless(plain)
     assert timeless(mgp.evolve(mgp.parity(7), setup, seed=4, **options)) != timeless(plain)
 
 
@@ -53,7 +53,7 @@ def test_interleaved_runs_do_not_disturb_each_other():
     graph = prepare(mgp.parity(5), "edmonds", population=50, generations=6)
     runs = [mgp.Run(graph, 1), mgp.Run(graph, 1)]
     for run in runs:
-        run.found()
+        run.initialise()
     for run in runs * 6:
         run.step()
     assert timeless(runs[0].result()) == timeless(runs[1].result()) == timeless(mgp.evolve(graph, seed=1))
@@ -62,7 +62,7 @@ def test_interleaved_runs_do_not_disturb_each_other():
 def test_set_ups_with_one_seed_start_from_the_same_formulas():
     runs = [mgp.Run(prepare(mgp.parity(4), setup, population=30), 5) for setup in ("edmonds", "edmonds-gp")]
     for run in runs:
-        run.found()
+        run.initialise()
     assert runs[0].population("base").terms() == runs[1].population("base").terms()
 
 
@@ -177,7 +177,7 @@ def test_second_parents_can_come_from_another_population():
     graph = nx.DiGraph([(fixed(operators="bott2"), hosts, {"mates": donors})])
     graph.add_node(donors)
     run = mgp.Run(graph, 1)
-    run.found()
+    run.initialise()
     run.step()
     assert set(map(str, run.population("hosts").terms())) == {"and(not(x0), x2)"}
     assert set(run.population("hosts").members["error"]) == {mgp.parity(3).error_of("~x0 & x2")}

@@ -115,7 +115,7 @@ def test_neither_resuming_nor_reclaiming_changes_the_explanation(setup, tmp_path
         "parity:5",
         setup,
         generations=40,
-        callback=lambda run: [*map(run.reclaim, run.parts.stores)],
+        callback=mgp.Run.reclaim,
         **options,
     )
     assert len(assert_adds_up(whole).ancestry) >= 2

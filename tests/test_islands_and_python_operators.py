@@ -141,7 +141,7 @@ def test_sorted_edits_make_every_child_that_they_should_and_no_other(operator, c
     )
     graph.add_node(mates)
     run = mgp.Run(graph, 1)
-    run.found()
+    run.initialise()
     run.step()
     assert set(map(str, run.population("base").terms())) - {"choose(x, less(x, y), y)"} == children
 
@@ -156,9 +156,8 @@ def test_a_stuck_population_starts_afresh_and_the_result_keeps_its_best():
 
 
 def test_a_grammar_brings_evolving_operators_to_an_own_problem():
-    for setup in None, mgp.load_setup("default"):
-        result = mgp.evolve(LARGE, setup, grammar="mutation", seed=1, generations=2)
-        assert set(result.history["population"]) == {"base", "operators"}
+    result = mgp.evolve(LARGE, grammar="mutation", seed=1, generations=2)
+    assert set(result.history["population"]) == {"base", "operators"}
     with pytest.raises(mgp.InputError, match="no evolving operators"):
         mgp.evolve(LARGE, "gp", grammar="mutation")
 

@@ -60,7 +60,7 @@ def test_every_step_matches_the_reference():
 def offspring(operator, problem, seed_formula, size=3000, **settings):
     base = mgp.Population("base", problem, size=size, seeds=[seed_formula] * size, **settings)
     run = mgp.Run(nx.DiGraph([(mgp.FixedOperators("fixed", operator), base)]), seed=1)
-    run.found()
+    run.initialise()
     run.step()
     return run
 

@@ -171,12 +171,8 @@ def test_a_slow_fitness_stops_after_the_call_in_hand(stop, monkeypatch):
 
 
 def test_resuming_takes_the_problem_again(tmp_path):
-    def reclaim(run):
-        for store in run.parts.stores:
-            run.reclaim(store)
-
     expected = untimed(run(misses, selection="lexicase").to_data())
-    run(misses, selection="lexicase", generations=3, out=tmp_path, callback=reclaim)
+    run(misses, selection="lexicase", generations=3, out=tmp_path, callback=mgp.Run.reclaim)
     with pytest.raises(mgp.InputError, match="pass the problem again"):
         mgp.resume(tmp_path)
     with pytest.raises(mgp.InputError, match="another problem"):

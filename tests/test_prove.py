@@ -15,7 +15,7 @@ from sympy.abc import p, q
 import mgp_logic as mgp
 from mgp_logic.domains.proofs.checking.checker import replay, to_schema
 from mgp_logic.domains.proofs.commands import prove as command
-from mgp_logic.evolution.evolve import prepare
+from mgp_logic.evolution.setups.preparation import prepare
 from mgp_logic.logic.soundness import Models
 from tests.command import mgp_json, mgp_refusal, untimed
 from tests.test_proofs import metamath_accepts
@@ -96,7 +96,7 @@ def test_credit_makes_evolving_operators_yield_more_theorems():
     def filed(seed, shuffled):
         graph = prepare(mgp.proof_problem(GOALS), "forward", {"operators.shuffle_credit": shuffled})
         run = mgp.Run(graph, seed)
-        run.found()
+        run.initialise()
         for _ in range(25):
             run.step()
         return run.population("theorems").evaluator.search.filed
@@ -107,7 +107,7 @@ def test_credit_makes_evolving_operators_yield_more_theorems():
 def test_every_member_proves_the_theorem_that_the_search_holds_for_it():
     problem = mgp.proof_problem("~~wet", premises=["rain", "rain -> wet"])
     run = mgp.Run(prepare(problem), 1)
-    run.found()
+    run.initialise()
     for _ in range(10):
         run.step()
     theorems = run.population("theorems")
@@ -270,12 +270,11 @@ def test_misuse_is_refused():
 
 def test_reclamation_and_a_resume_change_nothing(proofs, tmp_path):
     def reclaim(run):
-        for store in run.parts.stores:
-            run.reclaim(store)
+        run.reclaim()
         if run.generation == 7:
             run.result()
 
-    mgp.prove(GOALS, seed=1, generations=25, out=tmp_path, callback=reclaim)
+    mgp.prove(GOALS, seed=1, generations=25, out=tmp_path, callback=mgp.Run.reclaim)
     resumed = mgp.Proofs(mgp.resume(tmp_path, generations=40))
     assert untimed(resumed.to_data()) == untimed(proofs.to_data())
     assert [each.proof.operators for each in resumed] == [each.proof.operators for each in proofs]

@@ -242,12 +242,8 @@ def test_memory_reclamation_and_resuming_change_nothing(selection, tmp_path):
             hard(400), seed=2, population=40, selection=selection, **{"generations": 12} | options
         )
 
-    def reclaim(run):
-        for store in run.parts.stores:
-            run.reclaim(store)
-
     expected = untimed(run().to_data())
-    assert untimed(run(memory=0, callback=reclaim).to_data()) == expected
+    assert untimed(run(memory=0, callback=mgp.Run.reclaim).to_data()) == expected
     run(generations=5, out=tmp_path)
     assert untimed(mgp.resume(tmp_path, generations=12).to_data()) == expected
 

@@ -182,7 +182,7 @@ def test_laws_never_change_what_a_formula_means(gates):
         base = mgp.Population("base", problem, size=20, seeds=[seed] * 20, selection="uniform")
         laws = mgp.FixedOperators("laws", ["any_law(rand1)", "shrinking_law(rand1)"])
         run = mgp.Run(nx.DiGraph([(laws, base)], budget={"stop": "budget"}), seed=1)
-        run.found()
+        run.initialise()
         for _ in range(25):
             run.step()
         terms = run.population("base").terms()

@@ -138,13 +138,57 @@ def test_several_limits_in_settings_all_hold():
     assert mgp.evolve("parity:6", "gp", population=50, settings=settings).generations == 3
 
 
-def test_a_default_loaded_without_a_problem_becomes_that_of_its_problem():
+def test_the_default_for_truth_tables_is_refused_for_other_problems():
     own = mgp.CustomProblem("boolean", lambda tree: tree.size % 7, inputs=["a"])
     for problem in own, mgp.table({"x": [1.0, 2.5, 3.0, 4.0], "y": [2.0, 7.1, 1.3, 8.0]}):
-        loaded, plain = (
-            mgp.evolve(problem, each, seed=1, generations=1) for each in (mgp.load_setup("default"), None)
-        )
-        assert (loaded.formulas, loaded.offspring) == (plain.formulas, plain.offspring)
+        with pytest.raises(mgp.InputError, match=r"load_setup\('default', problem\)"):
+            mgp.evolve(problem, mgp.load_setup("default"), generations=1)
+
+
+def saved(setup, path):
+    mgp.save_setup(setup, path)
+    return path.read_text()
+
+
+def test_a_file_changes_the_setup_that_it_extends(tmp_path):
+    (tmp_path / "below").mkdir()
+    (tmp_path / "below/small.toml").write_text('extends = "edmonds"\n[populations.base]\nsize = 20\n')
+    (tmp_path / "mine.toml").write_text(
+        'extends = "below/small.toml"\n[budget]\noffspring = 99\n[operators.operators]\ngrammar = "mutation"\n'
+    )
+    changes = {"base.size": 20, "budget.offspring": 99, "grammar": "mutation"}
+    expected = mgp.configure(mgp.load_setup("edmonds"), changes)
+    assert saved(mgp.load_setup(tmp_path / "mine.toml"), tmp_path / "a.toml") == saved(
+        expected, tmp_path / "b.toml"
+    )
+
+
+def test_new_edges_drop_the_populations_that_they_do_not_name(tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "stacked"\nedges = [{ from = "fixed", to = "base" }]\n')
+    assert sorted(map(str, mgp.load_setup(tmp_path / "mine.toml"))) == ["base", "fixed"]
+
+
+def test_an_extended_default_is_that_of_the_problem(tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "default"\n')
+    problem = mgp.table({"x": [1.0, 2.5, 3.0, 4.0], "y": [2.0, 7.1, 1.3, 8.0]})
+    mine = saved(mgp.load_setup(tmp_path / "mine.toml", problem), tmp_path / "a.toml")
+    assert mine == saved(mgp.load_setup("default", problem), tmp_path / "b.toml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('extends = "mine.toml"', "extends itself"),
+        ('extends = "edmond"', "did you mean 'edmonds'"),
+        ('extends = ["gp", "edmonds"]', "one set-up"),
+        ('extends = "gp"\n[populations.bsae]\nsize = 9', "bsae"),
+        ('extends = "gp"\n[populations.base]\nsiz = 9', "did you mean 'size'"),
+    ],
+)
+def test_a_bad_extension_names_its_file_and_its_fault(text, message, tmp_path):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(mgp.InputError, match=f"mine.toml: .*{message}"):
+        mgp.load_setup(tmp_path / "mine.toml")
 
 
 def test_functions_reach_a_name_a_problem_and_a_graph():

@@ -108,7 +108,7 @@ def test_check_says_what_a_proof_proves_or_where_it_fails(tmp_path):
 def test_a_second_job_passes_its_proofs_to_the_first():
     def hold_back(run):
         """The first job makes no children, so whatever it learns comes from the second."""
-        for edge in run.parts.edges:
+        for edge in run.edges:
             edge.share = 0
 
     proofs = mgp.prove("~~p -> p", jobs=2, stop="first", time_limit=100, callback=hold_back)

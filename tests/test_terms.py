@@ -6,7 +6,7 @@ import sympy
 
 import mgp_logic as mgp
 from mgp_logic import Term
-from mgp_logic.evolution.evolve import prepare
+from mgp_logic.evolution.setups.preparation import prepare
 from tests import reference
 
 ALL_GATES = ["and", "or", "not", "nand", "nor", "xor", "if"]
@@ -24,7 +24,7 @@ def test_a_term_cannot_be_changed():
 
 def started(problem, setup, **options):
     run = mgp.Run(prepare(problem, setup, **options), seed=2)
-    run.found()
+    run.initialise()
     return run
 
 
@@ -52,7 +52,7 @@ def test_the_store_keeps_its_invariants_through_reclamation():
     base = run.population("base")
     terms, count = base.terms(), base.store.count
     reference.check_store(base.store)
-    run.reclaim(base.store)
+    run.reclaim()
     reference.check_store(base.store)
     assert base.store.count < count
     assert base.terms() == terms

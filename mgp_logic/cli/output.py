@@ -11,7 +11,6 @@ import click
 
 from mgp_logic.errors import FitnessError
 from mgp_logic.files import check_output, check_replaceable
-from mgp_logic.registry import load
 
 if TYPE_CHECKING:
     from mgp_logic.evolution.result import Result
@@ -56,7 +55,7 @@ jobs_option = click.option(
     callback=lambda _context, _option, text: (
         int(text) if text and text.removeprefix("-").isdecimal() else text
     ),
-    help="Call a Python fitness on N processes (-1: one per core), or on the Dask scheduler at this address.",
+    help="Work on N processes (-1: one per core), or on the Dask scheduler at this address.",
 )
 out_option = click.option("--out", metavar="DIR", help="Save the run there as it goes, for mgp resume.")
 export_option = click.option(
@@ -136,17 +135,18 @@ def _print_front(front: Sequence[dict[str, Any]], chosen: str) -> None:
 
 
 def print_result(result: "Result", as_json: bool) -> None:
-    domain, *others = {problem.domain for problem in result.problems.values()}
-    if domain.view and not others:
-        view = load(domain.view)(result)
-        print_json(view.to_data()) if as_json else click.echo(str(view))
-        return
+    from mgp_logic.evolution.result import definition, view_of
+
+    view = view_of(result)
     if as_json:
-        print_json(result.to_data())
+        print_json((view or result).to_data())
+        return
+    if view:
+        click.echo(str(view))
         return
     for name, formula in result.formulas.items():
         answer = result.answers[name]
-        click.echo(result.problems[name].definition(name, formula))
+        click.echo(definition(result.problems[name], name, formula))
         facts = {"size": answer.best.size, "error": answer.error, **answer.details}
         shown = [
             f"{key.replace('_', ' ')} {value:.6g}"

@@ -1,43 +1,31 @@
-"""The generation loop, and what surrounds it: the choice of set-up, Ctrl-C, progress and checkpoints."""
+"""The two ways in: `evolve` starts a run, and `resume` continues one."""
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
 import networkx as nx
-import numpy as np
 
-from mgp_logic.errors import FitnessError, InputError, Interrupted, unknown
-from mgp_logic.evolution.loop.progress import progress_bar
+from mgp_logic.errors import FitnessError, InputError, unknown
+from mgp_logic.evolution.loop.finish import Callback, finish
 from mgp_logic.evolution.loop.replay import defer_ancestry_if_fast
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.budget import Budget
-from mgp_logic.evolution.setups.files import setup_for
-from mgp_logic.evolution.setups.graph import (
-    UNBOUND,
-    Graph,
-    budget_of,
-    check_graph,
-    configure,
-    with_functions,
-    with_nodes,
-)
-from mgp_logic.evolution.setups.nodes import Named, Population, RuleSource
-from mgp_logic.evolution.storage.checkpoints import FILE, Checkpoints, load_run
+from mgp_logic.evolution.setups.graph import Graph, with_functions
+from mgp_logic.evolution.setups.nodes import Named, RuleSource
+from mgp_logic.evolution.setups.preparation import prepare
+from mgp_logic.evolution.storage.checkpoints import FILE, Checkpoints
+from mgp_logic.evolution.storage.loading import load_run
 from mgp_logic.evolution.strategies.bases import Selection, SelectionFunction
 from mgp_logic.files import AnyPath, holding
-from mgp_logic.interrupts import deferring_interrupts
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Problem
 from mgp_logic.workers.jobs import Jobs
-
-Callback = Callable[[Run], object]
 
 
 def evolve(
@@ -184,62 +172,3 @@ def _finish_saving(
     result = checkpoints.with_reported_answers(result)
     checkpoints.end(run, result)
     return result
-
-
-def prepare(
-    problem: "Problem | AnyPath | Graph",
-    setup: "AnyPath | Graph | None" = None,
-    settings: Mapping[str, Any] | None = None,
-    **options: Any,
-) -> Graph:
-    """The graph that `evolve` would run, with its problem and budget."""
-    if settings is not None and not (
-        isinstance(settings, Mapping) and all(isinstance(key, str) for key in settings)
-    ):
-        raise InputError(f"settings are a dictionary such as {{'base.size': 100}}, not {settings!r}")
-    flags = {key: options.pop(key, None) for key in ("rules", "grammar", "population", "selection")}
-    changes = {key: value for key, value in flags.items() if value is not None} | dict(settings or {})
-    if isinstance(problem, nx.Graph):
-        if setup is not None:
-            raise InputError("a graph is a set-up already; pass a problem and a set-up, or the graph alone")
-        graph: Graph = problem
-        check_graph(graph)
-    else:
-        if not isinstance(problem, Problem):
-            problem = load_problem(problem)
-        graph = setup_for(problem, setup, "grammar" in changes)
-        vacant = [node for node in graph if isinstance(node, Population) and node.problem is None]
-        if not vacant:
-            raise InputError(
-                f"every population of the set-up has its own problem, so none is left for {problem.name}"
-            )
-        graph = with_nodes(graph, {node: node.replace(problem=problem) for node in vacant})
-    graph = configure(graph, changes)
-    # A limit replaces the set-up's `give_up`, but not one that was given beside it.
-    options.setdefault("give_up", changes.get("budget.give_up"))
-    graph.graph["budget"] = budget_of(graph).overridden(**options)
-    graph.graph.pop(UNBOUND, None)
-    return graph
-
-
-def finish(run: Run, callbacks: Sequence[Callback] = (), progress: bool | None = None) -> Result:
-    """Take a new or restored run to its end."""
-    deferred = deferring_interrupts(lambda: setattr(run, "interrupted", True), lambda: run.generation > 0)
-    with closing(run), deferred, progress_bar(run, progress) as show:
-        try:
-            while run.generation < 0 or not run.stop_reason:
-                run.step() if run.generation >= 0 else run.found()
-                show()
-                replies = [callback(run) for callback in callbacks]
-                # A callback that ends by writing to a file returns a count, and does not mean to stop.
-                if any(reply is True or reply is np.True_ for reply in replies):
-                    return run.result(run.stop_reason or "callback")
-        except Interrupted:
-            run.cut()
-        except FitnessError as error:
-            if not run.interrupted:
-                error.result = run.result("fitness_error")
-                raise
-            # Ctrl-C also reaches the programs that a fitness runs, and so the tree is not to blame.
-            run.cut()
-        return run.result()

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mgp_logic.compiled.arrays import Floats
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.explanation.ancestry import Provenance
 from mgp_logic.evolution.explanation.explanation import Explanation, line_of
@@ -17,7 +16,8 @@ from mgp_logic.evolution.history import History
 from mgp_logic.files import AnyPath, check_output, check_replaceable, is_ours, write_export
 from mgp_logic.logic.rules import Rules
 from mgp_logic.problems.problem import Answer, Problem
-from mgp_logic.registry import Part, load
+from mgp_logic.problems.protocols import WritesDefinitions
+from mgp_logic.registry import Part, load, only_domain
 from mgp_logic.terms.term import Term
 
 if TYPE_CHECKING:
@@ -26,10 +26,18 @@ if TYPE_CHECKING:
 _MOST_OUTPUTS_EXPLAINED = 4
 
 
+def definition(problem: Problem, output: str, formula: str) -> str:
+    """The line that shows an output's formula."""
+    if isinstance(problem, WritesDefinitions):
+        return problem.definition(output, formula)
+    return f"{output} = {formula}"
+
+
 def _as_text(result: "Result") -> str:
-    lines = [result.problems[name].definition(name, formula) for name, formula in result.formulas.items()]
+    lines = [definition(result.problems[name], name, formula) for name, formula in result.formulas.items()]
     for name, answer in result.answers.items():
-        lines += [] if answer.solved else [f"# {name!r} is not solved: its error is {answer.error:.6g}."]
+        if not answer.solved:
+            lines.append(f"# {name!r} is not solved: its error is {answer.error:.6g}.")
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -38,8 +46,10 @@ def _as_rules(result: "Result") -> str:
 
 
 def _exporter(path: AnyPath, problems: Sequence[Problem], has_library: bool = False) -> Part:
-    domain, *others = {problem.domain for problem in problems}
-    exporters: dict[str, Part] = {".txt": _as_text, **({} if others else domain.exporters)}
+    exporters: dict[str, Part] = {".txt": _as_text}
+    domain = only_domain(problems)
+    if domain:
+        exporters |= domain.exporters
     suffix = Path(path).suffix.lower()
     if has_library:
         exporters[".rules"] = _as_rules
@@ -56,6 +66,14 @@ def check_export(path: AnyPath, problems: Sequence[Problem], has_library: bool =
     _exporter(path, problems, has_library)
     check_output(path)
     check_replaceable(path)
+
+
+def view_of(result: "Result") -> Any:
+    """What the result's domain shows in place of the formulas, or None."""
+    domain = only_domain(result.problems.values())
+    if domain and domain.view:
+        return load(domain.view)(result)
+    return None
 
 
 def is_run_report(path: AnyPath) -> bool:
@@ -179,7 +197,7 @@ class Result:
 
     @property
     def _libraries(self) -> set[str]:
-        return {book.population for book in self.provenance.books if book.is_library}
+        return {formatter.population for formatter in self.provenance.formatters if formatter.is_library}
 
     @functools.cached_property
     def templates(self) -> list[Template]:
@@ -211,9 +229,9 @@ class Result:
             raise InputError(unknown("output", output, self.problems))
         problems = {name: problem for name, problem in self.problems.items() if output in (None, name)}
         pedigrees = self.provenance.recording.pedigrees
-        books = self.provenance.books
+        formatters = self.provenance.formatters
         lines = [
-            line_of(name, self.answers[name], pedigrees[name], books, problem.fitness_sign)
+            line_of(name, self.answers[name], pedigrees[name], formatters, problem.fitness_sign)
             for name, problem in problems.items()
             if name in pedigrees and name in self.answers
         ]
@@ -224,7 +242,6 @@ class Result:
         from mgp_logic.evolution.explanation.charts import fitness_chart, shares_chart
         from mgp_logic.presentation.pages import render
 
-        domain, *others = {problem.domain for problem in self.problems.values()}
         explained = [name for name in self.answers if name in self.provenance.recording.pedigrees]
         page = render(
             __package__,
@@ -232,37 +249,20 @@ class Result:
             result=self,
             libraries=self._libraries,
             name=", ".join(dict.fromkeys(problem.name for problem in self.problems.values())),
-            view=str(load(domain.view)(self)) if domain.view and not others else "",
+            view=str(view_of(self) or ""),
             fitness=fitness_chart(self.log, self.provenance, ("best", "mean"), "fitness_calls"),
             shares=shares_chart(self.log, self.provenance, self.operator_records, "fitness_calls"),
             explanations={name: self.explain(name) for name in explained[:_MOST_OUTPUTS_EXPLAINED]},
         )
         write_export(path, page)
 
-    def predict(self, rows: Any, entry: int | None = None) -> Floats:
-        """A regression model's values on new rows: a DataFrame, a dictionary of columns or an array.
-
-        `entry` is a row of `front` to use in place of the chosen formula.
-        """
-        if entry is None:
-            return next(iter(self.problems.values())).predict(self.best, rows)
-        if entry not in self.front.index:
-            raise InputError(f"the front's entries are 0 to {len(self.front) - 1}, not {entry!r}")
-        return self.problems[self.front["output"][entry]].predict(self.front["term"][entry], rows)
-
     def to_sympy(self) -> dict[str, Any]:
         return {name: term.to_sympy() for name, term in self.terms.items()}
 
-    def to_blif(self) -> str:
-        """Boolean formulas as a circuit in BLIF."""
-        text: str = load(_exporter("circuit.blif", list(self.problems.values())))(self)
-        return text
-
     def export(self, path: AnyPath) -> None:
-        """Write the formulas as BLIF (.blif), Verilog (.v) or text (.txt), and proofs as Metamath (.mm).
+        """Write the result in the format of the name's suffix: .txt, or one of those that its domain has.
 
-        The answer to a SyGuS task can be written as Python (.py) or as SMT-LIB (.smt2).
-
+        A truth table has .blif and .v, a table of numbers .tex, a proof .mm, and a SyGuS task .py and .smt2.
         A name that ends in .rules gets the best of `templates`, which another run can take as its `rules`.
         """
         problems = list(self.problems.values())

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.own_code import is_shipped
 from mgp_logic.registry import domains, import_all, load
 
 MAX_POPULATION = 2_000_000
@@ -58,7 +59,7 @@ class Settings:
             try:
                 if "read" in field.metadata:
                     value = field.metadata["read"](value)
-                elif type(self).__module__.startswith("mgp_logic."):
+                elif is_shipped(type(self).__module__):
                     value = msgspec.convert(value, _hints(type(self))[field.name])
             except (msgspec.ValidationError, InputError) as error:
                 raise InputError(f"{self._label()}: {self._fault(field.name, value, error)}") from None

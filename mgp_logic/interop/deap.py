@@ -20,11 +20,10 @@ from mgp_logic.interop.primitive_sets import PrimitiveSet
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
-from mgp_logic.operators.machine import Machine
+from mgp_logic.operators.machine import load_operators
 from mgp_logic.operators.templates import for_target
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.operators.vocabulary import Target, Vocabulary
-from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
 Individual = TypeVar("Individual")
@@ -92,12 +91,12 @@ class DeapOperators:
 
     def _bind(self, trees: PrimitiveSet) -> None:
         weights, rules, _, (max_depth, max_size, fresh_depth), is_optional = self._arguments
-        store = Store(part.symbol for operator in weights for part in operator.subterms())
         grammar = Grammar(trees.language, trees.store, max(1, fresh_depth))
         target = Target(trees.language, grammar, max_depth, max_size, fresh_depth)
         vocabulary = Vocabulary(rules, is_optional)
         self._trees = trees
-        self._machine = Machine(store, store.symbols, vocabulary, target, Stream(0))
+        self._machine, roots = load_operators(weights, vocabulary, target, Stream(0))
+        root_of = dict(zip(weights, roots.tolist(), strict=True))
         weights = {
             operator: weight
             for operator, weight in weights.items()
@@ -105,7 +104,7 @@ class DeapOperators:
         }
         if not weights:
             raise InputError("every operator names a symbol that the primitive set lacks; check their names")
-        self._roots = list(map(store.add, weights))
+        self._roots = [root_of[operator] for operator in weights]
         self._chances = list(weights.values())
         self.weights = {str(operator): weight for operator, weight in weights.items()}
 

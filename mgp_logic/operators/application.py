@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,17 +10,14 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
-from mgp_logic.logic.formulas import atoms_of, from_sympy, parse_formula
 from mgp_logic.logic.holes import REWRITE
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.cursors import ROOT, whole_tree
 from mgp_logic.operators.interpreter import execute
-from mgp_logic.operators.machine import Machine
+from mgp_logic.operators.machine import Machine, load_operators
 from mgp_logic.operators.outcomes import OUTCOMES
-from mgp_logic.operators.text import parse_operator
 from mgp_logic.operators.vocabulary import Target, Vocabulary
 from mgp_logic.problems.problem import Limits, Problem
-from mgp_logic.terms.names import input_name
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
@@ -54,32 +51,16 @@ class Application:
         return "\n".join([*map(str, self.steps), f"{self.outcome}: {self.child}"])
 
 
-def apply_operator(
-    operator: str | Term,
-    first: Any,
-    second: Any,
-    *,
-    seed: int = 0,
-    grammar: Any = None,
-    rules: Any = None,
-    language: Any = None,
-    problem: Problem | None = None,
-    max_depth: int = 2000,
+def trace_operator(
+    tree: Term,
+    parents: Sequence[Term],
+    language: Language,
+    problem: Problem | None,
+    rules: Rules,
+    seed: int,
+    max_depth: int,
 ) -> Application:
-    """Apply an operator, written in prefix form or in the syntax of `grammar`, to two parents.
-
-    The parents are Boolean formulas, unless they belong to a `language` or a `problem`.
-
-    >>> print(apply_operator("subs(up2(bott1), up1(bott2))", "and(a, not(b))", "or(c, d)"))
-    bott1      [and(a, not(b))]
-    up2        and(a, [not(b)])
-    bott2      [or(c, d)]
-    up1        or([c], d)
-    subs       or([not(b)], d)
-    changed: or(not(b), d)
-    """
-    tree = parse_operator(operator, None if grammar is None else Language.load(grammar))
-    language, parents = _parents(first, second, language, problem)
+    """Apply an operator to two parents of the language. Goal-directed primitives need the problem too."""
     if not 0 <= max_depth <= 10_000:
         raise InputError(f"max_depth is from 0 to 10,000, not {max_depth}")
     for parent in parents:
@@ -87,8 +68,6 @@ def apply_operator(
             raise InputError(
                 f"the parent {parent!r} is outside the language {language.name!r}, or past max_depth"
             )
-    symbols = {part.symbol for part in tree.subterms()}
-    operators = Store(symbols)
     store = Store(language.symbols)
     stream = Stream(seed)
     if problem:
@@ -103,38 +82,21 @@ def apply_operator(
         evaluator=evaluator,
         domain=problem.domain if problem else None,
     )
-    machine = Machine(operators, symbols, Vocabulary(Rules.load(rules)), target, stream)
-    roots = np.array([[operators.add(tree)], [store.add(parents[0])], [store.add(parents[1])]], np.int32)
+    machine, operators = load_operators([tree], Vocabulary(rules), target, stream)
+    firsts, seconds = np.array([[store.add(parent)] for parent in parents], np.int32)
     start = stream.state
-    made = machine.apply(*roots)
+    made = machine.apply(operators, firsts, seconds)
     steps = []
     length = 0
     for part in _postfix(tree) if machine.state.program_length >= 0 else ():
         # Each step reruns a longer stretch of the program, with the same draws.
-        length += int(np.diff(machine.state.starts)[operators.numbers[part.symbol]])
+        length += int(np.diff(machine.state.starts)[machine.state.operator_store.numbers[part.symbol]])
         stream.state = start
         machine.prepare(1)
-        if execute(machine.state, roots[1, 0], roots[2, 0], length):
+        if execute(machine.state, firsts[0], seconds[0], length):
             break
         steps.append(_last_step(machine, part))
     return Application(store.term(made.children[0]), OUTCOMES[made.outcomes[0]], steps)
-
-
-def _parents(first: Any, second: Any, language: Any, problem: Problem | None) -> tuple[Language, list[Term]]:
-    if problem is not None:
-        return problem.language, [problem.parse(first), problem.parse(second)]
-    if language is not None:
-        language = Language.load(language)
-        return language, [
-            each if isinstance(each, Term) else language.parse(each) for each in (first, second)
-        ]
-    parents = [
-        each if isinstance(each, Term) else parse_formula(each) if isinstance(each, str) else from_sympy(each)
-        for each in (first, second)
-    ]
-    return Language.load("boolean").with_inputs(
-        [input_name(atom) for atom in atoms_of(*parents)] or ["x0"]
-    ), parents
 
 
 def _postfix(tree: Term) -> list[Term]:

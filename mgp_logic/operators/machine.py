@@ -1,6 +1,6 @@
 """The one machine that runs every operator, bound to an operator language and a target."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from mgp_logic.operators.interpreter import PLUGIN, ROOM_IN_BUDGETS, apply_each
 from mgp_logic.operators.simplest import BROUGHT_IN
 from mgp_logic.operators.vocabulary import Target, Vocabulary
 from mgp_logic.terms.store import DEPTH_CEILING, Store
-from mgp_logic.terms.term import Symbol
+from mgp_logic.terms.term import Symbol, Term
 
 STEP_BUDGET = 4096
 BATCH = 4096
@@ -106,3 +106,12 @@ class Machine:
                 if error:
                     raise error
         return made
+
+
+def load_operators(
+    operators: Collection[Term], vocabulary: Vocabulary, target: Target, stream: Stream
+) -> tuple[Machine, Ints]:
+    """A machine with a store of just these operators, and their roots in it."""
+    store = Store(part.symbol for operator in operators for part in operator.subterms())
+    machine = Machine(store, store.symbols, vocabulary, target, stream)
+    return machine, np.array([store.add(operator) for operator in operators], np.int32)

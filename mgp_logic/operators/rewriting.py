@@ -17,7 +17,6 @@ from mgp_logic.compiled.struct import Struct
 from mgp_logic.languages.compiled import draw_wanted_sort
 from mgp_logic.languages.leaves import find_leaf
 from mgp_logic.languages.nodes import finish
-from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, LEAF_MARK, Kind, is_variable
 from mgp_logic.logic.rules import MAX_RULE_SIZE, MAX_VARIABLES, Rewrite
 from mgp_logic.operators.cursors import MachineState, focus_of, frame_of, give, sources_of, want_sorts_at
@@ -42,7 +41,6 @@ from mgp_logic.terms.store import (
 )
 from mgp_logic.terms.term import Symbol, Term
 
-COMMUTATIVE = tuple(name for name, meaning in MEANINGS.items() if meaning.is_commutative)
 MAX_ORDERS = 256
 # Kernels compare plain integers faster than members of an enumeration.
 SYMBOL, VARIABLE, LEAF, UNUSED, PART, MATE, FRESH, EITHER, FUNCTION, CONSTANT, NUMBER = map(int, Kind)
@@ -90,11 +88,11 @@ def missing_symbols(rule: Rewrite, target: Target) -> list[str]:
 
 
 @functools.lru_cache(4096)
-def _orders(side: Term, commuted: bool) -> list[Side]:
+def _orders(side: Term, commutative: frozenset[str]) -> list[Side]:
     """The side in prefix order, for each order of the operands that may be swapped."""
 
     def orders(term: Term, below: list[list[Side]]) -> list[Side]:
-        if commuted and term.name in COMMUTATIVE:
+        if term.name in commutative:
             ways = [below, below[::-1]]
         else:
             ways = [below]
@@ -104,12 +102,14 @@ def _orders(side: Term, commuted: bool) -> list[Side]:
     return side.fold(orders)
 
 
-def _encoded(rule: Rewrite, target: Target, commuted: bool) -> dict[tuple[Code, ...], tuple[Code, ...]]:
+def _encoded(
+    rule: Rewrite, target: Target, commutative: frozenset[str]
+) -> dict[tuple[Code, ...], tuple[Code, ...]]:
     """The rule's template for each distinct pattern. It is empty if the target lacks a symbol."""
     sides: dict[tuple[Code, ...], tuple[Code, ...]] = {}
-    for left in _orders(rule.left, commuted):
+    for left in _orders(rule.left, commutative):
         slots: dict[str, int] = {}
-        codes = [_code(part, rule, slots, target) for part in (*left, *_orders(rule.right, False)[0])]
+        codes = [_code(part, rule, slots, target) for part in (*left, *_orders(rule.right, frozenset())[0])]
         if None in codes:
             break
         known = tuple(filter(None, codes))
@@ -131,14 +131,14 @@ class Rewriter(Struct):
     arguments: Ints
     taken: Flags  # per symbol
 
-    def __init__(self, rules: Iterable[Rewrite], target: Target, commuted: bool = False):
-        """Use the rules whose symbols the target has. If `commuted`, operands match in either order."""
+    def __init__(self, rules: Iterable[Rewrite], target: Target, commutative: frozenset[str] = frozenset()):
+        """Use the rules whose symbols the target has. A `commutative` function matches in either order."""
         store = target.store
         codes: list[Code] = []
         spans: list[tuple[int, int, int]] = []
         by_symbol: list[list[int]] = [[] for _ in store.symbols]
         for rule in rules:
-            for left, right in _encoded(rule, target, commuted).items():
+            for left, right in _encoded(rule, target, commutative).items():
                 for listed in [by_symbol[left[0][1]]] if left[0][0] == SYMBOL else by_symbol:
                     listed.append(len(spans))
                 spans.append((len(codes), len(codes) + len(left), len(codes) + len(left) + len(right)))

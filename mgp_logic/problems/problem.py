@@ -1,4 +1,4 @@
-"""What the engine needs of a problem."""
+"""What the engine needs of every problem. `protocols` has what only some need."""
 
 import contextlib
 import sys
@@ -9,13 +9,13 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, Layout, WordTable
+from mgp_logic.compiled.arrays import FloatTable, Ints, Layout, WordTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.languages.language import Language
 from mgp_logic.registry import Domain, define
 from mgp_logic.terms.store import Store
-from mgp_logic.terms.term import Symbol, Term
+from mgp_logic.terms.term import Term
 
 MEMBER = np.dtype(
     [
@@ -86,21 +86,10 @@ class Evaluator(ABC):
     tolerance: float = 0.0
     # How many children to score between looks at the clock and at Ctrl-C.
     batch: int = 16384
-    # Set to a dict to have children come to `score` with `maker` filled in, and each operator's text by its id.
-    maker_names: dict[int, str] | None = None
-    # Set where `explain` has something to say, since asking costs time.
-    explains: bool = False
     # Set where `cases` gives an error per case, so that the selection `auto` is lexicase.
     has_cases: bool = False
-    # Set to keep `calls` yourself. Otherwise the run counts each tree that it gives to `score` as one call.
-    counts_calls: bool = False
+    # The run sets this, and counts each tree that it gives to `score` as one call.
     calls: Calls
-    # Set where a tree's score varies from call to call. Members are then scored again in each generation.
-    is_noisy: bool = False
-    # Set by `restore` once it has found that the saved scores hold. Otherwise users' code scores the trees again.
-    keeps_scores: bool = False
-    # Set where `answer` can make a solution of trees that are none. It is tried after so many idle generations.
-    finish_after: int | None = None
     # The run sets this, for long work of the domain's own. It raises `Interrupted` if the run must end.
     check_in: Callable[[], None] = staticmethod(lambda: None)
 
@@ -112,70 +101,33 @@ class Evaluator(ABC):
         """For lexicase, a row per member: bits set for the cases that it fails, or an error per case."""
         raise InputError("lexicase selection needs a fitness per case; give one, or use tournament selection")
 
-    def objectives(self, members: Members, output: int) -> FloatTable | None:
-        """Where there are several objectives, a row of them per member. Lower is better."""
-        return None
-
     def close(self) -> None:
         """The run has ended: stop any worker processes."""
         return
-
-    def use_jobs(self, jobs: Any) -> None:
-        """Score trees on this many processes, or on this Dask cluster."""
-        raise InputError(
-            "one run of this problem cannot use several jobs, as a Python fitness or a proof search can; "
-            "leave jobs out"
-        )
 
     @property
     def crowded(self) -> bool:
         """Whether the domain wants dead nodes reclaimed."""
         return False
 
-    def tune(self, changes: Mapping[str, float]) -> None:
-        """Take a population's changes to the domain's tuning, where scores depend on them."""
-        return
-
     def roots(self) -> list[Ints]:
         """Arrays of nodes that the domain itself keeps alive. Reclamation renumbers them in place."""
         return []
-
-    def revise(self) -> bool:
-        """Change how trees are scored between two generations, as by a new counterexample. True asks for new scores."""
-        return False
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
         """See the members of each output's populations before they breed."""
         return
 
-    def progress(self, output: int) -> tuple[bool, float] | None:
-        """Whether the output is solved, and a number that changes while it improves.
-
-        It is for a domain whose answer is not one of its trees. None leaves it to the engine, which watches `mark`.
-        """
-        return None
-
-    def mark(self, front: Members, before: tuple[float, float]) -> tuple[float, float]:
-        """Two numbers that change while an unsolved front improves: by default its least error, and that size."""
-        return float(front[-1]["error"]), float(front[-1]["size"])
-
-    def status(self) -> str | None:
-        """Words for the progress bar, in place of the least error and its size."""
-        return None
-
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         """Choose the result from the run's front, which runs from the smallest tree to the least error."""
         return Answer(front[-1].term, front[-1].error, front[-1].error <= self.tolerance, front)
-
-    def explain(self, apply: Callable[[Ints, Ints], Ints], output: int) -> dict[str, Any]:
-        """Facts for an operator's record. `apply` gives its child of each pair of parents, or `NONE`."""
-        return {}
 
     def snapshot(self) -> Arrays:
         """State that cannot be recomputed from the store, for a checkpoint."""
         return {}
 
     def restore(self, arrays: Arrays) -> None:
+        """Take back what `snapshot` gave."""
         return
 
 
@@ -189,8 +141,6 @@ class Problem(ABC):
     language: Language
     # Users know the engine's fitness, of which more is better, times this.
     fitness_sign: float = 1.0
-    # The set-up of its domain that "default" stands for.
-    default_setup: str = "default"
 
     def __init_subclass__(cls) -> None:
         if "domain" in vars(cls):
@@ -215,22 +165,8 @@ class Problem(ABC):
     @abstractmethod
     def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self: ...
 
-    def stand_ins(self, data: dict[str, Any], symbols: Sequence[Symbol]) -> Sequence[Symbol] | None:
-        """For each symbol of a run that was saved with the problem `data`, the one that takes its place.
-
-        None demands the same symbols. Override it where they depend on what a release works out about a problem.
-        """
-        return None
-
     def conclude(self, answer: Answer) -> Answer:
         """The domain's answer, with anything that the search did not need to know."""
-        return answer
-
-    def reopen(self, answer: Answer, formula: str, error: float, details: Mapping[str, Any]) -> Answer:
-        """The answer of a finished run that is opened again, given what was reported then.
-
-        A domain that chooses among its trees can keep the old choice here, where a later release would differ.
-        """
         return answer
 
     def parse(self, formula: Any) -> Term:
@@ -242,10 +178,6 @@ class Problem(ABC):
     def format(self, term: Term) -> str:
         return self.language.format(term)
 
-    def definition(self, output: str, formula: str) -> str:
-        """The line that shows an output's formula."""
-        return f"{output} = {formula}"
-
     def format_pattern(self, term: Term, holes: Collection[str]) -> str:
         """The text of a part of a tree, whose leaves may be these holes."""
         try:
@@ -255,10 +187,6 @@ class Problem(ABC):
             return self.language.format_pattern(term, holes)
         except InputError:
             return str(term)
-
-    def format_operator(self, operator: Term) -> str:
-        """How a training's report shows an operator that is no template."""
-        return str(operator)
 
     def error_of(self, formula: Any, output: str | None = None) -> float:
         """The error that a run would give this formula. Name the output if there are several."""
@@ -285,10 +213,6 @@ class Problem(ABC):
             evaluator.score(member, 0 if output is None else self.outputs.index(output))
         scored: np.void = member[0]
         return scored
-
-    def predict(self, term: Term, rows: Any) -> Floats:
-        """The tree's values on new rows, where trees are models of data."""
-        raise InputError(f"only a numeric table gives a model to predict with, and {self.name} is not one")
 
     def with_functions(self, functions: Sequence[str]) -> Self:
         """The same problem, with trees made of these functions."""

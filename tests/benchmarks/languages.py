@@ -68,7 +68,7 @@ def main():
         run = mgp.Run(
             nx.DiGraph([(mgp.FixedOperators("fixed", operator), base)], budget={"stop": "budget"}), 1
         )
-        run.found()
+        run.initialise()
         report(f"a generation of 10,000 by {operator}", run.step, 5)
     report("the paper's census", lambda: mgp.census("edmonds_full"), 2)
     report("ten times its operators and formulas", lambda: mgp.census(operators=2000, formulas=100_000))

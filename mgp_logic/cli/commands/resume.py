@@ -39,7 +39,8 @@ def command(
     from mgp_logic.evolution.evolve import resume
     from mgp_logic.evolution.result import check_export
     from mgp_logic.evolution.setups.graph import has_library
-    from mgp_logic.evolution.storage.checkpoints import FILE, load_run
+    from mgp_logic.evolution.storage.checkpoints import FILE
+    from mgp_logic.evolution.storage.loading import load_run
     from mgp_logic.problems.loading import load_problem
 
     if Path(folder, "training.npz").is_file():
@@ -66,5 +67,5 @@ def command(
         check_export(export, [given], has_library=True)
     elif export and Path(folder, FILE).is_file():
         run = load_run(Path(folder, FILE))
-        check_export(export, list(run.parts.evaluators), has_library(run.graph))
+        check_export(export, [base.problem for base in run.bases], has_library(run.graph))
     deliver_search(lambda: resume(folder, given, **budget), export, as_json)

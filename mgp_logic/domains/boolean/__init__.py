@@ -23,8 +23,7 @@ DOMAIN = Domain(
         ".v": f"{__name__}.formats.netlists:export_verilog",
         ".txt": f"{__name__}.formats.netlists:export_text",
     },
+    result=f"{__name__}.result:BooleanResult",
     sympy=f"{__name__}.to_sympy:meanings",
     sample=f"{__name__}.benchmarks:sample_problem",
-    study_setup="edmonds",
-    is_default=True,
 )

@@ -17,8 +17,4 @@ DOMAIN = Domain(
     },
     commands={"fill": f"{__name__}.filling.command:fill"},
     sample=f"{__name__}.problem:sample_problem",
-    sample_depth=4,
-    study_setup="evolving",
-    training_cost="cpu_seconds",
-    training_offspring=20_000,
 )

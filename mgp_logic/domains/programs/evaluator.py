@@ -29,6 +29,7 @@ from mgp_logic.domains.programs.tuning import Tuning
 from mgp_logic.errors import Interrupted
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Limits, Members
+from mgp_logic.problems.protocols import Revises
 from mgp_logic.terms.store import SIZE_CEILING, Store
 
 # The search starts with so many of the examples, or so many sampled cases. A refuted tree adds up to so many.
@@ -61,7 +62,7 @@ class _Standing(msgspec.Struct):
     members_seen: int = 0  # since the cases last changed
 
 
-class ProgramEvaluator(Evaluator):
+class ProgramEvaluator(Evaluator, Revises):
     has_cases = True
 
     def __init__(self, task: CompiledTask, store: Store, limits: Limits):

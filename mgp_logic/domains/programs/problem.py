@@ -16,13 +16,14 @@ from mgp_logic.domains.programs.writing import read_program, write_body
 from mgp_logic.errors import InputError, LineError
 from mgp_logic.files import AnyPath, read_text
 from mgp_logic.problems.problem import Arrays, Champion, Limits, Problem
+from mgp_logic.problems.protocols import ChoosesSetup, WritesDefinitions
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
 MAX_MEGABYTES = 10
 
 
-class Synthesis(Problem):
+class Synthesis(Problem, ChoosesSetup, WritesDefinitions):
     """A function to find, with its grammar and its constraints. `load_problem` reads one from a .sl file.
 
     >>> from mgp_logic import evolve

@@ -17,12 +17,6 @@ DOMAIN = Domain(
     },
     exporters={".mm": f"{__name__}.results:export_metamath", ".txt": f"{__name__}.results:export_text"},
     view=f"{__name__}.results:ProofsView",
-    helpers=f"{__name__}.jobs:Helpers",
     commands={name: f"{__name__}.commands:{name}" for name in ("prove", "shorten", "check")},
     sample=f"{__name__}.problem:sample_problem",
-    training_offspring=100_000,
-    study_setup="evolving",
-    marks=("mp",),
-    # Random trees much deeper than this are never valid proofs.
-    sample_depth=2,
 )

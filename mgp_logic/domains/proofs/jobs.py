@@ -117,7 +117,7 @@ class Job:
 
 
 def _search_of(run: Run) -> ProofSearch:
-    return next(each for each in run.parts.evaluators.values() if isinstance(each, ProofSearch))
+    return next(base.evaluator for base in run.bases if isinstance(base.evaluator, ProofSearch))
 
 
 def _proved(run: Run) -> int:
@@ -137,7 +137,7 @@ class _Helper:
             self._job = Job(turn.number, turn.jobs)
             self._run = Run(self._graph)
             self._run.ancestry.stop()
-            self._run.found()
+            self._run.initialise()
         run = self._run
         if turn.news:
             self._job.take(turn.news, run)
@@ -149,7 +149,7 @@ class _Helper:
         return self._job.news(run)
 
 
-class Helpers:
+class SearchHelpers:
     """All jobs but the first. On a cluster, each thread is a helper."""
 
     def __init__(self, graph: Graph, jobs: Any):

@@ -16,11 +16,12 @@ from mgp_logic.errors import InputError
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.formulas import parse_formula
 from mgp_logic.problems.problem import Arrays, Limits, Problem
+from mgp_logic.problems.protocols import FormatsOperators, HasHelpers, Helpers, ReplacesSymbols
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
 
-class ProofProblem(Problem):
+class ProofProblem(Problem, FormatsOperators, HasHelpers, ReplacesSymbols):
     """Its outputs are the populations of a search: two of proofs, and the subgoals that lead back from the goals."""
 
     domain = DOMAIN
@@ -45,6 +46,12 @@ class ProofProblem(Problem):
 
     def evaluator(self, store: Store, limits: Limits) -> ProofSearch:
         return ProofSearch(self.agenda, store)
+
+    def helpers(self, graph: Any, jobs: Any) -> Helpers:
+        # A search on one job need not import the workers.
+        from mgp_logic.domains.proofs.jobs import SearchHelpers
+
+        return SearchHelpers(graph, jobs)
 
     def format_operator(self, operator: Term) -> str:
         """With the derived rule that it amounts to, in which each premise is marked with where it comes from."""

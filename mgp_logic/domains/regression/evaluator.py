@@ -25,6 +25,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Answer, Champion, Evaluator, Limits, Members
+from mgp_logic.problems.protocols import Finishes
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
@@ -37,7 +38,7 @@ MAX_CONFIRMATIONS = 3
 MAX_REMEMBERED = 4096
 
 
-class RegressionEvaluator(Evaluator):
+class RegressionEvaluator(Evaluator, Finishes):
     # Finishing finds polynomials that the search misses. A run without a limit has given up by then.
     finish_after = 250
 

@@ -45,7 +45,7 @@ from mgp_logic.terms.term import Term
 MAX_MONOMIALS = 3
 # Each is a grid for exponents, and how near to it one must be to be rounded.
 ROUNDINGS = ((1.0, 0.5), (0.5, 0.25), (0.5, 0.25), (0.5, 0.08), (0.5, 0.02))
-# What the other primitives of the Boolean grammars mean for numbers.
+# What the other primitives of the Boolean grammars mean for numbers. Stored runs and set-ups may name them.
 _COUNTERPARTS = {
     "seek": "anywhere(x)",
     "fit_pair": "add_term(fit(x))",

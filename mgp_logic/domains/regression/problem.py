@@ -25,6 +25,7 @@ from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, AnyPath
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Limits, Problem
+from mgp_logic.problems.protocols import Reopens
 from mgp_logic.tables.columns import (
     Categories,
     Marks,
@@ -46,7 +47,7 @@ _SHIPPED = "arithmetic"
 _ANY_NUMBERS = (0.1234, -5678.9)
 
 
-class Regression(Problem):
+class Regression(Problem, Reopens):
     """The problem of finding a formula for one column of a table.
 
     >>> from mgp_logic import evolve

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Bytes, Ints, Layout
 from mgp_logic.evolution.explanation.lineage import Births, Lineage, Steps
-from mgp_logic.evolution.explanation.operator_records import Phrasebook, operator_keys
+from mgp_logic.evolution.explanation.operator_records import OperatorFormatter, operator_keys
 from mgp_logic.evolution.populations.assembly import Assembly
 from mgp_logic.evolution.populations.formulas import BaseState
+from mgp_logic.evolution.strides import stride_at
 from mgp_logic.problems.problem import Arrays, Members, Problem
 from mgp_logic.terms.forest import Forest
 from mgp_logic.terms.store import Store
@@ -21,8 +22,8 @@ from mgp_logic.terms.store import Store
 # How many children an operator made in a generation. Its key is as in `operator_keys`.
 USE = np.dtype([("generation", "i8"), ("edge", "i8"), ("key", "u8"), ("children", "f8")])
 Uses = Annotated[NDArray[np.void], Layout(USE)]
-# Operators are counted in up to twice this many generations, evenly spaced, and in so many children of each.
-_SAMPLED_GENERATIONS = 64
+# Operators are counted in up to this many generations, evenly spaced, and in so many children of each.
+_SAMPLED_GENERATIONS = 128
 _SAMPLED_CHILDREN = 1024
 
 
@@ -35,8 +36,9 @@ class Usage:
         self.uncounted: list[tuple[int, int, int, Ints, Members]] = []
 
     def note(self, generation: int, edge: int, chosen: Ints, operators: Members) -> None:
-        if generation >= 2 * _SAMPLED_GENERATIONS * self.stride:
-            self.stride = 1 << (generation // _SAMPLED_GENERATIONS).bit_length() - 1
+        stride = stride_at(generation, _SAMPLED_GENERATIONS)
+        if stride > self.stride:
+            self.stride = stride
             self.uncounted = [each for each in self.uncounted if not each[0] % self.stride]
             self.counted = self.counted[self.counted["generation"] % self.stride == 0]
         if not generation % self.stride:
@@ -86,12 +88,12 @@ class Provenance:
     """What a result keeps in order to explain itself.
 
     Attributes:
-        books: How to write the operators of each edge.
+        formatters: How to write the operators of each edge.
         bases: The sign of each base population's fitness.
         source: What was recorded, or a function that makes the run again to record it.
     """
 
-    books: list[Phrasebook]
+    formatters: list[OperatorFormatter]
     bases: dict[str, float]
     source: Recording | Callable[[], Recording]
 
@@ -125,8 +127,7 @@ class Ancestry:
         self._replay: Callable[[], Callable[[], Recording]] | None = None
         groups: dict[tuple[Problem, int], list[BaseState]] = defaultdict(list)
         for base in parts.bases:
-            # Where a domain judges its own progress, the answer is not a member, and has no ancestors.
-            if base.evaluator.progress(base.output) is None:
+            if base.front.answer_is_member:
                 groups[base.problem, base.output].append(base)
         self._lineages = {output: Lineage(bases) for output, bases in groups.items()}
         for number, edge in enumerate(parts.edges):
@@ -176,9 +177,9 @@ class Ancestry:
         self._replay = replay
 
     def provenance(self) -> Provenance:
-        books = list(map(Phrasebook.of, self._parts.edges))
+        formatters = list(map(OperatorFormatter.of, self._parts.edges))
         signs = {base.name: base.problem.fitness_sign for base in self._parts.bases}
-        return Provenance(books, signs, self._replay() if self._replay else self._recording())
+        return Provenance(formatters, signs, self._replay() if self._replay else self._recording())
 
     def _recording(self) -> Recording:
         pedigrees = {}

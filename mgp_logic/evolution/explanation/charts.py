@@ -75,7 +75,7 @@ def shares_chart(log: History, provenance: Provenance, records: OperatorRecords,
     uses = uses[uses["generation"] + 1 < len(spent)]
     places = records.places()
     makers = [
-        places.get((provenance.books[edge].population, key), -1)
+        places.get((provenance.formatters[edge].population, key), -1)
         for edge, key in uses[["edge", "key"]].tolist()
     ]
     children: Counter[int] = Counter()

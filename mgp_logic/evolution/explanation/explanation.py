@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mgp_logic.evolution.explanation.ancestry import Pedigree
-from mgp_logic.evolution.explanation.operator_records import Phrasebook
+from mgp_logic.evolution.explanation.operator_records import OperatorFormatter
 from mgp_logic.presentation.numbers import number
 from mgp_logic.problems.problem import Answer, Problem
 from mgp_logic.terms.term import Term
@@ -148,7 +148,7 @@ def _named(label: str) -> Row:
 
 
 def line_of(
-    output: str, answer: Answer, pedigree: Pedigree, books: Sequence[Phrasebook], sign: float
+    output: str, answer: Answer, pedigree: Pedigree, formatters: Sequence[OperatorFormatter], sign: float
 ) -> Iterator[Row]:
     """The rows of one output's ancestry."""
     champions = pedigree.champions
@@ -156,7 +156,7 @@ def line_of(
     champion = champions[_nearest(answer.best, [trees[root] for root in champions["root"].tolist()])]
     steps = _steps_to(int(champion["root"]), pedigree, trees)
     operators = pedigree.operators.terms([step["operator"] for step in steps])
-    described = functools.cache(lambda edge, operator, place: books[edge].describe(operator, place))
+    described = functools.cache(lambda edge, operator, place: formatters[edge].describe(operator, place))
 
     def row(term: Term, error: float, fitness: float, names: Row, **changes: Any) -> Row:
         scores = {

@@ -36,7 +36,7 @@ class Variant(NamedTuple):
     facts: Record
 
 
-class Phrasebook(NamedTuple):
+class OperatorFormatter(NamedTuple):
     """How to write the operators of one population. Fixed ones have no language, and are in prefix form.
 
     So is a library, since a parser for its language would take long to make where there are many inputs.
@@ -50,14 +50,16 @@ class Phrasebook(NamedTuple):
     is_library: bool = False
 
     @staticmethod
-    def of(edge: Edge) -> "Phrasebook":
+    def of(edge: Edge) -> "OperatorFormatter":
         source = edge.source
         is_library = isinstance(source, Library)
         language = None
         if isinstance(source, OperatorState) and not is_library:
             language = source.language
         functions = {place: _name_and_words(each) for place, each in edge.source.functions.items()}
-        return Phrasebook(source.name, language, source.symbols, edge.machine.traits, functions, is_library)
+        return OperatorFormatter(
+            source.name, language, source.symbols, edge.machine.traits, functions, is_library
+        )
 
     def text(self, operator: Term) -> str:
         """Prefix form where the language's own text would be ambiguous, so that no result is lost to it."""
@@ -142,7 +144,8 @@ def summarise_operators(
     evolving: Sequence[OperatorState], fixed: Sequence[FixedState], edges: Sequence[Edge]
 ) -> OperatorRecords:
     """A record per operator and its equivalents. It is described as it acts on its population's first target."""
-    books = {edge.source.name: Phrasebook.of(edge) for edge in reversed(edges)}
+    first_edges = {edge.source.name: edge for edge in reversed(edges)}
+    formatters = {name: OperatorFormatter.of(edge) for name, edge in first_edges.items()}
     sources: list[Callable[[], list[Merged]]] = []
     # All operators share one store.
     if evolving:
@@ -159,23 +162,31 @@ def summarise_operators(
             each.scored_tallies[is_shown],
             ScoreHistory(each.score_history.entries),
         )
-        sources.append(functools.partial(_evolved, books[each.name], each.store.symbols, nodes, *scores))
-    sources += [functools.partial(_merged, books[each.name], list(_fixed(each))) for each in fixed]
-    return OperatorRecords(sources)
+        sources.append(functools.partial(_evolved, formatters[each.name], each.store.symbols, nodes, *scores))
+    sources += [functools.partial(_merged, formatters[each.name], list(_fixed(each))) for each in fixed]
+    records = OperatorRecords(sources)
+    # Reading the records makes them, which is only worth it if a domain has something to add.
+    if any(edge.explainer for edge in edges):
+        for record in records:
+            if record["term"]:
+                record |= first_edges[record["population"]].explain(record["term"])
+    return records
 
 
-def _merged(book: Phrasebook, variants: Sequence[Variant]) -> list[Merged]:
+def _merged(formatter: OperatorFormatter, variants: Sequence[Variant]) -> list[Merged]:
     """Equivalent operators have the text of the smallest and the score of the most tried. Counts add up."""
     groups: dict[Term | int, list[Variant]] = {}
     for variant in variants:
-        groups.setdefault(book.meaning(variant.term) if variant.term else variant.key, []).append(variant)
+        groups.setdefault(formatter.meaning(variant.term) if variant.term else variant.key, []).append(
+            variant
+        )
     merged = []
     for group in groups.values():
         key, term, text, _ = min(group, key=lambda each: (each.term.size if each.term else 0, str(each.term)))
-        described = book.describe(term, key)
+        described = formatter.describe(term, key)
         record = {
-            "population": book.population,
-            "operator": text or (book.text(term) if term else described["operator"]),
+            "population": formatter.population,
+            "operator": text or (formatter.text(term) if term else described["operator"]),
             "simplest": described["operator"],
             "words": described["words"],
             "term": term,
@@ -188,7 +199,7 @@ def _merged(book: Phrasebook, variants: Sequence[Variant]) -> list[Merged]:
 
 
 def _evolved(
-    book: Phrasebook,
+    formatter: OperatorFormatter,
     symbols: Sequence[Symbol],
     nodes: Arrays,
     members: Members,
@@ -209,7 +220,7 @@ def _evolved(
         score = members["fitness"].item(place)
         facts = _facts(score if math.isfinite(score) else None, count / len(members), tallies[place])
         variants.append(Variant(key, term, "", facts | {"earnings": earnings.get(key, [])}))
-    return _merged(book, variants)
+    return _merged(formatter, variants)
 
 
 def _fixed(population: FixedState) -> Iterator[Variant]:

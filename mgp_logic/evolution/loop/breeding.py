@@ -77,7 +77,7 @@ class Breeding:
             else:
                 seconds = self._choose(edge.mates, count)
             matings.append(Matings(edge, firsts, seconds))
-        if population.evaluator and population.evaluator.counts_calls:
+        if population.black_box:
             return [Batch(matings, drawn)]
         return [Batch([each]) for each in matings] + ([Batch([], drawn)] if drawn else [])
 

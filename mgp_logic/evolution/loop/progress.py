@@ -17,12 +17,20 @@ def progress_bar(run: Run, wanted: bool | None) -> Iterator[Callable[[], None]]:
 
     def show() -> None:
         if bar.update(run.generation - bar.n):
-            best = [front.members[-1] for front in run.parts.fronts if front.count]
-            error, size = (sum(member[key] for member in best) for key in ("error", "size"))
-            own = [status for evaluator in run.parts.evaluators.values() if (status := evaluator.status())]
-            bar.set_postfix_str("; ".join(own) or f"error {error:g}, size {size}")
+            bar.set_postfix_str(_status(run))
 
     with tqdm(
         total=run.budget.generations, initial=max(run.generation, 0), unit=" generations", leave=False
     ) as bar:
         yield show
+
+
+def _status(run: Run) -> str:
+    judges = dict.fromkeys(front.judge for front in run.parts.fronts)
+    statuses = [judge.status() for judge in judges if judge]
+    if statuses:
+        return "; ".join(statuses)
+    best = [front.members[-1] for front in run.parts.fronts if front.count]
+    error = sum(member["error"] for member in best)
+    size = sum(member["size"] for member in best)
+    return f"error {error:g}, size {size}"

@@ -17,6 +17,7 @@ from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.settings import Settings
 from mgp_logic.evolution.setups.graph import Graph
+from mgp_logic.own_code import is_shipped
 
 # A run is timed over this many generations, and is fast if a tree took less than so many CPU seconds.
 TIMED_GENERATIONS = 2
@@ -36,8 +37,8 @@ def _surely_repeats(run: Run) -> bool:
     """Whether it runs none of the user's code, which might be noisy, or be edited meanwhile."""
     strategies = [part for node in run.graph for part in vars(node).values() if isinstance(part, Settings)]
     return (
-        all(type(part).__module__.startswith("mgp_logic.") for part in (*run.parts.evaluators, *strategies))
-        and not any(evaluator.counts_calls for evaluator in run.parts.evaluators.values())
+        all(is_shipped(type(part).__module__) for part in (*run.parts.evaluators, *strategies))
+        and not any(base.black_box for base in run.bases)
         and not any(edge.source.functions or edge.source.spec.rules.functions for edge in run.parts.edges)
     )
 
@@ -45,8 +46,8 @@ def _surely_repeats(run: Run) -> bool:
 def _replay_of(finish: Finish, run: Run) -> Callable[[], Recording]:
     """A last generation that was cut short is cut at the same fitness call."""
     graph = run.graph.copy()
-    calls = run.fitness_calls if run.torn else None
-    graph.graph["budget"] = run.budget.for_replay(run.generation + run.torn, calls)
+    calls = run.fitness_calls if run.is_mid_generation else None
+    graph.graph["budget"] = run.budget.for_replay(run.generation + run.is_mid_generation, calls)
     return functools.partial(_replay, finish, graph, run.seed, run.log.columns("populations")["mean"])
 
 

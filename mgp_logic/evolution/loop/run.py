@@ -1,11 +1,12 @@
 """A run's state, and the step from one generation to the next."""
 
+import math
 import secrets
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from mgp_logic.evolution.explanation.ancestry import Ancestry
 from mgp_logic.evolution.explanation.operator_records import summarise_operators
 from mgp_logic.evolution.history import History
 from mgp_logic.evolution.loop.breeding import Breeding
+from mgp_logic.evolution.loop.reclamation import Reclaimer
 from mgp_logic.evolution.members import join, put_invalid_last
 from mgp_logic.evolution.populations.assembly import Assembly
 from mgp_logic.evolution.populations.formulas import BaseState
@@ -24,13 +26,11 @@ from mgp_logic.evolution.populations.operators import FixedState
 from mgp_logic.evolution.populations.state import PopulationState
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.graph import Graph, budget_of
-from mgp_logic.problems.problem import Arrays, Calls, Members
-from mgp_logic.registry import load
-from mgp_logic.terms.store import Store
+from mgp_logic.problems.problem import Answer, Arrays, Calls, Members
+from mgp_logic.problems.protocols import HasHelpers, Helpers, Revises, UsesJobs
+from mgp_logic.registry import load, only_domain
 from mgp_logic.workers.jobs import Jobs, checked_jobs
 
-# Dead nodes are reclaimed once they outnumber the live ones by this many.
-RECLAIM_MARGIN = 30_000
 SLOW_GENERATION = 0.25  # seconds
 # A run that finds no new tree for this long would never spend its fitness calls.
 MOST_IDLE_GENERATIONS = 200
@@ -44,17 +44,8 @@ class _Start(NamedTuple):
     fronts: list[Arrays]
 
 
-class Helpers(Protocol):
-    """Other processes that search beside a run. Its domain makes them, from the graph and the jobs."""
-
-    def exchange(self, run: "Run") -> None:
-        """Trade findings with them, at the start of a generation."""
-
-    def close(self) -> None: ...
-
-
 class Run:
-    """A search in progress. `found` makes generation 0, and `step` each one after it.
+    """A search in progress. `initialise` makes generation 0, and `step` each one after it.
 
     `evolve` calls both until `stop_reason` is set.
 
@@ -64,9 +55,12 @@ class Run:
         jobs: As for `evolve`. Call `close` to stop the worker processes.
 
     Attributes:
-        generation: The number of the last whole generation, or -1 before `found`.
+        generation: The number of the last whole generation, or -1 before `initialise`.
         offspring: The children of the formula populations so far.
         cpu_seconds: What the search has taken so far, with its workers.
+        bases: The populations of formulas, as `population` gives them.
+        operators: The evolving populations of operators.
+        edges: The edges of the graph, each with its `source`, its `target` and the `counts` of its outcomes.
 
     Raises:
         InputError: If the graph cannot run.
@@ -92,6 +86,9 @@ class Run:
         # Putting the run together is not search, unless it had to derive inference rules.
         if self._checked_in:
             self.seconds, self.cpu_seconds = self._spent()
+        self.bases = parts.bases
+        self.operators = parts.evolving
+        self.edges = parts.edges
         self.breeding: list[PopulationState] = [*parts.bases, *parts.evolving]
         self.populations: list[PopulationState | FixedState] = [*self.breeding, *parts.fixed]
         self.stream = Stream(self.seed, "domains")
@@ -103,9 +100,9 @@ class Run:
         self.probes = 0
         self.idle_generations = 0  # generations in a row that made no fitness call
         self.cpu_to_solution: float | None = None
-        self.torn = False  # a generation was cut short, so this state cannot be saved
-        self.reclaim_margin = RECLAIM_MARGIN
-        self._live = dict.fromkeys(parts.stores, 0)
+        self.is_mid_generation = False  # a generation was cut short, so this state cannot be saved
+        self._reclaimer = Reclaimer(parts, self.ancestry)
+        self._revisers = [each for each in parts.evaluators.values() if isinstance(each, Revises)]
         self._incoming = {
             population: [edge for edge in parts.edges if edge.target is population]
             for population in self.breeding
@@ -119,18 +116,22 @@ class Run:
         if jobs == 1:
             return
         for problem, evaluator in self.parts.evaluators.items():
-            if problem.domain.helpers:
-                self._helpers.append(load(problem.domain.helpers)(self.graph, jobs))
-            else:
+            if isinstance(problem, HasHelpers):
+                self._helpers.append(problem.helpers(self.graph, jobs))
+            elif isinstance(evaluator, UsesJobs):
                 evaluator.use_jobs(jobs)
+            else:
+                raise InputError(
+                    "one run of this problem cannot use several jobs, as a Python fitness or a proof search can; "
+                    "leave jobs out"
+                )
 
-    def found(self) -> None:
+    def initialise(self) -> None:
         """Make the first members of every population."""
         with self._timed():
-            for store in self.parts.stores:
-                store.reserve(4 * RECLAIM_MARGIN)
+            self._reclaimer.reserve()
             for population in self.populations:
-                population.found()
+                population.initialise()
             for front in self.parts.fronts:
                 front.review(front.members[:0], 0, 0)
             self._record(self.breeding)
@@ -144,7 +145,8 @@ class Run:
             self.begin_generation()
             bred = []
             for population in self._due_to_breed():
-                bred.append(breeding := Breeding(population, self._incoming, self.generation))
+                breeding = Breeding(population, self._incoming, self.generation)
+                bred.append(breeding)
                 for batch in breeding.select():
                     children = breeding.vary(batch)
                     breeding.evaluate(children)
@@ -152,14 +154,14 @@ class Run:
                 self._count(breeding)
             for breeding in bred:
                 breeding.admit()
-            self._reclaim_where_due()
-            self._record([*[breeding.population for breeding in bred], *self.parts.evolving])
+            self._reclaimer.reclaim_where_due()
+            self._record([*[breeding.population for breeding in bred], *self.operators])
         self._end_generation()
 
     def begin_generation(self) -> None:
         """The start of `step`. Only after it may operators be applied, since it renews what they look at."""
         parts = self.parts
-        revised = [evaluator for evaluator in parts.evaluators.values() if evaluator.revise()]
+        revised: list[object] = [evaluator for evaluator in self._revisers if evaluator.revise()]
         if revised:
             self.score_again([base for base in parts.bases if base.evaluator in revised])
         self._start = _Start(self.offspring, self.fitness_calls, [])
@@ -176,7 +178,7 @@ class Run:
                     members.setdefault(base.output, []).append(base.members)
             evaluator.begin_generation({output: join(members[output]) for output in members}, self.stream)
         for base in parts.bases:
-            if base.evaluator.is_noisy:
+            if base.black_box and base.black_box.is_noisy:
                 base.score(base.members)
                 put_invalid_last(base.members)
 
@@ -195,13 +197,13 @@ class Run:
     def _due_to_breed(self) -> Iterator[PopulationState]:
         """Unfinished formulas, and then the operators that have been paid since they last changed."""
         is_first = True
-        for base in self.parts.bases:
+        for base in self.bases:
             if not self.is_finished(base.front):
                 if not is_first:
                     self._check_in()
                 is_first = False
                 yield base
-        for population in self.parts.evolving:
+        for population in self.operators:
             if population.assess():
                 yield population
         for fixed in self.parts.fixed:
@@ -220,9 +222,9 @@ class Run:
         for number, population in enumerate(self.breeding):
             if population in changed:
                 self.log.record_population(self.generation, number, population.store, population.recorded)
-        for operators in self.parts.evolving:
+        for operators in self.operators:
             operators.score_history.note(self.generation, operators.scored, operators.scored_tallies)
-        for number, edge in enumerate(self.parts.edges):
+        for number, edge in enumerate(self.edges):
             if self.generation and edge.target in changed:
                 self.log.record_edge(self.generation, number, edge.counts.tolist(), edge.machine.state.probes)
 
@@ -230,7 +232,7 @@ class Run:
         """The totals, which can only be entered once the clock has stopped."""
         self.count_probes()
         if self.fitness_calls == self._start.fitness_calls:
-            self.idle_generations = self.idle_generations + 1
+            self.idle_generations += 1
         else:
             self.idle_generations = 0
         self.log.record_run(self.offspring, self.probes, self.cpu_seconds, self.fitness_calls)
@@ -243,7 +245,7 @@ class Run:
         try:
             yield
         except BaseException:
-            self.torn = True
+            self.is_mid_generation = True
             raise
         finally:
             self.seconds, self.cpu_seconds = self._spent()
@@ -265,24 +267,10 @@ class Run:
             return None
         return self.budget.reached(time_limit=seconds, cpu_limit=cpu_seconds)
 
-    def _reclaim_where_due(self) -> None:
-        crowded = {front.store for front in self.parts.fronts if front.evaluator.crowded}
-        for store, live in self._live.items():
-            if store.count > 2 * live + self.reclaim_margin or store in crowded:
-                self.reclaim(store)
-
-    def reclaim(self, store: Store) -> None:
-        """Drop the store's dead nodes. This never changes what a run does."""
-        fronts = [front for front in self.parts.fronts if front.store is store]
-        holders: list[Any] = [population for population in self.populations if population.store is store]
-        holders += *fronts, *dict.fromkeys(front.evaluator for front in fronts)
-        held = [roots for holder in holders for roots in holder.roots()] + self.ancestry.roots(store)
-        moved = store.reclaim(np.concatenate([np.empty(0, np.int32), *held]))
-        start = 0
-        for roots in held:
-            roots[:] = moved[start : start + len(roots)]
-            start += len(roots)
-        self._live[store] = store.count
+    def reclaim(self) -> None:
+        """Drop the nodes that no tree uses any more. This never changes what a run does."""
+        for store in self.parts.stores:
+            self._reclaimer.reclaim(store)
 
     def is_finished(self, front: Front) -> bool:
         return self.budget.is_finished(front.solved_at >= 0, self.generation - front.improved_at, front.size)
@@ -292,18 +280,21 @@ class Run:
         return self.parts.calls.count
 
     def count_probes(self) -> None:
-        self.probes = sum(edge.machine.state.probes for edge in self.parts.edges)
+        self.probes = sum(edge.machine.state.probes for edge in self.edges)
 
     def cut(self) -> None:
         """End within a generation.
 
         Where time ran out, the generation is dropped, so that `generations` replays the run. What the calls of a
-        Python fitness found is too dear to drop, and so is a proof; `fitness_calls` replays such a run.
+        Python fitness found is too costly to drop, and so is a proof; `fitness_calls` replays such a run.
         """
         fronts = self.parts.fronts
         start = self._start
-        is_dear = any(each.evaluator.counts_calls or each.evaluator.progress(each.output) for each in fronts)
-        if start.fronts and not is_dear and self.stop_reason in ("time_limit", "cpu_limit"):
+        keeps_partial_generation = any(
+            base.black_box or not base.front.answer_is_member for base in self.bases
+        )
+        is_out_of_time = self.stop_reason in ("time_limit", "cpu_limit")
+        if start.fronts and is_out_of_time and not keeps_partial_generation:
             self.offspring = start.offspring
             self.parts.calls.count = start.fitness_calls
             for front, saved in zip(fronts, start.fronts, strict=True):
@@ -331,6 +322,14 @@ class Run:
         return all(front.solved_at >= 0 for front in self.parts.fronts)
 
     @property
+    def least_error(self) -> float:
+        """The best trees' error over all outputs. It is infinite where the answer is not one of the members."""
+        fronts = self.parts.fronts
+        if not all(front.count and front.answer_is_member for front in fronts):
+            return math.inf
+        return float(sum(front.members["error"].item(-1) for front in fronts))
+
+    @property
     def stop_reason(self) -> str | None:
         """Why the run should end here, if it should."""
         if all(self.is_finished(front) for front in self.parts.fronts):
@@ -339,14 +338,17 @@ class Run:
             return "stalled"
         if self.budget.fitness_calls and self.idle_generations >= MOST_IDLE_GENERATIONS:
             return "exhausted"
-        counted = self.budget.reached(
+        reason = self.budget.reached(
             generations=self.generation,
             offspring=self.offspring,
             evaluations=self.offspring + self.probes,
             fitness_calls=self.fitness_calls,
         )
-        timed = self._is_timed and self._time_limit_reached(self.seconds, self.cpu_seconds)
-        return counted or timed or ("interrupted" if self.interrupted else None)
+        if not reason and self._is_timed:
+            reason = self._time_limit_reached(self.seconds, self.cpu_seconds)
+        if not reason and self.interrupted:
+            reason = "interrupted"
+        return reason
 
     def population(self, name: str) -> PopulationState:
         """An evolving population as it is now: `members` has their scores, and `terms()` their trees."""
@@ -358,28 +360,23 @@ class Run:
     def result(self, stop_reason: str | None = None) -> Result:
         """The best so far, and how it came about."""
         fronts = self.parts.fronts
-        islands = self.parts.islands
-        records = summarise_operators(self.parts.evolving, self.parts.fixed, self.parts.edges)
-        first_edges = {edge.source.name: edge for edge in reversed(self.parts.edges)}
-        # Reading the records makes them, which is only worth it if a domain has something to add.
-        explained = any(evaluator.explains for evaluator in self.parts.evaluators.values())
-        for record in records if explained else ():
-            if record["term"]:
-                record |= first_edges[record["population"]].explain(record["term"])
-        answers = {front.name: answer for front in fronts if (answer := front.answer())}
+        records = summarise_operators(self.operators, self.parts.fixed, self.edges)
+        answers = _answers_of(fronts)
         stop_reason = stop_reason or self.stop_reason or "running"
         # The best that a search can reach may be no solution, as where a table's rows contradict each other.
-        solved = self.solved and all(
-            front.evaluator.progress(front.output) or answers[front.name].solved for front in fronts
-        )
+        solved = self.solved and all(answers[front.name].solved for front in fronts if front.answer_is_member)
         if stop_reason == "solved" and not solved:
             stop_reason = "stalled"
         # A domain may close a question without solving it, as a countermodel does.
         if stop_reason == "solved" and not all(answer.solved for answer in answers.values()):
             stop_reason = "settled"
-        return Result(
+        domain = only_domain(self.parts.evaluators)
+        kind: type[Result] = Result
+        if domain and domain.result:
+            kind = load(domain.result)
+        return kind(
             answers=answers,
-            islands={front.name: answer for front in islands if (answer := front.answer())},
+            islands=_answers_of(self.parts.islands),
             problems={front.name: front.problem for front in fronts},
             stop_reason=stop_reason,
             seed=self.seed,
@@ -396,9 +393,15 @@ class Run:
             provenance=self.ancestry.provenance(),
             base_operators={
                 edge.source.name: (edge.share, replace(edge.source.spec.rules, functions=()))
-                for edge in self.parts.edges
+                for edge in self.edges
                 if edge.target.evaluator
                 and edge.source.spec in self.graph
                 and not edge.source.spec.is_library
             },
         )
+
+
+def _answers_of(fronts: list[Front]) -> dict[str, Answer]:
+    """A front that has no scored tree gives none."""
+    answers = {front.name: front.answer() for front in fronts}
+    return {name: answer for name, answer in answers.items() if answer}

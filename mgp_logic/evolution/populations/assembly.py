@@ -14,14 +14,8 @@ from mgp_logic.evolution.populations.front import Front
 from mgp_logic.evolution.populations.library import Library
 from mgp_logic.evolution.populations.operators import FixedState, OperatorState
 from mgp_logic.evolution.populations.state import PopulationState
-from mgp_logic.evolution.setups.graph import (
-    Graph,
-    budget_of,
-    check_graph,
-    mates_of,
-    share_of,
-    with_migration_as_operators,
-)
+from mgp_logic.evolution.setups.checks import check_graph
+from mgp_logic.evolution.setups.graph import Graph, budget_of, mates_of, share_of, with_migration_as_operators
 from mgp_logic.evolution.setups.nodes import FixedOperators, Node, Operators, Population
 from mgp_logic.languages.language import Language
 from mgp_logic.operators.templates import check_quotable, for_target

@@ -18,6 +18,7 @@ from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, UNCHANGED
 from mgp_logic.operators.templates import Quoter
 from mgp_logic.operators.vocabulary import Vocabulary
 from mgp_logic.problems.problem import MEMBER, Arrays, Members
+from mgp_logic.problems.protocols import ExplainsOperators
 from mgp_logic.terms.store import NONE
 from mgp_logic.terms.term import Term
 
@@ -48,6 +49,7 @@ class Edge:
         self.counts = np.zeros(len(OUTCOMES), np.int64)  # over the whole run
         # `Ancestry` sets this. It must be called before the children are scored, which may end the run.
         self.note_births: Callable[..., None] | None = None
+        self.explainer = target.evaluator if isinstance(target.evaluator, ExplainsOperators) else None
         self._quoter: Quoter | None = None
         acted_on = target.target
         if mates.store is not target.store:
@@ -102,31 +104,29 @@ class Edge:
         elif self.mates is not target:
             # A copy of another population's member is new here, and has to be scored here.
             digests = store.nodes["digest"]
-            made.outcomes[(made.outcomes == UNCHANGED) & (digests[made.children] != digests[first_roots])] = (
-                CHANGED
-            )
+            is_migrant = (made.outcomes == UNCHANGED) & (digests[made.children] != digests[first_roots])
+            made.outcomes[is_migrant] = CHANGED
         new = np.zeros(count, MEMBER)
         new = new[: begin_members(store, made.children, made.outcomes, new)]
-        if target.evaluator and target.evaluator.maker_names is not None:
+        if self.explainer:
             new["maker"] = source.members["id"][chosen[made.outcomes == CHANGED]]
-            self._name_operators(target.evaluator.maker_names)
+            self._name_operators(self.explainer.maker_names)
         return Variation(self, chosen, firsts, seconds, made, new)
 
     def record(self, variation: Variation, scored: Members, generation: int) -> Brood:
         """The children and how each came about, given the variation's new members with their scores."""
         count = len(variation.firsts)
-        parents = (self.target.members, self.mates.members)
         brood = Brood(np.empty(count, TRIAL), np.empty(count, MEMBER), generation)
-        store = self.target.store
-        operators = self.source.members
         record_trials(
-            store,
-            *parents,
-            operators,
-            variation[1:4],
+            self.target.store,
+            self.target.members,
+            self.mates.members,
+            self.source.members,
+            (variation.operators, variation.firsts, variation.seconds),
             variation.made[:],
             scored,
-            *brood[:2],
+            brood.trials,
+            brood.children,
             self.counts,
         )
         return brood
@@ -164,6 +164,6 @@ class Edge:
             self.machine.state.stream = self.target.stream
             return np.where(made.outcomes <= UNCHANGED, made.children, NONE)
 
-        if self.target.evaluator:
-            return self.target.evaluator.explain(apply, self.target.output)
+        if self.explainer:
+            return self.explainer.explain(apply, self.target.output)
         return {}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, Ints
+from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import FitnessError, InputError, Interrupted
 from mgp_logic.evolution.members import Ids, join, put_invalid_last
@@ -19,6 +19,7 @@ from mgp_logic.evolution.strategies.objectives import best_for_their_size
 from mgp_logic.languages.bias import biased
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.problems.problem import MEMBER, Arrays, Evaluator, Members
+from mgp_logic.problems.protocols import BlackBox, MultiObjective, Tunable
 from mgp_logic.terms.term import Term
 
 
@@ -57,17 +58,17 @@ class BaseState(PopulationState):
         self.problem = front.problem
         self.front = front
         self.evaluator = front.evaluator
+        self.black_box = self.evaluator if isinstance(self.evaluator, BlackBox) else None
+        self._multi_objective = self.evaluator if isinstance(self.evaluator, MultiObjective) else None
         self.output = front.output
         self.domain = front.problem.domain
         self.island_front: Front | None = None  # its own best, where other populations share `front`
         self._attempt = _Attempt()
         # With a fallback: the settings of each side, and what the side whose turn it is not has got so far.
-        if spec.fallback:
-            self._sides = [spec, spec.falling_back()]
-        else:
-            self._sides = [spec]
+        self._sides = [spec]
         self._turns = None
         if spec.fallback:
+            self._sides.append(spec.falling_back())
             self._turns = Turns(spec.fallback)
         self.waiting: Members = np.empty(0, MEMBER)
         self._waiting_attempt = _Attempt()
@@ -76,14 +77,15 @@ class BaseState(PopulationState):
         self.resting: Members = np.empty(0, MEMBER)  # its members, during a detour
         self._is_new_detour = False
         for setting in ("fallback", "detours"):
-            if getattr(spec, setting) and self.evaluator.progress(self.output) is not None:
+            if getattr(spec, setting) and not front.answer_is_member:
                 raise InputError(
                     f"{name}: a search whose answer is not one of its trees has no {setting}; remove it"
                 )
         super().__init__(name, spec, front.problem.language, front.store, stream, ids)
         # A misspelt setting is refused here, even if no primitive reads it.
         _ = self.target.tuning
-        self.evaluator.tune(spec.tuning or {})
+        if isinstance(self.evaluator, Tunable):
+            self.evaluator.tune(spec.tuning or {})
 
     def _make_grammar(self) -> Grammar:
         depth = max(max(side.depth_range[1], side.fresh_depth) for side in self._sides)
@@ -131,7 +133,7 @@ class BaseState(PopulationState):
         while done < len(members):
             if done:
                 self.check_in()
-            if evaluator.counts_calls:
+            if self.black_box:
                 batch = self._score_counted(members[done : done + evaluator.batch])
             else:
                 batch = self._score_and_count(members[done : done + min(evaluator.batch, calls.left)])
@@ -192,6 +194,11 @@ class BaseState(PopulationState):
             self._begin_detour()
         else:
             self._take_turns(generation)
+
+    def objectives(self, members: Members) -> FloatTable | None:
+        if self._multi_objective is None:
+            return None
+        return self._multi_objective.objectives(members, self.output)
 
     @property
     def has_objectives(self) -> bool:

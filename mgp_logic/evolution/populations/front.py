@@ -6,6 +6,7 @@ from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.errors import InputError
 from mgp_logic.problems.problem import MEMBER, Answer, Arrays, Champion, Evaluator, Members, Problem
+from mgp_logic.problems.protocols import Finishes, JudgesProgress
 from mgp_logic.terms.store import SIZE_CEILING, Store
 
 
@@ -22,6 +23,12 @@ class Front:
         self.solved_at = -1  # the number of offspring
         self._mark: tuple[float, float] = (np.inf, 0.0)
         self.is_shrinking = False
+        self.judge = evaluator if isinstance(evaluator, JudgesProgress) else None
+        self._finisher = evaluator if isinstance(evaluator, Finishes) else None
+
+    @property
+    def answer_is_member(self) -> bool:
+        return self.judge is None
 
     @property
     def members(self) -> Members:
@@ -65,30 +72,32 @@ class Front:
 
     def review(self, children: Members, generation: int, offspring_before: int) -> None:
         """Note whether these children, made after so many others, brought an improvement or a solution."""
-        progress = self.evaluator.progress(self.output)
-        if progress:
-            solved = progress[0]
-            mark = (progress[1], 0.0)
-            position = len(children)
+        position = len(children)
+        if self.judge:
+            solved, progress = self.judge.progress(self.output)
+            mark = (progress, 0.0)
         elif self.holds_solution:
             solved = True
-            mark = 0.0, float(self.members["size"][self.members["error"] <= self.evaluator.tolerance][0])
+            solutions = self.members["error"] <= self.evaluator.tolerance
+            mark = (0.0, float(self.members["size"][solutions][0]))
             position = 0
             if self.solved_at < 0 < len(children):
                 position = int(np.argmax(children["error"] <= self.evaluator.tolerance)) + 1
-        elif self.count:
-            mark = self.evaluator.mark(self.members, self._mark)
-            is_due = mark == self._mark and generation - self.improved_at == self.evaluator.finish_after
-            solved = is_due and self._finishes_solved()
-            position = len(children)
-        else:
+        elif not self.count:
             return
+        elif self._finisher:
+            mark = self._finisher.mark(self.members, self._mark)
+            is_due = mark == self._mark and generation - self.improved_at == self._finisher.finish_after
+            solved = is_due and self._finishes_solved()
+        else:
+            mark = (self._members["error"].item(self.count - 1), float(self.size))
+            solved = False
         if mark != self._mark:
             self._mark = mark
             self.improved_at = generation
         if solved and self.solved_at < 0:
             self.solved_at = offspring_before + position
-            if progress or not self.holds_solution:
+            if self.judge or not self.holds_solution:
                 self.evaluator.calls.to_solution = self.evaluator.calls.count
 
     def _finishes_solved(self) -> bool:

@@ -68,7 +68,7 @@ class Library(OperatorState):
             return f"there is no leaf {part.name}"
         return "its left side is more than one function over variables and leaves"
 
-    def found(self) -> None:
+    def initialise(self) -> None:
         """Its seeds start with a whole sighting each."""
         drawn = self.random_members(self.spec.size)
         self._enter(drawn, np.zeros(len(drawn)), -1)

@@ -53,7 +53,7 @@ class FixedState:
         self.tallies: LongTable = np.zeros((len(terms), len(TALLIES)), np.int64)
         self.terms = terms
 
-    def found(self) -> None:
+    def initialise(self) -> None:
         roots = [NONE if term is None else self.store.add(term) for term in self.terms]
         self.members = members_of(self.store, np.array(roots, np.int32))
         self.ids.stamp(self.members)
@@ -149,8 +149,8 @@ class OperatorState(PopulationState):
         # The last members to be scored: newborn ones only have the initial score.
         self.scored, self.scored_tallies = self.members, self.tallies
 
-    def found(self) -> None:
-        super().found()
+    def initialise(self) -> None:
+        super().initialise()
         self.scored, self.scored_tallies = self.members.copy(), self.tallies
 
     @property

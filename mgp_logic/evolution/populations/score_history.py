@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import LongTable
 from mgp_logic.evolution.brood import TALLIES
+from mgp_logic.evolution.strides import stride_at
 from mgp_logic.problems.problem import Members
 
 MAX_SAMPLES = 16
@@ -14,11 +15,6 @@ ENTRY = np.dtype(
     [("generation", "i8"), ("digest", "u8"), ("score", "f8"), ("trials", "i8"), ("improved", "i8")],
     align=True,
 )
-
-
-def stride_at(generation: int) -> int:
-    """How many generations apart the moments are. It doubles as a run goes on, so that memory is bounded."""
-    return 1 << (max(generation - 1, 0) // MAX_SAMPLES).bit_length()
 
 
 class ScoreHistory:
@@ -30,8 +26,10 @@ class ScoreHistory:
             self.entries = entries
 
     def note(self, generation: int, operators: Members, tallies: LongTable) -> None:
-        stride = stride_at(generation)
-        if not generation or generation % stride:
+        if not generation:
+            return
+        stride = stride_at(generation - 1, MAX_SAMPLES)
+        if generation % stride:
             return
         added = np.empty(len(operators), ENTRY)
         added["generation"] = generation

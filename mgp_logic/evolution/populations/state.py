@@ -15,6 +15,7 @@ from mgp_logic.languages.language import Language
 from mgp_logic.languages.sampling import populate
 from mgp_logic.operators.vocabulary import Target
 from mgp_logic.problems.problem import MEMBER, Arrays, Evaluator, Members
+from mgp_logic.problems.protocols import BlackBox
 from mgp_logic.registry import Domain
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
@@ -24,6 +25,7 @@ class PopulationState:
     """One evolving population. `members` is a record array, replaced by a new one at each admission."""
 
     evaluator: Evaluator | None = None
+    black_box: BlackBox | None = None
     domain: Domain | None = None
     output = 0
 
@@ -105,7 +107,7 @@ class PopulationState:
     def terms(self) -> list[Term]:
         return self.store.terms(self.members["root"])
 
-    def found(self) -> None:
+    def initialise(self) -> None:
         """Make the first members."""
         seeds = np.array([self.store.add(term) for term in self._seeds], np.int32)
         self.admit(self.random_members(self.spec.size - len(seeds), seeds), [], -1)
@@ -150,8 +152,6 @@ class PopulationState:
 
     def objectives(self, members: Members) -> FloatTable | None:
         """Where the problem has several, a row of them per member. Lower is better."""
-        if self.evaluator:
-            return self.evaluator.objectives(members, self.output)
         return None
 
     def select(self, count: int) -> Ints:

@@ -23,7 +23,7 @@ class Budget(Settings):
         evaluations: A limit on offspring plus probes.
         fitness_calls: A limit on the trees that are scored. It is never passed, and ends a generation early.
         time_limit: A limit in seconds on the clock.
-        cpu_limit: A limit in CPU seconds of this process.
+        cpu_limit: A limit in CPU seconds, with those of the workers.
         stop: With "first" an output rests once it is solved, with "stall" once its solution no longer shrinks,
             and with "budget" never. "shrink" is as "stall", but rejects every child that is larger than the solution.
         patience: The generations without shrinking that make a stall.

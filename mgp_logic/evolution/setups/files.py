@@ -1,9 +1,8 @@
 """Set-ups: a graph and its budget as a TOML file."""
 
-import functools
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,17 +11,14 @@ import networkx as nx
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.setups.budget import Budget
+from mgp_logic.evolution.setups.checks import check_graph
+from mgp_logic.evolution.setups.configure import with_changes
 from mgp_logic.evolution.setups.graph import (
-    UNBOUND,
     Graph,
-    Unbound,
     budget_of,
-    check_graph,
-    configure,
     mates_of,
     migration_rates,
     operators_on_bases,
-    parts_of,
     share_of,
 )
 from mgp_logic.evolution.setups.migrations import node_from_version_2
@@ -30,17 +26,20 @@ from mgp_logic.evolution.setups.nodes import FixedOperators, Node, Operators, Po
 from mgp_logic.files import AnyPath, read_text, write_whole
 from mgp_logic.problems.loading import reading_data
 from mgp_logic.problems.problem import Problem
+from mgp_logic.problems.protocols import ChoosesSetup
 from mgp_logic.registry import Domain, default_domain, domains, find_domain, problem_class
 
 VERSION = 3
 MAX_MEGABYTES = 5
+STUDIES_FILE = "studies.toml"
+_ASSUMED_KIND = "assumed_kind"
 _SHIPPED = Path(__file__).parent / "shipped"
 _SECTIONS: dict[str, type[Node]] = {
     "populations": Population,
     "operators": Operators,
     "fixed": FixedOperators,
 }
-_KEYS = ("version", "budget", "edges", *_SECTIONS)
+_KEYS = ("version", "extends", "budget", "edges", *_SECTIONS)
 
 
 def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
@@ -49,38 +48,50 @@ def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
     Args:
         source: The name of a shipped set-up, or the path of a TOML file.
         kind: A problem, or the name of its kind, since each kind has a `default` of its own. Without it you
-            get the Boolean default, and `evolve` changes that for the default of the problem that it is given.
+            get the default for truth tables.
 
     Raises:
         InputError: If there is no such set-up, or the file is not a valid one.
     """
-    domain: Domain | None
+    graph = _load(source, kind, ())
+    if not kind and str(source).lower() == "default":
+        graph.graph[_ASSUMED_KIND] = default_domain().kind
+    return graph
+
+
+def _load(source: AnyPath, kind: str | Problem, extending: tuple[Path, ...]) -> Graph:
+    """`extending` has the files that led here by `extends`."""
+    domain = _domain_of(kind)
+    if str(source).lower() == "default":
+        owner = kind if isinstance(kind, Problem) or not kind else problem_class(domain.kind)
+        if isinstance(owner, ChoosesSetup):
+            source = owner.default_setup
+    path = _locate(source, domain)
+    data = read_toml(path)
+    if path.resolve() in extending:
+        raise InputError("it extends itself; remove an `extends`", path)
+    try:
+        extended = None
+        if "extends" in data:
+            if not isinstance(data["extends"], str):
+                raise InputError(f"extends is one set-up's name or file, not {data['extends']!r}")
+            extended = _load(beside(path.parent, data["extends"]), kind, (*extending, path.resolve()))
+        graph = setup_from_data(data, path.parent, extended)
+    except InputError as error:
+        raise InputError(str(error), path) from None
+    graph.name = path.name.partition(".")[0]
+    return graph
+
+
+def _domain_of(kind: str | Problem) -> Domain:
     if isinstance(kind, Problem):
-        domain = kind.domain
-    elif kind:
-        domain = find_domain(kind)
-    else:
-        domain = default_domain()
+        return kind.domain
+    domain = find_domain(kind) if kind else default_domain()
     if domain is None:
         raise InputError(
             unknown("kind of problem", str(kind), [each.kind for each in domains() if each.setups])
         )
-    if kind and str(source).lower() == "default":
-        if isinstance(kind, Problem):
-            owner = kind
-        else:
-            owner = problem_class(domain.kind)
-        source = getattr(owner, "default_setup", source)
-    path = _locate(source, domain)
-    data = read_toml(path)
-    try:
-        graph = setup_from_data(data, path.parent)
-    except InputError as error:
-        raise InputError(str(error), path) from None
-    graph.name = path.name.partition(".")[0]
-    if not kind and str(source).lower() == "default":
-        graph.graph[UNBOUND] = Unbound(parts_of(graph))
-    return graph
+    return domain
 
 
 def _locate(source: AnyPath, domain: Domain) -> Path:
@@ -97,38 +108,32 @@ def _locate(source: AnyPath, domain: Domain) -> Path:
 
 
 def _setups_in(folder: Path | None) -> dict[str, Path]:
-    if folder:
-        return {file.stem: file for file in folder.glob("*.toml")}
-    return {}
+    if folder is None:
+        return {}
+    return {file.stem: file for file in folder.glob("*.toml") if file.name != STUDIES_FILE}
+
+
+def evolving_setup(domain: Domain) -> str:
+    """The name of the set-up in which operators evolve, for a domain whose default has only fixed ones."""
+    return "evolving" if "evolving" in _setups_in(domain.setups) else "default"
 
 
 def setup_for(problem: Problem, setup: "AnyPath | Graph | None", takes_grammar: bool = False) -> Graph:
-    """The set-up that this stands for on the problem. A default that was loaded without one becomes its own."""
-    if not isinstance(setup, nx.Graph | str | PathLike | None):
-        raise InputError(f"a set-up is a name, a file or a graph, such as training.setup, not {setup!r}")
-    if not isinstance(setup, nx.Graph):
-        is_default = str(setup or "default").lower() == "default"
-        if is_default:
-            return _default_for(problem, takes_grammar)
-        return load_setup(setup or "", problem)
-    check_graph(setup)
-    unbound = setup.graph.get(UNBOUND)
-    if unbound is None or problem.domain.is_default:
+    """The graph that this stands for on the problem. A grammar needs a default with evolving operators."""
+    if isinstance(setup, nx.Graph):
+        check_graph(setup)
+        if setup.graph.get(_ASSUMED_KIND, problem.domain.kind) != problem.domain.kind:
+            raise InputError(
+                f"this is the default for another kind of problem than {problem.name}; "
+                "start from mgp.load_setup('default', problem)"
+            )
         return setup
-    if unbound.parts != parts_of(setup):
-        raise InputError(
-            f"this set-up was edited from the default for another kind of problem than {problem.name}; "
-            "start from mgp.load_setup('default', problem)"
-        )
-    takes_grammar = takes_grammar or any("grammar" in settings for settings in unbound.settings)
-    return functools.reduce(configure, unbound.settings, _default_for(problem, takes_grammar))
-
-
-def _default_for(problem: Problem, takes_grammar: bool) -> Graph:
-    """Where the default has no evolving operators to take a grammar, the set-up for studying languages has."""
-    graph = load_setup("default", problem)
-    if takes_grammar and not operators_on_bases(graph):
-        return load_setup(problem.domain.study_setup, problem)
+    if not isinstance(setup, str | PathLike | None):
+        raise InputError(f"a set-up is a name, a file or a graph, such as training.setup, not {setup!r}")
+    name = setup or "default"
+    graph = load_setup(name, problem)
+    if takes_grammar and str(name).lower() == "default" and not operators_on_bases(graph):
+        return load_setup(evolving_setup(problem.domain), problem)
     return graph
 
 
@@ -170,57 +175,81 @@ def setup_to_data(graph: Graph) -> dict[str, Any]:
         for node in sorted((node for node in graph if isinstance(node, kind)), key=str):
             settings = node.to_data()
             data.setdefault(section, {})[settings.pop("name")] = settings
-    data["edges"] = [
-        {"from": source.name, "to": target.name}
-        | (
-            {"rate": float(migration_rates(graph, target)[source])}
-            if isinstance(source, Population)
-            else {"share": float(share_of(attributes))}
-        )
-        | ({"mates": mates_of(graph, source, target).name} if "mates" in attributes else {})
-        for source, target, attributes in sorted(
-            graph.edges(data=True), key=lambda edge: tuple(map(str, edge[:2]))
-        )
-    ]
+    data["edges"] = _edges_to_data(graph)
     return data
 
 
-def setup_from_data(data: Mapping[str, Any], folder: Path = Path()) -> Graph:
-    """Paths in `data` are relative to `folder`."""
+def _edges_to_data(graph: Graph) -> list[dict[str, Any]]:
+    edges = []
+    for source, target in sorted(graph.edges, key=lambda edge: (edge[0].name, edge[1].name)):
+        attributes = graph.edges[source, target]
+        edge = {"from": source.name, "to": target.name}
+        if isinstance(source, Population):
+            edge["rate"] = float(migration_rates(graph, target)[source])
+        else:
+            edge["share"] = float(share_of(attributes))
+        if "mates" in attributes:
+            edge["mates"] = mates_of(graph, source, target).name
+        edges.append(edge)
+    return edges
+
+
+def setup_from_data(data: Mapping[str, Any], folder: Path = Path(), extended: "Graph | None" = None) -> Graph:
+    """Paths in `data` are relative to `folder`. What it leaves out is as in the `extended` set-up."""
     for key in data.keys() - _KEYS:
         raise InputError(unknown("section", key, _KEYS))
     if data.get("version", VERSION) not in range(1, VERSION + 1):
-        if isinstance(data["version"], int):
-            fix = "upgrade mgp-logic"
-        else:
-            fix = f"write version = {VERSION}"
+        fix = "upgrade mgp-logic" if isinstance(data["version"], int) else f"write version = {VERSION}"
         raise InputError(f"its version is {data['version']!r}, and this release reads {VERSION}; {fix}")
-    # A file that states no version may be of any age.
-    version = data.get("version", 1)
-    graph: Graph = nx.DiGraph(budget=Budget(**_table(data.get("budget", {}), "[budget]")))
+    budget = _table(data.get("budget", {}), "[budget]")
+    graph: Graph
+    if extended is None:
+        inherited = {}
+        graph = nx.DiGraph(budget=Budget(**budget))
+    else:
+        inherited = {node.name: node for node in extended}
+        graph = nx.DiGraph(budget=budget_of(extended).overridden(**budget))
+    graph.add_nodes_from(_nodes_from_data(data, folder, inherited))
+    nodes = inherited | {node.name: node for node in graph}
+    edges = data.get("edges", [])
+    if extended is not None and "edges" not in data:
+        edges = _edges_to_data(extended)
+    for given in edges if isinstance(edges, list) else [edges]:
+        _add_edge(graph, nodes, _table(given, "[[edges]]"))
+    check_graph(graph)
+    return graph
+
+
+def _nodes_from_data(data: Mapping[str, Any], folder: Path, inherited: Mapping[str, Node]) -> Iterator[Node]:
     for section, kind in _SECTIONS.items():
         for name, given in _table(data.get(section, {}), f"[{section}.NAME]").items():
             settings = _table(given, f"[{section}.NAME]")
             for key in settings.keys() & {"grammar", "bias", "rules", "problem"}:
                 settings[key] = beside(folder, settings[key])
             with reading_data():
-                node = kind(**settings | {"name": name})
-            if version <= 2:
+                if isinstance(inherited.get(name), kind):
+                    node = with_changes(inherited[name], settings | {"name": name})
+                else:
+                    node = kind(**settings | {"name": name})
+            # A file that states no version may be of any age.
+            if data.get("version", 1) <= 2:
                 node = node_from_version_2(node, settings)
-            graph.add_node(node)
-    nodes = {node.name: node for node in graph}
-    edges = data.get("edges", [])
-    for given in edges if isinstance(edges, list) else [edges]:
-        attributes = _table(given, "[[edges]]")
-        ends = [str(attributes.pop(key, "")) for key in ("from", "to")]
-        for name in ends:
-            if name not in nodes:
-                raise InputError(f"an edge needs `from` and `to`: {unknown('population', name, nodes)}")
-        if graph.has_edge(nodes[ends[0]], nodes[ends[1]]):
-            raise InputError(f"the edge from {ends[0]!r} to {ends[1]!r} is given twice; keep one")
-        graph.add_edges_from([(nodes[ends[0]], nodes[ends[1]], attributes)])
-    check_graph(graph)
-    return graph
+            yield node
+
+
+def _add_edge(graph: Graph, nodes: Mapping[str, Node], attributes: dict[str, Any]) -> None:
+    """An inherited node joins the graph with the first edge that names it."""
+    source = str(attributes.pop("from", ""))
+    target = str(attributes.pop("to", ""))
+    for name in source, target:
+        if name not in nodes:
+            raise InputError(f"an edge needs `from` and `to`: {unknown('population', name, nodes)}")
+    if graph.has_edge(nodes[source], nodes[target]):
+        raise InputError(f"the edge from {source!r} to {target!r} is given twice; keep one")
+    graph.add_edges_from([(nodes[source], nodes[target], attributes)])
+    mates = str(attributes.get("mates", target))
+    if mates in nodes:
+        graph.add_node(nodes[mates])
 
 
 def _table(given: Any, header: str) -> dict[str, Any]:

@@ -4,10 +4,8 @@ Such a function takes the subtrees at its arguments' cursors and then a numpy ge
 the place of the last of those subtrees, and None rejects the child.
 """
 
-import ctypes
 import functools
 import inspect
-import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,6 +13,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Ints, Word
 from mgp_logic.compiled.kernel import call, callback
+from mgp_logic.compiled.python_calls import PythonEntry
 from mgp_logic.compiled.random import draw_word
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.errors import InputError
@@ -25,11 +24,9 @@ from mgp_logic.operators.outcomes import FAILED, OUTSIDE_GRAMMAR, OVER_BUDGET
 from mgp_logic.operators.vocabulary import Meaning, Primitive, Target, family, plugin
 from mgp_logic.terms.store import Store
 
-_Entry = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
-
 
 class PythonCall(Struct):
-    """The way from a kernel into Python. An exception cannot come back that way, so it waits in `exception`."""
+    """A function, with room for its arguments and its result."""
 
     entry: int
     arguments: Ints
@@ -40,21 +37,14 @@ class PythonCall(Struct):
         self.function = function
         self.store = store
         self.arguments = np.zeros(arity, np.int32)
-        self.exception: BaseException | None = None
         self._generator = np.random.default_rng(0)
         self._state: Any = self._generator.bit_generator.state
-        this = weakref.proxy(self)
-        self._entry = _Entry(lambda most_nodes: this._enter(most_nodes))
-        self.entry = ctypes.cast(self._entry, ctypes.c_void_p).value or 0
+        self._entry = PythonEntry(self._call, 1, FAILED)
+        self.entry = self._entry.address
 
-    def _enter(self, most_nodes: int) -> int:
-        try:
-            if self.exception:
-                return FAILED
-            return self._call(most_nodes)
-        except BaseException as error:
-            self.exception = error
-            return FAILED
+    @property
+    def exception(self) -> BaseException | None:
+        return self._entry.exception
 
     def _call(self, most_nodes: int) -> int:
         # Setting a generator's state is ten times as fast as making one.

@@ -96,7 +96,7 @@ def _follow(
 ) -> FloatTable:
     """Per generation, the shares of a population's trees and of its behaviours that are distinct."""
     run = started_run(acting, rules, problem, settings, settings.population, seed)
-    (base,) = run.parts.bases
+    (base,) = run.bases
     distinct = []
     for generation in range(settings.generations + 1):
         if generation:

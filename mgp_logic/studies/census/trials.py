@@ -20,14 +20,14 @@ from mgp_logic.languages.syntax import INPUT
 from mgp_logic.logic.rules import Macro, Rules
 from mgp_logic.operators.cursors import MachineState
 from mgp_logic.operators.interpreter import apply_each
-from mgp_logic.operators.machine import Applications, Machine
+from mgp_logic.operators.machine import Applications, Machine, load_operators
 from mgp_logic.operators.outcomes import CHANGED, UNCHANGED
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.operators.vocabulary import Vocabulary
 from mgp_logic.problems.loading import load_problem
 from mgp_logic.problems.problem import Members, Problem
 from mgp_logic.registry import default_domain, domains, load
-from mgp_logic.terms.store import Store
+from mgp_logic.studies.defaults import defaults_of
 from mgp_logic.terms.term import Term
 
 KINDS = ("propagation", "unary", "binary", "cut_and_graft", "parentless", "rejected")
@@ -104,7 +104,7 @@ def problem_for(language: Language, rules: Rules, given: Problem | AnyPath | Non
     callers = (
         each
         for each in domains()
-        if each.sample and (names & set(each.marks) or unknown & Vocabulary(Rules()).names(each))
+        if each.sample and (names & defaults_of(each).marks or unknown & Vocabulary(Rules()).names(each))
     )
     domain = next(callers, default_domain())
     assert domain.sample is not None
@@ -118,8 +118,7 @@ def check_operators(language: Language) -> None:
 
 
 def settings_for(problem: Problem, **given: Any) -> CensusSettings:
-    domain = problem.domain
-    return CensusSettings(**{"formula_depth": domain.sample_depth, **domain.census, **given})
+    return CensusSettings(**defaults_of(problem.domain).census | given)
 
 
 def started_run(
@@ -152,7 +151,7 @@ def started_run(
             frozen=True,
         )
     run = Run(nx.DiGraph([(acting, base)], budget={"stop": "budget"}), seed)
-    run.found()
+    run.initialise()
     return run
 
 
@@ -197,11 +196,9 @@ class Sample:
         self, language: Language, rules: Rules, problem: Problem, settings: CensusSettings, seed: int
     ):
         self.run = started_run(language, rules, problem, settings, settings.formulas, seed)
-        (self.base,), (self.operators,), (edge,) = (
-            self.run.parts.bases,
-            self.run.parts.evolving,
-            self.run.parts.edges,
-        )
+        (self.base,) = self.run.bases
+        (self.operators,) = self.run.operators
+        (edge,) = self.run.edges
         self.generator = self.run.stream.generator()
         self.pairs = settings.pairs
         self.machine = edge.machine
@@ -213,11 +210,8 @@ class Sample:
         self.least_error = min(0.0, float(valid["error"].min()))
         self.fitness = self._fitness_of(self.base.members)
         terms = [parse_operator(text) for text in _CUTS_AND_GRAFTS]
-        store = Store(part.symbol for term in terms for part in term.subterms())
-        self.cuts = np.array([store.add(term) for term in terms], np.int32)
-        self.cutter = Machine(
-            store, store.symbols, Vocabulary(Rules((_INTO,))), self.base.target, self.base.stream
-        )
+        vocabulary = Vocabulary(Rules((_INTO,)))
+        self.cutter, self.cuts = load_operators(terms, vocabulary, self.base.target, self.base.stream)
 
     def _fitness_of(self, members: Members) -> Floats:
         fitness = members["fitness"]
@@ -237,7 +231,7 @@ class Sample:
         batches = []
         step = APPLICATIONS_PER_BATCH // self.pairs
         for first in range(0, len(operators), step):
-            self.run.reclaim(self.base.store)
+            self.run.reclaim()
             self.base.evaluator.begin_generation({self.base.output: self.base.members}, self.run.stream)
             batches.append(self._observe_batch(machine, operators[first : first + step]))
         return Observations(

@@ -11,10 +11,12 @@ from typing import Any
 import networkx as nx
 
 from mgp_logic.errors import InputError, unknown
-from mgp_logic.evolution.evolve import prepare
-from mgp_logic.evolution.setups.graph import Graph, configure, operators_on_bases, with_functions
+from mgp_logic.evolution.setups.configure import configure
+from mgp_logic.evolution.setups.graph import Graph, operators_on_bases, with_functions
+from mgp_logic.evolution.setups.preparation import prepare
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Problem
+from mgp_logic.studies.defaults import defaults_of
 from mgp_logic.studies.experiment.controls import controlled, digest_of_draws, matched_size
 from mgp_logic.studies.experiment.design import Arm, Design
 from mgp_logic.studies.experiment.fingerprint import graph_digest, setup_has_code
@@ -135,12 +137,9 @@ def _labels(sources: Sequence[Any]) -> list[str]:
 def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) -> Variant:
     if setup is None:
         edits_language = edits_language or bool(study.sweep or study.remove)
-        if edits_language:
-            setup = problem.domain.study_setup
-        else:
-            setup = "default"
-        if study.controls and not operators_on_bases(prepare(problem, setup)):
-            setup = problem.domain.study_setup
+        setup = "default"
+        if edits_language or (study.controls and not operators_on_bases(prepare(problem, setup))):
+            setup = defaults_of(problem.domain).setup
     graph = prepare(problem, setup, rules=study.rules or None, **study.budget)
     (label,) = _labels([setup])
     grammars = ", ".join(dict.fromkeys(node.grammar.name for node in operators_on_bases(graph)))

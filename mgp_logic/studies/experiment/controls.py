@@ -23,7 +23,7 @@ _SIZES_TRIED = 8
 
 def studied_populations(run: Run) -> list[OperatorState]:
     specs = operators_on_bases(run.graph)
-    return [population for population in run.parts.evolving if population.spec in specs]
+    return [population for population in run.operators if population.spec in specs]
 
 
 def controlled(graph: Graph, control: str, size: int | None = None) -> Graph:
@@ -35,8 +35,8 @@ def with_first_operators(graph: Graph) -> Run:
     """A run with its first operators and no formulas. Whatever cannot be assembled is an `InputError`."""
     run = Run(graph, 0)
     for population in run.populations:
-        if population not in run.parts.bases:
-            population.found()
+        if population not in run.bases:
+            population.initialise()
     return run
 
 
@@ -70,7 +70,7 @@ def digest_of_draws(graph: Graph) -> bytes:
             members = np.resize(population.members, _SAMPLE)
         roots = members["root"].copy()
         digest.update(population.store.nodes["digest"][roots].tobytes())
-        for edge in run.parts.edges:
+        for edge in run.edges:
             if edge.target is population and not population.spec.frozen:
                 makers = edge.source.members["root"]
                 makers = makers[makers > 0]

@@ -18,6 +18,7 @@ from mgp_logic.evolution.setups.nodes import Population
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.vocabulary import family_modules
+from mgp_logic.own_code import is_shipped
 from mgp_logic.problems.problem import Problem
 from mgp_logic.release import release
 from mgp_logic.terms.term import Term
@@ -57,7 +58,7 @@ def problem_has_code(problem: Problem) -> bool:
     """Whether it is more than data: its class is not ours, or it cannot be made again from what it saves."""
     if problem not in _is_data:
         try:
-            _is_data[problem] = _is_ours(type(problem).__module__) and bool(
+            _is_data[problem] = is_shipped(type(problem).__module__) and bool(
                 problem.from_data(*problem.to_data())
             )
         except InputError:
@@ -72,11 +73,7 @@ def setup_has_code(graph: Graph) -> bool:
     except InputError:
         return True
     parts = [part for node in graph for part in (node, *vars(node).values()) if isinstance(part, Settings)]
-    return not all(map(_is_ours, [*family_modules(), *(type(part).__module__ for part in parts)]))
-
-
-def _is_ours(module: str) -> bool:
-    return module.startswith("mgp_logic.")
+    return not all(map(is_shipped, [*family_modules(), *(type(part).__module__ for part in parts)]))
 
 
 def digest(*values: Any) -> str:

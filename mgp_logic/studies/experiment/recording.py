@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
-from mgp_logic.evolution.evolve import finish
+from mgp_logic.evolution.loop.finish import finish
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.members import join
 from mgp_logic.evolution.populations.front import Front
 from mgp_logic.evolution.populations.operators import OperatorState
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.graph import Graph
+from mgp_logic.evolution.strides import stride_at
 from mgp_logic.operators.outcomes import CHANGED, OUTCOMES, REJECTIONS, UNCHANGED
 from mgp_logic.operators.templates import TARGET_FUNCTION, TARGET_LEAF
 from mgp_logic.presentation.numbers import AXES
@@ -42,6 +43,8 @@ class _Observer:
         self.primitives = sorted(
             {symbol.name for population in self.breeding for symbol in population.spec.grammar.symbols}
         )
+        # All populations of operators share one store.
+        self._symbols = self.breeding[0].store.symbols if self.breeding else ()
         self.samples: dict[int, Floats] = {}
         self.stride = 1
         self.at_solution: dict[str, int] = {}
@@ -53,15 +56,16 @@ class _Observer:
                 "offspring": run.offspring,
                 "probes": run.probes,
             }
-        if run.generation % self.stride == 0:
+        stride = stride_at(run.generation, MAX_SAMPLES)
+        if stride > self.stride:
+            self.stride = stride
+            self.samples = {at: counts for at, counts in self.samples.items() if at % stride == 0}
+        if run.generation % stride == 0:
             self.sample(run)
-        if len(self.samples) > MAX_SAMPLES:
-            self.stride *= 2
-            self.samples = {at: counts for at, counts in self.samples.items() if at % self.stride == 0}
 
     def sample(self, run: Run) -> None:
         """How often the average operator has each symbol."""
-        counts = np.zeros(len(run.parts.operator_store.symbols))
+        counts = np.zeros(len(self._symbols))
         for population in self.breeding:
             count_symbols(population.store, population.members, counts)
         self.samples[run.generation] = counts / max(
@@ -78,7 +82,7 @@ class _Observer:
         """The mean size, and each primitive's share of all nodes."""
         if not self.breeding:
             return np.full((len(self.samples), 1), np.nan)
-        names = np.array([self._counted_as(symbol) for symbol in run.parts.operator_store.symbols])
+        names = np.array([self._counted_as(symbol) for symbol in self._symbols])
         counts = np.array(list(self.samples.values())) @ (names[:, None] == np.array(self.primitives))
         sizes = counts.sum(axis=1, keepdims=True)
         return np.hstack((sizes, counts / sizes))
@@ -110,9 +114,7 @@ def describe(error: BaseException) -> str:
 def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
     trace = _trace(run, observer, result)
     first, last = (dict(zip(TRACED, row.tolist(), strict=False)) for row in trace[[0, -1]])
-    counts = sum(edge.counts for edge in run.parts.edges if edge.target in run.parts.bases) + np.zeros(
-        len(OUTCOMES), int
-    )
+    counts = sum(edge.counts for edge in run.edges if edge.target in run.bases) + np.zeros(len(OUTCOMES), int)
     outcomes = dict(zip(OUTCOMES, counts.tolist(), strict=True))
     details = _details(result)
     facts: dict[str, Any] = {
@@ -150,7 +152,7 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
             "evaluations_to_solution": offspring + at["probes"],
             "fitness_calls_to_solution": result.fitness_calls_to_solution or result.fitness_calls,
             "cpu_seconds_to_solution": round(result.cpu_to_solution or result.cpu_seconds, 6),
-            "individuals_to_solution": sum(base.spec.size for base in run.parts.bases) + at["offspring"],
+            "individuals_to_solution": sum(base.spec.size for base in run.bases) + at["offspring"],
         }
     plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in facts.items()}
     with np.errstate(over="ignore"):
@@ -177,7 +179,7 @@ def _trace(run: Run, observer: _Observer, result: Result) -> FloatTable:
         trace = np.hstack((_base_columns(run, generations), observer.operator_columns(run)))
     else:
         trace = np.empty((0, len(TRACED) + len(observer.primitives)))
-    if not run.torn:
+    if not run.is_mid_generation:
         return trace
     if len(trace):
         last = trace[-1].copy()
@@ -196,9 +198,9 @@ def _operator_facts(run: Run, studied: list[OperatorState]) -> dict[str, float]:
     """How many new operators were bred for each of the first, and how many children evolving operators made."""
     if not studied:
         return {}
-    edges = run.parts.edges
+    edges = run.edges
     bred = sum(int(edge.counts[CHANGED]) for edge in edges if edge.target in studied)
-    made = [edge.counts.sum() for edge in edges if edge.source in studied and edge.target in run.parts.bases]
+    made = [edge.counts.sum() for edge in edges if edge.source in studied and edge.target in run.bases]
     turnover = bred / sum(population.spec.size for population in studied)
     return {"operator_turnover": round(turnover, 3), "by_evolving_operators": int(sum(made))}
 
@@ -206,7 +208,7 @@ def _operator_facts(run: Run, studied: list[OperatorState]) -> dict[str, float]:
 def _trees_to_check(run: Run) -> Iterator[ScoredTree]:
     """Where the fitness is the user's code: the run's best trees, and last members of every size."""
     problems = problems_of(run.graph)
-    for base in (base for base in run.parts.bases if problem_has_code(base.problem)):
+    for base in (base for base in run.bases if problem_has_code(base.problem)):
         by_size = base.members[np.argsort(base.members["size"], kind="stable")]
         kept = join([_spread(base.front.members[::-1]), _spread(by_size)])
         kept = kept[np.isfinite(kept["error"])]
@@ -267,7 +269,7 @@ def _base_columns(run: Run, generations: Ints) -> FloatTable:
     averaged = ("size", "structural_variety", "behavioural_variety")
     table = np.column_stack([log[name] for name in (*summed, *averaged)])
     islands: dict[Front, list[FloatTable]] = defaultdict(list)
-    for number, base in enumerate(run.parts.bases):
+    for number, base in enumerate(run.bases):
         rows = np.flatnonzero(log["population"] == number)
         # An output that rests logs nothing more.
         islands[base.front].append(

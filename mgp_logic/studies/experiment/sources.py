@@ -10,9 +10,10 @@ import dis
 import functools
 import gc
 import hashlib
+import os
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
@@ -54,7 +55,7 @@ def _is_users(name: str) -> bool:
 def _own_file(name: object) -> Path | None:
     if not isinstance(name, str) or not name.endswith(".py"):
         return None
-    if Path(name).is_file() and _is_users(name):
+    if os.path.isfile(name) and _is_users(name):
         return Path(name).resolve()
     return None
 
@@ -124,7 +125,7 @@ class _Reach:
         if _is_users_function(function):
             self.file_names.add(code.co_filename)
             for module in _operands(code, "IMPORT_NAME"):
-                self.file_names.update(map(str, _files_of(module, list(map(Path, sys.path)))))
+                self.file_names.update(map(str, _files_of(module, map(Path, sys.path))))
             data |= _named_by(code, function.__globals__)
             self._note(digest(_essence(code, function.__doc__)), data)
         return [*data.values(), vars(function)]
@@ -142,7 +143,8 @@ class _Reach:
             with contextlib.suppress(OSError, SyntaxError, ValueError):
                 module = ast.parse(file.read_bytes())
                 texts.add(digest(ast.unparse(module)))
-                imported = set(_imported_by(module, file)) - files - {script}
+                found = {each for wanted in _imported_by(module, file) for each in _files_of(*wanted)}
+                imported = found - files - {script}
                 files |= imported
                 waiting += imported
         return digest(texts)
@@ -197,25 +199,23 @@ def _digest_of_data(value: object) -> str:
     return hashed.hexdigest()
 
 
-def _imported_by(source: ast.Module, file: Path) -> Iterator[Path]:
-    """The user's files that it may import, inside functions too. Nothing is imported to find them."""
+def _imported_by(source: ast.Module, file: Path) -> Iterator[tuple[str, tuple[Path, ...]]]:
+    """The modules that it may import, inside functions too, each with the folders in which it may lie."""
+    anywhere = (file.parent, *map(Path, sys.path))
     for node in ast.walk(source):
-        folders = [file.parent, *map(Path, sys.path)]
         if isinstance(node, ast.Import):
-            modules = [each.name for each in node.names]
+            yield from ((each.name, anywhere) for each in node.names)
         elif isinstance(node, ast.ImportFrom):
-            modules = [f"{node.module or ''}.{each.name}".strip(".") for each in node.names]
-            if node.level:
-                folders = list(file.parents)[node.level - 1 : node.level]
-        else:
-            continue
-        for module in modules:
-            yield from _files_of(module, folders)
+            folders = tuple(file.parents)[node.level - 1 : node.level] if node.level else anywhere
+            yield from ((f"{node.module or ''}.{each.name}".strip("."), folders) for each in node.names)
 
 
-def _files_of(module: str, folders: list[Path]) -> Iterator[Path]:
-    """Those of the module and of the packages that hold it."""
+def _files_of(module: str, folders: Iterable[Path]) -> Iterator[Path]:
+    """The user's files of the module and of the packages that hold it. Nothing is imported to find them."""
     for folder in folders:
+        path = str(folder)
         for part in module.split("."):
-            folder = folder / part
-            yield from filter(None, map(_own_file, (f"{folder}.py", str(folder / "__init__.py"))))
+            path = os.path.join(path, part)
+            yield from filter(None, map(_own_file, (f"{path}.py", os.path.join(path, "__init__.py"))))
+            if not os.path.isdir(path):
+                break

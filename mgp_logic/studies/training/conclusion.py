@@ -8,6 +8,7 @@ from mgp_logic.evolution.setups.graph import Graph, budget_of
 from mgp_logic.evolution.setups.nodes import FixedOperators
 from mgp_logic.languages.language import Language
 from mgp_logic.operators.rule_display import legend_for, own_syntax
+from mgp_logic.problems.protocols import FormatsOperators
 from mgp_logic.studies.training.assessment import Comparison, Gain, objection, pooled
 from mgp_logic.studies.training.examination import Ablations, Examination
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
@@ -147,7 +148,10 @@ class Conclusion:
     def _learned(self, named: Named, share: float, without: Gain | None) -> Learned:
         problems = self.state.problems
         if named.rule is None or named.template is None:
-            return Learned(named.name, problems[-1].format_operator(named.body), None, share, without)
+            text = str(named.body)
+            if isinstance(problems[-1], FormatsOperators):
+                text = problems[-1].format_operator(named.body)
+            return Learned(named.name, text, None, share, without)
         shown_in = self.runner.bench.labels.problem_for(named.template)
         text = own_syntax(named.rule, problems[-1 if shown_in is None else shown_in])
         if named.entry is None:

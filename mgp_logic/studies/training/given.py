@@ -12,6 +12,7 @@ from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.files import read_toml
 from mgp_logic.files import AnyPath
 from mgp_logic.problems.problem import Limits, Problem
+from mgp_logic.problems.protocols import Finishes
 from mgp_logic.studies.training.instances import Instances
 from mgp_logic.studies.training.labels import Solution
 from mgp_logic.terms.store import Store
@@ -97,6 +98,6 @@ def _tolerance(problem: Problem) -> float:
     """The user's word is taken where there is no goal, or where a tree's error does not settle whether it solves."""
     evaluator = problem.evaluator(Store(problem.language.symbols), Limits(1, 1, 1_000_000))
     with contextlib.closing(evaluator):
-        if evaluator.tolerance == -math.inf or evaluator.finish_after is not None:
+        if evaluator.tolerance == -math.inf or isinstance(evaluator, Finishes):
             return math.inf
         return evaluator.tolerance

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
+from mgp_logic.studies.defaults import defaults_of
 from mgp_logic.studies.training.plan import Goal
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.studies.training.trials import SOLVED, Outcome, Runner, Trial
@@ -56,7 +57,7 @@ def cap_for(runner: Runner, problem: int, seed: int) -> float:
     plan = runner.bench.plan
     # Parts of runs show the rates. They go on past a solution.
     if plan.offspring or not plan.cpu_limit:
-        offspring = plan.offspring or runner.bench.problems[problem].domain.training_offspring
+        offspring = plan.offspring or defaults_of(runner.bench.problems[problem].domain).training_offspring
         limits = {"offspring": offspring // 2 + 1, "stop": "budget"}
         (probe,) = runner.run([Trial(None, problem, seed, limits=limits)])
         return probe.cost * max(offspring / max(probe.offspring, 1), 1)

@@ -9,15 +9,16 @@ import numpy as np
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.setups.checks import check_graph
 from mgp_logic.evolution.setups.files import load_setup
-from mgp_logic.evolution.setups.graph import Graph, check_graph, mates_of, share_of
+from mgp_logic.evolution.setups.graph import Graph, mates_of, share_of
 from mgp_logic.evolution.setups.nodes import Evolving, FixedOperators, Operators, Population
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.languages.sampling import populate
 from mgp_logic.logic.rules import Rules
-from mgp_logic.operators.machine import Machine
+from mgp_logic.operators.machine import load_operators
 from mgp_logic.operators.outcomes import CHANGED
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.operators.vocabulary import Target, Vocabulary
@@ -122,14 +123,13 @@ class Variation:
         self.stream = stream
         self.store = Store(language.symbols)
         self.grammar = Grammar(language, self.store, max(spec.depth_range[1], spec.fresh_depth))
-        symbols = {part.symbol for operator in edges.weights for part in operator.subterms()}
-        operators = Store(symbols)
         target = Target(language, self.grammar, spec.max_depth, spec.max_size, spec.fresh_depth)
         try:
-            self.machine = Machine(operators, sorted(symbols), Vocabulary(edges.rules), target, stream)
+            self.machine, self.operators = load_operators(
+                edges.weights, Vocabulary(edges.rules), target, stream
+            )
         except InputError as error:
             raise InputError(f"the method's operators cannot act on {spec.name!r}: {error}") from None
-        self.operators = np.array([operators.add(each) for each in edges.weights], np.int32)
         self.chances = np.array(list(edges.weights.values())) / (edges.share or 1)
 
     def children(self, firsts: Sequence[Term], seconds: Sequence[Term], count: int) -> list[Term]:

@@ -13,7 +13,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.evolution.setups.files import setup_from_data, setup_to_data
 from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.evolution.storage.archives import read_archive, write_archive
-from mgp_logic.evolution.storage.checkpoints import problem_class
+from mgp_logic.evolution.storage.loading import problem_class
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Arrays, Problem
 from mgp_logic.studies.training.instances import Instances, Origin, Reading, Source, found_again

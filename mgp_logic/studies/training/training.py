@@ -12,12 +12,14 @@ from typing import Any
 
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
+from mgp_logic.evolution.setups.configure import configure
 from mgp_logic.evolution.setups.files import setup_for
-from mgp_logic.evolution.setups.graph import UNBOUND, Graph, budget_of, configure
+from mgp_logic.evolution.setups.graph import Graph, budget_of
 from mgp_logic.evolution.storage.checkpoints import FailedWrites
 from mgp_logic.files import AnyPath, check_output, holding, remove, write_whole
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
+from mgp_logic.studies.defaults import defaults_of
 from mgp_logic.studies.experiment.fingerprint import problem_has_code
 from mgp_logic.studies.training.breeding import Breeder
 from mgp_logic.studies.training.conclusion import Conclusion
@@ -95,10 +97,9 @@ def train(
     trained = instances.problems[: instances.trained_count]
     changes = {key: value for key, value in (("rules", rules), ("grammar", grammar)) if value}
     graph = configure(setup_for(trained[0], setup, bool(grammar)), changes)
-    graph.graph.pop(UNBOUND, None)
     defaults = {
         "goal": "speed" if budget_of(graph).ends_once_solved else "size",
-        "cost": trained[0].domain.training_cost,
+        "cost": defaults_of(trained[0].domain).training_cost,
     }
     given: dict[str, Any] = {"goal": goal, "seed": seed, "cpu_limit": cpu_limit, "cost": cost, **effort}
     plan = Plan(**defaults | {key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from mgp_logic.clocks import search_clocks
 from mgp_logic.errors import FitnessError, InputError, MgpError
-from mgp_logic.evolution.evolve import evolve, prepare
+from mgp_logic.evolution.evolve import evolve
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.graph import Graph
+from mgp_logic.evolution.setups.preparation import prepare
+from mgp_logic.studies.defaults import defaults_of
 from mgp_logic.studies.training.instances import Instances
 from mgp_logic.studies.training.labels import Labels, Solution
 from mgp_logic.studies.training.lessons import Learner, Lessons
@@ -75,7 +77,7 @@ class Bench:
         self.labels = Labels([problem.language for problem in problems])
         # This refuses a set-up that cannot act on a problem.
         runs = (Run(prepare(problem, graph), 0) for problem in problems)
-        answers_with_trees = [_answers_with_trees(run) for run in runs]
+        answers_with_trees = [all(base.front.answer_is_member for base in run.bases) for run in runs]
         self.start = Start(graph, self.method.placing, all(answers_with_trees))
         # Some room in the library is left for what the held-out problems will add.
         self._room = plan.library
@@ -172,7 +174,7 @@ class _Watch:
         if self.plan.cost == "fitness_calls":
             # Repeats cost no fitness call, but they do cost time.
             spent = max(spent, run.offspring / self.plan.repeats)
-        error = _least_error(run)
+        error = run.least_error
         if error < (self.progress[-1][1] if self.progress else math.inf):
             self.progress.append((self.cost, error))
         if self.trial.shrinking and run.solved and not self.solved_at:
@@ -187,20 +189,8 @@ class _Watch:
             case "cpu_seconds":
                 return max(run.cpu_seconds, 1e-6)
         # The first population costs as much as any other, which matters once its size is trained.
-        first = sum(base.spec.size for base in run.parts.bases)
+        first = sum(base.spec.size for base in run.bases)
         return first + run.offspring + (run.probes if self.plan.cost == "evaluations" else 0)
-
-
-def _answers_with_trees(run: Run) -> bool:
-    return all(front.evaluator.progress(front.output) is None for front in run.parts.fronts)
-
-
-def _least_error(run: Run) -> float:
-    """It is infinite where the domain judges progress in its own way, which only the result shows."""
-    fronts = run.parts.fronts
-    if not (all(front.count for front in fronts) and _answers_with_trees(run)):
-        return math.inf
-    return float(sum(front.members["error"].item(-1) for front in fronts))
 
 
 def _make_numbered(bench: Bench, numbered: tuple[int, Trial]) -> Outcome:
@@ -259,7 +249,7 @@ class Runner:
     def _note_crash(self, trial: Trial) -> None:
         """A Python fitness then gets workers of its own, which lose only the tree that is to blame."""
         problem = self.bench.problems[trial.problem]
-        if trial.jobs > 1 or problem.domain.training_cost != "fitness_calls":
+        if trial.jobs > 1 or defaults_of(problem.domain).training_cost != "fitness_calls":
             raise MgpError(
                 f"a run on {problem.name} crashed its process, or was killed, perhaps for its memory"
             )

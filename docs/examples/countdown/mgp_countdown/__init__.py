@@ -13,7 +13,4 @@ DOMAIN = mgp.Domain(
     primitives="mgp_countdown.game:primitives",
     exporters={".sums": "mgp_countdown.game:write_sums"},
     sample="mgp_countdown.game:sample",
-    marks=("swap",),
-    sample_depth=3,
-    census={"formulas": 500, "generations": 5, "population": 50},
 )

@@ -7,6 +7,7 @@ from mgp_logic.domains.boolean.evaluator import PooledEvaluator
 from mgp_logic.domains.boolean.goals import Goal
 from mgp_logic.domains.boolean.primitives import repair, shrinking, traversals, xor_fit
 from mgp_logic.errors import InputError
+from mgp_logic.logic.connectives import MEANINGS
 from mgp_logic.logic.rules import Rules
 from mgp_logic.operators.primitives.rewrites import rewrite_at_cursor, shrink_at_cursor
 from mgp_logic.operators.rewriting import Rewriter
@@ -49,7 +50,8 @@ def _bind_laws(name: str, function: Callable[..., int], rules: Rules, target: Ta
     laws = dict.fromkeys(
         [*Rules.load("boolean_laws").rewrites, *(rule for rule in rules.rewrites if rule.sound)]
     )
-    rewriter = Rewriter(laws, target, commuted=True)
+    commutative = frozenset(name for name, meaning in MEANINGS.items() if meaning.is_commutative)
+    rewriter = Rewriter(laws, target, commutative)
     # Trees of another problem match no law, but a grammar such as `semantic` serves them too.
     if not len(rewriter.spans) and target.evaluator is None:
         raise InputError(f"the primitive {name!r} acts on Boolean formulas; drop it from the grammar")

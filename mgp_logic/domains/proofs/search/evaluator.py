@@ -29,6 +29,7 @@ from mgp_logic.domains.proofs.search.unification import WRITES_PER_STEP
 from mgp_logic.domains.proofs.search.weights import MOST_STEPS, weigh_formula
 from mgp_logic.errors import InputError
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Members
+from mgp_logic.problems.protocols import ExplainsOperators, JudgesProgress, Tunable
 from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Term
 
@@ -47,10 +48,7 @@ CEILING_RISE = 0.1
 SEEKING_UNTIL = 0.9
 
 
-class ProofSearch(Evaluator):
-    maker_names: dict[int, str]
-    explains = True
-
+class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
     def __init__(self, agenda: Agenda, store: Store):
         self.agenda = agenda
         self.task = agenda.task

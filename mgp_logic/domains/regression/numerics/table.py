@@ -9,6 +9,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.compiled.kernel import call, kernel
+from mgp_logic.compiled.python_calls import PythonEntry
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.regression.functions import (
     ABS,
@@ -41,7 +42,7 @@ from mgp_logic.terms.store import NONE, Store, make_leaf, make_node
 from mgp_logic.terms.term import Symbol
 
 _VALUE = -1
-_Callback = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 8)
+_FAILED = 1
 
 
 class OwnFunctions:
@@ -49,12 +50,12 @@ class OwnFunctions:
 
     def __init__(self, functions: Sequence[Function]):
         self.functions = functions
-        self._failure: tuple[str, BaseException] | None = None
-        self._callback = _Callback(self._call)
-        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        self._called = ""
+        self._entry = PythonEntry(self._call, 7, _FAILED)
+        self.address = self._entry.address
 
     def _call(self, index: int, side: int, count: int, *addresses: int) -> int:
-        name, arity, compute = self.functions[index]
+        self._called, arity, compute = self.functions[index]
         *rows, out = (
             np.frombuffer(memoryview((ctypes.c_double * count).from_address(each))) for each in addresses
         )
@@ -64,28 +65,23 @@ class OwnFunctions:
                 compute(*(row + step * (at == side) for at, row in enumerate(rows[:arity]))), float
             )
 
-        try:
-            with np.errstate(all="ignore"):
-                if side == _VALUE:
-                    out[:] = moved(0.0) + 0 * sum(rows[:arity])
-                else:
-                    step = 1e-6 * np.abs(rows[side]) + 1e-9 * np.abs(rows[side]).mean()
-                    out[:] = np.nan_to_num((moved(step) - moved(-step)) / (2 * step))
-        except BaseException as error:
-            # An exception cannot pass through a kernel, so it waits for `raise_failure`.
-            out[:] = math.nan
-            self._failure = self._failure or (name, error)
+        with np.errstate(all="ignore"):
+            if side == _VALUE:
+                out[:] = moved(0.0) + 0 * sum(rows[:arity])
+            else:
+                step = 1e-6 * np.abs(rows[side]) + 1e-9 * np.abs(rows[side]).mean()
+                out[:] = np.nan_to_num((moved(step) - moved(-step)) / (2 * step))
         return 0
 
     def raise_failure(self) -> None:
-        if self._failure:
-            name, error = self._failure
-            self._failure = None
-            if not isinstance(error, Exception):
-                raise error
+        error = self._entry.exception
+        self._entry.exception = None
+        if isinstance(error, Exception):
             raise FitnessError(
-                f"the function {name} raised {error!r}; return NaN where it is undefined"
+                f"the function {self._called} raised {error!r}; return NaN where it is undefined"
             ) from error
+        if error:
+            raise error
 
 
 class Table(Struct):
@@ -148,7 +144,8 @@ def node_of(table: Table, code: int, first: int, second: int) -> int:
 @kernel
 def _call_own(table: Table, code: int, side: int, a: Floats, b: Floats, c: Floats, out: Floats) -> None:
     addresses = a.ctypes.data, b.ctypes.data, c.ctypes.data, out.ctypes.data
-    call(table.own_address, (code - FIRST_OWN, side, len(out), *addresses))
+    if call(table.own_address, (code - FIRST_OWN, side, len(out), *addresses)) == _FAILED:
+        out[:] = math.nan
 
 
 @kernel
