@@ -25,6 +25,7 @@ PROBLEMS = {
     "custom": lambda: mgp.CustomProblem("boolean", lambda tree: [tree.size % 7, tree.depth], inputs=["a"]),
     "programs": lambda: mgp.Synthesis(
         '(synth-fun f ((x String)) String) (constraint (= (f "ab cd") "cd")) (constraint (= (f "e f") "f"))'
+        "(check-synth)"
     ),
     "countdown": lambda: mgp.load_problem(GAME),
 }

@@ -56,8 +56,9 @@ def test_a_rule_with_the_name_of_a_manner_keeps_its_meaning():
 def test_seeds_with_manners_are_read_in_the_shipped_grammar(tmp_path):
     text = (REPOSITORY / "mgp_logic/domains/regression/setups/evolving.toml").read_text()
     text = text.replace(f"version = {VERSION}", "version = 2").replace("tune(patch(rand1))", MANNERED, 1)
+    text = text.replace('"default.toml"', '"default"')
     (tmp_path / "old.toml").write_text(text)
-    mgp.save_setup(mgp.load_setup(tmp_path / "old.toml"), tmp_path / "new.toml")
+    mgp.save_setup(mgp.load_setup(tmp_path / "old.toml", "regression"), tmp_path / "new.toml")
     assert outcome(tmp_path / "old.toml") == outcome(tmp_path / "new.toml")
 
 
@@ -75,5 +76,5 @@ def test_a_training_goes_on(tmp_path):
 
 
 def test_shipped_set_ups_need_no_migration():
-    files = list((REPOSITORY / "mgp_logic").rglob("setups/*.toml"))
+    files = [each for each in (REPOSITORY / "mgp_logic").rglob("*.toml") if each.name != "studies.toml"]
     assert {tomllib.loads(file.read_text())["version"] for file in files} == {VERSION}

@@ -139,9 +139,9 @@ def print_result(result: "Result", as_json: bool) -> None:
 
     view = view_of(result)
     if as_json:
-        print_json((view or result).to_data())
+        print_json(result.to_data() if view is None else view.to_data())
         return
-    if view:
+    if view is not None:
         click.echo(str(view))
         return
     for name, formula in result.formulas.items():

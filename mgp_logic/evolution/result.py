@@ -243,13 +243,14 @@ class Result:
         from mgp_logic.presentation.pages import render
 
         explained = [name for name in self.answers if name in self.provenance.recording.pedigrees]
+        view = view_of(self)
         page = render(
             __package__,
             "report.html",
             result=self,
             libraries=self._libraries,
             name=", ".join(dict.fromkeys(problem.name for problem in self.problems.values())),
-            view=str(view_of(self) or ""),
+            view="" if view is None else str(view),
             fitness=fitness_chart(self.log, self.provenance, ("best", "mean"), "fitness_calls"),
             shares=shares_chart(self.log, self.provenance, self.operator_records, "fitness_calls"),
             explanations={name: self.explain(name) for name in explained[:_MOST_OUTPUTS_EXPLAINED]},
