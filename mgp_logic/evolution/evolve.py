@@ -1,6 +1,5 @@
 """The two ways in: `evolve` starts a run, and `resume` continues one."""
 
-import functools
 import inspect
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -11,7 +10,6 @@ import networkx as nx
 
 from mgp_logic.errors import FitnessError, InputError, unknown
 from mgp_logic.evolution.loop.finish import Callback, finish
-from mgp_logic.evolution.loop.replay import defer_ancestry_if_fast
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.budget import Budget
@@ -108,7 +106,7 @@ def evolve(
     )
     run = Run(graph, seed, jobs)
     if out is None:
-        return finish(run, [callback or functools.partial(defer_ancestry_if_fast, finish)], progress)
+        return finish(run, [callback] if callback else [], progress)
     with holding(out) as folder:
         checkpoints = Checkpoints(folder)
         checkpoints.start(run)

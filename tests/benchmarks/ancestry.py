@@ -20,9 +20,6 @@ class Unrecorded:
     def roots(self, store):
         return []
 
-    def defer(self, replay):
-        pass
-
     def provenance(self):
         return None
 
