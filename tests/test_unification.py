@@ -20,7 +20,7 @@ from mgp_logic.domains.proofs.search.index import (
     insert,
 )
 from mgp_logic.domains.proofs.search.matrix_pruning import Matrices, may_be_designated
-from mgp_logic.domains.proofs.search.truth import Rows, may_hold
+from mgp_logic.domains.proofs.search.truth import Valuations, may_hold
 from mgp_logic.domains.proofs.search.unification import FAILED, Formulas
 from mgp_logic.logic.formulas import atoms_of, parse_formula
 from mgp_logic.logic.rules import Inference
@@ -174,7 +174,9 @@ def test_the_index_finds_what_a_scan_finds():
 def test_subgoals_are_ruled_out_exactly_when_no_instance_follows_from_the_premises():
     rng, formulas, names = random.Random(3), formulas_of(200), "abcdefgh"
     premise = parse_formula("a -> b")
-    rows = Rows(formulas, usual_matrix(CLASSICAL), np.array([formulas.add(premise, ATOMS)], np.int32), 8, [])
+    rows = Valuations(
+        formulas, usual_matrix(CLASSICAL), np.array([formulas.add(premise, ATOMS)], np.int32), 8, []
+    )
     verdicts = []
     for _ in range(60):
         subgoal = random_formula(rng, 4, "abghxy")

@@ -16,7 +16,7 @@ _UNNAMED = re.compile(r"Unnamed: 0(\.\d+)?")
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     names: list[str]  # per column; empty for one that has none
     first_line: int  # that may hold values
     header_line: int  # 0 if there is none
@@ -42,7 +42,7 @@ def find_layout(
     first_row: int | None,
     row_labels: bool,
     every_row: bool,
-) -> Layout:
+) -> TableLayout:
     """`rows` are the file's first. `wanted` is a name that the header is known to hold."""
     if not rows:
         raise InputError("it is empty; a table has a row of names, and then rows of values")
@@ -88,7 +88,7 @@ def find_layout(
         names[min(_filled(body))] = ""
     leading = next((place for place, name in enumerate(names) if name), 0)
     labels = leading if row_labels or _are_labels(body, leading) else 0
-    return Layout(names, first_row, header, labels, is_unnamed, _kinds_of_columns(body))
+    return TableLayout(names, first_row, header, labels, is_unnamed, _kinds_of_columns(body))
 
 
 def _numbered(used: Iterable[bool]) -> list[str]:

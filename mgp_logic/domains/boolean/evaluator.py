@@ -6,8 +6,8 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import WordTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.domains.boolean.goals import Goal
-from mgp_logic.domains.boolean.pool import Pool
+from mgp_logic.domains.boolean.goals import BooleanGoal
+from mgp_logic.domains.boolean.pool import BooleanPool
 from mgp_logic.domains.boolean.tuning import Tuning
 from mgp_logic.domains.boolean.values import GATES, BooleanEvaluator
 from mgp_logic.problems.problem import Answer, Champion, Limits, Members
@@ -21,14 +21,14 @@ class PooledEvaluator(BooleanEvaluator):
     def __init__(self, store: Store, limits: Limits, inputs: Sequence[Symbol], *tables: WordTable):
         super().__init__(store, limits, inputs, *tables)
         self._inputs = inputs
-        self._goals: dict[Tuning, Goal] = {}
+        self._goals: dict[Tuning, BooleanGoal] = {}
 
-    def goal(self, tuning: Tuning) -> Goal:
+    def goal(self, tuning: Tuning) -> BooleanGoal:
         """The goal and the pool that all primitives with this tuning share."""
         if tuning not in self._goals:
             gates = [symbol for symbol in self.values.store.symbols if symbol in GATES]
-            pool = Pool(self.values, gates, self._inputs, tuning.pool_size)
-            self._goals[tuning] = Goal(pool, self.limits.max_depth, tuning)
+            pool = BooleanPool(self.values, gates, self._inputs, tuning.pool_size)
+            self._goals[tuning] = BooleanGoal(pool, self.limits.max_depth, tuning)
         return self._goals[tuning]
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:

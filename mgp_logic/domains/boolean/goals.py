@@ -12,7 +12,7 @@ from mgp_logic.compiled.kernel import inlined, subroutine
 from mgp_logic.compiled.random import draw_below, draw_fraction
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.parts import UNAVAILABLE
-from mgp_logic.domains.boolean.pool import Pool, fill, hits_on, measure, spread
+from mgp_logic.domains.boolean.pool import BooleanPool, fill, hits_on, measure, spread
 from mgp_logic.domains.boolean.tuning import Tuning
 from mgp_logic.domains.boolean.values import BooleanValues, gate, masks_of, value_of
 from mgp_logic.operators.cursors import (
@@ -31,8 +31,8 @@ NO_ROW = -1
 _PART_BITS = 16
 
 
-class Goal(Struct):
-    pool: Pool
+class BooleanGoal(Struct):
+    pool: BooleanPool
     on: Words
     off: Words
     held: Words  # the value of the subtree at the cursor
@@ -48,7 +48,7 @@ class Goal(Struct):
     simplify_factors: int
     visits: int
 
-    def __init__(self, pool: Pool, max_depth: int, tuning: Tuning):
+    def __init__(self, pool: BooleanPool, max_depth: int, tuning: Tuning):
         self.pool = pool
         self.max_depth = max_depth
         self.on, self.off, self.held = np.zeros((3, len(pool.value)), np.uint64)
@@ -82,7 +82,7 @@ def past_limits(machine: MachineState, node: int, level: int) -> int:
 
 
 @subroutine
-def narrow(goal: Goal, parent: int, place: int, on: Words, off: Words) -> None:
+def narrow(goal: BooleanGoal, parent: int, place: int, on: Words, off: Words) -> None:
     """Turn the goal of a gate into that of one of its operands."""
     values = goal.pool.values
     store = values.store
@@ -108,7 +108,7 @@ def narrow(goal: Goal, parent: int, place: int, on: Words, off: Words) -> None:
 
 
 @subroutine
-def aim(machine: MachineState, goal: Goal, back: int) -> int:
+def aim(machine: MachineState, goal: BooleanGoal, back: int) -> int:
     """Set the goal at an argument's cursor. Return 0, or the outcome for a tree that is past the limits."""
     values = goal.pool.values
     frame = frame_of(machine, back)
@@ -137,7 +137,7 @@ def aim(machine: MachineState, goal: Goal, back: int) -> int:
 
 
 @subroutine
-def keep_right_rows(goal: Goal) -> None:
+def keep_right_rows(goal: BooleanGoal) -> None:
     """Leave out the rows that the subtree has wrong, so that whatever meets the goal is no worse."""
     for word in range(len(goal.on)):
         goal.on[word] &= goal.held[word]
@@ -145,7 +145,7 @@ def keep_right_rows(goal: Goal) -> None:
 
 
 @subroutine
-def negate_goal(goal: Goal) -> None:
+def negate_goal(goal: BooleanGoal) -> None:
     goal.negated ^= 1
     for word in range(len(goal.on)):
         goal.on[word], goal.off[word], goal.held[word] = goal.off[word], goal.on[word], ~goal.held[word]
@@ -157,7 +157,7 @@ def has_row(rows: Words, row: int) -> bool:
 
 
 @subroutine
-def errors_of(goal: Goal, node: int, on: Words, off: Words) -> int:
+def errors_of(goal: BooleanGoal, node: int, on: Words, off: Words) -> int:
     value = goal.pool.values.table[value_of(goal.pool.values, node)]
     errors = 0
     for word in range(len(on)):
@@ -166,7 +166,7 @@ def errors_of(goal: Goal, node: int, on: Words, off: Words) -> int:
 
 
 @subroutine
-def draw_wrong_row(machine: MachineState, goal: Goal) -> int:
+def draw_wrong_row(machine: MachineState, goal: BooleanGoal) -> int:
     """One of the rows that matter and that the subtree has wrong, or `NO_ROW`."""
     on = goal.on
     off = goal.off
@@ -186,14 +186,16 @@ def draw_wrong_row(machine: MachineState, goal: Goal) -> int:
 
 
 @subroutine
-def probe(machine: MachineState, goal: Goal) -> None:
+def probe(machine: MachineState, goal: BooleanGoal) -> None:
     """Measure every part of the pool against the goal."""
     measure(goal.pool, goal.on, goal.off)
     machine.probes += goal.pool.count
 
 
 @subroutine
-def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], row: int, most_off: int) -> int:
+def best_part(
+    machine: MachineState, goal: BooleanGoal, costs: tuple[int, int, int], row: int, most_off: int
+) -> int:
     """The part of least cost, or -1. `costs` are those of an `on` row missed, an `off` row hit and a node.
 
     It must be right on `row`, unless that is `NO_ROW`, and hit at most `most_off` rows. Ties fall at random.
@@ -228,14 +230,14 @@ def best_part(machine: MachineState, goal: Goal, costs: tuple[int, int, int], ro
 
 
 @inlined
-def best_fit(machine: MachineState, goal: Goal, row: int) -> int:
+def best_fit(machine: MachineState, goal: BooleanGoal, row: int) -> int:
     """The part with the fewest errors for its size."""
     probe(machine, goal)
     return best_part(machine, goal, (goal.nodes_per_error, goal.nodes_per_error, 1), row, goal.pool.off_count)
 
 
 @subroutine
-def draw_factor(machine: MachineState, goal: Goal) -> tuple[int, int]:
+def draw_factor(machine: MachineState, goal: BooleanGoal) -> tuple[int, int]:
     """A part that meets some of the goal and can be a factor of the rest, or -1; and whether it was negated.
 
     With equal chances the goal is negated first, which makes the factor a term of a sum. A part is more

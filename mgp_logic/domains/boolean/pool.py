@@ -28,7 +28,7 @@ SCANNED_WORDS = 2**15
 FEWEST_PAIRS = 128
 
 
-class Pool(Struct):
+class BooleanPool(Struct):
     values: BooleanValues
     parts: Parts
     walk: Walk
@@ -89,12 +89,12 @@ def spread(bit: int) -> Word:
 
 
 @inlined
-def word_of(pool: Pool, part: int, word: int) -> Word:
+def word_of(pool: BooleanPool, part: int, word: int) -> Word:
     return pool.table[np.uint64(word), np.uint64(part >> 1)] ^ spread(part)
 
 
 @inlined
-def hits_on(pool: Pool, wanted: int) -> tuple[Longs, int]:
+def hits_on(pool: BooleanPool, wanted: int) -> tuple[Longs, int]:
     """Of the rows that should be true (1) or false (0): on how many each part is true, and how many there are."""
     if wanted:
         return (pool.on_hits, pool.on_count)
@@ -102,7 +102,7 @@ def hits_on(pool: Pool, wanted: int) -> tuple[Longs, int]:
 
 
 @subroutine
-def _part_for(pool: Pool, value: Words) -> int:
+def _part_for(pool: BooleanPool, value: Words) -> int:
     """The part that behaves like this, in a new pair if need be. There is room for one."""
     cares = pool.values.cares[pool.output]
     plain = negated = np.uint64(0)
@@ -122,7 +122,7 @@ def _part_for(pool: Pool, value: Words) -> int:
 
 
 @subroutine
-def _add_function(pool: Pool, function: int, first: int, second: int) -> None:
+def _add_function(pool: BooleanPool, function: int, first: int, second: int) -> None:
     """Add AND, XOR or FALSE of two parts."""
     both = spread(function == AND)
     either = spread(function == XOR)
@@ -134,21 +134,21 @@ def _add_function(pool: Pool, function: int, first: int, second: int) -> None:
 
 
 @subroutine
-def _add_subterms(pool: Pool, stream: Stream, roots: Ints, limit: int) -> None:
+def _add_subterms(pool: BooleanPool, stream: Stream, roots: Ints, limit: int) -> None:
     for index in range(list_subterms(pool.walk, stream, roots, limit)):
         node = pool.walk.found[index]
         offer_node(pool.parts, _part_for(pool, pool.values.table[value_of(pool.values, node)]), node)
 
 
 @inlined
-def _draw_small(pool: Pool, stream: Stream) -> int:
+def _draw_small(pool: BooleanPool, stream: Stream) -> int:
     one = draw_below(stream, 2 * pool.count)
     other = draw_below(stream, 2 * pool.count)
     return one if pool.parts.sizes[one] <= pool.parts.sizes[other] else other
 
 
 @subroutine
-def fill(pool: Pool, stream: Stream, output: int) -> None:
+def fill(pool: BooleanPool, stream: Stream, output: int) -> None:
     pool.output = output
     pool.count = 0
     emptied(pool.keys, pool.capacity)
@@ -189,7 +189,7 @@ def fill(pool: Pool, stream: Stream, output: int) -> None:
 
 
 @subroutine
-def measure(pool: Pool, on: Words, off: Words) -> None:
+def measure(pool: BooleanPool, on: Words, off: Words) -> None:
     """Count the rows of `on` and of `off` on which each part is true."""
     count = np.uint64(pool.count)
     sums = pool.both_hits

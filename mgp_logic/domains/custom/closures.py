@@ -22,7 +22,7 @@ _KNOWN = 0
 _STEPS = 1
 
 
-class Program(NamedTuple):
+class CompiledTree(NamedTuple):
     run: Closure
     variables: frozenset[str] = frozenset()  # those that it does not bind itself
     inputs: frozenset[str] = frozenset()
@@ -50,24 +50,24 @@ class Compiler:
         self.variables = variables_of(scopes)
         self.lazy = lazy
         self.steps = steps
-        self.programs: dict[int, tuple[Program, Term]] = {}
+        self.programs: dict[int, tuple[CompiledTree, Term]] = {}
 
-    def program(self, tree: Term) -> Program:
+    def program(self, tree: Term) -> CompiledTree:
         if id(tree) not in self.programs:
             make = self._function if tree.children else self._leaf
             self.programs[id(tree)] = make(tree), tree
         return self.programs[id(tree)][0]
 
-    def _leaf(self, leaf: Term) -> Program:
+    def _leaf(self, leaf: Term) -> CompiledTree:
         if leaf.symbol in self.variables:
-            return Program(operator.itemgetter((leaf.name,)), variables=frozenset([leaf.name]))
+            return CompiledTree(operator.itemgetter((leaf.name,)), variables=frozenset([leaf.name]))
         if leaf.value is None and leaf.name not in self.named:
             name = input_name(leaf.name)
-            return Program(operator.itemgetter(name), inputs=frozenset([name]))
+            return CompiledTree(operator.itemgetter(name), inputs=frozenset([name]))
         value = self.meaning_of(leaf)
-        return Program(lambda _: value)
+        return CompiledTree(lambda _: value)
 
-    def _function(self, tree: Term) -> Program:
+    def _function(self, tree: Term) -> CompiledTree:
         parts = [self.program(child) for child in tree.children]
         bound = bound_in(self.scopes, tree.symbol)
         variables: frozenset[str] = frozenset()
@@ -95,7 +95,7 @@ class Compiler:
             run = _counting_steps(run)
         if not (variables or inputs):
             run = _once(run, tree.name)
-        return Program(run, variables, inputs)
+        return CompiledTree(run, variables, inputs)
 
     def _describe_operands(self, tree: Term) -> str:
         bound = bound_in(self.scopes, tree.symbol)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from mgp_logic.domains.custom.arguments import is_count, language_from
-from mgp_logic.domains.custom.closures import Compiler, Program
+from mgp_logic.domains.custom.closures import CompiledTree, Compiler
 from mgp_logic.errors import InputError, Rejected, unknown
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
@@ -59,7 +59,7 @@ class Interpreter:
         self._values: dict[int, tuple[Any, Term]] = {}
         self._compiler: Compiler | None = None
         # A tree is mostly run on one case after another, and need not be looked up and checked for each.
-        self._latest: tuple[Term, Any, Program] | None = None
+        self._latest: tuple[Term, Any, CompiledTree] | None = None
 
     def __call__(self, tree: Term, /, **inputs: Any) -> Any:
         """The tree's value, where each of the `inputs` is the value of the leaf of that name.
@@ -81,7 +81,7 @@ class Interpreter:
                 self._value(part)
         return self._value(tree)
 
-    def _program(self, tree: Term, inputs: Mapping[str, Any]) -> Program:
+    def _program(self, tree: Term, inputs: Mapping[str, Any]) -> CompiledTree:
         if not isinstance(tree, Term):
             raise InputError(f"the interpreter runs a tree, not {tree!r:.100}; make one with Language.parse")
         if tree.depth > _DEEPEST_RECURSION:

@@ -15,13 +15,13 @@ import numpy as np
 from mgp_logic.compiled.arrays import FloatTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.domains.programs.deduction.conditionals import conditional_places
-from mgp_logic.domains.programs.deduction.goals import Goal
+from mgp_logic.domains.programs.deduction.goals import ProgramGoal
 from mgp_logic.domains.programs.deduction.matching import Matcher
-from mgp_logic.domains.programs.deduction.pool import Pool, Shapes, grow
+from mgp_logic.domains.programs.deduction.pool import ProgramPool, SymbolShapes, grow
 from mgp_logic.domains.programs.evaluation.judging import Judge, errors_by_case, run_constraints, score
 from mgp_logic.domains.programs.evaluation.sheets import Sheet
 from mgp_logic.domains.programs.evaluation.values import Values
-from mgp_logic.domains.programs.prover import Verdict, prove
+from mgp_logic.domains.programs.prover import Verification, prove
 from mgp_logic.domains.programs.sampling import cases_near
 from mgp_logic.domains.programs.sygus.specification import Case
 from mgp_logic.domains.programs.task import CompiledTask
@@ -49,7 +49,7 @@ _MOST_CACHED_BYTES = 64_000_000
 _MOST_CACHED_ROWS = 100_000
 
 
-class _Standing(msgspec.Struct):
+class _CheckResults(msgspec.Struct):
     """What the checks have found so far. Trees are known by their digests."""
 
     cases: list[tuple[bool | int | str, ...]]
@@ -69,8 +69,8 @@ class ProgramEvaluator(Evaluator, Revises):
         self.task = task
         self._store = store
         self._limits = limits
-        self._matchers: dict[Grammar, tuple[Matcher, Shapes, Tuning]] = {}
-        self._standing = _Standing(self._first_cases())
+        self._matchers: dict[Grammar, tuple[Matcher, SymbolShapes, Tuning]] = {}
+        self._standing = _CheckResults(self._first_cases())
         self._use_cases()
 
     def _first_cases(self) -> list[Case]:
@@ -105,16 +105,18 @@ class ProgramEvaluator(Evaluator, Revises):
         if not self.task.specification.is_pointwise:
             return None
         if grammar not in self._matchers:
-            shapes = Shapes(grammar, conditional_places(self.task.functions, self._store.symbols))
+            shapes = SymbolShapes(grammar, conditional_places(self.task.functions, self._store.symbols))
             self._matchers[grammar] = Matcher(), shapes, tuning
             self._equip(*self._matchers[grammar])
         return self._matchers[grammar][0]
 
-    def _equip(self, matcher: Matcher, shapes: Shapes, tuning: Tuning) -> None:
+    def _equip(self, matcher: Matcher, shapes: SymbolShapes, tuning: Tuning) -> None:
         capacity = min(tuning.pool_size, _POOL_VALUES // self._sheet.row_length)
-        pool = Pool(shapes, self._sheet.code(self._store.symbols, capacity + 3, _POOL_CHARACTERS), capacity)
+        pool = ProgramPool(
+            shapes, self._sheet.code(self._store.symbols, capacity + 3, _POOL_CHARACTERS), capacity
+        )
         self._grow(pool, tuning)
-        matcher.use(Goal(self._judge, self.task.functions), pool)
+        matcher.use(ProgramGoal(self._judge, self.task.functions), pool)
 
     @property
     def crowded(self) -> bool:
@@ -138,7 +140,7 @@ class ProgramEvaluator(Evaluator, Revises):
             self._grow(matcher.pool, tuning)
             matcher.new_probes = matcher.pool.steps - before
 
-    def _grow(self, pool: Pool, tuning: Tuning) -> None:
+    def _grow(self, pool: ProgramPool, tuning: Tuning) -> None:
         """A term costs more with more cases, and the pool must not take the search's time."""
         share = (_FIXED_COST + 10) / (_FIXED_COST + len(self._standing.cases))
         grow(pool, tuning.pool_start + int(share * tuning.pool_growth * self._standing.members_seen))
@@ -183,7 +185,7 @@ class ProgramEvaluator(Evaluator, Revises):
         standing.pending = self._failures(root)[:NEW_CASES]
         if standing.pending:
             return
-        verdict = Verdict(is_proved=True)
+        verdict = Verification(is_proved=True)
         if task.specification.examples is None:
             program = task.function_of(self._store.term(root))
             verdict = prove(task.specification, program, standing.effort, self._must_stop)
@@ -236,5 +238,5 @@ class ProgramEvaluator(Evaluator, Revises):
         }
 
     def restore(self, arrays: Arrays) -> None:
-        self._standing = msgspec.msgpack.decode(arrays["standing"].tobytes(), type=_Standing)
+        self._standing = msgspec.msgpack.decode(arrays["standing"].tobytes(), type=_CheckResults)
         self._use_cases()

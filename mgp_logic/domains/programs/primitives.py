@@ -6,7 +6,7 @@ from typing import Any
 
 from mgp_logic.domains.programs.deduction.steps import fit, invert, spell, split
 from mgp_logic.domains.programs.evaluator import ProgramEvaluator
-from mgp_logic.domains.programs.sygus.circuits import Step
+from mgp_logic.domains.programs.sygus.circuits import CircuitStep
 from mgp_logic.domains.programs.sygus.theory import STRING, Operation
 from mgp_logic.errors import InputError
 from mgp_logic.logic.rules import Rules
@@ -25,7 +25,7 @@ def _bind(name: str, function: Any, target: Target) -> Meaning:
     if function is not spell:
         return plugin(function, matcher)
     for symbol, meaning in target.evaluator.task.functions.items():
-        if symbol.arity == 2 and meaning.steps[2:] == (Step(Operation.CONCAT, STRING, (0, 1)),):
+        if symbol.arity == 2 and meaning.steps[2:] == (CircuitStep(Operation.CONCAT, STRING, (0, 1)),):
             return plugin(function, matcher, target.store.numbers[symbol])
     return [Instruction(REJECT)]
 

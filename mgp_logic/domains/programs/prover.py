@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
-from mgp_logic.domains.programs.sygus.circuits import Circuit, Function, Step
+from mgp_logic.domains.programs.sygus.circuits import Circuit, CircuitStep, SmtFunction
 from mgp_logic.domains.programs.sygus.functions import BUILTINS
 from mgp_logic.domains.programs.sygus.specification import Case, Specification
 from mgp_logic.domains.programs.sygus.theory import (
@@ -32,7 +32,7 @@ _NAMES = {
 }
 
 
-class Verdict(NamedTuple):
+class Verification(NamedTuple):
     """Neither proved nor refuted means that Z3 gave up. A counterexample may be too large to use."""
 
     is_proved: bool = False
@@ -40,7 +40,7 @@ class Verdict(NamedTuple):
     counterexample: Case | None = None
 
 
-def require_prover(functions: Sequence[Sequence[Step]]) -> None:
+def require_prover(functions: Sequence[Sequence[CircuitStep]]) -> None:
     try:
         import z3  # noqa: F401
     except ImportError:
@@ -54,8 +54,8 @@ def require_prover(functions: Sequence[Sequence[Step]]) -> None:
 
 
 def prove(
-    specification: Specification, program: Function, effort: int, must_stop: Callable[[], bool]
-) -> Verdict:
+    specification: Specification, program: SmtFunction, effort: int, must_stop: Callable[[], bool]
+) -> Verification:
     """`effort` is in Z3's own measure of work, which is the same on every machine."""
     import z3
 
@@ -67,11 +67,11 @@ def prove(
             if must_stop():
                 context.interrupt()
     if must_stop() and verdict.exception():
-        return Verdict()
+        return Verification()
     return verdict.result()
 
 
-def _verdict(specification: Specification, program: Function, effort: int, context: Any) -> Verdict:
+def _verdict(specification: Specification, program: SmtFunction, effort: int, context: Any) -> Verification:
     import z3
 
     solver = z3.Solver(ctx=context)
@@ -79,7 +79,7 @@ def _verdict(specification: Specification, program: Function, effort: int, conte
     solver.from_string(_negation(specification, program))
     outcome = solver.check()
     if outcome != z3.sat:
-        return Verdict(is_proved=outcome == z3.unsat)
+        return Verification(is_proved=outcome == z3.unsat)
     variables = [
         z3.Const(f"v{number}", _z3_sort(sort, context)) for number, sort in enumerate(specification.variables)
     ]
@@ -93,8 +93,8 @@ def _verdict(specification: Specification, program: Function, effort: int, conte
             if solver.check(limits) != z3.sat:
                 continue
             model = solver.model()
-        return Verdict(False, True, tuple(_value(model.eval(each, True), sort) for each, sort in pairs))
-    return Verdict(is_refuted=True)
+        return Verification(False, True, tuple(_value(model.eval(each, True), sort) for each, sort in pairs))
+    return Verification(is_refuted=True)
 
 
 def _z3_sort(sort: Sort, context: Any) -> Any:
@@ -114,21 +114,23 @@ def _value(constant: Any, sort: Sort) -> Value:
     return int(constant.as_long())
 
 
-def _negation(specification: Specification, program: Function) -> str:
+def _negation(specification: Specification, program: SmtFunction) -> str:
     """SMT-LIB text that is satisfiable if the program breaks a constraint. All the names in it are ours."""
     steps = list(specification.steps)
     whole = specification.constraints[0]
     for constraint in specification.constraints[1:]:
-        steps.append(Step(Operation.AND, BOOL, (whole, constraint)))
+        steps.append(CircuitStep(Operation.AND, BOOL, (whole, constraint)))
         whole = len(steps) - 1
     circuit = Circuit({})
-    needed = circuit.function((), circuit.inline(Function((), tuple(steps[: whole + 1])), (), program)).steps
+    needed = circuit.function(
+        (), circuit.inline(SmtFunction((), tuple(steps[: whole + 1])), (), program)
+    ).steps
     lines = [f"(declare-const v{number} {sort})" for number, sort in enumerate(specification.variables)]
     bindings = [f"(let ((s{place} {_as_smtlib(step, needed)}))" for place, step in enumerate(needed)]
     return "\n".join([*lines, "(assert", *bindings, f"(not s{len(needed) - 1})", ")" * (len(needed) + 1)])
 
 
-def _as_smtlib(step: Step, steps: Sequence[Step]) -> str:
+def _as_smtlib(step: CircuitStep, steps: Sequence[CircuitStep]) -> str:
     if step.operation == Operation.VARIABLE:
         return f"v{step.value}"
     if step.operation == Operation.LITERAL:

@@ -7,7 +7,7 @@ from mgp_logic.domains.programs.evaluation.code import Program
 from mgp_logic.domains.programs.evaluation.sheets import Sheet, longest_text
 from mgp_logic.domains.programs.prover import require_prover
 from mgp_logic.domains.programs.sampling import sample_cases
-from mgp_logic.domains.programs.sygus.circuits import Circuit, Function
+from mgp_logic.domains.programs.sygus.circuits import Circuit, SmtFunction
 from mgp_logic.domains.programs.sygus.commands import read_task
 from mgp_logic.domains.programs.sygus.grammar import ProgramGrammar
 from mgp_logic.domains.programs.sygus.specification import (
@@ -77,7 +77,7 @@ class CompiledTask:
         sort = self.functions[leaf.symbol].sort
         return Literal(sort, int(leaf.value) % 2**sort.width if sort.kind == "BitVec" else int(leaf.value))
 
-    def function_of(self, tree: Term) -> Function:
+    def function_of(self, tree: Term) -> SmtFunction:
         circuit = Circuit({})
         sorts = list(self.read.inputs.values())
         inputs = circuit.parameters(sorts)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mgp_logic.domains.programs.sygus.circuits import Function, Step
+from mgp_logic.domains.programs.sygus.circuits import CircuitStep, SmtFunction
 from mgp_logic.domains.programs.sygus.theory import BOOL, MAX_CHARACTER, Literal, Operation
 from mgp_logic.domains.programs.task import CompiledTask
 from mgp_logic.terms.names import take_name
@@ -118,7 +118,9 @@ class _Module:
             return _Expression(name)
         return expression
 
-    def inline(self, function: Function, arguments: Sequence[_Expression], lines: list[str]) -> _Expression:
+    def inline(
+        self, function: SmtFunction, arguments: Sequence[_Expression], lines: list[str]
+    ) -> _Expression:
         uses = Counter(operand for step in function.steps for operand in step.operands)
         made: list[_Expression] = []
         for place, step in enumerate(function.steps):
@@ -132,7 +134,7 @@ class _Module:
             made.append(self.held(expression, lines, uses[place] > 1))
         return made[-1]
 
-    def _template(self, step: Step, steps: Sequence[Step]) -> str:
+    def _template(self, step: CircuitStep, steps: Sequence[CircuitStep]) -> str:
         template = _TEMPLATES[step.operation]
         if step.sort == BOOL:
             template = _ON_BOOLEANS.get(step.operation, template)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from mgp_logic.domains.proofs.checking.task import Task
+from mgp_logic.domains.proofs.checking.task import ProofTask
 from mgp_logic.domains.proofs.checking.theory import Theory
 from mgp_logic.domains.proofs.primitives import search_of, search_primitives
 from mgp_logic.domains.proofs.probes import probe
@@ -42,7 +42,7 @@ def _derive(rule: Inference, logic: Theory, check_in: Callable[[], None]) -> Ter
     check_in()
     premises = tuple(logic.statement(rule.name, premise) for premise in rule.premises)
     problem = ProofProblem(
-        Task([logic.statement(rule.name, rule.conclusion)], replace(logic, premises=premises))
+        ProofTask([logic.statement(rule.name, rule.conclusion)], replace(logic, premises=premises))
     )
 
     def has_enough(run: Run) -> bool:

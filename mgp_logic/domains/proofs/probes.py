@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from mgp_logic.domains.proofs.checking.proof import Proof, parse_notation
-from mgp_logic.domains.proofs.checking.task import Task
+from mgp_logic.domains.proofs.checking.task import ProofTask
 from mgp_logic.domains.proofs.checking.theory import Theory
 from mgp_logic.domains.proofs.problem import ProofProblem
 from mgp_logic.evolution.evolve import evolve
@@ -28,7 +28,7 @@ def witness_of_triviality(logic: Theory) -> Proof | None:
     """A proof which shows that the logic proves every formula. Truth tables rule that out for most logics."""
     if logic.is_standard:
         return None
-    problem = ProofProblem(Task([logic.statement("anything", Term("p"))], logic))
+    problem = ProofProblem(ProofTask([logic.statement("anything", Term("p"))], logic))
     if not problem.agenda.may_be_trivial:
         return None
     notation = probe(problem, generations=TRIVIALITY_GENERATIONS, stop="first").details["witness"]

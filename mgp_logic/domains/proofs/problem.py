@@ -7,7 +7,7 @@ from typing import Any, Self
 from mgp_logic.domains.proofs import DOMAIN
 from mgp_logic.domains.proofs.checking.matrices import laws_of
 from mgp_logic.domains.proofs.checking.proof import rule_of
-from mgp_logic.domains.proofs.checking.task import Task
+from mgp_logic.domains.proofs.checking.task import ProofTask
 from mgp_logic.domains.proofs.checking.theory import standard_theory
 from mgp_logic.domains.proofs.search.agenda import MAX_ASSUMPTIONS, Agenda
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
@@ -27,7 +27,7 @@ class ProofProblem(Problem, FormatsOperators, HasHelpers, ReplacesSymbols):
     domain = DOMAIN
     outputs = ("theorems", "lemmas", "subgoals")
 
-    def __init__(self, task: Task, name: str = "goals"):
+    def __init__(self, task: ProofTask, name: str = "goals"):
         self.task = task
         self.goals = task.goals
         self.theory = task.theory
@@ -77,21 +77,21 @@ class ProofProblem(Problem, FormatsOperators, HasHelpers, ReplacesSymbols):
 
     @classmethod
     def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self:
-        return cls(Task.from_data(data), data["name"])
+        return cls(ProofTask.from_data(data), data["name"])
 
     def stand_ins(self, data: dict[str, Any], symbols: Sequence[Symbol]) -> Sequence[Symbol]:
         """A goal has a leaf unless it is refuted at once, and another release may have refuted more or fewer."""
-        if _question_of(Task.from_data(data)) != _question_of(self.task):
+        if _question_of(ProofTask.from_data(data)) != _question_of(self.task):
             raise InputError("the search was saved with other goals or axioms; pass those that it began with")
         own = set(self.language.symbols)
         spare = Symbol(self.agenda.leaves[-1], 0)
         return [symbol if symbol in own else spare for symbol in symbols]
 
 
-def _question_of(task: Task) -> object:
+def _question_of(task: ProofTask) -> object:
     return [[each.core for each in part] for part in (task.goals, task.theory.premises)], laws_of(task.theory)
 
 
 def sample_problem(_: Collection[str]) -> ProofProblem:
     theory = standard_theory()
-    return ProofProblem(Task([theory.statement("goal", parse_formula("p -> p"))], theory), "p -> p")
+    return ProofProblem(ProofTask([theory.statement("goal", parse_formula("p -> p"))], theory), "p -> p")

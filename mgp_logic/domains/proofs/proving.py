@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from mgp_logic.domains.proofs.checking.proof import Proof, parse_notation
-from mgp_logic.domains.proofs.checking.task import Measure, Task
+from mgp_logic.domains.proofs.checking.task import Measure, ProofTask
 from mgp_logic.domains.proofs.checking.theory import Statement
 from mgp_logic.domains.proofs.checking.triviality import find_witness, refuse_if_trivial
 from mgp_logic.domains.proofs.formats.goals import read_proofs, read_task, read_theory
@@ -94,7 +94,7 @@ def shorten(
     # Reading a file loses its line ends, which the export is to keep.
     if listing.file and Path(listing.file).is_file() and b"\r\n" in Path(listing.file).read_bytes():
         text = text.replace("\n", "\r\n")
-    task = Task([theory.statement(*proof.goal[:2]) for proof in given], theory, given, minimise, text)
+    task = ProofTask([theory.statement(*proof.goal[:2]) for proof in given], theory, given, minimise, text)
     if options.get("stop") is None and any(options.get(limit) is not None for limit in LIMITS):
         options["stop"] = "budget"
     return search_for(

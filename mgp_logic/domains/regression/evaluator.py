@@ -16,7 +16,7 @@ from mgp_logic.domains.regression.numerics.losses import LINE, fit_line
 from mgp_logic.domains.regression.numerics.table import OwnFunctions, Table
 from mgp_logic.domains.regression.numerics.tape import BLOCK
 from mgp_logic.domains.regression.rows import Rows
-from mgp_logic.domains.regression.search.pool import Pool
+from mgp_logic.domains.regression.search.pool import RegressionPool
 from mgp_logic.domains.regression.search.scoring import Scorer, errors_on, fitness_of, score
 from mgp_logic.domains.regression.search.settings import Tuning
 from mgp_logic.domains.regression.text import format_arithmetic
@@ -67,7 +67,7 @@ class RegressionEvaluator(Evaluator, Finishes):
         self.verdict = Verdict(data)
         scorer.most_rounding = self.verdict.most_rounding
         self.batch = max(1, ROWS_PER_BATCH // split.searched)
-        self._pools: dict[Tuning, Pool] = {}
+        self._pools: dict[Tuning, RegressionPool] = {}
         self._confirmed: dict[Term, float] = {}
 
     def _table(self, rows: Rows) -> Table:
@@ -82,13 +82,15 @@ class RegressionEvaluator(Evaluator, Finishes):
     def _chooser(self) -> Chooser:
         return Chooser(self.verdict, self.language, bool(self.scorer.freedom), self.own, self.limits)
 
-    def pool(self, grammar: Grammar, tuning: Tuning) -> Pool:
+    def pool(self, grammar: Grammar, tuning: Tuning) -> RegressionPool:
         """Made for the first goal-directed primitive that asks, so that other runs do not pay for it."""
         if tuning not in self._pools:
             scorer = self.scorer
             scorer.wave_discount = tuning.wave_discount
             probed = self._table(self.data.split.rows.part(np.arange(min(BLOCK, scorer.training))))
-            self._pools[tuning] = Pool(probed, scorer.freedom, grammar, tuning, scorer.table, scorer.training)
+            self._pools[tuning] = RegressionPool(
+                probed, scorer.freedom, grammar, tuning, scorer.table, scorer.training
+            )
         return self._pools[tuning]
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:

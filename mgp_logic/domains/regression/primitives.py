@@ -31,7 +31,7 @@ from mgp_logic.domains.regression.search.grafting import (
     replace,
     shift,
 )
-from mgp_logic.domains.regression.search.pool import Pool
+from mgp_logic.domains.regression.search.pool import RegressionPool
 from mgp_logic.domains.regression.search.probing import choose_bases
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import accepts
@@ -60,7 +60,7 @@ _COUNTERPARTS = {
 
 
 @kernel
-def _rewritten(pool: Pool, is_loose: bool, grid: float, reach: float) -> int:
+def _rewritten(pool: RegressionPool, is_loose: bool, grid: float, reach: float) -> int:
     """The formula on the tape in its simplest form, or `NONE` if the grammar forbids that."""
     algebra = pool.algebra
     algebra.is_loose = is_loose
@@ -72,7 +72,7 @@ def _rewritten(pool: Pool, is_loose: bool, grid: float, reach: float) -> int:
 
 
 @callback
-def _tune(machine: MachineState, pool: Pool, _argument: int) -> int:
+def _tune(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     tree, sources = whole_tree(machine, 0)
     if record(pool.tape, tree):
         tune(pool.tuner, PIN_ROUND_EXPONENTS, pool.max_steps, pool.least_gain)
@@ -88,7 +88,7 @@ def _tune(machine: MachineState, pool: Pool, _argument: int) -> int:
 
 
 @callback
-def _loosen(machine: MachineState, pool: Pool, _argument: int) -> int:
+def _loosen(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     tree, sources = whole_tree(machine, 0)
     if record(pool.tape, tree):
         loose = _rewritten(pool, True, 0.5, 0.0)
@@ -117,7 +117,7 @@ def _choose_monomials(tape: Tape, stream: Stream, count: int) -> None:
 
 
 @callback
-def _fit_powers(machine: MachineState, pool: Pool, _argument: int) -> int:
+def _fit_powers(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     tape = pool.tape
     stream = machine.stream
     tree, sources = whole_tree(machine, 0)

@@ -89,9 +89,9 @@ class Verdict:
         sizes = np.abs(self.sample.target[self.sample.target != 0])
         if not len(sizes):
             sizes = np.array([data.floor / ROW_TOLERANCE])
-        # A value of zero has no size of its own, so its miss is judged by the smallest other value.
+        # A value of zero has no size of its own, so its residual is judged by the smallest other value.
         self._least_size = float(sizes.min())
-        # No rounding excuses a larger miss on a small row.
+        # No rounding excuses a larger residual on a small row.
         self.most_rounding = ROW_TOLERANCE * float(np.median(sizes)) + self._target_rounding
 
     def is_exact(self, term: Term, rows: Rows) -> bool:
@@ -102,7 +102,7 @@ class Verdict:
 
     def is_solution(self, term: Term) -> bool:
         """Whether it is exact on every row, and better than so many constants could make any formula."""
-        return self._has_rows(self._rows_needed(term)) and self._misfit(term) is None
+        return self._has_rows(self._rows_needed(term)) and self._fault(term) is None
 
     def ends_search(self, term: Term) -> bool:
         """Whether it is a solution, or lacks only more rows, which no search can supply.
@@ -110,7 +110,7 @@ class Verdict:
         A formula with a constant for each row would fit any rows, so the search goes on past it.
         """
         has_spare_row = self._has_rows(len(_constants_of(term)) + 1)
-        return (has_spare_row or not self._has_rows(MIN_ROWS)) and self._misfit(term) is None
+        return (has_spare_row or not self._has_rows(MIN_ROWS)) and self._fault(term) is None
 
     def answer(self, best: Term, error: float, front: Sequence[Champion], details: dict[str, Any]) -> Answer:
         """Where the error looks like that of a solution and the verdict differs, the details say why."""
@@ -122,9 +122,9 @@ class Verdict:
 
     def _objection(self, term: Term) -> str | None:
         needed = self._rows_needed(term)
-        misfit = self._misfit(term)
-        if misfit or self._has_rows(needed):
-            return misfit
+        fault = self._fault(term)
+        if fault or self._has_rows(needed):
+            return fault
         return (
             f"the formula fits every row, but it takes {needed} distinct rows to rule out chance, "
             f"and the table has {self._counted_rows}; add rows with other inputs"
@@ -154,7 +154,7 @@ class Verdict:
             return int(copies.clip(1, MIN_ROWS).sum())
         return len(copies)
 
-    def _misfit(self, term: Term) -> str | None:
+    def _fault(self, term: Term) -> str | None:
         rows = self.data.rows
         values = self.data.values(term, rows)
         error = self.data.error(values, rows)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from mgp_logic.domains.boolean.evaluator import PooledEvaluator
-from mgp_logic.domains.boolean.goals import Goal
+from mgp_logic.domains.boolean.goals import BooleanGoal
 from mgp_logic.domains.boolean.primitives import repair, shrinking, traversals, xor_fit
 from mgp_logic.errors import InputError
 from mgp_logic.logic.connectives import MEANINGS
@@ -13,7 +13,7 @@ from mgp_logic.operators.primitives.rewrites import rewrite_at_cursor, shrink_at
 from mgp_logic.operators.rewriting import Rewriter
 from mgp_logic.operators.vocabulary import Meaning, Primitive, Target, Use, plugin
 
-Meanings = Callable[[Goal], Mapping[str, Meaning]]
+Meanings = Callable[[BooleanGoal], Mapping[str, Meaning]]
 # Each primitive's plain words, and what it uses of each argument.
 _GOAL_DIRECTED: dict[Meanings, dict[str, tuple[str, tuple[Use, ...]]]] = {
     repair.meanings: {

@@ -11,7 +11,7 @@ from mgp_logic.compiled.random import draw_fraction
 from mgp_logic.domains.boolean.gate_recipes import AND, OR, TRUE
 from mgp_logic.domains.boolean.goals import (
     NO_ROW,
-    Goal,
+    BooleanGoal,
     aim,
     best_fit,
     best_part,
@@ -52,7 +52,7 @@ _BUSHY_DEPTH = 2
 
 
 @inlined
-def _gate_on_bits(goal: Goal, symbol: int, bits: int) -> int:
+def _gate_on_bits(goal: BooleanGoal, symbol: int, bits: int) -> int:
     """A gate's value, where bit n of `bits` is operand n."""
     masks = masks_of(goal.pool.values, symbol)
     return int(gate(masks, spread(bits), spread(bits >> 1), spread(bits >> 2)) != 0)
@@ -65,7 +65,7 @@ def _chance_of(excess_depth: int) -> float:
 
 
 @callback
-def _seek(machine: MachineState, goal: Goal, _argument: int) -> int:
+def _seek(machine: MachineState, goal: BooleanGoal, _argument: int) -> int:
     store = machine.store
     values = goal.pool.values
     node, sources = whole_tree(machine, 0)
@@ -108,7 +108,7 @@ def _seek(machine: MachineState, goal: Goal, _argument: int) -> int:
 
 
 @callback
-def _fit(machine: MachineState, goal: Goal, _argument: int) -> int:
+def _fit(machine: MachineState, goal: BooleanGoal, _argument: int) -> int:
     rejection = aim(machine, goal, 0)
     if rejection:
         return rejection
@@ -119,7 +119,7 @@ def _fit(machine: MachineState, goal: Goal, _argument: int) -> int:
 
 
 @callback
-def _fit_pair(machine: MachineState, goal: Goal, _argument: int) -> int:
+def _fit_pair(machine: MachineState, goal: BooleanGoal, _argument: int) -> int:
     rejection = aim(machine, goal, 0)
     if rejection:
         return rejection
@@ -135,7 +135,7 @@ def _fit_pair(machine: MachineState, goal: Goal, _argument: int) -> int:
 
 
 @subroutine
-def _product(machine: MachineState, goal: Goal, row: int) -> int:
+def _product(machine: MachineState, goal: BooleanGoal, row: int) -> int:
     """A product of parts that holds on the row, on much of `on` and nowhere on `off`, as a part; or -1."""
     pool = goal.pool
     product = -1
@@ -161,7 +161,7 @@ def _product(machine: MachineState, goal: Goal, row: int) -> int:
 
 
 @callback
-def _add_term(machine: MachineState, goal: Goal, breaks_nothing: int) -> int:
+def _add_term(machine: MachineState, goal: BooleanGoal, breaks_nothing: int) -> int:
     """Mend a wrong row by a sum with the subtree. Where the row should be false, all is negated."""
     rejection = aim(machine, goal, 0)
     if rejection:
@@ -187,7 +187,7 @@ def _add_term(machine: MachineState, goal: Goal, breaks_nothing: int) -> int:
 
 
 @callback
-def _fit_from(machine: MachineState, goal: Goal, _argument: int) -> int:
+def _fit_from(machine: MachineState, goal: BooleanGoal, _argument: int) -> int:
     rejection = past_limits(machine, focus_of(machine, 1), 0) or aim(machine, goal, 0)
     if rejection:
         return rejection
@@ -208,7 +208,7 @@ def _fit_from(machine: MachineState, goal: Goal, _argument: int) -> int:
 
 
 @subroutine
-def _gain(goal: Goal, other: Words, case: int) -> int:
+def _gain(goal: BooleanGoal, other: Words, case: int) -> int:
     """The rows mended less those broken, if a gate is true where the subtree and `other` are the bits of `case`."""
     gain = 0
     for word in range(len(other)):
@@ -218,7 +218,7 @@ def _gain(goal: Goal, other: Words, case: int) -> int:
 
 
 @callback
-def _best_gate(machine: MachineState, goal: Goal, _argument: int) -> int:
+def _best_gate(machine: MachineState, goal: BooleanGoal, _argument: int) -> int:
     rejection = past_limits(machine, focus_of(machine, 0), 0) or aim(machine, goal, 1)
     if rejection:
         return rejection
@@ -243,7 +243,7 @@ def _best_gate(machine: MachineState, goal: Goal, _argument: int) -> int:
     return 0 if node else FAILED
 
 
-def meanings(goal: Goal) -> Mapping[str, Meaning]:
+def meanings(goal: BooleanGoal) -> Mapping[str, Meaning]:
     return {
         "seek": plugin(_seek, goal),
         "fit": plugin(_fit, goal),

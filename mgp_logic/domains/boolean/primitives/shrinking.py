@@ -10,7 +10,7 @@ from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.gate_recipes import AND, FIRST, TRUE
 from mgp_logic.domains.boolean.goals import (
-    Goal,
+    BooleanGoal,
     aim,
     draw_factor,
     keep_right_rows,
@@ -18,7 +18,7 @@ from mgp_logic.domains.boolean.goals import (
     put,
 )
 from mgp_logic.domains.boolean.parts import as_part, cheapest_way, join
-from mgp_logic.domains.boolean.pool import Pool, hits_on, word_of
+from mgp_logic.domains.boolean.pool import BooleanPool, hits_on, word_of
 from mgp_logic.operators.cursors import MachineState, focus_of
 from mgp_logic.operators.vocabulary import Meaning, plugin
 from mgp_logic.terms.store import size_of
@@ -30,7 +30,7 @@ class Simplifier(Struct):
     With `negated` it seeks a product for the negated goal, which is a sum for the goal itself.
     """
 
-    goal: Goal
+    goal: BooleanGoal
     keepers: Ints  # the parts that are true on all the rows where the product must be
     factors: Ints  # those of them that are also false on some of the other rows, and small enough
     # The best so far is a function of two parts. It was drawn from `ties` candidates of its size.
@@ -40,7 +40,7 @@ class Simplifier(Struct):
     second: int
     ties: int
 
-    def __init__(self, goal: Goal):
+    def __init__(self, goal: BooleanGoal):
         self.goal = goal
         self.keepers, self.factors = np.zeros((2, 2 * goal.pool.capacity), np.int32)
 
@@ -59,12 +59,12 @@ def _consider(
 
 
 @inlined
-def _size_up_to_sign(pool: Pool, part: int) -> int:
+def _size_up_to_sign(pool: BooleanPool, part: int) -> int:
     return int(min(pool.parts.sizes[part], pool.parts.sizes[part ^ 1]))
 
 
 @inlined
-def _are_apart(goal: Goal, first: int, second: int, rows: Words) -> bool:
+def _are_apart(goal: BooleanGoal, first: int, second: int, rows: Words) -> bool:
     for word in range(len(rows)):
         if rows[word] & word_of(goal.pool, first, word) & word_of(goal.pool, second, word):
             return False
@@ -132,7 +132,7 @@ def _simplify(machine: MachineState, best: Simplifier, _argument: int) -> int:
 
 
 @callback
-def _guard(machine: MachineState, goal: Goal, _argument: int) -> int:
+def _guard(machine: MachineState, goal: BooleanGoal, _argument: int) -> int:
     rejection = aim(machine, goal, 0)
     if rejection:
         return rejection
@@ -144,5 +144,5 @@ def _guard(machine: MachineState, goal: Goal, _argument: int) -> int:
     return put(machine, join(goal.pool.parts, AND ^ TRUE * negated, subtree, factor))
 
 
-def meanings(goal: Goal) -> Mapping[str, Meaning]:
+def meanings(goal: BooleanGoal) -> Mapping[str, Meaning]:
     return {"simplify": plugin(_simplify, Simplifier(goal)), "guard": plugin(_guard, goal)}

@@ -11,7 +11,7 @@ from mgp_logic.compiled.kernel import callback, inlined, subroutine
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.goals import (
-    Goal,
+    BooleanGoal,
     aim,
     copy_words,
     errors_of,
@@ -33,14 +33,14 @@ STEP = np.dtype([("node", "i8"), ("rival", "i8"), ("place", "i8"), ("left", "i8"
 class Path(Struct):
     """The way from the cursor down to the node being visited, with a step and a goal per level."""
 
-    goal: Goal
+    goal: BooleanGoal
     store: Store
     steps: Annotated[NDArray[np.void], Layout(STEP)]
     on: WordTable
     off: WordTable
     visits: int
 
-    def __init__(self, goal: Goal):
+    def __init__(self, goal: BooleanGoal):
         self.goal = goal
         self.store = goal.pool.values.store
         self.steps = np.zeros(goal.max_depth + 1, STEP)
@@ -191,6 +191,6 @@ def _merge(machine: MachineState, path: Path, _argument: int) -> int:
         level += 1
 
 
-def meanings(goal: Goal) -> Mapping[str, Meaning]:
+def meanings(goal: BooleanGoal) -> Mapping[str, Meaning]:
     path = Path(goal)
     return {"tidy": plugin(_tidy, path), "merge": plugin(_merge, path)}

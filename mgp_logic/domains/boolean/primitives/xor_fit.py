@@ -15,7 +15,7 @@ from mgp_logic.compiled.kernel import callback, inlined, subroutine
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.boolean.gate_recipes import TRUE, XOR
-from mgp_logic.domains.boolean.goals import Goal, aim, put
+from mgp_logic.domains.boolean.goals import BooleanGoal, aim, put
 from mgp_logic.domains.boolean.parts import UNAVAILABLE, as_part, cheapest_way, join, node_of
 from mgp_logic.operators.cursors import MachineState
 from mgp_logic.operators.vocabulary import Meaning, plugin
@@ -26,14 +26,14 @@ MAX_INPUTS = 40
 
 
 class XorFit(Struct):
-    goal: Goal
+    goal: BooleanGoal
     hashes: Longs  # per pair, of its value on the rows that matter; then of the goal, and of all those rows
     added: Longs  # beside each hash, a bit for each input that has been added to it, and bit 0 for `true`
     keys: Words  # a hash table of behaviours on those rows, and of the smallest part that has each
     holders: Ints
     operands: Ints  # the nodes that are still to be joined
 
-    def __init__(self, goal: Goal):
+    def __init__(self, goal: BooleanGoal):
         self.goal = goal
         self.hashes, self.added = np.zeros((2, goal.pool.capacity + 2), np.int64)
         self.keys = new_table(goal.pool.capacity)
@@ -178,5 +178,5 @@ def _fit_xor(machine: MachineState, fit: XorFit, _argument: int) -> int:
     return 0
 
 
-def meanings(goal: Goal) -> Mapping[str, Meaning]:
+def meanings(goal: BooleanGoal) -> Mapping[str, Meaning]:
     return {"fit_xor": plugin(_fit_xor, XorFit(goal))}

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from mgp_logic.compiled.arrays import IntTable
-from mgp_logic.domains.programs.sygus.circuits import Circuit, Function
+from mgp_logic.domains.programs.sygus.circuits import Circuit, SmtFunction
 from mgp_logic.domains.programs.sygus.theory import Operation
 from mgp_logic.terms.term import Symbol
 
 TEST, THEN, ELSE = range(3)
 
 
-def conditional_places(functions: Mapping[Symbol, Function], symbols: Sequence[Symbol]) -> IntTable:
+def conditional_places(functions: Mapping[Symbol, SmtFunction], symbols: Sequence[Symbol]) -> IntTable:
     """For each symbol, the places of its test and its two branches, or -1.
 
     The pool keeps one truth for each test, so only those count that read their test as the first one does.
@@ -31,7 +31,7 @@ def conditional_places(functions: Mapping[Symbol, Function], symbols: Sequence[S
     return table
 
 
-def _as_conditional(function: Function) -> tuple[list[int], Function] | None:
+def _as_conditional(function: SmtFunction) -> tuple[list[int], SmtFunction] | None:
     """The three places, and the function from the test to its truth."""
     last = function.steps[-1]
     if len(function.parameters) != 3 or last.operation != Operation.ITE:

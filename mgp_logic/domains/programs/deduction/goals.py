@@ -14,7 +14,7 @@ from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.programs.evaluation.code import compute, row_named
 from mgp_logic.domains.programs.evaluation.judging import Judge
 from mgp_logic.domains.programs.evaluation.operations import (
-    Rows,
+    ValueRows,
     apply,
     is_below,
     ones,
@@ -35,7 +35,7 @@ from mgp_logic.domains.programs.evaluation.texts import (
     to_number,
 )
 from mgp_logic.domains.programs.evaluation.values import value_of
-from mgp_logic.domains.programs.sygus.circuits import Function
+from mgp_logic.domains.programs.sygus.circuits import SmtFunction
 from mgp_logic.domains.programs.sygus.theory import Operation
 from mgp_logic.terms.store import arity_of, child_of, symbol_of
 from mgp_logic.terms.term import Symbol
@@ -47,7 +47,7 @@ FROM_THE_END = 4
 VARIANTS = 8
 
 
-class Goal(Struct):
+class ProgramGoal(Struct):
     judge: Judge
     values: Longs
     masks: Longs
@@ -59,7 +59,7 @@ class Goal(Struct):
     route_starts: Ints  # for each symbol, and each place that the store has
     argument_widths: Ints
 
-    def __init__(self, judge: Judge, functions: Mapping[Symbol, Function]):
+    def __init__(self, judge: Judge, functions: Mapping[Symbol, SmtFunction]):
         store = judge.values.store
         self.judge = judge
         self.values, self.masks = np.zeros((2, len(judge.wanted)), np.int64)
@@ -80,7 +80,7 @@ class Goal(Struct):
         self.argument_widths = np.array(widths, np.int32)
 
 
-def _route(function: Function, place: int) -> Sequence[tuple[int, int, int]]:
+def _route(function: SmtFunction, place: int) -> Sequence[tuple[int, int, int]]:
     """There is none if the argument reaches the result in several ways, or in none."""
     steps = function.steps
     numbers = np.cumsum([bool(step.operands) for step in steps]) - 1
@@ -99,14 +99,14 @@ def _route(function: Function, place: int) -> Sequence[tuple[int, int, int]]:
 
 
 @inlined
-def meets(goal: Goal, rows: Rows, case: int, value: int) -> bool:
+def meets(goal: ProgramGoal, rows: ValueRows, case: int, value: int) -> bool:
     if goal.width:
         return bool((value ^ goal.values[case]) & goal.masks[case] == 0)
     return are_same(rows.texts, value, goal.values[case])
 
 
 @subroutine
-def aim_at_root(goal: Goal) -> None:
+def aim_at_root(goal: ProgramGoal) -> None:
     judge = goal.judge
     goal.width = judge.width
     for case in range(len(goal.values)):
@@ -239,7 +239,7 @@ def _invert_text(texts: Texts, operation: int, slot: int, variant: int, wanted: 
 
 
 @subroutine
-def _keep_what_is_right(goal: Goal, result: int, operand: int, width: int) -> None:
+def _keep_what_is_right(goal: ProgramGoal, result: int, operand: int, width: int) -> None:
     """What can always be said: the operand should stay as it is on the cases that are right."""
     rows = goal.judge.values.code.rows
     for case in range(rows.count):
@@ -250,7 +250,7 @@ def _keep_what_is_right(goal: Goal, result: int, operand: int, width: int) -> No
 
 
 @subroutine
-def narrow_to_test(goal: Goal, first: int, second: int) -> None:
+def narrow_to_test(goal: ProgramGoal, first: int, second: int) -> None:
     """The goal for the truth that chooses between these two rows."""
     rows = goal.judge.values.code.rows
     for case in range(rows.count):
@@ -262,7 +262,7 @@ def narrow_to_test(goal: Goal, first: int, second: int) -> None:
 
 
 @subroutine
-def _invert(goal: Goal, number: int, slot: int, width: int) -> None:
+def _invert(goal: ProgramGoal, number: int, slot: int, width: int) -> None:
     """From the goal for an instruction's result, to that for one operand, of this width."""
     code = goal.judge.values.code
     rows = code.rows
@@ -307,7 +307,7 @@ def _invert(goal: Goal, number: int, slot: int, width: int) -> None:
 
 
 @subroutine
-def spare_copy(goal: Goal, node: int, number: int) -> int:
+def spare_copy(goal: ProgramGoal, node: int, number: int) -> int:
     """A row with a tree's values, which lasts while others are computed."""
     values = goal.judge.values
     row = values.first_spare + number
@@ -316,7 +316,7 @@ def spare_copy(goal: Goal, node: int, number: int) -> int:
 
 
 @subroutine
-def narrow(goal: Goal, node: int, place: int) -> None:
+def narrow(goal: ProgramGoal, node: int, place: int) -> None:
     """From the goal for a node, to that for one of its children."""
     values = goal.judge.values
     store = values.store

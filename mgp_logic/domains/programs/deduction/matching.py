@@ -8,8 +8,8 @@ from mgp_logic.compiled.hash_table import ABSENT, look_up
 from mgp_logic.compiled.kernel import inlined, subroutine
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.programs.deduction.goals import Goal, meets
-from mgp_logic.domains.programs.deduction.pool import BLOCK, Pool, salted
+from mgp_logic.domains.programs.deduction.goals import ProgramGoal, meets
+from mgp_logic.domains.programs.deduction.pool import BLOCK, ProgramPool, salted
 from mgp_logic.domains.programs.evaluation.operations import key_of, ones, with_key
 from mgp_logic.domains.programs.evaluation.texts import character_at, length_of
 from mgp_logic.languages.compiled import Grammar, is_wanted
@@ -24,8 +24,8 @@ _MOST_BEGINNINGS = 4096
 class Matcher(Struct):
     """Python replaces the goal and the pool when the cases change."""
 
-    goal: Goal
-    pool: Pool
+    goal: ProgramGoal
+    pool: ProgramPool
     new_probes: int  # terms that were tried for the pool, and that no edge has counted yet
     is_usable: Flags  # per shape: whether it has a wanted sort
     # The cases that have a goal, with those that are now wrong first, and each case's key.
@@ -41,7 +41,7 @@ class Matcher(Struct):
     saved_masks: Longs
     operands: Ints
 
-    def use(self, goal: Goal, pool: Pool) -> None:
+    def use(self, goal: ProgramGoal, pool: ProgramPool) -> None:
         count = len(goal.values)
         self.goal = goal
         self.pool = pool

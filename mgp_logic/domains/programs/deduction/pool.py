@@ -28,7 +28,7 @@ BLOCK = 128
 Keys = Annotated[NDArray[np.int64], Layout(np.int64, 3)]
 
 
-class Shapes(Struct):
+class SymbolShapes(Struct):
     """A shape is a symbol over some sorts. Its terms belong to each sort that has such a production."""
 
     symbols: Ints
@@ -68,8 +68,8 @@ class Shapes(Struct):
         self.is_test = np.array([bool(test_sorts & each) for each in memberships], np.bool_)
 
 
-class Pool(Struct):
-    shapes: Shapes
+class ProgramPool(Struct):
+    shapes: SymbolShapes
     code: Code
     first_row: int  # that of term 0; the three before it are for working out tests
     count: int
@@ -98,7 +98,7 @@ class Pool(Struct):
     position: int
     pending: Ints
 
-    def __init__(self, shapes: Shapes, code: Code, capacity: int):
+    def __init__(self, shapes: SymbolShapes, code: Code, capacity: int):
         """The code's last `capacity` + 3 rows are the pool's."""
         table = code.rows.table
         count = code.rows.count
@@ -128,7 +128,7 @@ def salted(behaviour: Word, kind: int) -> Word:
 
 
 @subroutine
-def _add_test(pool: Pool, term: int) -> None:
+def _add_test(pool: ProgramPool, term: int) -> None:
     """Its truth is what a conditional gives for branches of ones and of zeros."""
     code = pool.code
     shapes = pool.shapes
@@ -151,7 +151,7 @@ def _add_test(pool: Pool, term: int) -> None:
 
 
 @subroutine
-def _offer(pool: Pool, first: int, second: int, third: int) -> None:
+def _offer(pool: ProgramPool, first: int, second: int, third: int) -> None:
     """Keep the term of the present shape over these operands, if it behaves in a new way."""
     code = pool.code
     shapes = pool.shapes
@@ -198,7 +198,7 @@ def _offer(pool: Pool, first: int, second: int, third: int) -> None:
 
 
 @inlined
-def _terms_at(pool: Pool, place: int, cost: int) -> tuple[int, int]:
+def _terms_at(pool: ProgramPool, place: int, cost: int) -> tuple[int, int]:
     """Where the present shape's operands of this cost are listed, and how many there are.
 
     A place that it lacks has one stand-in, which costs nothing.
@@ -211,7 +211,7 @@ def _terms_at(pool: Pool, place: int, cost: int) -> tuple[int, int]:
 
 
 @subroutine
-def _finish_shape(pool: Pool) -> None:
+def _finish_shape(pool: ProgramPool) -> None:
     """Go on to the next shape. After the last, list the terms of this cost in each sort."""
     shape_count, sort_count = pool.shapes.surcharges.shape
     pool.made_starts[pool.cost * shape_count + pool.shape + 1] = pool.count
@@ -233,7 +233,7 @@ def _finish_shape(pool: Pool) -> None:
 
 
 @kernel
-def grow(pool: Pool, steps: int) -> None:
+def grow(pool: ProgramPool, steps: int) -> None:
     """Try terms until so many have been tried in all, or the pool is full."""
     while pool.steps < steps and pool.count < len(pool.sizes) and pool.cost <= MAX_COST:
         if pool.code.rows.texts.is_full:
@@ -266,7 +266,7 @@ def grow(pool: Pool, steps: int) -> None:
 
 
 @subroutine
-def tree_of(pool: Pool, store: Store, term: int) -> int:
+def tree_of(pool: ProgramPool, store: Store, term: int) -> int:
     """Make the term's nodes. Its parts are put in prefix order at the start of `pending`, and made from the last."""
     pending = pool.pending
     size = pool.sizes[term]

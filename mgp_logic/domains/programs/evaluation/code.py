@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from mgp_logic.compiled.arrays import Ints, Layout
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.programs.evaluation.operations import Rows, apply
-from mgp_logic.domains.programs.sygus.circuits import Function, Step
+from mgp_logic.domains.programs.evaluation.operations import ValueRows, apply
+from mgp_logic.domains.programs.sygus.circuits import CircuitStep, SmtFunction
 from mgp_logic.domains.programs.sygus.specification import Specification
 from mgp_logic.domains.programs.sygus.theory import Literal, Operation, Sort
 from mgp_logic.terms.term import Symbol
@@ -37,7 +37,7 @@ class Program:
     """
 
     def __init__(
-        self, functions: Mapping[Symbol, Function], inputs: Sequence[Sort], specification: Specification
+        self, functions: Mapping[Symbol, SmtFunction], inputs: Sequence[Sort], specification: Specification
     ):
         self.row_count = 1
         self.literals: dict[Literal, int] = {}
@@ -56,7 +56,7 @@ class Program:
         self.row_count += 1
         return self.row_count - 1
 
-    def _row_for(self, step: Step, variables: Sequence[int]) -> int:
+    def _row_for(self, step: CircuitStep, variables: Sequence[int]) -> int:
         if step.operation == Operation.VARIABLE:
             return variables[int(step.value)]
         if step.operation == Operation.PARAMETER:
@@ -68,7 +68,7 @@ class Program:
             self.literals[literal] = self._new_row()
         return self.literals[literal]
 
-    def _add_symbol(self, function: Function) -> None:
+    def _add_symbol(self, function: SmtFunction) -> None:
         rows = [self._row_for(step, self.inputs) for step in function.steps]
         if not function.steps[-1].operands:
             self._listed.append(_copy(function.sort, RESULT, rows[-1]))
@@ -107,7 +107,7 @@ def _copy(sort: Sort, out: int, source: int) -> tuple[int, ...]:
     return Operation.COPY, sort.width, out, source, 0, 0
 
 
-def _instruction(steps: Sequence[Step], rows: Sequence[int], place: int) -> tuple[int, ...]:
+def _instruction(steps: Sequence[CircuitStep], rows: Sequence[int], place: int) -> tuple[int, ...]:
     step = steps[place]
     width = step.sort.width
     if step.operation == Operation.BVSLT:
@@ -119,14 +119,16 @@ def _instruction(steps: Sequence[Step], rows: Sequence[int], place: int) -> tupl
 class Code(Struct):
     """A program at work on some rows."""
 
-    rows: Rows
+    rows: ValueRows
     instructions: Instructions
     starts: Ints  # per symbol of the store, as are the next two
     ends: Ints
     widths: Ints
     chosen: Ints  # the caller's rows: that for the result, and then those of the operands
 
-    def __init__(self, program: Program, rows: Rows, symbols: Sequence[Symbol], sorts: Mapping[Symbol, Sort]):
+    def __init__(
+        self, program: Program, rows: ValueRows, symbols: Sequence[Symbol], sorts: Mapping[Symbol, Sort]
+    ):
         self.rows = rows
         self.instructions = program.instructions
         spans = [program.spans.get(symbol, (0, 0)) for symbol in symbols]

@@ -33,7 +33,7 @@ from mgp_logic.domains.programs.evaluation.texts import (
 from mgp_logic.domains.programs.sygus.theory import MAX_CHARACTER, MAX_INTEGER, Operation
 
 
-class Rows(Struct):
+class ValueRows(Struct):
     table: LongTable  # row 0 stays zero, for operands that an operation does not have
     count: int  # of cases
     texts: Texts
@@ -208,7 +208,7 @@ def _on_texts(texts: Texts, operation: int, a: int, b: int, c: int) -> int:
 
 
 @inlined
-def _each(rows: Rows, operation: int, width: int, out: Word, a: Word, b: Word, c: Word) -> None:
+def _each(rows: ValueRows, operation: int, width: int, out: Word, a: Word, b: Word, c: Word) -> None:
     table = rows.table
     kept = ones(width or 64)
     for case in range(rows.count):
@@ -216,7 +216,7 @@ def _each(rows: Rows, operation: int, width: int, out: Word, a: Word, b: Word, c
 
 
 @subroutine
-def _apply_quick(rows: Rows, operation: int, width: int, out: Word, a: Word, b: Word, c: Word) -> None:
+def _apply_quick(rows: ValueRows, operation: int, width: int, out: Word, a: Word, b: Word, c: Word) -> None:
     """With a constant operation, each loop is vectorised."""
     if operation == Operation.ITE:
         _each(rows, Operation.ITE.value, width, out, a, b, c)
@@ -243,12 +243,12 @@ def _apply_quick(rows: Rows, operation: int, width: int, out: Word, a: Word, b: 
 
 
 @inlined
-def is_undefined(rows: Rows, row: int, case: int) -> bool:
+def is_undefined(rows: ValueRows, row: int, case: int) -> bool:
     return bool(rows.table[row, rows.count + (case >> 6)] >> (case & 63) & 1)
 
 
 @inlined
-def has_undefined(rows: Rows, row: int) -> bool:
+def has_undefined(rows: ValueRows, row: int) -> bool:
     found = 0
     for word in range(rows.count, rows.table.shape[1]):
         found |= rows.table[np.uint64(row), word]
@@ -256,7 +256,7 @@ def has_undefined(rows: Rows, row: int) -> bool:
 
 
 @subroutine
-def _excuse_unused(rows: Rows, operation: int, width: int, out: int, a: int, b: int, c: int) -> None:
+def _excuse_unused(rows: ValueRows, operation: int, width: int, out: int, a: int, b: int, c: int) -> None:
     """A value is defined after all where it does not depend on the undefined operand."""
     table = rows.table
     if operation == Operation.AND:
@@ -275,7 +275,7 @@ def _excuse_unused(rows: Rows, operation: int, width: int, out: int, a: int, b: 
 
 
 @subroutine
-def apply(rows: Rows, operation: int, width: int, out: int, a: int, b: int, c: int) -> None:
+def apply(rows: ValueRows, operation: int, width: int, out: int, a: int, b: int, c: int) -> None:
     """Fill the row `out` from the rows of the operands. A signed comparison is given its operands' width."""
     table = rows.table
     target = np.uint64(out)
@@ -311,7 +311,7 @@ def apply(rows: Rows, operation: int, width: int, out: int, a: int, b: int, c: i
 
 
 @inlined
-def key_of(rows: Rows, value: int, width: int) -> int:
+def key_of(rows: ValueRows, value: int, width: int) -> int:
     """A number that is equal for equal values: the value itself, or a string's hash."""
     if width:
         return value

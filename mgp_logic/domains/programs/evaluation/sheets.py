@@ -6,7 +6,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Flags, Ints, Longs
 from mgp_logic.domains.programs.evaluation.code import Code, Program, execute_all
-from mgp_logic.domains.programs.evaluation.operations import Rows
+from mgp_logic.domains.programs.evaluation.operations import ValueRows
 from mgp_logic.domains.programs.evaluation.texts import Texts
 from mgp_logic.domains.programs.sygus.specification import Case
 from mgp_logic.domains.programs.sygus.theory import BOOL, INT, STRING, Sort, Value
@@ -40,7 +40,7 @@ class Sheet:
     def code(self, symbols: Sequence[Symbol], more_rows: int, characters: int) -> Code:
         """Rows with the literals, the variables and all that needs no tree, and then so many more."""
         program = self.program
-        rows = Rows()
+        rows = ValueRows()
         rows.count = count = len(self.cases)
         rows.texts = texts = Texts(
             _texts_in(program, self.cases), self.bound, characters if self.has_texts else 0
@@ -62,13 +62,13 @@ def _numbers(values: Sequence[Value], texts: Texts) -> Longs:
     return np.array(words, np.uint64).view(np.int64)
 
 
-def undefined_in(rows: Rows, chosen: Ints | list[int]) -> Flags:
+def undefined_in(rows: ValueRows, chosen: Ints | list[int]) -> Flags:
     """The cases on which any of these rows is undefined."""
     marks = np.bitwise_or.reduce(rows.table[chosen, rows.count :]).astype("<i8").view(np.uint8)
     return np.unpackbits(marks, count=rows.count, bitorder="little").astype(np.bool_)
 
 
-def values_in(rows: Rows, row: int, sort: Sort) -> list[Value | None]:
+def values_in(rows: ValueRows, row: int, sort: Sort) -> list[Value | None]:
     """With None for those that are undefined."""
     numbers = rows.table[row, : rows.count]
     values: list[Value]

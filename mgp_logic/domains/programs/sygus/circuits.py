@@ -32,7 +32,7 @@ MAX_STEPS = 200_000
 _read_meaning = functools.cache(read_forms)
 
 
-class Step(NamedTuple):
+class CircuitStep(NamedTuple):
     """Operands are the places of earlier steps. `value` is that of a literal, or the number of an input."""
 
     operation: Operation
@@ -41,11 +41,11 @@ class Step(NamedTuple):
     value: Value = 0
 
 
-class Function(NamedTuple):
+class SmtFunction(NamedTuple):
     """Its last step is its result."""
 
     parameters: tuple[Sort, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[CircuitStep, ...]
 
     @property
     def sort(self) -> Sort:
@@ -55,27 +55,29 @@ class Function(NamedTuple):
 class Circuit:
     """It checks the sorts of what is added, and holds equal steps once. `defined` are the functions of a file."""
 
-    def __init__(self, defined: Mapping[str, Function]):
+    def __init__(self, defined: Mapping[str, SmtFunction]):
         self.defined = defined
-        self.steps: list[Step] = []
-        self._places: dict[Step, int] = {}
+        self.steps: list[CircuitStep] = []
+        self._places: dict[CircuitStep, int] = {}
 
-    def add(self, step: Step) -> int:
+    def add(self, step: CircuitStep) -> int:
         if step not in self._places:
             self._places[step] = len(self.steps)
             self.steps.append(step)
         return self._places[step]
 
     def literal(self, literal: Literal) -> int:
-        return self.add(Step(Operation.LITERAL, literal.sort, (), literal.value))
+        return self.add(CircuitStep(Operation.LITERAL, literal.sort, (), literal.value))
 
     def parameters(self, sorts: Sequence[Sort]) -> list[int]:
-        return [self.add(Step(Operation.PARAMETER, sort, (), number)) for number, sort in enumerate(sorts)]
+        return [
+            self.add(CircuitStep(Operation.PARAMETER, sort, (), number)) for number, sort in enumerate(sorts)
+        ]
 
     def sorts_of(self, places: Sequence[int]) -> list[Sort]:
         return [self.steps[place].sort for place in places]
 
-    def function(self, parameters: Sequence[Sort], result: int) -> Function:
+    def function(self, parameters: Sequence[Sort], result: int) -> SmtFunction:
         """The steps that this one needs."""
         needed = {result}
         for place in range(result, -1, -1):
@@ -84,9 +86,11 @@ class Circuit:
         moved = {old: new for new, old in enumerate(sorted(needed))}
         steps = [self.steps[old] for old in moved]
         renumbered = (step._replace(operands=tuple(moved[each] for each in step.operands)) for step in steps)
-        return Function(tuple(parameters), tuple(renumbered))
+        return SmtFunction(tuple(parameters), tuple(renumbered))
 
-    def inline(self, function: Function, arguments: Sequence[int], program: Function | None = None) -> int:
+    def inline(
+        self, function: SmtFunction, arguments: Sequence[int], program: SmtFunction | None = None
+    ) -> int:
         """Add the function on these arguments. A `program` takes the place of its calls."""
         moved: list[int] = []
         for step in function.steps:
@@ -169,7 +173,7 @@ class Circuit:
         for builtin in BUILTINS[name]:
             sort = builtin.result(self.sorts_of(operands))
             if sort and isinstance(builtin.meaning, Operation):
-                return self.add(Step(builtin.meaning, sort, tuple(operands)))
+                return self.add(CircuitStep(builtin.meaning, sort, tuple(operands)))
             if sort:
                 return self._derived(str(builtin.meaning), operands)
         raise LineError(f"{name} does not take arguments of the sorts {self._listed(operands)}", line)
@@ -202,7 +206,7 @@ class Circuit:
     def _resized(self, operand: int, sort: Sort) -> int:
         if self.steps[operand].sort == sort:
             return operand
-        return self.add(Step(Operation.RESIZE, sort, (operand,)))
+        return self.add(CircuitStep(Operation.RESIZE, sort, (operand,)))
 
     def _shifted(self, name: str, operand: int, distance: int) -> int:
         return self.builtin(name, [operand, self.literal(Literal(self.steps[operand].sort, distance))])

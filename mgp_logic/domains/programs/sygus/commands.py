@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from mgp_logic.domains.programs.sygus.circuits import Circuit, Function, Step
+from mgp_logic.domains.programs.sygus.circuits import Circuit, CircuitStep, SmtFunction
 from mgp_logic.domains.programs.sygus.forms import (
     Atom,
     Form,
@@ -29,7 +29,7 @@ _IGNORED = ("set-option", "set-options", "set-info", "set-feature", "exit")
 
 
 @dataclass
-class Task:
+class SynthesisTask:
     """What a file says. The constraints are steps of one circuit.
 
     Attributes:
@@ -49,7 +49,7 @@ class Task:
     rules: Group | None = None
     is_version_1: bool = False
     sorts: dict[str, Sort] = field(default_factory=lambda: {each.kind: each for each in (BOOL, INT, STRING)})
-    functions: dict[str, Function] = field(default_factory=dict)
+    functions: dict[str, SmtFunction] = field(default_factory=dict)
     definitions: dict[str, list[str]] = field(default_factory=dict)
     variables: dict[str, Sort] = field(default_factory=dict)
     constraints: dict[int, int] = field(default_factory=dict)  # each one's step, and its line
@@ -68,8 +68,8 @@ class Task:
         )
 
 
-def read_task(text: str) -> Task:
-    task = Task()
+def read_task(text: str) -> SynthesisTask:
+    task = SynthesisTask()
     is_checked = False
     for form in read_forms(text):
         command = group_of(form, "a command in brackets, or start its line with ; for a comment")
@@ -102,23 +102,23 @@ def _refusal(command: Group) -> str:
     return unknown("command", command.head or shown(command), [*_COMMANDS, "check-synth"])
 
 
-def _set_logic(task: Task, command: Group) -> None:
+def _set_logic(task: SynthesisTask, command: Group) -> None:
     task.logic = name_of(group_of(command, "(set-logic NAME)", 2)[1]).upper()
 
 
-def _define_sort(task: Task, command: Group) -> None:
+def _define_sort(task: SynthesisTask, command: Group) -> None:
     group_of(command, "(define-sort NAME SORT)", 3, 4)
     task.sorts[name_of(command[1])] = task.read_sort(command[-1])
 
 
-def _new_name(task: Task, form: Form) -> str:
+def _new_name(task: SynthesisTask, form: Form) -> str:
     name = name_of(form)
     if name in task.functions:
         raise LineError(f"{name} is declared twice; rename one", form.line)
     return name
 
 
-def _parameters(task: Task, form: Form) -> dict[str, Sort]:
+def _parameters(task: SynthesisTask, form: Form) -> dict[str, Sort]:
     parameters: dict[str, Sort] = {}
     for each in group_of(form, "((NAME SORT) ...)"):
         name, sort = group_of(each, "(NAME SORT)", 2)
@@ -128,15 +128,15 @@ def _parameters(task: Task, form: Form) -> dict[str, Sort]:
     return parameters
 
 
-def _declare_var(task: Task, command: Group) -> None:
+def _declare_var(task: SynthesisTask, command: Group) -> None:
     _, written_name, written_sort = group_of(command, "(declare-var NAME SORT)", 3)
     name = _new_name(task, written_name)
     sort = task.read_sort(written_sort)
-    task.functions[name] = Function((), (Step(Operation.VARIABLE, sort, (), len(task.variables)),))
+    task.functions[name] = SmtFunction((), (CircuitStep(Operation.VARIABLE, sort, (), len(task.variables)),))
     task.variables[name] = sort
 
 
-def _define_fun(task: Task, command: Group) -> None:
+def _define_fun(task: SynthesisTask, command: Group) -> None:
     _, name, listed, sort, body = group_of(command, "(define-fun NAME ((NAME SORT) ...) SORT TERM)", 5)
     parameters = _parameters(task, listed)
     sorts = list(parameters.values())
@@ -149,13 +149,13 @@ def _define_fun(task: Task, command: Group) -> None:
     task.definitions[name_of(name)] = list(parameters)
 
 
-def _define_const(task: Task, command: Group) -> None:
+def _define_const(task: SynthesisTask, command: Group) -> None:
     group_of(command, "(define-const NAME SORT TERM)", 4)
     command.insert(2, Group())
     _define_fun(task, command)
 
 
-def _synth_fun(task: Task, command: Group) -> None:
+def _synth_fun(task: SynthesisTask, command: Group) -> None:
     if task.name:
         raise LineError(
             f"several functions to synthesise are not supported, and line {task.line} has one already",
@@ -176,18 +176,18 @@ def _synth_fun(task: Task, command: Group) -> None:
         task.rules = group_of(grammar[-1], "((NAME SORT (TERM ...)) ...)")
     circuit = Circuit({})
     sorts = list(task.inputs.values())
-    call = circuit.add(Step(Operation.CALL, task.sort, tuple(circuit.parameters(sorts))))
+    call = circuit.add(CircuitStep(Operation.CALL, task.sort, tuple(circuit.parameters(sorts))))
     task.functions[task.name] = circuit.function(sorts, call)
 
 
-def _statement(task: Task, command: Group) -> int:
+def _statement(task: SynthesisTask, command: Group) -> int:
     place = task.circuit.term(group_of(command, f"({command.head} TERM)", 2)[1], {})
     if task.circuit.steps[place].sort != BOOL:
         raise LineError("this must be true or false; compare it to something with =", command.line)
     return place
 
 
-def _constraint(task: Task, command: Group) -> None:
+def _constraint(task: SynthesisTask, command: Group) -> None:
     pending = [_statement(task, command)]
     seen = set()
     while pending:
@@ -200,7 +200,7 @@ def _constraint(task: Task, command: Group) -> None:
             pending += reversed(step.operands)
 
 
-def _assume(task: Task, command: Group) -> None:
+def _assume(task: SynthesisTask, command: Group) -> None:
     task.assumptions.append(_statement(task, command))
 
 

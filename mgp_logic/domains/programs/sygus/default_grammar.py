@@ -1,6 +1,6 @@
 """The grammar of a task that has none: the usual functions of its sorts, over its inputs and any constants."""
 
-from mgp_logic.domains.programs.sygus.commands import Task
+from mgp_logic.domains.programs.sygus.commands import SynthesisTask
 from mgp_logic.domains.programs.sygus.theory import BOOL, INT, STRING, Sort
 
 _ON_BITS = (
@@ -18,7 +18,7 @@ _ON_BITS = (
 )
 
 
-def default_grammar(task: Task) -> str:
+def default_grammar(task: SynthesisTask) -> str:
     """Its text. Each rule is named for its sort, within bars and with a space, which keeps it apart from inputs."""
     sorts = dict.fromkeys([task.sort, *task.inputs.values(), BOOL])
     if STRING in sorts:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
-from mgp_logic.domains.programs.sygus.circuits import Circuit, Function, Step
-from mgp_logic.domains.programs.sygus.commands import Task
+from mgp_logic.domains.programs.sygus.circuits import Circuit, CircuitStep, SmtFunction
+from mgp_logic.domains.programs.sygus.commands import SynthesisTask
 from mgp_logic.domains.programs.sygus.constants import likely_constants
 from mgp_logic.domains.programs.sygus.default_grammar import default_grammar
 from mgp_logic.domains.programs.sygus.forms import (
@@ -39,7 +39,7 @@ class Meaning(NamedTuple):
     """How a symbol is written, and what it computes. A constant's one step has no value."""
 
     text: str
-    function: Function
+    function: SmtFunction
 
 
 class _Alternative(NamedTuple):
@@ -52,7 +52,7 @@ class _Alternative(NamedTuple):
 class ProgramGrammar:
     """A term within a production gets a rule of its own, so that each symbol is one function or one leaf."""
 
-    def __init__(self, task: Task, specification: Specification):
+    def __init__(self, task: SynthesisTask, specification: Specification):
         self._task = task
         self._specification = specification
         self.meanings: dict[Symbol, Meaning] = {}
@@ -153,7 +153,7 @@ class ProgramGrammar:
     def _literal(self, literal: Literal, text: str) -> _Alternative:
         """It is named for its value, so that what is learned on one task applies to the next."""
         sort, value = literal
-        function = Function((), (Step(Operation.LITERAL, sort, (), value),))
+        function = SmtFunction((), (CircuitStep(Operation.LITERAL, sort, (), value),))
         for symbol, meaning in self.meanings.items():
             if (
                 meaning.function == function
@@ -171,9 +171,9 @@ class ProgramGrammar:
 
     def _input(self, name: str) -> _Alternative:
         inputs = self._task.inputs
-        step = Step(Operation.VARIABLE, inputs[name], (), list(inputs).index(name))
+        step = CircuitStep(Operation.VARIABLE, inputs[name], (), list(inputs).index(name))
         symbol = Symbol(leaf_name(name), 0)
-        self.meanings[symbol] = Meaning(self._task.spellings[name], Function((), (step,)))
+        self.meanings[symbol] = Meaning(self._task.spellings[name], SmtFunction((), (step,)))
         return _Alternative(symbol)
 
     def _placeholder(self, kind: str, sort: Sort) -> list[_Alternative]:
@@ -184,7 +184,7 @@ class ProgramGrammar:
         listed = [self._literal(each, str(each)) for each in likely_constants(sort, self._specification)]
         if sort in (BOOL, STRING):
             return listed
-        meaning = Meaning(f"(Constant {sort})", Function((), (Step(Operation.LITERAL, sort),)))
+        meaning = Meaning(f"(Constant {sort})", SmtFunction((), (CircuitStep(Operation.LITERAL, sort),)))
         return [*listed, _Alternative(self._symbol(f"any_{_SORT_WORDS[sort.kind]}", meaning, True))]
 
     def _function(self, operator: Form, children: Sequence[str]) -> tuple[Sort, list[_Alternative]]:
@@ -200,7 +200,7 @@ class ProgramGrammar:
         symbol = self._symbol(self._name_for(operator, function), Meaning(written(operator), function))
         return function.sort, [_Alternative(symbol, tuple(children))]
 
-    def _name_for(self, operator: Form, function: Function) -> str:
+    def _name_for(self, operator: Form, function: SmtFunction) -> str:
         if isinstance(operator, Group) or operator in self._task.functions or operator not in BUILTINS:
             return spelt_out(re.sub(r"[-. ]", "_", written(operator).strip("(_ )|").lower()))
         options = BUILTINS[operator]

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mgp_logic.domains.programs.sygus.circuits import Circuit, Step
-from mgp_logic.domains.programs.sygus.commands import Task
+from mgp_logic.domains.programs.sygus.circuits import Circuit, CircuitStep
+from mgp_logic.domains.programs.sygus.commands import SynthesisTask
 from mgp_logic.domains.programs.sygus.theory import BOOL, STRING, Literal, Operation, Sort, Value
 
 Case = tuple[Value, ...]
@@ -16,7 +16,7 @@ class Specification:
     """With `examples`, those are all the cases. Otherwise every value of each variable counts."""
 
     variables: tuple[Sort, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[CircuitStep, ...]
     constraints: tuple[int, ...]
     examples: tuple[Case, ...] | None
 
@@ -39,9 +39,10 @@ def by_example(inputs: Sequence[Sort], sort: Sort, examples: Sequence[Case]) -> 
     variables = (*inputs, sort, BOOL)
     circuit = Circuit({})
     *arguments, result, is_known = (
-        circuit.add(Step(Operation.VARIABLE, each, (), number)) for number, each in enumerate(variables)
+        circuit.add(CircuitStep(Operation.VARIABLE, each, (), number))
+        for number, each in enumerate(variables)
     )
-    call = circuit.add(Step(Operation.CALL, sort, tuple(arguments)))
+    call = circuit.add(CircuitStep(Operation.CALL, sort, tuple(arguments)))
     constraint = circuit.builtin("=>", [is_known, circuit.builtin("=", [call, result])])
     return Specification(variables, tuple(circuit.steps), (constraint,), tuple(examples))
 
@@ -50,7 +51,7 @@ def blank(sort: Sort) -> Value:
     return "" if sort == STRING else 0
 
 
-def examples_in(task: Task) -> dict[Case, int] | None:
+def examples_in(task: SynthesisTask) -> dict[Case, int] | None:
     """Each example with its line, if the constraints are nothing else."""
     examples: dict[Case, int] = {}
     for place, line in task.constraints.items():
@@ -61,13 +62,13 @@ def examples_in(task: Task) -> dict[Case, int] | None:
     return examples
 
 
-def _as_example(steps: Sequence[Step], place: int) -> Case | None:
+def _as_example(steps: Sequence[CircuitStep], place: int) -> Case | None:
     step = steps[place]
     parts = [steps[each] for each in step.operands]
     if step.operation == Operation.CALL:
-        parts = [step, Step(Operation.LITERAL, BOOL, (), True)]
+        parts = [step, CircuitStep(Operation.LITERAL, BOOL, (), True)]
     elif step.operation == Operation.NOT:
-        parts.append(Step(Operation.LITERAL, BOOL, (), False))
+        parts.append(CircuitStep(Operation.LITERAL, BOOL, (), False))
     elif step.operation not in (Operation.EQUAL, Operation.SAME_TEXT):
         return None
     call, result = sorted(parts, key=lambda part: part.operation != Operation.CALL)
@@ -77,7 +78,7 @@ def _as_example(steps: Sequence[Step], place: int) -> Case | None:
     return (*(each.value for each in values), True)
 
 
-def by_constraints(task: Task) -> Specification:
+def by_constraints(task: SynthesisTask) -> Specification:
     circuit = task.circuit
     constraints = [
         circuit.builtin("=>", [*task.assumptions, place]) if task.assumptions else place

@@ -23,7 +23,7 @@ class InvalidProof(InputError):
     step: int | None = None
 
 
-class Step(NamedTuple):
+class ProofStep(NamedTuple):
     """A leaf's name, or a rule's with the numbers of the steps that it uses, and what that proves."""
 
     source: str
@@ -163,13 +163,13 @@ def _conclude(rule: Schema, *premises: Schema) -> Schema | None:
     return unifier.instance(conclusion)
 
 
-def replay(proof: Term, theory: Theory) -> list[Step]:
+def replay(proof: Term, theory: Theory) -> list[ProofStep]:
     """The distinct steps, each with its most general theorem."""
-    steps: list[Step] = []
+    steps: list[ProofStep] = []
     rules = {(name, len(rule.premises)): rule_schema(rule) for name, (rule, _) in theory.rules.items()}
     for source, uses, _ in proof.to_rows():
         if not uses and source in theory.starts:
-            steps.append(Step(source, uses, start_schema(theory.starts[source])))
+            steps.append(ProofStep(source, uses, start_schema(theory.starts[source])))
             continue
         if (source, len(uses)) not in rules:
             raise InvalidProof(f"step {len(steps) + 1}, {source}, is no axiom, premise or rule")
@@ -180,7 +180,7 @@ def replay(proof: Term, theory: Theory) -> list[Step]:
             error = InvalidProof(f"the rule {theory.rules[source].inference.name} does not apply to {shown}")
             error.step = len(steps)
             raise error
-        steps.append(Step(source, uses, conclusion))
+        steps.append(ProofStep(source, uses, conclusion))
     return steps
 
 

@@ -33,7 +33,7 @@ class Conjecture:
 
 
 @dataclass(frozen=True)
-class Task:
+class ProofTask:
     """Goals in a logic.
 
     Attributes:
@@ -83,7 +83,7 @@ class Task:
         }
 
     @staticmethod
-    def from_data(data: Mapping[str, Any]) -> "Task":
+    def from_data(data: Mapping[str, Any]) -> "ProofTask":
         """Data without a version is of version 1, in which every logic had the standard rule and definitions."""
         rules = [MODUS_PONENS]
         definitions = standard_theory().definitions
@@ -97,10 +97,10 @@ class Task:
         )
         theory = Theory(axioms, premises, (), tuple(rules), definitions)
         if "version" not in data:
-            return Task(goals, theory)
+            return ProofTask(goals, theory)
         given = [
             Proof(Term.from_rows(rows), goal, theory)
             for rows, goal in zip(data["given"], goals, strict=False)
         ]
         conjecture = data["conjecture"] and Conjecture(*data["conjecture"])
-        return Task(goals, theory, given, data["minimise"], data["listing"], conjecture)
+        return ProofTask(goals, theory, given, data["minimise"], data["listing"], conjecture)

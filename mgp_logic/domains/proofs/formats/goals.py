@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.syntax import atom, connectives_of, is_constant, leaves_of, substitute
-from mgp_logic.domains.proofs.checking.task import Task
+from mgp_logic.domains.proofs.checking.task import ProofTask
 from mgp_logic.domains.proofs.checking.theory import (
     MAX_SYMBOLS,
     MODUS_PONENS,
@@ -56,7 +56,7 @@ class _Source(NamedTuple):
     file: AnyPath | None = None
     theory: Theory | None = None  # the logic that a TPTP file states
     listing: Listing | None = None  # a file of proofs, which states a logic too
-    task: Task | None = None  # all that a TPTP problem states
+    task: ProofTask | None = None  # all that a TPTP problem states
 
     @property
     def texts(self) -> list[str]:
@@ -64,7 +64,7 @@ class _Source(NamedTuple):
         return [text for text in texts if len(text) <= _MAX_CHARACTERS]
 
 
-def read_task(goals: Any, axioms: Any = None, premises: Any = None) -> Task:
+def read_task(goals: Any, axioms: Any = None, premises: Any = None) -> ProofTask:
     source = _source(goals, "goal")
     if source.task:
         if axioms is not None or premises is not None:
@@ -151,7 +151,7 @@ def _at(file: AnyPath | None, line: int | None) -> Iterator[None]:
         raise InputError(str(error), file, line) from None
 
 
-def _task(goals: _Source, axioms: Any, premises: Any, proofs: Listing | None = None) -> Task:
+def _task(goals: _Source, axioms: Any, premises: Any, proofs: Listing | None = None) -> ProofTask:
     """Without axioms, the logic is that of the file of proofs, or else the standard one."""
     listing = proofs or goals.listing
     if axioms is not None:
@@ -178,7 +178,7 @@ def _task(goals: _Source, axioms: Any, premises: Any, proofs: Listing | None = N
         if defined.signature == logic.signature:
             logic = defined
     theory = replace(logic, premises=_statements(fact_lines, logic, facts.file, words))
-    return Task(_statements(goal_lines, theory, goals.file, words), theory)
+    return ProofTask(_statements(goal_lines, theory, goals.file, words), theory)
 
 
 def _lines(source: _Source, words: Words) -> list[_Parsed]:

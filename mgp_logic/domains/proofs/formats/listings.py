@@ -35,7 +35,7 @@ _EXPLANATION_LENGTH = 700
 _NAMES_LENGTH = 4000
 
 
-class Entry(NamedTuple):
+class ListedProof(NamedTuple):
     """A proof as the file has it. `claims` are the formulas that it is said to prove, the goal first."""
 
     name: str
@@ -69,7 +69,7 @@ class Listing(ABC):
                 self.entries[at] = entry._replace(name=f"{entry.name} ({counts[entry.name]})")
 
     @abstractmethod
-    def _read(self) -> Iterator[Entry]: ...
+    def _read(self) -> Iterator[ListedProof]: ...
 
     @abstractmethod
     def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
@@ -135,7 +135,7 @@ def with_usual_definitions(theory: Theory, formulas: Iterable[Term]) -> Theory:
     return replace(theory, definitions=(*theory.definitions, *added))
 
 
-def _replayed(entry: Entry, theory: Theory, lemmas: dict[str, Term], goal: Statement | None) -> Proof:
+def _replayed(entry: ListedProof, theory: Theory, lemmas: dict[str, Term], goal: Statement | None) -> Proof:
     stated = [theory.statement(entry.name, claim) for claim in entry.claims]
     if goal:
         stated.insert(0, goal._replace(name=entry.name))
@@ -148,11 +148,11 @@ def _replayed(entry: Entry, theory: Theory, lemmas: dict[str, Term], goal: State
 class PlainList(Listing):
     """A proof per line, perhaps after a name and a colon."""
 
-    def _read(self) -> Iterator[Entry]:
+    def _read(self) -> Iterator[ListedProof]:
         for number, line in enumerate(self.text.split("\n"), 1):
             name, _, notation = re.split("[#%]", line)[0].rpartition(":")
             if notation.strip():
-                yield Entry(name.strip() or f"proof{number}", (), notation.strip(), number)
+                yield ListedProof(name.strip() or f"proof{number}", (), notation.strip(), number)
 
     def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
         lines = self.text.split("\n")

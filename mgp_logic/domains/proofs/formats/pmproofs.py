@@ -11,7 +11,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput
 from mgp_logic.domains.proofs.checking.checker import to_formula
 from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.theory import expanded
-from mgp_logic.domains.proofs.formats.listings import Entry, Listing
+from mgp_logic.domains.proofs.formats.listings import ListedProof, Listing
 from mgp_logic.domains.proofs.formats.notation import grammar
 from mgp_logic.errors import InputError
 from mgp_logic.logic.formulas import fault_in
@@ -60,7 +60,7 @@ def _header_of(text: str) -> str:
 class Principia(Listing):
     """A header of any text, and then for each proof its theorem, its result and its notation."""
 
-    def _read(self) -> Iterator[Entry]:
+    def _read(self) -> Iterator[ListedProof]:
         header = _header_of(self.text)
         self._configure(header)
         # Blanks in place of the header keep the positions and the line numbers.
@@ -76,7 +76,7 @@ class Principia(Listing):
             theorem, title, result, _, notation, end = entry.children
             self._spans.append((title.end_pos, end.end_pos))
             name = re.match(r"(\*[\d.]+\w*)|([^\s'(]+)", title.partition("!")[2].strip())
-            yield Entry(
+            yield ListedProof(
                 (name[1] or name[2].lower()) if name else f"proof{number}",
                 (theorem, result),
                 notation,

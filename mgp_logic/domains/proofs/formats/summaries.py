@@ -11,7 +11,7 @@ from mgp_logic.domains.proofs.checking.checker import Schema
 from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.syntax import connectives_of
 from mgp_logic.domains.proofs.checking.theory import expanded
-from mgp_logic.domains.proofs.formats.listings import AXIOM_SYMBOLS, BOX, REFERENCE, Entry, Listing
+from mgp_logic.domains.proofs.formats.listings import AXIOM_SYMBOLS, BOX, REFERENCE, ListedProof, Listing
 from mgp_logic.domains.proofs.formats.notation import grammar
 from mgp_logic.errors import InputError
 from mgp_logic.logic.formulas import fault_in
@@ -36,7 +36,7 @@ class Summary(Listing):
 
     _is_numeric = False
 
-    def _read(self) -> Iterator[Entry]:
+    def _read(self) -> Iterator[ListedProof]:
         for number, line in enumerate(self.text.split("\n"), 1):
             try:
                 yield from self._read_line(line.partition("%")[0].strip(), number)
@@ -46,7 +46,7 @@ class Summary(Listing):
                 ) from None
         self.is_modal = BOX in connectives_of(*(axiom.core for axiom in self.axioms))
 
-    def _read_line(self, text: str, number: int) -> Iterator[Entry]:
+    def _read_line(self, text: str, number: int) -> Iterator[ListedProof]:
         if not text:
             return
         try:
@@ -57,7 +57,7 @@ class Summary(Listing):
         if re.search(r"[A-Z]\d|\.", polish):
             self._is_numeric = True
         if reference:
-            yield Entry(reference[0], (formula,), notation, number)
+            yield ListedProof(reference[0], (formula,), notation, number)
         elif notation == AXIOM_SYMBOLS[len(self.axioms) :][:1]:
             self.axioms.append(expanded(f"ax{len(self.axioms) + 1}", formula, ()))
             self.polish.append(polish)

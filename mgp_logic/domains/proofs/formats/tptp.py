@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from mgp_logic.domains.proofs.checking.syntax import atom, leaves_of, substitute
-from mgp_logic.domains.proofs.checking.task import Conjecture, Task
+from mgp_logic.domains.proofs.checking.task import Conjecture, ProofTask
 from mgp_logic.domains.proofs.checking.theory import Statement, Theory, expanded
 from mgp_logic.domains.proofs.formats.notation import grammar
 from mgp_logic.errors import InputError
@@ -303,7 +303,7 @@ def _goals_of(clause: _Clause, theory: Theory) -> Iterator[Statement]:
         yield expanded(name, substitute(formula, atoms), ())
 
 
-def read_tptp(path: AnyPath, text: str) -> Task:
+def read_tptp(path: AnyPath, text: str) -> ProofTask:
     """Positive unit clauses are the axioms, other clauses with a positive literal the rules, and the rest goals.
 
     There may be no goal. Then the clauses hold where every formula is a theorem, so a conjecture does not follow.
@@ -330,4 +330,4 @@ def read_tptp(path: AnyPath, text: str) -> Task:
         alternatives += [list(itertools.chain(*choice)) for choice in itertools.product(*ways.values())]
     elif not alternatives and all(entry.role != "negated_conjecture" for entry in entries):
         raise InputError("it has no conjecture; add one, or give the file as --axioms", path)
-    return Task(goals, theory, conjecture=Conjecture(alternatives, bool(ways)))
+    return ProofTask(goals, theory, conjecture=Conjecture(alternatives, bool(ways)))

@@ -6,7 +6,7 @@ import itertools
 from mgp_logic.domains.proofs.checking.checker import Schema, to_schema
 from mgp_logic.domains.proofs.checking.matrices import Matrix, can_check, laws_of, usual_matrix
 from mgp_logic.domains.proofs.checking.syntax import connectives_of, is_unknown, leaves_of, substitute
-from mgp_logic.domains.proofs.checking.task import Task
+from mgp_logic.domains.proofs.checking.task import ProofTask
 from mgp_logic.domains.proofs.checking.theory import Theory, expand, standard_theory
 from mgp_logic.domains.proofs.search.matrix_finder import MatrixFinder
 from mgp_logic.domains.proofs.search.signature import binary, curried
@@ -41,7 +41,7 @@ class Agenda:
         may_be_trivial: Whether the logic might prove every formula. That is no fault in a TPTP problem.
     """
 
-    def __init__(self, task: Task):
+    def __init__(self, task: ProofTask):
         self.task = task
         self.theory = task.theory
         theory = task.theory

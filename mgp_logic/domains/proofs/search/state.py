@@ -27,7 +27,7 @@ from mgp_logic.domains.proofs.search.agenda import Agenda
 from mgp_logic.domains.proofs.search.index import Index
 from mgp_logic.domains.proofs.search.matrix_pruning import Matrices
 from mgp_logic.domains.proofs.search.signature import binary, rule_leaves
-from mgp_logic.domains.proofs.search.truth import Rows, may_hold
+from mgp_logic.domains.proofs.search.truth import Valuations, may_hold
 from mgp_logic.domains.proofs.search.unification import (
     FAILED,
     HEADER,
@@ -57,7 +57,7 @@ _PER_NODE = ("theorems", "goals", "waiting", "makers")
 class Search(Struct):
     store: Store
     formulas: Formulas
-    rows: Rows
+    rows: Valuations
     matrices: Matrices
     mp: int
     reduce: int
@@ -150,7 +150,7 @@ class Search(Struct):
         self.goal_symbols = np.array(symbols, np.int32)
         self.leaf_goals[symbols] = range(len(symbols))
         premises = self.leaf_formulas[self.premise_symbols]
-        self.rows = Rows(self.formulas, agenda.table, premises, len(fixed) + most_atoms, agenda.samples)
+        self.rows = Valuations(self.formulas, agenda.table, premises, len(fixed) + most_atoms, agenda.samples)
         self.matrices = Matrices(self.formulas, premises)
         self.best = np.zeros(len(symbols), np.int32)
         self.ceilings = np.full(len(symbols), np.inf)

@@ -47,7 +47,7 @@ def _coefficients(table: Sequence[int]) -> list[int]:
     return [table[0], table[0] ^ table[-1], 0, 0]
 
 
-class Rows(Struct):
+class Valuations(Struct):
     functions: WordTable  # per connective, its four coefficients
     atoms: WordTable  # per word of rows, each fixed atom's values
     variables: Words  # each variable's values on the sample
@@ -95,7 +95,7 @@ class Rows(Struct):
 
 @inlined
 def truth_of(
-    rows: Rows, formulas: Formulas, start: int, end: int, word: int, variables: Words, values: Words
+    rows: Valuations, formulas: Formulas, start: int, end: int, word: int, variables: Words, values: Words
 ) -> Word:
     """The formula's truth on a word of rows. That of each of its places is left in `values`."""
     functions = rows.functions
@@ -125,7 +125,7 @@ def _atoms_in(formulas: Formulas, formula: int) -> int:
 
 
 @kernel
-def _require(rows: Rows, formulas: Formulas, premise: int) -> None:
+def _require(rows: Valuations, formulas: Formulas, premise: int) -> None:
     rows.fixed = max(rows.fixed, _atoms_in(formulas, premise))
     end = premise + length_of(formulas, premise)
     for word in range(len(rows.counted)):
@@ -133,7 +133,7 @@ def _require(rows: Rows, formulas: Formulas, premise: int) -> None:
 
 
 @kernel
-def may_hold(rows: Rows, formulas: Formulas, subgoal: int) -> bool:
+def may_hold(rows: Valuations, formulas: Formulas, subgoal: int) -> bool:
     """False if on some counted row no truth values for the subgoal's variables make it true."""
     words = 1
     word = 0

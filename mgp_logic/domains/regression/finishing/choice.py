@@ -15,8 +15,8 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.finishing.fitting import Fitter
+from mgp_logic.domains.regression.finishing.interpolation import InterpolationCheck
 from mgp_logic.domains.regression.finishing.stepwise import stepwise
-from mgp_logic.domains.regression.finishing.tameness import Tameness
 from mgp_logic.domains.regression.formulas import number, terms_of, written_with
 from mgp_logic.domains.regression.numerics.losses import INTERCEPT, LINE, SLOPE
 from mgp_logic.domains.regression.numerics.table import OwnFunctions
@@ -63,7 +63,7 @@ class Model(NamedTuple):
     cost: float
 
 
-class Choice(NamedTuple):
+class ModelChoice(NamedTuple):
     best: Term  # fitted to all rows
     held_out_error: float | None  # before that
     cost: float  # per row
@@ -87,7 +87,7 @@ class Chooser:
             self.final_fitter = Fitter(data, split.rows, language, scaling, own, limits.max_size)
         self._inputs = [Term(leaf.name) for leaf in language.inputs.values()]
         self._columns: dict[Term, Floats] = {}
-        self.tameness = Tameness(data, self.rows)
+        self.interpolation = InterpolationCheck(data, self.rows)
         self.whole_error = functools.lru_cache(16)(
             lambda term: data.error(data.values(term, data.rows), data.rows)
         )
@@ -98,7 +98,7 @@ class Chooser:
             4 * math.log(len(data.inputs)) * min(len(data.inputs) / len(self.rows.target), 1) ** 3
         )
 
-    def choose(self, front: Sequence[Champion]) -> Choice | None:
+    def choose(self, front: Sequence[Champion]) -> ModelChoice | None:
         """None if no formula is defined on every row. Where the search has a solution, so has the choice."""
         choice = self._cheapest(front)
         if front[-1].error or (choice and self.verdict.is_solution(choice.best)):
@@ -112,7 +112,9 @@ class Chooser:
         others = []
         if choice:
             others = choice.others
-        return Choice(solution, self._held_out_error(node), self._judged(node).cost / self.evidence, others)
+        return ModelChoice(
+            solution, self._held_out_error(node), self._judged(node).cost / self.evidence, others
+        )
 
     def solution_from(self, tree: Term) -> Term | None:
         """The search's tree as a finished formula, if that takes little work and the search may end with it."""
@@ -122,13 +124,13 @@ class Chooser:
             fitted = fitter.fitted(node, None, freedom)
             if fitter.size(fitted) <= self.limits.max_size and fitter.error(fitted) <= self.data.tolerance:
                 for term in fitter.store.terms([fitter.shortened(fitted, BLOCK), fitted]):
-                    if self.tameness.is_stable(term) and self.verdict.ends_search(term):
+                    if self.interpolation.is_stable(term) and self.verdict.ends_search(term):
                         return term
             if not fitter.scaling:
                 break
         return None
 
-    def _cheapest(self, front: Sequence[Champion]) -> Choice | None:
+    def _cheapest(self, front: Sequence[Champion]) -> ModelChoice | None:
         fitter = self.fitter
         self._columns = {}
         nodes = [each for tree in self._promising(front) for each in self._scalings(tree)]
@@ -152,7 +154,7 @@ class Chooser:
         chosen = self._unpruned(finalists[0])
         short = [fitter.shortened(each.node, BLOCK) for each in polished + models if each.cost < math.inf]
         others = [(fitter.store.term(each), self._held_out_error(each)) for each in short]
-        return Choice(
+        return ModelChoice(
             self._final(chosen.node), self._held_out_error(chosen.node), chosen.cost / self.evidence, others
         )
 
@@ -216,18 +218,18 @@ class Chooser:
         )
 
     def _leaders(self, models: list[Model], count: int) -> list[Model]:
-        """The cheapest, once wildness is paid for. That is slow to measure, so `models` come cheapest first."""
+        """The cheapest after the interpolation penalty. That is slow to measure, so `models` come cheapest first."""
         leaders: list[Model] = []
         for model in models:
             if model.cost == math.inf or (len(leaders) >= count and model.cost >= leaders[count - 1].cost):
                 break
             term = self.fitter.store.term(model.node)
             error = self.fitter.error(model.node)
-            if self.tameness.is_stable(term) and self.whole_error(term) < math.inf:
+            if self.interpolation.is_stable(term) and self.whole_error(term) < math.inf:
                 if error <= self.data.tolerance:
                     penalty = 1.0
                 else:
-                    penalty = self.tameness.penalty(term)
+                    penalty = self.interpolation.penalty(term)
                 extra = self._deviance(error * penalty) - self._deviance(error)
                 leaders = sorted(
                     [*leaders, Model(model.node, model.cost + extra)], key=lambda each: each.cost

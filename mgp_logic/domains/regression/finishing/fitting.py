@@ -20,7 +20,7 @@ from mgp_logic.domains.regression.numerics.tape import (
     MAX_NODES,
     SPARE,
     Tape,
-    misfit,
+    loss_of,
     rebuild,
     record,
     with_subtree,
@@ -97,7 +97,7 @@ class Fitter:
     def error(self, node: int, rows: int | None = None, freedom: int = 0) -> float:
         """As the search measures it, on the first rows."""
         if self._record(node, rows, freedom):
-            return math.sqrt(misfit(self.tape)) * self.data.unit
+            return math.sqrt(loss_of(self.tape)) * self.data.unit
         squared = fit_line(self.table.fit, self.values(node)[:rows], self.tape.freedom)
         if squared < math.inf:
             return math.sqrt(squared) * self.data.unit
@@ -106,7 +106,7 @@ class Fitter:
     def values(self, node: int) -> Floats:
         if not self._record(node):
             return self.data.values(self.store.term(node), self.rows)
-        misfit(self.tape)
+        loss_of(self.tape)
         return self.tape.outputs.copy()
 
     def simplified(self, node: int, reach: float = 1e-9, nearness: float = ROUNDING) -> int:
@@ -191,7 +191,7 @@ class Fitter:
 
     def reductions(self, node: int) -> Iterator[tuple[int, int]]:
         """Formulas with a rounder constant or without one part, each with the freedom that its fit should have."""
-        if self.size(node) == 1 or not self._record(node, BLOCK) or misfit(self.tape) == math.inf:
+        if self.size(node) == 1 or not self._record(node, BLOCK) or loss_of(self.tape) == math.inf:
             return
         tape = self.tape
         table = self.table
@@ -247,7 +247,7 @@ class Fitter:
             for digits in range(1, 15):
                 short, longer = ([float(f"{each:.{n}g}") for each in before] for n in (digits, digits + 2))
                 tape.numbers[chosen] = short
-                misfit(tape)
+                loss_of(tape)
                 # Further zeros, as in 2.5001, are a sign of a round number.
                 allowed = max(
                     doubt * (3 if short == longer else 0.1), self.data.floor, self.data.tolerance / 1e4

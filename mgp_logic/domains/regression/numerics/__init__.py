@@ -1,1 +1,1 @@
-"""Compiled work on one formula: its values, its slopes, its constants and its simplest form."""
+"""Compiled work on one formula: its values, its gradients, its constants and its simplest form."""

@@ -1,6 +1,6 @@
 """How far a formula's values are from the target, after the best `slope * values + intercept`.
 
-Every loss is fitted by weighted least squares, with weights that follow the misses. So whatever fits constants
+Every loss is fitted by weighted least squares, with weights that follow the residuals. So whatever fits constants
 needs to know only `working` and `response`.
 """
 
@@ -20,11 +20,11 @@ SQUARED, ABSOLUTE, HUBER, LOGISTIC = range(len(LOSSES))
 SLOPE = 1
 INTERCEPT = 2
 LINE = 3
-# In mean misses. Huber's is the usual 1.35 standard deviations, and the other only rounds the corner at zero.
+# In mean residuals. Huber's is the usual 1.35 standard deviations, and the other only rounds the corner at zero.
 HUBER_BEND = 1.7
 ABSOLUTE_BEND = 0.02
-# When formulas are compared, no miss counts for more mean misses than this. Wild outliers would drown the rest.
-MAX_MISS = 10.0
+# When formulas are compared, no residual counts for more mean residuals than this. Wild outliers would drown the rest.
+MAX_RESIDUAL = 10.0
 MAX_ROUNDS = 30
 
 
@@ -55,8 +55,8 @@ class Fit(Struct):
 def squared_error(values: Floats, target: Floats, slope: float, intercept: float) -> float:
     total = 0.0
     for i in range(len(values)):
-        miss = slope * values[i] + intercept - target[i]
-        total += miss * miss
+        residual = slope * values[i] + intercept - target[i]
+        total += residual * residual
     return total / len(values)
 
 
@@ -160,19 +160,19 @@ def _reweigh(fit: Fit, values: Floats, error: float) -> float:
         return _reweigh_odds(fit, values)
     bend = max((HUBER_BEND if fit.loss == HUBER else ABSOLUTE_BEND) * error, 1e-17)
     for i in range(len(values)):
-        miss = abs(_product(slope, values[i]) + intercept - target[i])
+        residual = abs(_product(slope, values[i]) + intercept - target[i])
         if fit.loss == SQUARED:
-            size = miss * miss
+            size = residual * residual
         else:
-            rounded = fit.loss == HUBER and miss < bend < math.inf
+            rounded = fit.loss == HUBER and residual < bend < math.inf
             if rounded:
-                size = (miss * miss / bend + bend / 2) / 1.5
+                size = (residual * residual / bend + bend / 2) / 1.5
             else:
-                size = min(miss, MAX_MISS * error)
-        if fit.loss == SQUARED or miss <= bend:
+                size = min(residual, MAX_RESIDUAL * error)
+        if fit.loss == SQUARED or residual <= bend:
             working[i] = weights[i]
         else:
-            working[i] = weights[i] * bend / miss
+            working[i] = weights[i] * bend / residual
         response[i] = target[i]
         total += weights[i] * size
         weight += weights[i]

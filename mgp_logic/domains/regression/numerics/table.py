@@ -1,4 +1,4 @@
-"""Rows of a table as kernels see them, with every function's values and slopes on such rows."""
+"""Rows of a table as kernels see them, with every function's values and gradients on such rows."""
 
 import ctypes
 import math
@@ -46,7 +46,7 @@ _FAILED = 1
 
 
 class OwnFunctions:
-    """Lets kernels call users' Python functions, on the addresses of rows. Slopes are central differences."""
+    """Lets kernels call users' Python functions, on the addresses of rows. Gradients are central differences."""
 
     def __init__(self, functions: Sequence[Function]):
         self.functions = functions
@@ -230,10 +230,10 @@ def chain(
     b: Floats,
     c: Floats,
     out: Floats,
-    slope: Floats,
+    gradient: Floats,
     to: Floats,
 ) -> None:
-    """Given the root's slope in a node's value `out`, write its slope in the argument at `side`."""
+    """Given the root's gradient in a node's value `out`, write its gradient in the argument at `side`."""
     count = len(out)
     if code <= SUB or code == NEG:
         if code == NEG or (code == SUB and side):
@@ -241,7 +241,7 @@ def chain(
         else:
             sign = 1.0
         for i in range(count):
-            to[i] = sign * slope[i]
+            to[i] = sign * gradient[i]
     elif code == MUL or code == EXP or code == SQUARE:  # noqa: SIM109
         if code == EXP:
             other = out
@@ -251,41 +251,41 @@ def chain(
             other = a
         factor = 1.0 + (code == SQUARE)
         for i in range(count):
-            to[i] = factor * slope[i] * other[i]
+            to[i] = factor * gradient[i] * other[i]
     elif code == LOG or (code == DIV and not side):
         other = a if code == LOG else b
         for i in range(count):
-            to[i] = slope[i] / other[i]
+            to[i] = gradient[i] / other[i]
     elif code == DIV:
         for i in range(count):
-            to[i] = -slope[i] * out[i] / b[i]
+            to[i] = -gradient[i] * out[i] / b[i]
     elif code <= MAX:
         for i in range(count):
-            to[i] = slope[i] * ((out[i] == a[i]) != side)
+            to[i] = gradient[i] * ((out[i] == a[i]) != side)
     elif code == POW and side:
         for i in range(count):
-            part = slope[i] * out[i] * logarithm(a[i])
+            part = gradient[i] * out[i] * logarithm(a[i])
             to[i] = part if a[i] != 0 else 0.0
     elif code == POW or code == SQRT or code == ABS:  # noqa: SIM109
         power = 0.5 if code == SQRT else 1.0
         for i in range(count):
-            part = (b[i] if code == POW else power) * slope[i] * out[i] / a[i]
+            part = (b[i] if code == POW else power) * gradient[i] * out[i] / a[i]
             to[i] = part if a[i] != 0 else 0.0
     elif code <= COS:
         half_turns = 0.5 + 0.5 * (code == COS)
         for i in range(count):
-            to[i] = slope[i] * sine(a[i], half_turns)
+            to[i] = gradient[i] * sine(a[i], half_turns)
     elif code <= TANH:
         sign = 1.0 if code == TAN else -1.0
         for i in range(count):
-            to[i] = slope[i] * (1 + sign * out[i] * out[i])
+            to[i] = gradient[i] * (1 + sign * out[i] * out[i])
     elif code == ATAN:
         for i in range(count):
-            to[i] = slope[i] / (1 + a[i] * a[i])
+            to[i] = gradient[i] / (1 + a[i] * a[i])
     elif code == IF:
         for i in range(count):
-            to[i] = slope[i] * (side == (1 if a[i] > 0 else 2))
+            to[i] = gradient[i] * (side == (1 if a[i] > 0 else 2))
     else:
         _call_own(table, code, side, a, b, c, to[:count])
         for i in range(count):
-            to[i] *= slope[i]
+            to[i] *= gradient[i]

@@ -1,4 +1,4 @@
-"""One formula laid out flat, with every node's values and slopes on a block of rows."""
+"""One formula laid out flat, with every node's values and gradients on a block of rows."""
 
 import math
 
@@ -41,7 +41,7 @@ class Tape(Struct):
     parents: Ints
     numbers: Floats
     values: FloatTable
-    slopes: FloatTable  # of the scaled root in each place's value
+    gradients: FloatTable  # of the scaled root in each place's value
     outputs: Floats  # the root's values on all rows
 
     # What `survey` found of each place's values on all rows.
@@ -63,7 +63,7 @@ class Tape(Struct):
         self.nodes, self.codes, self.parents = np.zeros((3, MAX_NODES + 1), np.int32)
         self.arguments = np.zeros((MAX_NODES, 3), np.int32)
         self.numbers, self.lows, self.highs, self.magnitudes = np.zeros((4, MAX_NODES + 1))
-        self.values, self.slopes = np.zeros((2, MAX_NODES + 1, PADDED))
+        self.values, self.gradients = np.zeros((2, MAX_NODES + 1, PADDED))
         self.outputs = np.zeros(self.rows)
         self.is_monomial = np.zeros(MAX_NODES, np.bool_)
         self.powers = np.zeros((MAX_NODES, MAX_BASES))
@@ -184,13 +184,13 @@ def forward(tape: Tape, start: int) -> int:
 
 
 @kernel
-def backward(tape: Tape, count: int, slope: float, to_inputs: bool) -> None:
-    """Fill `slopes` from `values`, given the root's own."""
+def backward(tape: Tape, count: int, root_gradient: float, to_inputs: bool) -> None:
+    """Fill `gradients` from `values`, given the root's own."""
     values = tape.values
-    slopes = tape.slopes
+    gradients = tape.gradients
     arguments = tape.arguments
     for i in range(count):
-        slopes[0, i] = slope
+        gradients[0, i] = root_gradient
     for place in range(tape.length):
         a = values[arguments[place, 0]]
         b = values[arguments[place, 1]]
@@ -199,11 +199,11 @@ def backward(tape: Tape, count: int, slope: float, to_inputs: bool) -> None:
             child = arguments[place, side]
             if child != SPARE and (to_inputs or tape.codes[child] <= NUMBER):
                 out = values[place, :count]
-                chain(tape.table, tape.codes[place], side, a, b, c, out, slopes[place], slopes[child])
+                chain(tape.table, tape.codes[place], side, a, b, c, out, gradients[place], gradients[child])
 
 
 @kernel
-def misfit(tape: Tape) -> float:
+def loss_of(tape: Tape) -> float:
     """The square of the error after linear scaling, or infinity."""
     for start in range(0, tape.rows, BLOCK):
         outputs = tape.outputs[start:]

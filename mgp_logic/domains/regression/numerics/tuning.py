@@ -17,14 +17,14 @@ from mgp_logic.domains.regression.numerics.tape import (
     Tape,
     backward,
     forward,
-    misfit,
+    loss_of,
 )
 
 MAX_PARAMETERS = 48  # any more keep their values
 # Which constants keep their values.
 PIN_NOTHING, PIN_ROUND_EXPONENTS, PIN_ROUND_NUMBERS = range(3)
 MAX_FAILURES = 4
-# The linearised problem has a column for the intercept and the slope, then one per parameter, then the misses.
+# The linearised problem has a column for the intercept and the slope, then one per parameter, then the residuals.
 FIRST_PARAMETER = 2
 
 
@@ -113,7 +113,7 @@ def choose_parameters(tuner: Tuner, first: int, end: int, pins: int) -> None:
 
 @kernel
 def fill_columns(tuner: Tuner, start: int, count: int) -> None:
-    """The linearised problem on a block of rows, straight after `misfit` and that block's `backward`."""
+    """The linearised problem on a block of rows, straight after `loss_of` and that block's `backward`."""
     tape = tuner.tape
     fit = tuner.tape.table.fit
     roots = tuner.roots
@@ -126,7 +126,7 @@ def fill_columns(tuner: Tuner, start: int, count: int) -> None:
             roots[i] = math.sqrt(fit.working[start + i])
     ones = tuner.columns[0]
     scaled = tuner.columns[1]
-    misses = tuner.columns[FIRST_PARAMETER + tuner.count]
+    residuals = tuner.columns[FIRST_PARAMETER + tuner.count]
     has_intercept = 1.0 * (tape.freedom & INTERCEPT > 0)
     has_slope = 1.0 * (tape.freedom & SLOPE > 0)
     root = tape.values[0]
@@ -137,14 +137,14 @@ def fill_columns(tuner: Tuner, start: int, count: int) -> None:
         value = slope * root[i] + intercept
         ones[i] = has_intercept * roots[i]
         scaled[i] = has_slope * roots[i] * (value - centre)
-        misses[i] = roots[i] * (response[i] - value)
+        residuals[i] = roots[i] * (response[i] - value)
     for index in range(tuner.count):
         place = tuner.places[index]
         column = tuner.columns[FIRST_PARAMETER + index]
-        slopes = tape.slopes[place]
+        gradients = tape.gradients[place]
         values = tape.values[place]
         for i in range(count):
-            column[i] = roots[i] * slopes[i] * (values[i] if values[i] != 0 else 1.0)
+            column[i] = roots[i] * gradients[i] * (values[i] if values[i] != 0 else 1.0)
         if tuner.bases[index] >= 0:
             logs = tape.logs[tape.bases[tuner.bases[index]]]
             for i in range(count):
@@ -153,7 +153,7 @@ def fill_columns(tuner: Tuner, start: int, count: int) -> None:
 
 @kernel
 def _linearise(tuner: Tuner) -> None:
-    """Fill `products`, straight after `misfit`."""
+    """Fill `products`, straight after `loss_of`."""
     tape = tuner.tape
     columns = tuner.columns
     width = FIRST_PARAMETER + tuner.count + 1
@@ -209,14 +209,14 @@ def _undo_step(tuner: Tuner) -> None:
 
 @kernel
 def fit_parameters(tuner: Tuner, tries: int, least_gain: float) -> float:
-    """Take steps on the chosen parameters, with the scaling solved exactly at each, and return the misfit.
+    """Take steps on the chosen parameters, with the scaling solved exactly at each, and return the loss.
 
-    It ends after `tries` steps, or once a step gains less than the share `least_gain` of the misfit.
+    It ends after `tries` steps, or once a step gains less than the share `least_gain` of the loss.
     """
     tape = tuner.tape
     fit = tuner.tape.table.fit
     last = FIRST_PARAMETER + tuner.count
-    error = misfit(tape)
+    error = loss_of(tape)
     damping = 1e-7
     failures = 0
     if not tuner.count or not fit.slope or error == math.inf:
@@ -235,7 +235,7 @@ def fit_parameters(tuner: Tuner, tries: int, least_gain: float) -> float:
             break
         _take_step(tuner)
         before = error
-        new_error = misfit(tape)
+        new_error = loss_of(tape)
         if new_error < error and abs(dot(tuner.steps[:last], tuner.steps)) < math.inf:
             error = new_error
             slope = fit.slope
@@ -266,7 +266,7 @@ def move_thresholds(tape: Tape) -> bool:
             continue
         side = int(tape.codes[tape.arguments[test, 1]] == NUMBER)
         constant = tape.arguments[test, side]
-        error = misfit(tape)
+        error = loss_of(tape)
         if tape.codes[constant] != NUMBER or error == math.inf:
             continue
         tests = np.empty(tape.rows)
@@ -275,10 +275,10 @@ def move_thresholds(tape: Tape) -> bool:
             count = forward(tape, start)
             backward(tape, count, fit.slope, False)
             for i in range(count):
-                miss = fit.target[start + i] - fit.slope * tape.values[0, i] - fit.intercept
-                miss += tape.slopes[place, i] * tape.values[place, i]
-                above = miss - tape.slopes[place, i] * tape.values[tape.arguments[place, 1], i]
-                below = miss - tape.slopes[place, i] * tape.values[tape.arguments[place, 2], i]
+                residual = fit.target[start + i] - fit.slope * tape.values[0, i] - fit.intercept
+                residual += tape.gradients[place, i] * tape.values[place, i]
+                above = residual - tape.gradients[place, i] * tape.values[tape.arguments[place, 1], i]
+                below = residual - tape.gradients[place, i] * tape.values[tape.arguments[place, 2], i]
                 tests[start + i] = tape.values[test, i]
                 gains[start + i] = above * above - below * below
         order = np.argsort(tests)
@@ -292,7 +292,7 @@ def move_thresholds(tape: Tape) -> bool:
                 cut = (tests[order[rank]] + tests[order[rank + 1]]) / 2
         old = tape.numbers[constant]
         tape.numbers[constant] += cut if tape.codes[test] == SUB and side else -cut
-        if misfit(tape) < error:
+        if loss_of(tape) < error:
             moved = True
         else:
             tape.numbers[constant] = old
@@ -301,7 +301,7 @@ def move_thresholds(tape: Tape) -> bool:
 
 @kernel
 def tune(tuner: Tuner, pins: int, tries: int, least_gain: float) -> float:
-    """Fit all of the recorded formula's constants, and return its misfit."""
+    """Fit all of the recorded formula's constants, and return its loss."""
     choose_parameters(tuner, 0, tuner.tape.length, pins)
     error = fit_parameters(tuner, tries, least_gain)
     if tuner.tape.table.symbol_of_code[IF] < 0:

@@ -15,8 +15,13 @@ from mgp_logic.domains.regression.functions import FIRST_COLUMN, MUL, NUMBER, PO
 from mgp_logic.domains.regression.numerics.elementary import exponential, logarithm
 from mgp_logic.domains.regression.numerics.least_squares import dot, extent, solve
 from mgp_logic.domains.regression.numerics.table import Table, has, leaf_of, node_of
-from mgp_logic.domains.regression.search.pool import CAPACITY, Pool
-from mgp_logic.domains.regression.search.probing import choose_bases, extend_basis, remove_basis, study
+from mgp_logic.domains.regression.search.pool import CAPACITY, RegressionPool
+from mgp_logic.domains.regression.search.probing import (
+    choose_bases,
+    differentiate,
+    extend_basis,
+    remove_basis,
+)
 from mgp_logic.domains.regression.search.shapes import draw_shape
 from mgp_logic.operators.cursors import ROOT, MachineState, give, sources_of
 from mgp_logic.operators.outcomes import FAILED
@@ -45,7 +50,7 @@ def _raised(table: Table, node: int, power: float) -> int:
 
 
 @kernel
-def _aim(pool: Pool) -> None:
+def _aim(pool: RegressionPool) -> None:
     """The tuner's columns are ones and the bases' logarithms. The goal is what they leave of the target's."""
     tape = pool.tape
     columns = pool.tuner.columns
@@ -62,7 +67,7 @@ def _aim(pool: Pool) -> None:
 
 
 @kernel
-def _best_factor(machine: MachineState, pool: Pool, node: int, values: Floats) -> int:
+def _best_factor(machine: MachineState, pool: RegressionPool, node: int, values: Floats) -> int:
     """Of some random functions of a node that has these values; or `NONE`. Its logarithms go to `weight`."""
     out = pool.values[CAPACITY, : len(values)]
     logs = pool.second_operand[: len(values)]
@@ -91,7 +96,7 @@ def _best_factor(machine: MachineState, pool: Pool, node: int, values: Floats) -
 
 
 @kernel
-def _with_powers(pool: Pool, tree: int) -> int:
+def _with_powers(pool: RegressionPool, tree: int) -> int:
     """The factor times the powers of the bases that fit what it leaves of the target."""
     tape = pool.tape
     table = pool.tape.table
@@ -112,13 +117,13 @@ def _with_powers(pool: Pool, tree: int) -> int:
 
 
 @callback
-def factor(machine: MachineState, pool: Pool, _argument: int) -> int:
+def factor(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     tape = pool.tape
     table = pool.tape.table
     if not (has(table, POW) and has(table, MUL) and has(table, NUMBER)):
         # The rest of the operator may still be of use.
         return 0
-    place = study(machine, pool)
+    place = differentiate(machine, pool)
     if place < 0 or tape.codes[place] == NUMBER:
         return FAILED
     choose_bases(tape, machine.stream)

@@ -1,6 +1,6 @@
 """Primitives that put the most helpful term at the cursor, or take the least helpful part away.
 
-The slope of the root in the value at the cursor says, to first order, on which rows that position matters
+The gradient of the root in the value at the cursor says, to first order, on which rows that position matters
 and what it should be there. A term is judged by how much of the pool's `goal` it explains when it is multiplied
 by `weight`, beyond what refitting the formula's constants would: those directions make up the `basis`.
 """
@@ -30,8 +30,8 @@ from mgp_logic.domains.regression.numerics.tuning import (
     fit_parameters,
     is_exponent,
 )
-from mgp_logic.domains.regression.search.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, Pool, hold
-from mgp_logic.domains.regression.search.probing import extend_basis, remove_basis, study
+from mgp_logic.domains.regression.search.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, RegressionPool, hold
+from mgp_logic.domains.regression.search.probing import differentiate, extend_basis, remove_basis
 from mgp_logic.domains.regression.search.shapes import draw_shape, linear_of
 from mgp_logic.languages.compiled import accepts
 from mgp_logic.operators.cursors import MachineState, frame_of, give, sources_of
@@ -46,7 +46,7 @@ FROM_POOL, FROM_ITSELF = range(2)
 
 
 @kernel
-def _aim(pool: Pool, place: int, multiplies: bool, replaces: bool, refits: bool) -> None:
+def _aim(pool: RegressionPool, place: int, multiplies: bool, replaces: bool, refits: bool) -> None:
     """Set `weight`, `goal` and `basis` for a term that is added at the place, multiplies it, or replaces it."""
     tape = pool.tape
     tuner = pool.tuner
@@ -54,16 +54,16 @@ def _aim(pool: Pool, place: int, multiplies: bool, replaces: bool, refits: bool)
     choose_parameters(tuner, 0, tape.length * refits, PIN_ROUND_EXPONENTS)
     fill_columns(tuner, 0, rows)
     here = tape.values[place]
-    slopes = tape.slopes[place]
-    misses = tuner.columns[FIRST_PARAMETER + tuner.count]
+    gradients = tape.gradients[place]
+    residuals = tuner.columns[FIRST_PARAMETER + tuner.count]
     size = extent(here[:rows])[2] or 1.0
     for i in range(rows):
-        share = tuner.roots[i] * slopes[i] * here[i]
+        share = tuner.roots[i] * gradients[i] * here[i]
         if multiplies:
             pool.weight[i] = share
         else:
-            pool.weight[i] = tuner.roots[i] * slopes[i] * size
-        pool.goal[i] = misses[i] + replaces * share
+            pool.weight[i] = tuner.roots[i] * gradients[i] * size
+        pool.goal[i] = residuals[i] + replaces * share
         # What is left of the formula without the subtree may still be scaled.
         tuner.columns[1, i] -= replaces * (tape.freedom == LINE) * share
     pool.basis_count = 0
@@ -79,7 +79,7 @@ def _aim(pool: Pool, place: int, multiplies: bool, replaces: bool, refits: bool)
 
 
 @kernel
-def _gain(pool: Pool, index: int) -> tuple[float, float]:
+def _gain(pool: RegressionPool, index: int) -> tuple[float, float]:
     """How much of the goal a term explains, for its size, and with what coefficient."""
     row = pool.basis[MAX_BASIS, : pool.tape.rows]
     values = pool.values[index]
@@ -96,7 +96,7 @@ def _gain(pool: Pool, index: int) -> tuple[float, float]:
 
 
 @kernel
-def _best_term(machine: MachineState, pool: Pool) -> int:
+def _best_term(machine: MachineState, pool: RegressionPool) -> int:
     """Of the inputs and a run of the pool's other terms; or -1."""
     others = pool.count - pool.leaf_count
     best = -1
@@ -117,7 +117,7 @@ def _best_term(machine: MachineState, pool: Pool) -> int:
 
 
 @kernel
-def _best_shape(machine: MachineState, pool: Pool, node: int, values: Floats) -> int:
+def _best_shape(machine: MachineState, pool: RegressionPool, node: int, values: Floats) -> int:
     """Of a few random functions of a node that has these values; or -1."""
     tape = pool.tape
     best = -1
@@ -134,7 +134,7 @@ def _best_shape(machine: MachineState, pool: Pool, node: int, values: Floats) ->
 
 
 @kernel
-def _graft(machine: MachineState, pool: Pool, place: int, graft: int, bare: int) -> int:
+def _graft(machine: MachineState, pool: RegressionPool, place: int, graft: int, bare: int) -> int:
     """Give the graft with its constants fitted; or `bare`, which has no new ones, if the grammar forbids those."""
     tape = pool.tape
     whole = with_subtree(pool.tape, place, graft)
@@ -152,15 +152,15 @@ def _graft(machine: MachineState, pool: Pool, place: int, graft: int, bare: int)
 
 
 @kernel
-def _matching_line(pool: Pool, place: int, values: Floats, has_offset: bool) -> tuple[float, float]:
+def _matching_line(pool: RegressionPool, place: int, values: Floats, has_offset: bool) -> tuple[float, float]:
     """The factor and offset that bring values nearest to those at the place, on the rows where it matters."""
     tape = pool.tape
     here = pool.tape.values[place]
-    slopes = pool.tape.slopes[place]
-    shrink = 1 / (extent(slopes[: tape.rows])[2] or 1.0)
+    gradients = pool.tape.gradients[place]
+    shrink = 1 / (extent(gradients[: tape.rows])[2] or 1.0)
     total = sum_x = sum_y = sum_xx = sum_xy = 0.0
     for i in range(tape.rows):
-        weight = (shrink * slopes[i]) ** 2
+        weight = (shrink * gradients[i]) ** 2
         total = total + weight
         sum_x = sum_x + weight * values[i]
         sum_y = sum_y + weight * here[i]
@@ -173,10 +173,10 @@ def _matching_line(pool: Pool, place: int, values: Floats, has_offset: bool) -> 
 
 
 @callback
-def replace(machine: MachineState, pool: Pool, source: int) -> int:
+def replace(machine: MachineState, pool: RegressionPool, source: int) -> int:
     """Put `factor*term + offset` in place of the subtree at the cursor."""
     tape = pool.tape
-    place = study(machine, pool)
+    place = differentiate(machine, pool)
     if place < 0:
         return FAILED
     _aim(pool, place, False, True, True)
@@ -198,7 +198,7 @@ def replace(machine: MachineState, pool: Pool, source: int) -> int:
 
 
 @kernel
-def _branched(machine: MachineState, pool: Pool, place: int) -> int:
+def _branched(machine: MachineState, pool: RegressionPool, place: int) -> int:
     """The subtree on one side of a random threshold on an input, and a line of it on the other."""
     table = pool.tape.table
     here = pool.tape.nodes[place]
@@ -213,11 +213,11 @@ def _branched(machine: MachineState, pool: Pool, place: int) -> int:
 
 
 @callback
-def join(machine: MachineState, pool: Pool, code: int) -> int:
+def join(machine: MachineState, pool: RegressionPool, code: int) -> int:
     """Add a term to the subtree at the cursor, or multiply it by a function of one that starts near 1."""
     tape = pool.tape
     table = pool.tape.table
-    place = study(machine, pool)
+    place = differentiate(machine, pool)
     if code == ANY_JOIN:
         choices = (ADD, ADD, ADD, MUL, MUL, DIV, DIV, EXP, IF, IF)
         code = choices[draw_below(machine.stream, len(choices) - 2 * (not has(table, IF)))]
@@ -255,7 +255,7 @@ def join(machine: MachineState, pool: Pool, code: int) -> int:
 
 
 @kernel
-def _draw_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
+def _draw_monomial(machine: MachineState, pool: RegressionPool, out: Floats) -> int:
     """An input or its reciprocal, or the product or ratio of two."""
     table = pool.tape.table
     stream = machine.stream
@@ -281,7 +281,7 @@ def _draw_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
 
 
 @kernel
-def _bent_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
+def _bent_monomial(machine: MachineState, pool: RegressionPool, out: Floats) -> int:
     """Of a few random monomials, the one along whose logarithm the goal is most curved."""
     best = NONE
     best_gain = -1.0
@@ -305,11 +305,11 @@ def _bent_monomial(machine: MachineState, pool: Pool, out: Floats) -> int:
 
 
 @callback
-def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
+def nest(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     """Multiply the subtree at the cursor by a function of a monomial, for what no powers of the inputs can do."""
     tape = pool.tape
     table = pool.tape.table
-    place = study(machine, pool)
+    place = differentiate(machine, pool)
     if place < 0 or not pool.leaf_count:
         return FAILED
     _aim(pool, place, True, False, True)
@@ -334,11 +334,11 @@ def nest(machine: MachineState, pool: Pool, _argument: int) -> int:
 
 
 @callback
-def shift(machine: MachineState, pool: Pool, _argument: int) -> int:
+def shift(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     """Add a constant to the subtree at the cursor, to its reciprocal, or to its square."""
     tape = pool.tape
     table = pool.tape.table
-    place = study(machine, pool)
+    place = differentiate(machine, pool)
     if place < 0:
         return FAILED
     here = tape.nodes[place]
@@ -358,25 +358,25 @@ def shift(machine: MachineState, pool: Pool, _argument: int) -> int:
 
 
 @kernel
-def _loss_of(pool: Pool, place: int, values: Floats, factor: float, offset: float) -> float:
+def _error_with(pool: RegressionPool, place: int, values: Floats, factor: float, offset: float) -> float:
     """The squared error, to first order, with a line of these values at the place."""
     tape = pool.tape
     row = pool.first_operand[: pool.tape.rows]
     roots = pool.tuner.roots
     here = tape.values[place]
-    slopes = tape.slopes[place]
+    gradients = tape.gradients[place]
     for i in range(len(row)):
-        row[i] = pool.goal[i] - roots[i] * slopes[i] * (factor * values[i] + offset - here[i])
+        row[i] = pool.goal[i] - roots[i] * gradients[i] * (factor * values[i] + offset - here[i])
     remove_basis(pool, row)
     return dot(row, row)
 
 
 @callback
-def prune(machine: MachineState, pool: Pool, _argument: int) -> int:
+def prune(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     """Under the cursor, replace the part that matters least per node by its mean or by a line of an argument."""
     tape = pool.tape
     table = pool.tape.table
-    first = study(machine, pool)
+    first = differentiate(machine, pool)
     if first < 0:
         return FAILED
     _aim(pool, first, False, False, False)
@@ -407,7 +407,9 @@ def prune(machine: MachineState, pool: Pool, _argument: int) -> int:
                 factor, offset = _matching_line(pool, place, values, side >= 0 and code != IF)
             factor *= -1 if code == SUB and side == 1 else 1
             saved = size_of(table.store, tape.nodes[place]) - size_of(table.store, tape.nodes[other])
-            loss = (_loss_of(pool, place, values, factor, offset) - error) / (saved + (code >= FIRST_COLUMN))
+            loss = (_error_with(pool, place, values, factor, offset) - error) / (
+                saved + (code >= FIRST_COLUMN)
+            )
             # Chance lets the same parent have different children.
             loss *= 0.1 + draw_fraction(machine.stream)
             machine.probes += 1

@@ -29,7 +29,7 @@ MAX_DRAWN = 8
 MAX_BASIS = 14
 
 
-class Pool(Struct):
+class RegressionPool(Struct):
     """The inputs come first, and then subterms of live trees and small new terms. No two behave alike.
 
     It is filled anew before each generation, so reclamation need not know of its nodes.
@@ -112,7 +112,7 @@ class Pool(Struct):
 
 
 @kernel
-def hold(pool: Pool, index: int, node: int) -> bool:
+def hold(pool: RegressionPool, index: int, node: int) -> bool:
     """Take in a term whose plain values are in its row, unless it is constant or not finite."""
     values = pool.values[index, : pool.tape.rows]
     low, high, magnitude = extent(values)
@@ -127,7 +127,7 @@ def hold(pool: Pool, index: int, node: int) -> bool:
 
 
 @kernel
-def _offer(pool: Pool, node: int) -> None:
+def _offer(pool: RegressionPool, node: int) -> None:
     if size_of(pool.tape.table.store, node) > pool.max_term_size or not hold(pool, pool.count, node):
         return
     values = pool.values[pool.count, : pool.tape.rows]
@@ -142,7 +142,7 @@ def _offer(pool: Pool, node: int) -> None:
 
 
 @kernel
-def _offer_tree(pool: Pool, node: int) -> None:
+def _offer_tree(pool: RegressionPool, node: int) -> None:
     if record(pool.tape, node):
         for i in range(forward(pool.tape, 0)):
             pool.values[pool.count, i] = pool.tape.values[0, i]
@@ -150,7 +150,7 @@ def _offer_tree(pool: Pool, node: int) -> None:
 
 
 @kernel
-def _draw_operand(pool: Pool, stream: Stream, out: Floats) -> int:
+def _draw_operand(pool: RegressionPool, stream: Stream, out: Floats) -> int:
     """An input, or as often any term. Its plain values go to `out`."""
     index = draw_below(stream, pool.count if draw_below(stream, 2) else pool.leaf_count)
     for i in range(len(out)):
@@ -159,7 +159,7 @@ def _draw_operand(pool: Pool, stream: Stream, out: Floats) -> int:
 
 
 @kernel
-def _offer_combination(pool: Pool, stream: Stream, is_shape: bool) -> None:
+def _offer_combination(pool: RegressionPool, stream: Stream, is_shape: bool) -> None:
     table = pool.tape.table
     rows = pool.tape.rows
     first = pool.first_operand[:rows]
@@ -183,7 +183,7 @@ def _offer_combination(pool: Pool, stream: Stream, is_shape: bool) -> None:
 
 
 @kernel
-def refill(pool: Pool, roots: Ints, stream: Stream) -> None:
+def refill(pool: RegressionPool, roots: Ints, stream: Stream) -> None:
     store = pool.tape.table.store
     pool.count = pool.leaf_count = 0
     for symbol in pool.leaves:

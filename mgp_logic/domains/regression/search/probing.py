@@ -7,19 +7,19 @@ from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below
 from mgp_logic.domains.regression.functions import FIRST_COLUMN
 from mgp_logic.domains.regression.numerics.least_squares import DEPENDENT, dot
-from mgp_logic.domains.regression.numerics.tape import MAX_BASES, Tape, backward, misfit, record
-from mgp_logic.domains.regression.search.pool import MAX_BASIS, Pool, refill
+from mgp_logic.domains.regression.numerics.tape import MAX_BASES, Tape, backward, loss_of, record
+from mgp_logic.domains.regression.search.pool import MAX_BASIS, RegressionPool, refill
 from mgp_logic.operators.cursors import MachineState, frame_of, trace_path, whole_tree
 
 
 @kernel
-def study(machine: MachineState, pool: Pool) -> int:
-    """Fill the tape with the argument's values and slopes. Returns the cursor's place, or -1."""
+def differentiate(machine: MachineState, pool: RegressionPool) -> int:
+    """Fill the tape with the argument's values and gradients. Returns the cursor's place, or -1."""
     tape = pool.tape
     if not pool.count:
         # Outside a run, no generation has filled the pool.
         refill(pool, machine.parents, machine.stream)
-    if not record(tape, whole_tree(machine, 0)[0]) or misfit(tape) == math.inf:
+    if not record(tape, whole_tree(machine, 0)[0]) or loss_of(tape) == math.inf:
         return -1
     backward(tape, tape.rows, tape.table.fit.slope or 1 / (abs(tape.values[0, 0]) or 1.0), True)
     place = 0
@@ -29,7 +29,7 @@ def study(machine: MachineState, pool: Pool) -> int:
 
 
 @kernel
-def remove_basis(pool: Pool, row: Floats) -> None:
+def remove_basis(pool: RegressionPool, row: Floats) -> None:
     for index in range(pool.basis_count):
         unit = pool.basis[index]
         part = dot(row, unit)
@@ -38,7 +38,7 @@ def remove_basis(pool: Pool, row: Floats) -> None:
 
 
 @kernel
-def extend_basis(pool: Pool, source: Floats) -> None:
+def extend_basis(pool: RegressionPool, source: Floats) -> None:
     row = pool.basis[pool.basis_count, : pool.tape.rows]
     for i in range(len(row)):
         row[i] = source[i]

@@ -25,7 +25,7 @@ from mgp_logic.terms.store import child_of, size_of, symbol_of, width_of
 from mgp_logic.terms.values import ValueCache, first_to_compute, next_to_compute, row_of
 
 # A formula that has a pole between the rows, or swings between them, must be this much better.
-WILD_FACTOR = 2.0
+ERRATIC_PENALTY = 2.0
 MAX_EXPONENT = 16.0
 # A row that is off by this share of its value stays wrong, however the formula is finished.
 FAR_OFF = 1e-3
@@ -39,7 +39,7 @@ class Scorer(Struct):
     table: Table  # the training rows, and then the held-out ones
     cache: ValueCache
     rows: FloatTable  # the cache's
-    is_wild: Flags  # per row of the cache
+    is_erratic: Flags  # per row of the cache
     waves: Floats  # likewise: how many sines and cosines, with exponentials and logarithms as halves
     wave_discount: float
     training: int
@@ -58,11 +58,11 @@ class Scorer(Struct):
         block = np.empty(self.cache.capacity * width + _LINE)
         aligned = block[-block.ctypes.data // 8 % _LINE :]
         self.rows = aligned[: self.cache.capacity * width].reshape(-1, width)
-        self.is_wild, self.waves = np.zeros(self.cache.capacity, np.bool_), np.zeros(self.cache.capacity)
+        self.is_erratic, self.waves = np.zeros(self.cache.capacity, np.bool_), np.zeros(self.cache.capacity)
 
 
 @kernel
-def is_wild(code: int, a: Floats, b: Floats) -> bool:
+def has_pole_or_oscillates(code: int, a: Floats, b: Floats) -> bool:
     """Whether it has a pole between the rows, an absurd exponent, or an angle that turns by a radian per row."""
     if code == POW and abs(b[0]) > MAX_EXPONENT:
         return True
@@ -97,12 +97,14 @@ def _row_for(scorer: Scorer, root: int) -> int:
             c = row_of(cache, child_of(store, node, 2))
         else:
             c = 0
-        wild = scorer.is_wild[a] | scorer.is_wild[b] | scorer.is_wild[c]
+        erratic = scorer.is_erratic[a] | scorer.is_erratic[b] | scorer.is_erratic[c]
         if code >= NUMBER:
             fill_leaf(table, code, store.payloads[node] if code == NUMBER else 0.0, 0, rows[row, :count])
         else:
             apply(table, code, rows[a], rows[b], rows[c], rows[row, :count])
-        scorer.is_wild[row] = wild or (code >= DIV and is_wild(code, rows[a, :count], rows[b, :count]))
+        scorer.is_erratic[row] = erratic or (
+            code >= DIV and has_pole_or_oscillates(code, rows[a, :count], rows[b, :count])
+        )
         if not EXP <= code <= COS:
             own_waves = 0.0
         elif code < SIN:
@@ -151,8 +153,8 @@ def _share_far_off(scorer: Scorer, outputs: Floats) -> float:
             smallest = i
     wrong = 0
     for i in range(len(outputs)):
-        miss = fit.slope * (outputs[i] - outputs[smallest]) - (fit.target[i] - fit.target[smallest])
-        wrong += abs(miss) > FAR_OFF * abs(fit.target[i]) + 2 * scorer.most_rounding / fit.unit
+        residual = fit.slope * (outputs[i] - outputs[smallest]) - (fit.target[i] - fit.target[smallest])
+        wrong += abs(residual) > FAR_OFF * abs(fit.target[i]) + 2 * scorer.most_rounding / fit.unit
     return wrong / len(outputs)
 
 
@@ -177,16 +179,16 @@ def score(scorer: Scorer, members: Members) -> None:
             digits = min(max(size - PLAIN_SIZE, 0) / NODES_PER_DIGIT, MAX_DIGITS)
             far_off = _share_far_off(scorer, outputs)
             if far_off:
-                # A few large rows can hide the misses on all the rest.
+                # A few large rows can hide the residuals on all the rest.
                 error = max(error, scorer.tolerance * (1 + far_off))
             error *= error > scorer.tolerance * 0.1**digits
-        error = _rounded(error * (WILD_FACTOR if scorer.is_wild[row] else 1.0))
+        error = _rounded(error * (ERRATIC_PENALTY if scorer.is_erratic[row] else 1.0))
         member["error"] = error
         member["fitness"] = fitness_of(scorer, error)
         if member["fitness"] > 0 and error:
             member["fitness"] /= 1 + scorer.wave_discount * scorer.waves[row]
-        first_miss = (fit.slope * outputs[0] + fit.intercept - fit.target[0]) * fit.unit / scorer.baseline
-        member["behaviour"] = mix(float_bits(error)) ^ float_bits(np.rint(1e6 * first_miss) + 0.0)
+        first_residual = (fit.slope * outputs[0] + fit.intercept - fit.target[0]) * fit.unit / scorer.baseline
+        member["behaviour"] = mix(float_bits(error)) ^ float_bits(np.rint(1e6 * first_residual) + 0.0)
 
 
 @kernel

@@ -10,7 +10,7 @@ from mgp_logic.domains.regression.data import Data, root_mean_square
 from mgp_logic.domains.regression.formulas import inputs_of, number
 from mgp_logic.domains.regression.functions import FUNCTIONS
 from mgp_logic.domains.regression.rows import Rows
-from mgp_logic.domains.regression.search.scoring import WILD_FACTOR, is_wild
+from mgp_logic.domains.regression.search.scoring import ERRATIC_PENALTY, has_pole_or_oscillates
 from mgp_logic.terms.term import Term
 
 # How far a formula may leave the range of its values between rows, as a share of that range.
@@ -26,7 +26,7 @@ _KEEP_ZEROS = ("mul", "div", "pow", "neg", "square", "sqrt", "abs")
 _CODES = {each.name: code for code, each in enumerate(FUNCTIONS)}
 
 
-class Tameness:
+class InterpolationCheck:
     def __init__(self, data: Data, rows: Rows):
         self.data = data
         self.rows = rows.part(slice(MAX_ROWS))
@@ -35,10 +35,10 @@ class Tameness:
         return self.data.values(term, Rows(columns, columns[0], None))
 
     def penalty(self, term: Term) -> float:
-        """How many times better than a tame one the formula has to fit: 1 if it is tame."""
+        """How many times better than a smooth formula this one has to fit. It is 1 for a smooth one."""
         risky = [part for part in term.subterms() if part.children and part.name in _RISKY]
-        # One pass per part would be slow on a very large tree, which is then taken to be wild.
-        wild = len(risky) > MAX_CHECKED or any(map(self._is_wild, risky))
+        # One pass per part would be slow on a very large tree, which is then taken to be erratic.
+        erratic = len(risky) > MAX_CHECKED or any(map(self._is_erratic, risky))
         values = self.data.values(term, self.rows)
         low = values.min()
         high = values.max()
@@ -48,11 +48,11 @@ class Tameness:
             overshoot = 1.0
         else:
             overshoot = float(np.fmin(2 + np.log1p(reach), 100))
-        return overshoot * (WILD_FACTOR if wild or self._swings(term, values) else 1.0)
+        return overshoot * (ERRATIC_PENALTY if erratic or self._swings(term, values) else 1.0)
 
-    def _is_wild(self, part: Term) -> bool:
+    def _is_erratic(self, part: Term) -> bool:
         first, last = (self.data.values(part.children[place], self.rows) for place in (0, -1))
-        if is_wild(_CODES[part.name], first, last):
+        if has_pole_or_oscillates(_CODES[part.name], first, last):
             return True
         # A square hides that what it squares passes through zero.
         divides = part.name in ("div", "log") or (part.name == "pow" and last[0] < 0)
