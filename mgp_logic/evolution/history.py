@@ -110,8 +110,9 @@ class History:
 @kernel
 def _summarise(store: Store, members: Members, row: Floats) -> None:
     """Fill in the columns of `_SUMMARY`."""
-    trees = new_table(len(members))
-    behaviours = new_table(len(members))
+    # Spare room saves collisions, which are branches that the processor cannot predict.
+    trees = new_table(2 * len(members))
+    behaviours = new_table(2 * len(members))
     best = -np.inf
     least = np.inf
     total = 0.0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mgp_logic.compiled.arrays import Bytes, Ints
+from mgp_logic.compiled.bits import prefetch
 from mgp_logic.compiled.kernel import call, inlined, kernel
 from mgp_logic.languages.compiled import accepts
 from mgp_logic.operators.cursors import (
@@ -29,6 +30,7 @@ from mgp_logic.operators.outcomes import (
 )
 from mgp_logic.terms.store import (
     NONE,
+    Store,
     arity_of,
     child_of,
     depth_of,
@@ -179,6 +181,12 @@ def judge(machine: MachineState, child: int, first: int, second: int) -> int:
     return CHANGED
 
 
+@inlined
+def _prefetch_node(store: Store, node: int) -> None:
+    prefetch(store.nodes, node)
+    prefetch(store.children, node)
+
+
 @kernel
 def apply_each(
     machine: MachineState,
@@ -196,6 +204,9 @@ def apply_each(
     for index in range(start, len(operators)):
         if room_in(store) < ROOM_IN_BUDGETS * machine.budget:
             return index
+        if index + 1 < len(operators):
+            _prefetch_node(store, firsts[index + 1])
+            _prefetch_node(store, seconds[index + 1])
         children[index] = firsts[index]
         sources[index] = 1
         outcomes[index] = FAILED

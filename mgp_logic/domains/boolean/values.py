@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mgp_logic.compiled.arrays import Ints, Word, Words, WordTable
-from mgp_logic.compiled.bits import count_ones, mix
+from mgp_logic.compiled.bits import count_ones, mix, prefetch
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream
 from mgp_logic.compiled.struct import Struct
@@ -20,6 +20,10 @@ CONSTANTS = Symbol("false", 0), Symbol("true", 0)
 # Every gate over a, b, c is the exclusive or of some of the products 1, a, b, ab, c and ac. With a mask per
 # product, one formula without branches computes them all. Bit n of a product's number stands for operand n.
 _PRODUCTS = range(6)
+# For values up to this long, computing every new node is faster than finding those that are needed.
+_MOST_SWEPT_WORDS = 32
+_NODES_AHEAD = 6
+_WORDS_PER_LINE = 8  # of the processor's cache
 
 
 def _products_in(symbol: Symbol) -> list[int]:
@@ -90,17 +94,33 @@ def value_of(values: BooleanValues, root: int) -> int:
 
 
 @inlined
+def _prefetch_operands(values: BooleanValues, node: int) -> None:
+    for place in range(width_of(values.store)):
+        operand = values.table[row_of(values.cache, child_of(values.store, node, place))]
+        for word in range(0, len(operand), _WORDS_PER_LINE):
+            prefetch(operand, word)
+
+
+@inlined
+def _compute_new_nodes(values: BooleanValues) -> None:
+    """In this order, the operands of later nodes can be fetched from memory meanwhile."""
+    start, end = new_nodes(values.cache)
+    for node in range(start, end):
+        if values.table.shape[1] > 1 and node + _NODES_AHEAD < end:
+            _prefetch_operands(values, node + _NODES_AHEAD)
+        if claim(values.cache, node):
+            _compute(values, node)
+
+
+@inlined
 def _wrong_rows(values: BooleanValues, row: int, output: int, word: int) -> Word:
     return (values.table[np.uint64(row), word] ^ values.targets[output, word]) & values.cares[output, word]
 
 
 @kernel
 def _score(values: BooleanValues, members: Members, output: int, case_count: int, factors: Words) -> None:
-    if values.table.shape[1] == 1:
-        start, end = new_nodes(values.cache)
-        for node in range(start, end):
-            if claim(values.cache, node):
-                _compute(values, node)
+    if values.table.shape[1] <= _MOST_SWEPT_WORDS:
+        _compute_new_nodes(values)
     for index in range(len(members)):
         member = members[index]
         row = value_of(values, member["root"])

@@ -87,6 +87,7 @@ class RegressionEvaluator(Evaluator, Finishes):
         if tuning not in self._pools:
             scorer = self.scorer
             scorer.wave_discount = tuning.wave_discount
+            scorer.remembered["digest"] = 0
             probed = self._table(self.data.split.rows.part(np.arange(min(BLOCK, scorer.training))))
             self._pools[tuning] = RegressionPool(
                 probed, scorer.freedom, grammar, tuning, scorer.table, scorer.training

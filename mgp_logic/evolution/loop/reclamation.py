@@ -21,7 +21,7 @@ class Reclaimer:
     def reserve(self) -> None:
         """Make room at once for the nodes of the first generations."""
         for store in self._live:
-            store.reserve(4 * RECLAIM_MARGIN)
+            store.reserve(2 * RECLAIM_MARGIN)
 
     def reclaim_where_due(self) -> None:
         crowded = {front.store for front in self._parts.fronts if front.evaluator.crowded}

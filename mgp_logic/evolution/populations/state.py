@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mgp_logic.compiled.arrays import FloatTable, Ints, WordTable
+from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.members import Ids, join, members_of, put_invalid_last
@@ -19,6 +20,15 @@ from mgp_logic.problems.protocols import BlackBox
 from mgp_logic.registry import Domain
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
+
+
+@kernel
+def _are_below(positions: Ints, bound: int) -> bool:
+    highest = np.uint32(0)
+    for position in positions:
+        # A negative position becomes a large one.
+        highest = max(highest, np.uint32(position))
+    return bool(not len(positions) or highest < bound)
 
 
 class PopulationState:
@@ -159,7 +169,7 @@ class PopulationState:
 
     def checked_positions(self, chosen: Any, count: int) -> Ints:
         positions = np.ascontiguousarray(chosen, np.int32)
-        if positions.shape != (count,) or (count and positions.view(np.uint32).max() >= len(self.members)):
+        if positions.shape != (count,) or not _are_below(positions, len(self.members)):
             raise InputError(
                 f"{self.name}: its selection must return {count} positions below {len(self.members)}"
             )

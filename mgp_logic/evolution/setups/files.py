@@ -1,5 +1,6 @@
 """Set-ups: a graph and its budget as a TOML file."""
 
+import functools
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -24,6 +25,7 @@ from mgp_logic.evolution.setups.graph import (
 from mgp_logic.evolution.setups.migrations import node_from_version_2
 from mgp_logic.evolution.setups.nodes import FixedOperators, Node, Operators, Population
 from mgp_logic.files import AnyPath, read_text, write_whole
+from mgp_logic.own_code import PACKAGE
 from mgp_logic.problems.loading import reading_data
 from mgp_logic.problems.problem import Problem
 from mgp_logic.problems.protocols import ChoosesSetup
@@ -53,20 +55,37 @@ def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
     Raises:
         InputError: If there is no such set-up, or the file is not a valid one.
     """
-    graph = _load(source, kind, ())
+    graph = _read(_path_of(source, kind), kind, ())
     if not kind and str(source).lower() == "default":
         graph.graph[_ASSUMED_KIND] = default_domain().kind
     return graph
 
 
-def _load(source: AnyPath, kind: str | Problem, extending: tuple[Path, ...]) -> Graph:
-    """`extending` has the files that led here by `extends`."""
+def _path_of(source: AnyPath, kind: str | Problem) -> Path:
     domain = _domain_of(kind)
     if str(source).lower() == "default":
         owner = kind if isinstance(kind, Problem) or not kind else problem_class(domain.kind)
         if isinstance(owner, ChoosesSetup):
             source = owner.default_setup
-    path = _locate(source, domain)
+    return _locate(source, domain)
+
+
+def _load(source: AnyPath, kind: str | Problem, extending: tuple[Path, ...] = ()) -> Graph:
+    """As `load_setup`, but the graphs of a shipped set-up share their nodes."""
+    path = _path_of(source, kind)
+    if path.is_relative_to(PACKAGE):
+        return _read_shipped(path).copy()
+    return _read(path, kind, extending)
+
+
+@functools.cache
+def _read_shipped(path: Path) -> Graph:
+    """Reading takes as long as a short run, and these files do not change."""
+    return _read(path, "", ())
+
+
+def _read(path: Path, kind: str | Problem, extending: tuple[Path, ...]) -> Graph:
+    """`extending` has the files that led here by `extends`."""
     data = read_toml(path)
     if path.resolve() in extending:
         raise InputError("it extends itself; remove an `extends`", path)
@@ -75,7 +94,8 @@ def _load(source: AnyPath, kind: str | Problem, extending: tuple[Path, ...]) -> 
         if "extends" in data:
             if not isinstance(data["extends"], str):
                 raise InputError(f"extends is one set-up's name or file, not {data['extends']!r}")
-            extended = _load(beside(path.parent, data["extends"]), kind, (*extending, path.resolve()))
+            other = _path_of(beside(path.parent, data["extends"]), kind)
+            extended = _read(other, kind, (*extending, path.resolve()))
         graph = setup_from_data(data, path.parent, extended)
     except InputError as error:
         raise InputError(str(error), path) from None
@@ -107,6 +127,7 @@ def _locate(source: AnyPath, domain: Domain) -> Path:
     return shipped.get(name, path)
 
 
+@functools.cache
 def _setups_in(folder: Path | None) -> dict[str, Path]:
     if folder is None:
         return {}
@@ -131,9 +152,9 @@ def setup_for(problem: Problem, setup: "AnyPath | Graph | None", takes_grammar: 
     if not isinstance(setup, str | PathLike | None):
         raise InputError(f"a set-up is a name, a file or a graph, such as training.setup, not {setup!r}")
     name = setup or "default"
-    graph = load_setup(name, problem)
+    graph = _load(name, problem)
     if takes_grammar and str(name).lower() == "default" and not operators_on_bases(graph):
-        return load_setup(evolving_setup(problem.domain), problem)
+        return _load(evolving_setup(problem.domain), problem)
     return graph
 
 

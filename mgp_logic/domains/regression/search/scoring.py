@@ -1,10 +1,12 @@
 """Arithmetic formulas scored on the search's rows, with each node's values cached."""
 
 import math
+from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints
+from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, Layout
 from mgp_logic.compiled.bits import float_bits, mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
@@ -21,7 +23,7 @@ from mgp_logic.domains.regression.numerics.losses import (
 from mgp_logic.domains.regression.numerics.table import Table, apply, fill_leaf
 from mgp_logic.domains.regression.verdict import MAX_DIGITS, NODES_PER_DIGIT, PLAIN_SIZE
 from mgp_logic.problems.problem import Limits, Members
-from mgp_logic.terms.store import child_of, size_of, symbol_of, width_of
+from mgp_logic.terms.store import child_of, digest_of, size_of, symbol_of, width_of
 from mgp_logic.terms.values import ValueCache, first_to_compute, next_to_compute, row_of
 
 # A formula that has a pole between the rows, or swings between them, must be this much better.
@@ -33,6 +35,9 @@ FAR_OFF = 1e-3
 FAST_MEMORY = 2_000_000
 MIN_CACHED = 100
 _LINE = 8  # numbers in a line of the processor's cache
+REMEMBERED_SCORES = 2**14
+SCORE = np.dtype([("digest", "u8"), ("fitness", "f8"), ("error", "f8"), ("behaviour", "u8")])
+Scores = Annotated[NDArray[np.void], Layout(SCORE)]
 
 
 class Scorer(Struct):
@@ -41,6 +46,7 @@ class Scorer(Struct):
     rows: FloatTable  # the cache's
     is_erratic: Flags  # per row of the cache
     waves: Floats  # likewise: how many sines and cosines, with exponentials and logarithms as halves
+    remembered: Scores
     wave_discount: float
     training: int
     freedom: int
@@ -52,6 +58,7 @@ class Scorer(Struct):
     def __init__(self, table: Table, limits: Limits):
         self.table = table
         self.max_size = limits.max_size
+        self.remembered = np.zeros(REMEMBERED_SCORES, SCORE)
         width = -(-len(table.fit.target) // _LINE) * _LINE
         memory = min(limits.memory, max(FAST_MEMORY, MIN_CACHED * 8 * width))
         self.cache = ValueCache(table.store, memory // (8 * width + 9), limits.max_depth)
@@ -158,37 +165,54 @@ def _share_far_off(scorer: Scorer, outputs: Floats) -> float:
     return wrong / len(outputs)
 
 
-@kernel
-def score(scorer: Scorer, members: Members) -> None:
+@inlined
+def _score_one(scorer: Scorer, members: Members, index: int) -> None:
     fit = scorer.table.fit
     training = scorer.training
+    member = members[index]
+    row = _row_for(scorer, member["root"])
+    size = size_of(scorer.table.store, member["root"])
+    outputs = scorer.rows[row, : len(fit.target)]
+    error = check = _scaled_error(scorer, outputs[:training], size)
+    if training < len(outputs):
+        check += squared_error(outputs[training:], fit.target[training:], fit.slope, fit.intercept)
+    if not check < math.inf:
+        member["fitness"] = member["error"] = math.nan
+        return
+    if error <= scorer.tolerance:
+        # Enough constants fit any few rows, so a solution has to fit the held-out rows too.
+        error = _scaled_error(scorer, outputs, size)
+        digits = min(max(size - PLAIN_SIZE, 0) / NODES_PER_DIGIT, MAX_DIGITS)
+        far_off = _share_far_off(scorer, outputs)
+        if far_off:
+            # A few large rows can hide the residuals on all the rest.
+            error = max(error, scorer.tolerance * (1 + far_off))
+        error *= error > scorer.tolerance * 0.1**digits
+    error = _rounded(error * (ERRATIC_PENALTY if scorer.is_erratic[row] else 1.0))
+    member["error"] = error
+    member["fitness"] = fitness_of(scorer, error)
+    if member["fitness"] > 0 and error:
+        member["fitness"] /= 1 + scorer.wave_discount * scorer.waves[row]
+    first_residual = (fit.slope * outputs[0] + fit.intercept - fit.target[0]) * fit.unit / scorer.baseline
+    member["behaviour"] = mix(float_bits(error)) ^ float_bits(np.rint(1e6 * first_residual) + 0.0)
+
+
+@kernel
+def score(scorer: Scorer, members: Members) -> None:
+    """Small formulas recur, so the latest scores are remembered by their trees' digests."""
     for index in range(len(members)):
         member = members[index]
-        row = _row_for(scorer, member["root"])
-        size = size_of(scorer.table.store, member["root"])
-        outputs = scorer.rows[row, : len(fit.target)]
-        error = check = _scaled_error(scorer, outputs[:training], size)
-        if training < len(outputs):
-            check += squared_error(outputs[training:], fit.target[training:], fit.slope, fit.intercept)
-        if not check < math.inf:
-            member["fitness"] = member["error"] = math.nan
-            continue
-        if error <= scorer.tolerance:
-            # Enough constants fit any few rows, so a solution has to fit the held-out rows too.
-            error = _scaled_error(scorer, outputs, size)
-            digits = min(max(size - PLAIN_SIZE, 0) / NODES_PER_DIGIT, MAX_DIGITS)
-            far_off = _share_far_off(scorer, outputs)
-            if far_off:
-                # A few large rows can hide the residuals on all the rest.
-                error = max(error, scorer.tolerance * (1 + far_off))
-            error *= error > scorer.tolerance * 0.1**digits
-        error = _rounded(error * (ERRATIC_PENALTY if scorer.is_erratic[row] else 1.0))
-        member["error"] = error
-        member["fitness"] = fitness_of(scorer, error)
-        if member["fitness"] > 0 and error:
-            member["fitness"] /= 1 + scorer.wave_discount * scorer.waves[row]
-        first_residual = (fit.slope * outputs[0] + fit.intercept - fit.target[0]) * fit.unit / scorer.baseline
-        member["behaviour"] = mix(float_bits(error)) ^ float_bits(np.rint(1e6 * first_residual) + 0.0)
+        digest = digest_of(scorer.table.store, member["root"])
+        known = scorer.remembered[digest % np.uint64(REMEMBERED_SCORES)]
+        if known["digest"] != digest:
+            _score_one(scorer, members, index)
+            known["digest"] = digest
+            known["fitness"] = member["fitness"]
+            known["error"] = member["error"]
+            known["behaviour"] = member["behaviour"]
+        member["fitness"] = known["fitness"]
+        member["error"] = known["error"]
+        member["behaviour"] = known["behaviour"]
 
 
 @kernel
