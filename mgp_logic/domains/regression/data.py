@@ -73,8 +73,9 @@ class Data:
     def fit_of(self, rows: Rows) -> Fit:
         target = rows.target
         if self.loss == "logistic":
-            # Half a row of doubt in each class keeps the odds finite where a formula parts the classes.
-            ones = float(np.sum(self.rows.target * (1 if self.rows.weights is None else self.rows.weights)))
+            # A prior of half a row in each class keeps the odds finite where a formula parts the classes.
+            weights = 1 if self.rows.weights is None else self.rows.weights
+            ones = float(np.sum(self.rows.target * weights))
             zeros = self.count - ones
             target = target * (ones + 0.5) / (ones + 1) + (1 - target) * 0.5 / (zeros + 1)
         return Fit(target, rows.weights, self.loss, self.unit)
@@ -88,9 +89,8 @@ class Data:
         return float(weights.sum())
 
     def values(self, term: Term, rows: Rows) -> Floats:
-        return evaluate(
-            term, self.functions, dict(zip(self.inputs, rows.columns, strict=True)), len(rows.target)
-        )
+        columns = dict(zip(self.inputs, rows.columns, strict=True))
+        return evaluate(term, self.functions, columns, len(rows.target))
 
     def error(self, values: Floats, rows: Rows) -> float:
         """As it is reported: the root mean squared error, the mean absolute error, or the log loss."""
@@ -103,10 +103,10 @@ class Data:
                 losses = np.abs(values - rows.target)
             return float(np.fmin(np.average(losses, weights=rows.weights), np.inf))
 
+    def error_of(self, term: Term, rows: Rows) -> float:
+        return self.error(self.values(term, rows), rows)
+
     def r_squared(self, term: Term) -> float:
         rows = self.rows
-        return (
-            1
-            - min(root_mean_square(self.values(term, rows) - rows.target, rows.weights) / self.spread, 1e100)
-            ** 2
-        )
+        error = root_mean_square(self.values(term, rows) - rows.target, rows.weights)
+        return 1 - min(error / self.spread, 1e100) ** 2

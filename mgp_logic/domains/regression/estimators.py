@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import numbers
 import operator
 from collections.abc import Mapping
@@ -103,22 +104,21 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
             may_hold_text = isinstance(cells, np.ndarray) and cells.dtype.kind in "OU"
             has_text = may_hold_text and any(isinstance(each, str) for each in cells.flat)
             kind = object if has_text else "numeric"
-            checked = check_array(table, dtype=kind, ensure_all_finite=False, ensure_min_samples=1 + is_fit)
-        validate_data(
-            self, table if hasattr(table, "columns") else checked, reset=is_fit, skip_check_array=True
-        )
+            least_rows = 2 if is_fit else 1
+            checked = check_array(table, dtype=kind, ensure_all_finite=False, ensure_min_samples=least_rows)
+        with_names = table if hasattr(table, "columns") else checked
+        validate_data(self, with_names, reset=is_fit, skip_check_array=True)
         return checked
 
     @property
     def _names(self) -> list[str]:
-        return list(
-            getattr(self, "feature_names_in_", [f"x{number}" for number in range(self.n_features_in_)])
-        )
+        if hasattr(self, "feature_names_in_"):
+            return list(self.feature_names_in_)
+        return [f"x{number}" for number in range(self.n_features_in_)]
 
     def _search(self, table: Any, targets: dict[str, Floats], weights: Any, loss: Loss) -> None:
         if not isinstance(self.n_searches, numbers.Integral) or self.n_searches < 1:
             raise InputError(f"n_searches is a whole number from 1 up, not {self.n_searches!r}")
-        given = {key: getattr(self, key) for key in ("functions", "language", "held_out", "max_rows")}
         problems = [
             Regression(
                 table,
@@ -128,37 +128,44 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
                 categorical=self.categorical,
                 weights=weights,
                 loss=loss,
+                functions=self.functions,
+                language=self.language,
+                held_out=self.held_out,
+                max_rows=self.max_rows,
                 # The rows are dropped before `fit` returns.
                 copy=False,
-                **given,
             )
             for name, values in targets.items()
         ]
-        options = {key: getattr(self, key) for key in ("generations", "time_limit", "population")}
-        if self.max_size is None:
-            sizes = {}
-        else:
-            sizes = {"base.max_size": self.max_size}
-        options |= {"settings": sizes | dict(self.settings or {}), "progress": False}
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_searches).tolist()
-        searches = [
-            (problem, seed) for problem in map(Regression.with_rows_merged, problems) for seed in seeds
-        ]
-        results = self._results_of(searches, options)
+        merged = [problem.with_rows_merged() for problem in problems]
+        results = self._results_of(list(itertools.product(merged, seeds)))
         if not all(result.answers for result in results):
             raise InputError(
                 "no formula that was tried is defined on every row; raise generations or population"
             )
-        self.results_ = [
-            _without_rows(min(results[place * len(seeds) :][: len(seeds)], key=_rank))
-            for place in range(len(targets))
-        ]
-        self.formula_ = self._one_or_all(
-            [result.formulas[name] for result, name in zip(self.results_, targets, strict=True)]
-        )
+        self.results_ = []
+        for start in range(0, len(results), len(seeds)):
+            best = min(results[start : start + len(seeds)], key=_rank)
+            self.results_.append(_without_rows(best))
+        formulas = [result.formulas[name] for result, name in zip(self.results_, targets, strict=True)]
+        self.formula_ = self._one_or_all(formulas)
         self.front_ = pd.concat([result.front for result in self.results_], ignore_index=True)
 
-    def _results_of(self, searches: list[tuple[Regression, int]], options: dict[str, Any]) -> list[Result]:
+    def _search_options(self) -> dict[str, Any]:
+        settings = dict(self.settings or {})
+        if self.max_size is not None:
+            settings = {"base.max_size": self.max_size} | settings
+        return {
+            "generations": self.generations,
+            "time_limit": self.time_limit,
+            "population": self.population,
+            "settings": settings,
+            "progress": False,
+        }
+
+    def _results_of(self, searches: list[tuple[Regression, int]]) -> list[Result]:
+        options = self._search_options()
         jobs = self.n_jobs
         if isinstance(jobs, int) and jobs < -1:
             # In scikit-learn, -2 is all cores but one.
@@ -189,21 +196,19 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if entry is not None and entry not in self.front_.index:
             raise InputError(f"the front's entries are 0 to {len(self.front_) - 1}, not {entry!r}")
-        if entry is None:
-            asked = {}
-        else:
-            asked = {self.front_["output"][entry]: self.front_["term"][entry]}
-        pairs: Any = [
-            each
-            for result in self.results_
-            for each in zip(result.problems.values(), result.terms.items(), strict=True)
-        ]
-        return [(problem, asked.get(name, term)) for problem, (name, term) in pairs]
+        formulas: list[tuple[Any, Term]] = []
+        for result in self.results_:
+            for problem, (name, term) in zip(result.problems.values(), result.terms.items(), strict=True):
+                if entry is not None and name == self.front_["output"][entry]:
+                    term = self.front_["term"][entry]
+                formulas.append((problem, term))
+        return formulas
 
     def _values(self, table: Any, entry: int | None) -> NDArray[np.float64]:
         formulas = self._formulas(entry)
         columns = named_columns(self._checked(table, False), self._names)
-        for name in columns.keys() - formulas[0][0].categories:
+        first_problem, _ = formulas[0]
+        for name in columns.keys() - first_problem.categories:
             column_of_numbers(name, columns[name])
         return np.column_stack([problem.predictor.values_on(term, columns) for problem, term in formulas])
 
@@ -302,12 +307,8 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
         table = self._checked(X, True)
         targets = named_columns(y, stem="y")
         self._is_flat = np.asarray(y).ndim == 1
-        self._search(
-            table,
-            {name: column_of_numbers(name, targets[name]) for name in targets},
-            sample_weight,
-            self.loss,
-        )
+        values = {name: column_of_numbers(name, cells) for name, cells in targets.items()}
+        self._search(table, values, sample_weight, self.loss)
         return self
 
     def predict(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
@@ -344,13 +345,11 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
         if len(self.classes_) < 2:
             raise InputError("y has only one class, so there is nothing to tell apart")
         name = getattr(y, "name", None) or "y"
-        modelled = self.classes_[int(len(self.classes_) == 2) :]
-        self._search(
-            table,
-            {f"{name}={each}": 1.0 * (labels == each) for each in modelled},
-            sample_weight,
-            "logistic",
-        )
+        modelled = self.classes_
+        if len(modelled) == 2:
+            modelled = modelled[1:]
+        indicators = {f"{name}={each}": 1.0 * (labels == each) for each in modelled}
+        self._search(table, indicators, sample_weight, "logistic")
         return self
 
     def decision_function(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:

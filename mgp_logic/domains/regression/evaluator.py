@@ -59,13 +59,15 @@ class RegressionEvaluator(Evaluator, Finishes):
         self._write = write
         self.own = OwnFunctions(list(data.functions.values())[len(FUNCTIONS) :])
         split = data.split
-        self.scorer = scorer = Scorer(self._table(split.rows.part(slice(split.searched))), limits)
+        searched = split.rows.part(slice(split.searched))
+        scorer = Scorer(self._table(searched), limits)
         scorer.training = split.training
-        scorer.freedom = LINE * scaling
+        scorer.freedom = LINE if scaling else 0
         scorer.baseline = data.baseline
         scorer.tolerance = data.tolerance
         self.verdict = Verdict(data)
         scorer.most_rounding = self.verdict.most_rounding
+        self.scorer = scorer
         self.batch = max(1, ROWS_PER_BATCH // split.searched)
         self._pools: dict[Tuning, RegressionPool] = {}
         self._confirmed: dict[Term, float] = {}
@@ -87,7 +89,8 @@ class RegressionEvaluator(Evaluator, Finishes):
         if tuning not in self._pools:
             scorer = self.scorer
             scorer.wave_discount = tuning.wave_discount
-            probed = self._table(self.data.split.rows.part(np.arange(min(BLOCK, scorer.training))))
+            probe_rows = np.arange(min(BLOCK, scorer.training))
+            probed = self._table(self.data.split.rows.part(probe_rows))
             self._pools[tuning] = RegressionPool(
                 probed, scorer.freedom, grammar, tuning, scorer.table, scorer.training
             )
@@ -107,7 +110,8 @@ class RegressionEvaluator(Evaluator, Finishes):
         data = self.data
         exact = np.flatnonzero(members["error"] == 0)
         error = data.tolerance
-        for rank, place in enumerate(exact[np.argsort(members["size"][exact], kind="stable")]):
+        smallest_first = exact[np.argsort(members["size"][exact], kind="stable")]
+        for rank, place in enumerate(smallest_first):
             if rank < MAX_CONFIRMATIONS:
                 error = self._confirmed_error(self.store.term(members["root"].item(place)))
             if not error:
@@ -149,24 +153,17 @@ class RegressionEvaluator(Evaluator, Finishes):
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
         data = self.data
         chooser = self._chooser
-        sample = self.data.split.rows
+        sample = data.split.rows
         choice = chooser.choose(front)
         if choice is None:
             raise InputError("no formula that was found is defined on every row of the table; run longer")
         best = self._champion(choice.best, chooser.whole_error(choice.best))
         held_out = dict(choice.others) | {best.term: choice.held_out_error}
-        others = [
-            self._champion(term, data.error(data.values(term, sample), sample))
-            for term in held_out
-            if term != best.term and term.size <= self.limits.max_size
-        ]
-        kept: list[Champion] = []
-        for each in sorted([best, *others], key=lambda each: (each.term.size, each is not best, each.error)):
-            # Between solutions, a smaller error is only rounding.
-            least = kept[-1].error if kept else math.inf
-            is_larger = not kept or each.term.size > kept[-1].term.size
-            if each is best or (is_larger and each.error < least * (1 - 1e-6) and least > data.tolerance):
-                kept.append(each)
+        others = []
+        for term in held_out:
+            if term != best.term and term.size <= self.limits.max_size:
+                others.append(self._champion(term, data.error_of(term, sample)))
+        kept = self._front_of(best, others)
         details: dict[str, Any] = {}
         if data.loss != "logistic":
             details["r_squared"] = data.r_squared(best.term)
@@ -188,5 +185,21 @@ class RegressionEvaluator(Evaluator, Finishes):
         ]
         return self.verdict.answer(best.term, best.error, kept, details)
 
+    def _front_of(self, best: Champion, others: list[Champion]) -> list[Champion]:
+        """The chosen formula, and each other one that fits better than all smaller ones."""
+        ranked = sorted([best, *others], key=lambda each: (each.term.size, each is not best, each.error))
+        front: list[Champion] = []
+        size = 0
+        least = math.inf
+        for each in ranked:
+            # Between solutions, a smaller error is only rounding.
+            is_better = each.error < least * (1 - 1e-6) and least > self.data.tolerance
+            if each is best or (is_better and each.term.size > size):
+                front.append(each)
+                size = each.term.size
+                least = each.error
+        return front
+
     def _champion(self, term: Term, error: float) -> Champion:
-        return Champion(term, error, fitness_of(self.scorer, error) if error < math.inf else -math.inf)
+        fitness = fitness_of(self.scorer, error) if error < math.inf else -math.inf
+        return Champion(term, error, fitness)

@@ -109,8 +109,8 @@ def _choose_monomials(tape: Tape, stream: Stream, count: int) -> None:
     for place in range(tape.length):
         if tape.codes[place] == NUMBER and not is_exponent(tape, place):
             tape.is_monomial[place] = wanted > 0 and (is_first or draw_below(stream, left) < wanted)
-            wanted = wanted - tape.is_monomial[place]
-            left = left - 1
+            wanted -= tape.is_monomial[place]
+            left -= 1
             is_first = False
             for base in range(MAX_BASES):
                 tape.powers[place, base] = 0.0

@@ -116,12 +116,7 @@ class Regression(Problem, Reopens):
         targets = named_columns(values, [output] if output else None, "y")
         if len(targets) != 1:
             raise InputError(f"there are {len(targets)} columns of values; predict one at a time")
-        if loss not in LOSSES:
-            raise InputError(unknown("loss", str(loss), LOSSES))
-        if not isinstance(held_out, numbers.Real) or not 0 <= held_out <= 0.5:
-            raise InputError(f"held_out is a share of the rows from 0 to 0.5, not {held_out!r}")
-        if max_rows is not None and (not isinstance(max_rows, numbers.Integral) or max_rows < 2):
-            raise InputError(f"max_rows is a whole number from 2 up, or None for all, not {max_rows!r}")
+        _check_settings(loss, held_out, max_rows)
         self.columns = tuple(columns)
         self.categories = find_categories(columns, categorical)
         self.name = name
@@ -129,30 +124,34 @@ class Regression(Problem, Reopens):
         self.inputs = tuple(encoded_inputs(columns, self.categories))
         if not 1 <= len(self.inputs) <= MAX_INPUTS:
             raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(self.inputs):,}")
-        table = _checked_rows(_numbers_of(rows, columns, self.categories, copy), targets, weights, loss)
+        cells = _numbers_of(rows, columns, self.categories, copy)
+        table = _checked_rows(cells, targets, weights, loss)
         self.loss = loss
         self.held_out = float(held_out)
         self.max_rows = max_rows and int(max_rows)
         self._data = Data(self.inputs, table, loss, self.held_out, self.max_rows)
-        self.spread, self.tolerance = self.data.spread, self.data.tolerance
-        if language is None:
-            self._given_language = None
-        else:
+        self.spread = self.data.spread
+        self.tolerance = self.data.tolerance
+        self._given_language = None
+        if language is not None:
             self._given_language = Language.load(language)
-        # A column called `exp` would make the function ambiguous in a formula's text.
-        default = [
-            *DEFAULT_FUNCTIONS[:4],
-            *(each for each in DEFAULT_FUNCTIONS[4:] if each not in self.inputs),
-        ]
-        self._use_functions(default if functions is None and language is None else functions)
+        elif functions is None:
+            functions = _default_functions(self.inputs)
+        self._use_functions(functions)
+        if scaling is None:
+            scaling = self._has_shipped_language or self._can_write_scaling
+        self.scaling = bool(scaling)
+
+    @property
+    def _has_shipped_language(self) -> bool:
+        return self.language.name.startswith(_SHIPPED)
+
+    @property
+    def _can_write_scaling(self) -> bool:
+        """Whether the language has the sums, products and real constants of `a * formula + b`."""
         constants = self.language.constants.get("constant", ())
-        writes_lines = {"add", "mul"} <= set(self.functions) and all(
-            each in constants for each in _ANY_NUMBERS
-        )
-        if scaling is not None:
-            self.scaling = bool(scaling)
-        else:
-            self.scaling = writes_lines or self.language.name.startswith(_SHIPPED)
+        has_reals = all(each in constants for each in _ANY_NUMBERS)
+        return has_reals and {"add", "mul"} <= set(self.functions)
 
     def _use_functions(self, functions: Functions | None) -> None:
         names = None
@@ -247,9 +246,10 @@ class Regression(Problem, Reopens):
 
     def format(self, term: Term) -> str:
         """Infix text. It is in the words of a grammar of your own, if those are infix text and hold it whole."""
-        if not self.scaling and not self.language.name.startswith(_SHIPPED) and term in self.language:
+        if not self.scaling and not self._has_shipped_language and term in self.language:
             with contextlib.suppress(InputError):
-                if self.parse(parse_arithmetic(text := self.language.format(term))) == term:
+                text = self.language.format(term)
+                if self.parse(parse_arithmetic(text)) == term:
                     return text
         return format_arithmetic(term, nonnegative=self._is_nonnegative)
 
@@ -302,11 +302,10 @@ class Regression(Problem, Reopens):
         keys = "inputs", "scaling", "held_out", "max_rows", "name", "loss", "columns", "categories"
         data = {key: getattr(self, key) for key in keys} | {"output": self.outputs[0]}
         data["language"] = {"text": self.language.to_lark(), "name": self.language.name}
-        if self.data.rows.weights is None:
-            weights = {}
-        else:
-            weights = {"weights": self.data.rows.weights}
-        return data, {"rows": self.rows, "values": self.values, **weights}
+        arrays: Arrays = {"rows": self.rows, "values": self.values}
+        if self.data.rows.weights is not None:
+            arrays["weights"] = self.data.rows.weights
+        return data, arrays
 
     @classmethod
     def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self:
@@ -329,6 +328,21 @@ class Regression(Problem, Reopens):
         if self._data is not None:
             count = len(self.values)
         return f"<Regression {self.name}: {count:,} rows, {len(self.inputs)} inputs>"
+
+
+def _check_settings(loss: Any, held_out: float, max_rows: Any) -> None:
+    if loss not in LOSSES:
+        raise InputError(unknown("loss", str(loss), LOSSES))
+    if not isinstance(held_out, numbers.Real) or not 0 <= held_out <= 0.5:
+        raise InputError(f"held_out is a share of the rows from 0 to 0.5, not {held_out!r}")
+    if max_rows is not None and (not isinstance(max_rows, numbers.Integral) or max_rows < 2):
+        raise InputError(f"max_rows is a whole number from 2 up, or None for all, not {max_rows!r}")
+
+
+def _default_functions(inputs: Collection[str]) -> list[str]:
+    """A column called `exp` would make that function ambiguous in a formula's text. Signs cannot be mistaken."""
+    signs = ("add", "sub", "mul", "div")
+    return [name for name in DEFAULT_FUNCTIONS if name in signs or name not in inputs]
 
 
 def _numbers_of(table: Any, columns: Mapping[str, Any], categories: Categories, copy: bool) -> FloatTable:

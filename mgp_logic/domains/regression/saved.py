@@ -66,6 +66,9 @@ class SavedModel:
 
     def as_csv(self, values: Floats) -> str:
         # A spreadsheet would run a name that starts like a formula.
-        header = "'" * self.output.startswith(("=", "+", "-", "@")) + self.output
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows([[header], *zip(values.tolist())])
+        header = self.output
+        if header.startswith(("=", "+", "-", "@")):
+            header = f"'{header}"
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([[header], *zip(values.tolist())])
         return text.getvalue()

@@ -12,10 +12,11 @@ from mgp_logic.domains.regression.formulas import is_nonnegative, number
 from mgp_logic.domains.regression.functions import ALIASES
 from mgp_logic.errors import InputError
 from mgp_logic.terms.names import input_name, leaf_name
-from mgp_logic.terms.term import Term
+from mgp_logic.terms.term import Symbol, Term
 
 _SUM, _PRODUCT, _NEGATION, _POWER, _ATOM = range(5)
 _SIGNS = {"add": (" + ", _SUM), "sub": (" - ", _SUM), "mul": ("*", _PRODUCT), "div": ("/", _PRODUCT)}
+_OPPOSITES = {"add": "sub", "sub": "add"}
 _GRAMMAR = r"""
 ?guarded: sum | sum "or" "1"
 ?sum: product | sum "+" product -> add | sum "-" product -> sub
@@ -51,8 +52,10 @@ def format_arithmetic(
 def _with_minus_signs(term: Term, children: list[Term]) -> Term:
     if term.name == "mul" and children and children[0].value == -1 and children[1].value is None:
         return Term("neg", children[1:])
-    if term.name in ("add", "sub") and children and (positive := _without_minus(children[1])):
-        return Term("sub" if term.name == "add" else "add", [children[0], positive])
+    if term.name in _OPPOSITES and children:
+        positive = _without_minus(children[1])
+        if positive:
+            return Term(_OPPOSITES[term.name], [children[0], positive])
     return Term(term.name, children, term.value)
 
 
@@ -62,12 +65,12 @@ def _without_minus(term: Term) -> Term | None:
     while path[-1].children and path[-1].name in ("mul", "div"):
         path.append(path[-1].children[0])
     first = path.pop()
-    if not (first.value or 0) < 0 and first.symbol != ("neg", 1, False):
-        return None
-    if first.value is None:
+    if first.symbol == Symbol("neg", 1):
         positive = first.children[0]
-    else:
+    elif first.value is not None and first.value < 0:
         positive = number(-first.value)
+    else:
+        return None
     for product in reversed(path):
         positive = Term(product.name, [positive, product.children[1]])
     return positive
@@ -79,7 +82,8 @@ def _binding(term: Term) -> int:
     if term.name == "neg":
         return _PRODUCT if term.children[0].name in ("mul", "div") else _NEGATION
     if term.name in _SIGNS:
-        return _SIGNS[term.name][1]
+        _, binding = _SIGNS[term.name]
+        return binding
     return _POWER if term.name in ("square", "pow") else _ATOM
 
 
@@ -110,23 +114,32 @@ def _spell(protected: bool, nonnegative: Callable[[Term], bool], term: Term) -> 
         guard = " or 1"
     if name in _SIGNS:
         sign, binding = _SIGNS[name]
-        right = ["(", last, guard, ")"] if guard else _at_least(_POWER if binding else _PRODUCT, last)
+        if guard:
+            right: Pieces = ["(", last, guard, ")"]
+        elif binding == _SUM:
+            right = _at_least(_PRODUCT, last)
+        else:
+            right = _at_least(_POWER, last)
         return [*_at_least(binding, first), sign, *right]
     if name == "neg":
         return ["-", *_at_least(_PRODUCT, first)]
     if name == "square":
         return [*_at_least(_ATOM, first), "**2"]
     if name == "pow" and protected and last.value is not None:
-        size = "abs" if last.value % 1 and not nonnegative(first) else ""
-        return [f"{size}(", first, " or 1)**" if last.value < 0 else ")**", last]
+        needs_abs = last.value % 1 and not nonnegative(first)
+        opening = "abs(" if needs_abs else "("
+        closing = " or 1)**" if last.value < 0 else ")**"
+        return [opening, first, closing, last]
     if name == "pow" and not protected:
         return [*_at_least(_ATOM, first), "**", *_at_least(_NEGATION, last)]
     if name in ("sqrt", "log"):
         inside: Pieces = [first] if nonnegative(first) else ["abs(", first, ")"]
         return [f"{name}(", *inside, f"{guard})"]
-    others = [piece for child in term.children[1:] for piece in (", ", child)]
+    others: Pieces = []
+    for child in term.children[1:]:
+        others += [", ", child]
     if name == "where":
-        if first.symbol == ("sub", 2, False):
+        if first.symbol == Symbol("sub", 2):
             left, than = first.children
         else:
             left = first
@@ -135,10 +148,12 @@ def _spell(protected: bool, nonnegative: Callable[[Term], bool], term: Term) -> 
     return [f"{name}(", first, *others, ")"]
 
 
-class _Builder(Transformer[Token, Term]):
+class _ArithmeticBuilder(Transformer[Token, Term]):
     def __default__(self, data: str, children: list[Any], meta: Any) -> Any:
         # Lark's own helper rules start with an underscore, and are spliced into their parents.
-        return super().__default__(data, children, meta) if data[0] == "_" else Term(str(data), children)  # type: ignore[no-untyped-call]
+        if data.startswith("_"):
+            return super().__default__(data, children, meta)  # type: ignore[no-untyped-call]
+        return Term(str(data), children)
 
     def number(self, parts: list[Token]) -> Term:
         if not math.isfinite(float(parts[0])):
@@ -169,13 +184,15 @@ class _Builder(Transformer[Token, Term]):
     def call(self, parts: list[Any]) -> Term:
         name = ALIASES.get(parts[0].lower(), parts[0].lower())
         arguments = parts[1:]
-        implied = name in ("sqrt", "log") and [each.symbol for each in arguments] == [("abs", 1, False)]
-        return Term(name, arguments[0].children if implied else arguments)
+        # A root and a logarithm take the absolute value themselves.
+        if name in ("sqrt", "log") and [each.symbol for each in arguments] == [Symbol("abs", 1)]:
+            return Term(name, arguments[0].children)
+        return Term(name, arguments)
 
 
 @functools.cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="guarded", parser="lalr", transformer=_Builder())
+    return Lark(_GRAMMAR, start="guarded", parser="lalr", transformer=_ArithmeticBuilder())
 
 
 def parse_arithmetic(text: str) -> Term:

@@ -43,11 +43,11 @@ MAX_NOISE_ROWS = 2000
 _SAMPLED = 100
 
 
-class _Writing(NamedTuple):
+class _Precision(NamedTuple):
     """How a column's numbers were rounded. Short ones and whole ones are taken to be exact."""
 
     digits: float  # the most that any has
-    step: float  # the last decimal place, or the blur of a computed zero
+    step: float  # the last decimal place, or the rounding error of a computed zero
 
     def rounding(self, cells: Floats) -> Floats:
         """The most that each was changed by, whether it was cut to a decimal place or to significant digits."""
@@ -56,7 +56,7 @@ class _Writing(NamedTuple):
         return np.asarray(np.maximum(last_places, self.step) / 2)
 
 
-def _writing_of(column: Floats) -> _Writing:
+def _precision_of(column: Floats) -> _Precision:
     # The smallest cells show whether they were cut off at a fixed decimal place.
     sizes = np.unique(np.abs(column))
     shown = [*sizes[:_SAMPLED].tolist(), *sizes[:: 1 + len(sizes) // _SAMPLED].tolist()]
@@ -64,10 +64,12 @@ def _writing_of(column: Floats) -> _Writing:
     digits = max(len(each.digits) for each in cells)
     step = float(f"1e{min(int(each.exponent) for each in cells)}")
     # The cell nearest to zero may be what arithmetic left of one, as in sin(pi). The next shows the scale.
-    blur = PRECISION * float(sizes[:2].max())
+    zero_error = PRECISION * float(sizes[:2].max())
     if digits <= SHORT_DIGITS or step >= 1:
-        return _Writing(np.inf, blur)
-    return _Writing(digits, max(step * (step <= COARSEST_STEP), blur))
+        return _Precision(np.inf, zero_error)
+    if step > COARSEST_STEP:
+        return _Precision(digits, zero_error)
+    return _Precision(digits, max(step, zero_error))
 
 
 def _constants_of(term: Term) -> set[float]:
@@ -82,10 +84,10 @@ class Verdict:
     def __init__(self, data: Data):
         self.data = data
         self.sample = data.split.rows
-        self._input_writing = functools.cache(lambda place: _writing_of(data.rows.columns[place]))
-        self._target_writing = _writing_of(data.rows.target)
+        self._input_precision = functools.cache(lambda place: _precision_of(data.rows.columns[place]))
+        self._target_precision = _precision_of(data.rows.target)
         # A little over half of the last decimal place, since the constants were fitted to rounded values too.
-        self._target_rounding = 0.6 * self._target_writing.step
+        self._target_rounding = 0.6 * self._target_precision.step
         sizes = np.abs(self.sample.target[self.sample.target != 0])
         if not len(sizes):
             sizes = np.array([data.floor / ROW_TOLERANCE])
@@ -135,9 +137,8 @@ class Verdict:
         constants = _constants_of(term)
         needed = 2 * len(constants) + _count_long(constants)
         values = set(self.sample.target[:_SAMPLED].tolist())
-        if len(constants) <= min(FEW_CONSTANTS, len(values) - SPARE_VALUES) and _count_long(
-            values, CHANCE_DIGITS
-        ):
+        has_spare_values = len(constants) <= min(FEW_CONSTANTS, len(values) - SPARE_VALUES)
+        if has_spare_values and _count_long(values, CHANCE_DIGITS):
             needed = len(constants) + SPARE_VALUES
         return max(needed, MIN_ROWS)
 
@@ -148,13 +149,15 @@ class Verdict:
     def _counted_rows(self) -> int:
         """The distinct ones. Categories have no values between them to be wrong on, so there copies count too."""
         rows = self.sample
-        groups = np.unique(np.vstack([rows.columns, rows.target]).T, axis=0, return_inverse=True)[1]
+        table = np.vstack([rows.columns, rows.target]).T
+        _, groups = np.unique(table, axis=0, return_inverse=True)
         copies = np.bincount(groups.ravel(), rows.weights)
         if np.isin(rows.columns, (0, 1)).all():
             return int(copies.clip(1, MIN_ROWS).sum())
         return len(copies)
 
     def _fault(self, term: Term) -> str | None:
+        """Why the formula is not exact, or None if it is."""
         rows = self.data.rows
         values = self.data.values(term, rows)
         error = self.data.error(values, rows)
@@ -179,10 +182,9 @@ class Verdict:
             return data.tolerance
         # The last digits of the cells keep even the true law from fitting.
         rows = self.sample.part(slice(MAX_NOISE_ROWS))
-        noise = self._doubts(term, rows, PRECISION) + self._target_writing.rounding(rows.target)
-        excused = min(
-            root_mean_square(noise, rows.weights), data.tolerance * 0.1 ** (extra - EXCUSED_CONSTANTS)
-        )
+        noise = self._input_uncertainty(term, rows, PRECISION) + self._target_precision.rounding(rows.target)
+        most_excused = data.tolerance * 0.1 ** (extra - EXCUSED_CONSTANTS)
+        excused = min(root_mean_square(noise, rows.weights), most_excused)
         digits = DIGITS_PER_CONSTANT * (extra - FREE_CONSTANTS)
         return max(data.tolerance * 0.1**digits, data.floor, excused)
 
@@ -195,27 +197,27 @@ class Verdict:
         doubtful = np.flatnonzero(excess > self._target_rounding)
         if not len(doubtful):
             return None
-        excess = excess[doubtful] - self._doubts(term, rows.part(doubtful), INPUT_TOLERANCE)
+        excess = excess[doubtful] - self._input_uncertainty(term, rows.part(doubtful), INPUT_TOLERANCE)
         if excess.max() > self._target_rounding:
             return int(doubtful[excess.argmax()])
         return None
 
-    def _doubts(self, term: Term, rows: Rows, share: float) -> Floats:
+    def _input_uncertainty(self, term: Term, rows: Rows, share: float) -> Floats:
         """How far each value moves if the inputs are rounded, and off by a share besides.
 
         Only the inputs move, so that a formula gains nothing from large parts that cancel.
         """
         values = self.data.values(term, rows)
-        doubts = np.zeros(len(values))
+        uncertainty = np.zeros(len(values))
         moved = rows._replace(columns=rows.columns.copy())
         for place in map(self.data.inputs.index, inputs_of(term)):
             cells = rows.columns[place]
-            step = share * np.abs(cells) + self._input_writing(place).rounding(cells)
+            step = share * np.abs(cells) + self._input_precision(place).rounding(cells)
             changes = []
             for sign in 1, -1:
                 moved.columns[place] = cells + sign * step
                 changes.append(np.abs(self.data.values(term, moved) - values))
             moved.columns[place] = cells
             # A jump lies on one side only, and excuses nothing.
-            doubts += np.nan_to_num(np.fmin(*changes), posinf=0)
-        return doubts
+            uncertainty += np.nan_to_num(np.fmin(*changes), posinf=0)
+        return uncertainty

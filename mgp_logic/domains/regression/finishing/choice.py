@@ -7,6 +7,7 @@ thing that the formula says. Terms that the search had to find cost more than th
 import functools
 import itertools
 import math
+import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -63,6 +64,9 @@ class Model(NamedTuple):
     cost: float
 
 
+_COST = operator.attrgetter("cost")
+
+
 class ModelChoice(NamedTuple):
     best: Term  # fitted to all rows
     held_out_error: float | None  # before that
@@ -80,41 +84,41 @@ class Chooser:
         self.limits = limits
         split = data.split
         self.training = min(split.training, MAX_FITTING_ROWS)
-        spared = np.arange(split.training, min(len(split.rows.target), split.training + MAX_JUDGING_ROWS))
-        self.rows = split.rows.part(np.concatenate((np.arange(self.training), spared)))
-        self.fitter = self.final_fitter = Fitter(data, self.rows, language, scaling, own, limits.max_size)
+        held_out = np.arange(split.training, min(len(split.rows.target), split.training + MAX_JUDGING_ROWS))
+        self.rows = split.rows.part(np.concatenate((np.arange(self.training), held_out)))
+        self.fitter = Fitter(data, self.rows, language, scaling, own, limits.max_size)
+        self.final_fitter = self.fitter
         if len(self.rows.target) < len(split.rows.target):
             self.final_fitter = Fitter(data, split.rows, language, scaling, own, limits.max_size)
         self._inputs = [Term(leaf.name) for leaf in language.inputs.values()]
         self._columns: dict[Term, Floats] = {}
         self.interpolation = InterpolationCheck(data, self.rows)
-        self.whole_error = functools.lru_cache(16)(
-            lambda term: data.error(data.values(term, data.rows), data.rows)
-        )
-        self.evidence = 0.0
+        self.whole_error = functools.lru_cache(16)(functools.partial(data.error_of, rows=data.rows))
+        self.effective_rows = 0.0
         self.constant_price = LEAST_CONSTANT_PRICE
         # Where there are about as many inputs as rows, some of them fit by chance.
-        self.choosing_price = (
-            4 * math.log(len(data.inputs)) * min(len(data.inputs) / len(self.rows.target), 1) ** 3
-        )
+        inputs_per_row = min(len(data.inputs) / len(self.rows.target), 1)
+        self.choosing_price = 4 * math.log(len(data.inputs)) * inputs_per_row**3
 
     def choose(self, front: Sequence[Champion]) -> ModelChoice | None:
         """None if no formula is defined on every row. Where the search has a solution, so has the choice."""
         choice = self._cheapest(front)
-        if front[-1].error or (choice and self.verdict.is_solution(choice.best)):
+        fittest = front[-1]
+        if fittest.error:
             return choice
-        solution = self.solution_from(front[-1].term)
+        if choice and self.verdict.is_solution(choice.best):
+            return choice
+        solution = self.solution_from(fittest.term)
         if solution is None:
             return choice
+        # Where both lack only rows to confirm them, the cheaper one stands.
         if choice and self.verdict.ends_search(choice.best) and not self.verdict.is_solution(solution):
             return choice
         node = self.fitter.store.add(solution)
-        others = []
-        if choice:
-            others = choice.others
-        return ModelChoice(
-            solution, self._held_out_error(node), self._judged(node).cost / self.evidence, others
-        )
+        held_out_error = self._held_out_error(node)
+        cost = self._judged(node).cost / self.effective_rows
+        others = choice.others if choice else []
+        return ModelChoice(solution, held_out_error, cost, others)
 
     def solution_from(self, tree: Term) -> Term | None:
         """The search's tree as a finished formula, if that takes little work and the search may end with it."""
@@ -133,66 +137,88 @@ class Chooser:
     def _cheapest(self, front: Sequence[Champion]) -> ModelChoice | None:
         fitter = self.fitter
         self._columns = {}
-        nodes = [each for tree in self._promising(front) for each in self._scalings(tree)]
+        nodes: list[int] = []
+        for tree in self._promising(front):
+            nodes += fitter.scalings(fitter.store.add(tree), self.training)
         self._set_prices(nodes)
-        models = sorted(map(self._judged, nodes), key=lambda each: each.cost)
-        leaders = self._leaders(models, MAX_POLISHED)
-        linear = []
-        if not leaders or not self._is_exact(leaders[0].node, fitter.error(leaders[0].node)):
-            linear = [self._polished(each) for each in self._linear()]
-            found = [term for each in leaders for term in terms_of(fitter.store.term(each.node))]
-            leaders += map(self._judged, self._linear(found))
-        if not leaders or linear or fitter.size(leaders[0].node) > SMALL_SOLUTION:
-            leaders += sorted(self._polynomials(), key=lambda each: each.cost)[:1]
-        polished = [self._polished(each.node) for each in leaders] + linear
-        trusted = [
-            each for each in polished + leaders[:1] if all(self._holds_up(each, plain) for plain in linear)
-        ]
-        finalists = self._leaders(sorted(trusted, key=lambda each: each.cost), 1) or leaders
+        models = sorted(map(self._judged, nodes), key=_COST)
+        leaders, baselines = self._shortlist(models)
+        polished = [self._polished(each.node) for each in leaders] + baselines
+        trusted = []
+        for model in polished + leaders[:1]:
+            if all(self._beats_linear(model, baseline) for baseline in baselines):
+                trusted.append(model)
+        finalists = self._leaders(sorted(trusted, key=_COST), 1) or leaders
         if not finalists:
             return None
         chosen = self._unpruned(finalists[0])
         short = [fitter.shortened(each.node, BLOCK) for each in polished + models if each.cost < math.inf]
         others = [(fitter.store.term(each), self._held_out_error(each)) for each in short]
-        return ModelChoice(
-            self._final(chosen.node), self._held_out_error(chosen.node), chosen.cost / self.evidence, others
-        )
+        best = self._final(chosen.node)
+        return ModelChoice(best, self._held_out_error(chosen.node), chosen.cost / self.effective_rows, others)
+
+    def _shortlist(self, models: list[Model]) -> tuple[list[Model], list[Model]]:
+        """The models that are worth polishing, and the linear model that they must beat unless one is exact."""
+        fitter = self.fitter
+        leaders = self._leaders(models, MAX_POLISHED)
+        is_exact = bool(leaders) and self._is_exact(leaders[0].node, fitter.error(leaders[0].node))
+        baselines = []
+        if not is_exact:
+            baselines = [self._polished(each) for each in self._linear()]
+            found: list[Term] = []
+            for leader in leaders:
+                found += terms_of(fitter.store.term(leader.node))
+            leaders += map(self._judged, self._linear(found))
+        if not leaders or baselines or fitter.size(leaders[0].node) > SMALL_SOLUTION:
+            leaders += sorted(self._polynomials(), key=_COST)[:1]
+        return leaders, baselines
 
     def _promising(self, front: Sequence[Champion]) -> list[Term]:
         """A constant and the front's trees; or of a long front, those that gain most on the one before."""
         errors = np.maximum([each.error for each in front], self.data.tolerance)
-        places = np.sort(np.argsort(np.append(0, errors[1:] / errors[:-1]), kind="stable")[:MAX_CANDIDATES])
-        return [front[place].term for place in places] + [number(1)] * self.fitter.scaling
-
-    def _scalings(self, tree: Term) -> Iterator[int]:
-        return self.fitter.scalings(self.fitter.store.add(tree), self.training)
+        ratios = np.append(0, errors[1:] / errors[:-1])
+        places = np.argsort(ratios, kind="stable")[:MAX_CANDIDATES]
+        trees = [front[place].term for place in np.sort(places)]
+        if self.fitter.scaling:
+            trees.append(number(1))
+        return trees
 
     def _set_prices(self, nodes: list[int]) -> None:
         data = self.data
         count = len(self.rows.target)
-        self.evidence = count * data.count / len(data.rows.target)
+        self.effective_rows = count * data.count / len(data.rows.target)
         self.constant_price = LEAST_CONSTANT_PRICE
-        best = min(map(self._judged, nodes), key=lambda each: each.cost, default=None)
-        if best is None or not 0 < (error := self.fitter.error(best.node)) < math.inf:
+        best = min(map(self._judged, nodes), key=_COST, default=None)
+        if best is None:
+            return
+        error = self.fitter.error(best.node)
+        if not 0 < error < math.inf:
             return
         if data.loss == "squared" and error > data.tolerance:
             # Where a few rows have most of the error, as when noise grows with the value, they are the evidence.
-            squares = ((self.fitter.values(best.node) - self.rows.target) / error) ** 2
-            squares *= 1 if self.rows.weights is None else self.rows.weights
-            self.evidence *= float(np.clip(4 * squares.mean() ** 2 / np.mean(squares**2), 0.25, 1))
-        spare = (
-            SPARE_R_SQUARED / min(len(data.inputs), 10) * self.evidence * min(data.baseline / error, 1e6) ** 2
-        )
+            squares = self._weighted(self._squared_residuals(best.node, error))
+            self.effective_rows *= float(np.clip(4 * squares.mean() ** 2 / np.mean(squares**2), 0.25, 1))
+        r_squared_per_input = SPARE_R_SQUARED / min(len(data.inputs), 10)
+        signal_to_noise = min(data.baseline / error, 1e6)
+        spare = r_squared_per_input * self.effective_rows * signal_to_noise**2
         self.constant_price = min(LEAST_CONSTANT_PRICE + spare, MOST_CONSTANT_PRICE)
+
+    def _squared_residuals(self, node: int, unit: float) -> Floats:
+        return ((self.fitter.values(node) - self.rows.target) / unit) ** 2
+
+    def _weighted(self, values: Floats) -> Floats:
+        if self.rows.weights is None:
+            return values
+        return values * self.rows.weights
 
     def _deviance(self, error: float) -> float:
         if self.data.loss == "logistic":
-            return self.evidence * error * error
-        return 2 * self.evidence * math.log(max(error, self.data.tolerance) / self.data.baseline)
+            return self.effective_rows * error * error
+        return 2 * self.effective_rows * math.log(max(error, self.data.tolerance) / self.data.baseline)
 
     @property
     def _node_price(self) -> float:
-        return max(NODE_PRICE, LEAST_NODE_SHARE * self.evidence)
+        return max(NODE_PRICE, LEAST_NODE_SHARE * self.effective_rows)
 
     def _price(self, node: int) -> float:
         parts = self.fitter.complexity(node)
@@ -209,13 +235,13 @@ class Chooser:
         return error <= self.data.tolerance and self.verdict.is_exact(self.fitter.store.term(node), self.rows)
 
     def _judged(self, node: int) -> Model:
-        store = self.fitter.store
         error = self.fitter.error(node)
-        if store.nodes["size"][node] > self.limits.max_size or error == math.inf:
+        if self.fitter.size(node) > self.limits.max_size or error == math.inf:
             return Model(node, math.inf)
-        return Model(
-            node, self._deviance(error) + self._price(node) - EXACT_BONUS * self._is_exact(node, error)
-        )
+        cost = self._deviance(error) + self._price(node)
+        if self._is_exact(node, error):
+            cost -= EXACT_BONUS
+        return Model(node, cost)
 
     def _leaders(self, models: list[Model], count: int) -> list[Model]:
         """The cheapest after the interpolation penalty. That is slow to measure, so `models` come cheapest first."""
@@ -231,9 +257,8 @@ class Chooser:
                 else:
                     penalty = self.interpolation.penalty(term)
                 extra = self._deviance(error * penalty) - self._deviance(error)
-                leaders = sorted(
-                    [*leaders, Model(model.node, model.cost + extra)], key=lambda each: each.cost
-                )
+                leaders.append(Model(model.node, model.cost + extra))
+                leaders.sort(key=_COST)
         return leaders[:count]
 
     def _unpruned(self, model: Model) -> Model:
@@ -241,32 +266,30 @@ class Chooser:
         fitter = self.fitter
         count = len(self.rows.target)
         is_linear = fitter.size(model.node) > 1 and not fitter.complexity(model.node).other_nodes
-        if is_linear and self.data.loss == "squared" and 4 <= 2 * len(self._inputs) <= count < FEW_ROWS:
+        has_few_rows = 4 <= 2 * len(self._inputs) <= count < FEW_ROWS
+        if is_linear and has_few_rows and self.data.loss == "squared":
             for whole in self._linear(prunes=False):
-                pruned, full = (
-                    fitter.error(fitter.fitted(each)) / self.data.baseline for each in (model.node, whole)
-                )
+                pruned = fitter.error(fitter.fitted(model.node)) / self.data.baseline
+                full = fitter.error(fitter.fitted(whole)) / self.data.baseline
                 if pruned**2 - full**2 > WEAK_R_SQUARED:
                     return Model(whole, model.cost)
         return model
 
-    def _holds_up(self, model: Model, linear: Model) -> bool:
+    def _beats_linear(self, model: Model, linear: Model) -> bool:
         """A small gain on the linear model must be spread over the rows, and not come from a few outliers."""
         fitter = self.fitter
         if self.data.loss != "squared" or self._price(model.node) <= self._price(linear.node):
             return True
-        if not CLEAR_GAIN * (error := fitter.error(linear.node)) < fitter.error(model.node) < math.inf:
+        error = fitter.error(linear.node)
+        if not CLEAR_GAIN * error < fitter.error(model.node) < math.inf:
             return True
-        theirs, ours = (
-            ((fitter.values(each.node) - self.rows.target) / error) ** 2 for each in (linear, model)
-        )
-        gains = (theirs - ours) * (1 if self.rows.weights is None else self.rows.weights)
+        gains = self._squared_residuals(linear.node, error) - self._squared_residuals(model.node, error)
+        gains = self._weighted(gains)
         return bool(gains.mean() * math.sqrt(len(gains)) > LEAST_STANDARD_ERRORS * gains.std())
 
     def _linear(self, others: Sequence[Term] = (), prunes: bool = True) -> Iterator[int]:
         """A stepwise linear model of the inputs, and of these other terms."""
         fitter = self.fitter
-        store = self.fitter.store
         terms = list(dict.fromkeys([*self._inputs, *others]))
         if not fitter.scaling or not terms:
             return
@@ -283,29 +306,29 @@ class Chooser:
         columns = np.array([self._columns[term] for term in terms])
         most = self.limits.max_size - 1
         coefficients, intercept = stepwise(
-            columns, target, self.rows.weights, prices / self.evidence, sizes, most
+            columns, target, self.rows.weights, prices / self.effective_rows, sizes, most
         )
         total = number(intercept)
         for place in np.flatnonzero(coefficients)[::-1]:
             total = Term("add", [Term("mul", [number(coefficients[place]), terms[place]]), total])
-        if np.isfinite(coefficients).all() and fitter.allows(node := fitter.simplified(store.add(total))):
+        if not np.isfinite(coefficients).all():
+            return
+        node = fitter.simplified(fitter.store.add(total))
+        if fitter.allows(node):
             yield fitter.fitted(node, self.training, LINE)
 
     def _polynomials(self) -> Iterator[Model]:
         """Stepwise ones of rising degree. The search is slow to find them, since waves and powers mimic them well."""
         functions = {symbol.name for symbol in self.fitter.language.symbols}
+        if "mul" not in functions:
+            return
+        most_monomials = min(MAX_MONOMIALS, len(self.rows.target) // 3)
         terms = []
-        for degree in range(2, MAX_DEGREE + 1) if "mul" in functions else ():
-            if math.comb(len(self._inputs) + degree, degree) > min(MAX_MONOMIALS, len(self.rows.target) // 3):
+        for degree in range(2, MAX_DEGREE + 1):
+            if math.comb(len(self._inputs) + degree, degree) > most_monomials:
                 return
-            for factors in map(Counter, itertools.combinations_with_replacement(self._inputs, degree)):
-                powers = [
-                    Term("pow", [x, number(n)]) if n > 2 else Term("square", [x]) if n > 1 else x
-                    for x, n in factors.items()
-                ]
-                terms.append(
-                    written_with(functools.reduce(lambda a, b: Term("mul", [a, b]), powers), functions)
-                )
+            for factors in itertools.combinations_with_replacement(self._inputs, degree):
+                terms.append(written_with(_monomial(factors), functions))
             yield from map(self._judged, self._linear(terms))
 
     def _polished(self, node: int) -> Model:
@@ -321,23 +344,23 @@ class Chooser:
                 key = (fitter.store.nodes["digest"][smaller], freedom)
                 if key not in tried and fits > 0:
                     tried.add(key)
-                    rival = self._judged(fitter.fitted(smaller, None, freedom, 8))
-                    fits = fits - 1
+                    rival = self._judged(fitter.fitted(smaller, freedom=freedom, steps=8))
+                    fits -= 1
                     improved = rival.cost < model.cost and self._price(rival.node) < self._price(model.node)
                     if improved:
                         model = rival
                         break
         trained = self._judged(fitter.fitted(model.node, self.training))
+        if self._is_exact(model.node, fitter.error(model.node)):
+            return Model(trained.node, model.cost)
         # The held-out rows are too few to decide alone, and show what a fit to all rows hides.
-        is_exact = self._is_exact(model.node, fitter.error(model.node))
-        return Model(trained.node, model.cost if is_exact else (model.cost + trained.cost) / 2)
+        return Model(trained.node, (model.cost + trained.cost) / 2)
 
     def _held_out_error(self, node: int) -> float | None:
         if self.training == len(self.rows.target):
             return None
-        return self.data.error(
-            self.fitter.values(node)[self.training :], self.rows.part(slice(self.training, None))
-        )
+        held_out = slice(self.training, None)
+        return self.data.error(self.fitter.values(node)[held_out], self.rows.part(held_out))
 
     def _final(self, node: int) -> Term:
         """The model fitted to the held-out rows too, with short constants."""
@@ -347,7 +370,7 @@ class Chooser:
         short = fitter.shortened(refitted, MAX_FITTING_ROWS)
         # Simplifying may leave the last digit of a constant wrong.
         nodes = [fitter.shortened(fitter.simplified(short), MAX_FITTING_ROWS), short, refitted]
-        allowed = max(fitter.error(refitted) * (1 + 10 / self.evidence), self.data.tolerance / 10)
+        allowed = max(fitter.error(refitted) * (1 + 10 / self.effective_rows), self.data.tolerance / 10)
         fitting = [each for each in nodes if fitter.error(each) <= allowed and fitter.size(each) <= term.size]
         terms = fitter.store.terms(fitting)
         if fitter.error(refitted) <= self.data.tolerance:
@@ -356,3 +379,19 @@ class Chooser:
                 if self.verdict.ends_search(each):
                     return each
         return next((each for each in terms if self.whole_error(each) < math.inf), term)
+
+
+def _monomial(factors: Sequence[Term]) -> Term:
+    """Their product, in which a repeated factor is a power."""
+    powers = []
+    for base, exponent in Counter(factors).items():
+        if exponent == 1:
+            powers.append(base)
+        elif exponent == 2:
+            powers.append(Term("square", [base]))
+        else:
+            powers.append(Term("pow", [base, number(exponent)]))
+    product, *others = powers
+    for power in others:
+        product = Term("mul", [product, power])
+    return product

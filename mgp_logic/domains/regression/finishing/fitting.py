@@ -1,16 +1,15 @@
 """Finished formulas, whose scaling is written out: fitting them, and the smaller formulas near them."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.data import Data, root_mean_square
+from mgp_logic.domains.regression.finishing.complexity import Complexity, complexity_of
 from mgp_logic.domains.regression.formulas import number
-from mgp_logic.domains.regression.functions import ADD, COS, DIV, IF, MUL, NEG, NUMBER, POW, SIN, SUB
+from mgp_logic.domains.regression.functions import ADD, IF, NEG, NUMBER, POW, SUB
 from mgp_logic.domains.regression.numerics.algebra import Algebra, simplified
 from mgp_logic.domains.regression.numerics.losses import INTERCEPT, LINE, SLOPE, fit_line
 from mgp_logic.domains.regression.numerics.products import ROUNDING
@@ -40,16 +39,6 @@ NEARNESSES = (0.05, 0.005, 1e-6)
 _ROOM = 8000  # nodes that one step may make
 
 
-class Complexity(NamedTuple):
-    """A formula is a sum of a linear part and other terms. Constants count if they were fitted."""
-
-    intercepts: float  # one of 1 counts for a little less
-    coefficients: int  # of the terms of that sum
-    bare_terms: int  # linear ones without a coefficient
-    other_nodes: int
-    other_constants: int
-
-
 class Fitter:
     """It keeps formulas as nodes of a store of its own. They stay in the language, but for their scaling."""
 
@@ -69,7 +58,8 @@ class Fitter:
         leaves = [language.inputs.get(name) for name in data.inputs]
         self.table = Table(self.store, leaves, own, rows.columns, data.fit_of(rows))
         self.tape = Tape(self.table, 0)
-        self.tuner, self.algebra = Tuner(self.tape), Algebra(self.tape)
+        self.tuner = Tuner(self.tape)
+        self.algebra = Algebra(self.tape)
         self._allows_all = Grammar(language, self.store, 1).closed
 
     def size(self, node: int) -> int:
@@ -88,10 +78,8 @@ class Fitter:
 
     def _record(self, node: int, rows: int | None = None, freedom: int = 0) -> bool:
         self.store.reserve(_ROOM)
-        self.tape.rows, self.tape.freedom = (
-            len(self.rows.target[:rows]),
-            freedom * self.scaling,
-        )
+        self.tape.rows = len(self.rows.target[:rows])
+        self.tape.freedom = freedom if self.scaling else 0
         return record(self.tape, node)
 
     def error(self, node: int, rows: int | None = None, freedom: int = 0) -> float:
@@ -125,8 +113,10 @@ class Fitter:
         """The formula with its constants fitted to the first rows, and with as much scaling as `freedom` allows."""
         if self._record(node, rows, freedom):
             steps = max(2, min(steps, FIT_WORK // (self.size(node) * self.tape.rows)))
-            tune(self.tuner, PIN_ROUND_EXPONENTS if freedom == LINE else PIN_ROUND_NUMBERS, steps, 1e-5)
-            if self.allows(tuned := rebuild(self.tape)):
+            pins = PIN_ROUND_EXPONENTS if freedom == LINE else PIN_ROUND_NUMBERS
+            tune(self.tuner, pins, steps, 1e-5)
+            tuned = rebuild(self.tape)
+            if self.allows(tuned):
                 node = tuned
         if freedom and self.scaling and self.error(node, rows, freedom) < math.inf:
             slope = self.table.fit.slope * self.data.unit
@@ -154,40 +144,7 @@ class Fitter:
             return Complexity(0, 0, 0, 0, 0)
         if not self._record(node):
             return Complexity(0, 0, 0, self.size(node), self.size(node) // 4)
-        tape = self.tape
-        length = self.tape.length
-        codes, parents, numbers = (
-            each[:length].tolist() for each in (tape.codes, tape.parents, tape.numbers)
-        )
-        arguments = tape.arguments[:length, :2].tolist()
-        counts: Any = Counter()
-        # Whether a place is linear, and whether it is a factor of one of the sum's terms.
-        is_linear = {SPARE: True}
-        is_factor = {SPARE: True}
-        for place, code in enumerate(codes):
-            parent = parents[place]
-            above = codes[parents[place]] if place else ADD
-            scales = code == MUL and NUMBER in (codes[each] for each in arguments[place])
-            is_linear[place] = is_linear[parent] and (scales or code in (ADD, SUB, NEG) or code >= NUMBER)
-            is_factor[place] = is_linear[parent] or (is_factor[parent] and above in (MUL, DIV))
-            is_exponent = above == POW and place > parent + 1
-            if is_exponent:
-                is_round = 2 * numbers[place] % 1 == 0
-            else:
-                is_round = abs(numbers[place]) in (0, 1)
-            is_term = is_linear[place] and above != MUL
-            if code == NUMBER and not is_round:
-                counts[
-                    "intercepts" if is_term else "coefficients" if is_factor[place] else "other_constants"
-                ] += 1
-            elif is_term and code >= NUMBER:
-                counts["intercepts" if code == NUMBER else "bare_terms"] += 0.75 if code == NUMBER else 1
-            # A coefficient costs the same wherever it stands in its product.
-            is_scaling = scales or (code == NUMBER and above == MUL)
-            counts["other_nodes"] += not is_linear[place] and not (is_factor[place] and is_scaling)
-            # A wave can mimic any curve for a while, and then turns back.
-            counts["other_nodes"] += code in (SIN, COS)
-        return Complexity(*(counts[name] for name in Complexity._fields))
+        return complexity_of(self.tape)
 
     def reductions(self, node: int) -> Iterator[tuple[int, int]]:
         """Formulas with a rounder constant or without one part, each with the freedom that its fit should have."""
@@ -195,8 +152,10 @@ class Fitter:
             return
         tape = self.tape
         table = self.table
-        length = self.tape.length
-        codes, numbers, nodes = (each[:length].tolist() for each in (tape.codes, tape.numbers, tape.nodes))
+        length = tape.length
+        codes = tape.codes[:length].tolist()
+        numbers = tape.numbers[:length].tolist()
+        nodes = tape.nodes[:length].tolist()
         means = (tape.values[:length, : tape.rows] / tape.rows).sum(axis=1).tolist()
         rounder = []
         smaller = []
@@ -208,8 +167,11 @@ class Fitter:
             if code == NUMBER and tape.codes[parent] == POW and place > parent + 1:
                 reaches.add(abs(2 * value - round(2 * value)) / 2)
             elif code == NUMBER:
-                nearby = [0.0] * bool(tape.codes[parent] in (ADD, SUB, IF))
-                nearby += [math.copysign(1, value)] * (0.5 < abs(value) < 2 and abs(value) != 1)
+                nearby = []
+                if tape.codes[parent] in (ADD, SUB, IF):
+                    nearby.append(0.0)
+                if 0.5 < abs(value) < 2 and abs(value) != 1:
+                    nearby.append(math.copysign(1, value))
                 rounder += [with_subtree(tape, place, leaf_of(table, NUMBER, each)) for each in nearby]
             else:
                 below = [
@@ -222,14 +184,17 @@ class Fitter:
             if code == IF and place:
                 # With the condition at the root, each case may fold into something simpler.
                 test, *cases = (nodes[each] for each in tape.arguments[place])
-                rounder.append(
-                    triple_of(table, IF, test, *(with_subtree(tape, place, each) for each in cases))
-                )
+                branches = [with_subtree(tape, place, each) for each in cases]
+                rounder.append(triple_of(table, IF, test, *branches))
         smaller.sort(key=lambda each: self.error(each, BLOCK, LINE) if each else math.inf)
-        yield from ((self.simplified(each), SLOPE) for each in smaller[:MAX_PARTS_TRIED] if self.allows(each))
-        yield from ((self.simplified(node, reach + 1e-9), 0) for reach in sorted(reaches - {0}))
-        yield from ((self.simplified(node, nearness=each), 0) for each in NEARNESSES)
-        yield from ((self.simplified(each), 0) for each in rounder if self.allows(each))
+        for each in filter(self.allows, smaller[:MAX_PARTS_TRIED]):
+            yield self.simplified(each), SLOPE
+        for reach in sorted(reaches - {0}):
+            yield self.simplified(node, reach + 1e-9), 0
+        for nearness in NEARNESSES:
+            yield self.simplified(node, nearness=nearness), 0
+        for each in filter(self.allows, rounder):
+            yield self.simplified(each), 0
 
     def shortened(self, node: int, rows: int) -> int:
         """The formula with no more digits in its constants than the fit needs, judged on the first rows."""
@@ -240,23 +205,28 @@ class Fitter:
         self.error(node, rows)
         places = np.flatnonzero(tape.codes[: tape.length] == NUMBER).tolist()
         exact = tape.outputs[: tape.rows].copy()
-        doubt = error / math.sqrt(self.data.count)
+        standard_error = error / math.sqrt(self.data.count)
 
         def round_if_harmless(chosen: list[int]) -> None:
             before = tape.numbers[chosen]
             for digits in range(1, 15):
-                short, longer = ([float(f"{each:.{n}g}") for each in before] for n in (digits, digits + 2))
+                short = _rounded(before, digits)
                 tape.numbers[chosen] = short
                 loss_of(tape)
                 # Further zeros, as in 2.5001, are a sign of a round number.
-                allowed = max(
-                    doubt * (3 if short == longer else 0.1), self.data.floor, self.data.tolerance / 1e4
-                )
+                is_round = short == _rounded(before, digits + 2)
+                margin = 3 if is_round else 0.1
+                allowed = max(standard_error * margin, self.data.floor, self.data.tolerance / 1e4)
                 if root_mean_square(tape.outputs[: tape.rows] - exact) <= allowed:
                     return
             tape.numbers[chosen] = before
 
-        for chosen in [places, *([place] for place in places)]:
-            round_if_harmless(chosen)
+        round_if_harmless(places)
+        for place in places:
+            round_if_harmless([place])
         short = rebuild(tape)
         return short if self.allows(short) else node
+
+
+def _rounded(numbers: Floats, digits: int) -> list[float]:
+    return [float(f"{each:.{digits}g}") for each in numbers]

@@ -22,7 +22,8 @@ NEIGHBOURS = 200
 MAX_ROWS = 2000
 MAX_CHECKED = 30
 _RISKY = ("div", "pow", "log", "sin", "cos", "tan")
-_KEEP_ZEROS = ("mul", "div", "pow", "neg", "square", "sqrt", "abs")
+# These are zero where their first argument is.
+_KEEP_ZEROS = ("div", "pow", "neg", "square", "sqrt", "abs")
 _CODES = {each.name: code for code, each in enumerate(FUNCTIONS)}
 
 
@@ -38,7 +39,7 @@ class InterpolationCheck:
         """How many times better than a smooth formula this one has to fit. It is 1 for a smooth one."""
         risky = [part for part in term.subterms() if part.children and part.name in _RISKY]
         # One pass per part would be slow on a very large tree, which is then taken to be erratic.
-        erratic = len(risky) > MAX_CHECKED or any(map(self._is_erratic, risky))
+        is_erratic = len(risky) > MAX_CHECKED or any(map(self._is_erratic, risky))
         values = self.data.values(term, self.rows)
         low = values.min()
         high = values.max()
@@ -48,19 +49,30 @@ class InterpolationCheck:
             overshoot = 1.0
         else:
             overshoot = float(np.fmin(2 + np.log1p(reach), 100))
-        return overshoot * (ERRATIC_PENALTY if erratic or self._swings(term, values) else 1.0)
+        if is_erratic or self._swings(term, values):
+            return overshoot * ERRATIC_PENALTY
+        return overshoot
 
     def _is_erratic(self, part: Term) -> bool:
-        first, last = (self.data.values(part.children[place], self.rows) for place in (0, -1))
+        first = self.data.values(part.children[0], self.rows)
+        last = self.data.values(part.children[-1], self.rows)
         if has_pole_or_oscillates(_CODES[part.name], first, last):
             return True
-        # A square hides that what it squares passes through zero.
-        divides = part.name in ("div", "log") or (part.name == "pow" and last[0] < 0)
-        pending = [part.children[0 if part.name == "pow" else -1]] * bool(divides)
+        if part.name in ("div", "log"):
+            return self._has_zero(part.children[-1])
+        if part.name == "pow" and last[0] < 0:
+            return self._has_zero(part.children[0])
+        return False
+
+    def _has_zero(self, term: Term) -> bool:
+        """Whether one of its factors changes sign. A square would hide that in the values of the whole."""
+        pending = [term]
         while pending:
             factor = pending.pop()
-            if factor.children and factor.name in _KEEP_ZEROS:
-                pending += factor.children[: 1 + (factor.name == "mul")]
+            if factor.children and factor.name == "mul":
+                pending += factor.children
+            elif factor.children and factor.name in _KEEP_ZEROS:
+                pending.append(factor.children[0])
             elif factor.value is None and np.ptp(np.sign(self.data.values(factor, self.rows))) == 2:
                 return True
         return False
@@ -122,5 +134,6 @@ class InterpolationCheck:
         allowed = max(1e-8, 1e-13 * max(offsets, default=0))
         # A row may lie exactly on a condition's threshold, or on a root's zero.
         is_sharp = any(part.name in ("where", "sqrt", "pow") for part in term.subterms())
-        shaken = ~(change <= allowed * (np.abs(values) + self.data.spread))
-        return bool(shaken.mean() <= 0.25 * is_sharp)
+        most_changed = 0.25 if is_sharp else 0.0
+        is_changed = ~(change <= allowed * (np.abs(values) + self.data.spread))
+        return bool(is_changed.mean() <= most_changed)

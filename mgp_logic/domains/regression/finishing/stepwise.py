@@ -17,7 +17,9 @@ def stepwise(
     """
     table = np.vstack([columns, target])
     means = np.average(table, axis=1, weights=weights)
-    table = (table - means[:, None]) * (1 if weights is None else np.sqrt(weights / weights.max()))
+    table = table - means[:, None]
+    if weights is not None:
+        table *= np.sqrt(weights / weights.max())
     scales = np.abs(table).max(axis=1)
     table /= np.where(scales > 0, scales, np.inf)[:, None]
     products = table @ table.T
@@ -35,7 +37,9 @@ def stepwise(
         row = products[column].copy()
         pivot = products[column, column]
         products[:] -= np.outer(row, row) / pivot
-        products[column] = products[:, column] = row / abs(pivot)
+        row /= abs(pivot)
+        products[column] = row
+        products[:, column] = row
         products[column, column] = -1 / pivot
         used[column] = not used[column]
 
@@ -45,11 +49,15 @@ def stepwise(
     else:
         most = max(1, len(target) // 3)
     while used.sum() < most and products[-1, -1] > 1e-14 * variances[-1]:
-        fits = (products.diagonal()[:-1] > _DEPENDENT * variances[:-1]) & (sizes + sizes @ used <= max_size)
+        is_independent = products.diagonal()[:-1] > _DEPENDENT * variances[:-1]
+        fits = is_independent & (sizes + sizes @ used <= max_size)
         if not fits.any():
             break
         sweep(int(np.argmin(np.where(fits, changes() + prices, np.inf))))
-    while used.any() and (margins := np.where(used, changes() - prices, np.inf)).min() < 0:
+    while used.any():
+        margins = np.where(used, changes() - prices, np.inf)
+        if not margins.min() < 0:
+            break
         sweep(int(np.argmin(margins)))
     coefficients = np.zeros(len(columns))
     coefficients[used] = products[-1, :-1][used] * scales[-1] / scales[:-1][used]

@@ -287,7 +287,7 @@ def _read_unary(algebra: Algebra, place: int) -> None:
             else:
                 power = 1.0
             _scale(algebra, start, power)
-            constant = constant * power
+            constant *= power
             exponent = 1 / power
         else:
             if algebra.top > start and algebra.coefficients[algebra.top - 1] < 0:
@@ -297,7 +297,7 @@ def _read_unary(algebra: Algebra, place: int) -> None:
             quarters = np.rint(constant / (math.pi / 2))
             if abs(constant - quarters * math.pi / 2) > NEAR_QUARTER_TURN or not has(table, SIN + COS - code):
                 quarters = 2 * np.rint(constant / math.pi)
-            constant = constant - quarters * math.pi / 2
+            constant -= quarters * math.pi / 2
             turned = int(quarters + (code == COS)) % 4
             code = COS if turned % 2 else SIN
             if turned >= 2:
@@ -440,7 +440,6 @@ def _rewrite(algebra: Algebra, drops_scaling: bool) -> int:
         _take_constant(algebra, 0)
         _as_product(algebra, 0, SPARE)
         round_exponents(algebra, 0)
-    if drops_scaling:
         root = write_product(algebra, 0, 1.0, algebra.is_loose)
     else:
         root = _write_sum(algebra, 0)

@@ -105,7 +105,7 @@ def multiply(
 ) -> None:
     """Take one more factor in. Inputs come first, in the table's order, and exponentials merge."""
     table = stack.table
-    store = stack.table.store
+    store = table.store
     factors = stack.factors[product]
     count = stack.counts[product]
     if node == NONE or count == MAX_FACTORS:

@@ -115,13 +115,12 @@ def choose_parameters(tuner: Tuner, first: int, end: int, pins: int) -> None:
 def fill_columns(tuner: Tuner, start: int, count: int) -> None:
     """The linearised problem on a block of rows, straight after `loss_of` and that block's `backward`."""
     tape = tuner.tape
-    fit = tuner.tape.table.fit
+    fit = tape.table.fit
     roots = tuner.roots
     if fit.is_plain:
         response = fit.target[start:]
     else:
         response = fit.response[start:]
-    if not fit.is_plain:
         for i in range(count):
             roots[i] = math.sqrt(fit.working[start + i])
     ones = tuner.columns[0]
@@ -214,7 +213,7 @@ def fit_parameters(tuner: Tuner, tries: int, least_gain: float) -> float:
     It ends after `tries` steps, or once a step gains less than the share `least_gain` of the loss.
     """
     tape = tuner.tape
-    fit = tuner.tape.table.fit
+    fit = tape.table.fit
     last = FIRST_PARAMETER + tuner.count
     error = loss_of(tape)
     damping = 1e-7
@@ -240,14 +239,14 @@ def fit_parameters(tuner: Tuner, tries: int, least_gain: float) -> float:
             error = new_error
             slope = fit.slope
             intercept = fit.intercept
-            damping = damping / 10
+            damping /= 10
             if error > (1 - least_gain) * before or error < 1e-30:
                 break
             failures = 0
         else:
             _undo_step(tuner)
             damping = max(20 * damping, 1e-3)
-            failures = failures + 1
+            failures += 1
             if failures == MAX_FAILURES:
                 break
     fit.slope = slope

@@ -99,7 +99,7 @@ def _best_factor(machine: MachineState, pool: RegressionPool, node: int, values:
 def _with_powers(pool: RegressionPool, tree: int) -> int:
     """The factor times the powers of the bases that fit what it leaves of the target."""
     tape = pool.tape
-    table = pool.tape.table
+    table = tape.table
     tuner = pool.tuner
     last = pool.tape.base_count + 1
     _fill_logs(table.fit.target[: tape.rows], tuner.columns[last])
@@ -119,7 +119,7 @@ def _with_powers(pool: RegressionPool, tree: int) -> int:
 @callback
 def factor(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     tape = pool.tape
-    table = pool.tape.table
+    table = tape.table
     if not (has(table, POW) and has(table, MUL) and has(table, NUMBER)):
         # The rest of the operator may still be of use.
         return 0

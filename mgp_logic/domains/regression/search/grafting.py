@@ -50,7 +50,7 @@ def _aim(pool: RegressionPool, place: int, multiplies: bool, replaces: bool, ref
     """Set `weight`, `goal` and `basis` for a term that is added at the place, multiplies it, or replaces it."""
     tape = pool.tape
     tuner = pool.tuner
-    rows = pool.tape.rows
+    rows = tape.rows
     choose_parameters(tuner, 0, tape.length * refits, PIN_ROUND_EXPONENTS)
     fill_columns(tuner, 0, rows)
     here = tape.values[place]
@@ -85,7 +85,8 @@ def _gain(pool: RegressionPool, index: int) -> tuple[float, float]:
     values = pool.values[index]
     for i in range(len(row)):
         row[i] = pool.weight[i] * values[i]
-    own = squares = dot(row, row)
+    squares = dot(row, row)
+    own = squares
     for other in range(pool.basis_count):
         own -= dot(row, pool.basis[other]) ** 2
     if not own > 1e-11 * squares:
@@ -158,14 +159,18 @@ def _matching_line(pool: RegressionPool, place: int, values: Floats, has_offset:
     here = pool.tape.values[place]
     gradients = pool.tape.gradients[place]
     shrink = 1 / (extent(gradients[: tape.rows])[2] or 1.0)
-    total = sum_x = sum_y = sum_xx = sum_xy = 0.0
+    total = 0.0
+    sum_x = 0.0
+    sum_y = 0.0
+    sum_xx = 0.0
+    sum_xy = 0.0
     for i in range(tape.rows):
         weight = (shrink * gradients[i]) ** 2
-        total = total + weight
-        sum_x = sum_x + weight * values[i]
-        sum_y = sum_y + weight * here[i]
-        sum_xx = sum_xx + weight * values[i] * values[i]
-        sum_xy = sum_xy + weight * values[i] * here[i]
+        total += weight
+        sum_x += weight * values[i]
+        sum_y += weight * here[i]
+        sum_xx += weight * values[i] * values[i]
+        sum_xy += weight * values[i] * here[i]
     if not has_offset:
         return sum_xy / sum_xx, 0.0
     factor = (sum_xy - sum_x * sum_y / total) / (sum_xx - sum_x * sum_x / total)
@@ -208,15 +213,16 @@ def _branched(machine: MachineState, pool: RegressionPool, place: int) -> int:
     size = extent(pool.tape.values[place, : pool.tape.rows])[2]
     test = linear_of(table, pool.nodes[index], 1.0, -threshold)
     other = linear_of(table, here, 0.99, size / 100)
-    is_first = draw_below(machine.stream, 2)
-    return triple_of(table, IF, test, other if is_first else here, here if is_first else other)
+    if draw_below(machine.stream, 2):
+        return triple_of(table, IF, test, other, here)
+    return triple_of(table, IF, test, here, other)
 
 
 @callback
 def join(machine: MachineState, pool: RegressionPool, code: int) -> int:
     """Add a term to the subtree at the cursor, or multiply it by a function of one that starts near 1."""
     tape = pool.tape
-    table = pool.tape.table
+    table = tape.table
     place = differentiate(machine, pool)
     if code == ANY_JOIN:
         choices = (ADD, ADD, ADD, MUL, MUL, DIV, DIV, EXP, IF, IF)
@@ -308,7 +314,7 @@ def _bent_monomial(machine: MachineState, pool: RegressionPool, out: Floats) -> 
 def nest(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     """Multiply the subtree at the cursor by a function of a monomial, for what no powers of the inputs can do."""
     tape = pool.tape
-    table = pool.tape.table
+    table = tape.table
     place = differentiate(machine, pool)
     if place < 0 or not pool.leaf_count:
         return FAILED
@@ -337,7 +343,7 @@ def nest(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
 def shift(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     """Add a constant to the subtree at the cursor, to its reciprocal, or to its square."""
     tape = pool.tape
-    table = pool.tape.table
+    table = tape.table
     place = differentiate(machine, pool)
     if place < 0:
         return FAILED
@@ -375,7 +381,7 @@ def _error_with(pool: RegressionPool, place: int, values: Floats, factor: float,
 def prune(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
     """Under the cursor, replace the part that matters least per node by its mean or by a line of an argument."""
     tape = pool.tape
-    table = pool.tape.table
+    table = tape.table
     first = differentiate(machine, pool)
     if first < 0:
         return FAILED
@@ -396,7 +402,9 @@ def prune(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
             else:
                 other = SPARE
             code = tape.codes[place]
-            if code == NUMBER or (tape.codes[other] == NUMBER if other != SPARE else side >= 0):
+            if code == NUMBER:
+                continue
+            if side >= 0 and (other == SPARE or tape.codes[other] == NUMBER):
                 continue
             values = tape.values[other] if side >= 0 else ones
             factor = 1.0
@@ -405,11 +413,11 @@ def prune(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
                 continue
             if side < 0 or (code > DIV and has(table, NUMBER) and not is_exponent(tape, other)):
                 factor, offset = _matching_line(pool, place, values, side >= 0 and code != IF)
-            factor *= -1 if code == SUB and side == 1 else 1
+            if code == SUB and side == 1:
+                factor *= -1
             saved = size_of(table.store, tape.nodes[place]) - size_of(table.store, tape.nodes[other])
-            loss = (_error_with(pool, place, values, factor, offset) - error) / (
-                saved + (code >= FIRST_COLUMN)
-            )
+            added_error = _error_with(pool, place, values, factor, offset) - error
+            loss = added_error / (saved + (code >= FIRST_COLUMN))
             # Chance lets the same parent have different children.
             loss *= 0.1 + draw_fraction(machine.stream)
             machine.probes += 1

@@ -185,7 +185,8 @@ def _offer_combination(pool: RegressionPool, stream: Stream, is_shape: bool) -> 
 @kernel
 def refill(pool: RegressionPool, roots: Ints, stream: Stream) -> None:
     store = pool.tape.table.store
-    pool.count = pool.leaf_count = 0
+    pool.count = 0
+    pool.leaf_count = 0
     for symbol in pool.leaves:
         _offer_tree(pool, make_leaf(store, symbol, 0.0))
     pool.leaf_count = pool.count

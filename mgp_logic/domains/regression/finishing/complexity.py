@@ -1,0 +1,66 @@
+"""What a finished formula is charged for: its constants, its terms and the nodes outside its linear part."""
+
+from typing import NamedTuple
+
+from mgp_logic.domains.regression.functions import ADD, COS, DIV, MUL, NEG, NUMBER, POW, SIN, SUB
+from mgp_logic.domains.regression.numerics.tape import SPARE, Tape
+
+
+class Complexity(NamedTuple):
+    """A formula is a sum of a linear part and other terms. Constants count if they were fitted."""
+
+    intercepts: float  # one of 1 counts for a little less
+    coefficients: int  # of the terms of that sum
+    bare_terms: int  # linear ones without a coefficient
+    other_nodes: int
+    other_constants: int
+
+
+def complexity_of(tape: Tape) -> Complexity:
+    """Count the parts of the formula that the tape holds."""
+    codes = tape.codes[: tape.length].tolist()
+    parents = tape.parents[: tape.length].tolist()
+    numbers = tape.numbers[: tape.length].tolist()
+    arguments = tape.arguments[: tape.length, :2].tolist()
+    intercepts = 0.0
+    coefficients = 0
+    bare_terms = 0
+    other_nodes = 0
+    other_constants = 0
+    # Whether a place is linear, and whether it is a factor of one of the sum's terms.
+    is_linear = {SPARE: True}
+    is_factor = {SPARE: True}
+    for place, code in enumerate(codes):
+        parent = parents[place]
+        above = codes[parent] if place else ADD
+        scales = code == MUL and NUMBER in (codes[each] for each in arguments[place])
+        is_leaf = code >= NUMBER
+        is_linear[place] = is_linear[parent] and (scales or is_leaf or code in (ADD, SUB, NEG))
+        is_factor[place] = is_linear[parent] or (is_factor[parent] and above in (MUL, DIV))
+        is_exponent = above == POW and place > parent + 1
+        is_term = is_linear[place] and above != MUL
+        if code == NUMBER and not _is_round(numbers[place], is_exponent):
+            if is_term:
+                intercepts += 1
+            elif is_factor[place]:
+                coefficients += 1
+            else:
+                other_constants += 1
+        elif is_term and code == NUMBER:
+            intercepts += 0.75
+        elif is_term and is_leaf:
+            bare_terms += 1
+        # A coefficient costs the same wherever it stands in its product.
+        is_coefficient = is_factor[place] and (scales or (code == NUMBER and above == MUL))
+        if not (is_linear[place] or is_coefficient):
+            other_nodes += 1
+        # A wave can mimic any curve for a while, and then turns back.
+        if code in (SIN, COS):
+            other_nodes += 1
+    return Complexity(intercepts, coefficients, bare_terms, other_nodes, other_constants)
+
+
+def _is_round(number: float, is_exponent: bool) -> bool:
+    if is_exponent:
+        return 2 * number % 1 == 0
+    return abs(number) in (0, 1)
