@@ -22,6 +22,13 @@ class Blame(Exception):
         self.place = place
 
 
+def place_and_cause(error: Exception) -> tuple[int, BaseException | None]:
+    """Which tree a failure is blamed on, and what went wrong. Where none is blamed, the first is."""
+    if isinstance(error, Blame):
+        return error.place, error.__cause__
+    return 0, error
+
+
 def checked(result: Any) -> Any:
     """A number as a float, or several as a new array. Raises `TypeError` for anything else."""
     if isinstance(result, float | int):

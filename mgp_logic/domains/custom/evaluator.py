@@ -10,11 +10,12 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import FloatTable, Ints, WordTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.domains.custom.calling import Blame, Caller, Fitness, described
+from mgp_logic.domains.custom.calling import Caller, Fitness, described, place_and_cause
 from mgp_logic.domains.custom.fitness_pool import FitnessPool
 from mgp_logic.domains.custom.held_out import Test
+from mgp_logic.domains.custom.noise import NoiseDetector
 from mgp_logic.domains.custom.pareto import ParetoFront
-from mgp_logic.domains.custom.sampling import Leader, Samples
+from mgp_logic.domains.custom.sampling import Leader, Samples, samples_needed
 from mgp_logic.domains.custom.scores import REJECTED, Score, Scores
 from mgp_logic.errors import FitnessError, Interrupted, MgpError
 from mgp_logic.evolution.settings import MAX_POPULATION
@@ -29,7 +30,7 @@ from mgp_logic.workers.jobs import Jobs
 # Single trees are scored in batches that take about this long, so that a slow function can be stopped.
 BATCH_SECONDS = 0.05
 MAX_BATCH = 512
-DEFAULT_SAMPLES = 20
+MAX_SHOWN_SIZE = 500
 
 
 class Scoring(NamedTuple):
@@ -60,14 +61,8 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
         if len(scoring.maximise) > 1:
             self._pareto = ParetoFront(store, len(scoring.maximise))
         self._is_solved = False
-        if scoring.noisy in (None, True):
-            needed = DEFAULT_SAMPLES
-        else:
-            needed = int(scoring.noisy or 1)
-        self._samples = Samples(self._scores, needed, scoring.goals is not None)
-        # While noise is neither declared nor seen: the best total with its tree, and the calls at its last check.
-        self._best: tuple[float, Term] | None = None
-        self._checked_at = 0
+        self._samples = Samples(self._scores, samples_needed(scoring.noisy), scoring.goals is not None)
+        self._noise = NoiseDetector(self._scores, self._samples)
         self._leader_root = np.empty(0, np.int32)
         # What a checkpoint says of trees is only that their calls were counted, since its scores may be stale.
         self._counted: set[int] = set()
@@ -91,24 +86,13 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
         if self._scores.is_full:
             self._scores.forget(self._digests(populations[0]["root"]))
             self._samples.forget_unscored()
-        if self._best and self._looks_for_noise and self.calls.count >= 2 * self._checked_at:
-            self._checked_at = self.calls.count
-            self._check_for_noise(*self._best)
+        if self._looks_for_noise:
+            self._noise.check_if_due(self.calls.count, self._paid_calls)
+            self.is_noisy = self._noise.has_seen_noise
 
     @property
     def _looks_for_noise(self) -> bool:
         return self.scoring.noisy is None and not (self.is_noisy or self._is_solved)
-
-    def _check_for_noise(self, total: float, tree: Term) -> bool:
-        """Score the tree again, and return whether it kept its total. A call that is lost shows no noise."""
-        (again,) = self._scores.of_results(self._paid_calls([tree]))
-        if math.isclose(again.total, total, abs_tol=1e-12):
-            return True
-        if math.isfinite(again.total):
-            self.is_noisy = True
-            # It is the answer only until a tree has all its samples.
-            self._samples.leader = Leader(tree, math.inf, again.total, 1)
-        return False
 
     def _digests(self, roots: Ints) -> list[int]:
         digests: list[int] = self.store.nodes["digest"][roots].tolist()
@@ -143,29 +127,45 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
         roots = np.array(list(due.values()), np.int32)
         begun = time.perf_counter()
         try:
-            (self._sample if self.is_noisy else self._score_once)(list(due), self._terms.terms(roots))
+            trees = self._terms.terms(roots)
+            if self.is_noisy:
+                self._sample(list(due), trees)
+            else:
+                self._score_once(list(due), trees)
         finally:
             if self._pareto:
-                scores = [known.get(each, REJECTED) if self._is_settled(each) else REJECTED for each in due]
+                scores = [self._settled_score(each) for each in due]
                 self._pareto.consider(roots, known.floats(scores))
         if self._pareto and self.is_noisy:
-            for digest, tree in zip(
-                self._digests(self._pareto.roots), self._terms.terms(self._pareto.roots), strict=True
-            ):
+            front = self._pareto.roots
+            for digest, tree in zip(self._digests(front), self._terms.terms(front), strict=True):
                 self._samples.measure(digest, tree, self._paid_calls)
         if not (self._pool.has_workers or self.scoring.batch):
-            quick = BATCH_SECONDS * len(due) / (time.perf_counter() - begun + 1e-9)
-            self.batch = max(1, min(int(quick), 4 * self.batch, MAX_BATCH))
+            in_time = BATCH_SECONDS * len(due) / (time.perf_counter() - begun + 1e-9)
+            self.batch = max(1, min(int(in_time), 4 * self.batch, MAX_BATCH))
+
+    def _settled_score(self, digest: int) -> Score:
+        if self._is_settled(digest):
+            return self._scores.get(digest, REJECTED)
+        return REJECTED
+
+    def _call_counts(self, digests: list[int]) -> Sequence[int]:
+        """The count of calls after each of these trees. One that was counted before a checkpoint is free."""
+        count = self.calls.count
+        if not self._counted:
+            return range(count + 1, count + len(digests) + 1)
+        is_new = [each not in self._counted for each in digests]
+        counts: list[int] = (count + np.cumsum(is_new)).tolist()
+        return counts
 
     def _score_once(self, digests: list[int], trees: list[Term]) -> None:
         """One call is held back while there may be a first solution to confirm."""
         calls = self.calls
         seeks = self.scoring.goals is not None and not self._is_solved
         confirms = seeks and self._looks_for_noise
-        counts: Sequence[int] = range(calls.count + 1, calls.count + len(trees) + 1)
-        if self._counted:
-            counts = (np.cumsum([each not in self._counted for each in digests]) + calls.count).tolist()
-        affordable = bisect.bisect(counts, calls.limit - (confirms and calls.left > 1))
+        counts = self._call_counts(digests)
+        held_back = 1 if confirms and calls.left > 1 else 0
+        affordable = bisect.bisect(counts, calls.limit - held_back)
         if not affordable:
             raise Interrupted
         results: list[Any] = []
@@ -177,7 +177,7 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
             if results:
                 calls.count = counts[len(results) - 1]
         if self._looks_for_noise:
-            self._note_best(scores, trees)
+            self._noise.note_best(scores, trees)
         goal = self._scores.goal
         if seeks:
             solutions = [place for place, score in enumerate(scores) if score.total <= goal]
@@ -186,7 +186,8 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
         if solutions and confirms:
             # Until it is confirmed, no solution has a score, whatever goes wrong.
             held = {digests[place]: self._scores.pop(digests[place]) for place in solutions}
-            if not self._check_for_noise(scores[solutions[0]].total, trees[solutions[0]]):
+            first = solutions[0]
+            if not self._noise.repeats(scores[first].total, trees[first], self._paid_calls):
                 self.is_noisy = True
                 self._sample(digests, trees)
                 return
@@ -196,13 +197,6 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
             calls.to_solution = counts[solutions[0]]
         if affordable < len(trees):
             self._score_once(digests[affordable:], trees[affordable:])
-
-    def _note_best(self, scores: list[Score], trees: list[Term]) -> None:
-        least = self._best[0] if self._best else math.inf
-        for score, tree in zip(scores, trees, strict=False):
-            if score.total < least:
-                least = score.total
-                self._best = least, tree
 
     def _is_settled(self, digest: int) -> bool:
         return not self.is_noisy or self._samples.is_settled(digest)
@@ -245,21 +239,17 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
             raise FitnessError(str(error)) from None
         except Exception as error:
             self._pool.close()
-            if isinstance(error, Blame):
-                place = error.place
-                cause = error.__cause__
-            else:
-                place = 0
-                cause = error
-            tree = trees[len(results) + place]
-            if tree.size <= 500:
-                text = self.scoring.language.format(tree)
-            else:
-                text = repr(tree)
-            message = f"the fitness function failed on {text}: {described(cause)}"
-            raise FitnessError(message, tree) from cause
+            blamed, cause = place_and_cause(error)
+            raise self._failure(trees[len(results) + blamed], cause) from cause
         finally:
             self.has_cases = (self._scores.width or 0) > 1
+
+    def _failure(self, tree: Term, cause: BaseException | None) -> FitnessError:
+        if tree.size <= MAX_SHOWN_SIZE:
+            text = self.scoring.language.format(tree)
+        else:
+            text = repr(tree)
+        return FitnessError(f"the fitness function failed on {text}: {described(cause)}", tree)
 
     def _scores_of(self, members: Members) -> list[Score]:
         return [self._scores.get(digest, REJECTED) for digest in self._digests(members["root"])]
@@ -296,9 +286,9 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
         signs = self._scores.signs
         if self._pareto:
             roots, rows = self._reported_front(self._pareto)
-            pareto = list(
-                zip(self.store.terms(roots), map(tuple, (rows * signs + 0.0).tolist()), strict=True)
-            )
+            # Adding zero turns -0.0 into 0.0.
+            objectives = (rows * signs + 0.0).tolist()
+            pareto = list(zip(self.store.terms(roots), map(tuple, objectives), strict=True))
             write = self.scoring.language.format
             details["pareto"] = [{"formula": write(term), "objectives": list(row)} for term, row in pareto]
         else:
@@ -318,10 +308,7 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
         """Under noise, only the trees that have been sampled afresh, with those means."""
         if not self.is_noisy:
             return pareto.roots, pareto.rows
-        digests = self._digests(pareto.roots)
-        fresh = self._samples.fresh_rows
-        rows = np.array([fresh[digest] for digest in digests if digest in fresh])
-        is_measured = np.array([digest in fresh for digest in digests], bool)
+        is_measured, rows = self._samples.measured(self._digests(pareto.roots))
         return pareto.roots[is_measured], rows.reshape(-1, pareto.rows.shape[1])
 
     def _total_of(self, champion: Champion) -> float:
@@ -339,7 +326,7 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
     def snapshot(self) -> Arrays:
         arrays: Arrays = {"digests": np.fromiter(self._counted.union(self._scores), np.uint64)}
         arrays["is_noisy"] = np.array(self.is_noisy)
-        arrays["checked_at"] = np.array(self._checked_at)
+        arrays["checked_at"] = np.array(self._noise.checked_at)
         leader = self._samples.leader
         if leader and len(self._leader_root):
             arrays["leader"] = self._leader_root
@@ -353,8 +340,9 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
     def restore(self, arrays: Arrays) -> None:
         self._counted = set(arrays["digests"].tolist())
         self._stale_front = arrays.get("pareto")
-        self.is_noisy |= bool(arrays.get("is_noisy")) and self.scoring.noisy is None
-        self._checked_at = int(arrays.get("checked_at", 0))
+        if self.scoring.noisy is None and arrays.get("is_noisy"):
+            self.is_noisy = True
+        self._noise.checked_at = int(arrays.get("checked_at", 0))
         if self.is_noisy and "leader" in arrays:
             self._restore_samples(arrays)
 
@@ -378,6 +366,5 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
             self._stale_front = None
             self._pareto.roots = arrays["pareto"]
             self._pareto.rows = arrays["pareto_rows"]
-            self._samples.fresh_rows = dict(
-                zip(self._digests(arrays["fresh_pareto"]), arrays["fresh_rows"], strict=True)
-            )
+            digests = self._digests(arrays["fresh_pareto"])
+            self._samples.fresh_rows = dict(zip(digests, arrays["fresh_rows"], strict=True))

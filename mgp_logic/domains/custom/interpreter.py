@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from mgp_logic.domains.custom.arguments import is_count, language_from
 from mgp_logic.domains.custom.closures import CompiledTree, Compiler
@@ -12,6 +12,14 @@ from mgp_logic.languages.language import Language
 from mgp_logic.terms.term import Term
 
 _DEEPEST_RECURSION = 100
+
+
+class _Latest(NamedTuple):
+    """The tree that was compiled last, since a fitness runs one tree on many cases in a row."""
+
+    tree: Term
+    inputs: set[str]
+    program: CompiledTree
 
 
 class Interpreter:
@@ -59,7 +67,7 @@ class Interpreter:
         self._values: dict[int, tuple[Any, Term]] = {}
         self._compiler: Compiler | None = None
         # A tree is mostly run on one case after another, and need not be looked up and checked for each.
-        self._latest: tuple[Term, Any, CompiledTree] | None = None
+        self._latest: _Latest | None = None
 
     def __call__(self, tree: Term, /, **inputs: Any) -> Any:
         """The tree's value, where each of the `inputs` is the value of the leaf of that name.
@@ -70,10 +78,11 @@ class Interpreter:
         """
         if inputs or self._scopes or self._lazy:
             latest = self._latest
-            if not (latest and latest[0] is tree and latest[1] == inputs.keys()):
+            if not (latest and latest.tree is tree and latest.inputs == inputs.keys()):
                 program = self._program(tree, inputs)
-                latest = self._latest = tree, set(inputs), program
-            return latest[2](inputs)
+                latest = _Latest(tree, set(inputs), program)
+                self._latest = latest
+            return latest.program(inputs)
         if len(self._values) > self.remember:
             self._forget()
         if tree.depth > _DEEPEST_RECURSION:

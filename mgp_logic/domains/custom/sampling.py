@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats
+from mgp_logic.compiled.arrays import Flags, Floats, FloatTable
 from mgp_logic.domains.custom.scores import Score, Scores
 from mgp_logic.terms.term import Term
 
@@ -14,6 +14,7 @@ from mgp_logic.terms.term import Term
 Call = Callable[[list[Term]], list[Any]]
 # Means that differ by more than this come from different functions.
 MOST_STANDARD_ERRORS = 5
+DEFAULT_SAMPLES = 20
 
 
 class Leader(NamedTuple):
@@ -32,6 +33,13 @@ class Leader(NamedTuple):
     fresh_count: int
 
 
+def samples_needed(noisy: bool | int | None) -> int:
+    """How many samples settle a score, given a problem's `noisy`."""
+    if noisy in (None, True):
+        return DEFAULT_SAMPLES
+    return int(noisy or 1)
+
+
 class Samples:
     """The samples of each tree so far. `needed` samples settle a tree's score."""
 
@@ -48,7 +56,8 @@ class Samples:
         return self.leader is not None and self.leader.total <= self._goal
 
     def is_settled(self, digest: int) -> bool:
-        return self._sums.get(digest, (0,))[0] >= self.needed
+        count, _ = self._sums.get(digest, (0, 0.0))
+        return count >= self.needed
 
     def forget_unscored(self) -> None:
         self._sums = {digest: each for digest, each in self._sums.items() if digest in self._scores}
@@ -80,11 +89,16 @@ class Samples:
         if digest not in self.fresh_rows:
             self.fresh_rows[digest] = self._scores.floats([self._fresh_score(tree, call)])[0]
 
+    def measured(self, digests: list[int]) -> tuple[Flags, FloatTable]:
+        """Which of these trees have been sampled afresh, and their rows."""
+        is_measured = np.array([digest in self.fresh_rows for digest in digests], bool)
+        rows = np.array([self.fresh_rows[digest] for digest in digests if digest in self.fresh_rows])
+        return is_measured, rows
+
     def still_scores_so(self, leader: Leader, call: Call) -> bool:
         """Whether new samples of a saved leader agree with those that it has."""
-        totals = np.array(
-            [score.total for score in self._scores.of_results(call([leader.tree] * self.needed))]
-        )
+        scores = self._scores.of_results(call([leader.tree] * self.needed))
+        totals = np.array([score.total for score in scores])
         if len(totals) < 2 or not np.isfinite(totals).all():
             return False
         standard_error = totals.std(ddof=1) * math.sqrt(1 / len(totals) + 1 / leader.fresh_count)

@@ -63,7 +63,9 @@ class Scores(dict[int, Score]):
         if not tables:
             return self._of_totals(np.array(results) * sign)
         table = np.array(tables)
-        scores = iter(self._of_table(table if (self.signs > 0).all() else table * self.signs))
+        if not (self.signs > 0).all():
+            table = table * self.signs
+        scores = iter(self._of_table(table))
         if len(tables) == len(results):
             return list(scores)
         return [_not_finite(each * sign) if type(each) is float else next(scores) for each in results]
@@ -89,9 +91,9 @@ class Scores(dict[int, Score]):
         else:
             rows = _rows(np.add(table, 0.0, dtype=np.float64))
         if 0 < are_bits.sum() < len(rows):
-            rows = [
-                bits if fits else row for bits, fits, row in zip(_packed(ones), are_bits, rows, strict=True)
-            ]
+            packed = _packed(ones)
+            for place in np.flatnonzero(are_bits).tolist():
+                rows[place] = packed[place]
         return [
             self._shared.get(cases) or self._share(cases, Score(total, _hashed(cases), cases))
             for total, cases in zip(totals, rows, strict=True)
