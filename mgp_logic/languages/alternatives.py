@@ -71,9 +71,21 @@ def _word(pattern: Pattern) -> Word:
 
 def _fixed(piece: Word | str) -> Word | str:
     """A pattern that matches one text is that text."""
-    if isinstance(piece, Word) and piece.pattern and len(texts := texts_of(piece.pattern) or []) == 1:
-        return literal(texts[0], "i" * piece.pattern.startswith("(?i"))
-    return piece
+    if not isinstance(piece, Word) or not piece.pattern:
+        return piece
+    texts = texts_of(piece.pattern)
+    if texts is None or len(texts) != 1:
+        return piece
+    flags = "i" if piece.pattern.startswith("(?i") else ""
+    return literal(texts[0], flags)
+
+
+def _saved_name(rule: str, number: int) -> str:
+    """Inlined rules and a template's instances get names under which they can be saved."""
+    if not rule.startswith("_") and "{" not in rule:
+        return rule
+    stem, _, _ = rule.partition("{")
+    return f"{stem.lstrip('_')}_{number}_"
 
 
 def _slots(pieces: Pieces) -> list[int]:
@@ -97,11 +109,7 @@ class RuleReader:
         grouped: dict[str, list[Rule]] = defaultdict(list)
         for rule in compiled:
             grouped[str(rule.origin.name)].append(rule)
-        # Inlined rules and a template's instances get names under which they can be saved.
-        self.names = {
-            name: f"{name.partition('{')[0].lstrip('_')}_{number}_" if re.search("^_|{", name) else name
-            for number, name in enumerate(grouped)
-        }
+        self.names = {name: _saved_name(name, number) for number, name in enumerate(grouped)}
         self.priorities = {self.names[name]: group[0].options.priority for name, group in grouped.items()}
         made = {
             name: [self._alternative(rule, len(group) == 1) for rule in group]
@@ -217,7 +225,8 @@ class RuleReader:
         for alternatives in rules.values():
             for number, each in enumerate(alternatives):
                 if each.symbol == INPUT and each.pieces in self._fixed_inputs:
-                    leaves[leaf := leaf_name(self._fixed_inputs[each.pieces], taken)] = None
+                    leaf = leaf_name(self._fixed_inputs[each.pieces], taken)
+                    leaves[leaf] = None
                     alternatives[number] = each._replace(symbol=Symbol(leaf, 0))
         return tuple(leaves)
 
@@ -233,11 +242,12 @@ class RuleReader:
             name = each.symbol.name
             texts = [piece.text.strip() if isinstance(piece, Word) else "" for piece in each.pieces]
             # What stock Lark keeps in its tree: tokens, children, and a None for each `[...]` that is absent.
-            kept = [
-                text if part.is_term else "@"
-                for part, text in zip(rule.expansion, texts, strict=True)
-                if not part.is_term or (text and not getattr(part, "filter_out", False))
-            ]
+            kept = []
+            for part, text in zip(rule.expansion, texts, strict=True):
+                if not part.is_term:
+                    kept.append("@")
+                elif text and not getattr(part, "filter_out", False):
+                    kept.append(text)
             gaps = _gaps(rule)
             words = _PUNCTUATION.sub("", "".join(texts))
             source = rule.alias or origin.partition("{")[0]
@@ -299,12 +309,12 @@ def _constant(name: str, pieces: Pieces, at: int) -> Alternative:
 
 def _join_numbers(alternatives: list[Alternative]) -> list[Alternative]:
     """`constant: "1" | "2"` is one constant with two values, and weighs as much as its alternatives."""
-    listed = {
-        at: values
-        for at, each in enumerate(alternatives)
-        if each.symbol and each.symbol == CONSTANT and len(each.pieces) == 1
-        if isinstance(values := values_of(each.symbol), Choices)
-    }
+    listed: dict[int, Choices] = {}
+    for at, each in enumerate(alternatives):
+        if each.symbol and each.symbol == CONSTANT and len(each.pieces) == 1:
+            values = values_of(each.symbol)
+            if isinstance(values, Choices):
+                listed[at] = values
     if len(listed) < 2:
         return alternatives
     texts = dict.fromkeys(text for values in listed.values() for text in values.texts)

@@ -46,13 +46,17 @@ def check_printable(syntax: Syntax) -> None:
 def check_constants(syntax: Syntax) -> None:
     """Refuse a constant whose text could also be that of another leaf in the same place."""
     leaves = [each for each in syntax.alternatives() if each.symbol and not each.children]
-    clashes = {
-        (own, other): text
-        for own in dict.fromkeys(each for each in leaves if each.symbol and each.symbol.valued)
-        for other in dict.fromkeys(leaves)
-        if other.symbol not in (own.symbol, INPUT) and (text := _shared_text(own, other))
-    }
-    for rule, reached in syntax.named_alone().items() if clashes else ():
+    distinct = dict.fromkeys(leaves)
+    constants = [each for each in distinct if each.symbol and each.symbol.valued]
+    clashes = {}
+    for own, other in itertools.product(constants, distinct):
+        if other.symbol not in (own.symbol, INPUT):
+            shared = _shared_text(own, other)
+            if shared:
+                clashes[own, other] = shared
+    if not clashes:
+        return
+    for rule, reached in syntax.named_alone().items():
         here = {each for name in reached for each in syntax.rules[name]}
         for (own, other), text in clashes.items():
             if own in here and other in here and own.symbol and other.symbol:

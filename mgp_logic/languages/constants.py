@@ -110,7 +110,8 @@ class Numbers:
 
     def read(self, text: str) -> float | None:
         with contextlib.suppress(ValueError):
-            if math.isfinite(number := float(text.strip('"'))) and number in self:
+            number = float(text.strip('"'))
+            if math.isfinite(number) and number in self:
                 return self.to_value(number)
         return None
 
@@ -201,7 +202,8 @@ class Choices:
     def __str__(self) -> str:
         texts = list(self._texts.values())
         if texts:
-            return f"one of {', '.join(texts[:12])}{', ...' * (len(texts) > 12)}"
+            more = ", ..." if len(texts) > 12 else ""
+            return f"one of {', '.join(texts[:12])}{more}"
         return "given in Python"
 
     def __repr__(self) -> str:
@@ -369,14 +371,16 @@ def _draws(sampler: Callable[..., Any]) -> list[Any]:
     except ValueError:
         parameters = []
     wants_generator = any(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+    arguments = [generator] if wants_generator else []
     # A sampler without a parameter draws from the global generators, which are put back as they were.
-    states = random.getstate(), np.random.get_state()
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
     random.seed(0)
     np.random.seed(0)
     try:
-        return [_plain(sampler(generator) if wants_generator else sampler()) for _ in range(SAMPLER_DRAWS)]
+        return [_plain(sampler(*arguments)) for _ in range(SAMPLER_DRAWS)]
     except Exception as error:
         raise InputError(f"has a sampler that failed: {type(error).__name__}: {error}") from error
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

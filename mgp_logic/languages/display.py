@@ -24,18 +24,20 @@ def _number(value: float) -> str:
 
 
 def as_text(parts: Parts) -> str:
-    return "\n\n".join(
-        part
-        if isinstance(part, str)
-        else part.to_string(index=False, float_format=_number, na_rep="", max_rows=MAX_ROWS)
-        for part in parts
-    )
+    blocks = []
+    for part in parts:
+        if isinstance(part, str):
+            blocks.append(part)
+        else:
+            blocks.append(part.to_string(index=False, float_format=_number, na_rep="", max_rows=MAX_ROWS))
+    return "\n\n".join(blocks)
 
 
 def as_html(parts: Parts) -> str:
-    return "\n".join(
-        f'<p style="white-space: pre-wrap">{html.escape(part)}</p>'
-        if isinstance(part, str)
-        else part.to_html(index=False, float_format=_number, na_rep="", max_rows=MAX_ROWS)
-        for part in parts
-    )
+    blocks = []
+    for part in parts:
+        if isinstance(part, str):
+            blocks.append(f'<p style="white-space: pre-wrap">{html.escape(part)}</p>')
+        else:
+            blocks.append(part.to_html(index=False, float_format=_number, na_rep="", max_rows=MAX_ROWS))
+    return "\n".join(blocks)

@@ -143,7 +143,7 @@ def _check_plain_productions(trees: Mapping[str, Any]) -> None:
             elif alias or len(below) != 1 or len(tree.children) == 1:
                 own[rule].append(numbers.setdefault((alias or rule, *below), len(numbers)))
     shapes = list(numbers)
-    sorts = ["start"] * ("start" in trees)
+    sorts = ["start"] if "start" in trees else []
     total = 0
     known = set(sorts)
     for sort in sorts:
@@ -154,6 +154,10 @@ def _check_plain_productions(trees: Mapping[str, Any]) -> None:
             seen |= passed[rule]
         found = {number for rule in reached for number in own[rule]}
         # A rule that only names another is not a sort of its own.
-        check_production_count(sort, total := total + len(found) * (len(trees[sort].children) > 1))
-        sorts += (fresh := sorted({child for number in found for child in shapes[number][1:]} - known))
+        if len(trees[sort].children) > 1:
+            total += len(found)
+        check_production_count(sort, total)
+        children = {child for number in found for child in shapes[number][1:]}
+        fresh = sorted(children - known)
+        sorts += fresh
         known.update(fresh)

@@ -16,19 +16,20 @@ from mgp_logic.languages.checks import check_constants
 from mgp_logic.languages.constants import Values, constant, values_given, values_of
 from mgp_logic.languages.guards import RuleError
 from mgp_logic.languages.loading import MAX_MEGABYTES, read_grammar, shipped_grammars
+from mgp_logic.languages.membership import SortChecker
 from mgp_logic.languages.parsing import Parser
 from mgp_logic.languages.placeholders import (
     bind_constants,
     bind_inputs,
     bind_symbols,
     listed_inputs,
-    text_for,
 )
 from mgp_logic.languages.printing import Printer
 from mgp_logic.languages.productions import Production, TreeGrammar
+from mgp_logic.languages.restricting import reached_from, without_symbols
 from mgp_logic.languages.saving import write_lark
 from mgp_logic.languages.scopes import free_variables, split_by_scope, variables_of
-from mgp_logic.languages.syntax import INPUT, Scopes, Syntax, Word, productive, reachable
+from mgp_logic.languages.syntax import INPUT, Scopes, Syntax, Word
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol, Term
 
@@ -74,21 +75,22 @@ class Language(TreeGrammar):
         source: str | None = None,
     ):
         """Use `load` or `from_text`."""
-        written = kept = _reached(syntax.start, productions)
+        written = reached_from(syntax.start, productions)
+        kept = written
         if syntax.scopes:
             originals = split_by_scope(syntax.start, written, syntax.scopes, name)
-            kept = _reached(syntax.start, originals)
+            kept = reached_from(syntax.start, originals)
             copied = {originals[each] for each in kept}
-            written = _reached(syntax.start, [each for each in written if each in copied])
+            written = reached_from(syntax.start, [each for each in written if each in copied])
         symbols = dict.fromkeys(each.symbol for each in kept)
-        leaves = set(syntax.inputs)
+        leaves = {Symbol(name, 0) for name in syntax.inputs}
         vars(self).update(
             name=name,
             start=syntax.start,
             sorts=tuple(dict.fromkeys(each.sort for each in kept)),
             productions=kept,
             symbols=tuple(symbols),
-            inputs={input_name(s.name): s for s in symbols if s.name in leaves and s == (s.name, 0, False)},
+            inputs={input_name(symbol.name): symbol for symbol in symbols if symbol in leaves},
             constants={symbol.name: values_of(symbol) for symbol in symbols if symbol.valued},
             unreachable_rules=tuple(unreachable),
             scopes=syntax.scopes,
@@ -156,20 +158,20 @@ class Language(TreeGrammar):
         >>> Language.load("deductive").format_pattern(Term("up1", [Term("A")]), ["A"])
         'up1(A)'
         """
-        return self._write(term, self._written_sorts, holes)
+        return self._write(term, self._checker.sorts, holes)
 
     def _write(self, term: Term, wanted: Sequence[str], holes: Collection[str]) -> str:
-        sorts = self._sorts_within(term, holes)
+        sorts = self._checker.sorts_within(term, holes)
         sort = next((each for each in wanted if each in sorts[id(term)]), None)
         if sort is None:
-            misfit = next((each for each in term.subterms() if not sorts[id(each)]), term)
-            raise InputError(f"{misfit!r} does not fit {self.name}, so that language cannot write the tree")
-        return self._printer.write(term, sort, self._symbol_of, sorts, holes)
+            stray = next((each for each in term.subterms() if not sorts[id(each)]), term)
+            raise InputError(f"{stray!r} does not fit {self.name}, so that language cannot write the tree")
+        return self._printer.write(term, sort, self._checker.symbol_of, sorts, holes)
 
     def __contains__(self, term: object) -> bool:
         if not isinstance(term, Term) or free_variables(term, self.scopes):
             return False
-        return self.start in self._sorts_within(term)[id(term)]
+        return self.start in self._checker.sorts_within(term)[id(term)]
 
     def sample(
         self,
@@ -195,7 +197,9 @@ class Language(TreeGrammar):
         # Late, because it loads the compiler.
         from mgp_logic.languages.sampling import sample
 
-        return sample(self, count, seed, method or ("grow" if size is None else "size"), depth, size)
+        if not method:
+            method = "grow" if size is None else "size"
+        return sample(self, count, seed, method, depth, size)
 
     def without(self, *primitives: str) -> "Language":
         """The language less these primitives, and less whatever needs them. The rest keep their weights.
@@ -204,29 +208,17 @@ class Language(TreeGrammar):
             InputError: If a primitive is unknown, or no tree is left.
         """
         gone = self._named(primitives)
-        return self._less(gone, f"{self.name} without {', '.join(primitives)}" if gone else self.name)
+        name = f"{self.name} without {', '.join(primitives)}" if gone else self.name
+        return self._less(gone, name)
 
     def _less(self, gone: set[Symbol], name: str) -> "Language":
-        left = [each for each in self._written if each.symbol not in gone]
-        rules = {
-            rule: [each for each in alternatives if each.symbol not in gone]
-            for rule, alternatives in self._syntax.rules.items()
-        }
-        finite = productive((rule, each.children) for rule in rules for each in rules[rule])
-        if self.start not in finite:
-            raise InputError(f"{name} has no tree; keep a leaf")
-        kept = {rule: tuple(e for e in rules[rule] if finite.issuperset(e.children)) for rule in rules}
-        syntax = self._syntax._replace(rules={rule: kept[rule] for rule in reachable(self.start, kept)})
-        return Language(name, syntax, (each for each in left if finite.issuperset(each.children)))
+        return Language(name, *without_symbols(self._syntax, self._written, gone, name))
 
     def only(self, *primitives: str) -> "Language":
         """The language of these primitives, with its inputs, constants and variables."""
-        kept = self._named(primitives) | {
-            INPUT,
-            *self.inputs.values(),
-            *variables_of(self.scopes),
-            *(s for s in self.symbols if s.valued),
-        }
+        constants = [each for each in self.symbols if each.valued]
+        leaves = {INPUT, *self.inputs.values(), *variables_of(self.scopes), *constants}
+        kept = self._named(primitives) | leaves
         return self._less(set(self.symbols) - kept, f"{self.name} with only {', '.join(primitives)}")
 
     def reweighted(self, weights: Mapping[str, float] | None = None, /, **named: float) -> "Language":
@@ -243,13 +235,15 @@ class Language(TreeGrammar):
             if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
                 raise InputError(f"the weight of {primitive} is {weight!r}; give a number, 0 or above")
             new.update(dict.fromkeys(self._named([primitive]), float(weight)))
+        productions = []
+        for each in self._written:
+            if each.symbol in new:
+                scale = self._syntax.scales.get(each.unweighted, 1)
+                each = each._replace(weight=new[each.symbol] * scale)
+            productions.append(each)
         changes = ", ".join(f"{primitive}={float(weight):g}" for primitive, weight in wanted.items())
-        scales = self._syntax.scales
-        productions = (
-            each._replace(weight=new[each.symbol] * scales.get(each[:3], 1)) if each.symbol in new else each
-            for each in self._written
-        )
-        return Language(f"{self.name} with {changes}" if wanted else self.name, self._syntax, productions)
+        name = f"{self.name} with {changes}" if wanted else self.name
+        return Language(name, self._syntax, productions)
 
     def renamed(self, name: str) -> "Language":
         """The same language under another name."""
@@ -276,10 +270,11 @@ class Language(TreeGrammar):
                 )
         absent = {name: self.inputs[name] for name in sorted(self.inputs.keys() - names)}
         gone = {leaf for leaf in absent.values() if leaf.name in self._syntax.optional}
+        strangers = [name for name, leaf in absent.items() if leaf not in gone]
         if INPUT in self.symbols:
             new = [name for name in names if name not in self.inputs]
             language = Language(self.name, *bind_inputs(self._syntax, self._written, new))
-        elif strangers := [name for name, leaf in absent.items() if leaf not in gone]:
+        elif strangers:
             raise InputError(f"{self.name} names an {unknown('input', strangers[0], names)}")
         elif gone:
             language = self
@@ -327,7 +322,6 @@ class Language(TreeGrammar):
 
         Every argument of a new function is of the sort of the placeholder's one argument.
         """
-
         return Language(self.name, *bind_symbols(self._syntax, self._written, placeholders))
 
     def to_lark(self) -> str:
@@ -381,7 +375,7 @@ class Language(TreeGrammar):
         """How each leaf is written, if it is no constant."""
         texts: dict[Symbol, str] = {}
         for each in self._syntax.alternatives():
-            if each.symbol in self._by_symbol and not each.children and not each.symbol.valued:
+            if each.symbol in self._checker.by_symbol and not each.children and not each.symbol.valued:
                 words = [piece.text for piece in each.pieces if isinstance(piece, Word)]
                 texts.setdefault(each.symbol, "".join(words))
         return texts
@@ -395,46 +389,8 @@ class Language(TreeGrammar):
         return Printer(self._syntax, self._written, self._parser)
 
     @functools.cached_property
-    def _by_symbol(self) -> dict[Symbol, list[Production]]:
-        grouped: dict[Symbol, list[Production]] = {}
-        for each in self._written:
-            grouped.setdefault(each.symbol, []).append(each)
-        return grouped
-
-    @functools.cached_property
-    def _written_sorts(self) -> list[str]:
-        return list(dict.fromkeys(each.sort for each in self._written))
-
-    def _symbol_of(self, term: Term) -> Symbol:
-        """Until inputs are named, any leaf that the language does not know, but could write, is one."""
-        symbol = term.symbol
-        if symbol.arity or symbol.valued or symbol in self._by_symbol or INPUT not in self._by_symbol:
-            return symbol
-        terminals = (each.terminal for each in self._syntax.alternatives() if each.symbol == INPUT)
-        if any(text_for(term.name, each, set()) for each in terminals):
-            return INPUT
-        return symbol
-
-    def _sorts_within(self, root: Term, holes: Collection[str] = ()) -> dict[int, frozenset[str]]:
-        """The sorts of each subterm, by its id."""
-        sorts: dict[int, frozenset[str]] = {}
-        known: dict[tuple[Any, ...], frozenset[str]] = {
-            (Symbol(name, 0),): frozenset(self._written_sorts) for name in holes
-        }
-        for term in root.subterms():
-            if term.name in holes:
-                symbol = term.symbol
-            else:
-                symbol = self._symbol_of(term)
-            below = [sorts[id(child)] for child in term.children]
-            key = (symbol, *below)
-            if key not in known:
-                options = self._by_symbol.get(symbol, ())
-                fitting = (p for p in options if all(map(frozenset.__contains__, below, p.children)))
-                known[key] = frozenset(each.sort for each in fitting)
-            is_stray = symbol.valued and term.value not in self.constants.get(term.name, ())
-            sorts[id(term)] = frozenset() if is_stray else known[key]
-        return sorts
+    def _checker(self) -> SortChecker:
+        return SortChecker(self._syntax, self._written, self.constants)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Language never changes; its methods return a new one")
@@ -442,9 +398,10 @@ class Language(TreeGrammar):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Language):
             return NotImplemented
-        return self is other or all(
-            getattr(self, part) == getattr(other, part) for part in ("productions", "_syntax", "constants")
-        )
+        if self is other:
+            return True
+        same_trees = self.productions == other.productions and self.constants == other.constants
+        return same_trees and self._syntax == other._syntax
 
     def __hash__(self) -> int:
         return self._hash
@@ -464,14 +421,6 @@ class Language(TreeGrammar):
 
     def __repr__(self) -> str:
         return f"<Language {self.name}: {' '.join(dict.fromkeys(s.name for s in self.symbols[:40]))}>"
-
-
-def _reached(start: str, productions: Iterable[Production]) -> tuple[Production, ...]:
-    """Those of the sorts that the start reaches, sort by sort."""
-    by_sort: dict[str, list[Production]] = {}
-    for each in productions:
-        by_sort.setdefault(each.sort, []).append(each)
-    return tuple(each for sort in reachable(start, by_sort) for each in by_sort[sort])
 
 
 def _read(text: str, name: str, source: str) -> Language:

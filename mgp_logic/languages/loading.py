@@ -155,7 +155,8 @@ class _Reader:
         check_input_weights(closures)
         check_weights(used, rule_reader.priorities, closures)
         scales = {each: scale for closure in closures for each, scale in closure.productions().items()}
-        syntax = syntax._replace(scales={each[:3]: scale for each, scale in scales.items() if scale != 1})
+        scaled = {each.unweighted: scale for each, scale in scales.items() if scale != 1}
+        syntax = syntax._replace(scales=scaled)
         unused = (name for name in defined if rule_reader.names.get(name) not in used)
         return Reading(syntax, list(scales), tuple(map(self.plain, unused)))
 
@@ -169,12 +170,10 @@ def _merge_synonyms(rules: RuleTable) -> tuple[str, dict[str, tuple[Alternative,
         return rule
 
     meanings = {rule: meaning(rule) for rule in rules}
-    merged = {
-        rule: tuple(
-            each._replace(pieces=tuple(meanings[p] if isinstance(p, str) else p for p in each.pieces))
-            for each in alternatives
-        )
-        for rule, alternatives in rules.items()
-        if meanings[rule] == rule
-    }
+
+    def renamed(alternative: Alternative) -> Alternative:
+        pieces = (meanings[piece] if isinstance(piece, str) else piece for piece in alternative.pieces)
+        return alternative._replace(pieces=tuple(pieces))
+
+    merged = {rule: tuple(map(renamed, rules[rule])) for rule in rules if meanings[rule] == rule}
     return meanings["start"], merged

@@ -39,7 +39,12 @@ def _parser_names(syntax: Syntax, reach: dict[str, list[str]]) -> dict[str, str]
                 user = names[rule]
             for child in each.children:
                 users.setdefault(names[child], set()).update({user} - {names[child]})
-    hosts = {name: user for name, found in users.items() for user in found if user and len(found) == 1}
+    hosts = {}
+    for name, found in users.items():
+        if len(found) == 1:
+            (user,) = found
+            if user:
+                hosts[name] = user
     for rule in names:
         while names[rule] in hosts:
             names[rule] = hosts[names[rule]]
@@ -200,9 +205,11 @@ class Parser:
                     f"{word[:40]} is not a value of {symbol.name} in {self.name}; it must be {values}"
                 )
             return Term(symbol.name, value=value)
-        if symbol == INPUT and (word := _token(tree, alternative)) != INPUT.name:
+        if symbol == INPUT:
+            word = _token(tree, alternative)
             try:
-                return Term(leaf_name(input_name(word), self.leaves))
+                if word != INPUT.name:
+                    return Term(leaf_name(input_name(word), self.leaves))
             except ValueError:
                 raise InputError(f"the name {word} has a bad escape; write \\\\ for a backslash") from None
         return Term(symbol.name, children)

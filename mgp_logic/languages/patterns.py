@@ -4,7 +4,9 @@ import itertools
 import math
 import re
 import string
-from re import _parser  # Python has no public parser of its patterns
+
+# Python has no public parser of its patterns, and those of libraries refuse lookarounds that Lark's terminals have.
+from re import _parser
 from typing import Any
 
 MAX_TEXTS = 10_000

@@ -1,8 +1,9 @@
 """Filling in what a grammar leaves open: a problem's inputs, its constants' values, and a target's symbols."""
 
+import itertools
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from mgp_logic.languages.constants import ANY_NUMBER, Choices, values_of
 from mgp_logic.languages.patterns import examples_of, texts_of
@@ -17,11 +18,10 @@ def placeholder(terminal: Word) -> Word:
     """A terminal for identifiers stands for every name. Any other stands for the names that it matches."""
     if all(re.fullmatch(terminal.pattern, name) for name in (INPUT.name, "a", "Z", "unit_price_2")):
         return Word(INPUT.name, ANY_NAME, terminal.pattern)
-    if re.fullmatch(terminal.pattern, INPUT.name):
-        examples = []
-    else:
-        examples = examples_of(terminal.pattern)
-    return terminal._replace(text=next(iter(examples), INPUT.name))
+    text = INPUT.name
+    if not re.fullmatch(terminal.pattern, text):
+        text = next(iter(examples_of(terminal.pattern)), text)
+    return terminal._replace(text=text)
 
 
 def text_for(leaf: str, terminal: Word, reserved: set[str]) -> str | None:
@@ -49,6 +49,16 @@ def listed_inputs(syntax: Syntax) -> list[str] | None:
     return list(dict.fromkeys(names)) or None
 
 
+def _substituted(
+    syntax: Syntax, replacements: Callable[[Alternative], list[Alternative]]
+) -> dict[str, tuple[Alternative, ...]]:
+    """The rules, with each alternative's replacements in its place."""
+    rules = {}
+    for rule, alternatives in syntax.rules.items():
+        rules[rule] = tuple(itertools.chain.from_iterable(map(replacements, alternatives)))
+    return rules
+
+
 def bind_inputs(
     syntax: Syntax, productions: Sequence[Production], names: Sequence[str]
 ) -> tuple[Syntax, list[Production]]:
@@ -60,11 +70,16 @@ def bind_inputs(
     reserved = syntax.keywords().union(*(each.texts for each in kinds if isinstance(each, Choices)))
 
     def spelt(old: Alternative) -> list[Alternative]:
-        return [
-            Alternative(leaf, tuple(literal(text) if p == old.terminal else p for p in old.pieces))
-            for leaf in (leaves if old.symbol == INPUT else ())
-            if (text := text_for(leaf.name, old.terminal, reserved)) is not None
-        ]
+        """The alternatives of the inputs that this one stands for."""
+        if old.symbol != INPUT:
+            return []
+        alternatives = []
+        for leaf in leaves:
+            text = text_for(leaf.name, old.terminal, reserved)
+            if text is not None:
+                pieces = (literal(text) if piece == old.terminal else piece for piece in old.pieces)
+                alternatives.append(Alternative(leaf, tuple(pieces)))
+        return alternatives
 
     def leaves_of(sort: str) -> list[Symbol]:
         closure = Closure(syntax, sort)
@@ -74,14 +89,12 @@ def bind_inputs(
     bound = []
     scales = dict(syntax.scales)
     for each in productions:
-        for leaf in leaves_of(each.sort) if each.symbol == INPUT else ():
-            bound.append(each._replace(symbol=leaf))
-            scales[each.sort, leaf, ()] = scales.get(each[:3], 1.0)
+        if each.symbol == INPUT:
+            for leaf in leaves_of(each.sort):
+                bound.append(each._replace(symbol=leaf))
+                scales[each.sort, leaf, ()] = scales.get(each.unweighted, 1.0)
         bound.append(each)
-    rules = {
-        rule: tuple(new for old in alternatives for new in (*spelt(old), old))
-        for rule, alternatives in syntax.rules.items()
-    }
+    rules = _substituted(syntax, lambda old: [*spelt(old), old])
     inputs = (*syntax.inputs, *(leaf.name for leaf in leaves))
     return syntax._replace(rules=rules, inputs=inputs, scales=scales), bound
 
@@ -106,18 +119,18 @@ def bind_symbols(
 
     def spelt(symbol: Symbol, old: Alternative) -> Alternative:
         name = literal(input_text(symbol.name, ()))
-        below = [piece for _ in range(symbol.arity) for piece in (literal(","), old.children[0])]
-        return Alternative(symbol, (name, literal("("), *below[1:], literal(")")) if below else (name,))
+        if not symbol.arity:
+            return Alternative(symbol, (name,))
+        sort = old.children[0]
+        others = (literal(","), sort) * (symbol.arity - 1)
+        return Alternative(symbol, (name, literal("("), sort, *others, literal(")")))
 
     def filled(old: Alternative) -> list[Alternative]:
         if old.symbol is None or old.symbol not in placeholders:
             return [old]
         return [spelt(each, old) for each in placeholders[old.symbol]]
 
-    rules = {
-        rule: tuple(new for old in alternatives for new in filled(old))
-        for rule, alternatives in syntax.rules.items()
-    }
+    rules = _substituted(syntax, filled)
     bound = []
     for old in productions:
         weights = placeholders.get(old.symbol, {old.symbol: 1.0})

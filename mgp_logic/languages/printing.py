@@ -17,6 +17,13 @@ from mgp_logic.terms.term import MAX_WRITTEN_SIZE, Symbol, Term
 MAX_CHECKED_SIZE = 60
 
 
+def _fixed_text(piece: Word | str) -> str:
+    """A word's text, or nothing for a child or a pattern."""
+    if isinstance(piece, Word) and not piece.pattern:
+        return piece.text
+    return ""
+
+
 def _is_open(pieces: Pieces) -> bool:
     return isinstance(pieces[0], str) or isinstance(pieces[-1], str)
 
@@ -62,10 +69,18 @@ class Printer:
             parts.append(piece.text if isinstance(piece, Word) and not piece.pattern else next(places))
         return parts
 
+    def _bracketed(self, parts: list[str | int], sort: str) -> list[str | int]:
+        """The parts within the sort's brackets, if it has any."""
+        around = self.brackets[sort]
+        if not around:
+            return parts
+        outer = self._spaced(around)
+        inside = outer.index(0)
+        return [*outer[:inside], *parts, *outer[inside + 1 :]]
+
     def _apart(self, left: Word | str, right: Word | str, at_start: bool) -> bool:
-        first, second = (
-            piece.text if isinstance(piece, Word) and not piece.pattern else "" for piece in (left, right)
-        )
+        first = _fixed_text(left)
+        second = _fixed_text(right)
         if first and any(word != first and word.startswith(first + second[:1]) for word in self.keywords):
             return True
         if re.search(r"[([{\s]$", first) or re.match(r"[])},;\s]", second):
@@ -94,15 +109,14 @@ class Printer:
                 written.append(item)
                 continue
             term, sort, exposed = item
-            if term.name in holes and term.symbol[1:] == (0, False):
+            if term.name in holes and term.symbol == Symbol(term.name, 0):
                 written.append(term.name)
                 continue
             symbol = read(term)
             if symbol.valued or symbol == INPUT:
-                pieces = self.layouts[sort, symbol][0][1]
-                written += [
-                    p if isinstance(p, str) else self._leaf(term, pieces) for p in self._texts[pieces]
-                ]
+                _, pieces = self.layouts[sort, symbol][0]
+                for part in self._texts[pieces]:
+                    written.append(part if isinstance(part, str) else self._leaf(term, pieces))
                 continue
             below, pieces = next(
                 layout
@@ -110,8 +124,8 @@ class Printer:
                 if all(want in sorts[id(child)] for want, child in zip(layout[0], term.children, strict=True))
             )
             parts = self._texts[pieces]
-            if exposed and _is_open(pieces) and (around := self.brackets[sort]):
-                parts = [p for part in self._spaced(around) for p in (parts if part == 0 else [part])]
+            if exposed and _is_open(pieces):
+                parts = self._bracketed(parts, sort)
             for part in reversed(parts):
                 if isinstance(part, str):
                     pending.append(part)

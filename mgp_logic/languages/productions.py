@@ -14,8 +14,15 @@ class Production(NamedTuple):
     children: tuple[str, ...]
     weight: float
 
+    @property
+    def unweighted(self) -> tuple[str, Symbol, tuple[str, ...]]:
+        """What tells it from the other productions, whatever its weight."""
+        return self.sort, self.symbol, self.children
+
     def __str__(self) -> str:
-        return self.symbol.name + (f"({', '.join(self.children)})" if self.children else "")
+        if not self.children:
+            return self.symbol.name
+        return f"{self.symbol.name}({', '.join(self.children)})"
 
 
 class TreeGrammar:

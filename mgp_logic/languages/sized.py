@@ -120,7 +120,7 @@ def _fill(grammar: Grammar, sizes: Sizes, stream: Stream, roots: Ints, total: in
                 row = left[level, 0]
                 sort = sizes.heads[row]
                 size = _draw_part(sizes, stream, row, left[level, 1], depth - level)
-                left[level, 1] = left[level, 1] - size
+                left[level, 1] -= size
                 left[level, 0] = sizes.tails[row]
                 level += 1
 

@@ -77,13 +77,19 @@ def _escaped(character: str) -> str:
 
 def literal(text: str, flags: str = "") -> Word:
     plain = text.replace("\\", "\\\\").replace('"', '\\"')
-    return Word(text, '"' + "".join(c if c.isprintable() else _escaped(c) for c in plain) + '"' + flags)
+    printable = "".join(each if each.isprintable() else _escaped(each) for each in plain)
+    return Word(text, f'"{printable}"{flags}')
 
 
 def regular(pattern: str, flags: str = "") -> str:
     """A regular expression in Lark's notation."""
-    parts = re.findall(r"\\?.", pattern, re.DOTALL)
-    safe = (part if part[-1].isprintable() and part[-1] not in '/"' else _escaped(part[-1]) for part in parts)
+    safe = []
+    for part in re.findall(r"\\?.", pattern, re.DOTALL):
+        character = part[-1]
+        if character.isprintable() and character not in '/"':
+            safe.append(part)
+        else:
+            safe.append(_escaped(character))
     return f"/{''.join(safe)}/{flags}"
 
 

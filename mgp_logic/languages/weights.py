@@ -104,13 +104,13 @@ class Closure:
         """Per rule, up to two of the primitives to which it gives weight."""
         names: dict[str, set[str]] = {}
         for rule in reversed(self._order):
-            found = names[rule] = set()
+            found: set[str] = set()
+            names[rule] = found
             for number, each in enumerate(self.rules[rule]):
-                found |= (
-                    {each.symbol.name}
-                    if each.symbol
-                    else names.get(self.passes.get((rule, number), ""), set())
-                )
+                if each.symbol:
+                    found.add(each.symbol.name)
+                elif (rule, number) in self.passes:
+                    found.update(names.get(self.passes[rule, number], ()))
                 if len(found) > 1:
                     break
         return names
@@ -144,7 +144,9 @@ class Closure:
             written = 1.0
             while place[0] != self.sort and len(primitives[place[0]]) == 1:
                 place = entrances[place[0]]
-                written = written if (weight := self.alternative(place).weight) == 1 else weight
+                weight = self.alternative(place).weight
+                if weight != 1:
+                    written = weight
             if written:
                 scale = share / written
             else:
@@ -160,8 +162,10 @@ def closures_of(syntax: Syntax) -> list[Closure]:
     closures = []
     total = 0
     for sort in sorts:
-        closures.append(closure := Closure(syntax, sort))
-        check_production_count(sort, total := total + len(closure.places))
+        closure = Closure(syntax, sort)
+        closures.append(closure)
+        total += len(closure.places)
+        check_production_count(sort, total)
         fresh = dict.fromkeys(child for _, below in closure.places for child in below if child not in seen)
         seen.update(fresh)
         sorts.extend(fresh)
