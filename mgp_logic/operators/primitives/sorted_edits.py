@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.kernel import callback, kernel
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.languages.compiled import draw_wanted_sort, fits
@@ -20,11 +21,10 @@ OPERAND_NODES = 16
 
 
 @kernel
-def _complete(machine: MachineState, production: int) -> int:
-    """The production's node over the operands in `scratch`, if it fits. Those that are `NONE` are drawn small."""
+def node_over(machine: MachineState, production: int, operands: Ints) -> int:
+    """The production's node over these operands, or `NONE`. Operands that are `NONE` are drawn small."""
     grammar = machine.grammar
-    operands = machine.scratch
-    symbol = machine.grammar.symbols[production]
+    symbol = grammar.symbols[production]
     for place in range(machine.store.arities[symbol]):
         sort = grammar.below[production, place]
         depth = 0
@@ -33,8 +33,14 @@ def _complete(machine: MachineState, production: int) -> int:
                 return NONE
             operands[place] = draw_tree(grammar, machine.stream, sort, depth, False, OPERAND_NODES)
             depth += 1
-    node = make_node(machine.store, symbol, operands)
-    return node if fits(grammar, node) else NONE
+    return make_node(machine.store, symbol, operands)
+
+
+@kernel
+def _complete(machine: MachineState, production: int) -> int:
+    """The production's node over the operands in `scratch`, if it fits."""
+    node = node_over(machine, production, machine.scratch)
+    return node if node and fits(machine.grammar, node) else NONE
 
 
 @callback

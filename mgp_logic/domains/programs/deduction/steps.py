@@ -26,7 +26,6 @@ from mgp_logic.domains.programs.evaluation.operations import ones
 from mgp_logic.domains.programs.evaluation.texts import length_of, part_of
 from mgp_logic.domains.programs.evaluation.values import make_room, value_of
 from mgp_logic.languages.compiled import accepts, allows, fits, is_wanted, want_sort
-from mgp_logic.languages.sampling import draw_tree
 from mgp_logic.operators.cursors import (
     ROOT,
     MachineState,
@@ -42,6 +41,7 @@ from mgp_logic.operators.cursors import (
 )
 from mgp_logic.operators.holes import draw_function
 from mgp_logic.operators.outcomes import FAILED
+from mgp_logic.operators.primitives.sorted_edits import node_over
 from mgp_logic.terms.store import (
     NONE,
     arity_of,
@@ -55,9 +55,8 @@ from mgp_logic.terms.store import (
     with_child,
 )
 
-# `invert` draws so many functions before it fails, and its first operands have at most so many nodes.
+# `invert` draws so many functions before it fails.
 _TRIES = 6
-_OPERAND_NODES = 16
 # With more operands, its nodes might not fit the room that the store keeps for one primitive.
 _MOST_OPERANDS = 8
 _MOST_PIECES = 12
@@ -168,24 +167,10 @@ def fit(machine: MachineState, matcher: Matcher, _argument: int) -> int:
 @subroutine
 def _around(machine: MachineState, matcher: Matcher, production: int, kept: int) -> int:
     """The production's node over the subtree at the cursor, with small random trees in its other places."""
-    grammar = machine.grammar
-    symbol = grammar.symbols[production]
-    for place in range(machine.store.arities[symbol]):
-        if place == kept:
-            operand = focus_of(machine, 0)
-        else:
-            operand = NONE
-        depth = 0
-        while not operand:
-            if depth > machine.fresh_depth:
-                return NONE
-            operand = draw_tree(
-                grammar, machine.stream, grammar.below[production, place], depth, False, _OPERAND_NODES
-            )
-            depth += 1
-        matcher.operands[place] = operand
-    node = make_node(machine.store, symbol, matcher.operands)
-    return node if _can_be_run(machine, node) else NONE
+    matcher.operands[:] = NONE
+    matcher.operands[kept] = focus_of(machine, 0)
+    node = node_over(machine, production, matcher.operands)
+    return node if node and _can_be_run(machine, node) else NONE
 
 
 @subroutine
