@@ -139,21 +139,21 @@ class Proofs:
             blocks.append(self._warning())
         for outcome in self.goals:
             blocks.append(f"{outcome.name}: {outcome.summary()}")
-            if derivations and (shown := outcome.proof or outcome.countermodel):
+            shown = outcome.proof or outcome.countermodel
+            if derivations and shown:
                 blocks.append(f"{shown}\n")
         return "\n".join(blocks).rstrip()
 
     def to_data(self) -> dict[str, Any]:
         """What `--json` prints."""
-        data = self.run.to_data()
-        kept = "generations offspring cpu_seconds stop_reason seed operators"
-        return {
-            "goals": [outcome.to_data() for outcome in self.goals],
-            "solved": self.proved,
-            **({"szs_status": self.szs_status} if self.szs_status else {}),
-            "detachments": self.detachments,
-            **{key: data[key] for key in kept.split()},
-        }
+        data: dict[str, Any] = {"goals": [outcome.to_data() for outcome in self.goals], "solved": self.proved}
+        if self.szs_status:
+            data["szs_status"] = self.szs_status
+        data["detachments"] = self.detachments
+        of_run = self.run.to_data()
+        for key in "generations", "offspring", "cpu_seconds", "stop_reason", "seed", "operators":
+            data[key] = of_run[key]
+        return data
 
     def __str__(self) -> str:
         return self.to_text(derivations=len(self.goals) == 1 and not self._task.given)

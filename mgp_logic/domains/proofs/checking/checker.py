@@ -40,7 +40,11 @@ def to_schema(formula: Term, fixed: Container[str] | None = ()) -> Schema:
         term = pending.pop()
         pending.extend(reversed(term.children))
         name = term.name
-        if term.children or is_constant(name) or (not is_unknown(name) if fixed is None else name in fixed):
+        if fixed is None:
+            is_fixed = not is_unknown(name)
+        else:
+            is_fixed = name in fixed
+        if term.children or is_fixed or is_constant(name):
             tokens.append((name, len(term.children)))
         else:
             tokens.append(variables.setdefault(name, len(variables)))

@@ -76,7 +76,8 @@ class Matrix:
         designated = ", ".join(map(str, np.flatnonzero(self.designated)))
         lines = [f"values 0 to {self.size - 1}; designated: {designated}"]
         for connective, table in self.tables.items():
-            rows = (" ".join(map(str, row)) for row in table.reshape(-1, self.size if table.ndim else 1))
+            width = self.size if table.ndim else 1
+            rows = (" ".join(map(str, row)) for row in table.reshape(-1, width))
             lines.append(f"{show(pattern_of(connective))}:  {' / '.join(rows)}")
         return "\n".join(lines)
 
@@ -122,11 +123,11 @@ class Countermodel:
         """Whether the axioms, rules and premises hold here, and the goal fails whatever its unknowns are."""
         matrix = self.matrix
         unknowns = matrix.every_valuation([name for name in leaves_of(goal) if is_unknown(name)])
-        return (
-            not any(len(matrix.violations(*law)) for law in laws_of(theory))
-            and all(matrix.holds(premise.core, self.valuation) for premise in theory.premises)
-            and not matrix.holds(goal, {**self.valuation, **unknowns}).any()
-        )
+        if any(len(matrix.violations(*law)) for law in laws_of(theory)):
+            return False
+        if not all(matrix.holds(premise.core, self.valuation) for premise in theory.premises):
+            return False
+        return not matrix.holds(goal, {**self.valuation, **unknowns}).any()
 
     def to_data(self) -> dict[str, Any]:
         return self.matrix.to_data() | {"valuation": dict(self.valuation)}

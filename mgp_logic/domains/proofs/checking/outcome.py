@@ -65,19 +65,29 @@ class Outcome:
         return None
 
     def to_data(self) -> dict[str, Any]:
-        return {
+        data: dict[str, Any] = {
             "name": self.name,
             "formula": show(self.goal.formula),
             "status": self.status,
             "proved": self.proved,
             "steps": self.steps,
             "lines": self.lines,
-            **({"given_steps": self.given.steps, "given_lines": self.given.lines} if self.given else {}),
-            "proof": self.proof.notation if self.proof and self.proof.steps <= MAX_WRITTEN_SIZE else None,
-            "assumptions": [rule.name for rule in self.proof.assumptions] if self.proof else [],
-            "counterexample": self.counterexample,
-            "countermodel": self.countermodel.to_data() if self.countermodel else None,
         }
+        if self.given:
+            data |= {"given_steps": self.given.steps, "given_lines": self.given.lines}
+        data |= {
+            "proof": None,
+            "assumptions": [],
+            "counterexample": self.counterexample,
+            "countermodel": None,
+        }
+        if self.proof:
+            data["assumptions"] = [rule.name for rule in self.proof.assumptions]
+            if self.proof.steps <= MAX_WRITTEN_SIZE:
+                data["proof"] = self.proof.notation
+        if self.countermodel:
+            data["countermodel"] = self.countermodel.to_data()
+        return data
 
     def summary(self) -> str:
         proof = self.proof
@@ -92,7 +102,8 @@ class Outcome:
             if given:
                 return f"{given.steps:,} -> {proof.steps:,} steps, {given.lines} -> {proof.lines} lines{notation}"
             assumed = "".join(f", assuming {rule.name}" for rule in proof.assumptions)
-            return f"{self.status} in {proof.steps} step{'s' * (proof.steps != 1)}{assumed}{notation}"
+            unit = "step" if proof.steps == 1 else "steps"
+            return f"{self.status} in {proof.steps} {unit}{assumed}{notation}"
         if self.countermodel:
             return f"unprovable, as a matrix of {self.countermodel.matrix.size} values shows"
         if self.counterexample is None:

@@ -69,12 +69,19 @@ class ProofTask:
 
     def to_data(self) -> dict[str, Any]:
         theory = self.theory
-        parts = {"goals": self.goals, "axioms": theory.axioms, "premises": theory.premises}
-        return {key: [[each.name, each.formula.to_rows()] for each in parts[key]] for key in parts} | {
+
+        def written(statements: Sequence[Statement]) -> list[Any]:
+            return [[each.name, each.formula.to_rows()] for each in statements]
+
+        rules = []
+        for name, premises, conclusion in theory.inferences:
+            rules.append([name, [each.to_rows() for each in (*premises, conclusion)]])
+        return {
+            "goals": written(self.goals),
+            "axioms": written(theory.axioms),
+            "premises": written(theory.premises),
             "version": 2,
-            "rules": [
-                [name, [each.to_rows() for each in (*given, then)]] for name, given, then in theory.inferences
-            ],
+            "rules": rules,
             "definitions": [[head.to_rows(), body.to_rows()] for head, body in theory.definitions],
             "given": [proof.term.to_rows() for proof in self.given],
             "minimise": self.minimise,

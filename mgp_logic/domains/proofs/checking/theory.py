@@ -98,7 +98,8 @@ class Theory:
         """The first rule of detachment is `mp`, with its major premise first. The others are `rule2` and so on."""
         rules: dict[str, Rule] = {}
         for number, rule in enumerate(self.inferences, 1):
-            if "mp" not in rules and (detachment := _as_detachment(rule)):
+            detachment = _as_detachment(rule)
+            if detachment and "mp" not in rules:
                 rules["mp"] = Rule(detachment, "D")
             elif _is_necessitation(rule) and all(each.notation != "N" for each in rules.values()):
                 rules[f"rule{number}"] = Rule(rule, "N")
@@ -195,7 +196,10 @@ def expanded(name: str, formula: Term, definitions: Sequence[Definition]) -> Sta
     numbers = [part for part in formula.subterms() if part.value is not None]
     if numbers:
         raise InputError(f"{name} holds the number {numbers[0]}; write formulas with atoms and connectives")
-    if formula.size > MAX_SYMBOLS or (core := expand(formula, definitions)).size > MAX_SYMBOLS:
+    core = formula
+    if formula.size <= MAX_SYMBOLS:
+        core = expand(formula, definitions)
+    if core.size > MAX_SYMBOLS:
         raise InputError(
             f"{name} has more than {MAX_SYMBOLS:,} symbols once its definitions are expanded; split it up"
         )
@@ -211,7 +215,8 @@ def with_definition(definitions: Sequence[Definition], head: Term, body: Term) -
         )
     if any(definition.head.symbol == head.symbol for definition in definitions):
         raise InputError(f"{show(head)} is defined twice; keep one definition")
-    if variables and (stray := [name for name in leaves_of(body) if name not in variables]):
+    stray = [name for name in leaves_of(body) if name not in variables]
+    if variables and stray:
         raise InputError(f"the definition of {show(head)} has {stray[0]} only on its right; remove it")
     new = Definition(head, expanded(show(head), body, definitions).core)
     if head.symbol in connectives_of(new.body):

@@ -129,9 +129,10 @@ def _source(given: Any, kind: str) -> _Source:
         entries = [(name, text, None) for name, text, _ in _entries(given, None)]
     elif isinstance(given, Mapping):
         entries = [(str(name), formula, None) for name, formula in given.items()]
+    elif isinstance(given, Iterable) and not isinstance(given, Statement):
+        entries = [("", formula, None) for formula in given]
     else:
-        several = isinstance(given, Iterable) and not isinstance(given, Statement)
-        entries = [("", formula, None) for formula in (given if several else [given])]
+        entries = [("", given, None)]
     if not entries and kind != "premise":
         raise InputError(f"there is no {kind}; give one formula per line, such as p -> (q -> p)", file)
     _check_count(len(entries), kind, file)

@@ -79,9 +79,9 @@ class _Database:
         ]
 
     def _term(self, schema: Schema) -> Term:
-        self.variables = max(
-            self.variables, *(token + 1 if isinstance(token, int) else 0 for token in schema)
-        )
+        for token in schema:
+            if isinstance(token, int):
+                self.variables = max(self.variables, token + 1)
         return to_formula(schema, "?{}".format)
 
     def _name(self, term: Term) -> str:
@@ -118,7 +118,8 @@ class _Database:
 
     def _add_step(self, source: str, premises: Sequence[Schema], labels: Sequence[str]) -> str:
         if (source, *labels) not in self.lemmas:
-            label = self.lemmas[source, *labels] = f"step-{len(self.lemmas) + 1}"
+            label = f"step-{len(self.lemmas) + 1}"
+            self.lemmas[source, *labels] = label
             unifier = Unifier()
             rule, *used = (unifier.add(each) for each in (self.rules[source], *premises))
             conclusion = unifier.infer(rule, used)

@@ -27,7 +27,7 @@ _OPTION = re.compile(r"""[\s\\]+(-[deilnNs])\b(?: +("[^"]*"|'[^']*'|-\d+|[^-\s]\
 _CONFIGURATION = re.compile(rf"pmGenerator(?:\.exe)? +-c\b(?P<options>(?:{_OPTION.pattern})*)(?P<rest>.*)")
 
 
-class _Builder(Transformer[Token, Any]):
+class _ListingBuilder(Transformer[Token, Any]):
     def atom(self, parts: list[Token]) -> Term:
         return Term(str(parts[0]))
 
@@ -40,7 +40,7 @@ class _Builder(Transformer[Token, Any]):
 
 @cache
 def _parser() -> Lark:
-    return Lark(grammar("pmproofs"), parser="lalr", transformer=_Builder())
+    return Lark(grammar("pmproofs"), parser="lalr", transformer=_ListingBuilder())
 
 
 def is_pmproofs(text: str) -> bool:
@@ -124,7 +124,8 @@ class Principia(Listing):
         for symbol, leaf in self._axiom_leaves().items():
             notation = notation.replace(f"[{leaf.name.removeprefix('ax')}]", symbol)
         result = to_formula(proof.replayed[-1].theorem, _variable).write(_spell)
-        count = f"; ! {proof.steps} step{'s' * (proof.steps != 1)}"
+        unit = "step" if proof.steps == 1 else "steps"
+        count = f"; ! {proof.steps} {unit}"
         return f"{_ended(result, '; ! Result of proof')}\n{_ended(notation, count)}"
 
 
@@ -145,5 +146,8 @@ def _spell(term: Term) -> list[str | Term]:
 
 
 def _ended(text: str, comment: str) -> str:
-    lines = textwrap.wrap(text, _WIDTH, subsequent_indent=" " * (" " in text), break_on_hyphens=False)
-    return "\n".join(lines) + "\n" * (len(lines[-1] + comment) > _WIDTH) + comment
+    indent = " " if " " in text else ""
+    lines = textwrap.wrap(text, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+    if len(lines[-1] + comment) > _WIDTH:
+        lines.append("")
+    return "\n".join(lines) + comment

@@ -122,7 +122,8 @@ class _Clausifier:
 
     def fresh(self, name: str) -> str:
         spellings = (f"{name}{number or ''}" for number in itertools.count())
-        self.names.add(found := next(each for each in spellings if each not in self.names))
+        found = next(each for each in spellings if each not in self.names)
+        self.names.add(found)
         return found
 
     def clauses(self, formula: Any, sign: bool, bound: dict[str, Term]) -> list[Literals]:
@@ -157,16 +158,13 @@ class _Clausifier:
         self, universal: bool, variables: Sequence[str], body: Any, sign: bool, bound: dict[str, Term]
     ) -> list[Literals]:
         if universal == sign:
-            return self.clauses(
-                body, sign, bound | {name: Term(f"?{self.fresh(name)}") for name in variables}
-            )
+            renamed = {name: Term(f"?{self.fresh(name)}") for name in variables}
+            return self.clauses(body, sign, bound | renamed)
         # What exists may depend on the universal variables that the body mentions.
         mentioned = set(body.scan_values(lambda token: token.type == "VARIABLE")).difference(variables)
         free = leaves_of(*(value for name, value in bound.items() if name in mentioned))
-        names = {name: self.fresh(name.lower()) for name in variables}
-        witnesses = {
-            name: Term(new if free else f"{new}()", [*map(Term, free)]) for name, new in names.items()
-        }
+        arguments = [Term(name) for name in free]
+        witnesses = {name: _applied(self.fresh(name.lower()), arguments) for name in variables}
         return self.clauses(body, sign, bound | witnesses)
 
     def _literal(self, literal: Any, sign: bool, bound: dict[str, Term]) -> list[Literals]:
@@ -186,10 +184,15 @@ class _Clausifier:
             if head.type == "VARIABLE" and not below:
                 terms[id(part)] = bound.get(head, Term(f"?{head}"))
             else:
-                terms[id(part)] = Term(
-                    _unquoted(head) + "()" * (not below), [terms[id(each)] for each in below]
-                )
+                terms[id(part)] = _applied(_unquoted(head), [terms[id(each)] for each in below])
         return [[(sign, terms[id(arguments[0])])]]
+
+
+def _applied(function: str, arguments: list[Term]) -> Term:
+    """A function without arguments is a constant, which its brackets tell from an atom."""
+    if arguments:
+        return Term(function, arguments)
+    return Term(f"{function}()")
 
 
 def _both(parts: list[list[Literals]]) -> list[Literals]:
@@ -198,7 +201,7 @@ def _both(parts: list[list[Literals]]) -> list[Literals]:
 
 def _either(parts: list[list[Literals]]) -> list[Literals]:
     choices = itertools.islice(itertools.product(*parts), MAX_CLAUSES + 1)
-    return _within_limit([[literal for clause in choice for literal in clause] for choice in choices])
+    return _within_limit([list(itertools.chain(*choice)) for choice in choices])
 
 
 def _within_limit(clauses: list[Literals]) -> list[Literals]:

@@ -59,9 +59,10 @@ class Agenda:
             else:
                 self.table = self._find_table(usual)
         self.may_be_trivial = not (self.is_classical or self.table or task.conjecture)
-        self._list_formulas(
-            Models([premise.core for premise in theory.premises] if self.is_classical else [])
-        )
+        premises = []
+        if self.is_classical:
+            premises = [premise.core for premise in theory.premises]
+        self._list_formulas(Models(premises))
         # Refuted goals count too, so that the limit never shuts out what a release that kept them had found.
         formulas = [*self.formulas, *stated, *(axiom.core for axiom in theory.axioms)]
         formulas += map(curried, theory.inferences)
@@ -97,7 +98,8 @@ class Agenda:
             if any(map(is_unknown, leaves_of(goal.core))):
                 schema = to_schema(goal.core, None)
             if schema not in seen:
-                if not self.task.given and (case := self._counterexample(models, goal.core)) is not None:
+                case = None if self.task.given else self._counterexample(models, goal.core)
+                if case is not None:
                     self.counterexamples[number] = case
                     continue
                 seen[schema] = len(self.formulas)

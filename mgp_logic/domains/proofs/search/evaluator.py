@@ -57,7 +57,8 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         self.assumptions = Assumptions(agenda, self.search)
         self.refuter = Refuter(agenda, self.search)
         self.maker_names = {}
-        self.generation = self.improved_at = 0
+        self.generation = 0
+        self.improved_at = 0
         self.offered = np.zeros(SUBGOALS, np.int64)  # how many of the library's entries each output has seen
         self.attention = np.ones(len(agenda.formulas))  # where several jobs divide the goals between them
         self._lines = LineSearch(self.search, agenda.wanted)
@@ -143,9 +144,8 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         """Take an evaluated proof of a formula on the agenda, if it is the shortest so far."""
         best = self.search.best
         sizes = self.store.nodes["size"]
-        if self.search.theorems[proof] > UNKNOWN and (
-            best[place] == NONE or sizes[proof] < sizes[best[place]]
-        ):
+        is_shortest = best[place] == NONE or sizes[proof] < sizes[best[place]]
+        if is_shortest and self.search.theorems[proof] > UNKNOWN:
             best[place] = proof
 
     def promote(self, lemmas: Ints) -> None:
@@ -228,14 +228,15 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
             best = self.store.term(roots[0])
         else:
             best = front[0].term
-        return Answer(best, missing, solved, (), details, details["steps"] if output == THEOREMS else 0)
+        steps = details["steps"] if output == THEOREMS else 0
+        return Answer(best, missing, solved, (), details, steps)
 
     def _check(self, lemmas: Sequence[Term]) -> dict[str, Any]:
         terms: dict[int, Term] = {}
-        proofs = {
-            place: self.store.terms([root for root in roots if root != NONE], terms)
-            for place, roots in enumerate(zip(*(each.tolist() for each in self._candidates()), strict=False))
-        }
+        candidates = [each.tolist() for each in self._candidates()]
+        proofs = {}
+        for place, roots in enumerate(zip(*candidates, strict=False)):
+            proofs[place] = self.store.terms([root for root in roots if root != NONE], terms)
         names = self.maker_names | {LIBRARY: "library: a premise applied"}
         makers = {id(term): names.get(self.search.makers.item(node)) for node, term in terms.items()}
         outcomes = outcomes_of(
@@ -273,7 +274,8 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
     def restore(self, arrays: Arrays) -> None:
         """Another release may have derived other rules or refuted other goals. Every proof is kept all the same."""
         search = self.search
-        version = int(arrays.get("version", 1 + ("refuter" in arrays)))
+        unstated_version = 2 if "refuter" in arrays else 1
+        version = int(arrays.get("version", unstated_version))
         if version > VERSION:
             raise InputError(f"the search's version is {version}, not {VERSION}; upgrade mgp-logic")
         self.assumptions.restore(arrays, version)
@@ -293,17 +295,15 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
             if self.task.given:
                 self._lines.restore(arrays["fewest_lines"])
         self._restore_goals(arrays, version)
-        self.generation, self.improved_at, search.formulas.detachments, *self.offered[:] = arrays[
-            "counters"
-        ].tolist()
+        counters = arrays["counters"].tolist()
+        self.generation, self.improved_at, search.formulas.detachments, *self.offered[:] = counters
         self._promoted = self.steps()
 
     def _restore_goals(self, arrays: Arrays, version: int) -> None:
         search = self.search
         best = arrays["best"]
-        if len(best) == len(search.best) and count_in_place(search, self.agenda, best) == np.count_nonzero(
-            best
-        ):
+        proved = np.count_nonzero(best)
+        if len(best) == len(search.best) and count_in_place(search, self.agenda, best) == proved:
             search.best[:] = best
             search.ceilings[:] = arrays["ceilings"][:-1]
             if version >= 2:

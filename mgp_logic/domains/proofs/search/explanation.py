@@ -22,13 +22,21 @@ def explain_operator(
     """Each part of a parent that the child holds is a premise."""
     store = search.store
     first = store.count
-    parents = [store.add(Term("weakening_goal")) if backward else _any_proof(store), _any_proof(store)]
+    if backward:
+        parents = [store.add(Term("weakening_goal")), _any_proof(store)]
+    else:
+        parents = [_any_proof(store), _any_proof(store)]
     last = store.count
     children = apply(*(np.full(_TRIES, parent, np.int32) for parent in parents))
     outlines = {
         _outline(search, child, range(first, last), backward) for child in children.tolist() if child != NONE
     }
-    rules = {rule_of(each, theory) if each and each.size <= _MOST_STEPS else "" for each in outlines}
+    rules = set()
+    for outline in outlines:
+        if outline and outline.size <= _MOST_STEPS:
+            rules.add(rule_of(outline, theory))
+        else:
+            rules.add("")
     if len(rules) != 1 or "" in rules:
         return "depends on what it draws"
     return rules.pop() or "never applies"

@@ -43,7 +43,8 @@ class LineSearch:
     def __init__(self, search: Search, goals: int):
         self.search = search
         self.best = np.zeros(goals, np.int32)
-        self.tried = self.tried_in_vain = 0  # counts of goals, the second since the last gain
+        self.tried = 0  # a count of goals
+        self.tried_in_vain = 0  # the same, since the last gain
 
     def take_turn(self, stream: Stream) -> None:
         search = self.search
@@ -63,7 +64,7 @@ class LineSearch:
                     self.best[goal] = proof
                     if len(search.lines_of([proof])) < counts[0]:
                         self.tried_in_vain = 0
-            pairs = pairs + len(pool) ** 2
+            pairs += len(pool) ** 2
             if pairs > _PAIRS_PER_TURN:
                 return
 
@@ -162,8 +163,8 @@ def _needed(chosen: IntTable, lines: Ints, states: Ints, path: Ints) -> int:
         if major == _LEAF or states[major] == states[minor] == done:
             states[row] = done
             lines[count] = row
-            height = height - 1
-            count = count + 1
+            height -= 1
+            count += 1
             continue
         path[height] = minor if states[major] == done else major
         if states[path[height]] == open_:

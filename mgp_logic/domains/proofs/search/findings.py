@@ -61,9 +61,12 @@ def outcomes_of(
     for number, goal in enumerate(task.goals):
         given = task.given[number] if task.given else None
         place = agenda.places.get(number, -1)
-        found = (from_search(term, theory, maker_of) for term in proofs.get(place, ()))
-        known = [*filter(None, [given]), *(Proof(term, goal, theory, makers) for term, makers in found)]
-        countermodel = counterexample = None
+        known = [given] if given else []
+        for found in proofs.get(place, ()):
+            term, makers = from_search(found, theory, maker_of)
+            known.append(Proof(term, goal, theory, makers))
+        countermodel = None
+        counterexample = None
         case = agenda.counterexamples.get(number)
         if case is not None:
             counterexample = {input_name(atom): value for atom, value in case.items()}
@@ -73,9 +76,8 @@ def outcomes_of(
         elif model := countermodels.get(place):
             # Goals that differ only in the names of their atoms share a place.
             names = dict(zip(leaves_of(agenda.formulas[place]), leaves_of(goal.core), strict=True))
-            countermodel = Countermodel(
-                model.matrix, {names.get(a, a): v for a, v in model.valuation.items()}
-            )
+            valuation = {names.get(atom, atom): value for atom, value in model.valuation.items()}
+            countermodel = Countermodel(model.matrix, valuation)
         if countermodel and not countermodel.refutes(goal.core, theory):
             raise RuntimeError(f"the countermodel of {goal.name} failed its check; please report this")
         proof = min(known, key=lambda each: (bool(each.assumptions), task.length_of(each)), default=None)
@@ -111,11 +113,12 @@ def read_outcomes(details: Mapping[str, Any], agenda: Agenda) -> tuple[list[Outc
     theory = dataclasses.replace(task.theory, assumptions=tuple(assumed))
     witness = details["witness"] and Proof(parse_notation(details["witness"], theory), "anything", theory)
     for number, (goal, data) in enumerate(zip(task.goals, details["goals"], strict=True)):
-        proof = given = task.given[number] if task.given else None
-        if data["proof"] and not (given and (given.steps, given.lines) == (data["steps"], data["lines"])):
-            proof = Proof(
-                parse_notation(data["proof"], theory), goal, theory, details["line_operators"][number]
-            )
+        given = task.given[number] if task.given else None
+        is_unchanged = given and (given.steps, given.lines) == (data["steps"], data["lines"])
+        proof = given
+        if data["proof"] and not is_unchanged:
+            term = parse_notation(data["proof"], theory)
+            proof = Proof(term, goal, theory, details["line_operators"][number])
         countermodel = data["countermodel"] and Countermodel.from_data(data["countermodel"])
         outcomes.append(Outcome(goal, proof, data["counterexample"], countermodel, given, witness))
     return outcomes, theory

@@ -174,11 +174,12 @@ def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> i
     weakening = search.best[-2]
     distribution = search.best[-1]
     survey(search, formula)
-    at = hypotheses = 0
+    at = 0
+    hypotheses = 0
     while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
         if is_arrow(formulas, formula + at):
             at = consequent_of(formulas, formula + at) - formula
-            hypotheses = hypotheses + 1
+            hypotheses += 1
     if search.best[search.goals[subgoal]]:
         step_cost = _SHORTENING_STEP
     else:

@@ -90,7 +90,8 @@ def insert(index: Index, formulas: Formulas, formula: int, steps: int, entry: in
             branch["label"] = label
             branch["shortest"] = length - at
             branch["fewest"] = steps
-            branch["below"] = branch["beside"] = 0
+            branch["below"] = 0
+            branch["beside"] = 0
             if last:
                 branches[last]["beside"] = index.used
             else:
@@ -118,8 +119,8 @@ def _agree(index: Index, formulas: Formulas, query: int, first: int, second: int
             first = index.ends[np.uint64(first)]
             second = index.ends[np.uint64(second)]
         elif _label(one) == _label(other):
-            first = first + 1
-            second = second + 1
+            first += 1
+            second += 1
         else:
             return False
     return True
@@ -201,7 +202,7 @@ def find(
                 top += 1
             branch = row["below"]
             at = after
-            bound = bound + (label == bound)
+            bound += label == bound
             skipping = left
         elif sought == MORE_GENERAL and _is_equal(formulas, theorems[nodes[row["below"]]], query):
             continue

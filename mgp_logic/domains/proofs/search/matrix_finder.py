@@ -95,12 +95,10 @@ class MatrixFinder:
         raise Undecided
 
     def _matrix(self, model: set[int]) -> Matrix:
-        tables = {
-            each: np.array([_value(cell, model) for cell in cells.values()], np.int8).reshape(
-                [self.size] * each.arity
-            )
-            for each, cells in self._tables.items()
-        }
+        tables = {}
+        for connective, cells in self._tables.items():
+            values = np.array([_value(cell, model) for cell in cells.values()], np.int8)
+            tables[connective] = values.reshape([self.size] * connective.arity)
         return Matrix(np.array([literal in model for literal in self._designated]), tables)
 
     def _state_violations(self, matrix: Matrix, premises: Sequence[Term], conclusion: Term) -> int:
@@ -125,11 +123,13 @@ class MatrixFinder:
 
     def _truth(self, formula: Term, values: Mapping[str, Cell]) -> int:
         """The literal which says that the formula is designated."""
-        cell: Cell = formula.fold(
-            lambda term, parts: (
-                self._apply(term.symbol, parts) if term.symbol in self._tables else values[term.name]
-            )
-        )
+
+        def cell_of(term: Term, operands: list[Cell]) -> Cell:
+            if term.symbol in self._tables:
+                return self._apply(term.symbol, operands)
+            return values[term.name]
+
+        cell = formula.fold(cell_of)
         if isinstance(cell, int):
             return self._designated[cell]
         if cell not in self._truths:
@@ -140,18 +140,20 @@ class MatrixFinder:
                 self._add([-taken, designated, -truth])
         return self._truths[cell]
 
+    def _possible_values(self, cell: Cell) -> Sequence[int]:
+        if isinstance(cell, int):
+            return [cell]
+        return range(self.size)
+
     def _apply(self, connective: Symbol, operands: list[Cell]) -> Cell:
         table = self._tables[connective]
         key = (connective, *operands)
         if key not in self._cells:
-            rows = list(
-                itertools.product(
-                    *([each] if isinstance(each, int) else range(self.size) for each in operands)
-                )
-            )
+            rows = list(itertools.product(*map(self._possible_values, operands)))
             if len(rows) == 1:
                 return table[rows[0]]
-            self._cells[key] = result = self._new_cell()
+            result = self._new_cell()
+            self._cells[key] = result
             for row in rows:
                 unless = [
                     -each[at] for each, at in zip(operands, row, strict=True) if isinstance(each, range)

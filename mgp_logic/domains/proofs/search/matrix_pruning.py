@@ -1,5 +1,6 @@
 """Matrices of more than two values, which rule out subgoals that are tautologies and yet unprovable.
 
+They pay in logics that are weaker than the classical one, such as the intuitionistic.
 A formula is evaluated under 64 valuations at once, with a word per truth value that marks where it has that value.
 """
 

@@ -31,6 +31,26 @@ _SUBGOALS_TRIED = 12
 _SUBGOAL_SHARE = 0.5
 
 
+def _is_complete(agenda: Agenda) -> bool:
+    """Whether the logic is the classical one, in which a goal that truth tables do not refute has a proof."""
+    standard = standard_theory()
+    theory = agenda.theory
+    has_connectives = set(agenda.connectives) == set(standard.signature)
+    has_axioms = {axiom.core for axiom in standard.axioms} <= {axiom.core for axiom in theory.axioms}
+    return agenda.is_classical and has_connectives and has_axioms and MODUS_PONENS in theory.inferences
+
+
+def _sizes_to_try(agenda: Agenda) -> list[int]:
+    if _is_complete(agenda):
+        return []
+    sizes = []
+    for size in range(2, MAX_VALUES + 1):
+        entries = sum(size**each.arity for each in agenda.connectives)
+        if entries <= _MAX_TABLE_ENTRIES and can_check(size, agenda.theory):
+            sizes.append(size)
+    return sizes
+
+
 class Refuter:
     """Between turns it keeps only plain data, so that a saved search goes on exactly.
 
@@ -45,21 +65,7 @@ class Refuter:
         self.countermodels: dict[int, Countermodel] = {}
         self.pruning: list[Matrix] = []
         self._exhausted = [1] * agenda.wanted  # the size up to which a goal has no countermodel
-        theory = agenda.theory
-        standard = standard_theory()
-        # Classical logic is complete, so a goal that truth tables do not refute has a proof.
-        is_complete = (
-            agenda.is_classical
-            and set(agenda.connectives) == set(standard.signature)
-            and {axiom.core for axiom in standard.axioms} <= {axiom.core for axiom in theory.axioms}
-            and MODUS_PONENS in theory.inferences
-        )
-        self._sizes = [
-            size
-            for size in range(2, 2 if is_complete else MAX_VALUES + 1)
-            if sum(size**each.arity for each in agenda.connectives) <= _MAX_TABLE_ENTRIES
-            and can_check(size, theory)
-        ]
+        self._sizes = _sizes_to_try(agenda)
 
     def take_turn(self, generation: int, subgoals: Members | None, check_in: Callable[[], None]) -> None:
         if generation < _FIRST_TURN or generation.bit_count() > 1:
@@ -96,7 +102,7 @@ class Refuter:
                         self._prune_with(found.matrix)
                     else:
                         self._exhausted[place] = size
-            effort = effort - finder.spent
+            effort -= finder.spent
             if effort <= 0:
                 return
 
@@ -122,12 +128,8 @@ class Refuter:
 
     def _prune_with(self, matrix: Matrix) -> None:
         is_new = matrix.to_data() not in [each.to_data() for each in self.pruning]
-        if (
-            is_new
-            and self.agenda.is_binary
-            and matrix.size <= MOST_VALUES
-            and len(self.pruning) < MOST_MATRICES
-        ):
+        is_usable = self.agenda.is_binary and matrix.size <= MOST_VALUES
+        if is_new and is_usable and len(self.pruning) < MOST_MATRICES:
             self.pruning.append(matrix)
             self.search.matrices.add(matrix)
 

@@ -211,6 +211,7 @@ def score_each(search: Search, members: Members, output: int, start: int) -> int
 def refile(search: Search, nodes: Ints, weights: Floats) -> None:
     """Empty the library, and file these again."""
     clear(search.index)
-    search.tool_counts[:] = search.filed = 0
+    search.tool_counts[:] = 0
+    search.filed = 0
     for at in range(len(nodes)):
         file_theorem(search, nodes[at], weights[at], 1.0)

@@ -23,6 +23,7 @@ from mgp_logic.compiled.arrays import Flags, Floats, Ints, IntTable, Layout, Lon
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.proofs.checking.syntax import connectives_of, is_unknown, leaves_of, pattern_of
+from mgp_logic.domains.proofs.checking.theory import Theory
 from mgp_logic.domains.proofs.search.agenda import Agenda
 from mgp_logic.domains.proofs.search.index import Index
 from mgp_logic.domains.proofs.search.matrix_pruning import Matrices
@@ -132,29 +133,15 @@ class Search(Struct):
         self.leaf_formulas = np.full(len(store.symbols), FAILED, np.int32)
         self.leaf_goals = np.full(len(store.symbols), NO_GOAL, np.int32)
         fixed = {name: number for number, name in enumerate(theory.fixed_atoms)}
-        starts = [
-            self.define(leaf, statement.core, fixed if kind == "premise" else {})
-            for leaf, (kind, statement, _) in theory.starts.items()
-        ]
-        self.premise_symbols = np.array(starts[len(theory.axioms) :], np.int32)
-        starts += [self.define(leaf, rule, {}) for leaf, rule in rule_leaves(theory).items()]
-        symbols = []
-        most_atoms = 0
-        for leaf, goal in zip(agenda.leaves, agenda.formulas, strict=True):
-            own = [name for name in leaves_of(goal) if name not in fixed and not is_unknown(name)]
-            most_atoms = max(most_atoms, len(own))
-            symbols.append(
-                self.define(leaf, goal, fixed | {name: at for at, name in enumerate(own, len(fixed))})
-            )
-        self.start_symbols = np.array(starts, np.int32)
-        self.goal_symbols = np.array(symbols, np.int32)
-        self.leaf_goals[symbols] = range(len(symbols))
+        self._define_starts(theory, fixed)
+        most_atoms = self._define_goals(agenda, fixed)
         premises = self.leaf_formulas[self.premise_symbols]
         self.rows = Valuations(self.formulas, agenda.table, premises, len(fixed) + most_atoms, agenda.samples)
         self.matrices = Matrices(self.formulas, premises)
-        self.best = np.zeros(len(symbols), np.int32)
-        self.ceilings = np.full(len(symbols), np.inf)
-        self.refuted = np.zeros(len(symbols), np.bool_)
+        goals = len(self.goal_symbols)
+        self.best = np.zeros(goals, np.int32)
+        self.ceilings = np.full(goals, np.inf)
+        self.refuted = np.zeros(goals, np.bool_)
         self.entries = np.zeros(0, np.int32)
         self.weights = np.zeros(0)
         self.ceiling = np.inf
@@ -175,6 +162,29 @@ class Search(Struct):
         self.path = np.zeros(DEPTH_CEILING, np.int32)
         self.theorems, self.goals, self.waiting, self.makers = np.zeros((4, 0), np.int32)
         store.attach(self)
+
+    def _define_starts(self, theory: Theory, fixed: dict[str, int]) -> None:
+        """The leaves of the axioms, premises and rules. Only a premise's atoms are fixed."""
+        symbols = []
+        for leaf, start in theory.starts.items():
+            atoms = fixed if start.kind == "premise" else {}
+            symbols.append(self.define(leaf, start.statement.core, atoms))
+        self.premise_symbols = np.array(symbols[len(theory.axioms) :], np.int32)
+        symbols += [self.define(leaf, rule, {}) for leaf, rule in rule_leaves(theory).items()]
+        self.start_symbols = np.array(symbols, np.int32)
+
+    def _define_goals(self, agenda: Agenda, fixed: dict[str, int]) -> int:
+        """The goals' leaves. Returns the most atoms that a goal has besides the fixed ones."""
+        symbols = []
+        most_atoms = 0
+        for leaf, goal in zip(agenda.leaves, agenda.formulas, strict=True):
+            own = [name for name in leaves_of(goal) if name not in fixed and not is_unknown(name)]
+            most_atoms = max(most_atoms, len(own))
+            atoms = fixed | {name: at for at, name in enumerate(own, len(fixed))}
+            symbols.append(self.define(leaf, goal, atoms))
+        self.goal_symbols = np.array(symbols, np.int32)
+        self.leaf_goals[symbols] = range(len(symbols))
+        return most_atoms
 
     def define(self, leaf: str, formula: Term, atoms: Mapping[str, int]) -> int:
         """Give a leaf its formula, before any tree is evaluated. Return its symbol."""
@@ -215,9 +225,11 @@ class Search(Struct):
     def steps_of(self, proofs: Ints) -> Ints:
         """The steps of these proofs, the first ones first, in an order that does not depend on node numbers."""
         levels = [proofs[:0]]
-        while len(proofs := proofs[proofs != NONE]):
+        proofs = proofs[proofs != NONE]
+        while len(proofs):
             levels.append(self._distinct(proofs))
-            proofs = self.store.children[levels[-1]].ravel()
+            children = self.store.children[levels[-1]].ravel()
+            proofs = children[children != NONE]
         return np.concatenate(levels[::-1])
 
     def lines_of(self, proofs: Ints | Sequence[int]) -> Ints:

@@ -243,9 +243,9 @@ def _unify(formulas: Formulas, left: int, right: int) -> bool:
         elif distance_in(first):
             stack[top] = left + 2 * distance_in(first)
             stack[top + 1] = right + 2 * distance_in(second)
-            left = left + 2
-            right = right + 2
-            top = top + 2 * (distance_in(first) > 1)
+            left += 2
+            right += 2
+            top += 2 * (distance_in(first) > 1)
             continue
         if top == 0:
             return True

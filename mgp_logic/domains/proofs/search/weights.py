@@ -59,7 +59,9 @@ def survey(search: Search, formula: int) -> tuple[int, int, int]:
         distance = distance_in(code_at(formulas, formula + at))
         spans[at] = 1
         spans[at] = distance + spans[at + distance]
-    idle = constant = doubled = 0
+    idle = 0
+    constant = 0
+    doubled = 0
     cares[0] = ~np.uint64(0)
     for at in range(length):
         code = code_at(formulas, formula + at)
