@@ -204,7 +204,7 @@ class TableFile:
                     columns[name][span] = self._numbers(name, cells[place], count)
                 else:
                     columns[name][span] = _words(cells[place], name in as_text)
-            count = count + len(block)
+            count += len(block)
             last = block[-1]
         first_cell = next(cell for cell in last.cells if cell.strip()).strip()
         if first_cell.lower().rstrip(":") in _TOTALS and not any(
@@ -286,10 +286,9 @@ def _as_floats(cells: tuple[str, ...], mark: str) -> Floats:
     # Python's own reading is much the quickest, and is right unless it meets grouped digits.
     text = "".join(cells)
     if "_" not in text and (mark == "." or "." not in text):
+        pointed = cells if mark == "." else (cell.replace(",", ".") for cell in cells)
         try:
-            return np.fromiter(
-                map(float, cells if mark == "." else (c.replace(",", ".") for c in cells)), float
-            )
+            return np.fromiter(map(float, pointed), float)
         except ValueError:
             pass
     read = functools.lru_cache(None, typed=True)(read_number)

@@ -57,18 +57,19 @@ def find_layout(
         raise InputError("it has no rows of values under its names")
     width = statistics.median_high(len(row.cells) for row in body)
     quoted = source is not None and all(_quotes_only_a_label(source, row) for row in body[:5])
-    names = next(([cell.strip() for cell in row.cells] for row in rows if row.line == header), None)
+    names = next((_stripped(row.cells) for row in rows if row.line == header), None)
     is_unnamed = False
     if names is None:
         # The names are in a comment, or there are none.
         options = source.names_in_comment(header or body[0].line - 1) if source else ()
-        names = next(([each.strip() for each in cells] for cells in options if len(cells) == width), None)
+        names = next((_stripped(cells) for cells in options if len(cells) == width), None)
         if names is None or any(map(is_number, names)) or len(set(names)) < width:
             if header:
                 raise LineError("it holds no names; count --header in lines from the file's first", header)
             counted = quoted and _first_cells(body) == [str(number + 1) for number in range(len(body))]
-            names = _numbered(place in _filled(body) for place in range(row_labels or counted, width))
-            names = [""] * (row_labels or counted) + names
+            unnamed = 1 if row_labels or counted else 0
+            filled = _filled(body)
+            names = [""] * unnamed + _numbered(place in filled for place in range(unnamed, width))
             is_unnamed = True
         else:
             first_row = body[0].line
@@ -89,6 +90,10 @@ def find_layout(
     leading = next((place for place, name in enumerate(names) if name), 0)
     labels = leading if row_labels or _are_labels(body, leading) else 0
     return TableLayout(names, first_row, header, labels, is_unnamed, _kinds_of_columns(body))
+
+
+def _stripped(cells: Iterable[str]) -> list[str]:
+    return [cell.strip() for cell in cells]
 
 
 def _numbered(used: Iterable[bool]) -> list[str]:
@@ -132,28 +137,16 @@ def _find_header(
     rows: list[Row], wanted: str | None, first_row: int | None, every_row: bool
 ) -> tuple[int, int]:
     """The line of the names or 0, and that of a title above a table without names or 0."""
-    sample = [row for row in rows if row.line >= (first_row or 0)][-max(1, len(rows) // 2) :] or rows[-1:]
-    width = statistics.median_high(sum(bool(cell.strip()) for cell in row.cells) for row in sample)
+    candidates = [row for row in rows if row.line >= (first_row or 0)]
+    sample = candidates[-max(1, len(rows) // 2) :] or rows[-1:]
+    width = statistics.median_high(len(_filled_cells(row)) for row in sample)
     kinds = _kinds_of_columns(sample)
-    above: list[Row] = []
-    for row in rows:
-        filled = [cell for cell in row.cells if cell.strip()]
-        is_title = len(filled) < width and not is_number(filled[0]) and not is_missing(filled[0])
-        is_values = not _has_words(row, kinds) and not (is_title and len(filled) == 1)
-        if row.line >= first_row if first_row else is_values and not (is_title and _heads(rows, row, kinds)):
-            break
-        above.append(row)
-    if first_row is None and not kinds:
-        above = rows[:1]
+    above = _rows_above_values(rows, first_row, width, kinds)
     rest = rows[len(above) :]
-    name = (wanted or "").strip().casefold()
-    naming = [row for row in above + rest[:1] if len(row.cells) > 1 and name in _folded(row) - {""}]
-    naming = [row for row in naming if row in above] or naming
-    if len(naming) > 1:
-        naming = [row for row in naming if width - 1 <= len(_folded(row) - {""}) <= width]
+    naming = _rows_naming(wanted, above, rest[:1], width)
     if len(naming) == 1:
         return naming[0].line, 0
-    spanning = [row for row in above if len([cell for cell in row.cells if cell.strip()]) == width]
+    spanning = [row for row in above if len(_filled_cells(row)) == width]
     if not spanning and len(rest) > 1 and first_row is None:
         is_lone_zero = every_row and rest[0].cells == ["0"]
         if is_lone_zero or _are_positions(rest[0].cells):
@@ -176,19 +169,66 @@ def _find_header(
         )
     if len(last.cells) == 1 and width > 2 and 0 in kinds and not spanning:
         return 0, last.line
-    numbers = [(place, cell.strip()) for place, cell in enumerate(last.cells) if is_number(cell)]
-    counts = _are_positions([cell for _, cell in numbers]) or [cell for _, cell in numbers] == ["0"]
-    if numbers and not counts and not all(_YEAR.fullmatch(cell) for _, cell in numbers):
-        raise LineError(
-            f"it mixes words and numbers; pass --header {last.line} if these are names, "
-            "or correct the row if they are values",
-            last.line,
-        )
+    _check_numbers_among_names(last)
     return last.line, 0
 
 
+def _filled_cells(row: Row) -> list[str]:
+    return [cell for cell in row.cells if cell.strip()]
+
+
+def _rows_above_values(
+    rows: list[Row], first_row: int | None, width: int, kinds: dict[int, tuple[str, ...]]
+) -> list[Row]:
+    if first_row is None and not kinds:
+        # In a table of words, nothing tells names from values.
+        return rows[:1]
+    above = []
+    for row in rows:
+        if first_row:
+            starts_values = row.line >= first_row
+        else:
+            starts_values = _starts_values(rows, row, width, kinds)
+        if starts_values:
+            break
+        above.append(row)
+    return above
+
+
+def _starts_values(rows: list[Row], row: Row, width: int, kinds: dict[int, tuple[str, ...]]) -> bool:
+    if _has_words(row, kinds):
+        return False
+    filled = _filled_cells(row)
+    may_be_title = len(filled) < width and not is_number(filled[0]) and not is_missing(filled[0])
+    if not may_be_title:
+        return True
+    return len(filled) > 1 and not _heads(rows, row, kinds)
+
+
+def _rows_naming(wanted: str | None, above: list[Row], below: list[Row], width: int) -> list[Row]:
+    """The rows that hold the wanted name. Those above the values are preferred, and then those of full width."""
+    name = (wanted or "").strip().casefold()
+    naming = [row for row in above + below if len(row.cells) > 1 and name in _folded(row)]
+    naming = [row for row in naming if row in above] or naming
+    if len(naming) > 1:
+        return [row for row in naming if width - 1 <= len(_folded(row)) <= width]
+    return naming
+
+
+def _check_numbers_among_names(row: Row) -> None:
+    """Only years and the positions of columns pass for names."""
+    numbers = [cell.strip() for cell in row.cells if is_number(cell)]
+    are_positions = _are_positions(numbers) or numbers == ["0"]
+    if not are_positions and not all(map(_YEAR.fullmatch, numbers)):
+        raise LineError(
+            f"it mixes words and numbers; pass --header {row.line} if these are names, "
+            "or correct the row if they are values",
+            row.line,
+        )
+
+
 def _folded(row: Row) -> set[str]:
-    return {cell.strip().casefold() for cell in row.cells}
+    return {cell.strip().casefold() for cell in _filled_cells(row)}
 
 
 def _kinds_of_columns(sample: list[Row]) -> dict[int, tuple[str, ...]]:

@@ -71,12 +71,13 @@ class TextSource:
         self.line_count = 0
         size = 0
         with self._opened() as file:
-            start = block = file.read(_BLOCK)
+            start = file.read(_BLOCK)
+            block = start
             while block:
                 if len(block) == _BLOCK and "\n" not in block:
                     raise InputError(f"it has a line longer than the limit of {_BLOCK:,} characters")
-                self.line_count = self.line_count + block.count("\n")
-                size = size + len(block)
+                self.line_count += block.count("\n")
+                size += len(block)
                 check_bytes(size)
                 block = file.read(_BLOCK)
         self.first_lines = list(itertools.islice(io.StringIO(start), 10 * FIRST_ROWS))
@@ -126,7 +127,8 @@ class TextSource:
 
     def names_in_comment(self, line: int) -> Iterator[list[str]]:
         """The ways to read a comment as names. numpy writes its header as it is given, whatever the separator."""
-        if (text := self.text_of(line)).startswith("#"):
+        text = self.text_of(line)
+        if text.startswith("#"):
             for separator in self.separator + _SEPARATORS + " ":
                 yield from (row.cells for row in _split([text.lstrip("# \t").replace('"', "")], separator))
 
