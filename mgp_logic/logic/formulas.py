@@ -107,11 +107,9 @@ def parse_formula(text: str, file: AnyPath | None = None, line: int | None = Non
         ended = getattr(getattr(error, "token", None), "type", None) == "$END"
         if ended:
             at = len(text)
-        else:
-            at = error.pos_in_stream or 0
-        if ended:
             fault = "it ends too soon"
         else:
+            at = error.pos_in_stream or 0
             fault = f"{text[at : at + 12]!r} is unexpected at column {at + 1}"
         raise InputError(
             f"cannot read the formula {text[max(0, at - 60) : at + 20].strip()!r}: {fault}; "

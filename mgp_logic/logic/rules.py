@@ -128,7 +128,7 @@ class Rules:
         if len(text) > MAX_MEGABYTES * 1e6:
             raise InputError(f"it is larger than the limit of {MAX_MEGABYTES:g} MB", name)
         if not text.endswith("\n"):
-            text = text + "\n"
+            text += "\n"
         found: dict[str, tuple[Rule, int]] = {}
         for line, statement in _statements(text):
             for rule in _located(_read, statement, name, line):

@@ -32,7 +32,8 @@ class Solver:
         self._solver = Glucose4()
         self.add: Callable[[Sequence[int]], None] = self._solver.add_clause
         self.prefer: Callable[[Sequence[int]], None] = self._solver.set_phases
-        self.variables = self.propagations = 0
+        self.variables = 0
+        self.propagations = 0
 
     def new_variables(self, count: int) -> range:
         self.variables += count

@@ -30,7 +30,7 @@ def checked_jobs(jobs: Any) -> Any:
         if 1 <= int(jobs) <= MAX_JOBS:
             return int(jobs)
         if jobs == -1:
-            # It knows the limits of containers and of batch schedulers.
+            # Unlike the standard library and psutil, it knows the CPU limits of containers.
             from joblib import cpu_count
 
             return cpu_count()

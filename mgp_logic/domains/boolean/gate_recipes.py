@@ -56,11 +56,15 @@ def _cheapest(
         best[newest] = offers.pop(newest)
         for gate in gates:
             for operands in itertools.product(best, repeat=gate.arity):
-                if newest in operands and (function := function_of(gate, *operands)) not in best:
-                    weight = 1 + sum(best[operand][0] for operand in operands)
-                    if function not in offers or weight < offers[function][0]:
-                        code = (*itertools.chain(*(best[operand][1] for operand in operands)), gate)
-                        offers[function] = weight, code
+                if newest not in operands:
+                    continue
+                function = function_of(gate, *operands)
+                if function in best:
+                    continue
+                weight = 1 + sum(best[operand][0] for operand in operands)
+                if function not in offers or weight < offers[function][0]:
+                    code = (*itertools.chain(*(best[operand][1] for operand in operands)), gate)
+                    offers[function] = weight, code
     return best
 
 

@@ -244,7 +244,7 @@ def draw_factor(machine: MachineState, goal: BooleanGoal) -> tuple[int, int]:
     likely the more rows it settles for its size. The goal that is left is the other factor's.
     """
     pool = goal.pool
-    sizes = goal.pool.parts.sizes
+    sizes = pool.parts.sizes
     chosen = -1
     negated = draw_below(machine.stream, 2)
     probe(machine, goal)

@@ -117,7 +117,8 @@ def offer(parts: Parts, part: int, size: int, node: int, way: int, first: int, s
 
 @inlined
 def forget(parts: Parts, part: int) -> None:
-    parts.sizes[part] = parts.sizes[part ^ 1] = UNAVAILABLE
+    parts.sizes[part] = UNAVAILABLE
+    parts.sizes[part ^ 1] = UNAVAILABLE
 
 
 @subroutine
@@ -158,8 +159,8 @@ def _follow(parts: Parts, way: int, first: int, second: int) -> int:
     stack = parts.stack
     recipe = parts.recipes[way]
     height = 0
-    first = first ^ recipe[_NEGATED] & 1
-    second = second ^ recipe[_NEGATED] >> 1
+    first ^= recipe[_NEGATED] & 1
+    second ^= recipe[_NEGATED] >> 1
     if recipe[_FIRST_USES] and not parts.nodes[first]:
         return int(~first)
     if recipe[_SECOND_USES] and not parts.nodes[second]:

@@ -54,12 +54,14 @@ class BooleanPool(Struct):
     def __init__(self, values: BooleanValues, gates: Sequence[Symbol], inputs: Sequence[Symbol], size: int):
         store = values.store
         words = values.columns.shape[1]
-        self.capacity = pairs = min(max(SCANNED_WORDS // words, FEWEST_PAIRS), size) + len(inputs)
+        pairs = min(max(SCANNED_WORDS // words, FEWEST_PAIRS), size) + len(inputs)
+        self.capacity = pairs
         self.values = values
         self.parts = Parts(store, gates, inputs[0], pairs)
         self.walk = Walk(store, pairs)
         self.inputs = np.array([store.numbers[symbol] for symbol in inputs], np.int32)
-        self.roots = self.leaders = np.zeros(0, np.int32)
+        self.roots = np.zeros(0, np.int32)
+        self.leaders = np.zeros(0, np.int32)
         self.starts = np.zeros(len(values.targets) + 1, np.int32)
         self.output = -1
         self.table = np.zeros((words, pairs), np.uint64)
@@ -105,7 +107,8 @@ def hits_on(pool: BooleanPool, wanted: int) -> tuple[Longs, int]:
 def _part_for(pool: BooleanPool, value: Words) -> int:
     """The part that behaves like this, in a new pair if need be. There is room for one."""
     cares = pool.values.cares[pool.output]
-    plain = negated = np.uint64(0)
+    plain = np.uint64(0)
+    negated = np.uint64(0)
     for word in range(len(value)):
         salt = np.uint64(word + 1) * np.uint64(0x9E3779B97F4A7C15)
         plain += mix(value[word] & cares[word] ^ salt)
@@ -157,7 +160,8 @@ def fill(pool: BooleanPool, stream: Stream, output: int) -> None:
         part = _part_for(pool, pool.values.columns[column])
         offer(pool.parts, part, 1, NONE, AS_LEAF, pool.inputs[column], 0)
         offer_function(pool.parts, part, FIRST, part, part)
-    simple = pool.simple_count = pool.count
+    simple = pool.count
+    pool.simple_count = simple
     room = pool.capacity - pool.count
     _add_subterms(pool, stream, pool.roots[pool.starts[output] : pool.starts[output + 1]], room // 2)
     if len(pool.leaders) > 1:
@@ -193,7 +197,8 @@ def measure(pool: BooleanPool, on: Words, off: Words) -> None:
     """Count the rows of `on` and of `off` on which each part is true."""
     count = np.uint64(pool.count)
     sums = pool.both_hits
-    on_count = off_count = 0
+    on_count = 0
+    off_count = 0
     for pair in range(count):
         sums[pair] = 0
     for word in range(len(on)):

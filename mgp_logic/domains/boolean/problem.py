@@ -78,9 +78,9 @@ class TruthTable(Problem):
     ):
         self.name = name
         self.contradictions = contradictions
-        tables = [
-            np.asarray(table) for table in (rows, values, np.ones_like(values) if cares is None else cares)
-        ]
+        if cares is None:
+            cares = np.ones_like(values)
+        tables = [np.asarray(table) for table in (rows, values, cares)]
         if any(
             table.ndim not in (1, 2) or not table.size or len(table) != len(tables[0]) for table in tables
         ):

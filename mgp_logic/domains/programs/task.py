@@ -26,7 +26,8 @@ class CompiledTask:
     """`unlabelled` are more inputs, whose results are not known. Trees that differ on them behave differently."""
 
     def __init__(self, text: str, unlabelled: Sequence[Sequence[Value]] = ()):
-        self.read = task = read_task(text)
+        task = read_task(text)
+        self.read = task
         self.sort = task.sort
         inputs = list(task.inputs.values())
         self.examples = examples_in(task)

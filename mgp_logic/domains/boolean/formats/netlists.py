@@ -21,10 +21,11 @@ class _Spelling(NamedTuple):
 
 def _cubes(gate: Connective) -> list[str]:
     """A sum of products for the gate, with the shortest products first."""
+    values_of = {"0": (0,), "1": (1,), "-": (0, 1)}
     cubes = []
     covered = set[tuple[int, ...]]()
     for cube in sorted(itertools.product("10-", repeat=gate.arity), key=lambda cube: -cube.count("-")):
-        rows = set(itertools.product(*((0, 1) if mark == "-" else (int(mark),) for mark in cube)))
+        rows = set(itertools.product(*(values_of[mark] for mark in cube)))
         if rows <= gate.true_rows and not rows <= covered:
             cubes.append(f"{''.join(cube)} 1".strip())
             covered |= rows
@@ -110,11 +111,13 @@ def _inputs(result: Result) -> list[str]:
 
 def _shortfalls(result: Result, comment: str) -> str:
     """A line for each output that is wrong somewhere, so that nobody takes the file for a solution."""
-    wrong = {name: round(answer.error) for name, answer in result.answers.items() if not answer.solved}
-    return "".join(
-        f"{comment} Not solved: {name!r} is wrong on {count} row{'s' * (count != 1)}.\n"
-        for name, count in wrong.items()
-    )
+    lines = []
+    for name, answer in result.answers.items():
+        if not answer.solved:
+            count = round(answer.error)
+            unit = "row" if count == 1 else "rows"
+            lines.append(f"{comment} Not solved: {name!r} is wrong on {count} {unit}.\n")
+    return "".join(lines)
 
 
 def export_blif(result: Result) -> str:

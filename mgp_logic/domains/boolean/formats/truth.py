@@ -32,12 +32,15 @@ def _lines_of_values(path: AnyPath) -> list[tuple[int, str]]:
 
 def _in_binary(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """Convert a hexadecimal file. Without `0x`, it must be unlike a binary one with a slip in it."""
-    found = [match for _, values in lines if (match := _HEXADECIMAL.fullmatch(values))]
+    matches = (_HEXADECIMAL.fullmatch(values) for _, values in lines)
+    found = [match for match in matches if match]
     if len(found) < len(lines) or any(len(match[2]).bit_count() != 1 for match in found):
         return lines
     digits = "".join(match[2] for match in found)
     higher = len(re.findall("[^012]", digits))
-    if not (all(match[1] for match in found) or 4 * higher >= len(digits) or (higher and "1" not in digits)):
+    is_prefixed = all(match[1] for match in found)
+    is_unlike_binary = 4 * higher >= len(digits) or (higher and "1" not in digits)
+    if not (is_prefixed or is_unlike_binary):
         return lines
     return [
         (line, f"{int(match[2], 16):0{4 * len(match[2])}b}")

@@ -77,7 +77,8 @@ def _try_single_terms(machine: MachineState, best: Simplifier, negated: int) -> 
     pool = best.goal.pool
     on_hits, on_count = hits_on(pool, 1 - negated)
     off_hits, off_count = hits_on(pool, negated)
-    keepers = factors = 0
+    keepers = 0
+    factors = 0
     for part in range(2 * pool.count):
         best.keepers[np.uint64(keepers)] = part
         keepers += on_hits[np.uint64(part)] == on_count
@@ -93,7 +94,7 @@ def _try_single_terms(machine: MachineState, best: Simplifier, negated: int) -> 
 @inlined
 def _try_products(machine: MachineState, best: Simplifier, negated: int, count: int) -> None:
     goal = best.goal
-    pool = best.goal.pool
+    pool = goal.pool
     factors = best.factors[:count]
     off_hits, off_count = hits_on(pool, negated)
     function = AND ^ TRUE * negated

@@ -75,7 +75,7 @@ def _next_operand(path: Path, level: int) -> int:
             place = step["place"] + 1
         else:
             place = 0
-        step["left"] = step["left"] - 1
+        step["left"] -= 1
         step["place"] = place
         child = child_of(store, step["node"], place)
         other = child_of(store, step["rival"], place)
@@ -158,7 +158,9 @@ def _better(machine: MachineState, path: Path, level: int) -> int:
     off = path.off[level]
     gain = errors_of(path.goal, node, on, off) - errors_of(path.goal, rival, on, off)
     is_smaller = size_of(path.store, rival) < size_of(path.store, node)
-    return int(rival if gain > 0 or (gain == 0 and is_smaller) else node)
+    if gain > 0 or (gain == 0 and is_smaller):
+        return int(rival)
+    return int(node)
 
 
 @callback

@@ -53,9 +53,10 @@ def _stir(digest: int, word: int) -> int:
 def _hash_pool(fit: XorFit) -> None:
     goal = fit.goal
     hashes = fit.hashes
-    count = fit.goal.pool.count
+    count = goal.pool.count
     for pair in range(count + 2):
-        hashes[np.uint64(pair)] = fit.added[np.uint64(pair)] = 0
+        hashes[np.uint64(pair)] = 0
+        fit.added[np.uint64(pair)] = 0
     for word in range(len(goal.on)):
         matters = goal.on[word] | goal.off[word]
         column = goal.pool.table[word]
@@ -120,9 +121,9 @@ def _eliminate(fit: XorFit, pivot: int, bit: int) -> None:
 def _sum_with_inputs(machine: MachineState, fit: XorFit) -> int:
     """An exclusive or of inputs and at most one other part that meets the goal, or `NONE`."""
     pool = fit.goal.pool
-    parts = fit.goal.pool.parts
+    parts = pool.parts
     store = machine.store
-    count = fit.goal.pool.count
+    count = pool.count
     _eliminate(fit, count + 1, 0)
     for pair in range(1, min(pool.simple_count, MAX_INPUTS + 1)):
         _eliminate(fit, pair, pair)
@@ -144,8 +145,8 @@ def _sum_with_inputs(machine: MachineState, fit: XorFit) -> int:
     inputs = chosen >> 1
     while inputs:
         operands[left] = node_of(parts, 2 * (lowest_one(np.uint64(inputs)) + 1))
-        inputs = inputs & (inputs - 1)
-        left = left + 1
+        inputs &= inputs - 1
+        left += 1
     # Most gate sets repeat both operands of an exclusive or, so the two smallest are joined first.
     node = NONE
     while left > 1:
@@ -156,7 +157,9 @@ def _sum_with_inputs(machine: MachineState, fit: XorFit) -> int:
         left -= 1
         first = as_part(parts, 0, operands[left - 1])
         second = as_part(parts, 1, operands[left])
-        node = operands[left - 1] = join(parts, XOR ^ TRUE * (left == 1 and chosen & 1 == 1), first, second)
+        is_negated = left == 1 and chosen & 1 == 1
+        node = join(parts, XOR ^ TRUE * is_negated, first, second)
+        operands[left - 1] = node
         if not node:
             break
     return node

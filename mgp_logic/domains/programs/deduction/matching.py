@@ -217,7 +217,8 @@ def best_test(matcher: Matcher, stream: Stream, may_negate: bool) -> int:
     wants_true = matcher.wants_true
     wants_false = matcher.wants_false
     for word in range(len(wants_true)):
-        wants_true[word] = wants_false[word] = 0
+        wants_true[word] = 0
+        wants_false[word] = 0
     true_count = 0
     false_count = 0
     for case in range(len(goal.masks)):

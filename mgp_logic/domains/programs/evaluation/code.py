@@ -82,7 +82,8 @@ class Program:
 
     def _add_specification(self, specification: Specification) -> None:
         steps = specification.steps
-        self.rows = rows = [self._row_for(step, self.variables) for step in steps]
+        rows = [self._row_for(step, self.variables) for step in steps]
+        self.rows = rows
         self.depends_on_tree: set[int] = set()
         given: list[tuple[int, ...]] = []
         judging: list[tuple[int, ...]] = []

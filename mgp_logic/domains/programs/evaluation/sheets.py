@@ -22,7 +22,9 @@ def longest_text(program: Program, cases: Sequence[Case]) -> int:
 
 
 def _texts_in(program: Program, cases: Sequence[Case]) -> list[str]:
-    values = [*(each.value for each in program.literals), *(value for case in cases for value in case)]
+    values = [each.value for each in program.literals]
+    for case in cases:
+        values += case
     return [value for value in values if isinstance(value, str)]
 
 
@@ -41,10 +43,11 @@ class Sheet:
         """Rows with the literals, the variables and all that needs no tree, and then so many more."""
         program = self.program
         rows = ValueRows()
-        rows.count = count = len(self.cases)
-        rows.texts = texts = Texts(
-            _texts_in(program, self.cases), self.bound, characters if self.has_texts else 0
-        )
+        count = len(self.cases)
+        room = characters if self.has_texts else 0
+        texts = Texts(_texts_in(program, self.cases), self.bound, room)
+        rows.count = count
+        rows.texts = texts
         rows.table = np.empty((program.row_count + more_rows, self.row_length), np.int64)
         rows.table[: program.row_count + 1] = 0
         for literal, row in program.literals.items():

@@ -44,7 +44,8 @@ class Texts(Struct):
         whole = "\0" + "".join(self.places)
         self.characters = np.empty(start + room, np.int32)
         self.characters[:start] = np.frombuffer(whole.encode("utf-32-le", "surrogatepass"), "<i4")
-        self.used = self.kept = start
+        self.used = start
+        self.kept = start
         self.longest = longest
         letters = set(whole)
         for _ in range(3):

@@ -53,8 +53,10 @@ class Filled:
         def spell(part: Term) -> list[str | Term]:
             step = meanings[part.symbol].function.steps[-1]
             if not part.children:
-                is_input = part.symbol in self.problem.language.inputs.values()
-                return [part.name if is_input else repr(step.value if part.value is None else part.value)]
+                if part.symbol in self.problem.language.inputs.values():
+                    return [part.name]
+                value = step.value if part.value is None else part.value
+                return [repr(value)]
             if part.name == "concat":
                 return [part.children[0], " + ", part.children[1]]
             arguments = [piece for child in part.children for piece in (", ", child)]
@@ -154,7 +156,8 @@ def _complete(
     others = [*programs.rivals, *itertools.chain(*near_misses.values())]
     other_results = [programs.results_of(each, open_rows) for each in others]
     for number, row in enumerate(rows):
-        value = filled.column[number] = results.get(row)
+        value = results.get(row)
+        filled.column[number] = value
         differing = [each.get(row) for each in other_results if each.get(row) not in (None, value)]
         if differing:
             filled.doubts[number] = list(dict.fromkeys(map(str, differing)))

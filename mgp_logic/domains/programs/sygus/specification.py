@@ -80,10 +80,9 @@ def _as_example(steps: Sequence[CircuitStep], place: int) -> Case | None:
 
 def by_constraints(task: SynthesisTask) -> Specification:
     circuit = task.circuit
-    constraints = [
-        circuit.builtin("=>", [*task.assumptions, place]) if task.assumptions else place
-        for place in task.constraints
-    ]
+    constraints = list(task.constraints)
+    if task.assumptions:
+        constraints = [circuit.builtin("=>", [*task.assumptions, place]) for place in constraints]
     # Without variables there is one case, and evaluating it is a proof.
     examples = None
     if all(step.operation != Operation.VARIABLE for step in circuit.steps):
