@@ -138,3 +138,13 @@ def test_an_operator_past_the_step_budget_is_rejected():
 def test_bad_operators_are_named(operator, message):
     with pytest.raises(mgp.InputError, match=message):
         mgp.apply_operator(operator, FIRST, SECOND)
+
+
+def test_any_gate_joins_the_two_subtrees_under_each_function_in_the_first_ones_place():
+    language = mgp.Language.load("boolean").only("and", "or", "not").with_inputs("abcd")
+    operator = "any_gate(up2(bott1), up1(bott2))"
+    children = {
+        str(mgp.apply_operator(operator, FIRST, SECOND, language=language, seed=seed).child)
+        for seed in range(20)
+    }
+    assert children == {"and(a, and(not(b), c))", "and(a, or(not(b), c))", "and(a, not(not(b)))"}

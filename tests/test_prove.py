@@ -5,6 +5,7 @@ import json
 import random
 import signal
 import time
+from collections import Counter
 
 import networkx as nx
 import numpy as np
@@ -117,6 +118,52 @@ def test_every_member_proves_the_theorem_that_the_search_holds_for_it():
         assert replay(term, problem.theory)[-1].theorem == to_schema(held, None)
         checked += 1
     assert checked > 50
+
+
+def subgoals_after_a_step(operator, goals, axioms):
+    """The subgoals of a search with this one backward step, whose library holds only its axioms."""
+    problem = mgp.proof_problem(goals, axioms=axioms)
+    subgoals = mgp.Population(
+        "subgoals",
+        problem,
+        output="subgoals",
+        size=50,
+        init_depth=0,
+        selection="by-goal",
+        admission="subsumption",
+    )
+    forward = mgp.FixedOperators("forward", "bott1")
+    backward = mgp.FixedOperators("backward", operator)
+    run = mgp.Run(nx.DiGraph([(forward, theorems_of(problem, 20)), (backward, subgoals)]), seed=1)
+    run.initialise()
+    run.step()
+    return run.population("subgoals")
+
+
+# Of each pair, the second axiom leaves less to prove, by more than the noise in a choice.
+NOTS = "~" * 12
+REDUCING = [f"{NOTS}p -> ~~{NOTS}p", f"p -> ~~{NOTS}p"]
+SPLITTING = [f"{NOTS}p -> ({NOTS}q -> ~{NOTS}(p -> ~q))", f"p -> (q -> ~{NOTS}(p -> ~q))"]
+
+
+@pytest.mark.parametrize(
+    ("operator", "axioms", "goal", "step"),
+    [
+        ("best_reduce", REDUCING, f"~~{NOTS}(p -> p)", "reduce(goal1, ax2)"),
+        ("best_split", SPLITTING, f"~{NOTS}((p -> p) -> ~(q -> q))", "split(goal1, ax2)"),
+    ],
+)
+def test_a_best_step_takes_the_theorem_that_leaves_least_to_prove(operator, axioms, goal, step):
+    subgoals = subgoals_after_a_step(operator, goal, axioms)
+    assert [str(term) for term in subgoals.terms() if term.children] == [step]
+
+
+def test_selection_by_goal_ranks_a_subgoal_only_among_those_of_its_goal():
+    subgoals = subgoals_after_a_step("best_reduce", [f"~~{NOTS}(p -> p)", "((p -> q) -> p) -> p"], REDUCING)
+    names = [str(term) for term in subgoals.terms()]
+    picks = Counter(names[place] for place in mgp.ByGoal(pressure=2).select(subgoals, 10_000))
+    assert picks["goal2"] == pytest.approx(picks["reduce(goal1, ax2)"], rel=0.1)
+    assert picks["goal1"] == pytest.approx(picks["reduce(goal1, ax2)"] / 4, rel=0.2)
 
 
 def test_random_tautologies_are_proved(tmp_path):

@@ -129,3 +129,14 @@ def test_credit_favours_improvement_whatever_the_fitness(worse, better):
         scores(mgp.FitnessChange(), [(*pair, CHANGED)]) for pair in ((worse, better), (better, worse))
     )
     assert 0 <= loss < 1 < gain <= 10
+
+
+@pytest.mark.parametrize(("node_cost", "staying"), [(0.0, [1, 2]), (0.01, [0, 2])])
+def test_node_cost_makes_a_large_member_leave_before_a_slightly_worse_one(node_cost, staying):
+    members = np.zeros(3, MEMBER)
+    members["fitness"] = 0.4, 0.5, 0.9
+    members["size"] = 3, 30, 30
+    members["behaviour"] = 1, 2, 3
+    child = np.zeros(1, MEMBER)
+    stay, enter = mgp.Steady(node_cost=node_cost).admit(SimpleNamespace(members=members), child)
+    assert (stay.tolist(), enter.tolist()) == (staying, [0])
