@@ -55,7 +55,7 @@ class Printer:
         openings = {pieces[0] for pieces in spellings}
         # Where each primitive opens with its own word and closes with another, no parser need be asked.
         evident = len(openings) == len(set(spellings.values())) and not any(map(_is_open, spellings))
-        self.doubtful = not (evident and syntax.spaced) and parser.lalr is None
+        self.may_be_ambiguous = not (evident and syntax.spaced) and parser.lalr is None
         self.constants = {each.symbol: values_of(each.symbol) for each in productions if each.symbol.valued}
         self._texts = {pieces: self._spaced(pieces) for pieces in spellings}
 
@@ -132,7 +132,7 @@ class Printer:
                 else:
                     edge = isinstance(pieces[0], str) and part == 0
                     edge |= isinstance(pieces[-1], str) and part == len(below) - 1
-                    pending.append((term.children[part], below[part], self.doubtful and edge))
+                    pending.append((term.children[part], below[part], self.may_be_ambiguous and edge))
         return "".join(written)
 
     @functools.cached_property
@@ -153,7 +153,7 @@ class Printer:
 
     def check(self, root: Term, text: str) -> None:
         """Refuse a text that has another reading. Only small trees are checked, since parsing is slow."""
-        if (self.doubtful or self._may_mislex) and root.size <= MAX_CHECKED_SIZE:
+        if (self.may_be_ambiguous or self._may_mislex) and root.size <= MAX_CHECKED_SIZE:
             read = self.parser.parse(text)
             if read != root and all(part.symbol != INPUT for part in root.subterms()):
                 raise InputError(

@@ -20,19 +20,19 @@ import numpy as np
 from mgp_logic.own_code import is_own, is_scratch
 
 
-class _Met(threading.local):
+class _ReferencedModules(threading.local):
     """The names of modules that the pickles under way refer to, with those of pickles within them."""
 
     names: set[str] | None = None
 
 
-_met = _Met()
+_referenced = _ReferencedModules()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        if _met.names is not None:
-            _met.names.update(_modules_named_by(value))
+        if _referenced.names is not None:
+            _referenced.names.update(_modules_named_by(value))
         return super().reducer_override(value)
 
 
@@ -55,7 +55,7 @@ def pickled(value: Any) -> bytes:
 def packed(function: Any) -> bytes:
     """The function, the data of the user's modules that it can reach, and how arithmetic and recursion fail."""
     names: set[str] = set()
-    _met.names = names
+    _referenced.names = names
     try:
         content = pickled(function)
         data: dict[str, dict[tuple[str, ...], bytes]] = {}
@@ -63,7 +63,7 @@ def packed(function: Any) -> bytes:
             for name in waiting:
                 data[name] = _data_of(sys.modules[name])
     finally:
-        _met.names = None
+        _referenced.names = None
     return pickle.dumps((content, data, np.geterr(), sys.getrecursionlimit()))
 
 

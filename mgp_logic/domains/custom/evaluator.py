@@ -64,7 +64,7 @@ class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
         self._samples = Samples(self._scores, samples_needed(scoring.noisy), scoring.goals is not None)
         self._noise = NoiseDetector(self._scores, self._samples)
         self._leader_root = np.empty(0, np.int32)
-        # What a checkpoint says of trees is only that their calls were counted, since its scores may be stale.
+        # The trees whose calls a checkpoint had counted. It keeps no scores, since the function may have changed.
         self._counted: set[int] = set()
         self._stale_front: Ints | None = None
         self.use_jobs(1)

@@ -6,6 +6,7 @@ task has more than can be listed. What refutes it joins the search's cases.
 
 import functools
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -32,10 +33,10 @@ from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Limi
 from mgp_logic.problems.protocols import Revises
 from mgp_logic.terms.store import SIZE_CEILING, Store
 
-# The search starts with so many of the examples, or so many sampled cases. A refuted tree adds up to so many.
+# The search starts with this many of the examples or, without examples, this many sampled cases.
 FIRST_EXAMPLES = 128
 FIRST_SAMPLES = 32
-NEW_CASES = 8
+NEW_CASES = 8  # the most that one refuted tree adds
 # The error of a tree that is right on the search's cases, and is not known to be right on all.
 UNPROVED = 0.5
 # When the prover gives up, the search goes on for about as long as it took. Then it gets twice the effort.
@@ -70,18 +71,19 @@ class ProgramEvaluator(Evaluator, Revises):
         self._store = store
         self._limits = limits
         self._matchers: dict[Grammar, tuple[Matcher, SymbolShapes, Tuning]] = {}
-        self._standing = _CheckResults(self._first_cases())
+        self._checks = _CheckResults(self._first_cases())
         self._use_cases()
 
     def _first_cases(self) -> list[Case]:
         cases = self.task.cases
         if self.task.specification.examples is not None:
-            return cases[:: -(-len(cases) // FIRST_EXAMPLES)]
+            step = math.ceil(len(cases) / FIRST_EXAMPLES)
+            return cases[::step]
         if not self.task.specification.is_pointwise:
             return cases[:FIRST_SAMPLES]
         # A case that any result meets says nothing.
-        telling = np.flatnonzero(~self._full_judge.is_free & self._full_judge.is_defined)
-        return [cases[place] for place in telling[:FIRST_SAMPLES]] or cases[:1]
+        informative = np.flatnonzero(~self._full_judge.is_free & self._full_judge.is_defined)
+        return [cases[place] for place in informative[:FIRST_SAMPLES]] or cases[:1]
 
     def _judge_for(self, sheet: Sheet, row_count: int) -> Judge:
         task = self.task
@@ -93,12 +95,13 @@ class ProgramEvaluator(Evaluator, Revises):
         return self._judge_for(self.task.sheet(self.task.cases), 0)
 
     def _use_cases(self) -> None:
-        self._sheet = self.task.sheet(self._standing.cases)
+        self._sheet = self.task.sheet(self._checks.cases)
         row_count = min(self._limits.memory, _MOST_CACHED_BYTES) // (8 * self._sheet.row_length)
         self._keeps_values = self.task.specification.is_pointwise and row_count > 0
-        self._judge = self._judge_for(self._sheet, min(row_count, _MOST_CACHED_ROWS) * self._keeps_values)
+        cached_rows = min(row_count, _MOST_CACHED_ROWS) if self._keeps_values else 0
+        self._judge = self._judge_for(self._sheet, cached_rows)
         for matcher, shapes, tuning in self._matchers.values():
-            self._equip(matcher, shapes, tuning)
+            self._renew_pool(matcher, shapes, tuning)
 
     def matcher(self, grammar: Grammar, tuning: Tuning) -> Matcher | None:
         """What the deductive primitives of one population share. Without a wanted result they have no goal."""
@@ -107,14 +110,14 @@ class ProgramEvaluator(Evaluator, Revises):
         if grammar not in self._matchers:
             shapes = SymbolShapes(grammar, conditional_places(self.task.functions, self._store.symbols))
             self._matchers[grammar] = Matcher(), shapes, tuning
-            self._equip(*self._matchers[grammar])
-        return self._matchers[grammar][0]
+            self._renew_pool(*self._matchers[grammar])
+        matcher, _, _ = self._matchers[grammar]
+        return matcher
 
-    def _equip(self, matcher: Matcher, shapes: SymbolShapes, tuning: Tuning) -> None:
+    def _renew_pool(self, matcher: Matcher, shapes: SymbolShapes, tuning: Tuning) -> None:
         capacity = min(tuning.pool_size, _POOL_VALUES // self._sheet.row_length)
-        pool = ProgramPool(
-            shapes, self._sheet.code(self._store.symbols, capacity + 3, _POOL_CHARACTERS), capacity
-        )
+        code = self._sheet.code(self._store.symbols, capacity + 3, _POOL_CHARACTERS)
+        pool = ProgramPool(shapes, code, capacity)
         self._grow(pool, tuning)
         matcher.use(ProgramGoal(self._judge, self.task.functions), pool)
 
@@ -123,18 +126,18 @@ class ProgramEvaluator(Evaluator, Revises):
         return self._keeps_values and self._judge.values.cache.crowded
 
     def revise(self) -> bool:
-        standing = self._standing
-        if not standing.pending:
+        checks = self._checks
+        if not checks.pending:
             return False
-        standing.cases += standing.pending
-        standing.pending = []
-        standing.members_seen = 0
+        checks.cases += checks.pending
+        checks.pending = []
+        checks.members_seen = 0
         self._use_cases()
         return True
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
-        self._standing.members_seen += len(populations[0])
-        self._standing.members_to_wait -= len(populations[0])
+        self._checks.members_seen += len(populations[0])
+        self._checks.members_to_wait -= len(populations[0])
         for matcher, _, tuning in self._matchers.values():
             before = matcher.pool.steps
             self._grow(matcher.pool, tuning)
@@ -142,29 +145,31 @@ class ProgramEvaluator(Evaluator, Revises):
 
     def _grow(self, pool: ProgramPool, tuning: Tuning) -> None:
         """A term costs more with more cases, and the pool must not take the search's time."""
-        share = (_FIXED_COST + 10) / (_FIXED_COST + len(self._standing.cases))
-        grow(pool, tuning.pool_start + int(share * tuning.pool_growth * self._standing.members_seen))
+        share = (_FIXED_COST + 10) / (_FIXED_COST + len(self._checks.cases))
+        grow(pool, tuning.pool_start + int(share * tuning.pool_growth * self._checks.members_seen))
 
     def score(self, members: Members, output: int) -> None:
         score(self._judge, members)
-        if self.task.specification.examples is not None and len(self._standing.cases) == len(self.task.cases):
+        if self.task.specification.examples is not None and len(self._checks.cases) == len(self.task.cases):
             return
         passing = np.flatnonzero(members["error"] == 0)
         if len(passing):
-            self._check(members, passing[np.argsort(members["size"][passing], kind="stable")].tolist())
+            smallest_first = passing[np.argsort(members["size"][passing], kind="stable")]
+            self._check(members, smallest_first.tolist())
 
     def _check(self, members: Members, passing: list[int]) -> None:
-        standing = self._standing
+        checks = self._checks
         roots = members["root"][passing]
-        facts = roots.tolist(), self._store.nodes["digest"][roots].tolist(), members["size"][passing].tolist()
-        for place, root, digest, size in zip(passing, *facts, strict=True):
-            is_ready = not standing.pending and standing.members_to_wait <= 0
-            if is_ready and size < standing.size_to_beat and digest not in standing.refuted:
-                self._settle(root, digest, size)
-            if digest in standing.refuted:
+        digests = self._store.nodes["digest"][roots].tolist()
+        sizes = members["size"][passing].tolist()
+        for place, root, digest, size in zip(passing, roots.tolist(), digests, sizes, strict=True):
+            is_ready = not checks.pending and checks.members_to_wait <= 0
+            if is_ready and size < checks.size_to_beat and digest not in checks.refuted:
+                self._verify(root, digest, size)
+            if digest in checks.refuted:
                 members["fitness"][place] = -1
                 members["error"][place] = 1
-            elif digest not in standing.proved:
+            elif digest not in checks.proved:
                 members["error"][place] = UNPROVED
 
     def _failures(self, root: int, cases: Sequence[Case] | None = None) -> list[Case]:
@@ -179,30 +184,30 @@ class ProgramEvaluator(Evaluator, Revises):
             failing &= ~judge.undefined()
         return list(itertools.compress(cases or self.task.cases, failing))
 
-    def _settle(self, root: int, digest: int, size: int) -> None:
-        standing = self._standing
+    def _verify(self, root: int, digest: int, size: int) -> None:
+        checks = self._checks
         task = self.task
-        standing.pending = self._failures(root)[:NEW_CASES]
-        if standing.pending:
+        checks.pending = self._failures(root)[:NEW_CASES]
+        if checks.pending:
             return
-        verdict = Verification(is_proved=True)
+        verification = Verification(is_proved=True)
         if task.specification.examples is None:
             program = task.function_of(self._store.term(root))
-            verdict = prove(task.specification, program, standing.effort, self._must_stop)
-        if verdict.is_proved:
-            standing.proved.add(digest)
-            standing.size_to_beat = size
+            verification = prove(task.specification, program, checks.effort, self._must_stop)
+        if verification.is_proved:
+            checks.proved.add(digest)
+            checks.size_to_beat = size
             return
-        if not verdict.is_refuted:
-            standing.members_to_wait = standing.effort // _EFFORT_PER_MEMBER
-            standing.effort = min(2 * standing.effort, _MOST_EFFORT)
+        if not verification.is_refuted:
+            checks.members_to_wait = checks.effort // _EFFORT_PER_MEMBER
+            checks.effort = min(2 * checks.effort, _MOST_EFFORT)
             return
-        if verdict.counterexample:
-            near = cases_near(verdict.counterexample, task.specification, task.cases, len(standing.cases))
-            standing.pending = self._failures(root, near)[:NEW_CASES]
+        if verification.counterexample:
+            near = cases_near(verification.counterexample, task.specification, task.cases, len(checks.cases))
+            checks.pending = self._failures(root, near)[:NEW_CASES]
         # No case shows a fault that lies past our bounds, or in a division by 0.
-        if not standing.pending:
-            standing.refuted.add(digest)
+        if not checks.pending:
+            checks.refuted.add(digest)
 
     def _must_stop(self) -> bool:
         """The generation is finished without the prover, since the members may be between two scores."""
@@ -213,7 +218,7 @@ class ProgramEvaluator(Evaluator, Revises):
         return False
 
     def cases(self, members: Members, output: int, stream: Stream) -> FloatTable:
-        errors = np.empty((len(members), len(self._standing.cases)))
+        errors = np.empty((len(members), len(self._checks.cases)))
         errors_by_case(self._judge, members, errors)
         return errors
 
@@ -226,17 +231,16 @@ class ProgramEvaluator(Evaluator, Revises):
         error = float(len(self._failures(self._store.add(best.term))))
         if examples is not None:
             return Answer(best.term, error, not error, front)
-        if best.error == UNPROVED and not error and not self._standing.pending:
+        if best.error == UNPROVED and not error and not self._checks.pending:
             details["why_not_solved"] = (
                 "It is right on every case that was tried, but Z3 could neither prove nor refute it."
             )
         return Answer(best.term, max(error, best.error), False, front, details)
 
     def snapshot(self) -> Arrays:
-        return {
-            "standing": np.frombuffer(msgspec.msgpack.encode(self._standing, order="deterministic"), np.uint8)
-        }
+        encoded = msgspec.msgpack.encode(self._checks, order="deterministic")
+        return {"standing": np.frombuffer(encoded, np.uint8)}
 
     def restore(self, arrays: Arrays) -> None:
-        self._standing = msgspec.msgpack.decode(arrays["standing"].tobytes(), type=_CheckResults)
+        self._checks = msgspec.msgpack.decode(arrays["standing"].tobytes(), type=_CheckResults)
         self._use_cases()

@@ -18,7 +18,7 @@ from mgp_logic.terms.store import NONE
 from mgp_logic.workers.pool import LOST, WorkerPool
 
 INTERVAL = 0.25  # seconds between two messages, unless a goal has its first proof
-# A message has so many theorems at most, from among so many of the library's lightest.
+# A message carries the lightest theorems that the others lack. These limit how many are sent, and looked at.
 THEOREMS_SENT = 400
 THEOREMS_CONSIDERED = 8000
 # The attention that a job pays to the goals of others, where its own get 1.
@@ -80,15 +80,16 @@ class Job:
         order = np.argsort(store.nodes["depth"][lines], kind="stable")
         nodes = lines[order]
         rows = np.append(np.argsort(order) + 1, 0)
-        children, theorems, best = (
-            np.where(each == NONE, 0, rows[np.searchsorted(digests[lines], digests[each])]).astype(np.int32)
-            for each in (store.children[nodes], theorems, search.best)
-        )
+
+        def rows_of(some: Ints) -> Ints:
+            found = rows[np.searchsorted(digests[lines], digests[some])]
+            return np.where(some == NONE, 0, found).astype(np.int32)
+
         news = News(
             store.nodes["symbol"][nodes].astype(np.int32),
-            children,
-            theorems,
-            best,
+            rows_of(store.children[nodes]),
+            rows_of(theorems),
+            rows_of(search.best),
             search.refuted.copy(),
             run.offspring - self._offspring,
             evaluator.detachments - self._detachments,
@@ -165,7 +166,7 @@ class SearchHelpers:
             self._job = Job(0, self._pool.size + 1)
             numbers = [*range(1, self._job.jobs)] * _TURNS_PER_HELPER
         else:
-            numbers = [self._hear(self._job, future, run) for future in list(self._turns) if future.done()]
+            numbers = [self._receive(self._job, future, run) for future in list(self._turns) if future.done()]
         self._job.favour_own_goals(run)
         if numbers and time.monotonic() >= self._news_due:
             # Helpers finish their turns at different times, and each should get every theorem that is sent.
@@ -174,7 +175,7 @@ class SearchHelpers:
         for number in numbers:
             self._turns[self._pool.submit([Turn(number, self._job.jobs, self._news)])] = number
 
-    def _hear(self, job: Job, future: Future[Any], run: Run) -> int:
+    def _receive(self, job: Job, future: Future[Any], run: Run) -> int:
         """Take a helper's news, and return its number."""
         (news,) = self._pool.results(future)
         if news is not LOST:

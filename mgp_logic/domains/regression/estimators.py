@@ -359,7 +359,7 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
             return values[:, 0]
         return values
 
-    def _odds(self, X: Any, entry: int | None) -> NDArray[np.float64]:
+    def _log_odds(self, X: Any, entry: int | None) -> NDArray[np.float64]:
         values = self._values(X, entry)
         if len(self.classes_) == 2:
             return np.hstack([-values, values])
@@ -367,9 +367,9 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
 
     def predict_proba(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
         """The probability of each class on these rows. `entry` is a row of `front_` to use."""
-        return np.asarray(softmax(log_expit(self._odds(X, entry)), axis=1))
+        return np.asarray(softmax(log_expit(self._log_odds(X, entry)), axis=1))
 
     def predict(self, X: Any, entry: int | None = None) -> NDArray[Any]:
         """The likeliest class on these rows. `entry` is a row of `front_` to use."""
-        likeliest = self._odds(X, entry).argmax(axis=1)
+        likeliest = self._log_odds(X, entry).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])

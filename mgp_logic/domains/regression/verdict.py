@@ -28,14 +28,14 @@ SHORT_DIGITS = 6
 COARSEST_STEP = 1e-6
 # A constant with more digits than this may be fitted. The last one of a look-alike needs only five or six.
 FITTED_DIGITS = 4
-# Each such constant beyond one per input, and this many more, asks for so many more digits of fit.
+# One such constant per input is free, and so are a few more. Each further one asks for more digits of fit.
 FREE_CONSTANTS = 1
 DIGITS_PER_CONSTANT = 2
 # Where the cells' rounding hides those digits, it excuses this many constants.
 EXCUSED_CONSTANTS = 3
 # No formula solves fewer distinct rows, and no row counts more often.
 MIN_ROWS = 3
-# Up to so many constants are confirmed by so many spare values, unless all values have only so many digits.
+# A few constants are confirmed by a few spare values, unless all values are short enough to match by chance.
 FEW_CONSTANTS = 3
 SPARE_VALUES = 2
 CHANCE_DIGITS = 2

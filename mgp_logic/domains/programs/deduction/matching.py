@@ -15,7 +15,7 @@ from mgp_logic.domains.programs.evaluation.texts import character_at, length_of
 from mgp_logic.languages.compiled import Grammar, is_wanted
 
 NO_TERM = -1
-# A look through the pool takes in at least so many terms, and follows up at most so many that suit one case.
+# The fewest terms that a scan of the pool reads, and the most that it checks in full after they suit one case.
 _FEWEST_TERMS = 256
 _MOST_LEADS = 200
 _MOST_BEGINNINGS = 4096

@@ -23,7 +23,7 @@ from mgp_logic.terms.store import Store, make_leaf, make_node
 
 MAX_COST = 120
 MAX_ARITY = 3
-# Keys lie in blocks of so many terms, so that one case's can be scanned without reading the others.
+# Keys lie in blocks of this many terms, so that one case's can be scanned without reading the others.
 BLOCK = 128
 Keys = Annotated[NDArray[np.int64], Layout(np.int64, 3)]
 

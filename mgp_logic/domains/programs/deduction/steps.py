@@ -55,7 +55,7 @@ from mgp_logic.terms.store import (
     with_child,
 )
 
-# `invert` draws so many functions before it fails.
+# `invert` draws this many functions before it fails.
 _TRIES = 6
 # With more operands, its nodes might not fit the room that the store keeps for one primitive.
 _MOST_OPERANDS = 8

@@ -16,7 +16,7 @@ from mgp_logic.terms.names import take_name
 from mgp_logic.terms.term import Term
 
 SEARCHES = 4
-# A task starts with so many of the examples, and also sees so many of the empty rows.
+# How many of the examples a task starts with, and how many of the empty rows it also sees.
 _EXAMPLES = 500
 _OPEN_ROWS = 12
 _RIVALS = 24

@@ -29,7 +29,7 @@ POSSIBILITY = Definition(*parse_polish("Mp, NLNp"))
 # pmGenerator's symbols for axioms.
 AXIOM_SYMBOLS = string.digits[1:] + string.ascii_lowercase
 REFERENCE = re.compile(r"\[\w+\]")
-# So many wrong proofs are explained, each in so many characters, and the others' names get so many in all.
+# Limits on a message: the wrong proofs that it explains, the characters for each, and those for the others' names.
 _MOST_EXPLAINED = 20
 _EXPLANATION_LENGTH = 700
 _NAMES_LENGTH = 4000

@@ -26,7 +26,7 @@ from mgp_logic.terms.store import NONE, make_pair
 
 _MOST_LINES = 1000
 _PAIRS_PER_TURN = 60_000
-# A pool also gets so many theorems, drawn from so many of the fewest steps, which may bridge two of its lines.
+# A pool also gets a few theorems, drawn from those with the fewest steps, since one may bridge two of its lines.
 _EXTRA_LINES = 30
 _EXTRA_CHOICES = 300
 _MOST_WAYS = 32  # to derive one line
