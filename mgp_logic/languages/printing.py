@@ -17,6 +17,13 @@ from mgp_logic.terms.term import MAX_WRITTEN_SIZE, Symbol, Term
 MAX_CHECKED_SIZE = 60
 
 
+def _fixed_text(piece: Word | str) -> str:
+    """A word's text, or nothing for a child or a pattern."""
+    if isinstance(piece, Word) and not piece.pattern:
+        return piece.text
+    return ""
+
+
 def _is_open(pieces: Pieces) -> bool:
     return isinstance(pieces[0], str) or isinstance(pieces[-1], str)
 
@@ -48,7 +55,7 @@ class Printer:
         openings = {pieces[0] for pieces in spellings}
         # Where each primitive opens with its own word and closes with another, no parser need be asked.
         evident = len(openings) == len(set(spellings.values())) and not any(map(_is_open, spellings))
-        self.doubtful = not (evident and syntax.spaced) and parser.lalr is None
+        self.may_be_ambiguous = not (evident and syntax.spaced) and parser.lalr is None
         self.constants = {each.symbol: values_of(each.symbol) for each in productions if each.symbol.valued}
         self._texts = {pieces: self._spaced(pieces) for pieces in spellings}
 
@@ -62,10 +69,18 @@ class Printer:
             parts.append(piece.text if isinstance(piece, Word) and not piece.pattern else next(places))
         return parts
 
+    def _bracketed(self, parts: list[str | int], sort: str) -> list[str | int]:
+        """The parts within the sort's brackets, if it has any."""
+        around = self.brackets[sort]
+        if not around:
+            return parts
+        outer = self._spaced(around)
+        inside = outer.index(0)
+        return [*outer[:inside], *parts, *outer[inside + 1 :]]
+
     def _apart(self, left: Word | str, right: Word | str, at_start: bool) -> bool:
-        first, second = (
-            piece.text if isinstance(piece, Word) and not piece.pattern else "" for piece in (left, right)
-        )
+        first = _fixed_text(left)
+        second = _fixed_text(right)
         if first and any(word != first and word.startswith(first + second[:1]) for word in self.keywords):
             return True
         if re.search(r"[([{\s]$", first) or re.match(r"[])},;\s]", second):
@@ -94,15 +109,14 @@ class Printer:
                 written.append(item)
                 continue
             term, sort, exposed = item
-            if term.name in holes and term.symbol[1:] == (0, False):
+            if term.name in holes and term.symbol == Symbol(term.name, 0):
                 written.append(term.name)
                 continue
             symbol = read(term)
             if symbol.valued or symbol == INPUT:
-                pieces = self.layouts[sort, symbol][0][1]
-                written += [
-                    p if isinstance(p, str) else self._leaf(term, pieces) for p in self._texts[pieces]
-                ]
+                _, pieces = self.layouts[sort, symbol][0]
+                for part in self._texts[pieces]:
+                    written.append(part if isinstance(part, str) else self._leaf(term, pieces))
                 continue
             below, pieces = next(
                 layout
@@ -110,15 +124,15 @@ class Printer:
                 if all(want in sorts[id(child)] for want, child in zip(layout[0], term.children, strict=True))
             )
             parts = self._texts[pieces]
-            if exposed and _is_open(pieces) and (around := self.brackets[sort]):
-                parts = [p for part in self._spaced(around) for p in (parts if part == 0 else [part])]
+            if exposed and _is_open(pieces):
+                parts = self._bracketed(parts, sort)
             for part in reversed(parts):
                 if isinstance(part, str):
                     pending.append(part)
                 else:
                     edge = isinstance(pieces[0], str) and part == 0
                     edge |= isinstance(pieces[-1], str) and part == len(below) - 1
-                    pending.append((term.children[part], below[part], self.doubtful and edge))
+                    pending.append((term.children[part], below[part], self.may_be_ambiguous and edge))
         return "".join(written)
 
     @functools.cached_property
@@ -139,7 +153,7 @@ class Printer:
 
     def check(self, root: Term, text: str) -> None:
         """Refuse a text that has another reading. Only small trees are checked, since parsing is slow."""
-        if (self.doubtful or self._may_mislex) and root.size <= MAX_CHECKED_SIZE:
+        if (self.may_be_ambiguous or self._may_mislex) and root.size <= MAX_CHECKED_SIZE:
             read = self.parser.parse(text)
             if read != root and all(part.symbol != INPUT for part in root.subterms()):
                 raise InputError(

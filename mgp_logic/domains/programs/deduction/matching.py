@@ -15,7 +15,7 @@ from mgp_logic.domains.programs.evaluation.texts import character_at, length_of
 from mgp_logic.languages.compiled import Grammar, is_wanted
 
 NO_TERM = -1
-# A look through the pool takes in at least so many terms, and follows up at most so many that suit one case.
+# The fewest terms that a scan of the pool reads, and the most that it checks in full after they suit one case.
 _FEWEST_TERMS = 256
 _MOST_LEADS = 200
 _MOST_BEGINNINGS = 4096
@@ -217,7 +217,8 @@ def best_test(matcher: Matcher, stream: Stream, may_negate: bool) -> int:
     wants_true = matcher.wants_true
     wants_false = matcher.wants_false
     for word in range(len(wants_true)):
-        wants_true[word] = wants_false[word] = 0
+        wants_true[word] = 0
+        wants_false[word] = 0
     true_count = 0
     false_count = 0
     for case in range(len(goal.masks)):
