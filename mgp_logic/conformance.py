@@ -169,7 +169,8 @@ def _check_outputs(problem: Problem) -> None:
     domain = problem.domain
     with tempfile.TemporaryDirectory() as folder:
         for suffix in (".txt", *domain.exporters):
-            result.export(path := Path(folder, f"result{suffix}"))
+            path = Path(folder, f"result{suffix}")
+            result.export(path)
             _require(path.stat().st_size, f"the export to {suffix} is empty")
     if domain.view:
         view = load(domain.view)(result)

@@ -49,12 +49,19 @@ rules_option = click.option(
     "--rules", metavar="FILE", multiple=True, help="A file of macros and rules. Repeatable."
 )
 
+
+def _count_or_address(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> int | str | None:
+    if text and text.removeprefix("-").isdecimal():
+        return int(text)
+    return text
+
+
 jobs_option = click.option(
     "--jobs",
     metavar="N|ADDRESS",
-    callback=lambda _context, _option, text: (
-        int(text) if text and text.removeprefix("-").isdecimal() else text
-    ),
+    callback=_count_or_address,
     help="Work on N processes (-1: one per core), or on the Dask scheduler at this address.",
 )
 out_option = click.option("--out", metavar="DIR", help="Save the run there as it goes, for mgp resume.")

@@ -88,8 +88,10 @@ def evolve(
     for key in budget.keys() - Budget.__dataclass_fields__.keys():
         known = [*inspect.signature(evolve).parameters, *Budget.__dataclass_fields__]
         raise InputError(unknown("setting", key, set(known) - {"budget"}))
+    if functions is not None:
+        problem = _with_functions(problem, functions)
     graph = prepare(
-        problem if functions is None else _with_functions(problem, functions),
+        problem,
         setup,
         settings,
         population=population,
@@ -106,7 +108,7 @@ def evolve(
     )
     run = Run(graph, seed, jobs)
     if out is None:
-        return finish(run, [callback] if callback else [], progress)
+        return finish(run, _listed(callback), progress)
     with holding(out) as folder:
         checkpoints = Checkpoints(folder)
         checkpoints.start(run)
@@ -159,11 +161,15 @@ def _with_functions(problem: "Problem | AnyPath | Graph", functions: Sequence[st
     return with_functions(problem, functions)
 
 
+def _listed(callback: Callback | None) -> list[Callback]:
+    return [callback] if callback else []
+
+
 def _finish_saving(
     run: Run, checkpoints: Checkpoints, callback: Callback | None, progress: bool | None
 ) -> Result:
     try:
-        result = finish(run, [checkpoints, callback] if callback else [checkpoints], progress)
+        result = finish(run, [checkpoints, *_listed(callback)], progress)
     except FitnessError as error:
         checkpoints.end(run, error.result)
         raise

@@ -166,12 +166,12 @@ class Result:
         """With several objectives: the trees of the whole run that no other beats on all of them."""
         import pandas as pd
 
-        rows = [
-            {f"objective_{number}": value for number, value in enumerate(values)}
-            | {"size": term.size, "formula": self.problems[name].format(term), "term": term}
-            for name, answer in self.answers.items()
-            for term, values in answer.pareto
-        ]
+        rows = []
+        for name, answer in self.answers.items():
+            for term, values in answer.pareto:
+                objectives = {f"objective_{number}": value for number, value in enumerate(values)}
+                formula = self.problems[name].format(term)
+                rows.append({**objectives, "size": term.size, "formula": formula, "term": term})
         if not rows:
             raise InputError(
                 "there is a Pareto front only with several objectives; result.front has size and error"

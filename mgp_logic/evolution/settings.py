@@ -95,6 +95,14 @@ class Settings:
         return data
 
 
+def _load_from_domains(name: str) -> None:
+    """Loading a strategy's class registers it. A name that no domain has loads them all, to suggest one."""
+    offered = [entry for domain in domains() for entry in domain.strategies.items()]
+    wanted = [(key, part) for key, part in offered if key == name]
+    for _, part in wanted or offered:
+        load(part)
+
+
 class Strategy(Settings):
     """A replaceable part of evolution. A subclass that sets `name` can be named in set-ups and flags."""
 
@@ -126,12 +134,7 @@ class Strategy(Settings):
         if name not in cls._named:
             import_all(f"mgp_logic.evolution.strategies.{cls._folder}")
         if name not in cls._named:
-            offered = [domain.strategies for domain in domains()]
-            # Loading a class registers it. A name that no domain has loads them all, to suggest one.
-            for part in [each[name] for each in offered if name in each] or [
-                p for e in offered for p in e.values()
-            ]:
-                load(part)
+            _load_from_domains(name)
         if name not in cls._named:
             raise InputError(unknown(kind, name, cls._named))
         strategy: Self = cls._named[name](**settings)

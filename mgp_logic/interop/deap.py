@@ -157,9 +157,9 @@ def _sources(given: Any, target: Language) -> list[_Source]:
             and share_of(data)
             and not source.is_library
         ]
-    return [
-        _of_node(given if isinstance(given, FixedOperators) else FixedOperators("DEAP", given), 1, target)
-    ]
+    if not isinstance(given, FixedOperators):
+        given = FixedOperators("DEAP", given)
+    return [_of_node(given, 1, target)]
 
 
 def _of_result(result: Result, name: str, share: float, rules: Rules) -> _Source:

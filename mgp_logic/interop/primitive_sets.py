@@ -154,7 +154,9 @@ class PrimitiveSet:
         children = store.children
         payloads = store.payloads
         while pending:
-            symbol = store.symbols[number := numbers.item(node := pending.pop())]
+            node = pending.pop()
+            number = numbers.item(node)
+            symbol = store.symbols[number]
             if symbol.arity:
                 nodes.append(self._nodes[symbol])
                 pending += children[node, symbol.arity - 1 :: -1].tolist()

@@ -88,7 +88,9 @@ def trace_operator(
     made = machine.apply(operators, firsts, seconds)
     steps = []
     length = 0
-    for part in _postfix(tree) if machine.state.program_length >= 0 else ():
+    is_within_budget = machine.state.program_length >= 0
+    parts = _postfix(tree) if is_within_budget else []
+    for part in parts:
         # Each step reruns a longer stretch of the program, with the same draws.
         length += int(np.diff(machine.state.starts)[machine.state.operator_store.numbers[part.symbol]])
         stream.state = start
@@ -103,8 +105,13 @@ def _postfix(tree: Term) -> list[Term]:
     order = []
     pending = [tree]
     while pending:
-        order.append(pending.pop())
-        pending += order[-1].children[: 1 if order[-1].symbol == REWRITE else None]
+        part = pending.pop()
+        order.append(part)
+        if part.symbol == REWRITE:
+            # Its pattern and its template are data, and are not run.
+            pending.append(part.children[0])
+        else:
+            pending += part.children
     return order[::-1]
 
 

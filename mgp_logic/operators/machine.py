@@ -46,10 +46,9 @@ class Machine:
         instructions = [instruction for snippet in snippets for instruction in snippet]
         self._plugins = [instruction for instruction in instructions if instruction.opcode == PLUGIN]
         self._linked = False
-        numbers = iter(range(len(self._plugins)))
-        rows = [
-            (opcode, next(numbers) if opcode == PLUGIN else argument) for opcode, argument, *_ in instructions
-        ]
+        rows = np.array([(each.opcode, each.argument) for each in instructions], np.int32).reshape(-1, 2)
+        # A plugin's argument here is its row in the table of plugins.
+        rows[rows[:, 0] == PLUGIN, 1] = np.arange(len(self._plugins))
 
         self.state = state = MachineState()
         state.store = target.store
@@ -61,7 +60,7 @@ class Machine:
         state.output = target.output
         state.budget = STEP_BUDGET + 2 * target.max_depth
         state.operator_store = operator_store
-        state.snippets = np.array(rows, np.int32).reshape(-1, 2)
+        state.snippets = rows
         state.starts = np.cumsum([0, *map(len, snippets)], dtype=np.int32)
         state.program = np.empty((state.budget, 2), np.int32)
         state.parents = np.empty(2, np.int32)
@@ -75,13 +74,11 @@ class Machine:
     def prepare(self, applications: int) -> None:
         """Make room in the store. Plugins compile here, so that bad input is refused before any compiling."""
         if not self._linked:
-            self.state.plugins = np.array(
-                [
-                    (address_of(each.callback), each.state._address if each.state else 0, each.argument)
-                    for each in self._plugins
-                ],
-                np.int64,
-            ).reshape(-1, 3)
+            rows = []
+            for each in self._plugins:
+                state_address = each.state._address if each.state else 0
+                rows.append((address_of(each.callback), state_address, each.argument))
+            self.state.plugins = np.array(rows, np.int64).reshape(-1, 3)
             self._linked = True
         self.target.store.reserve(ROOM_IN_BUDGETS * self.state.budget + 8 * applications)
 

@@ -75,11 +75,10 @@ def _code(part: Term, rule: Rewrite, slots: dict[str, int], target: Target) -> C
             return HOLES[part.name], HOLE_SLOTS[part.name], 0.0
         return VARIABLE, slots.setdefault(part.name, FIRST_VARIABLE + len(slots)), 0.0
     code = code_of_symbol(Symbol(part.name.removesuffix(LEAF_MARK), len(part.children)), target)
-    return code and (
-        code
-        if part.value is None
-        else (NUMBER, code[1], target.store.symbols[code[1]].to_payload(part.value))
-    )
+    if code is None or part.value is None:
+        return code
+    _, number, _ = code
+    return NUMBER, number, target.store.symbols[number].to_payload(part.value)
 
 
 def missing_symbols(rule: Rewrite, target: Target) -> list[str]:
@@ -139,7 +138,10 @@ class Rewriter(Struct):
         by_symbol: list[list[int]] = [[] for _ in store.symbols]
         for rule in rules:
             for left, right in _encoded(rule, target, commutative).items():
-                for listed in [by_symbol[left[0][1]]] if left[0][0] == SYMBOL else by_symbol:
+                kind, number, _ = left[0]
+                # A pattern that starts with a variable may match any symbol.
+                matching = [by_symbol[number]] if kind == SYMBOL else by_symbol
+                for listed in matching:
                     listed.append(len(spans))
                 spans.append((len(codes), len(codes) + len(left), len(codes) + len(left) + len(right)))
                 codes += left + right

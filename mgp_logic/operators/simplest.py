@@ -46,7 +46,8 @@ def with_holes_in_order(operator: Term) -> Term:
     names: dict[str, dict[str, str]] = {}
 
     def renamed(part: Term, below: list[Term]) -> Term:
-        if part.symbol not in TEMPLATE_SYMBOLS or (kind := part.name.rstrip("0123456789")) == part.name:
+        kind = part.name.rstrip("0123456789")
+        if part.symbol not in TEMPLATE_SYMBOLS or kind == part.name:
             return Term(part.name, below, part.value)
         seen = names.setdefault(kind, {})
         return Term(seen.setdefault(part.name, f"{kind}{len(seen) + 1}"), below)
@@ -83,7 +84,8 @@ def _shorten(operator: Term, use: Use, names: Collection[str], traits: Mapping[S
         stays = name in ("down", "down1", "root", "top") and _is_on_root(children[0])
         if stays or (use == "tree" and name in _MOVES) or (use, name) == ("subtree", "top"):
             return _shorten(children[0], use, names, traits)
-    if operator.symbol == Symbol("subs", 2) and _is_certain(site := children[1]):
+    if operator.symbol == Symbol("subs", 2) and _is_certain(children[1]):
+        site = children[1]
         if use == "subtree" or children[0] == site:
             return _shorten(children[0], use, names, traits)
         if _is_on_root(site) and "top" in names:

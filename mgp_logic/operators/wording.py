@@ -59,8 +59,12 @@ def in_words(operator: Term, traits: Mapping[Symbol, Traits]) -> str:
     if not operator.children and operator.name in ("rand1", "rand2", "bott1", "bott2"):
         return f"Copy parent {operator.name[-1]}."
     used = dict.fromkeys(part.name for part in operator.subterms() if part.symbol in TEMPLATE_SYMBOLS)
-    glosses = [f"{name} is {_HOLES[stem]}" for name in used if (stem := name.rstrip("0123456789")) in _HOLES]
-    return f"T{wording.clause[1:]}." + (f" Here {', '.join(glosses)}." if glosses else "")
+    stems = {name: name.rstrip("0123456789") for name in used}
+    glosses = [f"{name} is {_HOLES[stem]}" for name, stem in stems.items() if stem in _HOLES]
+    sentence = f"T{wording.clause[1:]}."
+    if glosses:
+        sentence += f" Here {', '.join(glosses)}."
+    return sentence
 
 
 def _without_repeats(steps: tuple[str, ...]) -> Iterator[str]:
@@ -75,7 +79,10 @@ def _without_repeats(steps: tuple[str, ...]) -> Iterator[str]:
             if count > 1 and count * tried > times * length:
                 length = tried
                 times = count
-        yield steps[0] if times == 1 else f"{times} times ({', then '.join(steps[:length])})"
+        if times == 1:
+            yield steps[0]
+        else:
+            yield f"{times} times ({', then '.join(steps[:length])})"
         steps = steps[length * times :]
 
 

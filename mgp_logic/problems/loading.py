@@ -80,7 +80,10 @@ def load_problems(
             for key in given.keys() - parameters:
                 raise InputError(f"{key} is a setting for tables, and {source} is not one; leave it out")
         takes_functions = functions is not None and "functions" in parameters
-        found = reader(argument, **given | ({"functions": functions} if takes_functions else {}))
+        if takes_functions:
+            found = reader(argument, functions=functions, **given)
+        else:
+            found = reader(argument, **given)
         if found is None:
             continue
         problems: list[Problem] = found if isinstance(found, list) else [found]

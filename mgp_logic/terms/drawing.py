@@ -79,13 +79,14 @@ def _shown(term: Tree) -> list[Placed]:
         is_last = level == MAX_LEVELS - 1 or len(nodes) + len(row) + below > MAX_DRAWN
         following: list[tuple[Tree, list[Placed]]] = []
         for each, siblings in row:
-            if each.size < 10**9:
-                size = f"[{each.size:,}]"
+            if not is_last or not each.children:
+                label = _label(each)
+            elif each.size < 10**9:
+                label = f"[{each.size:,}]"
             else:
-                size = "[…]"
-            nodes.append(
-                node := Placed(size if is_last and each.children else _label(each), not each.children)
-            )
+                label = "[…]"
+            node = Placed(label, not each.children)
+            nodes.append(node)
             siblings.append(node)
             following += [(child, node.children) for child in each.children if not is_last]
         row = following

@@ -30,6 +30,9 @@ def command(grammars: tuple[str, ...], as_json: bool, **options: Any) -> None:
     given = given_options(options)
     first, *others = (profile_grammar(language, **given) for language in languages)
     if as_json:
-        print_json(first.to_data() | ({"others": [other.to_data() for other in others]} if others else {}))
+        data = first.to_data()
+        if others:
+            data["others"] = [other.to_data() for other in others]
+        print_json(data)
     else:
         click.echo(str(first.beside(*others)))

@@ -57,11 +57,12 @@ class Usage:
         parts = [self.counted]
         for generation, edge, children, chosen, operators in self.uncounted:
             keys, counts = np.unique(operator_keys(operators)[chosen], return_counts=True)
-            parts.append(part := np.empty(len(keys), USE))
+            part = np.empty(len(keys), USE)
             part["generation"] = generation
             part["edge"] = edge
             part["key"] = keys
             part["children"] = counts * (children / len(chosen))
+            parts.append(part)
         self.counted = np.concatenate([part.view(np.uint8) for part in parts]).view(USE)
         self.uncounted = []
         return self.counted

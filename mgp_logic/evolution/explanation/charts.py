@@ -37,21 +37,27 @@ def fitness_chart(log: History, provenance: Provenance, of: tuple[str, ...], x: 
     spent = _spent(log, x)
     rows = log.columns("populations")
     lines = {}
-    for name, sign in provenance.bases.items() if len(spent) else ():
+    for name, sign in provenance.bases.items():
+        if not len(spent):
+            break
         own = np.flatnonzero(rows["population"] == log.populations.index(name))
         # A population that has finished logs nothing more.
         latest = own[np.searchsorted(rows["generation"][own], np.arange(len(spent)), "right") - 1]
-        lines[name] = {
-            each: np.where(np.isfinite(values := rows[each][latest]), sign * values, np.nan) for each in of
-        }
+        lines[name] = {each: sign * _finite_or_nan(rows[each][latest]) for each in of}
     if 1 < len(lines) <= len(PALETTE) // 2:
         series = {f"{name}: {each}": line[each] for name, line in lines.items() for each in of}
     else:
         series = {each: np.mean([line[each] for line in lines.values()], axis=0) for each in of if lines}
-    is_cost = all(sign < 0 for sign in provenance.bases.values())
+    label = "fitness"
+    if all(sign < 0 for sign in provenance.bases.values()):
+        label = "fitness (lower is better)"
     leading = [values for name, values in series.items() if name.endswith(of[0])]
     limits = _limits(np.ravel(leading), np.ravel(list(series.values())))
-    return Chart(AXES[x], "fitness (lower is better)" if is_cost else "fitness", spent, series, limits)
+    return Chart(AXES[x], label, spent, series, limits)
+
+
+def _finite_or_nan(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _limits(leading: Floats, every: Floats) -> tuple[float, float]:
@@ -85,10 +91,14 @@ def shares_chart(log: History, provenance: Provenance, records: OperatorRecords,
     generations, sample = np.unique(uses["generation"], return_inverse=True)
     stretch = np.arange(len(generations)) * min(len(generations), _STRETCHES) // max(len(generations), 1)
     made = np.zeros((len(named) + 1, min(len(generations), _STRETCHES)))
-    rows = np.array([named.index(maker) if maker in named else len(named) for maker in makers], int)
+    row_of = {maker: row for row, maker in enumerate(named)}
+    rows = np.array([row_of.get(maker, len(named)) for maker in makers], int)
     np.add.at(made, (rows, stretch[sample]), uses["children"])
-    several = len({records[maker]["population"] for maker in named}) > 1
-    names = [f"{records[maker]['population']}: " * several + records[maker]["simplest"] for maker in named]
+    shown = [records[maker] for maker in named]
+    if len({record["population"] for record in shown}) > 1:
+        names = [f"{record['population']}: {record['simplest']}" for record in shown]
+    else:
+        names = [record["simplest"] for record in shown]
     series = {
         name: row / made.sum(axis=0) for name, row in zip([*names, OTHERS], made, strict=True) if row.any()
     }

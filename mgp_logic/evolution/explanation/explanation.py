@@ -159,36 +159,40 @@ def line_of(
     described = functools.cache(lambda edge, operator, place: formatters[edge].describe(operator, place))
 
     def row(term: Term, error: float, fitness: float, names: Row, **changes: Any) -> Row:
-        scores = {
+        return {
+            "output": output,
+            "generation": None,
+            "gain": 0.0,
+            "growth": 0,
+            "skipped": 0,
+            **names,
             "error": float(error),
+            # Adding 0 turns -0.0 into 0.0.
             "fitness": sign * float(fitness) + 0,
             "size": term.size,
             "term": term,
+            **changes,
         }
-        return (
-            {"output": output, "generation": None, "gain": 0.0, "growth": 0, "skipped": 0}
-            | names
-            | scores
-            | changes
-        )
 
-    if not steps:
-        yield row(trees[champion["root"]], champion["error"], champion["fitness"], _named(FIRST))
+    found = trees[champion["root"]]
+    if steps:
+        first = steps[0]
+        yield row(trees[first["parent"]], first["parent_error"], first["parent_fitness"], _named(FIRST))
     else:
-        yield row(
-            trees[steps[0]["parent"]], steps[0]["parent_error"], steps[0]["parent_fitness"], _named(FIRST)
-        )
+        yield row(found, champion["error"], champion["fitness"], _named(FIRST))
     for step in steps:
         operator = operators.get(step["operator"])
         term = trees[step["child"]]
-        changes = {"generation": step["generation"], "skipped": step["skipped"], "made_by": operator}
-        changes |= {
+        changes = {
+            "generation": step["generation"],
+            "skipped": step["skipped"],
+            "made_by": operator,
             "gain": step["parent_error"] - step["error"],
             "growth": term.size - step["parent_size"],
         }
         names = described(step["edge"], operator, 0 if operator else step["place"])
         yield row(term, step["error"], step["fitness"], names, **changes)
-    if answer.best != (found := trees[champion["root"]]):
+    if answer.best != found:
         changes = {"gain": float(champion["error"]) - answer.error, "growth": answer.best.size - found.size}
         yield row(answer.best, answer.error, math.nan, _named(FINISHING), **changes)
 
@@ -223,7 +227,13 @@ def _nearest(answer: Term, champions: Sequence[Term]) -> int:
 
     def shapes(term: Term) -> Counter[int]:
         found: Counter[int] = Counter()
-        term.fold(lambda part, below: found.update([key := hash((part.name, *sorted(below)))]) or key)
+
+        def count(part: Term, below: list[int]) -> int:
+            shape = hash((part.name, *sorted(below)))
+            found[shape] += 1
+            return shape
+
+        term.fold(count)
         return found
 
     wanted = shapes(answer)

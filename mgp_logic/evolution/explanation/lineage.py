@@ -80,7 +80,8 @@ class Lineage:
         ]
         self.steps = self.leading_to(living)
         self._unsifted = []
-        if len(self.steps) > (most := MOST_STEPS + MOST_STEPS_PER_TREE * sum(map(len, living))):
+        most = MOST_STEPS + MOST_STEPS_PER_TREE * sum(map(len, living))
+        if len(self.steps) > most:
             self._forget_down_to(most // 2, living)
 
     def leading_to(self, trees: Sequence[Members]) -> Steps:
@@ -172,7 +173,7 @@ def _sift_births(
         child = children[index]
         if is_wanted[child] and outcomes[index] == CHANGED:
             is_wanted[child] = False
-            start = start - 1
+            start -= 1
             used = sources[index]
             step = kept[start]
             first = members[firsts[index]]

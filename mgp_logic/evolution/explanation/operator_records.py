@@ -174,28 +174,47 @@ def summarise_operators(
 
 
 def _merged(formatter: OperatorFormatter, variants: Sequence[Variant]) -> list[Merged]:
-    """Equivalent operators have the text of the smallest and the score of the most tried. Counts add up."""
+    """A record for each group of equivalent operators, with the best score first."""
     groups: dict[Term | int, list[Variant]] = {}
     for variant in variants:
-        groups.setdefault(formatter.meaning(variant.term) if variant.term else variant.key, []).append(
-            variant
-        )
-    merged = []
-    for group in groups.values():
-        key, term, text, _ = min(group, key=lambda each: (each.term.size if each.term else 0, str(each.term)))
-        described = formatter.describe(term, key)
-        record = {
-            "population": formatter.population,
-            "operator": text or (formatter.text(term) if term else described["operator"]),
-            "simplest": described["operator"],
-            "words": described["words"],
-            "term": term,
-            **max((each.facts for each in group), key=lambda facts: facts["trials"]),
-            **{name: sum(each.facts[name] for each in group) for name in ("share", *TALLIES)},
-            "variants": len(group),
-        }
-        merged.append((record, [each.key for each in group]))
-    return sorted(merged, key=lambda each: math.inf if each[0]["score"] is None else -each[0]["score"])
+        meaning = formatter.meaning(variant.term) if variant.term else variant.key
+        groups.setdefault(meaning, []).append(variant)
+    merged = [(_record_of(formatter, group), [each.key for each in group]) for group in groups.values()]
+    return sorted(merged, key=_rank)
+
+
+def _record_of(formatter: OperatorFormatter, group: Sequence[Variant]) -> Record:
+    """It has the text of the smallest and the score of the most tried. Counts add up."""
+    smallest = min(group, key=_size_and_text)
+    most_tried = max(group, key=lambda each: each.facts["trials"])
+    described = formatter.describe(smallest.term, smallest.key)
+    if smallest.text:
+        text = smallest.text
+    elif smallest.term:
+        text = formatter.text(smallest.term)
+    else:
+        text = described["operator"]
+    totals = {name: sum(each.facts[name] for each in group) for name in ("share", *TALLIES)}
+    return {
+        "population": formatter.population,
+        "operator": text,
+        "simplest": described["operator"],
+        "words": described["words"],
+        "term": smallest.term,
+        **most_tried.facts,
+        **totals,
+        "variants": len(group),
+    }
+
+
+def _size_and_text(variant: Variant) -> tuple[int, str]:
+    size = variant.term.size if variant.term else 0
+    return size, str(variant.term)
+
+
+def _rank(merged: Merged) -> float:
+    record, _ = merged
+    return math.inf if record["score"] is None else -record["score"]
 
 
 def _evolved(

@@ -79,7 +79,10 @@ class Breeding:
             matings.append(Matings(edge, firsts, seconds))
         if population.black_box:
             return [Batch(matings, drawn)]
-        return [Batch([each]) for each in matings] + ([Batch([], drawn)] if drawn else [])
+        batches = [Batch([each]) for each in matings]
+        if drawn:
+            batches.append(Batch([], drawn))
+        return batches
 
     def vary(self, batch: Batch) -> list[Variation]:
         """Apply each edge's operators to its parents, and draw the children that have no parents."""
@@ -96,7 +99,8 @@ class Breeding:
 
     def evaluate(self, variations: list[Variation]) -> None:
         """Score the new trees. A child that is rejected gives way to its parent."""
-        self.population.score(scored := join([each.new_members for each in variations] + self._drawn))
+        scored = join([each.new_members for each in variations] + self._drawn)
+        self.population.score(scored)
         for variation in variations:
             edge = variation.edge
             count = len(variation.new_members)
@@ -131,7 +135,7 @@ class Breeding:
             if edge.current_share and len(population.members) and len(edge.mates.members)
         ]
         if len(edges) <= 1 and not immigrants:
-            return dict.fromkeys(edges if births else (), births), 0
+            return {edge: births for edge in edges if births}, 0
         shares = np.array([edge.current_share for edge in edges] + [0.0])
         shares = shares / (shares.sum() or 1) * (1 - immigrants)
         shares[-1] = immigrants

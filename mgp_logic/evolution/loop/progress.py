@@ -10,7 +10,9 @@ from mgp_logic.evolution.loop.run import Run
 @contextmanager
 def progress_bar(run: Run, wanted: bool | None) -> Iterator[Callable[[], None]]:
     """Yield the function to call after each generation."""
-    if not (sys.stderr.isatty() if wanted is None else wanted):
+    if wanted is None:
+        wanted = sys.stderr.isatty()
+    if not wanted:
         yield lambda: None
         return
     from tqdm import tqdm

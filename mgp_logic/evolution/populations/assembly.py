@@ -64,38 +64,49 @@ class Assembly:
             raise InputError(f"{spec.name}: {unknown('output', spec.output, problem.outputs)}")
         # Problems over the same symbols share a store, so that one can supply the other's second parents.
         symbols = frozenset(problem.language.symbols)
-        store = self._stores.get(symbols) or self._stores.setdefault(symbols, Store(symbols))
-        problems = {other.problem for other in specs}
+        if symbols not in self._stores:
+            self._stores[symbols] = Store(symbols)
+        store = self._stores[symbols]
+        problem_count = len({other.problem for other in specs})
         if problem not in self.evaluators:
             sharing = [other for other in specs if other.problem is problem]
-            memory = int(budget_of(self._graph).memory * 1e6) // len(problems)
-            limits = Limits(
-                max(each.max_depth for each in sharing), max(each.max_size for each in sharing), memory
-            )
-            self.evaluators[problem] = evaluator = problem.evaluator(store, limits)
-            evaluator.check_in = self._check_in
-            evaluator.calls = self.calls
+            self._add_evaluator(problem, store, sharing, problem_count)
         outputs = problem.outputs if spec.output is None else [spec.output]
         self._states[spec] = []
         for output in outputs:
-            if len(outputs) == 1:
-                name = spec.name
-            else:
-                name = f"{spec.name}:{output}"
+            name = spec.name if len(outputs) == 1 else f"{spec.name}:{output}"
+            front_name = output if problem_count == 1 else name
             index = problem.outputs.index(output)
-            front = next(
-                (each for each in self.fronts if (each.problem, each.output) == (problem, index)), None
-            )
-            if front is None:
-                front = Front(
-                    output if len(problems) == 1 else name, problem, index, self.evaluators[problem], store
-                )
-                front.is_shrinking = budget_of(self._graph).stop == "shrink"
-                self.fronts.append(front)
+            front = self._front_for(front_name, problem, index, store)
             # Not keyed by name: one seed gives every set-up the same first members.
             stream = Stream(self._seed, f"base {number} {index}")
-            self.bases.append(BaseState(name, spec, front, stream, self.ids))
-            self._states[spec].append(self.bases[-1])
+            base = BaseState(name, spec, front, stream, self.ids)
+            self.bases.append(base)
+            self._states[spec].append(base)
+
+    def _add_evaluator(
+        self, problem: Problem, store: Store, specs: list[Population], problem_count: int
+    ) -> None:
+        """It serves these populations, and has an equal share of the memory."""
+        limits = Limits(
+            max_depth=max(each.max_depth for each in specs),
+            max_size=max(each.max_size for each in specs),
+            memory=int(budget_of(self._graph).memory * 1e6) // problem_count,
+        )
+        evaluator = problem.evaluator(store, limits)
+        evaluator.check_in = self._check_in
+        evaluator.calls = self.calls
+        self.evaluators[problem] = evaluator
+
+    def _front_for(self, name: str, problem: Problem, output: int, store: Store) -> Front:
+        """The populations that work on one output share its front."""
+        for front in self.fronts:
+            if front.problem is problem and front.output == output:
+                return front
+        front = Front(name, problem, output, self.evaluators[problem], store)
+        front.is_shrinking = budget_of(self._graph).stop == "shrink"
+        self.fronts.append(front)
+        return front
 
     def _find_islands(self) -> list[Front]:
         """Give a front of its own to each population that shares its output with another."""
@@ -109,9 +120,8 @@ class Assembly:
         layers = nx.bfs_layers(self._graph.reverse(copy=False), bases)
         specs = [spec for layer in list(layers)[1:] for spec in sorted(layer, key=str)]
         terms = {spec: _fixed_terms(spec) for spec in specs if isinstance(spec, FixedOperators)}
-        symbols = {
-            part.symbol for listed in terms.values() for term in listed if term for part in term.subterms()
-        }
+        written = [term for listed in terms.values() for term in listed if term]
+        symbols = {part.symbol for term in written for part in term.subterms()}
         # Templates take the symbols of what they act on, which comes earlier in this order.
         languages: dict[Node, Language] = {base: self._states[base][0].language for base in bases}
         for spec in (spec for spec in specs if isinstance(spec, Operators)):

@@ -103,11 +103,15 @@ class FixedState:
         return [self.members["root"]]
 
     def snapshot(self) -> Arrays:
-        return {
+        arrays: Arrays = {
             "members": self.members,
             "tallies": self.tallies,
             "stream": np.array(self.stream.state, np.uint64),
-        } | ({"accounts": self.accounts, "weights": self.weights} if self.credit else {})
+        }
+        if self.credit:
+            arrays["accounts"] = self.accounts
+            arrays["weights"] = self.weights
+        return arrays
 
     def restore(self, arrays: Arrays) -> None:
         self.members = arrays["members"]

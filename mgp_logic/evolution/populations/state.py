@@ -124,7 +124,8 @@ class PopulationState:
 
     def random_members(self, count: int, seeds: Ints | None = None) -> Members:
         """Scored members drawn from the grammar, after any seeds."""
-        self.score(members := self.draw_members(count, seeds))
+        members = self.draw_members(count, seeds)
+        self.score(members)
         return put_invalid_last(members)
 
     def draw_members(self, count: int, seeds: Ints | None = None) -> Members:
@@ -132,7 +133,9 @@ class PopulationState:
             roots = self._draw_roots(count, self.spec.max_size)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
-        return members_of(self.store, roots if seeds is None else np.concatenate((seeds, roots)))
+        if seeds is not None:
+            roots = np.concatenate((seeds, roots))
+        return members_of(self.store, roots)
 
     def _draw_roots(self, count: int, max_size: int) -> Ints:
         spec = self.spec

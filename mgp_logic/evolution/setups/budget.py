@@ -65,7 +65,7 @@ class Budget(Settings):
     @functools.cached_property
     def limits(self) -> dict[str, float]:
         """The limits in force, by name."""
-        given = {name: limit for name in LIMITS if (limit := getattr(self, name)) is not None}
+        given = {name: getattr(self, name) for name in LIMITS if getattr(self, name) is not None}
         return given or {"generations": DEFAULT_GENERATIONS}
 
     def reached(self, **spent: float) -> str | None:

@@ -63,7 +63,8 @@ def with_changes(node: Any, changes: dict[str, Any]) -> Any:
 
 def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:
     bases = [node for node in graph if isinstance(node, Population)]
-    if path and (named := [node for node in graph if node.name == owner]):
+    named = [node for node in graph if node.name == owner]
+    if path and named:
         return named, path
     if owner == "population" and not path:
         return bases, "size"
@@ -79,10 +80,8 @@ def _addressed(graph: Graph, owner: str, path: str) -> tuple[list[Any], str]:
             )
         return acting, "grammar"
     if path:
-        known = [node.name for node in graph] + ["budget"]
-    else:
-        known = ["population", "selection", "bias", "grammar", "rules"]
-    raise InputError(unknown("population" if path else "setting", owner, known))
+        raise InputError(unknown("population", owner, [*(node.name for node in graph), "budget"]))
+    raise InputError(unknown("setting", owner, ["population", "selection", "bias", "grammar", "rules"]))
 
 
 def _changed(owner: Any, changes: Mapping[str, Any], path: str, value: Any) -> dict[str, Any]:
@@ -101,4 +100,6 @@ def _changed(owner: Any, changes: Mapping[str, Any], path: str, value: Any) -> d
         return {key: current if same else value}
     if isinstance(current, Settings):
         return {key: current.replace(**_changed(current, {}, rest, value))}
-    return {key: (current if isinstance(current, dict) and key == "tuning" else {}) | {rest: value}}
+    if key == "tuning" and isinstance(current, dict):
+        return {key: current | {rest: value}}
+    return {key: {rest: value}}

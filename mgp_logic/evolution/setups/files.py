@@ -235,7 +235,9 @@ def setup_from_data(data: Mapping[str, Any], folder: Path = Path(), extended: "G
     edges = data.get("edges", [])
     if extended is not None and "edges" not in data:
         edges = _edges_to_data(extended)
-    for given in edges if isinstance(edges, list) else [edges]:
+    if not isinstance(edges, list):
+        edges = [edges]
+    for given in edges:
         _add_edge(graph, nodes, _table(given, "[[edges]]"))
     check_graph(graph)
     return graph

@@ -66,7 +66,9 @@ def _read_problem(given: Any) -> Problem | None:
 
 
 def _read_depths(given: Any) -> tuple[int, int]:
-    return msgspec.convert(given if isinstance(given, list | tuple) else (given, given), tuple[Depth, Depth])
+    if not isinstance(given, list | tuple):
+        given = (given, given)
+    return msgspec.convert(given, tuple[Depth, Depth])
 
 
 def _read_seeds(given: Any) -> tuple[Any, ...]:

@@ -24,14 +24,18 @@ def note_cut(run: Run, path: Path) -> None:
 
 def holders_of(run: Run) -> dict[str, Any]:
     """Everything that has `snapshot` and `restore`."""
-    return {
-        "history": run.log,
-        **{f"store {number}": store for number, store in enumerate(run.parts.stores)},
-        **{f"domain {number}": evaluator for number, evaluator in enumerate(run.parts.evaluators.values())},
-        **{f"front {front.name}": front for front in run.parts.fronts},
-        **{f"population {population.name}": population for population in run.populations},
-        **{f"edge {edge.source.name} to {edge.target.name}": edge for edge in run.edges},
-    }
+    holders: dict[str, Any] = {"history": run.log}
+    for number, store in enumerate(run.parts.stores):
+        holders[f"store {number}"] = store
+    for number, evaluator in enumerate(run.parts.evaluators.values()):
+        holders[f"domain {number}"] = evaluator
+    for front in run.parts.fronts:
+        holders[f"front {front.name}"] = front
+    for population in run.populations:
+        holders[f"population {population.name}"] = population
+    for edge in run.edges:
+        holders[f"edge {edge.source.name} to {edge.target.name}"] = edge
+    return holders
 
 
 def layout_of(run: Run) -> Any:

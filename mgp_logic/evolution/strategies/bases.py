@@ -65,9 +65,9 @@ class Selection(Strategy):
 
     @classmethod
     def read(cls, given: Any) -> Self:
-        return super().read(
-            _SelectionFunction(given) if callable(given) and not isinstance(given, type) else given
-        )
+        if callable(given) and not isinstance(given, type):
+            given = _SelectionFunction(given)
+        return super().read(given)
 
 
 @dataclass(frozen=True)

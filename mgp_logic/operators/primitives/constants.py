@@ -40,7 +40,9 @@ def _moved_in_list(grammar: Grammar, stream: Stream, symbol: int, payload: float
         return float(grammar.listed[other if other < below else other + above - below])
     steps = int(_draw_steps(stream, end - first))
     goes_up = below == first or (above < end and draw_below(stream, 2) == 1)
-    return float(grammar.listed[min(end - 1, above - 1 + steps) if goes_up else max(first, below - steps)])
+    if goes_up:
+        return float(grammar.listed[min(end - 1, above - 1 + steps)])
+    return float(grammar.listed[max(first, below - steps)])
 
 
 @kernel
@@ -58,7 +60,9 @@ def _moved(grammar: Grammar, stream: Stream, symbol: int, payload: float) -> flo
     else:
         distance = width * LARGEST_STEP * (SMALLEST_STEP / LARGEST_STEP) ** draw_fraction(stream)
     goes_up = payload <= kind["least"] or (payload < kind["most"] and draw_below(stream, 2) == 1)
-    return float(min(kind["most"], payload + distance) if goes_up else max(kind["least"], payload - distance))
+    if goes_up:
+        return float(min(kind["most"], payload + distance))
+    return float(max(kind["least"], payload - distance))
 
 
 @kernel

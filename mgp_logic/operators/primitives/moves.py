@@ -49,7 +49,8 @@ def _near_root(machine: MachineState, _state: int, _argument: int) -> int:
     frame = ROOT
     while arity_of(machine.store, focus) and draw_below(machine.stream, 2):
         place = draw_below(machine.stream, arity_of(machine.store, focus))
-        focus, frame = child_of(machine.store, focus, place), enter(machine, focus, frame, place, 1)
+        frame = enter(machine, focus, frame, place, 1)
+        focus = child_of(machine.store, focus, place)
     give(machine, 0, focus, frame, 1)
     return 0
 
@@ -93,7 +94,9 @@ def _any_gate(machine: MachineState, _state: int, _argument: int) -> int:
     # A third place takes the first operand again.
     for place in range(store.arities[symbol]):
         machine.scratch[place] = focus_of(machine, 1 - place % 2)
-    sources = sources_of(machine, 1) | (sources_of(machine, 0) if store.arities[symbol] > 1 else 0)
+    sources = sources_of(machine, 1)
+    if store.arities[symbol] > 1:
+        sources |= sources_of(machine, 0)
     give(machine, 2, make_node(store, symbol, machine.scratch), frame_of(machine, 1), sources)
     return 0
 

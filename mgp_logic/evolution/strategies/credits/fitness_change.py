@@ -37,12 +37,12 @@ class FitnessChange(Credit):
         return np.zeros((count, _COLUMNS * self.window))
 
     def pay(self, accounts: FloatTable, brood: Brood) -> None:
-        _pay(accounts, brood.trials, self.discount if self.discount_per == "child" else 1.0, self.cap)
+        discount = self.discount if self.discount_per == "child" else 1.0
+        _pay(accounts, brood.trials, discount, self.cap)
 
     def fitness(self, accounts: FloatTable) -> Floats:
-        return _mean_earnings(
-            accounts, self.discount if self.discount_per == "operator" else 1.0, self.initial
-        )
+        discount = self.discount if self.discount_per == "operator" else 1.0
+        return _mean_earnings(accounts, discount, self.initial)
 
     def age(self, accounts: FloatTable) -> None:
         _age(accounts)

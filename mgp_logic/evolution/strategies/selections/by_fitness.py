@@ -80,7 +80,10 @@ def spin(stream: Stream, weights: Floats, count: int) -> Ints:
     """Independent draws by weight, or uniform ones if every weight is zero."""
     chosen = np.empty(count, np.int32)
     cumulative = weights.cumsum()
-    _spin(stream, cumulative if cumulative[-1] > 0 else np.arange(1.0, len(weights) + 1), chosen)
+    if not cumulative[-1] > 0:
+        # With no weight at all, every position is as likely.
+        cumulative = np.arange(1.0, len(weights) + 1)
+    _spin(stream, cumulative, chosen)
     return chosen
 
 
