@@ -16,11 +16,11 @@ from .domains.proofs.by_goal import ByGoal as ByGoal
 from .domains.proofs.checking.matrices import Countermodel as Countermodel
 from .domains.proofs.checking.outcome import Outcome as Outcome
 from .domains.proofs.checking.proof import Proof as Proof
-from .domains.proofs.proving import check_proof as check_proof
-from .domains.proofs.proving import check_proofs as check_proofs
 from .domains.proofs.proving import prove as prove
 from .domains.proofs.proving import shorten as shorten
 from .domains.proofs.reading import proof_problem as proof_problem
+from .domains.proofs.replaying import check_proof as check_proof
+from .domains.proofs.replaying import check_proofs as check_proofs
 from .domains.proofs.results import Proofs as Proofs
 from .domains.proofs.subsumption import Subsumption as Subsumption
 from .domains.regression.estimators import SymbolicClassifier as SymbolicClassifier

@@ -1,14 +1,13 @@
-"""Whole `mgp` processes: python -m tests.benchmarks.processes start compile memory"""
+"""Whole `mgp` processes: python -m tests.benchmarks.processes compile memory"""
 
 import argparse
 import os
-import statistics
 import subprocess
 import tempfile
 
 from tests.command import MGP, environment
 
-SMALL = ["--help", "run parity:4 --setup gp", "run parity:4 --setup edmonds", "run majority:5", "prove p->p"]
+SMALL = ["run majority:5 --seed 1", "prove p->p --seed 1"]
 LONG = [
     "parity:4 --setup gp --population 100000 --generations 300",
     "parity:4 --setup edmonds --population 100000 --generations 150",
@@ -18,9 +17,11 @@ LONG = [
 
 def measure(arguments, **changes):
     """CPU seconds, and peak megabytes."""
-    seeded = arguments.split() + ["--seed", "1"] * (arguments != "--help")
     process = subprocess.Popen(
-        [*MGP, *seeded], env=environment(**changes), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [*MGP, *arguments.split()],
+        env=environment(**changes),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
@@ -29,16 +30,13 @@ def measure(arguments, **changes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["start", "compile", "memory"])
+    parser.add_argument("parts", nargs="+", choices=["compile", "memory"])
     parts = parser.parse_args().parts
-    for arguments in SMALL if "start" in parts else ():
-        measure(arguments)
-        print(f"{statistics.median(measure(arguments)[0] for _ in range(5)):.2f} s  {arguments}", flush=True)
-    for arguments in SMALL[2:] if "compile" in parts else ():
+    for arguments in SMALL if "compile" in parts else ():
         with tempfile.TemporaryDirectory() as empty:
             print(f"{measure(arguments, MGP_CACHE_DIR=empty)[0]:.1f} s, cold  {arguments}", flush=True)
     for arguments in LONG if "memory" in parts else ():
-        print(f"{measure(f'run {arguments} --stop budget')[1]:.0f} MB  {arguments}", flush=True)
+        print(f"{measure(f'run {arguments} --stop budget --seed 1')[1]:.0f} MB  {arguments}", flush=True)
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def check(proofs: str, goal: str | None, export: str | None, as_json: bool, **lo
     """
     from mgp_logic.domains.proofs.checking.outcome import Outcome
     from mgp_logic.domains.proofs.formats.metamath import to_metamath
-    from mgp_logic.domains.proofs.proving import check_proofs
+    from mgp_logic.domains.proofs.replaying import check_proofs
 
     if export and Path(export).suffix.lower() != ".mm":
         raise InputError("cannot tell the format to write; end the name in .mm", export)

@@ -136,14 +136,20 @@ def _show(filled: "Filled", table: "TextTable", shows_all: bool) -> None:
     click.echo(f"{filled.target} = {filled.program}")
     examples = set(filled.examples)
     rows = [row for row, cell in enumerate(filled.column) if row not in examples and cell is not None]
-    for row in rows if shows_all else list(filled.doubts)[:_MOST_SHOWN]:
-        others = "".join(f" or {each!r}" for each in filled.doubts.get(row, [])[:3])
-        click.echo(f"line {table.lines[row]}: {filled.column[row]!r}{others}")
+    shown = rows if shows_all else list(filled.doubts)[:_MOST_SHOWN]
+    listing = []
+    for row in shown:
+        line = f"line {table.lines[row]}: {filled.column[row]!r}"
+        for other in filled.doubts.get(row, [])[:3]:
+            line += f" or {other!r}"
+        listing.append(line + "\n")
+    # A call for each line would take longer than the search.
+    click.echo("".join(listing), nl=False)
     click.echo(f"Filled {len(rows):,} of {len(filled.column):,} rows, from {len(examples):,} examples.")
     if None in filled.column:
-        line = table.lines[filled.column.index(None)]
+        first = table.lines[filled.column.index(None)]
         click.echo(
-            f"Left {filled.column.count(None):,} empty for want of a usable input, the first in line {line}."
+            f"Left {filled.column.count(None):,} empty for want of a usable input, the first in line {first}."
         )
     if not any(part.name in filled.problem.inputs for part in filled.best.subterms()):
         click.echo(

@@ -119,7 +119,7 @@ def _find_separator(text: str, header: int | None) -> str:
 
 def _table(rows: Sequence[Row], header: int | None, separator: str) -> TextTable:
     first = _names_row(rows, header)
-    body = [row for row in rows if row.line > first.line and _filled(row)]
+    body = [row for row in rows if row.line > first.line and any(map(str.strip, row.cells))]
     names = [cell.strip() for cell in first.cells]
     above = [row for row in rows[:FIRST_ROWS] if row.line == first.line - 1 and _filled(row)]
     if header is None and above and above[0].width > 1 and _filled(first) == 2:
@@ -132,7 +132,7 @@ def _table(rows: Sequence[Row], header: int | None, separator: str) -> TextTable
     check_size(len(body), len(names))
     check_distinct(filter(None, names))
     for row in body:
-        if any(cell.strip() for cell in row.cells[len(names) :]):
+        if len(row.cells) > len(names) and any(map(str.strip, row.cells[len(names) :])):
             raise LineError(
                 f"this row has more cells than line {first.line} has names; name every column, "
                 "quote any cell that holds the separator, or give the line of the names as --header",
