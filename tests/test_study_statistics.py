@@ -10,7 +10,7 @@ import pytest
 
 import mgp_logic as mgp
 from mgp_logic.studies.analysis import statistics
-from mgp_logic.studies.experiment.records import Cell, Plan, Record
+from mgp_logic.studies.experiment.records import Cell, Record, StudyPlan
 from tests.benchmarks import intervals
 
 
@@ -50,7 +50,7 @@ def result_of(*arms, problems=1):
         for n in range(len(arms))
     ]
     seeds = list(range(max(map(len, arms))))
-    plan = Plan(
+    plan = StudyPlan(
         release="", name="", seeds=seeds, cells=cells, measure="outcome", cost="offspring", alpha=0.05
     )
     records = {

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.studies.training.solving import Solver
+from mgp_logic.studies.training.solving import SolutionFinder
 from tests.command import REPOSITORY, mgp_here, untimed
 
 sys.path.insert(0, str(REPOSITORY / "docs/examples"))
@@ -276,11 +276,11 @@ def test_ctrl_c_in_the_test_only_cuts_it_short():
 
 
 def test_ctrl_c_after_a_passed_test_keeps_the_result(monkeypatch):
-    def solve(solver, portfolio):
-        if solver.standing.passes:
+    def solve(finder, portfolio):
+        if finder.search.passes:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Solver, "run", solve)
+    monkeypatch.setattr(SolutionFinder, "run", solve)
     cases = {f"gap {number}": ("ab", number) for number in range(2, 14)}
     problems = [gaps(name, *case) for name, case in cases.items()]
     given = {name: solution(*case) for name, case in cases.items()}

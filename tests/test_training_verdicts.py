@@ -7,22 +7,22 @@ import pytest
 from scipy import stats
 
 from mgp_logic.operators.text import parse_operator
-from mgp_logic.studies.training.assessment import Arms, compare_all, objection, pooled
+from mgp_logic.studies.training.assessment import PairedRuns, compare_all, objection, pooled
 from mgp_logic.studies.training.compression import Corpus, most_compressing
-from mgp_logic.studies.training.losses import losses_of, unseats
-from mgp_logic.studies.training.plan import Plan
-from mgp_logic.studies.training.trials import SOLVED, Outcome
+from mgp_logic.studies.training.losses import beats, losses_of
+from mgp_logic.studies.training.plan import TrainingPlan
+from mgp_logic.studies.training.trials import SOLVED, TrialOutcome
 
 CAP = 1000
 
 
 def run(cost, error=SOLVED):
-    return Outcome([(cost, error)], cost)
+    return TrialOutcome([(cost, error)], cost)
 
 
 def compared(*problems):
-    arms = [Arms(number, CAP, *sides) for number, sides in enumerate(problems)]
-    return compare_all(arms, Plan(goal="speed"), [f"p{number}" for number in range(len(arms))], 0)
+    paired = [PairedRuns(number, CAP, *sides) for number, sides in enumerate(problems)]
+    return compare_all(paired, TrainingPlan(goal="speed"), [f"p{number}" for number in range(len(paired))], 0)
 
 
 def test_a_problem_that_neither_side_solves_is_a_draw():
@@ -95,9 +95,9 @@ def test_a_leader_is_only_unseated_by_more_than_a_standard_error():
     leader = np.zeros(10)
     # Its standard error is 1.
     noise = np.array([3, -3] * 5)
-    assert unseats(leader - 1.1 + noise, leader)
-    assert not unseats(leader - 0.9 + noise, leader)
-    assert not unseats(leader, leader)
+    assert beats(leader - 1.1 + noise, leader)
+    assert not beats(leader - 0.9 + noise, leader)
+    assert not beats(leader, leader)
 
 
 def test_a_template_that_another_has_made_needless_is_left_out():

@@ -7,7 +7,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.files import AnyPath, write_export
 from mgp_logic.studies.analysis.tables import StudyTables
 from mgp_logic.studies.experiment.folder import PLAN, read_plan, read_records
-from mgp_logic.studies.experiment.records import Plan, Records
+from mgp_logic.studies.experiment.records import Records, StudyPlan
 
 
 class StudyResult(StudyTables):
@@ -18,7 +18,7 @@ class StudyResult(StudyTables):
         interrupted: Whether Ctrl-C ended the study before all its runs were made.
     """
 
-    def __init__(self, plan: Plan, records: Records, reused: int = 0, interrupted: bool = False):
+    def __init__(self, plan: StudyPlan, records: Records, reused: int = 0, interrupted: bool = False):
         super().__init__(plan, records)
         self.reused = reused
         self.interrupted = interrupted

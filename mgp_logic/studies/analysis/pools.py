@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mgp_logic.studies.experiment.records import Cell, Plan
+from mgp_logic.studies.experiment.records import Cell, StudyPlan
 
 CellPair = tuple[Cell, Cell]
 
 
-class Pool(NamedTuple):
+class PooledPairs(NamedTuple):
     """Pairs of cells that differ in one way. `arm` and `against` name the two sides."""
 
     arm: str
@@ -17,21 +17,21 @@ class Pool(NamedTuple):
     pairs: list[CellPair]
 
 
-def find_pools(plan: Plan) -> list[Pool]:
+def find_pools(plan: StudyPlan) -> list[PooledPairs]:
     """One comparison over all problems; a control over all arms; and a factor's level over all other factors."""
     named: dict[tuple[str, str], list[CellPair]] = defaultdict(list)
     for sides, pair in (*_by_name(plan), *_by_factor(plan)):
         named[sides].append(pair)
-    pools: dict[frozenset[tuple[str, str]], Pool] = {}
+    pools: dict[frozenset[tuple[str, str]], PooledPairs] = {}
     for sides, pairs in named.items():
         # Cells with one key share their runs, which must not count twice.
         distinct = {(arm.key, other.key): (arm, other) for arm, other in pairs if arm.key != other.key}
         if len(distinct) > 1:
-            pools.setdefault(frozenset(distinct), Pool(*sides, list(distinct.values())))
+            pools.setdefault(frozenset(distinct), PooledPairs(*sides, list(distinct.values())))
     return list(pools.values())
 
 
-def _by_name(plan: Plan) -> Iterator[tuple[tuple[str, str], CellPair]]:
+def _by_name(plan: StudyPlan) -> Iterator[tuple[tuple[str, str], CellPair]]:
     cells = {(cell.problem, cell.arm): cell for cell in plan.cells}
     for cell in plan.cells:
         if cell.against is not None:
@@ -41,7 +41,7 @@ def _by_name(plan: Plan) -> Iterator[tuple[tuple[str, str], CellPair]]:
                 yield (f"the {cell.control} twins", "their arms"), pair
 
 
-def _by_factor(plan: Plan) -> Iterator[tuple[tuple[str, str], CellPair]]:
+def _by_factor(plan: StudyPlan) -> Iterator[tuple[tuple[str, str], CellPair]]:
     """Each level of a factor against the baseline's, in cells that agree in everything else."""
     cells = sorted((cell for cell in plan.cells if cell.twin_of is None), key=lambda cell: bool(cell.against))
     for factor in dict.fromkeys(name for cell in cells for name in cell.factors):

@@ -4,7 +4,7 @@ import functools
 from typing import TYPE_CHECKING, Any
 
 from mgp_logic.studies.analysis.pools import find_pools
-from mgp_logic.studies.experiment.records import TRACED, Cell, Plan, Record, Records
+from mgp_logic.studies.experiment.records import TRACED, Cell, Record, Records, StudyPlan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class StudyTables:
     """The part of a `StudyResult` that findings and plots are made from. Each table is made on first use."""
 
-    def __init__(self, plan: Plan, records: Records):
+    def __init__(self, plan: StudyPlan, records: Records):
         self.plan = plan
         self.records = records
 

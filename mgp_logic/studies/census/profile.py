@@ -77,9 +77,9 @@ class Profile:
         """The productions that weights of 0 cut off."""
         return [f"{each.sort}: {each}" for each in undrawn(self.language)]
 
-    def beside(self, *others: "Profile") -> "Comparison":
+    def beside(self, *others: "Profile") -> "ProfileComparison":
         """This profile and others, to print side by side."""
-        return Comparison((self, *others))
+        return ProfileComparison((self, *others))
 
     def to_data(self) -> dict[str, Any]:
         """What `mgp grammar --json` prints."""
@@ -114,7 +114,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ProfileComparison:
     """Profiles side by side, a column each."""
 
     profiles: Sequence[Profile]

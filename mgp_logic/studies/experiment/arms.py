@@ -25,7 +25,7 @@ MAX_ARMS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Variant:
+class PlannedArm:
     """`parts` make up the arm's name."""
 
     parts: tuple[str, ...]
@@ -41,7 +41,7 @@ class Variant:
             return name
         return f"{name} ({self.factors['control']})"
 
-    def then(self, part: str, graph: Graph, factors: Mapping[str, Any]) -> "Variant":
+    def then(self, part: str, graph: Graph, factors: Mapping[str, Any]) -> "PlannedArm":
         return replace(self, parts=(*self.parts, part), graph=graph, factors=self.factors | dict(factors))
 
 
@@ -56,7 +56,7 @@ def count_arms(study: Design) -> int:
     return int(crossed * math.prod(map(len, study.vary.values())) * edits * (1 + len(study.controls)))
 
 
-def make_arms(study: Design, problem: Problem, notes: list[str]) -> list[Variant]:
+def make_arms(study: Design, problem: Problem, notes: list[str]) -> list[PlannedArm]:
     """A factor applies to the arms that can take it, and is an error if none can."""
     variants = [replace(each, graph=_shared(study, each.graph)) for each in _crossed(study, problem)]
     variants += [_explicit(study, problem, arm) for arm in study.arms]
@@ -93,7 +93,7 @@ def make_arms(study: Design, problem: Problem, notes: list[str]) -> list[Variant
     ]
 
 
-def with_controls(study: Design, variants: Sequence[Variant], baseline: Variant) -> list[Variant]:
+def with_controls(study: Design, variants: Sequence[PlannedArm], baseline: PlannedArm) -> list[PlannedArm]:
     evolving = sorted(
         (v for v in variants if operators_on_bases(v.graph)), key=lambda variant: variant is not baseline
     )
@@ -106,7 +106,9 @@ def with_controls(study: Design, variants: Sequence[Variant], baseline: Variant)
         for control in study.controls if variant in evolving else ():
             graph = controlled(variant.graph, control, size)
             factors = variant.factors | {"control": control}
-            arms.append(Variant(variant.parts, graph, factors, f"{variant.family} ({control})", variant.name))
+            arms.append(
+                PlannedArm(variant.parts, graph, factors, f"{variant.family} ({control})", variant.name)
+            )
     return arms
 
 
@@ -134,7 +136,7 @@ def _labels(sources: Sequence[Any]) -> list[str]:
     )
 
 
-def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) -> Variant:
+def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) -> PlannedArm:
     if setup is None:
         edits_language = edits_language or bool(study.sweep or study.remove)
         setup = "default"
@@ -144,10 +146,10 @@ def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) ->
     (label,) = _labels([setup])
     grammars = ", ".join(dict.fromkeys(node.grammar.name for node in operators_on_bases(graph)))
     factors = {"setup": label, "grammar": grammars, "control": "evolved" if grammars else "fixed"}
-    return Variant((label,), graph, factors)
+    return PlannedArm((label,), graph, factors)
 
 
-def _crossed(study: Design, problem: Problem) -> Iterator[Variant]:
+def _crossed(study: Design, problem: Problem) -> Iterator[PlannedArm]:
     if study.arms and not study.setups and not study.grammars:
         return
     starts = [_start(study, problem, setup, bool(study.grammars)) for setup in [*study.setups] or (None,)]
@@ -170,10 +172,10 @@ def _crossed(study: Design, problem: Problem) -> Iterator[Variant]:
             else:
                 shown = f"{label}/{name}"
             graph = configure(start.graph, {"grammar": grammar})
-            yield Variant((shown,), graph, named.factors | {"grammar": name})
+            yield PlannedArm((shown,), graph, named.factors | {"grammar": name})
 
 
-def _explicit(study: Design, problem: Problem, arm: Arm) -> Variant:
+def _explicit(study: Design, problem: Problem, arm: Arm) -> PlannedArm:
     try:
         start = _start(study, problem, arm.setup, bool(arm.grammar or arm.weights or arm.without))
         graph = _shared(study, start.graph)
@@ -186,7 +188,7 @@ def _explicit(study: Design, problem: Problem, arm: Arm) -> Variant:
         graph = _with_language(_set(graph, arm.settings), arm.weights, arm.without)
     except InputError as error:
         raise InputError(f"the arm {arm.name!r}: {error}") from None
-    return Variant((arm.name,), graph, factors)
+    return PlannedArm((arm.name,), graph, factors)
 
 
 def _takes(graph: Graph, key: str) -> bool:
@@ -196,7 +198,7 @@ def _takes(graph: Graph, key: str) -> bool:
     return not dot or owner in ("budget", "selection", *map(str, graph))
 
 
-def _takers(variants: Sequence[Variant], key: str) -> list[Variant]:
+def _takers(variants: Sequence[PlannedArm], key: str) -> list[PlannedArm]:
     """If no arm can take the setting, all of them, so that `configure` says why."""
     return [variant for variant in variants if _takes(variant.graph, key)] or list(variants)
 
@@ -232,7 +234,7 @@ def _level(value: Any) -> Any:
     return getattr(value, "__name__", str(value))
 
 
-def _varied(variant: Variant, key: str, values: Sequence[Any]) -> list[Variant]:
+def _varied(variant: PlannedArm, key: str, values: Sequence[Any]) -> list[PlannedArm]:
     levels = [_level(value) for value in values]
     varied = [
         variant.then(f"{key}={level}", _set(variant.graph, {key: value}), {key: level})
@@ -274,12 +276,12 @@ def _members(group: str) -> list[str]:
     return [name.strip() for name in group.split("+")]
 
 
-def _has(variant: Variant, group: str) -> bool:
+def _has(variant: PlannedArm, group: str) -> bool:
     own = {symbol.name for node in operators_on_bases(variant.graph) for symbol in node.grammar.symbols}
     return own.issuperset(_members(group))
 
 
-def _edited(study: Design, variant: Variant, notes: list[str]) -> Iterator[Variant]:
+def _edited(study: Design, variant: PlannedArm, notes: list[str]) -> Iterator[PlannedArm]:
     removable = [name for name in study.remove if _has(variant, name)]
     sweeps = {group: weights for group, weights in study.sweep.items() if _has(variant, group)}
     if study.remove or not sweeps:
@@ -299,7 +301,7 @@ def _edited(study: Design, variant: Variant, notes: list[str]) -> Iterator[Varia
         yield from _swept(variant, group, weights)
 
 
-def _swept(variant: Variant, group: str, weights: Sequence[float]) -> list[Variant]:
+def _swept(variant: PlannedArm, group: str, weights: Sequence[float]) -> list[PlannedArm]:
     names = _members(group)
     points = [
         replace(variant, family=variant.name).then(

@@ -15,14 +15,14 @@ from mgp_logic.evolution.setups.files import save_setup
 from mgp_logic.files import AnyPath, append, holding, read_text, remove, write_whole
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.experiment.planning import Planned
-from mgp_logic.studies.experiment.records import FORMAT, VERSION, Plan, Record, Records, upgraded
+from mgp_logic.studies.experiment.records import FORMAT, VERSION, Record, Records, StudyPlan, upgraded
 
 FILES = PLAN, STORE, TABLE, REPORT = "study.json", "runs.jsonl", "runs.csv", "report.html"
 EARLIER = "earlier"
 _MAX_PLAN_MEGABYTES = 50
 
 
-def read_plan(folder: AnyPath) -> Plan:
+def read_plan(folder: AnyPath) -> StudyPlan:
     path = Path(folder, PLAN)
     try:
         data = msgspec.json.decode(read_text(path, _MAX_PLAN_MEGABYTES, is_input=False))
@@ -33,7 +33,7 @@ def read_plan(folder: AnyPath) -> Plan:
             raise InputError(
                 f"its version is {version!r}, and this release reads up to {VERSION}; upgrade mgp-logic", path
             )
-        return msgspec.convert(data, Plan)
+        return msgspec.convert(data, StudyPlan)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"it is not the plan of a study ({error}); choose another folder", path) from None
 
@@ -51,7 +51,7 @@ def stored_runs(folder: AnyPath) -> Iterator[Record]:
                     continue
 
 
-def read_records(folder: AnyPath, plan: Plan) -> tuple[Records, int]:
+def read_records(folder: AnyPath, plan: StudyPlan) -> tuple[Records, int]:
     """The plan's stored runs, and how many others there are."""
     records: Records = {}
     others = set()
@@ -74,7 +74,7 @@ def check_folder(folder: AnyPath) -> None:
         read_plan(folder)
 
 
-def keep_earlier(folder: Path, plan: Plan) -> None:
+def keep_earlier(folder: Path, plan: StudyPlan) -> None:
     """If the folder's last study has runs that this plan leaves out, copy it to a folder that opens by itself."""
     if not (folder / PLAN).exists():
         return

@@ -17,7 +17,7 @@ from mgp_logic.problems.problem import Problem
 from mgp_logic.release import release
 from mgp_logic.studies.experiment.arms import (
     MAX_ARMS,
-    Variant,
+    PlannedArm,
     count_arms,
     distinct,
     make_arms,
@@ -32,7 +32,7 @@ from mgp_logic.studies.experiment.fingerprint import (
     problems_of,
     setup_has_code,
 )
-from mgp_logic.studies.experiment.records import Cell, Plan
+from mgp_logic.studies.experiment.records import Cell, StudyPlan
 
 INPUTS = "inputs"
 
@@ -47,7 +47,7 @@ class Planned(NamedTuple):
         sources: For each such key, the digest of that code's source.
     """
 
-    plan: Plan
+    plan: StudyPlan
     graphs: dict[str, Graph]
     inputs: dict[str, "Graph | Language | Path"]
     code: dict[str, set[tuple[str, str]]]
@@ -69,7 +69,7 @@ def make_plan(study: Design) -> Planned:
     runs = arms * len(study.problems) * len(study.seeds)
     if runs > MAX_RUNS:
         raise InputError(f"{runs:,} runs are past the limit of {MAX_RUNS:,}; split the study")
-    plan = Plan(
+    plan = StudyPlan(
         release=release(),
         name=study.name,
         seeds=list(study.seeds),
@@ -180,7 +180,7 @@ def _members(node: Any) -> int:
     return int(node.size)
 
 
-def _against(variant: Variant, baseline: Variant) -> str | None:
+def _against(variant: PlannedArm, baseline: PlannedArm) -> str | None:
     """A control is tested against its arm; but matching sizes asks whether arms still differ."""
     if variant.twin_of is None:
         if variant is baseline:

@@ -128,7 +128,7 @@ def upgraded(record: Record, cell: Cell) -> Record:
     return msgspec.structs.replace(record, trace=trace.tobytes())
 
 
-class Plan(msgspec.Struct, kw_only=True):
+class StudyPlan(msgspec.Struct, kw_only=True):
     format: str = FORMAT
     version: int = VERSION
     release: str

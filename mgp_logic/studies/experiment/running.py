@@ -26,7 +26,14 @@ from mgp_logic.studies.experiment.folder import (
     stored_runs,
 )
 from mgp_logic.studies.experiment.planning import Planned, make_plan
-from mgp_logic.studies.experiment.records import Plan, Record, Records, Task, latest_editions, next_edition
+from mgp_logic.studies.experiment.records import (
+    Record,
+    Records,
+    StudyPlan,
+    Task,
+    latest_editions,
+    next_edition,
+)
 from mgp_logic.studies.experiment.reuse import carry_out, changed_keys
 from mgp_logic.studies.experiment.sources import forgive_own_changes, source_digest
 from mgp_logic.workers.jobs import Jobs
@@ -38,8 +45,8 @@ _OPERATORS_PRINTED = 50
 _RUNS_QUEUED = 512
 
 
-class Made(NamedTuple):
-    plan: Plan
+class CompletedRuns(NamedTuple):
+    plan: StudyPlan
     records: Records
     reused: int
     interrupted: bool
@@ -73,7 +80,9 @@ def _record_of(task: Task, result: Record) -> Record:
 
 
 @contextlib.contextmanager
-def running(design: Design, out: AnyPath | None, placement: Placement, trust_stored: bool) -> Iterator[Made]:
+def running(
+    design: Design, out: AnyPath | None, placement: Placement, trust_stored: bool
+) -> Iterator[CompletedRuns]:
     """Complete the study. The folder stays held within the context, for the report."""
     if out is not None:
         check_folder(out)
@@ -91,14 +100,14 @@ def running(design: Design, out: AnyPath | None, placement: Placement, trust_sto
     _report_failures(made)
 
 
-def _complete_in(path: Path, planned: Planned, placement: Placement, trust_stored: bool) -> Made:
+def _complete_in(path: Path, planned: Planned, placement: Placement, trust_stored: bool) -> CompletedRuns:
     plan = planned.plan
     if planned.code:
         planned.rename_keys(latest_editions(record.key for record in stored_runs(path)))
         try:
             _set_changed_aside(path, planned, placement, trust_stored)
         except KeyboardInterrupt:
-            return Made(plan, {}, 0, interrupted=True)
+            return CompletedRuns(plan, {}, 0, interrupted=True)
     stored, others = read_records(path, plan)
     if others:
         plan.notes.append(
@@ -137,7 +146,7 @@ def _set_changed_aside(path: Path, planned: Planned, placement: Placement, trust
 
 def _complete(
     planned: Planned, placement: Placement, records: Records, keep: Callable[[Record], None]
-) -> Made:
+) -> CompletedRuns:
     plan = planned.plan
     reused = len(records)
     # Seed by seed, so that a study which is cut short still has pairs.
@@ -149,8 +158,8 @@ def _complete(
                 records[record.key, record.seed] = record
                 keep(record)
     except KeyboardInterrupt:
-        return Made(plan, records, reused, interrupted=True)
-    return Made(plan, records, reused, interrupted=False)
+        return CompletedRuns(plan, records, reused, interrupted=True)
+    return CompletedRuns(plan, records, reused, interrupted=False)
 
 
 def _check_arms(planned: Planned) -> None:
@@ -167,7 +176,7 @@ def _check_arms(planned: Planned) -> None:
             raise InputError(f"{cell.arm} on {cell.problem}: {error}") from None
 
 
-def _report_failures(made: Made) -> None:
+def _report_failures(made: CompletedRuns) -> None:
     failures = [record.failure for record in made.records.values() if record.failure]
     if failures and len(failures) == len(made.records) and not made.interrupted:
         raise InputError(f"every run failed; the first with {failures[0]}")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgp_logic.studies.analysis.estimates import Estimate, mean_of
-from mgp_logic.studies.training.plan import Plan
-from mgp_logic.studies.training.trials import SOLVED, Outcome
+from mgp_logic.studies.training.plan import TrainingPlan
+from mgp_logic.studies.training.trials import SOLVED, TrialOutcome
 
 
 class Gain(NamedTuple):
@@ -50,24 +50,24 @@ class Gain(NamedTuple):
         return {key: None if value != value else value for key, value in self._asdict().items()}
 
 
-class Arms(NamedTuple):
+class PairedRuns(NamedTuple):
     """Runs of two set-ups on one problem, with the same seeds."""
 
     problem: int
     cap: float
-    before: Sequence[Outcome]
-    after: Sequence[Outcome]
+    before: Sequence[TrialOutcome]
+    after: Sequence[TrialOutcome]
 
     @property
     def is_solvable(self) -> bool:
-        arms = self.before, self.after
-        return any(statistics.median_low(each.error for each in arm) == SOLVED for arm in arms)
+        paired = self.before, self.after
+        return any(statistics.median_low(each.error for each in arm) == SOLVED for arm in paired)
 
 
-class Comparison(NamedTuple):
+class PairedComparison(NamedTuple):
     gain: Gain
     log_ratios: Sequence[float]
-    arms: Arms
+    paired: PairedRuns
 
 
 def _ratio(logarithm: Estimate) -> Estimate:
@@ -75,32 +75,34 @@ def _ratio(logarithm: Estimate) -> Estimate:
 
 
 def compare_all(
-    arms: Sequence[Arms], plan: Plan, names: Sequence[str], trained_count: int
-) -> list[Comparison]:
+    paired: Sequence[PairedRuns], plan: TrainingPlan, names: Sequence[str], trained_count: int
+) -> list[PairedComparison]:
     """Reaching a middling error sooner says little about solving, so it only counts if no problem gets solved."""
-    asks_solutions = any(each.is_solvable for each in arms)
+    asks_solutions = any(each.is_solvable for each in paired)
     return [
         _compare(each, plan, names[each.problem], each.problem >= trained_count, asks_solutions)
-        for each in arms
+        for each in paired
     ]
 
 
-def _compare(arms: Arms, plan: Plan, name: str, held_out: bool, asks_solutions: bool) -> Comparison:
+def _compare(
+    paired: PairedRuns, plan: TrainingPlan, name: str, held_out: bool, asks_solutions: bool
+) -> PairedComparison:
     if asks_solutions:
         target = SOLVED
     else:
-        target = statistics.median_low(each.error for each in arms.before)
+        target = statistics.median_low(each.error for each in paired.before)
     reached = [
         sum(each.error <= target and each.error < math.inf for each in arm)
-        for arm in (arms.before, arms.after)
+        for arm in (paired.before, paired.after)
     ]
-    by_size = plan.goal == "size" and asks_solutions and min(reached) == len(arms.before)
+    by_size = plan.goal == "size" and asks_solutions and min(reached) == len(paired.before)
     pairs: list[tuple[float, float]] = []
-    for before, after in zip(arms.before, arms.after, strict=True):
+    for before, after in zip(paired.before, paired.after, strict=True):
         if by_size:
             pairs.append((max(before.size, 1), max(after.size, 1)))
         else:
-            pairs.append(_costs(before, after, target, arms.cap))
+            pairs.append(_costs(before, after, target, paired.cap))
     logarithms = np.log(pairs)
     log_ratios = logarithms[:, 0] - logarithms[:, 1]
     means = [float(f"{mean:.12g}") for mean in np.exp(logarithms.mean(axis=0))]
@@ -116,10 +118,10 @@ def _compare(arms: Arms, plan: Plan, name: str, held_out: bool, asks_solutions: 
         len(pairs),
         None if asks_solutions else target,
     )
-    return Comparison(gain, log_ratios.tolist(), arms)
+    return PairedComparison(gain, log_ratios.tolist(), paired)
 
 
-def _costs(before: Outcome, after: Outcome, target: float, cap: float) -> tuple[float, float]:
+def _costs(before: TrialOutcome, after: TrialOutcome, target: float, cap: float) -> tuple[float, float]:
     """A run may be cut off before its cap. Counting it as less before, and as more after, never flatters training."""
     old = before.cost_to(target)
     new = after.cost_to(target)
@@ -136,7 +138,7 @@ def _costs(before: Outcome, after: Outcome, target: float, cap: float) -> tuple[
     return old, new
 
 
-def pooled(comparisons: Sequence[Comparison]) -> Gain:
+def pooled(comparisons: Sequence[PairedComparison]) -> Gain:
     """One gain for these problems, each of which weighs the same, however many runs it had."""
     gains = [each.gain for each in comparisons]
     if len(gains) == 1:
@@ -174,19 +176,19 @@ def _mean_over_problems(samples: Sequence[Sequence[float]]) -> Estimate:
     return Estimate(means.mean(), means.mean() - reach, means.mean() + reach)
 
 
-def _solves_more(comparisons: Sequence[Comparison]) -> bool:
+def _solves_more(comparisons: Sequence[PairedComparison]) -> bool:
     """Whether, of the pairs of runs in which only one found a solution, too many for chance are the challenger's."""
     from scipy.stats import binom
 
     wins = losses = 0
-    for _, _, arms in comparisons:
-        for before, after in zip(arms.before, arms.after, strict=True):
+    for _, _, paired in comparisons:
+        for before, after in zip(paired.before, paired.after, strict=True):
             wins += after.error == SOLVED != before.error
             losses += before.error == SOLVED != after.error
     return bool(binom.cdf(losses, wins + losses, 0.5) < 0.025)
 
 
-def objection(held_out: Sequence[Comparison], trained_on: Sequence[Comparison]) -> str | None:
+def objection(held_out: Sequence[PairedComparison], trained_on: Sequence[PairedComparison]) -> str | None:
     """Why the challenger is not kept, or None if its gain is beyond chance and not paid for in runs that fail."""
     gain = pooled(held_out)
     if gain.target is not None and not (gain.solved_before or gain.solved_after):

@@ -10,28 +10,28 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.logic.holes import REWRITE
 from mgp_logic.studies.training.genotypes import Genotypes
 from mgp_logic.studies.training.lessons import Learner
-from mgp_logic.studies.training.method import TRIES, Variation
+from mgp_logic.studies.training.method import TRIES, Variator
 from mgp_logic.studies.training.portfolios import FIRST_WEIGHT, Portfolio
-from mgp_logic.studies.training.start import Start
+from mgp_logic.studies.training.starting_setup import StartingSetup
 from mgp_logic.terms.term import Term
 
 Choice = TypeVar("Choice")
 
 
 class Breeder:
-    def __init__(self, start: Start, learner: Learner, stream: Stream):
+    def __init__(self, start: StartingSetup, learner: Learner, stream: Stream):
         self.start = start
         self.learner = learner
         self.method = method = learner.method
         self.generator = stream.generator()
         self.genotypes = Genotypes(method, start, stream)
-        self.templates = Variation(method.variation, learner.language, method.templates, stream)
-        self.own: Variation | None = None
+        self.templates = Variator(method.variation, learner.language, method.templates, stream)
+        self.own: Variator | None = None
         if start.evolving and start.has_own_language:
             spec = method.operators.replace(
                 max_depth=start.evolving.max_depth, max_size=start.evolving.max_size
             )
-            self.own = Variation(method.mutation, start.evolving.grammar, spec, stream)
+            self.own = Variator(method.mutation, start.evolving.grammar, spec, stream)
 
     def first_leader(self) -> Portfolio:
         return self.genotypes.seeds[0]

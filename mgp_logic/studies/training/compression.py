@@ -95,7 +95,7 @@ def _fits(template: Term, part: Term, filling: Filling) -> bool:
 def most_compressing(
     corpus: Corpus, candidates: Iterable[Term], count: int, node_price: float
 ) -> dict[Term, list[Match]]:
-    """Each in turn is the one that saves the most, so its saving is only worked out when it may be that."""
+    """Choose greedily. A saving is costly to work out, so that is done only for the most promising template."""
     templates = list(candidates)
     matches = [corpus.matches(template) for template in templates]
     prices = [node_price * template.size for template in templates]

@@ -9,55 +9,55 @@ from mgp_logic.evolution.setups.nodes import FixedOperators
 from mgp_logic.languages.language import Language
 from mgp_logic.operators.rule_display import legend_for, own_syntax
 from mgp_logic.problems.protocols import FormatsOperators
-from mgp_logic.studies.training.assessment import Comparison, Gain, objection, pooled
-from mgp_logic.studies.training.examination import Ablations, Examination
+from mgp_logic.studies.training.assessment import Gain, PairedComparison, objection, pooled
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
+from mgp_logic.studies.training.held_out import Ablations, HeldOutTest
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.studies.training.results import Training
-from mgp_logic.studies.training.start import Named
+from mgp_logic.studies.training.starting_setup import NamedOperator
 from mgp_logic.studies.training.storage import TrainingState
-from mgp_logic.studies.training.trials import Runner
-from mgp_logic.studies.training.writing import Texts, grammar_file, rule_file
+from mgp_logic.studies.training.trial_pool import TrialPool
+from mgp_logic.studies.training.writing import FileTexts, grammar_file, rule_file
 
 
 class _Verdict(NamedTuple):
     portfolio: Portfolio | None
-    tested: list[Comparison]
-    trained_on: list[Comparison]
+    tested: list[PairedComparison]
+    trained_on: list[PairedComparison]
     objection: str | None
 
 
 class Conclusion:
     """`texts` has the files of the challenger, once `training` has been called."""
 
-    def __init__(self, runner: Runner, state: TrainingState, founder: Portfolio, can_resume: bool):
+    def __init__(self, pool: TrialPool, state: TrainingState, founder: Portfolio, can_resume: bool):
         self.can_resume = can_resume
         self.founder = founder
-        self.runner = runner
+        self.pool = pool
         self.state = state
-        self.start = runner.bench.start
-        self.lessons = runner.bench.learner(state.standing.examples()).lessons
+        self.start = pool.runner.start
+        self.lessons = pool.runner.learner(state.search.examples()).lessons
         self.tested_templates = {entry.template for entry in self.lessons.library}
-        self.names = state.instances.names
-        self.texts = Texts()
+        self.names = state.problem_set.names
+        self.texts = FileTexts()
         # Tests must not change what a resumed training starts from.
-        self.led_to = {template: set(problems) for template, problems in state.standing.led_to.items()}
+        self.led_to = {template: set(problems) for template, problems in state.search.led_to.items()}
 
     def training(self) -> Training:
         state = self.state
-        examination = Examination(self.runner, state, self.lessons, self.can_resume)
-        portfolio, tested, trained_on, reason = self._verdict(examination)
+        test = HeldOutTest(self.pool, state, self.lessons, self.can_resume)
+        portfolio, tested, trained_on, reason = self._verdict(test)
         challenger = None
         added = 0
         if portfolio:
-            for _, _, arms in tested:
-                for template in {template for outcome in arms.after for template in outcome.ancestors}:
-                    self.led_to.setdefault(template, set()).add(arms.problem)
+            for _, _, paired in tested:
+                for template in {template for outcome in paired.after for template in outcome.ancestors}:
+                    self.led_to.setdefault(template, set()).add(paired.problem)
             ablations = Ablations()
             if not reason:
-                if state.instances.learns_from_all and (portfolio.bias or portfolio.library):
-                    self.lessons, added = examination.with_held_out(portfolio)
-                ablations = examination.ablations(portfolio, tested)
+                if state.problem_set.learns_from_all and (portfolio.bias or portfolio.library):
+                    self.lessons, added = test.with_held_out(portfolio)
+                ablations = test.ablations(portfolio, tested)
             challenger = self._challenger(portfolio, ablations)
         return Training(
             setup=challenger.setup if challenger and not reason else self._for_goal(state.graph.copy()),
@@ -69,33 +69,33 @@ class Conclusion:
             held_out=pooled(tested),
             plan=state.plan,
             method=state.method.name,
-            generations=state.standing.generation,
-            cost=self.runner.cost,
-            cpu_seconds=self.runner.cpu_seconds,
-            run_length=statistics.median([each.cap for each in state.standing.yardsticks] or [0.0]),
+            generations=state.search.generation,
+            cost=self.pool.cost,
+            cpu_seconds=self.pool.cpu_seconds,
+            run_length=statistics.median([each.cap for each in state.search.instances] or [0.0]),
             out=state.out,
         )
 
-    def _verdict(self, examination: Examination) -> _Verdict:
+    def _verdict(self, test: HeldOutTest) -> _Verdict:
         """The best of the races is tested, and if it fails, so is the plain use of the lessons.
 
         Races can favour what only suits the problems that they were held on.
         """
-        leaders = [each.given(self.lessons) for each in self.state.standing.leaders if each]
+        leaders = [each.given(self.lessons) for each in self.state.search.leaders if each]
         best = next((each for each in leaders if each.changes_anything), None)
         if best is None:
-            tested = examination.deciding(None)
+            tested = test.deciding(None)
             return _Verdict(
-                None, tested, examination.trained_on(None, tested), "Nothing was found to challenge it with"
+                None, tested, test.trained_on(None, tested), "Nothing was found to challenge it with"
             )
         verdicts = []
         for portfolio in dict.fromkeys([best, self.founder.given(self.lessons)]):
-            if portfolio == best or ((portfolio.bias or portfolio.library) and examination.has_time):
-                tested = examination.deciding(portfolio)
+            if portfolio == best or ((portfolio.bias or portfolio.library) and test.has_time):
+                tested = test.deciding(portfolio)
                 gain = pooled(tested)
                 if gain.gain > 1 and not gain.low > 1:
-                    tested = examination.deciding(portfolio)
-                trained_on = examination.trained_on(portfolio, tested)
+                    tested = test.deciding(portfolio)
+                trained_on = test.trained_on(portfolio, tested)
                 verdicts.append(_Verdict(portfolio, tested, trained_on, objection(tested, trained_on)))
                 if not verdicts[-1].objection:
                     return verdicts[-1]
@@ -123,11 +123,13 @@ class Conclusion:
             bias = self.lessons.bias
         else:
             bias = None
-        self.texts = Texts(bias=bias)
+        self.texts = FileTexts(bias=bias)
         node = None
         if named:
             places = start.placing.weights
-            self.texts = Texts(grammar_file(named, places), rule_file(named, learned, legend, places), bias)
+            self.texts = FileTexts(
+                grammar_file(named, places), rule_file(named, learned, legend, places), bias
+            )
             rules: list[Any] = [start.rules, self.texts.rules]
             node = FixedOperators(start.name, grammar=self.texts.grammar, rules=rules, optional=True)
         settings = {
@@ -145,14 +147,14 @@ class Conclusion:
             legend,
         )
 
-    def _learned(self, named: Named, share: float, without: Gain | None) -> Learned:
+    def _learned(self, named: NamedOperator, share: float, without: Gain | None) -> Learned:
         problems = self.state.problems
         if named.rule is None or named.template is None:
             text = str(named.body)
             if isinstance(problems[-1], FormatsOperators):
                 text = problems[-1].format_operator(named.body)
             return Learned(named.name, text, None, share, without)
-        shown_in = self.runner.bench.labels.problem_for(named.template)
+        shown_in = self.pool.runner.labels.problem_for(named.template)
         text = own_syntax(named.rule, problems[-1 if shown_in is None else shown_in])
         if named.entry is None:
             return Learned(named.name, text, named.place, share, without)
@@ -164,7 +166,7 @@ class Conclusion:
 
     def _solutions(self) -> dict[str, str | dict[str, str]]:
         texts: dict[str, str | dict[str, str]] = {}
-        for number, solutions in sorted(self.state.standing.solutions.items()):
+        for number, solutions in sorted(self.state.search.solutions.items()):
             problem = self.state.problems[number]
             formulas = {problem.outputs[each.output]: problem.format(each.tree) for each in solutions}
             if len(problem.outputs) > 1:
@@ -174,9 +176,9 @@ class Conclusion:
         return texts
 
     def _solved(self, added: int) -> Solved:
-        passes = Counter(min(each, 2) for each in self.state.standing.solved_in.values())
+        passes = Counter(min(each, 2) for each in self.state.search.solved_in.values())
         if added:
             unused = 0
         else:
-            unused = len({each.problem for each in self.state.standing.withheld})
+            unused = len({each.problem for each in self.state.search.withheld})
         return Solved(self.state.trained_count, passes[0], passes[1], passes[2], added, unused)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.strategies.selections.auto import Auto
-from mgp_logic.studies.training.method import TRIES, Method, Variation
+from mgp_logic.studies.training.method import TRIES, Method, Variator
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.start import Start
+from mgp_logic.studies.training.starting_setup import StartingSetup
 from mgp_logic.terms.term import Symbol, Term
 
 SMALLEST_POPULATION = 10
@@ -16,14 +16,14 @@ _NUMBERS = ("population", "standard", "evenly", "weight", "operator")
 
 
 class Genotypes:
-    def __init__(self, method: Method, start: Start, stream: Stream):
+    def __init__(self, method: Method, start: StartingSetup, stream: Stream):
         spec = method.portfolios
         self.language = spec.grammar
         if not _PARTS.issubset(self.language.symbols) or not set(_NUMBERS).issubset(self.language.constants):
             raise InputError("the grammar of the method's portfolios lacks a part; change only its numbers")
         self.size = start.bases[0].size
         self.has_auto_selection = isinstance(start.bases[0].selection, Auto)
-        self.variation = Variation(method.tuning, self.language, spec, stream)
+        self.variation = Variator(method.tuning, self.language, spec, stream)
         try:
             self.seeds = [self._read(self.language.parse(str(seed)), []) for seed in spec.seeds]
         except InputError as error:

@@ -13,21 +13,21 @@ from mgp_logic.evolution.setups.files import read_toml
 from mgp_logic.files import AnyPath
 from mgp_logic.problems.problem import Limits, Problem
 from mgp_logic.problems.protocols import Finishes
-from mgp_logic.studies.training.instances import Instances
 from mgp_logic.studies.training.labels import Solution
+from mgp_logic.studies.training.problem_set import ProblemSet
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
 GivenSolutions = AnyPath | Mapping[Any, Any] | Sequence[Any]
 
 
-def read_solutions(given: GivenSolutions, instances: Instances) -> list[Solution]:
+def read_solutions(given: GivenSolutions, problem_set: ProblemSet) -> list[Solution]:
     file = given if isinstance(given, str | PathLike) else None
     try:
-        by_problem = _by_problem(read_toml(file) if file else given, instances)
+        by_problem = _by_problem(read_toml(file) if file else given, problem_set)
         solutions = []
         for number, formulas in sorted(by_problem.items()):
-            solutions += _checked(formulas, instances.problems[number], number)
+            solutions += _checked(formulas, problem_set.problems[number], number)
     except InputError as error:
         if file and not str(error).startswith(str(file)):
             raise InputError(str(error), file) from None
@@ -35,28 +35,28 @@ def read_solutions(given: GivenSolutions, instances: Instances) -> list[Solution
     return solutions
 
 
-def _by_problem(given: Any, instances: Instances) -> dict[int, Any]:
-    places = {origin.place: number for number, origin in enumerate(instances.origins)}
+def _by_problem(given: Any, problem_set: ProblemSet) -> dict[int, Any]:
+    places = {origin.place: number for number, origin in enumerate(problem_set.origins)}
     if not isinstance(given, Mapping):
         if hasattr(given, "__iter__"):
             listed = list(given)
         else:
             listed = []
-        if len(listed) not in (len(places), instances.given_count):
+        if len(listed) not in (len(places), problem_set.given_count):
             raise InputError(
-                f"give a solution or None for each of the {instances.given_count} problems, or a table by their names"
+                f"give a solution or None for each of the {problem_set.given_count} problems, or a table by their names"
             )
         return {places[place]: each for place, each in enumerate(listed) if each is not None}
     numbers: dict[Any, list[int]] = defaultdict(list)
-    for number, (origin, name) in enumerate(zip(instances.origins, instances.names, strict=True)):
-        for key in {instances.problems[number], name, origin.name, origin.source or origin.name}:
+    for number, (origin, name) in enumerate(zip(problem_set.origins, problem_set.names, strict=True)):
+        for key in {problem_set.problems[number], name, origin.name, origin.source or origin.name}:
             numbers[key].append(number)
     for key in given:
         if key not in numbers:
-            is_split = any(name.startswith(f"{key}.") for name in instances.names)
+            is_split = any(name.startswith(f"{key}.") for name in problem_set.names)
             fix = " Put a name that has a dot in quotes." if is_split else ""
             raise InputError(
-                f"there is a solution for an {unknown('problem', str(key), instances.names)}{fix}"
+                f"there is a solution for an {unknown('problem', str(key), problem_set.names)}{fix}"
             )
         if len(numbers[key]) > 1:
             raise InputError(

@@ -42,7 +42,7 @@ class Labels:
         )
         self._uneven_series = {_series(label) for label, count in holders.items() if count < len(languages)}
         self._shared: dict[str, bool] = {}
-        # One problem for each way of having functions, since a collection has many problems and few such ways.
+        # One problem stands for each set of functions, since a collection has many problems and few such sets.
         ways = {
             frozenset(each[:3] for each in language.productions if each.children): problem
             for problem, language in enumerate(languages)
@@ -67,7 +67,7 @@ class Labels:
         return values.write(leaf.value) or leaf.name
 
     def is_in_uneven_series(self, label: str) -> bool:
-        """Whether it is such as `x0`, where some problems have more of those than others."""
+        """Whether it is a numbered name, such as `x0`, of which some problems have more than others."""
         return _series(label) != label and _series(label) in self._uneven_series
 
     def is_shared(self, label: str) -> bool:
@@ -145,7 +145,7 @@ class Labels:
 
 
 def _sorts(language: Language, part: Term, below: list[set[str]], given: Mapping[str, str] = {}) -> set[str]:
-    """Those of a part of a template, from those of its children. A hole has any, unless its sort is given."""
+    """The sorts of a part of a template, from those of its children. A hole has any, unless its sort is given."""
     if not below and part.name in given:
         return {given[part.name]}
     if part.symbol in TEMPLATE_SYMBOLS:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from mgp_logic.compiled.random import Stream
 from mgp_logic.logic.holes import ANY_FUNCTION, HOLES, REWRITE, TEMPLATE_SYMBOLS, Kind
 from mgp_logic.operators.templates import renamed
+from mgp_logic.studies.training.bias import bias_text
 from mgp_logic.studies.training.compression import Corpus, Match, most_compressing
 from mgp_logic.studies.training.labels import PRIVATE, Labels, Solution
-from mgp_logic.studies.training.method import Method, Variation
-from mgp_logic.studies.training.plan import Plan
-from mgp_logic.studies.training.weights import bias_text
+from mgp_logic.studies.training.method import Method, Variator
+from mgp_logic.studies.training.plan import TrainingPlan
 from mgp_logic.terms.term import Term
 
 WHOLE = Term("tree1")
@@ -22,7 +22,7 @@ _LEAF_HOLES = [name for name in HOLES if HOLES[name] == Kind.LEAF]
 _TREE_HOLES = ["fresh1", "fresh2", "part1", "part2"]
 
 
-class Entry(NamedTuple):
+class LibraryEntry(NamedTuple):
     """A template of the library, and the problems in whose solutions it occurs."""
 
     template: Term
@@ -31,17 +31,19 @@ class Entry(NamedTuple):
 
 class Lessons(NamedTuple):
     bias: str | None = None  # the text of its grammar
-    library: tuple[Entry, ...] = ()
+    library: tuple[LibraryEntry, ...] = ()
 
 
 class Learner:
-    def __init__(self, method: Method, labels: Labels, plan: Plan, solutions: Sequence[Solution], room: int):
+    def __init__(
+        self, method: Method, labels: Labels, plan: TrainingPlan, solutions: Sequence[Solution], room: int
+    ):
         """`room` is the most templates that its library may have."""
         self.room = room
         self.method = method
         self.labels = labels
         self.plan = plan
-        self.solutions = _plain_ones(solutions, method.solutions.max_size, plan.bloat)
+        self.solutions = _without_bloated(solutions, method.solutions.max_size, plan.bloat)
         self.trees = [labels.relabelled(each) for each in self.solutions]
         self.language = labels.template_language(method.templates.grammar, self.trees)
 
@@ -50,7 +52,7 @@ class Learner:
         """Operators with templates that were cut from the solutions, and how often each was."""
         spec = self.method.templates
         stream = Stream(self.plan.seed, "abstraction")
-        variation = Variation(self.method.abstraction, self.language, spec, stream)
+        variation = Variator(self.method.abstraction, self.language, spec, stream)
         carriers = [Term(REWRITE.name, [Term("bott1"), WHOLE, tree]) for tree in self.trees]
         counts: Counter[Term] = Counter()
         for operator, count in Counter(variation.children(carriers, self.trees, spec.size)).items():
@@ -72,7 +74,7 @@ class Learner:
     def lessons(self) -> Lessons:
         return self.extended((), self.room)
 
-    def extended(self, known: Sequence[Entry], room: int) -> Lessons:
+    def extended(self, known: Sequence[LibraryEntry], room: int) -> Lessons:
         """The lessons, with a library that starts with these templates."""
         if not self.solutions:
             return Lessons()
@@ -86,7 +88,7 @@ class Learner:
         chosen = most_compressing(corpus, filter(None, shapes), room - len(known), self.plan.node_price)
         for shape, matches in chosen.items():
             sources = self._sources(matches)
-            library.append(Entry(self._with_kinds(shape, matches, sources[0]), sources))
+            library.append(LibraryEntry(self._with_kinds(shape, matches, sources[0]), sources))
         library.sort(key=lambda entry: -len(entry.sources))
         return Lessons(bias_text(self.labels, self.solutions, self.plan.smoothing), tuple(library))
 
@@ -96,7 +98,7 @@ class Learner:
     def _shape(self, template: Term) -> Term | None:
         """The template with holes that say nothing about their filling, or None if the library cannot have it."""
         if len(self.labels.shared_inputs) == 1:
-            # What is done to the one input of all problems can be done to a subtree too.
+            # If the problems share just one input, it becomes a hole, so that the template fits subtrees too.
             template = renamed(template, {self.labels.shared_inputs[0]: _EITHER})
         holes = _uses(template)
         if len(holes) > len(_LEAF_HOLES) or ANY_FUNCTION in holes or not template.children:
@@ -126,7 +128,7 @@ class Learner:
         return renamed(shape, kinds)
 
 
-def _plain_ones(solutions: Sequence[Solution], max_size: int, bloat: float) -> list[Solution]:
+def _without_bloated(solutions: Sequence[Solution], max_size: int, bloat: float) -> list[Solution]:
     """A solution of many times the usual size has mostly fitted its examples one by one."""
     limit = min(bloat * statistics.median([each.tree.size for each in solutions] or [0]), max_size)
     return [each for each in solutions if each.tree.size <= limit]

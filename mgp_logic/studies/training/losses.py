@@ -10,11 +10,12 @@ from mgp_logic.compiled.arrays import Floats
 from mgp_logic.studies.defaults import defaults_of
 from mgp_logic.studies.training.plan import Goal
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.trials import SOLVED, Outcome, Runner, Trial
+from mgp_logic.studies.training.trial_pool import TrialPool
+from mgp_logic.studies.training.trials import SOLVED, Trial, TrialOutcome
 
 
 @dataclass
-class Yardstick:
+class Instance:
     """A problem, the cap on the cost of a run on it, and what the search for its first solution has cost."""
 
     problem: int
@@ -22,7 +23,7 @@ class Yardstick:
     effort: float = 0.0
 
 
-def losses_of(outcomes: Sequence[Outcome], goal: Goal, cap: float, negligible: float = 0) -> Floats:
+def losses_of(outcomes: Sequence[TrialOutcome], goal: Goal, cap: float, negligible: float = 0) -> Floats:
     """The logarithm of the cost or the size of each run, for runs on one problem.
 
     Errors have no common scale, so a run without a solution counts as the worst, times its rank by error.
@@ -46,27 +47,27 @@ def nodes_of(portfolio: Portfolio | None) -> int:
     return sum(operator.size for operator, _ in portfolio.operators)
 
 
-def unseats(losses: Floats, leader: Floats) -> bool:
+def beats(losses: Floats, leader: Floats) -> bool:
     """Whether the losses are less than the leader's on the same runs, by more than a standard error."""
     leads = leader - losses
     return bool(leads.mean() > leads.std(ddof=1) / math.sqrt(len(leads)))
 
 
-def cap_for(runner: Runner, problem: int, seed: int) -> float:
+def cap_for(pool: TrialPool, problem: int, seed: int) -> float:
     """The cost at which the starting set-up has made the plan's offspring, or used a run's share of the CPU limit."""
-    plan = runner.bench.plan
+    plan = pool.runner.plan
     # Parts of runs show the rates. They go on past a solution.
     if plan.offspring or not plan.cpu_limit:
-        offspring = plan.offspring or defaults_of(runner.bench.problems[problem].domain).training_offspring
+        offspring = plan.offspring or defaults_of(pool.runner.problems[problem].domain).training_offspring
         limits = {"offspring": offspring // 2 + 1, "stop": "budget"}
-        (probe,) = runner.run([Trial(None, problem, seed, limits=limits)])
+        (probe,) = pool.run([Trial(None, problem, seed, limits=limits)])
         return probe.cost * max(offspring / max(probe.offspring, 1), 1)
     # In a large collection, there must be time for one of the longest runs on each problem.
-    seconds = plan.cpu_limit * min(plan.run_share, 1 / (plan.longest * len(runner.bench.problems)))
+    seconds = plan.cpu_limit * min(plan.run_share, 1 / (plan.longest * len(pool.runner.problems)))
     trial = Trial(None, problem, seed, limits={"cpu_limit": seconds / 4, "stop": "budget"})
     # The first run of a process is slowed by imports.
-    probes = runner.run([trial] * (1 if problem else 2))
+    probes = pool.run([trial] * (1 if problem else 2))
     if not probes[-1].offspring:
         # A run must have time for a generation, which may cost far more than the first members did.
-        probes = runner.run([trial._replace(limits={"generations": 1, "stop": "budget"})])
+        probes = pool.run([trial._replace(limits={"generations": 1, "stop": "budget"})])
     return max(each.cost * max(seconds / each.cpu_seconds, 1) for each in probes)

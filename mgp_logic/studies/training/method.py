@@ -115,7 +115,7 @@ class Method:
         return edges
 
 
-class Variation:
+class Variator:
     """Applies a method's operators to the trees of one language, on the machine that runs all others."""
 
     def __init__(self, edges: Edges, language: Language, spec: Evolving, stream: Stream):

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mgp_logic.operators.text import parse_operator
-from mgp_logic.studies.training.instances import default_order
 from mgp_logic.studies.training.portfolios import FIRST_WEIGHT, Portfolio
+from mgp_logic.studies.training.problem_set import default_order
 from mgp_logic.terms.term import Term
 
 Data = dict[str, Any]
@@ -30,8 +30,8 @@ def _from_version_5(data: Data) -> Data:
     smallest: dict[tuple[int, int], Any] = {}
     for problem, rows, output in data["solutions"]:
         smallest.setdefault((problem, output), [problem, rows, output])
-    yardsticks = [{key: each[key] for key in ("problem", "cap", "effort")} for each in data["yardsticks"]]
-    return data | {"solutions": list(smallest.values()), "yardsticks": yardsticks}
+    instances = [{key: each[key] for key in ("problem", "cap", "effort")} for each in data["yardsticks"]]
+    return data | {"solutions": list(smallest.values()), "yardsticks": instances}
 
 
 def _from_version_4(data: Data) -> Data:
@@ -40,8 +40,10 @@ def _from_version_4(data: Data) -> Data:
     leaders = data["leaders"]
     if plan.pop("method", None) == "screening" and data["generation"]:
         leaders = [_screened(data).to_data()]
-    is_ladder = data["training_problems"] <= 6
-    solutions = [[problem, rows, 0] for problem, trees in data["solutions"] for rows in trees if is_ladder]
+    knows_problems = data["training_problems"] <= 6
+    solutions = [
+        [problem, rows, 0] for problem, trees in data["solutions"] for rows in trees if knows_problems
+    ]
     return data | {
         "plan": plan,
         "method": None,
@@ -121,5 +123,7 @@ def _from_version_1(data: dict[str, Any]) -> dict[str, Any]:
         "written": {data["out"]: data["written"]} if data["written"] else {},
         "improved_at": data["generation"],
         "leaders": leaders,
-        **{"rungs": [], "solutions": [], "cpu_seconds": 0.0, "cost": 0.0},
+        "solutions": [],
+        "cpu_seconds": 0.0,
+        "cost": 0.0,
     }

@@ -16,7 +16,7 @@ Part = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan(Settings):
+class TrainingPlan(Settings):
     """The settings of a training, which the guide to training describes."""
 
     name = "training"

@@ -33,7 +33,7 @@ class Portfolio:
 
     @property
     def own_operators(self) -> list[Term]:
-        """Those of the set-up's own language."""
+        """The operators that are of the set-up's own language, and not templates."""
         return [each for each, _ in self.operators if each.symbol != REWRITE]
 
     @property
@@ -55,7 +55,7 @@ class Portfolio:
         return self.with_operators({each: weight for each, weight in self.operators if each != operator})
 
     def given(self, lessons: Lessons) -> Self:
-        """Without what these lessons lack."""
+        """The portfolio without a bias or a library that these lessons lack."""
         bias = self.bias and lessons.bias is not None
         return replace(self, bias=bias, library=self.library if lessons.library else 0)
 

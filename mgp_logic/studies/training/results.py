@@ -10,7 +10,7 @@ from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.training.assessment import Gain
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
-from mgp_logic.studies.training.plan import Plan
+from mgp_logic.studies.training.plan import TrainingPlan
 from mgp_logic.studies.training.report import challenger_lines, gain_line, ratio, solving_line, words
 
 MAX_LISTED = 12  # problems in a report
@@ -50,7 +50,7 @@ class Training:
     solved: Solved
     gains: Sequence[Gain]
     held_out: Gain
-    plan: Plan
+    plan: TrainingPlan
     method: str
     generations: int
     cost: float

@@ -16,15 +16,15 @@ from mgp_logic.evolution.storage.archives import read_archive, write_archive
 from mgp_logic.evolution.storage.loading import problem_class
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Arrays, Problem
-from mgp_logic.studies.training.instances import Instances, Origin, Reading, Source, found_again
 from mgp_logic.studies.training.labels import Solution
-from mgp_logic.studies.training.losses import Yardstick
+from mgp_logic.studies.training.losses import Instance
 from mgp_logic.studies.training.method import load_method
 from mgp_logic.studies.training.migrations import migrated
-from mgp_logic.studies.training.plan import Plan
+from mgp_logic.studies.training.plan import TrainingPlan
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.standing import Standing
-from mgp_logic.studies.training.writing import followed
+from mgp_logic.studies.training.problem_set import LoadOptions, Origin, ProblemSet, Source, found_again
+from mgp_logic.studies.training.search_state import SearchState
+from mgp_logic.studies.training.writing import relocated
 from mgp_logic.terms.term import Row, Term
 
 VERSION = 6
@@ -33,25 +33,25 @@ FILE = "training.npz"
 
 @dataclass
 class TrainingState:
-    """No score is kept that a report shows."""
+    """What a folder keeps. It has no gains, since a resumed training measures them again."""
 
-    plan: Plan
+    plan: TrainingPlan
     graph: Graph
     method: Graph
-    instances: Instances
+    problem_set: ProblemSet
     out: Path | None
-    standing: Standing = field(default_factory=Standing)
+    search: SearchState = field(default_factory=SearchState)
     written: list[str] = field(default_factory=list)  # the digests of the files that it has written
     cpu_seconds: float = 0.0
     cost: float = 0.0
 
     @property
     def problems(self) -> list[Problem]:
-        return self.instances.problems
+        return self.problem_set.problems
 
     @property
     def trained_count(self) -> int:
-        return self.instances.trained_count
+        return self.problem_set.trained_count
 
     def save(self, folder: Path) -> None:
         saved = [problem.to_data() for problem in self.problems]
@@ -65,13 +65,13 @@ class TrainingState:
                 for each, (data, _) in zip(self.problems, saved, strict=True)
             ],
             "training_problems": self.trained_count,
-            "has_tests": self.instances.has_tests,
-            "origins": msgspec.to_builtins(self.instances.origins),
-            "reading": asdict(self.instances.reading),
+            "has_tests": self.problem_set.has_tests,
+            "origins": msgspec.to_builtins(self.problem_set.origins),
+            "reading": asdict(self.problem_set.options),
             "out": self.out and str(self.out),
             "folder": self.out and os.path.abspath(folder),
             **{name: getattr(self, name) for name in ("written", "cpu_seconds", "cost")},
-            **_standing_to_data(self.standing, self.problems),
+            **_search_to_data(self.search, self.problems),
         }
         write_archive(
             folder / FILE, data, {f"problem {number}": arrays for number, (_, arrays) in enumerate(saved)}
@@ -82,7 +82,7 @@ class TrainingState:
         """`given` stands in for the problems that hold Python code."""
         data, groups = read_archive(folder / FILE, VERSION)
         data = migrated(data, folder)
-        out = data["out"] and followed(Path(data["out"]), Path(data["folder"]), folder)
+        out = data["out"] and relocated(Path(data["out"]), Path(data["folder"]), folder)
         if data["out"] and not out:
             # It starts a set-up of its own, and has no right to any file that is there.
             name = folder.absolute().name.removesuffix(".training").removesuffix(".toml")
@@ -93,14 +93,20 @@ class TrainingState:
         if data["method"]:
             method = setup_from_data(data["method"]["setup"])
             method.name = data["method"]["name"]
-        instances = _instances(data, groups, given, folder)
-        standing = _standing_from_data(data, instances.problems)
+        problem_set = _problem_set_from_data(data, groups, given, folder)
+        search = _search_from_data(data, problem_set.problems)
         return TrainingState(
-            Plan(**data["plan"]), setup_from_data(data["setup"]), method, instances, out, standing, *counters
+            TrainingPlan(**data["plan"]),
+            setup_from_data(data["setup"]),
+            method,
+            problem_set,
+            out,
+            search,
+            *counters,
         )
 
 
-def _standing_to_data(standing: Standing, problems: Sequence[Problem]) -> dict[str, Any]:
+def _search_to_data(search: SearchState, problems: Sequence[Problem]) -> dict[str, Any]:
     def listed(by_problem: dict[int, list[Solution]]) -> list[Any]:
         return [
             [problem, _rows_of(tree, problems[problem].language), output]
@@ -109,16 +115,16 @@ def _standing_to_data(standing: Standing, problems: Sequence[Problem]) -> dict[s
         ]
 
     return {
-        "generation": standing.generation,
-        "improved_at": standing.improved_at,
-        "leaders": [each and each.to_data() for each in standing.leaders],
-        "yardsticks": [asdict(each) for each in standing.yardsticks],
-        "passes": standing.passes,
-        "solutions": listed(standing.solutions),
-        "best_trees": listed(standing.best_trees),
-        "withheld": listed({0: standing.withheld}),
-        "solved_in": list(standing.solved_in.items()),
-        "led_to": [[template.to_rows(), sorted(each)] for template, each in standing.led_to.items()],
+        "generation": search.generation,
+        "improved_at": search.improved_at,
+        "leaders": [each and each.to_data() for each in search.leaders],
+        "yardsticks": [asdict(each) for each in search.instances],
+        "passes": search.passes,
+        "solutions": listed(search.solutions),
+        "best_trees": listed(search.best_trees),
+        "withheld": listed({0: search.withheld}),
+        "solved_in": list(search.solved_in.items()),
+        "led_to": [[template.to_rows(), sorted(each)] for template, each in search.led_to.items()],
     }
 
 
@@ -144,7 +150,7 @@ def _tree_of(rows: Sequence[Row], language: Language) -> Term | None:
     return None
 
 
-def _standing_from_data(data: dict[str, Any], problems: Sequence[Problem]) -> Standing:
+def _search_from_data(data: dict[str, Any], problems: Sequence[Problem]) -> SearchState:
     def by_problem(listed: list[Any]) -> dict[int, list[Solution]]:
         solutions: dict[int, list[Solution]] = {}
         for problem, rows, output in listed:
@@ -154,11 +160,11 @@ def _standing_from_data(data: dict[str, Any], problems: Sequence[Problem]) -> St
         return solutions
 
     solutions = by_problem(data["solutions"])
-    return Standing(
+    return SearchState(
         data["generation"],
         data["improved_at"],
         [each and Portfolio.from_data(each) for each in data["leaders"]],
-        [Yardstick(**each) for each in data["yardsticks"]],
+        [Instance(**each) for each in data["yardsticks"]],
         data["passes"],
         solutions,
         by_problem(data["best_trees"]),
@@ -168,11 +174,11 @@ def _standing_from_data(data: dict[str, Any], problems: Sequence[Problem]) -> St
     )
 
 
-def _instances(
+def _problem_set_from_data(
     data: dict[str, Any], groups: dict[str, Arrays], given: Sequence[Source], folder: Path
-) -> Instances:
+) -> ProblemSet:
     origins = msgspec.convert(data["origins"], list[Origin])
-    reading = Reading(**data["reading"])
+    options = LoadOptions(**data["reading"])
     problems: dict[int, Problem] = {}
     for number, saved in enumerate(data["problems"]):
         with contextlib.suppress(InputError):
@@ -181,7 +187,7 @@ def _instances(
             )
     missing = [number for number in range(len(origins)) if number not in problems]
     if missing:
-        own = found_again([origins[number] for number in missing], given, reading, folder)
+        own = found_again([origins[number] for number in missing], given, options, folder)
         problems.update(zip(missing, own, strict=True))
     in_order = [problems[number] for number in range(len(origins))]
-    return Instances(reading, in_order, origins, data["training_problems"], data["has_tests"])
+    return ProblemSet(options, in_order, origins, data["training_problems"], data["has_tests"])

@@ -24,15 +24,23 @@ from mgp_logic.studies.experiment.fingerprint import problem_has_code
 from mgp_logic.studies.training.breeding import Breeder
 from mgp_logic.studies.training.conclusion import Conclusion
 from mgp_logic.studies.training.given import GivenSolutions, read_solutions
-from mgp_logic.studies.training.instances import Instances, Reading, Sources, how_to_resume, listed, split
 from mgp_logic.studies.training.method import DEFAULT, load_method
-from mgp_logic.studies.training.plan import Cost, Goal, Plan
+from mgp_logic.studies.training.plan import Cost, Goal, TrainingPlan
+from mgp_logic.studies.training.problem_set import (
+    LoadOptions,
+    ProblemSet,
+    Sources,
+    how_to_resume,
+    listed,
+    split,
+)
 from mgp_logic.studies.training.racing import Race
 from mgp_logic.studies.training.results import Training
-from mgp_logic.studies.training.solving import Solver
+from mgp_logic.studies.training.solving import SolutionFinder
 from mgp_logic.studies.training.storage import FILE, TrainingState
-from mgp_logic.studies.training.trials import Bench, OutOfTime, Runner, Trial
-from mgp_logic.studies.training.writing import Texts, file_names, setup_files
+from mgp_logic.studies.training.trial_pool import OutOfTime, TrialPool
+from mgp_logic.studies.training.trials import Trial, TrialRunner
+from mgp_logic.studies.training.writing import FileTexts, file_names, setup_files
 from mgp_logic.workers.jobs import Jobs
 from mgp_logic.workers.local import reusing_workers
 
@@ -93,8 +101,8 @@ def train(
     """
     if isinstance(functions, str):
         functions = functions.split(",")
-    instances = split(problems, test, Reading(target, functions))
-    trained = instances.problems[: instances.trained_count]
+    problem_set = split(problems, test, LoadOptions(target, functions))
+    trained = problem_set.problems[: problem_set.trained_count]
     changes = {key: value for key, value in (("rules", rules), ("grammar", grammar)) if value}
     graph = configure(setup_for(trained[0], setup, bool(grammar)), changes)
     defaults = {
@@ -102,31 +110,31 @@ def train(
         "cost": defaults_of(trained[0].domain).training_cost,
     }
     given: dict[str, Any] = {"goal": goal, "seed": seed, "cpu_limit": cpu_limit, "cost": cost, **effort}
-    plan = Plan(**defaults | {key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]
-    state = TrainingState(plan, graph, load_method(method or DEFAULT), instances, _absolute(out))
+    plan = TrainingPlan(**defaults | {key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]
+    state = TrainingState(plan, graph, load_method(method or DEFAULT), problem_set, _absolute(out))
     if solutions is not None:
-        for solution in read_solutions(solutions, instances):
-            if solution.problem < instances.trained_count:
-                state.standing.add(solution)
+        for solution in read_solutions(solutions, problem_set):
+            if solution.problem < problem_set.trained_count:
+                state.search.add(solution)
             else:
-                state.standing.withheld.append(solution)
-    # This comes before the trainer refuses the files of that training, and is asked again under the lock.
+                state.search.withheld.append(solution)
+    # A used folder is refused first, since that message says how to resume. It is checked again under the lock.
     if folder is not None and any(Path(folder).glob("*.npz")):
-        raise _in_use(folder, instances)
+        raise _in_use(folder, problem_set)
     trainer = _Trainer(state, jobs, progress)
     if folder is None:
         with reusing_workers():
             return trainer.finish(None)
     with holding(folder, [FILE]) as path, reusing_workers():
         if any(path.glob("*.npz")):
-            raise _in_use(folder, instances)
-        instances.mark_namesakes()
+            raise _in_use(folder, problem_set)
+        problem_set.fingerprint_namesakes()
         state.save(path)
         return trainer.finish(path)
 
 
-def _in_use(folder: AnyPath, instances: Instances) -> InputError:
-    pairs = zip(instances.origins, instances.problems, strict=True)
+def _in_use(folder: AnyPath, problem_set: ProblemSet) -> InputError:
+    pairs = zip(problem_set.origins, problem_set.problems, strict=True)
     fix = how_to_resume([origin for origin, problem in pairs if problem_has_code(problem)], folder)
     return InputError(f"it is in use; {fix}, or choose another", folder)
 
@@ -187,10 +195,10 @@ def _set_limits(state: TrainingState, generations: int | None, cpu_limit: float 
     old = state.plan
     state.plan = old.replace(generations=generations, cpu_limit=cpu_limit)
     if cpu_limit and cpu_limit != old.cpu_limit:
-        state.standing.improved_at = state.standing.generation
+        state.search.improved_at = state.search.generation
         if old.cpu_limit and not old.offspring:
-            for yardstick in state.standing.yardsticks:
-                yardstick.cap *= cpu_limit / old.cpu_limit
+            for instance in state.search.instances:
+                instance.cap *= cpu_limit / old.cpu_limit
 
 
 def _digest(content: bytes) -> str:
@@ -207,10 +215,10 @@ class _Trainer:
             self.is_shown = progress
         self._failed_writes = FailedWrites()
         self._check_files()
-        bench = Bench(state.graph, state.method, state.instances, self.plan)
+        runner = TrialRunner(state.graph, state.method, state.problem_set, self.plan)
         # Making a breeder refuses a method whose operators cannot act.
-        self._first_leader = Breeder(bench.start, bench.learner([]), Stream(self.plan.seed)).first_leader()
-        self.runner = Runner(bench, jobs, state.cpu_seconds, state.cost)
+        self._first_leader = Breeder(runner.start, runner.learner([]), Stream(self.plan.seed)).first_leader()
+        self.pool = TrialPool(runner, jobs, state.cpu_seconds, state.cost)
 
     def _check_files(self) -> None:
         for path in file_names(self.state.out) if self.state.out else ():
@@ -222,11 +230,9 @@ class _Trainer:
             check_output(path)
 
     def finish(self, folder: Path | None) -> Training:
-        with closing(self.runner.pool):
+        with closing(self.pool.workers):
             self._evolve(folder)
-            conclusion = Conclusion(
-                self.runner, self.state, self._first_leader, can_resume=folder is not None
-            )
+            conclusion = Conclusion(self.pool, self.state, self._first_leader, can_resume=folder is not None)
             training = conclusion.training()
         if self.state.out:
             with self._failed_writes.survived():
@@ -243,61 +249,61 @@ class _Trainer:
         from tqdm import tqdm
 
         state = self.state
-        standing = self.state.standing
-        runner = self.runner
-        runner.deadline = (1 - self.plan.test_share) * (self.plan.cpu_limit or math.inf)
+        search = self.state.search
+        pool = self.pool
+        pool.deadline = (1 - self.plan.test_share) * (self.plan.cpu_limit or math.inf)
         bar = tqdm(
             total=self.plan.generations,
-            initial=standing.generation,
+            initial=search.generation,
             unit=" generations",
             leave=False,
             disable=not self.is_shown,
         )
         # Without a folder to resume from, Ctrl-C only ends the breeding, so that what was found is not lost.
         with bar, suppress(OutOfTime, *([] if folder else [KeyboardInterrupt])):
-            if not standing.passes:
+            if not search.passes:
                 self._try_held_out()
             while True:
-                state.cpu_seconds = runner.cpu_seconds
-                state.cost = runner.cost
+                state.cpu_seconds = pool.cpu_seconds
+                state.cost = pool.cost
                 self._save(folder)
-                if self.plan.is_over(standing.generation, standing.improved_at):
+                if self.plan.is_over(search.generation, search.improved_at):
                     return
                 self._make_generation()
                 bar.update()
-        state.cpu_seconds = runner.cpu_seconds
-        state.cost = runner.cost
+        state.cpu_seconds = pool.cpu_seconds
+        state.cost = pool.cost
 
     def _try_held_out(self) -> None:
         """A fitness that cannot run should fail now, and not after all of the training."""
         held_out = range(self.state.trained_count, len(self.state.problems))
         trials = [Trial(None, problem, 0, limits={"fitness_calls": 1}) for problem in held_out]
-        cost = self.runner.cost
-        self.runner.run([each for each in trials if problem_has_code(self.state.problems[each.problem])])
-        self.runner.cost = cost
+        cost = self.pool.cost
+        self.pool.run([each for each in trials if problem_has_code(self.state.problems[each.problem])])
+        self.pool.cost = cost
 
     def _make_generation(self) -> None:
         """Solve what can be solved with the leader, and then race for a better one."""
-        standing = self.state.standing
-        stream = Stream(self.plan.seed, f"generation {standing.generation}")
-        solver = Solver(self.runner, standing, stream.generator())
-        standing.leaders = standing.leaders or [self._first_leader, None]
-        solver.measure(self.state.trained_count)
-        solver.run(standing.leaders[0] or self._first_leader)
-        Race(self.runner, standing, stream).run()
-        standing.generation += 1
+        search = self.state.search
+        stream = Stream(self.plan.seed, f"generation {search.generation}")
+        finder = SolutionFinder(self.pool, search, stream.generator())
+        search.leaders = search.leaders or [self._first_leader, None]
+        finder.measure(self.state.trained_count)
+        finder.run(search.leaders[0] or self._first_leader)
+        Race(self.pool, search, stream).run()
+        search.generation += 1
 
-    def _write(self, training: Training, texts: Texts, out: Path, folder: Path | None) -> Training:
+    def _write(self, training: Training, texts: FileTexts, out: Path, folder: Path | None) -> Training:
         self._check_files()
         if not training.improved:
-            texts = Texts()
-        files = setup_files(training.setup, texts, self.runner.bench.start, out)
+            texts = FileTexts()
+        files = setup_files(training.setup, texts, self.pool.runner.start, out)
         # A test can fail by chance, or for lack of time, so it never undoes one that passed.
         if not training.improved and out.is_file() and out.read_bytes() != files[out].encode():
             return replace(
                 training, files=[path for path in file_names(out) if path.is_file()], keeps_earlier=True
             )
-        # The checkpoint learns of the files first, so that none is taken for a stranger's after a kill.
+        # The checkpoint learns of the files first, so that they still count as its own after a kill.
         digests = [_digest(text.encode()) for text in files.values()]
         self.state.written = list(dict.fromkeys(self.state.written + digests))
         self._save(folder)

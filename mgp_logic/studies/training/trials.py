@@ -1,36 +1,27 @@
-"""Whole runs, by which portfolios are judged, in this process or in several."""
+"""Whole runs, by which portfolios are judged."""
 
-import functools
-import itertools
 import math
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mgp_logic.clocks import search_clocks
-from mgp_logic.errors import FitnessError, InputError, MgpError
+from mgp_logic.errors import FitnessError, InputError
 from mgp_logic.evolution.evolve import evolve
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.evolution.setups.preparation import prepare
-from mgp_logic.studies.defaults import defaults_of
-from mgp_logic.studies.training.instances import Instances
 from mgp_logic.studies.training.labels import Labels, Solution
 from mgp_logic.studies.training.lessons import Learner, Lessons
 from mgp_logic.studies.training.method import Method
-from mgp_logic.studies.training.plan import Plan
+from mgp_logic.studies.training.plan import TrainingPlan
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.start import Start
+from mgp_logic.studies.training.problem_set import ProblemSet
+from mgp_logic.studies.training.starting_setup import StartingSetup
 from mgp_logic.terms.term import Term
-from mgp_logic.workers.jobs import Jobs
-from mgp_logic.workers.pool import LOST, open_pool
 
 SOLVED = -math.inf  # the error of a run that is solved
-
-
-class OutOfTime(Exception):
-    """The CPU time for this part of the training is used up."""
 
 
 class Trial(NamedTuple):
@@ -48,7 +39,7 @@ class Trial(NamedTuple):
     jobs: int = 1
 
 
-class Outcome(NamedTuple):
+class TrialOutcome(NamedTuple):
     progress: Sequence[tuple[float, float]]  # the cost and the error, at the start and at each improvement
     cost: float
     offspring: int = 0
@@ -65,24 +56,24 @@ class Outcome(NamedTuple):
         return next((cost for cost, error in self.progress if error <= target), None)
 
 
-class Bench:
+class TrialRunner:
     """Makes trials. It can be sent to another process."""
 
-    def __init__(self, graph: Graph, method: Graph, instances: Instances, plan: Plan):
-        problems = instances.problems
+    def __init__(self, graph: Graph, method: Graph, problem_set: ProblemSet, plan: TrainingPlan):
+        problems = problem_set.problems
         self.method = Method(method)
         self.problems = problems
-        self.names = instances.names
+        self.names = problem_set.names
         self.plan = plan
         self.labels = Labels([problem.language for problem in problems])
         # This refuses a set-up that cannot act on a problem.
         runs = (Run(prepare(problem, graph), 0) for problem in problems)
         answers_with_trees = [all(base.front.answer_is_member for base in run.bases) for run in runs]
-        self.start = Start(graph, self.method.placing, all(answers_with_trees))
+        self.start = StartingSetup(graph, self.method.placing, all(answers_with_trees))
         # Some room in the library is left for what the held-out problems will add.
         self._room = plan.library
-        if instances.learns_from_all:
-            self._room = math.ceil(plan.library * instances.trained_count / len(problems))
+        if problem_set.learns_from_all:
+            self._room = math.ceil(plan.library * problem_set.trained_count / len(problems))
         self._learner: tuple[Sequence[Solution], Learner] | None = None
         self._setup: tuple[Portfolio | None, Lessons, Graph] = None, Lessons(), graph
 
@@ -94,34 +85,34 @@ class Bench:
             self._learner = solutions, Learner(self.method, self.labels, self.plan, solutions, self._room)
         return self._learner[1]
 
-    def __call__(self, trial: Trial) -> Outcome:
+    def __call__(self, trial: Trial) -> TrialOutcome:
         begun = search_clocks()[1]
-        watch = _Watch(self.plan, trial)
+        monitor = _CostMonitor(self.plan, trial)
         try:
             result = evolve(
-                self._graph(trial), seed=trial.seed, jobs=trial.jobs, callback=watch, progress=False
+                self._graph(trial), seed=trial.seed, jobs=trial.jobs, callback=monitor, progress=False
             )
         except FitnessError as error:
             error.args = (f"{self.names[trial.problem]}: {error}",)
             raise
         except InputError:
             # The set-up's seeds or first trees may be past the size that the trial allows.
-            if trial.max_size is None or watch.progress:
+            if trial.max_size is None or monitor.progress:
                 raise
-            return Outcome([(0.0, math.inf)], 0.0)
+            return TrialOutcome([(0.0, math.inf)], 0.0)
         if result.stop_reason == "interrupted":
             raise KeyboardInterrupt
-        # A generation that was cut short never reached the watch.
+        # A generation that was cut short never reached the monitor.
         spent = {"fitness_calls": result.fitness_calls, "cpu_seconds": result.cpu_seconds}
-        watch.cost = max(watch.cost, spent.get(self.plan.cost, 1))
-        progress = watch.progress
+        monitor.cost = max(monitor.cost, spent.get(self.plan.cost, 1))
+        progress = monitor.progress
         if result.solved:
-            progress.append((watch.solved_at or watch.cost, SOLVED))
+            progress.append((monitor.solved_at or monitor.cost, SOLVED))
         elif not progress:
-            progress.append((watch.cost, sum(result.errors.values()) if result.errors else math.inf))
-        return Outcome(
+            progress.append((monitor.cost, sum(result.errors.values()) if result.errors else math.inf))
+        return TrialOutcome(
             progress,
-            watch.cost,
+            monitor.cost,
             result.offspring,
             search_clocks()[1] - begun,
             sum(result.sizes.values()),
@@ -156,10 +147,10 @@ class Bench:
         )
 
 
-class _Watch:
+class _CostMonitor:
     """Follows a run's cost and error, and ends it with its cap."""
 
-    def __init__(self, plan: Plan, trial: Trial):
+    def __init__(self, plan: TrainingPlan, trial: Trial):
         self.plan = plan
         self.trial = trial
         self.progress: list[tuple[float, float]] = []
@@ -191,66 +182,3 @@ class _Watch:
         # The first population costs as much as any other, which matters once its size is trained.
         first = sum(base.spec.size for base in run.bases)
         return first + run.offspring + (run.probes if self.plan.cost == "evaluations" else 0)
-
-
-def _make_numbered(bench: Bench, numbered: tuple[int, Trial]) -> Outcome:
-    return bench(numbered[1])
-
-
-class Runner:
-    """Makes batches of trials, and counts what they spend. The outcomes do not depend on the number of jobs."""
-
-    def __init__(self, bench: Bench, jobs: Jobs, cpu_seconds: float = 0.0, cost: float = 0.0):
-        self.bench = bench
-        self.cost = cost
-        self.deadline = math.inf  # in CPU seconds
-        self.pool = open_pool(functools.partial(_make_numbered, bench), jobs, "the training")
-        self._spent_before = cpu_seconds - search_clocks()[1]
-        self._crashing: set[int] = set()  # the problems on which a run has killed its process
-
-    @property
-    def cpu_seconds(self) -> float:
-        """Of all processes together."""
-        return self._spent_before + search_clocks()[1]
-
-    def run(self, trials: Sequence[Trial]) -> list[Outcome]:
-        """Raises `OutOfTime` once the deadline has passed."""
-        outcomes = self.run_while_in_time(trials)
-        if len(outcomes) < len(trials):
-            raise OutOfTime
-        return outcomes
-
-    def run_while_in_time(self, trials: Sequence[Trial]) -> list[Outcome]:
-        """The outcomes of the first trials, as far as there was time for them."""
-        outcomes: dict[int, Outcome] = {}
-        while len(outcomes) < len(trials) and self.cpu_seconds < self.deadline:
-            missing = [place for place in range(len(trials)) if place not in outcomes]
-            in_time = itertools.takewhile(lambda _: self.cpu_seconds < self.deadline, missing)
-            numbered = ((place, self._limited(trials[place])) for place in in_time)
-            for (place, trial), outcome in self.pool.as_finished(numbered):
-                if outcome is LOST:
-                    self._note_crash(trial)
-                else:
-                    outcomes[place] = outcome
-                    self.cost += outcome.cost
-        return [outcomes[place] for place in itertools.takewhile(outcomes.__contains__, range(len(trials)))]
-
-    def _limited(self, trial: Trial) -> Trial:
-        plan = self.bench.plan
-        limit = plan.cpu_limit
-        if limit:
-            # With a slow fitness, even one run could go far past the limit.
-            left = max(limit - self.cpu_seconds, limit * plan.run_share * plan.longest)
-            trial = trial._replace(limits={"cpu_limit": left} | (trial.limits or {}))
-        if trial.problem in self._crashing:
-            trial = trial._replace(jobs=2)
-        return trial
-
-    def _note_crash(self, trial: Trial) -> None:
-        """A Python fitness then gets workers of its own, which lose only the tree that is to blame."""
-        problem = self.bench.problems[trial.problem]
-        if trial.jobs > 1 or defaults_of(problem.domain).training_cost != "fitness_calls":
-            raise MgpError(
-                f"a run on {problem.name} crashed its process, or was killed, perhaps for its memory"
-            )
-        self._crashing.add(trial.problem)

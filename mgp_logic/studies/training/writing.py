@@ -13,12 +13,12 @@ from mgp_logic.languages.saving import whole_numbers
 from mgp_logic.logic.rules import rule_text
 from mgp_logic.studies.training.findings import Learned
 from mgp_logic.studies.training.report import provenance, ratio
-from mgp_logic.studies.training.start import PLACE, Named, Start
+from mgp_logic.studies.training.starting_setup import PLACE, NamedOperator, StartingSetup
 from mgp_logic.terms.term import Term
 
 
-class Texts(NamedTuple):
-    """Of the files beside a set-up."""
+class FileTexts(NamedTuple):
+    """The texts of the files that are written beside a set-up."""
 
     grammar: str | None = None
     rules: str | None = None
@@ -30,7 +30,10 @@ def _name_of(place: Term) -> str:
 
 
 def rule_file(
-    named: Sequence[Named], learned: Sequence[Learned], legend: Sequence[str], places: Mapping[Term, float]
+    named: Sequence[NamedOperator],
+    learned: Sequence[Learned],
+    legend: Sequence[str],
+    places: Mapping[Term, float],
 ) -> str:
     lines = ["# The operators that training found. The grammar beside this file has their weights."]
     lines.append("# To drop an operator, give it the weight 0 there.")
@@ -59,7 +62,7 @@ def _comment(text: str) -> str:
     return f"# {' '.join(text.splitlines())}"
 
 
-def grammar_file(named: Sequence[Named], places: Mapping[Term, float]) -> str:
+def grammar_file(named: Sequence[NamedOperator], places: Mapping[Term, float]) -> str:
     lines = [
         "// The operators that training found, each with its weight. The rule file beside this one defines them.",
         "",
@@ -80,7 +83,7 @@ def grammar_file(named: Sequence[Named], places: Mapping[Term, float]) -> str:
 
 
 def file_names(out: Path) -> tuple[Path, Path, Path, Path]:
-    """The set-up, and then the files of `Texts`."""
+    """The set-up, and then the files of `FileTexts`."""
     if out.suffix.lower() == ".toml":
         stem = out.stem
     else:
@@ -93,7 +96,7 @@ def file_names(out: Path) -> tuple[Path, Path, Path, Path]:
     )
 
 
-def followed(out: Path, first_folder: Path, folder: Path) -> Path | None:
+def relocated(out: Path, first_folder: Path, folder: Path) -> Path | None:
     """Where the set-up is, now that the folder may have moved, or None if the folder has left it behind."""
     folder = Path(os.path.abspath(folder))
     if folder.resolve() == first_folder.resolve():
@@ -107,7 +110,7 @@ def followed(out: Path, first_folder: Path, folder: Path) -> Path | None:
     return None
 
 
-def setup_files(setup: Graph, texts: Texts, start: Start, out: Path) -> dict[Path, str]:
+def setup_files(setup: Graph, texts: FileTexts, start: StartingSetup, out: Path) -> dict[Path, str]:
     """The text of each file. The set-up names the others, so that an edit to them takes effect."""
     import tomli_w
 

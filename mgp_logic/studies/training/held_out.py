@@ -9,17 +9,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mgp_logic.compiled.random import Stream
-from mgp_logic.studies.training.assessment import Arms, Comparison, Gain, compare_all, pooled
+from mgp_logic.studies.training.assessment import Gain, PairedComparison, PairedRuns, compare_all, pooled
 from mgp_logic.studies.training.lessons import Lessons
-from mgp_logic.studies.training.losses import Yardstick, cap_for
+from mgp_logic.studies.training.losses import Instance, cap_for
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.studies.training.results import MAX_LISTED
-from mgp_logic.studies.training.solving import Solver
-from mgp_logic.studies.training.standing import TEST_SEEDS, Entrant
+from mgp_logic.studies.training.search_state import TEST_SEEDS, Entrant
+from mgp_logic.studies.training.solving import SolutionFinder
 from mgp_logic.studies.training.storage import TrainingState
-from mgp_logic.studies.training.trials import SOLVED, Outcome, OutOfTime, Runner, Trial
+from mgp_logic.studies.training.trial_pool import OutOfTime, TrialPool
+from mgp_logic.studies.training.trials import SOLVED, Trial, TrialOutcome
 
-Turn = dict[Entrant, Outcome]
+Turn = dict[Entrant, TrialOutcome]
 
 
 class Ablations(NamedTuple):
@@ -30,24 +31,24 @@ class Ablations(NamedTuple):
     bias: Gain | None = None
 
 
-class Examination:
-    def __init__(self, runner: Runner, state: TrainingState, lessons: Lessons, can_resume: bool):
+class HeldOutTest:
+    def __init__(self, pool: TrialPool, state: TrainingState, lessons: Lessons, can_resume: bool):
         self._can_resume = can_resume
         self._is_interrupted = False
-        self.runner = runner
+        self.pool = pool
         self.state = state
         self.plan = state.plan
         self.lessons = lessons
         places = range(len(state.problems))
         self._deciding = places[state.trained_count :] or places
         self._caps: dict[int, float] = {}
-        self._made: dict[tuple[Entrant, int, int, float], Outcome] = {}
+        self._made: dict[tuple[Entrant, int, int, float], TrialOutcome] = {}
 
     @property
     def has_time(self) -> bool:
-        return not self._is_interrupted and self.runner.cpu_seconds < (self.plan.cpu_limit or math.inf)
+        return not self._is_interrupted and self.pool.cpu_seconds < (self.plan.cpu_limit or math.inf)
 
-    def deciding(self, challenger: Entrant) -> list[Comparison]:
+    def deciding(self, challenger: Entrant) -> list[PairedComparison]:
         """On the held-out problems, or on all if none is. Asking again adds the runs that there was no time for."""
         if challenger:
             runs = self.plan.test_runs
@@ -57,19 +58,19 @@ class Examination:
         length = 1.0
         if self.plan.goal == "speed" and not self.plan.offspring:
             length = max(self.plan.longest / math.sqrt(len(self._deciding)), 1)
-        (arms,) = self._rounds([None], challenger, dict.fromkeys(self._deciding, length), runs)
-        return self._compared(arms)
+        (paired,) = self._rounds([None], challenger, dict.fromkeys(self._deciding, length), runs)
+        return self._compared(paired)
 
-    def trained_on(self, challenger: Entrant, deciding: Sequence[Comparison]) -> list[Comparison]:
+    def trained_on(self, challenger: Entrant, deciding: Sequence[PairedComparison]) -> list[PairedComparison]:
         """These runs are only made if the report will list them, or if the test has seen no solutions."""
         is_needed = len(self.state.problems) <= MAX_LISTED or pooled(deciding).target is not None
         if not (is_needed and self.has_time):
             return []
         lengths = dict.fromkeys(range(self._deciding[0]), 1.0)
-        (arms,) = self._rounds([None], challenger, lengths, math.ceil(self.plan.test_runs / 2))
-        return self._compared(arms)
+        (paired,) = self._rounds([None], challenger, lengths, math.ceil(self.plan.test_runs / 2))
+        return self._compared(paired)
 
-    def ablations(self, kept: Portfolio, deciding: Sequence[Comparison]) -> Ablations:
+    def ablations(self, kept: Portfolio, deciding: Sequence[PairedComparison]) -> Ablations:
         lesser = [kept.without(operator) for operator, _ in kept.operators]
         if kept.library:
             lesser.append(replace(kept, library=0))
@@ -78,15 +79,15 @@ class Examination:
         if not (lesser and self.has_time):
             return Ablations()
         lengths = {}
-        for gain, _, arms in deciding:
+        for gain, _, paired in deciding:
             # A portfolio that lacks a part is cut off well after the whole has finished.
             if gain.measure == "size":
-                cap = arms.cap
+                cap = paired.cap
             else:
-                cap = min(arms.cap, self.plan.longest * gain.after)
-            lengths[arms.problem] = cap / self._cap(arms.problem)
+                cap = min(paired.cap, self.plan.longest * gain.after)
+            lengths[paired.problem] = cap / self._cap(paired.problem)
         runs = math.ceil(self.plan.test_runs / 2 / len(lengths))
-        gains = [pooled(self._compared(arms)) for arms in self._rounds(lesser, kept, lengths, runs)]
+        gains = [pooled(self._compared(paired)) for paired in self._rounds(lesser, kept, lengths, runs)]
         bias = gains.pop() if kept.bias else None
         library = gains.pop() if kept.library else None
         return Ablations(gains, library, bias)
@@ -94,35 +95,35 @@ class Examination:
     def with_held_out(self, kept: Portfolio) -> tuple[Lessons, int]:
         """The lessons once the held-out problems have been solved too, and how many of those were.
 
-        The standing stays as it is, so that they are still unseen if training goes on.
+        The search state stays as it is, so that they are still unseen if training goes on.
         """
-        standing = copy.deepcopy(self.state.standing)
-        known = len(standing.solutions)
-        for solution in standing.withheld:
-            standing.add(solution)
-        standing.passes = 1
+        search = copy.deepcopy(self.state.search)
+        known = len(search.solutions)
+        for solution in search.withheld:
+            search.add(solution)
+        search.passes = 1
         with suppress(OutOfTime), self._until_ctrl_c():
-            standing.yardsticks = [Yardstick(problem, self._cap(problem)) for problem in self._deciding]
-            self.runner.deadline = self._deadline()
-            Solver(self.runner, standing, Stream(self.plan.seed, "held out").generator()).run(kept)
-        learner = self.runner.bench.learner(standing.examples())
-        return learner.extended(self.lessons.library, self.plan.library), len(standing.solutions) - known
+            search.instances = [Instance(problem, self._cap(problem)) for problem in self._deciding]
+            self.pool.deadline = self._deadline()
+            SolutionFinder(self.pool, search, Stream(self.plan.seed, "held out").generator()).run(kept)
+        learner = self.pool.runner.learner(search.examples())
+        return learner.extended(self.lessons.library, self.plan.library), len(search.solutions) - known
 
     def _deadline(self) -> float:
         """Each step may take half of the time that is left."""
         limit = self.plan.cpu_limit or math.inf
-        spent = self.runner.cpu_seconds
+        spent = self.pool.cpu_seconds
         if self.has_time:
             return spent + min(limit - spent, limit / 2) / 2
         return spent
 
     def _cap(self, problem: int) -> float:
-        yardsticks = self.state.standing.yardsticks
-        if problem < len(yardsticks):
-            return yardsticks[problem].cap
+        instances = self.state.search.instances
+        if problem < len(instances):
+            return instances[problem].cap
         if problem not in self._caps:
-            self.runner.deadline = math.inf
-            self._caps[problem] = cap_for(self.runner, problem, TEST_SEEDS)
+            self.pool.deadline = math.inf
+            self._caps[problem] = cap_for(self.pool, problem, TEST_SEEDS)
         return self._caps[problem]
 
     def _rounds(
@@ -131,12 +132,12 @@ class Examination:
         entrant: Entrant,
         lengths: Mapping[int, float],
         runs: int,
-    ) -> list[list[Arms]]:
+    ) -> list[list[PairedRuns]]:
         """For each rival, its runs and the entrant's on each problem.
 
         When time is up, the rest is left out, but the very first runs never are.
         """
-        runner = self.runner
+        pool = self.pool
         end = self._deadline()
         outcomes: dict[int, list[Turn]] = {}
         for problem, seed in self._turns(list(lengths), runs, outcomes):
@@ -144,7 +145,7 @@ class Examination:
                 self._cap(problem)
             cap = lengths[problem] * self._cap(problem)
             is_made = all((each, problem, seed, cap) in self._made for each in (*rivals, entrant))
-            if outcomes and not is_made and (runner.cpu_seconds >= end or not self.has_time):
+            if outcomes and not is_made and (pool.cpu_seconds >= end or not self.has_time):
                 break
             trial = Trial(entrant, problem, seed, cap, self.lessons, traces=rivals == [None])
             turn = None
@@ -155,7 +156,7 @@ class Examination:
             outcomes.setdefault(problem, []).append(turn or self._turn(rivals, trial))
         return [
             [
-                Arms(
+                PairedRuns(
                     problem,
                     lengths[problem] * self._cap(problem),
                     [each[rival] for each in outcomes[problem]],
@@ -192,12 +193,12 @@ class Examination:
 
     def _turn(self, rivals: Sequence[Entrant], trial: Trial) -> Turn:
         """The trial of the entrant, and the same for each rival."""
-        runner = self.runner
-        runner.deadline = math.inf
+        pool = self.pool
+        pool.deadline = math.inf
         keys = {each: (each, trial.problem, trial.seed, trial.cap) for each in (*rivals, trial.portfolio)}
         missing = [each for each in keys if keys[each] not in self._made]
         for each, outcome in zip(
-            missing, runner.run([trial._replace(portfolio=each) for each in missing]), strict=True
+            missing, pool.run([trial._replace(portfolio=each) for each in missing]), strict=True
         ):
             self._made[keys[each]] = outcome
         own = self._made[keys[trial.portfolio]]
@@ -205,11 +206,11 @@ class Examination:
         for rival in rivals:
             other = self._made[keys[rival]]
             if own.error == SOLVED != other.error and trial.cap <= other.cost < own.cost:
-                (self._made[keys[rival]],) = runner.run([trial._replace(portfolio=rival, cap=own.cost)])
+                (self._made[keys[rival]],) = pool.run([trial._replace(portfolio=rival, cap=own.cost)])
         return {each: self._made[key] for each, key in keys.items()}
 
-    def _compared(self, arms: Sequence[Arms]) -> list[Comparison]:
-        return compare_all(arms, self.plan, self.state.instances.names, self.state.trained_count)
+    def _compared(self, paired: Sequence[PairedRuns]) -> list[PairedComparison]:
+        return compare_all(paired, self.plan, self.state.problem_set.names, self.state.trained_count)
 
 
 def _most_solved(turns: Sequence[Turn]) -> float:

@@ -37,21 +37,21 @@ class Choice(NamedTuple):
 
 def bias_text(labels: Labels, solutions: Sequence[Solution], smoothing: float) -> str:
     """`smoothing` is the number of nodes that a place must have had before they count as much as the usual weights."""
-    census = _Census(labels, solutions)
-    everything = [choice for choices in census.choices.values() for choice in choices]
+    tally = _ChoiceTally(labels, solutions)
+    everything = [choice for choices in tally.choices.values() for choice in choices]
     offered = dict.fromkeys(symbol for choice in everything for symbol in choice.offered)
-    overall = sharpened(dict.fromkeys(offered, 1.0), everything, smoothing * len(offered) / 2)
+    overall = updated_weights(dict.fromkeys(offered, 1.0), everything, smoothing * len(offered) / 2)
     by_place = {}
-    for place, choices in census.choices.items():
+    for place, choices in tally.choices.items():
         prior = _with_constants_together(overall, choices, smoothing)
-        by_place[place] = sharpened(prior, choices, smoothing)
+        by_place[place] = updated_weights(prior, choices, smoothing)
     return _as_lark(overall, by_place)
 
 
-def sharpened(
+def updated_weights(
     prior: Mapping[Symbol, float], choices: Sequence[Choice], smoothing: float
 ) -> dict[Symbol, float]:
-    """Each weight times how much more often its symbol was chosen than the weights foretold, where it was on offer."""
+    """Each weight times how much more often its symbol was chosen than the weights predict, where it was on offer."""
     chosen = Counter(choice.chosen for choice in choices)
     expected: dict[Symbol, float] = defaultdict(float)
     occasions: Counter[Symbol] = Counter()
@@ -61,9 +61,9 @@ def sharpened(
             expected[symbol] += prior[symbol] * count / total
             occasions[symbol] += 1
     weights = {}
-    for symbol, foretold in expected.items():
-        assumed = smoothing * foretold / occasions[symbol]
-        weights[symbol] = prior[symbol] * (chosen[symbol] + assumed) / (foretold + assumed)
+    for symbol, expectation in expected.items():
+        assumed = smoothing * expectation / occasions[symbol]
+        weights[symbol] = prior[symbol] * (chosen[symbol] + assumed) / (expectation + assumed)
     return weights
 
 
@@ -88,7 +88,7 @@ def _with_constants_together(
     return {symbol: weight * (factor if symbol in constants else 1) for symbol, weight in overall.items()}
 
 
-class _Census:
+class _ChoiceTally:
     def __init__(self, labels: Labels, solutions: Sequence[Solution]):
         self.labels = labels
         self.named = self._recurring_leaves(solutions)

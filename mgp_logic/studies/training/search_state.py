@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from mgp_logic.studies.training.labels import Solution
-from mgp_logic.studies.training.losses import Yardstick
+from mgp_logic.studies.training.losses import Instance
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.terms.term import Term
 
@@ -13,12 +13,12 @@ TEST_SEEDS = 2**30
 
 
 @dataclass
-class Standing:
+class SearchState:
     """Problems are known by their place in the training.
 
     Attributes:
         leaders: The best portfolios, and the very best first. There are none before the first generation.
-        yardsticks: How runs are judged on each problem.
+        instances: The cap on a run, and the effort so far, for each problem.
         passes: How often the unsolved problems have been tried.
         solutions: For each problem, the smallest that is known for each output.
         best_trees: What the last run ended with, on each problem that has no solution.
@@ -30,7 +30,7 @@ class Standing:
     generation: int = 0
     improved_at: int = 0
     leaders: list[Entrant] = field(default_factory=list)
-    yardsticks: list[Yardstick] = field(default_factory=list)
+    instances: list[Instance] = field(default_factory=list)
     passes: int = 0
     solutions: dict[int, list[Solution]] = field(default_factory=dict)
     best_trees: dict[int, list[Solution]] = field(default_factory=dict)

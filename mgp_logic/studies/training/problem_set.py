@@ -18,8 +18,8 @@ from mgp_logic.studies.experiment.fingerprint import digest, problem_digest, pro
 
 Source = Problem | AnyPath
 Sources = Source | Iterable[Source]
-_MARKED_TREES = 6
-# Fewer held-out problems than this are the top of a ladder, whose solutions add little.
+_FINGERPRINT_TREES = 6
+# Fewer held-out problems than this are taken for the largest of a family, whose solutions add little.
 MANY_HELD_OUT = 4
 
 
@@ -45,7 +45,7 @@ class Origin(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Reading:
+class LoadOptions:
     """How sources are made into problems."""
 
     target: str | None = None
@@ -60,10 +60,10 @@ class Reading:
 
 
 @dataclass
-class Instances:
+class ProblemSet:
     """The problems to train on come first, and then the held-out ones."""
 
-    reading: Reading
+    options: LoadOptions
     problems: list[Problem] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
     trained_count: int = 0
@@ -89,11 +89,11 @@ class Instances:
         """Whether the held-out problems are learned from after the test. Those that were given as tests never are."""
         return not self.has_tests and len(self.problems) >= self.trained_count + MANY_HELD_OUT
 
-    def mark_namesakes(self) -> None:
+    def fingerprint_namesakes(self) -> None:
         counts = Counter(origin.name for origin in self.origins)
         for problem, origin in zip(self.problems, self.origins, strict=True):
             if counts[origin.name] > 1 and problem_has_code(problem):
-                origin.marks = _marks_of(problem)
+                origin.marks = _fingerprints_of(problem)
 
 
 def _text_of(source: Source) -> str | None:
@@ -119,51 +119,53 @@ def default_order(count: int) -> tuple[list[int], int]:
     return trained + sorted(held_out), len(trained)
 
 
-def split(problems: Sources, test: Sources | None, reading: Reading) -> Instances:
+def split(problems: Sources, test: Sources | None, options: LoadOptions) -> ProblemSet:
     """A test that is one of the problems, or the name of one, is taken out of them."""
-    instances = Instances(reading, has_tests=test is not None)
+    problem_set = ProblemSet(options, has_tests=test is not None)
     if isinstance(problems, Mapping):
         keys = list(problems)
     else:
         keys = []
     for number, source in enumerate(listed(problems)):
-        for member, problem in enumerate(reading.load(source)):
-            instances.add(problem, source, member, str(keys[number]) if keys and not member else None)
-    count = len(instances.problems)
+        for member, problem in enumerate(options.load(source)):
+            problem_set.add(problem, source, member, str(keys[number]) if keys and not member else None)
+    count = len(problem_set.problems)
     if not count:
         raise InputError("training needs a problem; name at least one")
-    instances.given_count = count
-    given_names = instances.names
+    problem_set.given_count = count
+    given_names = problem_set.names
     held_out = set()
-    marks_of = functools.cache(_marks_of)
+    fingerprints_of = functools.cache(_fingerprints_of)
     for source in listed(test):
         if isinstance(source, str) and source in given_names:
             held_out.add(given_names.index(source))
             continue
-        same_source = [place for place in range(count) if instances.origins[place].source == _text_of(source)]
+        same_source = [
+            place for place in range(count) if problem_set.origins[place].source == _text_of(source)
+        ]
         if same_source and _text_of(source):
             held_out.update(same_source)
             continue
-        for member, problem in enumerate(_load_test(source, reading, given_names)):
-            twin = _twin_of(problem, instances.problems[:count], marks_of)
-            held_out.add(len(instances.problems) if twin is None else twin)
+        for member, problem in enumerate(_load_test(source, options, given_names)):
+            twin = _twin_of(problem, problem_set.problems[:count], fingerprints_of)
+            held_out.add(len(problem_set.problems) if twin is None else twin)
             if twin is None:
-                instances.add(problem, source, member)
+                problem_set.add(problem, source, member)
     trained = [place for place in range(count) if place not in held_out]
-    if not trained and len(instances.problems) > 1:
+    if not trained and len(problem_set.problems) > 1:
         raise InputError("every problem is also a test, so none is left to train on; name fewer tests")
     order = trained + sorted(held_out)
-    instances.trained_count = len(trained) or 1
+    problem_set.trained_count = len(trained) or 1
     if test is None:
-        order, instances.trained_count = default_order(count)
-    instances.problems = [instances.problems[place] for place in order]
-    instances.origins = [instances.origins[place] for place in order]
-    return instances
+        order, problem_set.trained_count = default_order(count)
+    problem_set.problems = [problem_set.problems[place] for place in order]
+    problem_set.origins = [problem_set.origins[place] for place in order]
+    return problem_set
 
 
-def _load_test(source: Source, reading: Reading, names: Sequence[str]) -> list[Problem]:
+def _load_test(source: Source, options: LoadOptions, names: Sequence[str]) -> list[Problem]:
     try:
-        return reading.load(source)
+        return options.load(source)
     except InputError:
         if isinstance(source, str) and not Path(_file_of(source)).suffix and ":" not in source:
             raise InputError(f"the test is an {unknown('problem', source, names)}") from None
@@ -171,20 +173,22 @@ def _load_test(source: Source, reading: Reading, names: Sequence[str]) -> list[P
 
 
 def _twin_of(
-    problem: Problem, others: Sequence[Problem], marks_of: Callable[[Problem], list[str]]
+    problem: Problem, others: Sequence[Problem], fingerprints_of: Callable[[Problem], list[str]]
 ) -> int | None:
     """The place of the same problem, even if it was read again. Code can only be compared by its results."""
     namesakes = [place for place, other in enumerate(others) if other.name == problem.name]
     for place in namesakes:
         if others[place] is problem:
             return place
-    return next((place for place in namesakes if marks_of(others[place]) == marks_of(problem)), None)
+    return next(
+        (place for place in namesakes if fingerprints_of(others[place]) == fingerprints_of(problem)), None
+    )
 
 
-def _marks_of(problem: Problem) -> list[str]:
+def _fingerprints_of(problem: Problem) -> list[str]:
     errors: list[float | None] = []
     behaviours = []
-    for tree in problem.language.sample(_MARKED_TREES, seed=0):
+    for tree in problem.language.sample(_FINGERPRINT_TREES, seed=0):
         try:
             errors.append(problem.error_of(tree, problem.outputs[0]))
             behaviours.append(int(problem.scored(tree, problem.outputs[0])["behaviour"]))
@@ -194,7 +198,7 @@ def _marks_of(problem: Problem) -> list[str]:
 
 
 def found_again(
-    origins: Sequence[Origin], given: Sequence[Source], reading: Reading, folder: Path
+    origins: Sequence[Origin], given: Sequence[Source], options: LoadOptions, folder: Path
 ) -> list[Problem]:
     """The problem for each origin. They are matched by name, and namesakes by their order."""
     by_name: dict[str, list[Problem]] = defaultdict(list)
@@ -203,9 +207,12 @@ def found_again(
     names = {origin.key or origin.name for origin in origins} - {origin.source for origin in origins}
     given = [each for each in given if not (isinstance(each, str) and each.partition(" #")[0] in names)]
     for source in _with_whole_programs(origins, given):
-        for problem in reading.load(source):
+        for problem in options.load(source):
             found_so_far = by_name[problem.name]
-            if len(found_so_far) < counts[problem.name] or _twin_of(problem, found_so_far, _marks_of) is None:
+            if (
+                len(found_so_far) < counts[problem.name]
+                or _twin_of(problem, found_so_far, _fingerprints_of) is None
+            ):
                 found_so_far.append(problem)
     for name, count in counts.items():
         if len(by_name[name]) != count:
@@ -227,7 +234,7 @@ def _refuse_another(problem: Problem, origin: Origin, origins: Sequence[Origin],
     """A problem may have been edited, or be noisy. It is only refused if it is clearly one of the others."""
     if not origin.marks:
         return
-    for mark in _marks_of(problem):
+    for mark in _fingerprints_of(problem):
         for other in origins:
             if mark not in origin.marks and mark in other.marks and other.name == origin.name:
                 raise InputError(

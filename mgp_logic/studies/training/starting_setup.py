@@ -19,14 +19,14 @@ from mgp_logic.logic.rules import Rewrite, Rules, rule_text
 from mgp_logic.operators.templates import rule_of
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.studies.training.labels import PLACES
-from mgp_logic.studies.training.lessons import WHOLE, Entry, Lessons
+from mgp_logic.studies.training.lessons import WHOLE, Lessons, LibraryEntry
 from mgp_logic.studies.training.method import Edges
 from mgp_logic.studies.training.portfolios import Portfolio
 from mgp_logic.terms.names import take_name
 from mgp_logic.terms.term import Term
 
 
-class Named(NamedTuple):
+class NamedOperator(NamedTuple):
     """One of a portfolio's operators as its files have it: a macro, and for a template the rule that it applies.
 
     A rule of the library has its `entry`, and takes its place as the argument `PLACE`.
@@ -38,13 +38,13 @@ class Named(NamedTuple):
     template: Term | None = None
     rule: Rewrite | None = None
     place: str | None = None
-    entry: Entry | None = None
+    entry: LibraryEntry | None = None
 
 
 PLACE = Term("place")
 
 
-class Start:
+class StartingSetup:
     """The set-up that training starts from.
 
     Operators of the language of its evolving ones take their place. Templates are added beside them. Only a
@@ -101,7 +101,7 @@ class Start:
             return None
         return operators[0].name
 
-    def named(self, portfolio: Portfolio, lessons: Lessons) -> list[Named]:
+    def named(self, portfolio: Portfolio, lessons: Lessons) -> list[NamedOperator]:
         """The weights are whole numbers, and the rules of the library share its part evenly."""
         library = lessons.library if portfolio.library else ()
         unit = len(library) or 1
@@ -113,16 +113,18 @@ class Start:
                 place = PLACES[operator.children[0].name]
                 body = self._wrapped(Term(name, operator.children[:1]))
                 rule = rule_of(operator, name)
-                named.append(Named(f"{name}_{place}", body, weight * unit, operator.children[2], rule, place))
+                named.append(
+                    NamedOperator(f"{name}_{place}", body, weight * unit, operator.children[2], rule, place)
+                )
             else:
-                named.append(Named(name, operator, weight * unit))
+                named.append(NamedOperator(name, operator, weight * unit))
         for entry in library:
             name = _take_numbered("rule", taken)
             rule = rule_of(Term(REWRITE.name, [PLACE, WHOLE, entry.template]), name)
             body = self._wrapped(Term(name, [PLACE]))
             if self.wrapper:
                 name = f"{name}_at"
-            named.append(Named(name, body, portfolio.library, entry.template, rule, entry=entry))
+            named.append(NamedOperator(name, body, portfolio.library, entry.template, rule, entry=entry))
         if library:
             common = math.gcd(*(each.weight for each in named))
         else:
