@@ -227,3 +227,9 @@ def test_the_seeds_that_would_settle_a_comparison_have_the_promised_power():
     )
     again = np.random.default_rng(0).choice(ranks[1] - ranks[0], (200, int(row.seeds_needed)))
     assert 0.65 < np.mean([statistics.paired_p(each) < 0.05 for each in again]) < 0.92
+
+
+def test_holm_s_correction_keeps_the_order_and_stops_at_one():
+    # In order they are multiplied by 6 down to 1, which gives 0.03, 0.05, 0.12, 0.105, 1.2 and 0.7.
+    corrected = statistics.holm(np.array([0.035, 0.7, 0.005, 0.03, 0.6, 0.01]))
+    assert corrected == pytest.approx([0.12, 1, 0.03, 0.12, 1, 0.05])

@@ -218,15 +218,22 @@ def compare(pairs: Sequence[Pair], measure: str, cost: str) -> dict[str, Any]:
     return row | _columns(**effects) | {"lead": _lead(gaps), "p": paired_p(gaps)}
 
 
+def holm(p_values: Floats) -> Floats:
+    """Holm's correction: the least of n values is multiplied by n, the next by n - 1, and their order is kept."""
+    order = np.argsort(p_values)
+    scaled = p_values[order] * np.arange(len(p_values), 0, -1)
+    corrected = np.empty(len(p_values))
+    corrected[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return corrected
+
+
 def with_verdicts(rows: Sequence[dict[str, Any]], alpha: float) -> pd.DataFrame:
     """A family of tests from `compare`, with Holm's correction, verdicts, and the seeds to settle the rest."""
-    from statsmodels.stats.multitest import multipletests
-
     if not rows:
         return pd.DataFrame(columns=["problem", "arm", "against", "p", "p_holm", "verdict", "seeds_needed"])
     table = pd.DataFrame(rows)
     leads = table.pop("lead")
-    table["p_holm"] = multipletests(table["p"], method="holm")[1]
+    table["p_holm"] = holm(table["p"].to_numpy(float))
     is_open = table["p_holm"] >= alpha
     # The verdict takes the test's own direction: A ignores the pairing, and can lean the other way.
     table["verdict"] = np.where(is_open, NOT_SHOWN, np.where(leads < 0, "better", "worse"))
