@@ -60,10 +60,9 @@ class Chart(NamedTuple):
         low, high = self.limits
         across = (self.x[kept] - left) / (right - left) * width
         values = np.array(list(self.series.values()))[:, kept]
-        heights = (
-            np.clip((high - (values.cumsum(axis=0) if self.stacked else values)) / (high - low), -1, 2)
-            * height
-        )
+        if self.stacked:
+            values = values.cumsum(axis=0)
+        heights = np.clip((high - values) / (high - low), -1, 2) * height
         lines = [
             " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, row, strict=True) if math.isfinite(y))
             for row in heights

@@ -31,7 +31,9 @@ def _written(form: str, value: float | None) -> str:
 def _interval(row: Mapping[str, float], name: str, form: str) -> tuple[str, str]:
     """The texts of an estimate and of its interval, in which an unknown end is a question mark."""
     value, low, high = (_written(form, row[key]) for key in (name, f"{name}_low", f"{name}_high"))
-    return value, "" if value == _DASH or low == high == _DASH else f"{low} to {high}".replace(_DASH, "?")
+    if value == _DASH or low == high == _DASH:
+        return value, ""
+    return value, f"{low} to {high}".replace(_DASH, "?")
 
 
 @functools.cache

@@ -5,6 +5,8 @@ It spares short commands the import of scipy.stats.
 
 import functools
 import math
+import statistics
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +81,24 @@ def mean_of(values: Floats) -> Estimate:
     return UNKNOWN
 
 
+def stratified_mean_of(groups: Sequence[Sequence[float]]) -> Estimate:
+    """The mean of the groups' means. The interval is for these groups, and comes from the spread within each.
+
+    A lone value shows no spread. Unless it is 0, which is a draw, the interval then comes from how the means differ.
+    """
+    means = np.array([statistics.mean(group) for group in groups])
+    repeated = [group for group in groups if len(group) > 1]
+    lone_values = [group[0] for group in groups if len(group) == 1]
+    if not repeated or any(lone_values):
+        return mean_of(means)
+    variance = sum(statistics.variance(group) / len(group) for group in repeated)
+    standard_error = math.sqrt(variance) / len(groups)
+    freedom = sum(len(group) - 1 for group in groups)
+    margin = standard_error * _student(freedom)
+    value = float(means.mean())
+    return Estimate(value, value - margin, value + margin)
+
+
 def _lognormal_log_mean(values: Floats) -> Estimate | None:
     """The logarithm of the mean, with Zou's interval, if the values might be lognormal.
 
@@ -86,9 +106,12 @@ def _lognormal_log_mean(values: Floats) -> Estimate | None:
     """
     from scipy.stats import shapiro
 
-    if values.min() <= 0 or len(np.unique(values)) < len(values) / 2 or shapiro(np.log(values)).pvalue < 0.01:
+    has_many_ties = len(np.unique(values)) < len(values) / 2
+    if values.min() <= 0 or has_many_ties:
         return None
     logs = np.log(values)
+    if shapiro(logs).pvalue < 0.01:
+        return None
     freedom = len(values) - 1
     centre = mean_of(logs)
     half = float(logs.var(ddof=1)) / 2
@@ -111,8 +134,10 @@ def skewed_mean_of(values: Floats) -> Estimate:
         with np.errstate(all="ignore"):
             errors = (samples.mean(axis=1) - value) / samples.std(axis=1)
             ends += (value - known.std() * np.quantile(errors, [TAIL, 1 - TAIL])).tolist()
-            if np.log(known).std() > _SKEWED_SPREAD and (fitted := _lognormal_log_mean(known)):
-                ends += np.exp(fitted[1:]).tolist()
+            if np.log(known).std() > _SKEWED_SPREAD:
+                fitted = _lognormal_log_mean(known)
+                if fitted:
+                    ends += np.exp([fitted.low, fitted.high]).tolist()
     estimate = _spanning(value, *ends)
     if estimate.low < 0 <= known.min():
         return estimate._replace(low=0.0)
@@ -132,10 +157,9 @@ def share_of(count: float, total: float, tail: float = TAIL) -> Estimate:
     low = 0.0
     if count:
         low = float(betaincinv(count, total - count + 1, tail))
+    high = 1.0
     if count < total:
         high = float(betaincinv(count + 1, total - count, 1 - tail))
-    else:
-        high = 1.0
     return Estimate(count / total, low, high)
 
 
@@ -177,7 +201,7 @@ def paired_share_difference_of(gained: int, lost: int, pairs: int) -> Estimate:
     if pairs < LEAST_VALUES:
         return Estimate((gained - lost) / pairs)
     count = pairs + 2
-    middle = (gained - lost) / (pairs + 2)
+    middle = (gained - lost) / count
     reach = float(ndtri(1 - TAIL)) * math.sqrt(gained + lost + 1 - count * middle**2) / count
     return Estimate((gained - lost) / pairs, max(middle - reach, -1), min(middle + reach, 1))
 
@@ -211,7 +235,8 @@ def _lognormal_ratios(tops: Floats, bottoms: Floats) -> list[float]:
     if len(tops) > _MOST_RESAMPLED or not spreads[1] > max(_UNLIKE_SPREADS * spreads[0], _SKEWED_SPREAD):
         return []
     top = _lognormal_log_mean(tops)
-    if not top or not (bottom := _lognormal_log_mean(bottoms)):
+    bottom = _lognormal_log_mean(bottoms)
+    if top is None or bottom is None:
         return []
     down = math.hypot(top.value - top.low, bottom.high - bottom.value)
     up = math.hypot(top.high - top.value, bottom.value - bottom.low)
@@ -246,6 +271,10 @@ def superiority_of(ranks: FloatTable, others: FloatTable) -> Estimate:
         variance = truth * (1 - truth) * spread / count**2 / independent
         return float((value - truth) ** 2 - _student(2 * count - 1) ** 2 * variance)
 
-    inner = min(max(value, 1e-12), 1 - 1e-12)
-    low, high = (float(brentq(excess, end, inner)) if excess(end) > 0 else end for end in (0.0, 1.0))
-    return Estimate(value, low, high)
+    def end_towards(limit: float) -> float:
+        if excess(limit) <= 0:
+            return limit
+        inner = min(max(value, 1e-12), 1 - 1e-12)
+        return float(brentq(excess, limit, inner))
+
+    return Estimate(value, end_towards(0.0), end_towards(1.0))

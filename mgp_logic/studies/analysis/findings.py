@@ -114,29 +114,33 @@ def _contrast(row: Any, arms: Any) -> str:
 
 
 def _pooled_contrast(row: Any, cost: str) -> str:
-    over = ""
     if row["problems"] == row["comparisons"]:
         over = f"{row['comparisons']:,} problems"
-    if row["cost_ratio"] >= 0:
-        facts = [f"it took {_estimate(row, 'cost_ratio')} times the {AXES[cost]} where any run was solved"]
     else:
-        facts = []
-    over = over or f"{row['comparisons']:,} comparisons"
+        over = f"{row['comparisons']:,} comparisons"
+    facts = []
+    if row["cost_ratio"] >= 0:
+        facts.append(
+            f"it took {_estimate(row, 'cost_ratio')} times the {AXES[cost]} where any run was solved"
+        )
     return f"Pooled over {over}, {row['arm']} against {row['against']}: {_evidence(row, facts)}"
 
 
 def _estimate(row: Any, name: str) -> str:
     low = row[f"{name}_low"]
     high = row[f"{name}_high"]
-    return f"{row[name]:.2f}" + (f" ({low:.2f} to {high:.2f})" if low >= 0 else "")
+    if low >= 0:
+        return f"{row[name]:.2f} ({low:.2f} to {high:.2f})"
+    return f"{row[name]:.2f}"
 
 
 def _evidence(row: Any, facts: list[str]) -> str:
     won = f"It won on {row['wins']:,} of {row['pairs']:,} seeds and lost on {row['losses']:,}"
     corrected = p_value(row["p_holm"])
+    if "<" not in corrected:
+        corrected = f"= {corrected}"
     text = (
-        f"{row['verdict']}. {'; '.join([won, *facts])}. "
-        f"A = {_estimate(row, 'a12')}, corrected p {'' if '<' in corrected else '= '}{corrected}."
+        f"{row['verdict']}. {'; '.join([won, *facts])}. A = {_estimate(row, 'a12')}, corrected p {corrected}."
     )
     if row["verdict"] != NOT_SHOWN:
         return text
@@ -161,7 +165,10 @@ def _about_runs(result: StudyTables) -> Iterator[str]:
 
 
 def _about_seeds(result: StudyTables, tests: list[Any]) -> Iterator[str]:
-    if tests and max(row["pairs"] for row in tests) < (needed := least_seeds(result.plan.alpha / len(tests))):
+    if not tests:
+        return
+    needed = least_seeds(result.plan.alpha / len(tests))
+    if max(row["pairs"] for row in tests) < needed:
         yield f"With so few seeds, no test could show a difference. It takes at least {needed}."
     elif any(row["verdict"] == NOT_SHOWN for row in tests):
         yield (
@@ -206,10 +213,10 @@ def _about_tests(result: StudyTables, tests: list[Any], arms: Any) -> Iterator[s
     for row in reversed(tests):
         sides = [(row["problem"], row[side]) for side in ("arm", "against")]
         pair = f"{row['arm']} and {row['against']}"
-        sizes, rejected = (
-            [arms[side][name] for side in sides] for name in ("first_operator_size", "rejected")
-        )
-        unsolved = [runs[~runs["solved"]] for runs in (result.runs_of(cells[side]) for side in sides)]
+        sizes = [arms[side]["first_operator_size"] for side in sides]
+        rejected = [arms[side]["rejected"] for side in sides]
+        both_runs = [result.runs_of(cells[side]) for side in sides]
+        unsolved = [runs[~runs["solved"]] for runs in both_runs]
         spent = [float(runs[plan.cost].astype(float).max()) for runs in unsolved]
         if cells[sides[0]].key == cells[sides[1]].key:
             cautions["same"] = f"{pair} are the same experiment, and share their runs."
@@ -223,10 +230,7 @@ def _about_tests(result: StudyTables, tests: list[Any], arms: Any) -> Iterator[s
                 f"{pair} had {rejected[0]:.0%} and {rejected[1]:.0%} of their children rejected, so they had "
                 "unequal numbers of real trials."
             )
-        work = [
-            runs["evaluations"].sum() / max(runs["offspring"].sum(), 1)
-            for runs in (result.runs_of(cells[side]) for side in sides)
-        ]
+        work = [runs["evaluations"].sum() / max(runs["offspring"].sum(), 1) for runs in both_runs]
         if plan.cost == "offspring" and min(work) and _apart(work, _SIZE_RATIO):
             cautions["probes"] = (
                 f"{pair} tried {number(work[0])} and {number(work[1])} candidates per offspring, so offspring "

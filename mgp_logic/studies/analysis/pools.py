@@ -55,10 +55,8 @@ def _by_factor(plan: StudyPlan) -> Iterator[tuple[tuple[str, str], CellPair]]:
             levels = [_level(cell, factor) for cell in (first, *others)]
             # Arms that are named one by one can differ in ways that no factor shows.
             if len(set(levels)) == len(levels):
-                yield from (
-                    ((level, levels[0]), (cell, first))
-                    for level, cell in zip(levels[1:], others, strict=True)
-                )
+                for level, cell in zip(levels[1:], others, strict=True):
+                    yield (level, levels[0]), (cell, first)
 
 
 def _level(cell: Cell, factor: str) -> str:

@@ -2,8 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,8 +35,12 @@ Pair = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def _columns(**estimates: Estimate) -> dict[str, float]:
-    ends = ("", "_low", "_high")
-    return {name + end: each for name in estimates for end, each in zip(ends, estimates[name], strict=True)}
+    columns = {}
+    for name, estimate in estimates.items():
+        columns[name] = estimate.value
+        columns[f"{name}_low"] = estimate.low
+        columns[f"{name}_high"] = estimate.high
+    return columns
 
 
 def _numbers(runs: pd.DataFrame, column: str) -> Floats:
@@ -111,20 +115,30 @@ def summarise(runs: pd.DataFrame, cost: str) -> dict[str, Any]:
     """The row of `summary` for one arm's runs on one problem."""
     solved = int(runs["solved"].sum())
     offspring = runs["offspring"].sum()
-    means = "first_operator_size", "operator_size", "operator_turnover", "mean_size", "structural_variety"
-    return {
+    cost_per_solution = np.nan
+    solution_size = np.nan
+    if solved:
+        cost_per_solution = times(runs, cost).sum() / solved
+        solution_size = runs["size"][runs["solved"]].astype(float).median()
+    row = {
         "runs": len(runs),
         "solved": solved,
         **_columns(success=share_of(solved, len(runs)), median_cost=median_cost(runs, cost)),
-        "cost_per_solution": times(runs, cost).sum() / solved if solved else np.nan,
+        "cost_per_solution": cost_per_solution,
         **_columns(effort=koza_effort(runs), error=skewed_mean_of(_numbers(runs, "error"))),
-        "solution_size": runs["size"][runs["solved"]].astype(float).median() if solved else np.nan,
-        **{name: mean_of(_numbers(runs, name)).value for name in means},
-        **{
-            name: _numbers(runs, name).sum() / offspring if offspring else np.nan
-            for name in ("by_evolving_operators", "unchanged", "rejected")
-        },
+        "solution_size": solution_size,
     }
+    for name in (
+        "first_operator_size",
+        "operator_size",
+        "operator_turnover",
+        "mean_size",
+        "structural_variety",
+    ):
+        row[name] = mean_of(_numbers(runs, name)).value
+    for name in "by_evolving_operators", "unchanged", "rejected":
+        row[name] = _numbers(runs, name).sum() / offspring if offspring else np.nan
+    return row
 
 
 def _restricted_costs(first: pd.DataFrame, second: pd.DataFrame, cost: str) -> list[Floats]:
@@ -146,16 +160,20 @@ def rank_runs(first: pd.DataFrame, second: pd.DataFrame, measure: str, cost: str
     solved = of_both("solved") > 0
     errors = of_both("error")
     errors = np.where(solved, -np.inf, np.where(np.isnan(errors), np.inf, errors))
-    orders: dict[str, Callable[[], list[Any]]] = {
-        "outcome": lambda: [errors, np.where(solved, np.r_[times(first, cost), times(second, cost)], 0)],
-        "solved": lambda: [~solved],
-        "cost": lambda: [np.concatenate(_restricted_costs(first, second, cost))],
-        "error": lambda: [errors],
-        "size": lambda: [errors, of_both("size")],
-    }
-    places, counts = np.unique(
-        np.column_stack(orders[measure]()), axis=0, return_inverse=True, return_counts=True
-    )[1:]
+    keys: list[Any]
+    if measure == "outcome":
+        spent = np.concatenate((times(first, cost), times(second, cost)))
+        keys = [errors, np.where(solved, spent, 0)]
+    elif measure == "solved":
+        keys = [~solved]
+    elif measure == "cost":
+        keys = [np.concatenate(_restricted_costs(first, second, cost))]
+    elif measure == "error":
+        keys = [errors]
+    else:
+        keys = [errors, of_both("size")]
+    _, places, counts = np.unique(np.column_stack(keys), axis=0, return_inverse=True, return_counts=True)
+    # Runs that tie share the mean of their ranks.
     ranks = (counts.cumsum() - (counts - 1) / 2)[places.ravel()]
     return ranks[: len(first)], ranks[len(first) :]
 
@@ -167,10 +185,9 @@ def paired_p(differences: Floats) -> float:
         return 1.0
     if np.ptp(np.abs(unequal)) == 0:
         return float(stats.binomtest(int((unequal > 0).sum()), len(unequal)).pvalue)
+    method: Literal["exact", "approx"] = "exact" if len(unequal) <= _MOST_EXACT else "approx"
     with warnings.catch_warnings(action="ignore"):
-        return float(
-            stats.wilcoxon(unequal, method="exact" if len(unequal) <= _MOST_EXACT else "approx").pvalue
-        )
+        return float(stats.wilcoxon(unequal, method=method).pvalue)
 
 
 def _lead(gaps: Floats) -> float:
@@ -188,17 +205,17 @@ def compare(pairs: Sequence[Pair], measure: str, cost: str) -> dict[str, Any]:
     Several pairs are pooled seed by seed, since runs with one seed are not independent.
     """
     seeds = set.intersection(*(set(runs["seed"]) for pair in pairs for runs in pair))
-    pairs = [
-        (
-            arm[arm["seed"].isin(seeds)].sort_values("seed"),
-            other[other["seed"].isin(seeds)].sort_values("seed"),
-        )
-        for arm, other in pairs
-    ]
+
+    def on_shared_seeds(runs: pd.DataFrame) -> pd.DataFrame:
+        return runs[runs["seed"].isin(seeds)].sort_values("seed")
+
+    pairs = [(on_shared_seeds(arm), on_shared_seeds(other)) for arm, other in pairs]
     ranks = np.array([rank_runs(*pair, measure, cost) for pair in pairs])
     gaps = (ranks[:, 0] - ranks[:, 1]).sum(axis=0)
     row = {"pairs": len(gaps), "wins": int((gaps < 0).sum()), "losses": int((gaps > 0).sum())}
-    effects = {"a12": superiority_of(ranks[:, 0], ranks[:, 1]) if seeds else UNKNOWN, "cost_ratio": UNKNOWN}
+    effects = {"a12": UNKNOWN, "cost_ratio": UNKNOWN}
+    if seeds:
+        effects["a12"] = superiority_of(ranks[:, 0], ranks[:, 1])
     # A pair that solved nothing would only pull the ratio towards 1.
     solving = [pair for pair in pairs if any(runs["solved"].any() for runs in pair)]
     if solving:

@@ -67,21 +67,24 @@ def census(
         "cut_and_graft": CUT_AND_GRAFT,
         "propagation": "bott1",
     }
+    terms = sample.operators.terms()
+    observed = sample.observe_operators()
+    reference = sample.observe_cut_and_graft(CUT_AND_GRAFT_REPEATS)
+    varieties = {}
+    if chosen.generations:
+        seeds = _seeds(sample.run.seed, chosen)
+        for arm, acting in arms.items():
+            varieties[arm] = np.array([_follow(acting, known, problem, chosen, each) for each in seeds])
     return Census(
         sample.operators.language,
         problem.name,
         chosen,
         sample.run.seed,
         sample.adjusted,
-        sample.operators.terms(),
-        sample.observe_operators(),
-        sample.observe_cut_and_graft(CUT_AND_GRAFT_REPEATS),
-        {
-            arm: np.array(
-                [_follow(acting, known, problem, chosen, s) for s in _seeds(sample.run.seed, chosen)]
-            )
-            for arm, acting in (arms.items() if chosen.generations else ())
-        },
+        terms,
+        observed,
+        reference,
+        varieties,
     )
 
 

@@ -204,7 +204,8 @@ def profile_grammar(
     """
     language = Language.load(grammar)
     known = Rules.load(rules)
-    method = method or ("grow" if depth is None else "full")
+    if not method:
+        method = "grow" if depth is None else "full"
     if depth is None:
         depth = DEFAULT_DEPTH
     if not isinstance(depth, int) or not 0 <= depth <= MAX_DEPTH:
@@ -251,13 +252,13 @@ def _misused(language: Language, vocabulary: Vocabulary, target: Language) -> di
     known = {*target.symbols, *only_in_templates(language.symbols, target)}
     known |= {Symbol(*each) for each in vocabulary.arities().items()}
     arities = {symbol.name: symbol.arity for symbol in sorted(known)}
-    return {
-        name: f"the primitive {name!r} takes {arities[name]} arguments, not {arity}"
-        if name in arities and not valued
-        else unknown("primitive", name, arities)
-        for name, arity, valued in language.symbols
-        if valued or Symbol(name, arity) not in known
-    }
+    faults = {}
+    for name, arity, valued in language.symbols:
+        if valued or name not in arities:
+            faults[name] = unknown("primitive", name, arities)
+        elif Symbol(name, arity) not in known:
+            faults[name] = f"the primitive {name!r} takes {arities[name]} arguments, not {arity}"
+    return faults
 
 
 def _sample_kinds(

@@ -104,36 +104,39 @@ class Census:
         return mean_of(self._varieties[_checked("arm", arm, self._varieties)][:, -1, column])
 
     def _operator_rows(self) -> list[Row]:
-        columns = {
-            "operator": map(self.language.format, self.terms),
-            "size": [term.size for term in self.terms],
-        }
-        observed: Row = {"kind": self._observed.kinds, "arity": self._observed.arities}
-        named: Row = (
-            columns | observed | {name: each.tolist() for name, each in self._observed.measures.items()}
-        )
-        return [dict(zip(named, row, strict=True)) for row in zip(*named.values(), strict=True)]
+        observed = self._observed
+        rows = []
+        for place, term in enumerate(self.terms):
+            row: Row = {
+                "operator": self.language.format(term),
+                "size": term.size,
+                "kind": observed.kinds[place],
+                "arity": observed.arities[place],
+            }
+            for name, values in observed.measures.items():
+                row[name] = values[place].item()
+            rows.append(row)
+        return rows
 
     def _primitive_rows(self) -> list[Row]:
-        return [
-            {
-                "primitive": name,
-                "present_in": sum(name in each for each in self._contents),
-                "measure": measure,
-            }
-            | self.effect(measure, name)._asdict()
-            for name in self._names
-            for measure in EFFECTS
-        ]
+        rows = []
+        for name in self._names:
+            present_in = sum(name in each for each in self._contents)
+            for measure in EFFECTS:
+                effect = self.effect(measure, name)
+                rows.append(
+                    {"primitive": name, "present_in": present_in, "measure": measure, **effect._asdict()}
+                )
+        return rows
 
     def _variety_rows(self) -> list[Row]:
-        return [
-            {"arm": arm, "variety": variety, "generation": generation}
-            | mean_of(runs[:, generation, column])._asdict()
-            for arm, runs in self._varieties.items()
-            for column, variety in enumerate(VARIETIES)
-            for generation in range(runs.shape[1])
-        ]
+        rows = []
+        for arm, runs in self._varieties.items():
+            for column, variety in enumerate(VARIETIES):
+                for generation in range(runs.shape[1]):
+                    mean = mean_of(runs[:, generation, column])
+                    rows.append({"arm": arm, "variety": variety, "generation": generation, **mean._asdict()})
+        return rows
 
     @property
     def operators(self) -> "pd.DataFrame":

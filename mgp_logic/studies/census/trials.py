@@ -101,12 +101,13 @@ def problem_for(language: Language, rules: Rules, given: Problem | AnyPath | Non
         return load_problem(given)
     names = {symbol.name for symbol in language.symbols}
     unknown = names - Vocabulary(rules).names(default_domain())
-    callers = (
-        each
-        for each in domains()
-        if each.sample and (names & defaults_of(each).marks or unknown & Vocabulary(Rules()).names(each))
-    )
-    domain = next(callers, default_domain())
+    domain = default_domain()
+    for each in domains():
+        if not each.sample:
+            continue
+        if names & defaults_of(each).marks or unknown & Vocabulary(Rules()).names(each):
+            domain = each
+            break
     assert domain.sample is not None
     problem: Problem = load(domain.sample)(names)
     return problem

@@ -52,7 +52,10 @@ def count_arms(study: Design) -> int:
         removals = 2 ** min(len(study.remove), 64)
     else:
         removals = len(study.remove) + 1
-    edits = removals + sum(map(len, study.sweep.values())) - (bool(study.sweep) and not study.remove)
+    edits = removals + sum(map(len, study.sweep.values()))
+    if study.sweep and not study.remove:
+        # The points of a sweep take the place of the unedited arm.
+        edits -= 1
     return int(crossed * math.prod(map(len, study.vary.values())) * edits * (1 + len(study.controls)))
 
 
@@ -65,7 +68,13 @@ def make_arms(study: Design, problem: Problem, notes: list[str]) -> list[Planned
             configure(variants[0].graph, {key: value})  # to say why not
     for key, values in study.vary.items():
         takers = _takers(variants, key)
-        variants = [new for v in variants for new in (_varied(v, key, values) if v in takers else [v])]
+        varied = []
+        for variant in variants:
+            if variant in takers:
+                varied += _varied(variant, key, values)
+            else:
+                varied.append(variant)
+        variants = varied
     evolving = [variant for variant in variants if operators_on_bases(variant.graph)]
     if (study.sweep or study.remove or study.controls) and not evolving:
         raise InputError(
@@ -75,22 +84,24 @@ def make_arms(study: Design, problem: Problem, notes: list[str]) -> list[Planned
         if not any(_has(variant, group) for variant in evolving):
             _with_language(evolving[0].graph, dict.fromkeys(_members(group), 1.0), ())  # to say why not
     if study.sweep or "size-matched" in study.controls:
-        seeded = [
-            (variant, node)
-            for variant in evolving
-            for node in operators_on_bases(variant.graph)
-            if node.seeds
-        ]
-        notes += [
-            f"In {variant.name}, {len(node.seeds)} of the {node.size} first operators are seeded, so neither "
-            "weights nor size matching reach them. Set their seeds to [] to draw them all."
-            for variant, node in seeded[:1]
-        ]
+        _note_seeded(evolving, notes)
     variants = [new for variant in variants for new in _edited(study, variant, notes)]
     names = distinct([variant.name for variant in variants])
     return [
         replace(v, parts=(name,), family=v.family or name) for v, name in zip(variants, names, strict=True)
     ]
+
+
+def _note_seeded(variants: Sequence[PlannedArm], notes: list[str]) -> None:
+    """One example is enough to make the point."""
+    for variant in variants:
+        for node in operators_on_bases(variant.graph):
+            if node.seeds:
+                notes.append(
+                    f"In {variant.name}, {len(node.seeds)} of the {node.size} first operators are seeded, so neither "
+                    "weights nor size matching reach them. Set their seeds to [] to draw them all."
+                )
+                return
 
 
 def with_controls(study: Design, variants: Sequence[PlannedArm], baseline: PlannedArm) -> list[PlannedArm]:
@@ -103,7 +114,9 @@ def with_controls(study: Design, variants: Sequence[PlannedArm], baseline: Plann
     arms = []
     for variant in variants:
         arms.append(variant)
-        for control in study.controls if variant in evolving else ():
+        if variant not in evolving:
+            continue
+        for control in study.controls:
             graph = controlled(variant.graph, control, size)
             factors = variant.factors | {"control": control}
             arms.append(
@@ -259,16 +272,17 @@ def _first_equal(levels: Sequence[Any], keys: Sequence[Any]) -> tuple[Any, Any] 
 
 def _with_language(graph: Graph, weights: Mapping[str, float], without: Sequence[str]) -> Graph:
     names = {node: {symbol.name for symbol in node.grammar.symbols} for node in operators_on_bases(graph)}
+    known = set().union(*names.values())
     for name in (*weights, *without):
-        if name not in (known := set().union(*names.values())):
+        if name not in known:
             raise InputError(unknown("primitive", name, known), " and ".join(n.grammar.name for n in names))
-    changed = {
-        f"{node.name}.grammar": node.grammar.reweighted(
-            {name: weight for name, weight in weights.items() if name in own}
-        ).without(*sorted(own.intersection(without)))
-        for node, own in names.items()
-    }
-    return configure(graph, changed if weights or without else {})
+    changed = {}
+    if weights or without:
+        for node, own in names.items():
+            own_weights = {name: weight for name, weight in weights.items() if name in own}
+            removed = sorted(own.intersection(without))
+            changed[f"{node.name}.grammar"] = node.grammar.reweighted(own_weights).without(*removed)
+    return configure(graph, changed)
 
 
 def _members(group: str) -> list[str]:
@@ -286,7 +300,8 @@ def _edited(study: Design, variant: PlannedArm, notes: list[str]) -> Iterator[Pl
     sweeps = {group: weights for group, weights in study.sweep.items() if _has(variant, group)}
     if study.remove or not sweeps:
         yield variant
-    for count in range(1, len(removable) + 1 if study.factorial else 2):
+    most_removed = len(removable) if study.factorial else 1
+    for count in range(1, most_removed + 1):
         for gone in itertools.combinations(removable, count):
             listed = " ".join(gone)
             try:

@@ -161,7 +161,8 @@ def _read_arms(given: Any) -> tuple[Arm, ...]:
     if isinstance(given, Mapping):
         tables = msgspec.convert(given, dict[str, dict[str, Any]])
         given = [settings | {"name": name} for name, settings in tables.items()]
-    for each in (listed := _listed(given)):
+    listed = _listed(given)
+    for each in listed:
         if not isinstance(each, Arm) and not (isinstance(each, Mapping) and "name" in each):
             raise InputError(f"an arm is an Arm, or a table under [arms.NAME], not {each!r}")
     return tuple(each if isinstance(each, Arm) else Arm(**each) for each in listed)
@@ -210,15 +211,14 @@ class Design(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         Budget().overridden(**self.budget)
-        faults = {
-            "it needs a problem, such as parity:4": not self.problems,
-            "factorial needs primitives to remove; name some": self.factorial and not self.remove,
-            "matched_size is for the control size-matched; add it": self.matched_size
-            and "size-matched" not in self.controls,
-        }
-        for fault in filter(faults.get, faults):
-            raise InputError(f"{self.name}: {fault}")
+        if not self.problems:
+            raise InputError(f"{self.name}: it needs a problem, such as parity:4")
+        if self.factorial and not self.remove:
+            raise InputError(f"{self.name}: factorial needs primitives to remove; name some")
+        if self.matched_size and "size-matched" not in self.controls:
+            raise InputError(f"{self.name}: matched_size is for the control size-matched; add it")
 
     @property
     def budget(self) -> dict[str, Any]:
-        return {key: value for key in (*LIMITS, "stop") if (value := getattr(self, key)) is not None}
+        limits = {key: getattr(self, key) for key in (*LIMITS, "stop")}
+        return {key: value for key, value in limits.items() if value is not None}

@@ -117,51 +117,55 @@ def _add_problem(planned: Planned, study: Design, subject: Subject) -> None:
         raise InputError(f"the baseline: {unknown('arm', study.baseline, named)}")
     baseline = named[study.baseline or variants[0].name]
     digests = {problem: problem_digest(problem)}
+    folder = None if problem_has_code(problem) else digests[problem]
     for variant in with_controls(study, variants, baseline):
         graph = variant.graph
         used = problems_of(graph)
         own = problem if problem in used else used[0]
         key = graph_digest(graph, digests.get(own) or problem_digest(own))
+        code = set()
         if any(map(problem_has_code, used)):
-            code = {("problem", subject.name)}
-        else:
-            code = set()
-        code = code | ({("arm", variant.name)} if setup_has_code(graph) else set())
+            code.add(("problem", subject.name))
+        if setup_has_code(graph):
+            code.add(("arm", variant.name))
         if code:
             # Only its name tells one piece of code from another.
-            planned.code[key := digest(key, code)] = code
+            key = digest(key, code)
+            planned.code[key] = code
         planned.graphs.setdefault(key, graph)
         if own is problem:
             functions = subject.functions
         else:
             functions = getattr(own, "functions", ())
-        source = _command_source(
-            planned, subject, None if problem_has_code(problem) else digests[problem], functions
-        )
-        cell = Cell(
-            problem=subject.name,
-            arm=variant.name,
-            key=key,
-            family=variant.family,
-            twin_of=variant.twin_of,
-            against=_against(variant, baseline),
-            factors=variant.factors,
-            primitives=sorted(
-                {symbol.name for node in operators_on_bases(graph) for symbol in node.grammar.symbols}
-            ),
-            fitness_sign=own.fitness_sign,
-            budget=budget_of(graph).to_data(),
-            nodes=[(node.name, type(node).__name__, _members(node)) for node in sorted(graph, key=str)],
-            edges=sorted(_edges(graph)),
-        )
+        source = _command_source(planned, subject, folder, functions)
+        cell = _cell(subject.name, own, variant, baseline, key)
         # A graph that holds Python code has no file, and no command can repeat it.
         with contextlib.suppress(InputError):
             setup_to_data(graph)
-            planned.inputs[file := f"{INPUTS}/{key}.toml"] = graph
-            cell.command = ""
+            file = f"{INPUTS}/{key}.toml"
+            planned.inputs[file] = graph
             if source and len(used) == 1:
                 cell.command = shlex.join(["mgp", "run", *source, "--setup", file])
         planned.plan.cells.append(cell)
+
+
+def _cell(name: str, problem: Problem, variant: PlannedArm, baseline: PlannedArm, key: str) -> Cell:
+    graph = variant.graph
+    primitives = {symbol.name for node in operators_on_bases(graph) for symbol in node.grammar.symbols}
+    return Cell(
+        problem=name,
+        arm=variant.name,
+        key=key,
+        family=variant.family,
+        twin_of=variant.twin_of,
+        against=_against(variant, baseline),
+        factors=variant.factors,
+        primitives=sorted(primitives),
+        fitness_sign=problem.fitness_sign,
+        budget=budget_of(graph).to_data(),
+        nodes=[(node.name, type(node).__name__, _members(node)) for node in sorted(graph, key=str)],
+        edges=sorted(_edges(graph)),
+    )
 
 
 def _edges(graph: Graph) -> Iterator[tuple[str, str, float]]:
@@ -205,12 +209,15 @@ def _command_source(planned: Planned, subject: Subject, folder: str | None, func
         if os.path.exists(rest.partition(":")[0]):
             rest = os.path.abspath(rest)
     elif os.path.isfile(rest):
-        planned.inputs[copy := f"{INPUTS}/{folder}/{Path(rest).name}"] = Path(rest)
+        copy = f"{INPUTS}/{folder}/{Path(rest).name}"
+        planned.inputs[copy] = Path(rest)
         rest = copy
     flags = {"target": subject.target, "inputs": subject.inputs, "functions": functions}
     if subject.language is not None:
-        flags["language"] = f"{INPUTS}/{digest(language := Language.load(subject.language))}.lark"
-        planned.inputs[flags["language"]] = language
+        language = Language.load(subject.language)
+        file = f"{INPUTS}/{digest(language)}.lark"
+        planned.inputs[file] = language
+        flags["language"] = file
     texts = {
         key: value if isinstance(value, str) else ",".join(value) for key, value in flags.items() if value
     }

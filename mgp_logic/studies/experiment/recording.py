@@ -33,6 +33,8 @@ BEST_OPERATORS = 3
 # Trees that are kept to be scored again: so many of the best and of the last, while their nodes last.
 _KEPT_OF_EACH = 8
 _MOST_KEPT_NODES = 1000
+_SUMMED = ("best", "mean", "error")
+_AVERAGED = ("size", "structural_variety", "behavioural_variety")
 
 
 class _Observer:
@@ -68,15 +70,16 @@ class _Observer:
         counts = np.zeros(len(self._symbols))
         for population in self.breeding:
             count_symbols(population.store, population.members, counts)
-        self.samples[run.generation] = counts / max(
-            sum(len(population.members) for population in self.breeding), 1
-        )
+        members = sum(len(population.members) for population in self.breeding)
+        self.samples[run.generation] = counts / max(members, 1)
 
     def _counted_as(self, symbol: Symbol) -> str:
         """A template's symbols of the target count under the grammar's placeholder for them."""
         if symbol.name in self.primitives:
             return symbol.name
-        return (TARGET_FUNCTION if symbol.arity else TARGET_LEAF).name
+        if symbol.arity:
+            return TARGET_FUNCTION.name
+        return TARGET_LEAF.name
 
     def operator_columns(self, run: Run) -> FloatTable:
         """The mean size, and each primitive's share of all nodes."""
@@ -113,14 +116,44 @@ def describe(error: BaseException) -> str:
 
 def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
     trace = _trace(run, observer, result)
-    first, last = (dict(zip(TRACED, row.tolist(), strict=False)) for row in trace[[0, -1]])
-    counts = sum(edge.counts for edge in run.edges if edge.target in run.bases) + np.zeros(len(OUTCOMES), int)
+    with np.errstate(over="ignore"):
+        packed = trace.astype("<f4").tobytes()
+    facts = {}
+    for name, value in _facts(run, observer, result, trace).items():
+        if isinstance(value, np.generic):
+            value = value.item()
+        if _is_known(value):
+            facts[name] = value
+    operators: list[tuple[str, str, float | None]] = []
+    for population in observer.breeding:
+        operators += _best_operators(population)
+    return Record(
+        key=key,
+        seed=run.seed,
+        facts=facts,
+        trace=packed,
+        operators=operators[:BEST_OPERATORS],
+        seconds=round(run.seconds, 6),
+        history_digest=digest(run.log.columns("populations")),
+        trees=list(_trees_to_check(run)),
+    )
+
+
+def _facts(run: Run, observer: _Observer, result: Result, trace: FloatTable) -> dict[str, Any]:
+    first = dict(zip(TRACED, trace[0].tolist(), strict=False))
+    last = dict(zip(TRACED, trace[-1].tolist(), strict=False))
+    counts = np.zeros(len(OUTCOMES), int)
+    for edge in run.edges:
+        if edge.target in run.bases:
+            counts += edge.counts
     outcomes = dict(zip(OUTCOMES, counts.tolist(), strict=True))
-    details = _details(result)
+    error = None
+    if len(result.answers) == len(result.problems):
+        error = sum(result.errors.values())
     facts: dict[str, Any] = {
-        **details,
+        **_details(result),
         "solved": bool(result.solved),
-        "error": sum(result.errors.values()) if len(result.answers) == len(result.problems) else None,
+        "error": error,
         "size": sum(result.sizes.values()),
         "stop_reason": result.stop_reason,
         "generations": result.generations,
@@ -141,34 +174,22 @@ def _record(key: str, run: Run, observer: _Observer, result: Result) -> Record:
     }
     if result.solved:
         # A run that was cut short as it solved its problem has no finished generation to show for it.
-        at = observer.at_solution or facts
-        if result.offspring_to_solution is None:
-            offspring = result.offspring
-        else:
-            offspring = result.offspring_to_solution
-        facts |= {
-            "generations_to_solution": at["generations"],
-            "offspring_to_solution": offspring,
-            "evaluations_to_solution": offspring + at["probes"],
-            "fitness_calls_to_solution": result.fitness_calls_to_solution or result.fitness_calls,
-            "cpu_seconds_to_solution": round(result.cpu_to_solution or result.cpu_seconds, 6),
-            "individuals_to_solution": sum(base.spec.size for base in run.bases) + at["offspring"],
-        }
-    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in facts.items()}
-    with np.errstate(over="ignore"):
-        packed = trace.astype("<f4").tobytes()
-    return Record(
-        key=key,
-        seed=run.seed,
-        facts={name: value for name, value in plain.items() if _is_known(value)},
-        trace=packed,
-        operators=[best for population in observer.breeding for best in _best_operators(population)][
-            :BEST_OPERATORS
-        ],
-        seconds=round(run.seconds, 6),
-        history_digest=digest(run.log.columns("populations")),
-        trees=list(_trees_to_check(run)),
-    )
+        facts |= _costs_to_solution(run, result, observer.at_solution or facts)
+    return facts
+
+
+def _costs_to_solution(run: Run, result: Result, at_solution: dict[str, Any]) -> dict[str, float]:
+    offspring = result.offspring_to_solution
+    if offspring is None:
+        offspring = result.offspring
+    return {
+        "generations_to_solution": at_solution["generations"],
+        "offspring_to_solution": offspring,
+        "evaluations_to_solution": offspring + at_solution["probes"],
+        "fitness_calls_to_solution": result.fitness_calls_to_solution or result.fitness_calls,
+        "cpu_seconds_to_solution": round(result.cpu_to_solution or result.cpu_seconds, 6),
+        "individuals_to_solution": sum(base.spec.size for base in run.bases) + at_solution["offspring"],
+    }
 
 
 def _trace(run: Run, observer: _Observer, result: Result) -> FloatTable:
@@ -208,15 +229,16 @@ def _operator_facts(run: Run, studied: list[OperatorState]) -> dict[str, float]:
 def _trees_to_check(run: Run) -> Iterator[ScoredTree]:
     """Where the fitness is the user's code: the run's best trees, and last members of every size."""
     problems = problems_of(run.graph)
-    for base in (base for base in run.bases if problem_has_code(base.problem)):
+    for base in run.bases:
+        if not problem_has_code(base.problem):
+            continue
         by_size = base.members[np.argsort(base.members["size"], kind="stable")]
         kept = join([_spread(base.front.members[::-1]), _spread(by_size)])
         kept = kept[np.isfinite(kept["error"])]
         # The best tree comes first, and is kept whatever its size.
         kept = kept[np.cumsum(kept["size"]) - kept["size"] < _MOST_KEPT_NODES]
-        for term, error in dict(
-            zip(base.store.terms(kept["root"]), kept["error"].tolist(), strict=True)
-        ).items():
+        errors = dict(zip(base.store.terms(kept["root"]), kept["error"].tolist(), strict=True))
+        for term, error in errors.items():
             rows = term.to_rows()
             if all(isinstance(value, str | int | float | None) for _, _, value in rows):
                 yield problems.index(base.problem), base.problem.outputs[base.output], rows, error
@@ -248,7 +270,8 @@ def _best_operators(population: OperatorState) -> Iterator[tuple[str, str, float
     """`result.operators` would write out every operator, which takes longer than a short run."""
     tried = population.scored[population.scored_tallies[:, 0] > 0]
     tried = tried[np.lexsort((tried["size"], -tried["fitness"]))]
-    best = tried[np.sort(np.unique(tried["behaviour"], return_index=True)[1])[:BEST_OPERATORS]]
+    _, first_of_each = np.unique(tried["behaviour"], return_index=True)
+    best = tried[np.sort(first_of_each)[:BEST_OPERATORS]]
     for term, score in zip(population.store.terms(best["root"]), best["fitness"].tolist(), strict=True):
         yield str(term), population.language.format(term), score if np.isfinite(score) else None
 
@@ -256,8 +279,10 @@ def _best_operators(population: OperatorState) -> Iterator[tuple[str, str, float
 def _as_one(islands: NDArray[np.float64]) -> FloatTable:
     """The populations that work on one output have the best fitness and error of any, and the means of the rest."""
     merged: FloatTable = islands.mean(axis=0)
-    merged[:, 0] = np.fmax.reduce(islands[..., 0])
-    merged[:, 2] = np.fmin.reduce(islands[..., 2])
+    best = _SUMMED.index("best")
+    error = _SUMMED.index("error")
+    merged[:, best] = np.fmax.reduce(islands[..., best])
+    merged[:, error] = np.fmin.reduce(islands[..., error])
     return merged
 
 
@@ -265,19 +290,16 @@ def _base_columns(run: Run, generations: Ints) -> FloatTable:
     """Over several outputs, fitness and error add up, and size and variety are means."""
     totals = run.log.columns("run")
     log = run.log.columns("populations")
-    summed = ("best", "mean", "error")
-    averaged = ("size", "structural_variety", "behavioural_variety")
-    table = np.column_stack([log[name] for name in (*summed, *averaged)])
+    table = np.column_stack([log[name] for name in (*_SUMMED, *_AVERAGED)])
     islands: dict[Front, list[FloatTable]] = defaultdict(list)
     for number, base in enumerate(run.bases):
         rows = np.flatnonzero(log["population"] == number)
         # An output that rests logs nothing more.
-        islands[base.front].append(
-            table[rows[np.searchsorted(log["generation"][rows], generations, "right") - 1]]
-        )
+        latest = np.searchsorted(log["generation"][rows], generations, "right") - 1
+        islands[base.front].append(table[rows[latest]])
     bases = [_as_one(np.array(tables)) for tables in islands.values()]
     merged = np.nansum(np.where(np.isfinite(bases), bases, np.nan), axis=0)
-    merged[:, len(summed) :] /= len(bases)
+    merged[:, len(_SUMMED) :] /= len(bases)
     merged[~np.isfinite(bases).any(axis=0)] = np.nan
     spent = (
         totals["offspring"],

@@ -154,7 +154,8 @@ class StudyPlan(msgspec.Struct, kw_only=True):
         return {cell.arm: cell for cell in self.cells if problem in (None, cell.problem)}
 
     def cell(self, problem: str | None, arm: str) -> Cell:
-        if arm not in (cells := self.cells_of(problem)):
+        cells = self.cells_of(problem)
+        if arm not in cells:
             raise InputError(unknown("arm", arm, cells))
         return cells[arm]
 
@@ -172,7 +173,9 @@ class StudyPlan(msgspec.Struct, kw_only=True):
     ) -> Iterator[dict[str, Any]]:
         """Rows of runs.csv, for every cell or for those with this key."""
         for cell in self.cells:
-            for seed in seeds if key in (None, cell.key) else ():
+            if key not in (None, cell.key):
+                continue
+            for seed in seeds:
                 record = records.get((cell.key, seed))
                 if record:
                     yield self._row(cell, record)

@@ -132,11 +132,16 @@ def _set_changed_aside(path: Path, planned: Planned, placement: Placement, trust
         planned.plan.notes.append(
             "Any stored runs were taken on trust, and may be those of other Python code."
         )
-    elif changed := changed_keys(planned, stored_runs(path), checked):
+        return
+    changed = changed_keys(planned, stored_runs(path), checked)
+    if changed:
         names = [f"{cell.arm} on {cell.problem}" for cell in planned.plan.cells if cell.key in changed]
         planned.rename_keys({key: next_edition(key) for key in changed})
+        more = ""
+        if len(names) > 1:
+            more = f" and {len(names) - 1:,} more"
         note = (
-            f"The stored runs of {names[0]}{f' and {len(names) - 1:,} more' if names[1:] else ''} are made again, "
+            f"The stored runs of {names[0]}{more} are made again, "
             "since their Python code or its data has changed, or they did not repeat. If the code is only noisy, "
             "or an edit cannot change a run, trust_stored (--trust-stored) keeps such runs."
         )

@@ -1,11 +1,12 @@
 """A study's drawings: the graph of populations, and operators as trees."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import FigureBase
+from matplotlib.text import Text
 
 from mgp_logic.errors import InputError
 from mgp_logic.operators.text import parse_operator
@@ -16,6 +17,7 @@ from mgp_logic.terms.drawing import FONT_SIZE, fill_of, lay_out
 from mgp_logic.terms.term import Term
 
 _PIXELS_PER_INCH = 72
+_ARROW: dict[str, Any] = {"arrowstyle": "-|>", "color": "#39434d", "lw": 1.2, "shrinkA": 2, "shrinkB": 2}
 _KINDS = {
     "Population": ("trees", "#fdf0d5"),
     "Operators": ("evolving operators", "#dcebf7"),
@@ -110,10 +112,10 @@ def plot_operators(
         raise InputError(f"{cell.arm} has no evolved operator that was tried; name another arm")
     figure = figure_or_new(figure, (11, 4))
     widths = [lay_out(each.term).width + 60 for each in best]
-    for ax, each in zip(
-        figure.subplots(1, len(best), squeeze=False, width_ratios=widths)[0], best, strict=True
-    ):
-        plot_tree(each.term, ax=ax).set_title("no score" if each.score is None else f"score {each.score:.3g}")
+    (axes,) = figure.subplots(1, len(best), squeeze=False, width_ratios=widths)
+    for ax, each in zip(axes, best, strict=True):
+        title = "no score" if each.score is None else f"score {each.score:.3g}"
+        plot_tree(each.term, ax=ax).set_title(title)
     figure.suptitle(literal(f"{cell.arm}, seed {best[0].seed}"))
     return figure
 
@@ -121,7 +123,8 @@ def plot_operators(
 def graph_layers(cell: Cell) -> list[list[str]]:
     """The populations by their distance from a base, the furthest first."""
     graph: nx.DiGraph[str] = nx.DiGraph([(target, source) for source, target, _ in cell.edges])
-    graph.add_nodes_from(bases := [name for name, kind, _ in cell.nodes if kind == "Population"])
+    bases = [name for name, kind, _ in cell.nodes if kind == "Population"]
+    graph.add_nodes_from(bases)
     return [sorted(layer) for layer in nx.bfs_layers(graph, bases)][::-1]
 
 
@@ -145,53 +148,59 @@ def plot_graph(
     cell = result.plan.cell(problem, arm or next(iter(result.plan.cells_of(problem))))
     ax = axes_or_new(ax)
     layers = graph_layers(cell)
-    places = {
-        name: (column, (row + 0.5) / len(layer))
-        for column, layer in enumerate(layers)
-        for row, name in enumerate(layer)
-    }
+    places = {}
+    for column, layer in enumerate(layers):
+        for row, name in enumerate(layer):
+            places[name] = (column, (row + 0.5) / len(layer))
     boxes = {}
-    islands = {name for name, kind, _ in cell.nodes if kind == "Population"}
     for name, kind, size in cell.nodes:
         noun, colour = _KINDS.get(kind, ("members", "#e9ecef"))
         box = {"boxstyle": "round,pad=0.5", "fc": colour, "ec": GREY}
         boxes[name] = ax.text(
             *places[name], f"{literal(name, 24)}\n{size:,} {noun}", ha="center", va="center", bbox=box
         )
+    top = 0.0
     for source, target, share in cell.edges:
-        x, y = places[source]
-        to_x, to_y = places[target]
-        arrow = {"arrowstyle": "-|>", "color": "#39434d", "lw": 1.2, "shrinkA": 2, "shrinkB": 2}
-        total = sum(other for start, end, other in cell.edges if end == target and start not in islands)
-        if source in islands:
-            label = f"{share:.0%}"
-        elif 0 < total != share:
-            label = f"{share / total:.0%}"
-        else:
-            label = ""
+        label = _edge_label(cell, source, target, share)
         if source == target:
-            loop = arrow | {"connectionstyle": "arc3,rad=-1.1"}
-            ax.annotate("", (0.7, 1.2), (0.3, 1.2), boxes[source], boxes[source], arrowprops=loop)
-            ax.annotate(label, (0.8, 1.5), xycoords=boxes[source], size="small")
-            continue
-        ends = {"patchA": boxes[source].get_bbox_patch(), "patchB": boxes[target].get_bbox_patch()}
-        if to_x <= x:
-            bend = {"connectionstyle": "arc3,rad=0.6"}
+            _draw_loop(ax, boxes[source], label)
+            top = -0.25
         else:
-            bend = {}
-        ax.annotate("", (to_x, to_y), (x, y), arrowprops=arrow | ends | bend)
-        if label:
-            white = {"fc": "white", "ec": "none", "pad": 1}
-            ax.text(
-                (x + to_x) / 2 + (to_y - y) / 4 * (to_x == x),
-                (y + to_y) / 2,
-                label,
-                ha="center",
-                va="center",
-                size="small",
-                bbox=white,
-                zorder=4,
-            )
-    ax.set(xlim=(-0.45, len(layers) - 0.55), ylim=(1, -0.25 * any(a == b for a, b, _ in cell.edges)))
+            _draw_arrow(ax, boxes[source], boxes[target], label)
+    ax.set(xlim=(-0.45, len(layers) - 0.55), ylim=(1, top))
     ax.set_axis_off()
     return ax
+
+
+def _edge_label(cell: Cell, source: str, target: str, share: float) -> str:
+    """A migration shows its rate. Operators show their share of the children, unless they make all of them."""
+    islands = {name for name, kind, _ in cell.nodes if kind == "Population"}
+    if source in islands:
+        return f"{share:.0%}"
+    total = sum(other for start, end, other in cell.edges if end == target and start not in islands)
+    if total > 0 and total != share:
+        return f"{share / total:.0%}"
+    return ""
+
+
+def _draw_loop(ax: Axes, box: Text, label: str) -> None:
+    loop = _ARROW | {"connectionstyle": "arc3,rad=-1.1"}
+    ax.annotate("", (0.7, 1.2), (0.3, 1.2), box, box, arrowprops=loop)
+    ax.annotate(label, (0.8, 1.5), xycoords=box, size="small")
+
+
+def _draw_arrow(ax: Axes, source: Text, target: Text, label: str) -> None:
+    x, y = source.get_position()
+    to_x, to_y = target.get_position()
+    arrow = _ARROW | {"patchA": source.get_bbox_patch(), "patchB": target.get_bbox_patch()}
+    if to_x <= x:
+        arrow["connectionstyle"] = "arc3,rad=0.6"
+    ax.annotate("", (to_x, to_y), (x, y), arrowprops=arrow)
+    if not label:
+        return
+    label_x = (x + to_x) / 2
+    if to_x == x:
+        # The label follows the bend of an arrow within one layer.
+        label_x += (to_y - y) / 4
+    white = {"fc": "white", "ec": "none", "pad": 1}
+    ax.text(label_x, (y + to_y) / 2, label, ha="center", va="center", size="small", bbox=white, zorder=4)

@@ -21,8 +21,10 @@ from mgp_logic.presentation.pages import render
 from mgp_logic.studies.analysis.findings import RANKINGS, finding_of
 from mgp_logic.studies.analysis.tables import StudyTables
 from mgp_logic.studies.experiment.records import Cell
-from mgp_logic.studies.report import plots
+from mgp_logic.studies.report.comparison_plots import plot_effects, plot_sweep
 from mgp_logic.studies.report.diagrams import best_operators, graph_layers, plot_graph
+from mgp_logic.studies.report.operator_plots import MOST_PRIMITIVES, plot_frequencies
+from mgp_logic.studies.report.progress_plots import plot_fitness, plot_history, plot_success, plot_variety
 
 # The tables have every arm and problem. These keep the figures legible, and the file small.
 _MOST_PROBLEMS = 6
@@ -83,29 +85,31 @@ def render_report(result: StudyTables) -> str:
 def _section(result: StudyTables, problem: str, drawn: bool) -> dict[str, Any]:
     cells = result.plan.cells_of(problem)
     ranked = _by_interest(result, problem)
+    shown = []
+    shares = {}
     if drawn:
         shown = [cell for cell in cells.values() if cell.arm in ranked[: len(PALETTE)]]
-    else:
-        shown = []
+        shares = _shares(result, list(cells.values()))
     evolving = [cell for cell in shown if cell.primitives and cell.twin_of is None][:_MOST_PER_KIND]
-    causes = {
-        cell.arm: {
-            cause: runs[cause].sum() / runs["offspring"].sum() for cause in REJECTIONS if runs[cause].sum()
-        }
-        for cell in cells.values()
-        for runs in [result.runs_of(cell)]
-    }
-    pictures = _pictures(result, problem, shown, evolving, ranked) if shown else ()
+    pictures = []
+    if shown:
+        pictures = list(_pictures(result, problem, shown, evolving, ranked))
+    operators = {cell.arm: best_operators(result, cell) for cell in evolving}
     return {
         "problem": problem,
         "cells": cells,
         "shown": shown,
-        "causes": causes,
-        "shares": _shares(result, list(cells.values())) if drawn else {},
+        "causes": {cell.arm: _rejection_rates(result.runs_of(cell)) for cell in cells.values()},
+        "shares": shares,
         "has_drift": any(cell.control == "shuffled" for cell in cells.values()),
         "pictures": [picture for picture in pictures if picture.source],
-        "operators": {cell.arm: best for cell in evolving if (best := best_operators(result, cell))},
+        "operators": {arm: best for arm, best in operators.items() if best},
     }
+
+
+def _rejection_rates(runs: pd.DataFrame) -> dict[str, float]:
+    offspring = runs["offspring"].sum()
+    return {cause: runs[cause].sum() / offspring for cause in REJECTIONS if runs[cause].sum()}
 
 
 def _by_interest(result: StudyTables, problem: str) -> list[str]:
@@ -119,14 +123,15 @@ def _by_interest(result: StudyTables, problem: str) -> list[str]:
 
 def _shares(result: StudyTables, cells: Sequence[Cell]) -> dict[str, dict[str, tuple[float, float]]]:
     """Each primitive's mean share, first and last."""
-    return {
-        cell.arm: {
-            name: (runs[f"first_share_{name}"].mean(), runs[f"share_{name}"].mean())
-            for name in cell.primitives
-        }
-        for cell in cells[:_MOST_EFFECTS]
-        if cell.primitives and len(runs := result.runs_of(cell))
-    }
+    shares = {}
+    for cell in cells[:_MOST_EFFECTS]:
+        runs = result.runs_of(cell)
+        if cell.primitives and len(runs):
+            shares[cell.arm] = {
+                name: (runs[f"first_share_{name}"].mean(), runs[f"share_{name}"].mean())
+                for name in cell.primitives
+            }
+    return shares
 
 
 def _figure(height: float, above: float = 0.0, below: float = 0.0) -> Figure:
@@ -164,7 +169,9 @@ def _panels(draws: Sequence[Callable[..., Any]], height: float = 2.8, share: boo
     labels = [text.get_text() for text in legend.get_texts()]
     columns = max(1, min(len(labels), 120 // (8 + max(map(len, labels)))))
     figure.legend(legend.legend_handles, labels, loc="upper center", ncols=columns, frameon=False)
-    figure.set_figheight(total := height + 0.75 + 0.21 * math.ceil(len(labels) / columns))
+    legend_rows = math.ceil(len(labels) / columns)
+    total = height + 0.75 + 0.21 * legend_rows
+    figure.set_figheight(total)
     figure.subplots_adjust(
         bottom=0.5 / total, top=(0.5 + height) / total, wspace=0.1 * len(draws) - 0.1 * share
     )
@@ -181,40 +188,64 @@ def _pictures(
     tested = [name for name in ranked if cells[name].against in ranked][:_MOST_EFFECTS]
     if tested:
         figure = Figure((_WIDTH, 0.7 + 0.27 * len(tested)), layout="constrained")
-        plots.plot_effects(result, problem, tested, ax=figure.add_subplot())
+        plot_effects(result, problem, tested, ax=figure.add_subplot())
         yield Picture("effects", "Effects", _embedded(figure))
-    fitness = _panels([bound(plots.plot_fitness, of=which) for which in ("best", "mean")], share=True)
+    fitness = _panels([bound(plot_fitness, of=which) for which in ("best", "mean")], share=True)
     yield Picture("fitness", f"Fitness against {AXES[result.plan.cost]}", fitness)
     solved = pd.concat(result.runs_of(cell)["solved"] for cell in shown)
     if solved.any():
         other = "offspring" if result.plan.cost == "cpu_seconds" else "cpu_seconds"
-        success = _panels([bound(plots.plot_success), bound(plots.plot_success, x=other)])
+        success = _panels([bound(plot_success), bound(plot_success, x=other)])
         yield Picture("success", "Success", success)
-    varieties = [bound(plots.plot_variety, of=kind) for kind in ("structural", "behavioural")]
+    varieties = [bound(plot_variety, of=kind) for kind in ("structural", "behavioural")]
     yield Picture(
-        "variety", "Variety and size", _panels([*varieties, bound(plots.plot_history, column="size")], 2.3)
+        "variety", "Variety and size", _panels([*varieties, bound(plot_history, column="size")], 2.3)
     )
-    # Operators that never bred have only their first shares, which the table gives.
-    for cell in (cell for cell in evolving if not result.runs_of(cell)["operator_turnover"].eq(0).all()):
-        figure = _figure(
-            1.7 * math.ceil(min(len(cell.primitives), plots.MOST_PRIMITIVES) / 5) - 0.6, 0.65, 0.55
-        )
-        plots.plot_frequencies(result, problem, cell.arm, figure=figure)
+    yield from _frequency_pictures(result, problem, evolving)
+    yield from _sweep_pictures(result, problem, solved)
+    yield from _graph_pictures(result, problem)
+
+
+def _frequency_pictures(result: StudyTables, problem: str, evolving: list[Cell]) -> Iterator[Picture]:
+    for cell in evolving:
+        # Operators that never bred have only their first shares, which the table gives.
+        if result.runs_of(cell)["operator_turnover"].eq(0).all():
+            continue
+        rows = math.ceil(min(len(cell.primitives), MOST_PRIMITIVES) / 5)
+        figure = _figure(1.7 * rows - 0.6, above=0.65, below=0.55)
+        plot_frequencies(result, problem, cell.arm, figure=figure)
         yield Picture("frequencies", f"Primitive frequencies: {cell.arm}", _embedded(figure))
-    swept = dict.fromkeys(cell.factors["swept"] for cell in cells.values() if "swept" in cell.factors)
+
+
+def _sweep_pictures(result: StudyTables, problem: str, solved: "pd.Series[bool]") -> Iterator[Picture]:
+    if solved.all():
+        columns = ["success", "median_cost", "first_operator_size"]
+    elif solved.any():
+        columns = ["success", "error", "first_operator_size"]
+    else:
+        columns = ["error", "first_operator_size"]
+    cells = result.plan.cells_of(problem).values()
+    swept = dict.fromkeys(cell.factors["swept"] for cell in cells if "swept" in cell.factors)
     for name in list(swept)[:_MOST_PER_KIND]:
-        columns = ["success"] * bool(solved.any()) + [
-            "median_cost" if solved.all() else "error",
-            "first_operator_size",
-        ]
-        draws = [functools.partial(plots.plot_sweep, result, problem, name, of=column) for column in columns]
+        draws = [functools.partial(plot_sweep, result, problem, name, of=column) for column in columns]
         yield Picture("sweep", f"The weight of {name}", _panels(draws, 2.3))
+
+
+def _graph_pictures(result: StudyTables, problem: str) -> Iterator[Picture]:
+    """Arms with the same graph share a picture."""
     graphs: dict[Any, list[Cell]] = {}
-    for cell in cells.values():
+    for cell in result.plan.cells_of(problem).values():
         graphs.setdefault((*cell.nodes, *cell.edges), []).append(cell)
     for alike in list(graphs.values())[:_MOST_PER_KIND]:
-        loops = any(source == target for source, target, _ in alike[0].edges)
-        figure = _figure(0.95 * max(map(len, graph_layers(alike[0]))) + 0.6 * loops)
-        plot_graph(result, problem, alike[0].arm, ax=figure.add_subplot())
-        names = "; ".join(cell.arm for cell in alike[:3]) + (" and others" if len(alike) > 3 else "")
-        yield Picture("graph", "Populations" + (f": {names}" if len(graphs) > 1 else ""), _embedded(figure))
+        first = alike[0]
+        height = 0.95 * max(map(len, graph_layers(first)))
+        if any(source == target for source, target, _ in first.edges):
+            height += 0.6
+        figure = _figure(height)
+        plot_graph(result, problem, first.arm, ax=figure.add_subplot())
+        title = "Populations"
+        if len(graphs) > 1:
+            title += ": " + "; ".join(cell.arm for cell in alike[:3])
+            if len(alike) > 3:
+                title += " and others"
+        yield Picture("graph", title, _embedded(figure))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgp_logic.studies.analysis.estimates import Estimate, mean_of
+from mgp_logic.studies.analysis.estimates import Estimate, mean_of, share_of, stratified_mean_of
 from mgp_logic.studies.training.plan import TrainingPlan
 from mgp_logic.studies.training.trials import SOLVED, TrialOutcome
 
@@ -47,7 +47,11 @@ class Gain(NamedTuple):
     target: float | None
 
     def to_data(self) -> dict[str, Any]:
-        return {key: None if value != value else value for key, value in self._asdict().items()}
+        data = self._asdict()
+        for key, value in data.items():
+            if isinstance(value, float) and math.isnan(value):
+                data[key] = None
+        return data
 
 
 class PairedRuns(NamedTuple):
@@ -60,8 +64,9 @@ class PairedRuns(NamedTuple):
 
     @property
     def is_solvable(self) -> bool:
-        paired = self.before, self.after
-        return any(statistics.median_low(each.error for each in arm) == SOLVED for arm in paired)
+        return any(
+            statistics.median_low(each.error for each in arm) == SOLVED for arm in (self.before, self.after)
+        )
 
 
 class PairedComparison(NamedTuple):
@@ -71,6 +76,7 @@ class PairedComparison(NamedTuple):
 
 
 def _ratio(logarithm: Estimate) -> Estimate:
+    """The limit keeps the wide interval of very few runs from overflowing."""
     return Estimate(*(math.exp(min(each, 700)) for each in logarithm))
 
 
@@ -92,33 +98,41 @@ def _compare(
         target = SOLVED
     else:
         target = statistics.median_low(each.error for each in paired.before)
-    reached = [
-        sum(each.error <= target and each.error < math.inf for each in arm)
-        for arm in (paired.before, paired.after)
-    ]
-    by_size = plan.goal == "size" and asks_solutions and min(reached) == len(paired.before)
-    pairs: list[tuple[float, float]] = []
-    for before, after in zip(paired.before, paired.after, strict=True):
-        if by_size:
-            pairs.append((max(before.size, 1), max(after.size, 1)))
-        else:
-            pairs.append(_costs(before, after, target, paired.cap))
+    reached_before = _count_reaching(paired.before, target)
+    reached_after = _count_reaching(paired.after, target)
+    all_are_solved = asks_solutions and min(reached_before, reached_after) == len(paired.before)
+    runs = list(zip(paired.before, paired.after, strict=True))
+    pairs: list[tuple[float, float]]
+    if plan.goal == "size" and all_are_solved:
+        measure = "size"
+        pairs = [(max(before.size, 1), max(after.size, 1)) for before, after in runs]
+    else:
+        measure = plan.cost
+        pairs = [_costs(before, after, target, paired.cap) for before, after in runs]
     logarithms = np.log(pairs)
     log_ratios = logarithms[:, 0] - logarithms[:, 1]
-    means = [float(f"{mean:.12g}") for mean in np.exp(logarithms.mean(axis=0))]
+    # Rounding undoes the error of the logarithms, so that equal sizes have that size as their mean.
+    mean_before, mean_after = (float(f"{mean:.12g}") for mean in np.exp(logarithms.mean(axis=0)))
+    ratio = _ratio(mean_of(log_ratios))
     gain = Gain(
-        name,
-        held_out,
-        "size" if by_size else plan.cost,
-        means[0],
-        means[1],
-        *_ratio(mean_of(log_ratios)),
-        reached[0],
-        reached[1],
-        len(pairs),
-        None if asks_solutions else target,
+        problem=name,
+        held_out=held_out,
+        measure=measure,
+        before=mean_before,
+        after=mean_after,
+        gain=ratio.value,
+        low=ratio.low,
+        high=ratio.high,
+        solved_before=reached_before,
+        solved_after=reached_after,
+        runs=len(pairs),
+        target=None if asks_solutions else target,
     )
     return PairedComparison(gain, log_ratios.tolist(), paired)
+
+
+def _count_reaching(outcomes: Sequence[TrialOutcome], target: float) -> int:
+    return sum(each.error <= target and each.error < math.inf for each in outcomes)
 
 
 def _costs(before: TrialOutcome, after: TrialOutcome, target: float, cap: float) -> tuple[float, float]:
@@ -133,7 +147,7 @@ def _costs(before: TrialOutcome, after: TrialOutcome, target: float, cap: float)
         old = max(before.cost, new)
     if target != SOLVED:
         # An error that the first random trees have shows nothing about a search.
-        first = before.progress[0][0]
+        first, _ = before.progress[0]
         return max(old, first), max(new, first)
     return old, new
 
@@ -143,7 +157,7 @@ def pooled(comparisons: Sequence[PairedComparison]) -> Gain:
     gains = [each.gain for each in comparisons]
     if len(gains) == 1:
         return gains[0]
-    gain, low, high = _ratio(_mean_over_problems([each.log_ratios for each in comparisons]))
+    gain, low, high = _ratio(stratified_mean_of([each.log_ratios for each in comparisons]))
     return Gain(
         f"{len(gains)} problems",
         gains[0].held_out,
@@ -160,32 +174,17 @@ def pooled(comparisons: Sequence[PairedComparison]) -> Gain:
     )
 
 
-def _mean_over_problems(samples: Sequence[Sequence[float]]) -> Estimate:
-    """The interval is for these problems, and comes from how their runs vary.
-
-    Lone runs only show how the problems differ, unless they are draws.
-    """
-    from scipy.stats import t
-
-    means = np.array([statistics.mean(each) for each in samples])
-    repeated = [each for each in samples if len(each) > 1]
-    if not repeated or any(each[0] for each in samples if len(each) == 1):
-        return mean_of(means)
-    error = math.sqrt(sum(statistics.variance(each) / len(each) for each in repeated)) / len(samples)
-    reach = error * t.ppf(0.975, sum(len(each) - 1 for each in samples))
-    return Estimate(means.mean(), means.mean() - reach, means.mean() + reach)
-
-
 def _solves_more(comparisons: Sequence[PairedComparison]) -> bool:
-    """Whether, of the pairs of runs in which only one found a solution, too many for chance are the challenger's."""
-    from scipy.stats import binom
-
-    wins = losses = 0
-    for _, _, paired in comparisons:
-        for before, after in zip(paired.before, paired.after, strict=True):
-            wins += after.error == SOLVED != before.error
-            losses += before.error == SOLVED != after.error
-    return bool(binom.cdf(losses, wins + losses, 0.5) < 0.025)
+    """A sign test on the pairs of runs in which only one side found a solution."""
+    wins = 0
+    losses = 0
+    for comparison in comparisons:
+        for before, after in zip(comparison.paired.before, comparison.paired.after, strict=True):
+            if after.is_solved and not before.is_solved:
+                wins += 1
+            elif before.is_solved and not after.is_solved:
+                losses += 1
+    return share_of(wins, wins + losses).low > 0.5
 
 
 def objection(held_out: Sequence[PairedComparison], trained_on: Sequence[PairedComparison]) -> str | None:

@@ -1,6 +1,5 @@
 """New portfolios: those that try a new operator, and children of the best so far."""
 
-import math
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -22,7 +21,8 @@ class Breeder:
     def __init__(self, start: StartingSetup, learner: Learner, stream: Stream):
         self.start = start
         self.learner = learner
-        self.method = method = learner.method
+        method = learner.method
+        self.method = method
         self.generator = stream.generator()
         self.genotypes = Genotypes(method, start, stream)
         self.templates = Variator(method.variation, learner.language, method.templates, stream)
@@ -89,7 +89,8 @@ class Breeder:
         """The portfolio less one of its operators."""
         if not portfolio.operators:
             return []
-        return [portfolio.without(self._pick(portfolio.operators)[0])]
+        operator, _ = self._pick(portfolio.operators)
+        return [portfolio.without(operator)]
 
     def _changed(self, portfolio: Portfolio, mate: Portfolio) -> Portfolio:
         """Either its tree changes, or one of its operators does."""
@@ -100,26 +101,24 @@ class Breeder:
             edges = self.method.variation
         else:
             edges = self.method.mutation
-        if not self._chance(edges.share / (edges.share + self.method.tuning.share or math.inf)):
+        total_share = edges.share + self.method.tuning.share
+        chance = edges.share / total_share if total_share else 0.0
+        if not self._chance(chance):
             return self.genotypes.child(portfolio, mate)
-        alike = [
-            each for each, _ in mate.operators if (each.symbol == REWRITE) == (operator.symbol == REWRITE)
-        ]
-        return portfolio.without(operator).adding(
-            self._varied(operator, self._pick(alike or [operator])), weight
-        )
+        is_template = operator.symbol == REWRITE
+        alike = [each for each, _ in mate.operators if (each.symbol == REWRITE) == is_template]
+        varied = self._varied(operator, self._pick(alike or [operator]))
+        return portfolio.without(operator).adding(varied, weight)
 
     def _varied(self, operator: Term, mate: Term) -> Term:
+        """The operator stays as it is if no variation of it succeeds."""
+        children = []
         if operator.symbol != REWRITE:
             if self.own:
                 children = self.own.children([operator], [mate], TRIES)
-            else:
-                children = []
         elif operator in self.learner.language and mate in self.learner.language:
             children = self.templates.children([operator], [mate], TRIES)
             children = list(filter(self.learner.labels.is_usable, children))
-        else:
-            children = []
         return next(iter(children), operator)
 
     def _pick(self, options: Sequence[Choice]) -> Choice:

@@ -27,6 +27,17 @@ class _Verdict(NamedTuple):
     objection: str | None
 
 
+def _verdict_on(portfolio: Portfolio, test: HeldOutTest) -> _Verdict:
+    tested = test.deciding(portfolio)
+    gain = pooled(tested)
+    # The lower end is NaN after one run, which leaves the question open too.
+    is_promising = gain.gain > 1 and not gain.low > 1
+    if is_promising:
+        tested = test.deciding(portfolio)
+    trained_on = test.trained_on(portfolio, tested)
+    return _Verdict(portfolio, tested, trained_on, objection(tested, trained_on))
+
+
 class Conclusion:
     """`texts` has the files of the challenger, once `training` has been called."""
 
@@ -50,17 +61,19 @@ class Conclusion:
         challenger = None
         added = 0
         if portfolio:
-            for _, _, paired in tested:
-                for template in {template for outcome in paired.after for template in outcome.ancestors}:
-                    self.led_to.setdefault(template, set()).add(paired.problem)
+            self._note_ancestors(tested)
             ablations = Ablations()
             if not reason:
-                if state.problem_set.learns_from_all and (portfolio.bias or portfolio.library):
+                if state.problem_set.learns_from_all and portfolio.uses_lessons:
                     self.lessons, added = test.with_held_out(portfolio)
                 ablations = test.ablations(portfolio, tested)
             challenger = self._challenger(portfolio, ablations)
+        if challenger and not reason:
+            setup = challenger.setup
+        else:
+            setup = self._for_goal(state.graph.copy())
         return Training(
-            setup=challenger.setup if challenger and not reason else self._for_goal(state.graph.copy()),
+            setup=setup,
             challenger=challenger,
             reason=reason,
             solutions=self._solutions(),
@@ -76,6 +89,12 @@ class Conclusion:
             out=state.out,
         )
 
+    def _note_ancestors(self, tested: list[PairedComparison]) -> None:
+        for comparison in tested:
+            for outcome in comparison.paired.after:
+                for template in outcome.ancestors:
+                    self.led_to.setdefault(template, set()).add(comparison.paired.problem)
+
     def _verdict(self, test: HeldOutTest) -> _Verdict:
         """The best of the races is tested, and if it fails, so is the plain use of the lessons.
 
@@ -90,15 +109,12 @@ class Conclusion:
             )
         verdicts = []
         for portfolio in dict.fromkeys([best, self.founder.given(self.lessons)]):
-            if portfolio == best or ((portfolio.bias or portfolio.library) and test.has_time):
-                tested = test.deciding(portfolio)
-                gain = pooled(tested)
-                if gain.gain > 1 and not gain.low > 1:
-                    tested = test.deciding(portfolio)
-                trained_on = test.trained_on(portfolio, tested)
-                verdicts.append(_Verdict(portfolio, tested, trained_on, objection(tested, trained_on)))
-                if not verdicts[-1].objection:
-                    return verdicts[-1]
+            deserves_second_test = portfolio.uses_lessons and test.has_time
+            if portfolio == best or deserves_second_test:
+                verdict = _verdict_on(portfolio, test)
+                if not verdict.objection:
+                    return verdict
+                verdicts.append(verdict)
         return max(verdicts, key=lambda verdict: pooled(verdict.tested).gain)
 
     def _for_goal(self, setup: Graph) -> Graph:
@@ -119,10 +135,11 @@ class Conclusion:
                 without = next(gains, None)
             learned.append(self._learned(each, each.weight / total, without))
         legend = legend_for([each.rule for each in named if each.rule])
-        if portfolio.bias:
+        bias = None
+        bias_language = None
+        if portfolio.bias and self.lessons.bias:
             bias = self.lessons.bias
-        else:
-            bias = None
+            bias_language = Language.from_text(bias, "bias")
         self.texts = FileTexts(bias=bias)
         node = None
         if named:
@@ -142,7 +159,7 @@ class Conclusion:
             learned,
             {each.name: each.weight for each in named},
             {key: value for key, value in settings.items() if value},
-            Language.from_text(bias, "bias") if bias else None,
+            bias_language,
             ablations.bias,
             legend,
         )
@@ -155,7 +172,9 @@ class Conclusion:
                 text = problems[-1].format_operator(named.body)
             return Learned(named.name, text, None, share, without)
         shown_in = self.pool.runner.labels.problem_for(named.template)
-        text = own_syntax(named.rule, problems[-1 if shown_in is None else shown_in])
+        if shown_in is None:
+            shown_in = -1
+        text = own_syntax(named.rule, problems[shown_in])
         if named.entry is None:
             return Learned(named.name, text, named.place, share, without)
         sources = [self.names[each] for each in named.entry.sources]

@@ -47,13 +47,18 @@ class Genotypes:
         for operator, weight in portfolio.operators:
             number = Term("operator", (), operators.index(operator))
             entries = Term("entry", [self._nearest("weight", weight), number, entries])
+        beginning = "leaves" if portfolio.from_leaves else "trees"
+        bias = "on" if portfolio.bias else "off"
+        library = Term("none")
+        if portfolio.library:
+            library = self._nearest("weight", portfolio.library)
         parts = [
             self._nearest("population", (portfolio.population or self.size) / self.size),
             self._nearest("standard", portfolio.standard or 0.5),
             self._nearest("evenly", portfolio.evenly),
-            Term("leaves" if portfolio.from_leaves else "trees"),
-            Term("on" if portfolio.bias else "off"),
-            self._nearest("weight", portfolio.library) if portfolio.library else Term("none"),
+            Term(beginning),
+            Term(bias),
+            library,
         ]
         return Term("portfolio", [*parts, entries])
 

@@ -78,7 +78,9 @@ def _checked(given: Any, problem: Problem, number: int) -> list[Solution]:
     tolerance = _tolerance(problem)
     solutions = []
     for output, formulas in given.items():
-        for formula in formulas if isinstance(formulas, list | tuple) else [formulas]:
+        if not isinstance(formulas, list | tuple):
+            formulas = [formulas]
+        for formula in formulas:
             if not isinstance(formula, str | Term | int | float) and not hasattr(formula, "free_symbols"):
                 raise InputError(f"the solution of {problem.name} is text or a tree, not {formula!r}")
             try:

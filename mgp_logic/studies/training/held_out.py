@@ -18,9 +18,9 @@ from mgp_logic.studies.training.search_state import TEST_SEEDS, Entrant
 from mgp_logic.studies.training.solving import SolutionFinder
 from mgp_logic.studies.training.storage import TrainingState
 from mgp_logic.studies.training.trial_pool import OutOfTime, TrialPool
-from mgp_logic.studies.training.trials import SOLVED, Trial, TrialOutcome
+from mgp_logic.studies.training.trials import Trial, TrialOutcome
 
-Turn = dict[Entrant, TrialOutcome]
+OutcomeByEntrant = dict[Entrant, TrialOutcome]
 
 
 class Ablations(NamedTuple):
@@ -40,9 +40,9 @@ class HeldOutTest:
         self.plan = state.plan
         self.lessons = lessons
         places = range(len(state.problems))
-        self._deciding = places[state.trained_count :] or places
+        self._test_problems = places[state.trained_count :] or places
         self._caps: dict[int, float] = {}
-        self._made: dict[tuple[Entrant, int, int, float], TrialOutcome] = {}
+        self._outcomes: dict[tuple[Entrant, int, int, float], TrialOutcome] = {}
 
     @property
     def has_time(self) -> bool:
@@ -57,8 +57,8 @@ class HeldOutTest:
         # Runs that decide are longer than those of a race, unless sizes are compared or the plan gives the length.
         length = 1.0
         if self.plan.goal == "speed" and not self.plan.offspring:
-            length = max(self.plan.longest / math.sqrt(len(self._deciding)), 1)
-        (paired,) = self._rounds([None], challenger, dict.fromkeys(self._deciding, length), runs)
+            length = max(self.plan.longest / math.sqrt(len(self._test_problems)), 1)
+        (paired,) = self._rounds([None], challenger, dict.fromkeys(self._test_problems, length), runs)
         return self._compared(paired)
 
     def trained_on(self, challenger: Entrant, deciding: Sequence[PairedComparison]) -> list[PairedComparison]:
@@ -66,7 +66,7 @@ class HeldOutTest:
         is_needed = len(self.state.problems) <= MAX_LISTED or pooled(deciding).target is not None
         if not (is_needed and self.has_time):
             return []
-        lengths = dict.fromkeys(range(self._deciding[0]), 1.0)
+        lengths = dict.fromkeys(range(self._test_problems[0]), 1.0)
         (paired,) = self._rounds([None], challenger, lengths, math.ceil(self.plan.test_runs / 2))
         return self._compared(paired)
 
@@ -103,7 +103,7 @@ class HeldOutTest:
             search.add(solution)
         search.passes = 1
         with suppress(OutOfTime), self._until_ctrl_c():
-            search.instances = [Instance(problem, self._cap(problem)) for problem in self._deciding]
+            search.instances = [Instance(problem, self._cap(problem)) for problem in self._test_problems]
             self.pool.deadline = self._deadline()
             SolutionFinder(self.pool, search, Stream(self.plan.seed, "held out").generator()).run(kept)
         learner = self.pool.runner.learner(search.examples())
@@ -118,9 +118,10 @@ class HeldOutTest:
         return spent
 
     def _cap(self, problem: int) -> float:
-        instances = self.state.search.instances
-        if problem < len(instances):
-            return instances[problem].cap
+        """A problem that was trained on has its cap already. That of another is measured when it is first needed."""
+        trained_on = self.state.search.instances
+        if problem < len(trained_on):
+            return trained_on[problem].cap
         if problem not in self._caps:
             self.pool.deadline = math.inf
             self._caps[problem] = cap_for(self.pool, problem, TEST_SEEDS)
@@ -137,48 +138,48 @@ class HeldOutTest:
 
         When time is up, the rest is left out, but the very first runs never are.
         """
-        pool = self.pool
-        end = self._deadline()
-        outcomes: dict[int, list[Turn]] = {}
-        for problem, seed in self._turns(list(lengths), runs, outcomes):
+        deadline = self._deadline()
+        outcomes: dict[int, list[OutcomeByEntrant]] = {}
+        for problem, seed in self._schedule(list(lengths), runs, outcomes):
+            # If Ctrl-C comes while the cap is measured, the second call measures it again.
             with self._until_ctrl_c():
                 self._cap(problem)
             cap = lengths[problem] * self._cap(problem)
-            is_made = all((each, problem, seed, cap) in self._made for each in (*rivals, entrant))
-            if outcomes and not is_made and (pool.cpu_seconds >= end or not self.has_time):
+            is_known = all((each, problem, seed, cap) in self._outcomes for each in (*rivals, entrant))
+            is_late = self.pool.cpu_seconds >= deadline or not self.has_time
+            if outcomes and is_late and not is_known:
                 break
             trial = Trial(entrant, problem, seed, cap, self.lessons, traces=rivals == [None])
-            turn = None
+            by_entrant = None
             with self._until_ctrl_c():
-                turn = self._turn(rivals, trial)
-            if outcomes and not turn:
-                break
-            outcomes.setdefault(problem, []).append(turn or self._turn(rivals, trial))
-        return [
-            [
-                PairedRuns(
-                    problem,
-                    lengths[problem] * self._cap(problem),
-                    [each[rival] for each in outcomes[problem]],
-                    [each[entrant] for each in outcomes[problem]],
-                )
-                for problem in sorted(outcomes)
-            ]
-            for rival in rivals
-        ]
+                by_entrant = self._run_all(rivals, trial)
+            if by_entrant is None:
+                if outcomes:
+                    break
+                by_entrant = self._run_all(rivals, trial)
+            outcomes.setdefault(problem, []).append(by_entrant)
+        by_rival: list[list[PairedRuns]] = [[] for _ in rivals]
+        for problem, rounds in sorted(outcomes.items()):
+            cap = lengths[problem] * self._cap(problem)
+            after = [each[entrant] for each in rounds]
+            for rival, paired in zip(rivals, by_rival, strict=True):
+                before = [each[rival] for each in rounds]
+                paired.append(PairedRuns(problem, cap, before, after))
+        return by_rival
 
-    def _turns(
-        self, problems: Sequence[int], runs: int, outcomes: Mapping[int, Sequence[Turn]]
+    def _schedule(
+        self, problems: Sequence[int], runs: int, outcomes: Mapping[int, Sequence[OutcomeByEntrant]]
     ) -> Iterator[tuple[int, int]]:
         """Problems and seeds. A round gives every problem one more seed, from the last problem to the first.
 
         Where solutions are what counts, a problem that nobody solves only gives draws, so it sits out most rounds.
         """
         for run in range(runs):
-            shares = {problem: _most_solved(turns) for problem, turns in outcomes.items()}
-            rests = run % self.plan.halving and any(2 * share >= 1 for share in shares.values())
+            shares = {problem: _most_solved(rounds) for problem, rounds in outcomes.items()}
+            some_are_solvable = any(share >= 0.5 for share in shares.values())
+            skips_unsolved = some_are_solvable and run % self.plan.halving != 0
             for problem in reversed(problems):
-                if not rests or shares[problem]:
+                if not skips_unsolved or shares[problem]:
                     yield problem, TEST_SEEDS + run
 
     @contextmanager
@@ -191,28 +192,28 @@ class HeldOutTest:
                 raise
             self._is_interrupted = True
 
-    def _turn(self, rivals: Sequence[Entrant], trial: Trial) -> Turn:
+    def _run_all(self, rivals: Sequence[Entrant], trial: Trial) -> OutcomeByEntrant:
         """The trial of the entrant, and the same for each rival."""
         pool = self.pool
         pool.deadline = math.inf
         keys = {each: (each, trial.problem, trial.seed, trial.cap) for each in (*rivals, trial.portfolio)}
-        missing = [each for each in keys if keys[each] not in self._made]
-        for each, outcome in zip(
-            missing, pool.run([trial._replace(portfolio=each) for each in missing]), strict=True
-        ):
-            self._made[keys[each]] = outcome
-        own = self._made[keys[trial.portfolio]]
+        missing = [each for each in keys if keys[each] not in self._outcomes]
+        made = pool.run([trial._replace(portfolio=each) for each in missing])
+        for each, outcome in zip(missing, made, strict=True):
+            self._outcomes[keys[each]] = outcome
+        own = self._outcomes[keys[trial.portfolio]]
         # A run ends with a generation, so a solution may come past the cap. The rivals then get as far.
         for rival in rivals:
-            other = self._made[keys[rival]]
-            if own.error == SOLVED != other.error and trial.cap <= other.cost < own.cost:
-                (self._made[keys[rival]],) = pool.run([trial._replace(portfolio=rival, cap=own.cost)])
-        return {each: self._made[key] for each, key in keys.items()}
+            other = self._outcomes[keys[rival]]
+            was_cut_off_sooner = not other.is_solved and trial.cap <= other.cost < own.cost
+            if own.is_solved and was_cut_off_sooner:
+                (self._outcomes[keys[rival]],) = pool.run([trial._replace(portfolio=rival, cap=own.cost)])
+        return {each: self._outcomes[key] for each, key in keys.items()}
 
     def _compared(self, paired: Sequence[PairedRuns]) -> list[PairedComparison]:
         return compare_all(paired, self.plan, self.state.problem_set.names, self.state.trained_count)
 
 
-def _most_solved(turns: Sequence[Turn]) -> float:
+def _most_solved(rounds: Sequence[OutcomeByEntrant]) -> float:
     """The share of its runs that the best entrant has solved."""
-    return max(statistics.mean(turn[entrant].error == SOLVED for turn in turns) for entrant in turns[0])
+    return max(statistics.mean(each[entrant].is_solved for each in rounds) for entrant in rounds[0])

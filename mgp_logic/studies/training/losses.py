@@ -50,13 +50,14 @@ def nodes_of(portfolio: Portfolio | None) -> int:
 def beats(losses: Floats, leader: Floats) -> bool:
     """Whether the losses are less than the leader's on the same runs, by more than a standard error."""
     leads = leader - losses
-    return bool(leads.mean() > leads.std(ddof=1) / math.sqrt(len(leads)))
+    standard_error = leads.std(ddof=1) / math.sqrt(len(leads))
+    return bool(leads.mean() > standard_error)
 
 
 def cap_for(pool: TrialPool, problem: int, seed: int) -> float:
     """The cost at which the starting set-up has made the plan's offspring, or used a run's share of the CPU limit."""
     plan = pool.runner.plan
-    # Parts of runs show the rates. They go on past a solution.
+    # A part of a run shows the rate at which cost is spent. It must not stop at a solution.
     if plan.offspring or not plan.cpu_limit:
         offspring = plan.offspring or defaults_of(pool.runner.problems[problem].domain).training_offspring
         limits = {"offspring": offspring // 2 + 1, "stop": "budget"}
@@ -66,7 +67,8 @@ def cap_for(pool: TrialPool, problem: int, seed: int) -> float:
     seconds = plan.cpu_limit * min(plan.run_share, 1 / (plan.longest * len(pool.runner.problems)))
     trial = Trial(None, problem, seed, limits={"cpu_limit": seconds / 4, "stop": "budget"})
     # The first run of a process is slowed by imports.
-    probes = pool.run([trial] * (1 if problem else 2))
+    count = 2 if problem == 0 else 1
+    probes = pool.run([trial] * count)
     if not probes[-1].offspring:
         # A run must have time for a generation, which may cost far more than the first members did.
         probes = pool.run([trial._replace(limits={"generations": 1, "stop": "budget"})])

@@ -97,10 +97,12 @@ class Method:
         self.placing = Edges()
         self.placing.add(nodes["places"], 1)
         primitives = Vocabulary(self.placing.rules).arities()
-        for name in {
-            part.name for place in self.placing.weights for part in place.subterms()
-        } - primitives.keys():
-            raise InputError(f"the method's places have an {unknown('primitive', name, primitives)}")
+        for place in self.placing.weights:
+            for part in place.subterms():
+                if part.name not in primitives:
+                    raise InputError(
+                        f"the method's places have an {unknown('primitive', part.name, primitives)}"
+                    )
         if not self.portfolios.seeds:
             raise InputError("the method's portfolios have no seeds; give at least one")
 
@@ -145,7 +147,9 @@ class Variator:
         made = self.machine.apply(operators, parents[0], parents[1])
         children = made.children[made.outcomes == CHANGED]
         # Equal children become one object, which is quick to count and to compare.
-        _, distinct, places = np.unique(self.store.nodes["digest"][children], True, True)
+        _, distinct, places = np.unique(
+            self.store.nodes["digest"][children], return_index=True, return_inverse=True
+        )
         terms = self.store.terms(children[distinct])
         return [terms[place] for place in places]
 

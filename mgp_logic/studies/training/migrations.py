@@ -41,9 +41,10 @@ def _from_version_4(data: Data) -> Data:
     if plan.pop("method", None) == "screening" and data["generation"]:
         leaders = [_screened(data).to_data()]
     knows_problems = data["training_problems"] <= 6
-    solutions = [
-        [problem, rows, 0] for problem, trees in data["solutions"] for rows in trees if knows_problems
-    ]
+    best_trees = []
+    if knows_problems:
+        for problem, trees in data["solutions"]:
+            best_trees += [[problem, rows, 0] for rows in trees]
     return data | {
         "plan": plan,
         "method": None,
@@ -51,7 +52,7 @@ def _from_version_4(data: Data) -> Data:
         "yardsticks": [],
         "passes": 0,
         "solutions": [],
-        "best_trees": solutions,
+        "best_trees": best_trees,
         "withheld": [],
         "has_tests": True,
         "solved_in": [],
@@ -71,7 +72,7 @@ def _screened(data: Data) -> Portfolio:
         return sum(0.004 + 0.0005 * operator.size for operator in operators)
 
     def score(candidate: Any) -> float:
-        """Its gain less its price, in standard errors. One that leaves less to read has a head start."""
+        """Its gain less its price, in standard errors. A gain that also makes the portfolio smaller gets one more."""
         change, pairs, total, squares = candidate
         variance = (squares + 1) / (pairs + 1)
         evidence = pairs + 100 * variance

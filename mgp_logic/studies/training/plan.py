@@ -50,6 +50,6 @@ class TrainingPlan(Settings):
     def is_over(self, generation: int, improved_at: int) -> bool:
         if self.generations is not None:
             return generation >= self.generations
-        return generation - improved_at >= self.patience or (
-            not self.cpu_limit and generation >= DEFAULT_GENERATIONS
-        )
+        if generation - improved_at >= self.patience:
+            return True
+        return not self.cpu_limit and generation >= DEFAULT_GENERATIONS

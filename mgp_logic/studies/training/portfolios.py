@@ -41,6 +41,10 @@ class Portfolio:
         return max((weight for _, weight in self.operators), default=FIRST_WEIGHT)
 
     @property
+    def uses_lessons(self) -> bool:
+        return self.bias or self.library > 0
+
+    @property
     def changes_anything(self) -> bool:
         return replace(self, standard=None) != Portfolio()
 
@@ -57,7 +61,8 @@ class Portfolio:
     def given(self, lessons: Lessons) -> Self:
         """The portfolio without a bias or a library that these lessons lack."""
         bias = self.bias and lessons.bias is not None
-        return replace(self, bias=bias, library=self.library if lessons.library else 0)
+        library = self.library if lessons.library else 0
+        return replace(self, bias=bias, library=library)
 
     def to_data(self) -> dict[str, Any]:
         return vars(self) | {"operators": [[each.to_rows(), weight] for each, weight in self.operators]}

@@ -81,8 +81,13 @@ class ProblemSet:
         """Problems that share a name are told apart by their number among those given."""
         plain = [origin.key or origin.name for origin in self.origins]
         counts = Counter(plain)
-        pairs = zip(plain, self.origins, strict=True)
-        return [name if counts[name] == 1 else f"{name} #{origin.place + 1}" for name, origin in pairs]
+        names = []
+        for name, origin in zip(plain, self.origins, strict=True):
+            if counts[name] == 1:
+                names.append(name)
+            else:
+                names.append(f"{name} #{origin.place + 1}")
+        return names
 
     @property
     def learns_from_all(self) -> bool:
@@ -128,29 +133,15 @@ def split(problems: Sources, test: Sources | None, options: LoadOptions) -> Prob
         keys = []
     for number, source in enumerate(listed(problems)):
         for member, problem in enumerate(options.load(source)):
-            problem_set.add(problem, source, member, str(keys[number]) if keys and not member else None)
+            key = None
+            if keys and member == 0:
+                key = str(keys[number])
+            problem_set.add(problem, source, member, key)
     count = len(problem_set.problems)
     if not count:
         raise InputError("training needs a problem; name at least one")
     problem_set.given_count = count
-    given_names = problem_set.names
-    held_out = set()
-    fingerprints_of = functools.cache(_fingerprints_of)
-    for source in listed(test):
-        if isinstance(source, str) and source in given_names:
-            held_out.add(given_names.index(source))
-            continue
-        same_source = [
-            place for place in range(count) if problem_set.origins[place].source == _text_of(source)
-        ]
-        if same_source and _text_of(source):
-            held_out.update(same_source)
-            continue
-        for member, problem in enumerate(_load_test(source, options, given_names)):
-            twin = _twin_of(problem, problem_set.problems[:count], fingerprints_of)
-            held_out.add(len(problem_set.problems) if twin is None else twin)
-            if twin is None:
-                problem_set.add(problem, source, member)
+    held_out = _add_tests(problem_set, listed(test))
     trained = [place for place in range(count) if place not in held_out]
     if not trained and len(problem_set.problems) > 1:
         raise InputError("every problem is also a test, so none is left to train on; name fewer tests")
@@ -161,6 +152,29 @@ def split(problems: Sources, test: Sources | None, options: LoadOptions) -> Prob
     problem_set.problems = [problem_set.problems[place] for place in order]
     problem_set.origins = [problem_set.origins[place] for place in order]
     return problem_set
+
+
+def _add_tests(problem_set: ProblemSet, tests: Sequence[Source]) -> set[int]:
+    """Add the tests that are not among the problems yet, and return the places of all tests."""
+    given = list(problem_set.problems)
+    given_names = problem_set.names
+    given_sources = [origin.source for origin in problem_set.origins]
+    fingerprints_of = functools.cache(_fingerprints_of)
+    places = set()
+    for source in tests:
+        text = _text_of(source)
+        if isinstance(source, str) and source in given_names:
+            places.add(given_names.index(source))
+        elif text and text in given_sources:
+            places.update(place for place, each in enumerate(given_sources) if each == text)
+        else:
+            for member, problem in enumerate(_load_test(source, problem_set.options, given_names)):
+                place = _twin_of(problem, given, fingerprints_of)
+                if place is None:
+                    place = len(problem_set.problems)
+                    problem_set.add(problem, source, member)
+                places.add(place)
+    return places
 
 
 def _load_test(source: Source, options: LoadOptions, names: Sequence[str]) -> list[Problem]:

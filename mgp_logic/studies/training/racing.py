@@ -32,7 +32,8 @@ class Race:
         self.instances, self.others = self._draw_instances()
         raced_on = {each.problem for each in self.instances}
         examples = search.examples()
-        learner = pool.runner.learner([each for each in examples if each.problem not in raced_on] or examples)
+        from_others = [each for each in examples if each.problem not in raced_on]
+        learner = pool.runner.learner(from_others or examples)
         self.lessons = learner.lessons
         self.breeder = Breeder(pool.runner.start, learner, stream)
         self._cutoffs: dict[int, float] = {}
@@ -43,13 +44,17 @@ class Race:
         solved = [each for each in search.instances if each.problem in search.solutions]
         unsolved = [each for each in search.instances if each.problem not in search.solutions]
         solved.sort(key=lambda each: min(each.effort / each.cap, 1))
-        reach = 1 if solved else len(unsolved)
-        within = solved + unsolved[:reach]
-        harder = within[-(len(within) // 2) :]
-        places = self.generator.choice(len(harder), math.ceil(len(within) / 3), replace=False)
-        instances = [harder[place] for place in places]
-        others = [each for each in solved if each not in instances]
-        return instances, unsolved[reach : reach + 1] + others[-1:]
+        if solved:
+            within_reach = solved + unsolved[:1]
+            next_unsolved = unsolved[1:2]
+        else:
+            within_reach = unsolved
+            next_unsolved = []
+        harder = within_reach[-(len(within_reach) // 2) :]
+        places = self.generator.choice(len(harder), math.ceil(len(within_reach) / 3), replace=False)
+        drawn = [harder[place] for place in places]
+        other_solved = [each for each in solved if each not in drawn]
+        return drawn, next_unsolved + other_solved[-1:]
 
     def run(self) -> None:
         """New operators race in one heat, and children of the leaders in another. The winners meet the leaders."""
@@ -65,7 +70,10 @@ class Race:
         leader = search.leaders[0]
         finalists = [*search.leaders[1:FINALISTS], *explorers, *children, *breeder.simpler(parents[0])]
         ranking = self._final([each for each in dict.fromkeys(finalists) if each != leader])
-        ranking.insert(int(bool(ranking) and self._wins_duel(ranking[0], leader)), leader)
+        if ranking and self._wins_duel(ranking[0], leader):
+            ranking.insert(1, leader)
+        else:
+            ranking.insert(0, leader)
         search.leaders = ranking[: FINALISTS + 1]
 
     def _heat(self, portfolios: Sequence[Portfolio]) -> list[Portfolio]:
@@ -74,29 +82,32 @@ class Race:
         halving = self.plan.halving
         stages = math.ceil(math.log(max(len(left) / FINALISTS, 1), halving))
         for stages_left in reversed(range(stages)):
-            instances = self._sample_instances(1 if stages_left else self.plan.runs)
+            runs = 1 if stages_left else self.plan.runs
+            instances = self._sample_instances(runs)
             losses = self._losses(left, instances, halving**-stages_left)
             kept = _ranking(losses)[: FINALISTS * halving**stages_left]
             left = [left[place] for place in kept]
         return left
 
     def _final(self, finalists: list[Entrant]) -> list[Entrant]:
-        """The finalists from best to worst. Each lap drops the worse half."""
+        """The finalists from best to worst. Each stage drops the worse half."""
         dropped: list[Entrant] = []
         losses = np.empty((len(finalists), 0))
         while len(finalists) > 1:
             # The other problems keep a portfolio from winning if it only suits those of the race.
-            lap = self._losses(finalists, self._sample_instances(self.plan.runs) + self.others)
-            losses = np.hstack([losses, lap])
+            new_losses = self._losses(finalists, self._sample_instances(self.plan.runs) + self.others)
+            losses = np.hstack([losses, new_losses])
             ranking = _ranking(losses)
             half = len(ranking) // 2
-            dropped = [finalists[place] for place in ranking[half:]] + dropped
-            finalists = [finalists[place] for place in ranking[:half]]
-            losses = losses[ranking[:half]]
+            better = ranking[:half]
+            worse = ranking[half:]
+            dropped = [finalists[place] for place in worse] + dropped
+            finalists = [finalists[place] for place in better]
+            losses = losses[better]
         return finalists + dropped
 
     def _wins_duel(self, rival: Entrant, leader: Entrant) -> bool:
-        """The runs are new, since the rival has had luck in the old. One with less to read need only draw."""
+        """The runs are new, since the rival has had luck in the old. A smaller rival need only draw."""
         count = max(len(self.instances), self.plan.runs * self.plan.halving)
         losses, leaders_losses = self._losses([rival, leader], self._sample_instances(count) + self.others)
         if nodes_of(rival) < nodes_of(leader):
@@ -136,17 +147,16 @@ class Race:
     ) -> FloatTable:
         """A row for each entrant, and a column for each run. The runs are the same for all."""
         caps = [min(each.cap * length, self._cutoff(each)) for each in instances]
-        runs = list(zip(instances, self._seeds(len(instances)), caps, strict=True))
-        trials = [
-            Trial(entrant, instance.problem, seed, cap, self.lessons)
-            for entrant in entrants
-            for instance, seed, cap in runs
-        ]
+        seeds = self._seeds(len(instances))
+        trials = []
+        for entrant in entrants:
+            for instance, seed, cap in zip(instances, seeds, caps, strict=True):
+                trials.append(Trial(entrant, instance.problem, seed, cap, self.lessons))
         outcomes = self.pool.run(trials)
-        columns = [
-            losses_of(outcomes[place :: len(runs)], self.plan.goal, cap, self._negligible(instance))
-            for place, (instance, _, cap) in enumerate(runs)
-        ]
+        columns = []
+        for place, instance in enumerate(instances):
+            on_instance = outcomes[place :: len(instances)]
+            columns.append(losses_of(on_instance, self.plan.goal, caps[place], self._negligible(instance)))
         losses: FloatTable = np.transpose(columns)
         # The price of a node follows the spread of the losses, since sizes differ far less than costs do.
         price = self.plan.parsimony * (np.std(losses - losses.mean(axis=0)) or 1)

@@ -2,6 +2,7 @@
 
 import math
 
+from mgp_logic.presentation.numbers import number
 from mgp_logic.studies.training.assessment import Gain
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
 
@@ -66,17 +67,13 @@ def provenance(rule: Learned) -> str:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def words(measure: str) -> str:
     return measure.replace("_", " ").replace("cpu", "CPU")
-
-
-def _number(value: float) -> str:
-    if value >= 100:
-        return f"{value:,.0f}"
-    return f"{value:.3g}"
 
 
 def ratio(gain: Gain) -> str:
@@ -85,8 +82,8 @@ def ratio(gain: Gain) -> str:
     if math.isnan(gain.low):
         interval = ""
     else:
-        interval = f" (95% interval {_number(gain.low)} to {_number(gain.high)})"
-    return f"{bound}{_number(gain.gain)} times{interval}"
+        interval = f" (95% interval {number(gain.low)} to {number(gain.high)})"
+    return f"{bound}{number(gain.gain)} times{interval}"
 
 
 def _worth(gain: Gain | None) -> str:
@@ -96,10 +93,17 @@ def _worth(gain: Gain | None) -> str:
 
 
 def gain_line(gain: Gain) -> str:
-    before = ("over " if gain.solved_before < gain.runs else "") + _number(gain.before)
-    after = ("over " if gain.solved_after < gain.runs else "") + _number(gain.after)
+    before = _mean_text(gain.before, is_lower_bound=gain.solved_before < gain.runs)
+    after = _mean_text(gain.after, is_lower_bound=gain.solved_after < gain.runs)
+    role = "held out" if gain.held_out else "trained on"
     goal = "solved" if gain.target is None else "reached the usual error"
     return (
-        f"{gain.problem} ({'held out' if gain.held_out else 'trained on'}): {words(gain.measure)} {before} and "
-        f"{after}; {gain.solved_before} and {gain.solved_after} of {gain.runs} runs {goal}"
+        f"{gain.problem} ({role}): {words(gain.measure)} {before} and {after}; "
+        f"{gain.solved_before} and {gain.solved_after} of {gain.runs} runs {goal}"
     )
+
+
+def _mean_text(mean: float, is_lower_bound: bool) -> str:
+    if is_lower_bound:
+        return f"over {number(mean)}"
+    return number(mean)

@@ -138,14 +138,13 @@ class Training:
         if self.challenger:
             if self.improved:
                 heading = "Learned:"
+                sides = "Before and after training"
             else:
                 heading = "The best challenger, which was not kept:"
+                sides = "The starting set-up and the challenger"
             blocks.append([heading, *challenger_lines(self.challenger)])
-            if self.improved:
-                heading = "Before and after training"
-            else:
-                heading = "The starting set-up and the challenger"
-            blocks.append([f"{heading}, on new seeds:", *(f"  {gain_line(each)}" for each in self._listed)])
+            gain_lines = [f"  {gain_line(each)}" for each in self._listed]
+            blocks.append([f"{sides}, on new seeds:", *gain_lines])
         blocks.append(self._closing_lines())
         return "\n\n".join("\n".join(lines) for lines in blocks)
 

@@ -80,7 +80,7 @@ class SolutionFinder:
         for instance, outcome in zip(unsolved, outcomes, strict=False):
             problem = instance.problem
             instance.effort += outcome.cost_to(SOLVED) or outcome.cost
-            if outcome.error == SOLVED:
+            if outcome.is_solved:
                 self._keep(problem, outcome)
                 for template in outcome.ancestors:
                     search.led_to.setdefault(template, set()).add(problem)
@@ -104,20 +104,11 @@ class SolutionFinder:
         while caps and len(trials) < self.plan.portfolios:
             entrant = next(entrants)
             for problem, cap in caps.items():
-                trials.append(
-                    Trial(
-                        entrant,
-                        problem,
-                        self._seed(),
-                        cap,
-                        lessons,
-                        self.plan.shrinking * cap,
-                        max_size=sizes[problem],
-                    )
-                )
+                shrinking = self.plan.shrinking * cap
+                trials.append(Trial(entrant, problem, self._seed(), cap, lessons, shrinking, sizes[problem]))
         outcomes = self.pool.run_while_in_time(trials)
         for trial, outcome in zip(trials, outcomes, strict=False):
-            if outcome.error == SOLVED:
+            if outcome.is_solved:
                 self._keep(trial.problem, outcome)
         if len(outcomes) < len(trials):
             raise OutOfTime

@@ -108,15 +108,15 @@ class StartingSetup:
         taken = {rule.name for rule in self.rules}
         named = []
         for operator, weight in portfolio.operators:
-            name = _take_numbered("rule" if operator.symbol == REWRITE else "operator", taken)
             if operator.symbol == REWRITE:
-                place = PLACES[operator.children[0].name]
-                body = self._wrapped(Term(name, operator.children[:1]))
+                name = _take_numbered("rule", taken)
+                site, _, template = operator.children
+                place = PLACES[site.name]
+                body = self._wrapped(Term(name, [site]))
                 rule = rule_of(operator, name)
-                named.append(
-                    NamedOperator(f"{name}_{place}", body, weight * unit, operator.children[2], rule, place)
-                )
+                named.append(NamedOperator(f"{name}_{place}", body, weight * unit, template, rule, place))
             else:
+                name = _take_numbered("operator", taken)
                 named.append(NamedOperator(name, operator, weight * unit))
         for entry in library:
             name = _take_numbered("rule", taken)
@@ -224,7 +224,14 @@ class StartingSetup:
 
 
 def _put(body: Term, place: Term) -> Term:
-    return body.fold(lambda part, below: place if part == PLACE else Term(part.name, below, part.value))
+    """The body with this place for `PLACE`."""
+
+    def substitute(part: Term, below: list[Term]) -> Term:
+        if part == PLACE:
+            return place
+        return Term(part.name, below, part.value)
+
+    return body.fold(substitute)
 
 
 def _stretched(budget: Budget, factor: float) -> Budget:

@@ -54,28 +54,30 @@ class TrainingState:
         return self.problem_set.trained_count
 
     def save(self, folder: Path) -> None:
-        saved = [problem.to_data() for problem in self.problems]
+        problems = []
+        groups = {}
+        for number, problem in enumerate(self.problems):
+            problem_data, arrays = problem.to_data()
+            problems.append({"kind": problem.kind, "data": problem_data})
+            groups[f"problem {number}"] = arrays
         data = {
             "version": VERSION,
             "plan": self.plan.to_data(),
             "setup": setup_to_data(self.graph),
             "method": {"name": self.method.name, "setup": setup_to_data(self.method)},
-            "problems": [
-                {"kind": each.kind, "data": data}
-                for each, (data, _) in zip(self.problems, saved, strict=True)
-            ],
+            "problems": problems,
             "training_problems": self.trained_count,
             "has_tests": self.problem_set.has_tests,
             "origins": msgspec.to_builtins(self.problem_set.origins),
             "reading": asdict(self.problem_set.options),
             "out": self.out and str(self.out),
             "folder": self.out and os.path.abspath(folder),
-            **{name: getattr(self, name) for name in ("written", "cpu_seconds", "cost")},
+            "written": self.written,
+            "cpu_seconds": self.cpu_seconds,
+            "cost": self.cost,
             **_search_to_data(self.search, self.problems),
         }
-        write_archive(
-            folder / FILE, data, {f"problem {number}": arrays for number, (_, arrays) in enumerate(saved)}
-        )
+        write_archive(folder / FILE, data, groups)
 
     @staticmethod
     def load(folder: Path, given: Sequence[Source] = ()) -> "TrainingState":
@@ -88,21 +90,21 @@ class TrainingState:
             name = folder.absolute().name.removesuffix(".training").removesuffix(".toml")
             out = folder.absolute().with_name(f"{name}.toml")
             data["written"] = []
-        counters = data["written"], data["cpu_seconds"], data["cost"]
         method = load_method()
         if data["method"]:
             method = setup_from_data(data["method"]["setup"])
             method.name = data["method"]["name"]
         problem_set = _problem_set_from_data(data, groups, given, folder)
-        search = _search_from_data(data, problem_set.problems)
         return TrainingState(
-            TrainingPlan(**data["plan"]),
-            setup_from_data(data["setup"]),
-            method,
-            problem_set,
-            out,
-            search,
-            *counters,
+            plan=TrainingPlan(**data["plan"]),
+            graph=setup_from_data(data["setup"]),
+            method=method,
+            problem_set=problem_set,
+            out=out,
+            search=_search_from_data(data, problem_set.problems),
+            written=data["written"],
+            cpu_seconds=data["cpu_seconds"],
+            cost=data["cost"],
         )
 
 
@@ -132,8 +134,9 @@ def _rows_of(tree: Term, language: Language) -> list[Row]:
     """A constant may be any Python object, so one that is no number is saved as its text."""
     rows = []
     for name, children, value in tree.to_rows():
-        is_plain = value is None or type(value) in (int, float)
-        rows.append((name, children, value if is_plain else {"text": language.constants[name].write(value)}))
+        if value is not None and type(value) not in (int, float):
+            value = {"text": language.constants[name].write(value)}
+        rows.append((name, children, value))
     return rows
 
 
@@ -141,8 +144,9 @@ def _tree_of(rows: Sequence[Row], language: Language) -> Term | None:
     """None if the problem has been edited, and no longer has this tree."""
     read = []
     for name, children, value in rows:
-        is_text = isinstance(value, dict) and name in language.constants
-        read.append((name, children, language.constants[name].read(value["text"]) if is_text else value))
+        if isinstance(value, dict) and name in language.constants:
+            value = language.constants[name].read(value["text"])
+        read.append((name, children, value))
     with contextlib.suppress(TypeError):
         tree = Term.from_rows(read)
         if tree in language:

@@ -221,7 +221,9 @@ class _Trainer:
         self.pool = TrialPool(runner, jobs, state.cpu_seconds, state.cost)
 
     def _check_files(self) -> None:
-        for path in file_names(self.state.out) if self.state.out else ():
+        if self.state.out is None:
+            return
+        for path in file_names(self.state.out):
             if path.is_file() and _digest(path.read_bytes()) not in self.state.written:
                 raise InputError(
                     "training would overwrite it, and nothing is overwritten; move it, or give another name as --out",
@@ -260,7 +262,10 @@ class _Trainer:
             disable=not self.is_shown,
         )
         # Without a folder to resume from, Ctrl-C only ends the breeding, so that what was found is not lost.
-        with bar, suppress(OutOfTime, *([] if folder else [KeyboardInterrupt])):
+        endings: list[type[BaseException]] = [OutOfTime]
+        if folder is None:
+            endings.append(KeyboardInterrupt)
+        with bar, suppress(*endings):
             if not search.passes:
                 self._try_held_out()
             while True:

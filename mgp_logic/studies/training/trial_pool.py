@@ -18,7 +18,8 @@ class OutOfTime(Exception):
 
 
 def _make_numbered(runner: TrialRunner, numbered: tuple[int, Trial]) -> TrialOutcome:
-    return runner(numbered[1])
+    _, trial = numbered
+    return runner(trial)
 
 
 class TrialPool:
@@ -57,7 +58,10 @@ class TrialPool:
                 else:
                     outcomes[place] = outcome
                     self.cost += outcome.cost
-        return [outcomes[place] for place in itertools.takewhile(outcomes.__contains__, range(len(trials)))]
+        in_order: list[TrialOutcome] = []
+        while len(in_order) in outcomes:
+            in_order.append(outcomes[len(in_order)])
+        return in_order
 
     def _limited(self, trial: Trial) -> Trial:
         plan = self.runner.plan

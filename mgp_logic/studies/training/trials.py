@@ -50,7 +50,12 @@ class TrialOutcome(NamedTuple):
 
     @property
     def error(self) -> float:
-        return self.progress[-1][1]
+        _, error = self.progress[-1]
+        return error
+
+    @property
+    def is_solved(self) -> bool:
+        return self.error == SOLVED
 
     def cost_to(self, target: float) -> float | None:
         return next((cost for cost, error in self.progress if error <= target), None)
@@ -74,16 +79,20 @@ class TrialRunner:
         self._room = plan.library
         if problem_set.learns_from_all:
             self._room = math.ceil(plan.library * problem_set.trained_count / len(problems))
-        self._learner: tuple[Sequence[Solution], Learner] | None = None
-        self._setup: tuple[Portfolio | None, Lessons, Graph] = None, Lessons(), graph
+        # The last learner and set-up are kept, with what they were made from.
+        self._learner: Learner | None = None
+        self._learned_from: Sequence[Solution] = []
+        self._setup = graph
+        self._setup_made_from: tuple[Portfolio | None, Lessons] = (None, Lessons())
 
     def learner(self, solutions: Sequence[Solution]) -> Learner:
         # Where the answer is not a tree of the population, such trees are no solutions to learn from.
         if not self.start.answers_with_trees:
             solutions = []
-        if self._learner is None or self._learner[0] != solutions:
-            self._learner = solutions, Learner(self.method, self.labels, self.plan, solutions, self._room)
-        return self._learner[1]
+        if self._learner is None or self._learned_from != solutions:
+            self._learner = Learner(self.method, self.labels, self.plan, solutions, self._room)
+            self._learned_from = solutions
+        return self._learner
 
     def __call__(self, trial: Trial) -> TrialOutcome:
         begun = search_clocks()[1]
@@ -109,7 +118,8 @@ class TrialRunner:
         if result.solved:
             progress.append((monitor.solved_at or monitor.cost, SOLVED))
         elif not progress:
-            progress.append((monitor.cost, sum(result.errors.values()) if result.errors else math.inf))
+            final_error = sum(result.errors.values()) if result.errors else math.inf
+            progress.append((monitor.cost, final_error))
         return TrialOutcome(
             progress,
             monitor.cost,
@@ -125,26 +135,30 @@ class TrialRunner:
             return []
         steps = [step for step in result.explain().steps if step["population"] == self.start.name]
         names = {name for step in steps for name in re.findall(r"\w+", step["operator"])}
-        named = self.start.named(trial.portfolio, trial.lessons)
-        return [
-            each.entry.template
-            for each in named
-            if each.entry and each.rule and {each.name, each.rule.name} & names
-        ]
+        templates = []
+        for operator in self.start.named(trial.portfolio, trial.lessons):
+            if operator.entry and operator.rule and {operator.name, operator.rule.name} & names:
+                templates.append(operator.entry.template)
+        return templates
 
     def _graph(self, trial: Trial) -> Graph:
         # A portfolio's runs follow each other, and its set-up can take longer to make than they do.
-        if self._setup[:2] != (trial.portfolio, trial.lessons):
-            self._setup = trial.portfolio, trial.lessons, self.start.setup(trial.portfolio, trial.lessons)
-        stop = "first" if self.plan.goal == "speed" else "budget"
-        limits = {"stop": "stall" if trial.shrinking else stop, "generations": 2**60, "give_up": 2**60}
+        if self._setup_made_from != (trial.portfolio, trial.lessons):
+            self._setup = self.start.setup(trial.portfolio, trial.lessons)
+            self._setup_made_from = (trial.portfolio, trial.lessons)
+        if trial.shrinking:
+            stop = "stall"
+        elif self.plan.goal == "speed":
+            stop = "first"
+        else:
+            stop = "budget"
+        limits: dict[str, Any] = {"stop": stop, "generations": 2**60, "give_up": 2**60}
+        limits.update(trial.limits or {})
         settings = {}
         for base in self.start.bases:
             if trial.max_size and trial.max_size < base.max_size:
                 settings[f"{base.name}.max_size"] = trial.max_size
-        return prepare(
-            self.problems[trial.problem], self._setup[2], settings, **limits | (trial.limits or {})
-        )
+        return prepare(self.problems[trial.problem], self._setup, settings, **limits)
 
 
 class _CostMonitor:
@@ -157,16 +171,19 @@ class _CostMonitor:
         self.cost = 1e-6
         self.solved_at: float | None = None
         self._cap = trial.cap
+        self._least_error = math.inf
 
     def __call__(self, run: Run) -> bool:
         if not self.trial.traces:
             run.ancestry.stop()
-        self.cost = spent = self._cost(run)
+        self.cost = self._cost(run)
+        spent = self.cost
         if self.plan.cost == "fitness_calls":
             # Repeats cost no fitness call, but they do cost time.
             spent = max(spent, run.offspring / self.plan.repeats)
         error = run.least_error
-        if error < (self.progress[-1][1] if self.progress else math.inf):
+        if error < self._least_error:
+            self._least_error = error
             self.progress.append((self.cost, error))
         if self.trial.shrinking and run.solved and not self.solved_at:
             self.solved_at = self.cost
@@ -181,4 +198,6 @@ class _CostMonitor:
                 return max(run.cpu_seconds, 1e-6)
         # The first population costs as much as any other, which matters once its size is trained.
         first = sum(base.spec.size for base in run.bases)
-        return first + run.offspring + (run.probes if self.plan.cost == "evaluations" else 0)
+        if self.plan.cost == "evaluations":
+            return first + run.offspring + run.probes
+        return first + run.offspring
