@@ -70,4 +70,8 @@ def test_training_takes_a_lambda_and_repeats_in_one_interpreter():
     setup = mgp.configure(mgp.load_setup("edmonds"), SMALL | {"base.init_depth": 3})
     first, second = (mgp.train(custom("negative"), setup, **plan) for _ in range(2))
     assert untimed(first.to_data()) == untimed(second.to_data())
-    assert 0 < first.gain < math.inf
+    # `gain` is 1 whenever nothing is kept, so this looks at what the test measured.
+    assert first.has_challenger
+    assert first.held_out.target < 0
+    assert first.held_out.solved_before > 0
+    assert first.held_out.gain == pytest.approx(first.held_out.before / first.held_out.after)

@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
-from tests.command import REPOSITORY, mgp_json
+from mgp_logic.studies.training.storage import TrainingState
+from tests.command import REPOSITORY, mgp_here, mgp_json
 
 sys.path.insert(0, str(REPOSITORY / "docs/examples"))
 from families import FAMILIES
 
 QUICK = {"portfolios": 2, "runs": 1, "test_runs": 2, "offspring": 60}
+QUICKER = QUICK | {"explorers": 2, "shrinking": 1}
 SAMPLES = Path(__file__).parent / "samples"
 
 
@@ -94,15 +96,15 @@ def test_it_improves_a_poor_boolean_set_up():
 
 def test_two_jobs_learn_what_one_does():
     runs = [
-        mgp.train(["majority:3", "majority:4"], "gp", generations=1, jobs=jobs, **QUICK) for jobs in (1, 2)
+        mgp.train(["majority:3", "majority:4"], "gp", generations=1, jobs=jobs, **QUICKER) for jobs in (1, 2)
     ]
     assert untimed(runs[0].to_data()) == untimed(runs[1].to_data())
 
 
 def test_resuming_gives_what_one_training_would(tmp_path):
-    straight = mgp.train(["majority:5", "parity:3"], generations=2, out=tmp_path / "straight.toml", **QUICK)
+    straight = mgp.train(["majority:3", "parity:3"], generations=2, out=tmp_path / "straight.toml", **QUICK)
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in QUICK.items()]
-    mgp_json("train", "majority:5", "parity:3", "--generations=1", "--out=a.toml", *flags, cwd=tmp_path)
+    mgp_here("train", "majority:3", "parity:3", "--generations=1", "--out", tmp_path / "a.toml", *flags)
     assert untimed(mgp_json("resume", tmp_path / "a.toml.training", "--generations=2")) == untimed(
         straight.to_data()
     )
@@ -124,18 +126,15 @@ def test_own_problems_are_passed_again_to_resume(tmp_path):
     assert mgp.resume_training(tmp_path, problems, generations=1).generations == 1
 
 
-@pytest.mark.parametrize("generations", [None, 2])
-def test_a_folder_of_the_first_version_opens(tmp_path, generations):
-    training = mgp.resume_training(
-        shutil.copytree(SAMPLES / "training-1", tmp_path / "saved"), generations=generations
-    )
-    assert [each.solved_after for each in training.gains] == [2]
-
-
-def test_a_folder_of_the_second_version_goes_on(tmp_path):
-    resumed = mgp.resume_training(shutil.copytree(SAMPLES / "training-2", tmp_path / "saved"), generations=2)
-    assert (resumed.generations, resumed.plan.portfolios) == (2, 2)
-    assert [each.problem for each in resumed.gains] == ["majority:3", "majority:4"]
+def test_a_folder_of_the_first_version_opens_whole_and_goes_on(tmp_path):
+    folder = shutil.copytree(SAMPLES / "training-1", tmp_path / "saved")
+    opened = mgp.resume_training(folder)
+    assert (opened.generations, len(opened.challenger.learned), opened.held_out.runs) == (1, 12, 2)
+    state = TrainingState.load(folder)
+    assert len(state.search.leaders) == 4
+    state.plan = state.plan.replace(**QUICKER)
+    state.save(folder)
+    assert mgp.resume_training(folder, generations=2).generations == 2
 
 
 def test_a_stored_screening_opens_with_its_result_and_goes_on(tmp_path):

@@ -16,8 +16,9 @@ from tests.command import REPOSITORY, mgp_here, untimed
 sys.path.insert(0, str(REPOSITORY / "docs/examples"))
 import cells
 
-QUICK = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 2, "offspring": 60, "solving": 0}
-FLAGS = [f"--{key.replace('_', '-')}={value}" for key, value in QUICK.items() if key != "solving"]
+EFFORT = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 2, "offspring": 60}
+QUICK = EFFORT | {"solving": 0, "explorers": 1, "shrinking": 1}
+FLAGS = [f"--{key.replace('_', '-')}={value}" for key, value in EFFORT.items()]
 FUNCTIONS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
 
@@ -120,7 +121,7 @@ def test_a_bad_setting_is_refused(setting, message):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     out = tmp_path_factory.mktemp("cells") / "cells.toml"
-    effort = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 4, "solving": 20}
+    effort = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 4, "solving": 20, "explorers": 2}
     return mgp.train(SOME_CELLS, seed=1, out=out, folder=f"{out}.training", **effort), out
 
 

@@ -31,8 +31,9 @@ def reach(*targets):
 def test_problems_without_names_keep_their_places(tmp_path, test):
     targets = (7, 19, 45, 130) if test else (7, 19, 45, 130, 333, 777)
     given = {"problems": reach(*targets), "test": test and reach(*test)}
-    straight = mgp.train(**given, generations=2, **QUICK)
-    mgp.train(**given, generations=1, folder=tmp_path, **QUICK)
+    effort = QUICK | {"explorers": 2, "shrinking": 1, "solving": 5}
+    straight = mgp.train(**given, generations=2, **effort)
+    mgp.train(**given, generations=1, folder=tmp_path, **effort)
     resumed = mgp.resume_training(tmp_path, **given, generations=2)
     assert untimed(resumed.to_data()) == untimed(straight.to_data())
 

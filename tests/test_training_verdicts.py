@@ -108,3 +108,76 @@ def test_a_template_that_another_has_made_needless_is_left_out():
     assert corpus.saving(corpus.matches(parse_operator(names[1]))) == 9
     chosen = most_compressing(corpus, map(parse_operator, names), 10, node_price=0.25)
     assert list(map(str, chosen)) == [names[1], names[3]]
+
+
+@pytest.mark.parametrize(
+    ("margins", "reason"),
+    [
+        (1.01, None),
+        (0.99, "That may be chance"),
+        (-0.99, "That may be chance"),
+        (-1.01, "The challenger is worse"),
+    ],
+)
+def test_the_whole_interval_must_be_on_one_side_of_no_gain(margins, reason):
+    noise = np.array([0.2, -0.2, 0.1, -0.1])
+    margin = stats.t.ppf(0.975, 3) * stats.sem(noise)
+    after = [run(100 / math.exp(each)) for each in margins * margin + noise]
+    assert objection(compared(([run(100)] * 4, after)), []) == reason
+
+
+def test_one_run_shows_no_gain():
+    assert "One run cannot" in objection(compared(([run(900)], [run(1)])), [])
+
+
+@pytest.mark.parametrize(("wins", "is_kept"), [(8, True), (7, False)])
+def test_solving_more_is_judged_by_a_sign_test(wins, is_kept):
+    assert (stats.binomtest(wins, wins + 1).pvalue < 0.05) == is_kept
+    before = [run(100, error=1)] * wins + [run(CAP), run(101)]
+    after = [run(500)] * wins + [run(CAP, error=1), run(100)]
+    assert (objection(compared((before, after)), []) is None) == is_kept
+
+
+@pytest.mark.parametrize(("cost", "is_kept"), [(99, True), (101, False)])
+def test_solving_more_is_not_enough_for_a_challenger_that_is_slower(cost, is_kept):
+    before = [run(100, error=1)] * 6 + [run(100)]
+    after = [run(500)] * 6 + [run(cost)]
+    assert (objection(compared((before, after)), []) is None) == is_kept
+
+
+@pytest.mark.parametrize(("still_solved", "is_kept"), [(2, True), (1, False)])
+def test_reaching_an_error_sooner_must_keep_half_of_the_solutions(still_solved, is_kept):
+    slow = TrialOutcome([(10, 9), (400, 5)], CAP)
+    quick = TrialOutcome([(10, 9), (100, 5)], CAP)
+    held_out = compared(([slow] * 4, [quick] * 4))
+    assert (pooled(held_out).target, pooled(held_out).gain) == pytest.approx((5, 4))
+    after = [run(100)] * still_solved + [run(CAP, error=1)] * (4 - still_solved)
+    assert (objection(held_out, compared(([run(100)] * 4, after))) is None) == is_kept
+
+
+def test_runs_without_a_finite_error_show_nothing():
+    rejected = [run(CAP, error=math.inf)] * 4
+    assert "finite error" in objection(compared((rejected, rejected)), [])
+
+
+@pytest.mark.parametrize(("error", "measure", "gain"), [(SOLVED, "size", 3), (1, "evaluations", 0.1)])
+def test_sizes_are_only_compared_if_every_run_is_solved(error, measure, gain):
+    before = [run(100)._replace(size=12)] * 2
+    after = [run(CAP)._replace(size=4), run(CAP, error)._replace(size=4)]
+    (comparison,) = compare_all([PairedRuns(0, CAP, before, after)], TrainingPlan(goal="size"), ["p"], 0)
+    assert comparison.gain.measure == measure
+    assert comparison.gain.gain == pytest.approx(gain)
+
+
+def test_the_standard_error_over_problems_comes_from_the_runs_of_each():
+    first = [run(100 * math.exp(each)) for each in (0, 2)], [run(100)] * 2
+    second = [run(math.exp(each)) for each in (0, 3, 6)], [run(1)] * 3
+    # The means 1 and 3 have the variances 2 / 2 and 9 / 3, so their mean has a standard error of 1.
+    margin = stats.t.ppf(0.975, 3)
+    gain = pooled(compared(first, second))
+    assert np.log([gain.gain, gain.low, gain.high]) == pytest.approx([2, 2 - margin, 2 + margin])
+
+
+def test_a_failure_loses_more_than_the_cap_even_if_it_stopped_early():
+    losses = losses_of([run(100), run(10, error=1)], "speed", CAP)
+    assert np.exp(losses) == pytest.approx([100, 3 * CAP])
