@@ -10,14 +10,15 @@ import numpy as np
 import pytest
 
 import mgp_logic as mgp
-from mgp_logic.studies.training.solving import Solver
+from mgp_logic.studies.training.solving import SolutionFinder
 from tests.command import REPOSITORY, mgp_here, untimed
 
 sys.path.insert(0, str(REPOSITORY / "docs/examples"))
 import cells
 
-QUICK = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 2, "offspring": 60, "solving": 0}
-FLAGS = [f"--{key.replace('_', '-')}={value}" for key, value in QUICK.items() if key != "solving"]
+EFFORT = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 2, "offspring": 60}
+QUICK = EFFORT | {"solving": 0, "explorers": 1, "shrinking": 1}
+FLAGS = [f"--{key.replace('_', '-')}={value}" for key, value in EFFORT.items()]
 FUNCTIONS = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
 
@@ -120,7 +121,7 @@ def test_a_bad_setting_is_refused(setting, message):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     out = tmp_path_factory.mktemp("cells") / "cells.toml"
-    effort = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 4, "solving": 20}
+    effort = {"generations": 1, "portfolios": 2, "runs": 1, "test_runs": 4, "solving": 20, "explorers": 2}
     return mgp.train(SOME_CELLS, seed=1, out=out, folder=f"{out}.training", **effort), out
 
 
@@ -276,11 +277,11 @@ def test_ctrl_c_in_the_test_only_cuts_it_short():
 
 
 def test_ctrl_c_after_a_passed_test_keeps_the_result(monkeypatch):
-    def solve(solver, portfolio):
-        if solver.standing.passes:
+    def solve(finder, portfolio):
+        if finder.search.passes:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Solver, "run", solve)
+    monkeypatch.setattr(SolutionFinder, "run", solve)
     cases = {f"gap {number}": ("ab", number) for number in range(2, 14)}
     problems = [gaps(name, *case) for name, case in cases.items()]
     given = {name: solution(*case) for name, case in cases.items()}

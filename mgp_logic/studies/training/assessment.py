@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgp_logic.studies.analysis.estimates import Estimate, mean_of
-from mgp_logic.studies.training.plan import Plan
-from mgp_logic.studies.training.trials import SOLVED, Outcome
+from mgp_logic.studies.analysis.estimates import Estimate, mean_of, share_of, stratified_mean_of
+from mgp_logic.studies.training.plan import TrainingPlan
+from mgp_logic.studies.training.trials import SOLVED, TrialOutcome
 
 
 class Gain(NamedTuple):
@@ -47,79 +47,95 @@ class Gain(NamedTuple):
     target: float | None
 
     def to_data(self) -> dict[str, Any]:
-        return {key: None if value != value else value for key, value in self._asdict().items()}
+        data = self._asdict()
+        for key, value in data.items():
+            if isinstance(value, float) and math.isnan(value):
+                data[key] = None
+        return data
 
 
-class Arms(NamedTuple):
+class PairedRuns(NamedTuple):
     """Runs of two set-ups on one problem, with the same seeds."""
 
     problem: int
     cap: float
-    before: Sequence[Outcome]
-    after: Sequence[Outcome]
+    before: Sequence[TrialOutcome]
+    after: Sequence[TrialOutcome]
 
     @property
     def is_solvable(self) -> bool:
-        arms = self.before, self.after
-        return any(statistics.median_low(each.error for each in arm) == SOLVED for arm in arms)
+        return any(
+            statistics.median_low(each.error for each in arm) == SOLVED for arm in (self.before, self.after)
+        )
 
 
-class Comparison(NamedTuple):
+class PairedComparison(NamedTuple):
     gain: Gain
     log_ratios: Sequence[float]
-    arms: Arms
+    paired: PairedRuns
 
 
 def _ratio(logarithm: Estimate) -> Estimate:
+    """The limit keeps the wide interval of very few runs from overflowing."""
     return Estimate(*(math.exp(min(each, 700)) for each in logarithm))
 
 
 def compare_all(
-    arms: Sequence[Arms], plan: Plan, names: Sequence[str], trained_count: int
-) -> list[Comparison]:
+    paired: Sequence[PairedRuns], plan: TrainingPlan, names: Sequence[str], trained_count: int
+) -> list[PairedComparison]:
     """Reaching a middling error sooner says little about solving, so it only counts if no problem gets solved."""
-    asks_solutions = any(each.is_solvable for each in arms)
+    asks_solutions = any(each.is_solvable for each in paired)
     return [
         _compare(each, plan, names[each.problem], each.problem >= trained_count, asks_solutions)
-        for each in arms
+        for each in paired
     ]
 
 
-def _compare(arms: Arms, plan: Plan, name: str, held_out: bool, asks_solutions: bool) -> Comparison:
+def _compare(
+    paired: PairedRuns, plan: TrainingPlan, name: str, held_out: bool, asks_solutions: bool
+) -> PairedComparison:
     if asks_solutions:
         target = SOLVED
     else:
-        target = statistics.median_low(each.error for each in arms.before)
-    reached = [
-        sum(each.error <= target and each.error < math.inf for each in arm)
-        for arm in (arms.before, arms.after)
-    ]
-    by_size = plan.goal == "size" and asks_solutions and min(reached) == len(arms.before)
-    pairs: list[tuple[float, float]] = []
-    for before, after in zip(arms.before, arms.after, strict=True):
-        if by_size:
-            pairs.append((max(before.size, 1), max(after.size, 1)))
-        else:
-            pairs.append(_costs(before, after, target, arms.cap))
+        target = statistics.median_low(each.error for each in paired.before)
+    reached_before = _count_reaching(paired.before, target)
+    reached_after = _count_reaching(paired.after, target)
+    all_are_solved = asks_solutions and min(reached_before, reached_after) == len(paired.before)
+    runs = list(zip(paired.before, paired.after, strict=True))
+    pairs: list[tuple[float, float]]
+    if plan.goal == "size" and all_are_solved:
+        measure = "size"
+        pairs = [(max(before.size, 1), max(after.size, 1)) for before, after in runs]
+    else:
+        measure = plan.cost
+        pairs = [_costs(before, after, target, paired.cap) for before, after in runs]
     logarithms = np.log(pairs)
     log_ratios = logarithms[:, 0] - logarithms[:, 1]
-    means = [float(f"{mean:.12g}") for mean in np.exp(logarithms.mean(axis=0))]
+    # Rounding undoes the error of the logarithms, so that equal sizes have that size as their mean.
+    mean_before, mean_after = (float(f"{mean:.12g}") for mean in np.exp(logarithms.mean(axis=0)))
+    ratio = _ratio(mean_of(log_ratios))
     gain = Gain(
-        name,
-        held_out,
-        "size" if by_size else plan.cost,
-        means[0],
-        means[1],
-        *_ratio(mean_of(log_ratios)),
-        reached[0],
-        reached[1],
-        len(pairs),
-        None if asks_solutions else target,
+        problem=name,
+        held_out=held_out,
+        measure=measure,
+        before=mean_before,
+        after=mean_after,
+        gain=ratio.value,
+        low=ratio.low,
+        high=ratio.high,
+        solved_before=reached_before,
+        solved_after=reached_after,
+        runs=len(pairs),
+        target=None if asks_solutions else target,
     )
-    return Comparison(gain, log_ratios.tolist(), arms)
+    return PairedComparison(gain, log_ratios.tolist(), paired)
 
 
-def _costs(before: Outcome, after: Outcome, target: float, cap: float) -> tuple[float, float]:
+def _count_reaching(outcomes: Sequence[TrialOutcome], target: float) -> int:
+    return sum(each.error <= target and each.error < math.inf for each in outcomes)
+
+
+def _costs(before: TrialOutcome, after: TrialOutcome, target: float, cap: float) -> tuple[float, float]:
     """A run may be cut off before its cap. Counting it as less before, and as more after, never flatters training."""
     old = before.cost_to(target)
     new = after.cost_to(target)
@@ -131,17 +147,17 @@ def _costs(before: Outcome, after: Outcome, target: float, cap: float) -> tuple[
         old = max(before.cost, new)
     if target != SOLVED:
         # An error that the first random trees have shows nothing about a search.
-        first = before.progress[0][0]
+        first, _ = before.progress[0]
         return max(old, first), max(new, first)
     return old, new
 
 
-def pooled(comparisons: Sequence[Comparison]) -> Gain:
+def pooled(comparisons: Sequence[PairedComparison]) -> Gain:
     """One gain for these problems, each of which weighs the same, however many runs it had."""
     gains = [each.gain for each in comparisons]
     if len(gains) == 1:
         return gains[0]
-    gain, low, high = _ratio(_mean_over_problems([each.log_ratios for each in comparisons]))
+    gain, low, high = _ratio(stratified_mean_of([each.log_ratios for each in comparisons]))
     return Gain(
         f"{len(gains)} problems",
         gains[0].held_out,
@@ -158,35 +174,20 @@ def pooled(comparisons: Sequence[Comparison]) -> Gain:
     )
 
 
-def _mean_over_problems(samples: Sequence[Sequence[float]]) -> Estimate:
-    """The interval is for these problems, and comes from how their runs vary.
-
-    Lone runs only show how the problems differ, unless they are draws.
-    """
-    from scipy.stats import t
-
-    means = np.array([statistics.mean(each) for each in samples])
-    repeated = [each for each in samples if len(each) > 1]
-    if not repeated or any(each[0] for each in samples if len(each) == 1):
-        return mean_of(means)
-    error = math.sqrt(sum(statistics.variance(each) / len(each) for each in repeated)) / len(samples)
-    reach = error * t.ppf(0.975, sum(len(each) - 1 for each in samples))
-    return Estimate(means.mean(), means.mean() - reach, means.mean() + reach)
+def _solves_more(comparisons: Sequence[PairedComparison]) -> bool:
+    """A sign test on the pairs of runs in which only one side found a solution."""
+    wins = 0
+    losses = 0
+    for comparison in comparisons:
+        for before, after in zip(comparison.paired.before, comparison.paired.after, strict=True):
+            if after.is_solved and not before.is_solved:
+                wins += 1
+            elif before.is_solved and not after.is_solved:
+                losses += 1
+    return share_of(wins, wins + losses).low > 0.5
 
 
-def _solves_more(comparisons: Sequence[Comparison]) -> bool:
-    """Whether, of the pairs of runs in which only one found a solution, too many for chance are the challenger's."""
-    from scipy.stats import binom
-
-    wins = losses = 0
-    for _, _, arms in comparisons:
-        for before, after in zip(arms.before, arms.after, strict=True):
-            wins += after.error == SOLVED != before.error
-            losses += before.error == SOLVED != after.error
-    return bool(binom.cdf(losses, wins + losses, 0.5) < 0.025)
-
-
-def objection(held_out: Sequence[Comparison], trained_on: Sequence[Comparison]) -> str | None:
+def objection(held_out: Sequence[PairedComparison], trained_on: Sequence[PairedComparison]) -> str | None:
     """Why the challenger is not kept, or None if its gain is beyond chance and not paid for in runs that fail."""
     gain = pooled(held_out)
     if gain.target is not None and not (gain.solved_before or gain.solved_after):

@@ -1,6 +1,5 @@
 """New portfolios: those that try a new operator, and children of the best so far."""
 
-import math
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -10,28 +9,29 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.logic.holes import REWRITE
 from mgp_logic.studies.training.genotypes import Genotypes
 from mgp_logic.studies.training.lessons import Learner
-from mgp_logic.studies.training.method import TRIES, Variation
+from mgp_logic.studies.training.method import TRIES, Variator
 from mgp_logic.studies.training.portfolios import FIRST_WEIGHT, Portfolio
-from mgp_logic.studies.training.start import Start
+from mgp_logic.studies.training.starting_setup import StartingSetup
 from mgp_logic.terms.term import Term
 
 Choice = TypeVar("Choice")
 
 
 class Breeder:
-    def __init__(self, start: Start, learner: Learner, stream: Stream):
+    def __init__(self, start: StartingSetup, learner: Learner, stream: Stream):
         self.start = start
         self.learner = learner
-        self.method = method = learner.method
+        method = learner.method
+        self.method = method
         self.generator = stream.generator()
         self.genotypes = Genotypes(method, start, stream)
-        self.templates = Variation(method.variation, learner.language, method.templates, stream)
-        self.own: Variation | None = None
+        self.templates = Variator(method.variation, learner.language, method.templates, stream)
+        self.own: Variator | None = None
         if start.evolving and start.has_own_language:
             spec = method.operators.replace(
                 max_depth=start.evolving.max_depth, max_size=start.evolving.max_size
             )
-            self.own = Variation(method.mutation, start.evolving.grammar, spec, stream)
+            self.own = Variator(method.mutation, start.evolving.grammar, spec, stream)
 
     def first_leader(self) -> Portfolio:
         return self.genotypes.seeds[0]
@@ -89,7 +89,8 @@ class Breeder:
         """The portfolio less one of its operators."""
         if not portfolio.operators:
             return []
-        return [portfolio.without(self._pick(portfolio.operators)[0])]
+        operator, _ = self._pick(portfolio.operators)
+        return [portfolio.without(operator)]
 
     def _changed(self, portfolio: Portfolio, mate: Portfolio) -> Portfolio:
         """Either its tree changes, or one of its operators does."""
@@ -100,26 +101,24 @@ class Breeder:
             edges = self.method.variation
         else:
             edges = self.method.mutation
-        if not self._chance(edges.share / (edges.share + self.method.tuning.share or math.inf)):
+        total_share = edges.share + self.method.tuning.share
+        chance = edges.share / total_share if total_share else 0.0
+        if not self._chance(chance):
             return self.genotypes.child(portfolio, mate)
-        alike = [
-            each for each, _ in mate.operators if (each.symbol == REWRITE) == (operator.symbol == REWRITE)
-        ]
-        return portfolio.without(operator).adding(
-            self._varied(operator, self._pick(alike or [operator])), weight
-        )
+        is_template = operator.symbol == REWRITE
+        alike = [each for each, _ in mate.operators if (each.symbol == REWRITE) == is_template]
+        varied = self._varied(operator, self._pick(alike or [operator]))
+        return portfolio.without(operator).adding(varied, weight)
 
     def _varied(self, operator: Term, mate: Term) -> Term:
+        """The operator stays as it is if no variation of it succeeds."""
+        children = []
         if operator.symbol != REWRITE:
             if self.own:
                 children = self.own.children([operator], [mate], TRIES)
-            else:
-                children = []
         elif operator in self.learner.language and mate in self.learner.language:
             children = self.templates.children([operator], [mate], TRIES)
             children = list(filter(self.learner.labels.is_usable, children))
-        else:
-            children = []
         return next(iter(children), operator)
 
     def _pick(self, options: Sequence[Choice]) -> Choice:

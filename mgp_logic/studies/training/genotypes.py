@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from mgp_logic.compiled.random import Stream
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.strategies.selections.auto import Auto
-from mgp_logic.studies.training.method import TRIES, Method, Variation
+from mgp_logic.studies.training.method import TRIES, Method, Variator
 from mgp_logic.studies.training.portfolios import Portfolio
-from mgp_logic.studies.training.start import Start
+from mgp_logic.studies.training.starting_setup import StartingSetup
 from mgp_logic.terms.term import Symbol, Term
 
 SMALLEST_POPULATION = 10
@@ -16,14 +16,14 @@ _NUMBERS = ("population", "standard", "evenly", "weight", "operator")
 
 
 class Genotypes:
-    def __init__(self, method: Method, start: Start, stream: Stream):
+    def __init__(self, method: Method, start: StartingSetup, stream: Stream):
         spec = method.portfolios
         self.language = spec.grammar
         if not _PARTS.issubset(self.language.symbols) or not set(_NUMBERS).issubset(self.language.constants):
             raise InputError("the grammar of the method's portfolios lacks a part; change only its numbers")
         self.size = start.bases[0].size
         self.has_auto_selection = isinstance(start.bases[0].selection, Auto)
-        self.variation = Variation(method.tuning, self.language, spec, stream)
+        self.variation = Variator(method.tuning, self.language, spec, stream)
         try:
             self.seeds = [self._read(self.language.parse(str(seed)), []) for seed in spec.seeds]
         except InputError as error:
@@ -47,13 +47,18 @@ class Genotypes:
         for operator, weight in portfolio.operators:
             number = Term("operator", (), operators.index(operator))
             entries = Term("entry", [self._nearest("weight", weight), number, entries])
+        beginning = "leaves" if portfolio.from_leaves else "trees"
+        bias = "on" if portfolio.bias else "off"
+        library = Term("none")
+        if portfolio.library:
+            library = self._nearest("weight", portfolio.library)
         parts = [
             self._nearest("population", (portfolio.population or self.size) / self.size),
             self._nearest("standard", portfolio.standard or 0.5),
             self._nearest("evenly", portfolio.evenly),
-            Term("leaves" if portfolio.from_leaves else "trees"),
-            Term("on" if portfolio.bias else "off"),
-            self._nearest("weight", portfolio.library) if portfolio.library else Term("none"),
+            Term(beginning),
+            Term(bias),
+            library,
         ]
         return Term("portfolio", [*parts, entries])
 

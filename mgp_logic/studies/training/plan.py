@@ -16,7 +16,7 @@ Part = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan(Settings):
+class TrainingPlan(Settings):
     """The settings of a training, which the guide to training describes."""
 
     name = "training"
@@ -50,6 +50,6 @@ class Plan(Settings):
     def is_over(self, generation: int, improved_at: int) -> bool:
         if self.generations is not None:
             return generation >= self.generations
-        return generation - improved_at >= self.patience or (
-            not self.cpu_limit and generation >= DEFAULT_GENERATIONS
-        )
+        if generation - improved_at >= self.patience:
+            return True
+        return not self.cpu_limit and generation >= DEFAULT_GENERATIONS

@@ -33,12 +33,16 @@ class Portfolio:
 
     @property
     def own_operators(self) -> list[Term]:
-        """Those of the set-up's own language."""
+        """The operators that are of the set-up's own language, and not templates."""
         return [each for each, _ in self.operators if each.symbol != REWRITE]
 
     @property
     def heaviest(self) -> int:
         return max((weight for _, weight in self.operators), default=FIRST_WEIGHT)
+
+    @property
+    def uses_lessons(self) -> bool:
+        return self.bias or self.library > 0
 
     @property
     def changes_anything(self) -> bool:
@@ -55,9 +59,10 @@ class Portfolio:
         return self.with_operators({each: weight for each, weight in self.operators if each != operator})
 
     def given(self, lessons: Lessons) -> Self:
-        """Without what these lessons lack."""
+        """The portfolio without a bias or a library that these lessons lack."""
         bias = self.bias and lessons.bias is not None
-        return replace(self, bias=bias, library=self.library if lessons.library else 0)
+        library = self.library if lessons.library else 0
+        return replace(self, bias=bias, library=library)
 
     def to_data(self) -> dict[str, Any]:
         return vars(self) | {"operators": [[each.to_rows(), weight] for each, weight in self.operators]}

@@ -10,7 +10,7 @@ from mgp_logic.evolution.setups.graph import Graph
 from mgp_logic.languages.language import Language
 from mgp_logic.studies.training.assessment import Gain
 from mgp_logic.studies.training.findings import Challenger, Learned, Solved
-from mgp_logic.studies.training.plan import Plan
+from mgp_logic.studies.training.plan import TrainingPlan
 from mgp_logic.studies.training.report import challenger_lines, gain_line, ratio, solving_line, words
 
 MAX_LISTED = 12  # problems in a report
@@ -50,7 +50,7 @@ class Training:
     solved: Solved
     gains: Sequence[Gain]
     held_out: Gain
-    plan: Plan
+    plan: TrainingPlan
     method: str
     generations: int
     cost: float
@@ -138,14 +138,13 @@ class Training:
         if self.challenger:
             if self.improved:
                 heading = "Learned:"
+                sides = "Before and after training"
             else:
                 heading = "The best challenger, which was not kept:"
+                sides = "The starting set-up and the challenger"
             blocks.append([heading, *challenger_lines(self.challenger)])
-            if self.improved:
-                heading = "Before and after training"
-            else:
-                heading = "The starting set-up and the challenger"
-            blocks.append([f"{heading}, on new seeds:", *(f"  {gain_line(each)}" for each in self._listed)])
+            gain_lines = [f"  {gain_line(each)}" for each in self._listed]
+            blocks.append([f"{sides}, on new seeds:", *gain_lines])
         blocks.append(self._closing_lines())
         return "\n\n".join("\n".join(lines) for lines in blocks)
 
