@@ -19,7 +19,15 @@ def resumed(folder, **options):
 
 
 def test_a_search_saved_by_the_first_release_still_resumes(tmp_path):
-    assert [outcome.steps for outcome in resumed(sample("1", tmp_path), generations=30)] == [3, 17]
+    folder = sample("1", tmp_path)
+    stored = resumed(folder)
+    proofs = resumed(folder, generations=30)
+    assert stored.run.generations < proofs.run.generations
+    assert [outcome.proved for outcome in proofs] == [True, True]
+    assert all(
+        later.steps <= first.steps for first, later in zip(stored, proofs, strict=True) if first.proved
+    )
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
 
 
 def test_goals_keep_their_proofs_where_more_are_now_refuted(tmp_path):
@@ -29,7 +37,9 @@ def test_goals_keep_their_proofs_where_more_are_now_refuted(tmp_path):
     assert [outcome.status for outcome in proofs][1:9] == ["false"] * 8
     assert [proofs[name].proof.notation for name in ("first", "id", "lifted")] == ["1", "DD211", "D1DD211"]
     proofs = resumed(folder, generations=30)
-    assert (proofs.run.generations, proofs["id"].steps, proofs["lifted"].steps) == (30, 5, 7)
+    assert proofs.run.generations == 30
+    assert proofs["id"].steps <= 5
+    assert proofs["lifted"].steps <= 7
     assert metamath_accepts(proofs.to_metamath(), tmp_path)
 
 

@@ -137,16 +137,20 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 def _labels(sources: Sequence[Any]) -> list[str]:
     """Short names, or whole paths where those would be the same."""
-    short = [
-        (each.name or "graph") if isinstance(each, nx.Graph | Language) else Path(each).stem
-        for each in sources
-    ]
-    return distinct(
-        [
-            str(source) if short.count(name) > 1 and isinstance(source, str | Path) else name
-            for name, source in zip(short, sources, strict=True)
-        ]
-    )
+    short = [_short_name(each) for each in sources]
+    labels = []
+    for name, source in zip(short, sources, strict=True):
+        if short.count(name) > 1 and isinstance(source, str | Path):
+            labels.append(str(source))
+        else:
+            labels.append(name)
+    return distinct(labels)
+
+
+def _short_name(source: Any) -> str:
+    if isinstance(source, nx.Graph | Language):
+        return source.name or "graph"
+    return Path(source).stem
 
 
 def _start(study: Design, problem: Problem, setup: Any, edits_language: bool) -> PlannedArm:

@@ -27,7 +27,9 @@ def studied_populations(run: Run) -> list[OperatorState]:
 
 
 def controlled(graph: Graph, control: str, size: int | None = None) -> Graph:
-    changes = CONTROLS[control] | ({"init_size": size} if control == "size-matched" else {})
+    changes = dict(CONTROLS[control])
+    if control == "size-matched":
+        changes["init_size"] = size
     return with_nodes(graph, {node: node.replace(**changes) for node in operators_on_bases(graph)})
 
 

@@ -73,12 +73,17 @@ def _read_table(given: Any) -> dict[str, Any]:
     return table
 
 
+def _plain(value: Any) -> Any:
+    """A number of numpy's as one of Python's."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def _read_levels(given: Any) -> dict[str, tuple[Any, ...]]:
     levels = {key: _listed(values) for key, values in _read_table(given).items()}
     for key, values in levels.items():
         if len(values) < 2:
             raise InputError(f"with one value, {key} changes nothing; give it two or more")
-    return {key: tuple(v.item() if isinstance(v, np.generic) else v for v in levels[key]) for key in levels}
+    return {key: tuple(map(_plain, levels[key])) for key in levels}
 
 
 def _read_sweep(given: Any) -> dict[str, tuple[float, ...]]:
@@ -100,7 +105,7 @@ def _read_seeds(given: Any) -> Sequence[int]:
     else:
         seeds = given
     if not isinstance(seeds, range):
-        listed = [seed.item() if isinstance(seed, np.generic) else seed for seed in _listed(seeds)]
+        listed = [_plain(seed) for seed in _listed(seeds)]
         seeds = tuple(dict.fromkeys(msgspec.convert(listed, list[Count])))
     if not seeds or seeds[MAX_RUNS:]:
         raise InputError(f"seeds is a number from 1 to {MAX_RUNS:,}, or a list of seeds")
