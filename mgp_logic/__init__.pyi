@@ -31,6 +31,7 @@ from .domains.regression.result import RegressionResult as RegressionResult
 from .domains.table.problems import table as table
 from .errors import FitnessError as FitnessError
 from .errors import InputError as InputError
+from .errors import Interrupted as Interrupted
 from .errors import MgpError as MgpError
 from .errors import Rejected as Rejected
 from .evolution.evolve import evolve as evolve

@@ -12,11 +12,10 @@ from mgp_logic.errors import InputError, MgpError
 from mgp_logic.evolution.evolve import evolve, resume
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
-from mgp_logic.problems.problem import Limits, Problem
-from mgp_logic.problems.protocols import missing_members
+from mgp_logic.problems.problem import Problem
+from mgp_logic.problems.protocols import ChoosesSetup
 from mgp_logic.registry import load, problem_class
-from mgp_logic.studies.defaults import defaults_of
-from mgp_logic.terms.store import Store
+from mgp_logic.studies.census.trials import settings_for
 
 GENERATIONS = 4
 Check = Callable[[Problem], None]
@@ -85,17 +84,21 @@ def _check_record(problem: Problem) -> None:
     _require(len(set(problem.outputs)) == len(problem.outputs) > 0, "name each of its `outputs` once")
     for part in _parts(problem):
         load(part)
-    defaults_of(problem.domain)
-
-
-def _check_protocols(problem: Problem) -> None:
-    evaluator = problem.evaluator(Store(problem.language.symbols), Limits(1, 1, 1_000_000))
-    missing = missing_members(evaluator)
-    evaluator.close()
+    domain = problem.domain
     _require(
-        not missing,
-        f"the evaluator has a part of a protocol, which the engine ignores; add {', '.join(missing)}",
+        not domain.result or issubclass(load(domain.result), Result), "`result` must subclass mgp.Result"
     )
+    settings_for(problem)
+    if isinstance(problem, ChoosesSetup):
+        _require(isinstance(problem.default_setup, str), "`default_setup` must be the name of a set-up")
+
+
+def _check_calls(problem: Problem) -> None:
+    spent = _run(problem).fitness_calls
+    fix = "an evaluator with `counts_calls` must add to `calls.count`, and stop at `calls.left`"
+    _require(spent > 0, fix)
+    limit = spent // 2 + 1
+    _require(_run(problem, fitness_calls=limit).fitness_calls <= limit, fix)
 
 
 def _check_scores(problem: Problem) -> None:
@@ -179,8 +182,8 @@ def _check_outputs(problem: Problem) -> None:
 
 _CHECKS: dict[str, Check] = {
     "record": _check_record,
-    "protocols": _check_protocols,
     "scores": _check_scores,
+    "calls": _check_calls,
     "repeats": _check_repeats,
     "node numbers": _check_node_numbers,
     "memory": _check_memory,

@@ -58,6 +58,12 @@ class Domain:
     sympy: Part | None = None
     sample: Part | None = None
 
+    def __post_init__(self) -> None:
+        if self.setups is not None:
+            object.__setattr__(self, "setups", Path(self.setups))
+            if not Path(self.setups).is_dir():
+                raise InputError(f"the domain {self.kind!r} has no such folder of set-ups", self.setups)
+
 
 _defined: dict[str, tuple[Domain, type]] = {}
 

@@ -61,7 +61,7 @@ def by_node_number(self, members, output):
     ("make", "check"),
     [
         (lambda: broken(noisy), "repeats"),
-        (lambda: broken(more={"progress": lambda self, output: (False, 0.0)}), "protocols"),
+        (lambda: broken(more={"counts_calls": True}), "calls"),
         (lambda: broken(by_node_number), "node numbers"),
         (lambda: broken(to_data=lambda self: ({"target": 1, "numbers": self.numbers}, {})), "resuming"),
         (lambda: broken(parse=lambda self, text: mgp.Term("n3")), "text"),
@@ -71,6 +71,24 @@ def by_node_number(self, members, output):
 def test_the_check_names_what_is_broken(make, check):
     with pytest.raises(mgp.ConformanceError, match=f"- {check}:"):
         mgp.check_domain(make())
+
+
+def test_half_a_protocol_is_refused():
+    with pytest.raises(mgp.InputError, match="add status"):
+        mgp.evolve(broken(more={"progress": lambda self, output: (False, 0.0)}))
+
+
+def test_a_noisy_evaluator_has_its_members_scored_again_and_its_calls_counted():
+    options = {"seed": 1, "generations": 3, "stop": "budget", "population": 20}
+    plain = mgp.evolve(broken(), **options)
+    assert (
+        mgp.evolve(broken(more={"is_noisy": True}), **options).fitness_calls == plain.fitness_calls + 3 * 20
+    )
+
+
+def test_a_missing_folder_of_setups_is_refused(tmp_path):
+    with pytest.raises(mgp.InputError, match="no such folder"):
+        mgp.Domain(kind="lost", setups=tmp_path / "setpus")
 
 
 def test_a_misspelt_key_in_the_defaults_for_studies_is_refused(tmp_path):

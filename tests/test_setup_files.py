@@ -163,6 +163,24 @@ def test_a_file_changes_the_setup_that_it_extends(tmp_path):
     )
 
 
+def test_an_inner_table_changes_only_what_it_names_and_false_removes_a_setting(tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        'extends = "default"\n[populations.base]\npenalty = { weight = 5 }\n'
+        '[operators.operators]\nselection = { name = "rank", pressure = 1.5 }\n'
+        'trials = { name = "tournament", size = 2 }\n'
+    )
+    changes = {
+        "base.penalty.weight": 5,
+        "operators.selection.pressure": 1.5,
+        "operators.trials": mgp.Tournament(2),
+    }
+    expected = saved(mgp.configure(mgp.load_setup("default"), changes), tmp_path / "b.toml")
+    assert saved(mgp.load_setup(tmp_path / "mine.toml"), tmp_path / "a.toml") == expected
+    (tmp_path / "own.toml").write_text('extends = "default"\n[populations.base]\ndetours = false\n')
+    assert "detours" in saved(mgp.load_setup("default", "custom"), tmp_path / "c.toml")
+    assert "detours" not in saved(mgp.load_setup(tmp_path / "own.toml", "custom"), tmp_path / "d.toml")
+
+
 def test_new_edges_drop_the_populations_that_they_do_not_name(tmp_path):
     (tmp_path / "mine.toml").write_text('extends = "stacked"\nedges = [{ from = "fixed", to = "base" }]\n')
     assert sorted(map(str, mgp.load_setup(tmp_path / "mine.toml"))) == ["base", "fixed"]
@@ -173,6 +191,8 @@ def test_an_extended_default_is_that_of_the_problem(tmp_path):
     problem = mgp.table({"x": [1.0, 2.5, 3.0, 4.0], "y": [2.0, 7.1, 1.3, 8.0]})
     mine = saved(mgp.load_setup(tmp_path / "mine.toml", problem), tmp_path / "a.toml")
     assert mine == saved(mgp.load_setup("default", problem), tmp_path / "b.toml")
+    with pytest.raises(mgp.InputError, match="another kind of problem"):
+        mgp.evolve(problem, mgp.load_setup(tmp_path / "mine.toml"))
 
 
 @pytest.mark.parametrize(
@@ -181,7 +201,7 @@ def test_an_extended_default_is_that_of_the_problem(tmp_path):
         ('extends = "mine.toml"', "extends itself"),
         ('extends = "edmond"', "did you mean 'edmonds'"),
         ('extends = ["gp", "edmonds"]', "one set-up"),
-        ('extends = "gp"\n[populations.bsae]\nsize = 9', "bsae"),
+        ('extends = "gp"\n[populations.bsae]\nsize = 9', "did you mean 'base'"),
         ('extends = "gp"\n[populations.base]\nsiz = 9', "did you mean 'size'"),
     ],
 )

@@ -9,12 +9,26 @@ from mgp_logic.terms.term import Symbol, Term
 
 
 @runtime_checkable
-class BlackBox(Protocol):
-    """An evaluator that calls users' code, whose results are too costly to drop. It keeps `calls` itself."""
+class CountsCalls(Protocol):
+    """An evaluator that may know what a fitness call is better than the engine, as where it has a cache."""
 
-    # Whether a tree's score varies from call to call. Members are then scored again in each generation.
+    # If so, `score` adds to `calls.count`, and raises `Interrupted` where it would pass `calls.left`.
+    counts_calls: bool
+
+
+@runtime_checkable
+class Noisy(Protocol):
+    """An evaluator whose score for a tree may vary from call to call."""
+
+    # While it is true, the members are scored again in each generation.
     is_noisy: bool
-    # Whether `restore` has found that the saved scores hold. Otherwise the trees are scored again.
+
+
+@runtime_checkable
+class KeepsScores(Protocol):
+    """An evaluator that can vouch for a checkpoint's scores. Otherwise users' code scores the trees again."""
+
+    # `restore` sets it, once it has found that they hold.
     keeps_scores: bool
 
 
@@ -143,7 +157,7 @@ class ChoosesSetup(Protocol):
 def missing_members(evaluator: object) -> list[str]:
     """What it lacks of the protocols that it has in part."""
     missing = []
-    for protocol in BlackBox, JudgesProgress, Finishes, ExplainsOperators:
+    for protocol in JudgesProgress, Finishes, ExplainsOperators:
         members = [name for name in (*protocol.__annotations__, *vars(protocol)) if not name.startswith("_")]
         absent = [name for name in members if not hasattr(evaluator, name)]
         if absent != members:

@@ -1,13 +1,15 @@
 """What a domain's file studies.toml says about how to study it."""
 
 import functools
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from mgp_logic.errors import InputError
 from mgp_logic.evolution.setups.files import STUDIES_FILE, evolving_setup, read_toml
 from mgp_logic.registry import Domain
+
+Cost = Literal["fitness_calls", "evaluations", "offspring", "cpu_seconds"]
 
 
 class StudyDefaults(msgspec.Struct, forbid_unknown_fields=True):
@@ -24,7 +26,7 @@ class StudyDefaults(msgspec.Struct, forbid_unknown_fields=True):
     setup: str
     marks: frozenset[str] = frozenset()
     census: dict[str, Any] = {}
-    training_cost: str = "evaluations"
+    training_cost: Cost = "evaluations"
     training_offspring: int = 2000
 
 

@@ -21,7 +21,7 @@ from mgp_logic.errors import FitnessError, Interrupted, MgpError
 from mgp_logic.evolution.settings import MAX_POPULATION
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Answer, Arrays, Calls, Champion, Evaluator, Members
-from mgp_logic.problems.protocols import BlackBox, MultiObjective, UsesJobs
+from mgp_logic.problems.protocols import CountsCalls, KeepsScores, MultiObjective, Noisy, UsesJobs
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 from mgp_logic.terms.term_cache import TermCache
@@ -46,7 +46,8 @@ class Scoring(NamedTuple):
     test: Test | None
 
 
-class CustomEvaluator(Evaluator, BlackBox, UsesJobs, MultiObjective):
+class CustomEvaluator(Evaluator, CountsCalls, KeepsScores, MultiObjective, Noisy, UsesJobs):
+    counts_calls = True
     keeps_scores = False
 
     def __init__(self, scoring: Scoring, store: Store, memory: int):

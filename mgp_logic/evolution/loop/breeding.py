@@ -77,7 +77,7 @@ class Breeding:
             else:
                 seconds = self._choose(edge.mates, count)
             matings.append(Matings(edge, firsts, seconds))
-        if population.black_box:
+        if population.counts_calls:
             return [Batch(matings, drawn)]
         batches = [Batch([each]) for each in matings]
         if drawn:

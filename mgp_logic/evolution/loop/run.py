@@ -178,7 +178,7 @@ class Run:
                     members.setdefault(base.output, []).append(base.members)
             evaluator.begin_generation({output: join(members[output]) for output in members}, self.stream)
         for base in parts.bases:
-            if base.black_box and base.black_box.is_noisy:
+            if base.is_noisy:
                 base.score(base.members)
                 put_invalid_last(base.members)
 
@@ -291,7 +291,7 @@ class Run:
         fronts = self.parts.fronts
         start = self._start
         keeps_partial_generation = any(
-            base.black_box or not base.front.answer_is_member for base in self.bases
+            base.counts_calls or not base.front.answer_is_member for base in self.bases
         )
         is_out_of_time = self.stop_reason in ("time_limit", "cpu_limit")
         if start.fronts and is_out_of_time and not keeps_partial_generation:

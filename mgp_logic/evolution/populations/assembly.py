@@ -21,6 +21,7 @@ from mgp_logic.languages.language import Language
 from mgp_logic.operators.templates import check_quotable, for_target
 from mgp_logic.operators.text import parse_operator
 from mgp_logic.problems.problem import Calls, Evaluator, Limits, Problem
+from mgp_logic.problems.protocols import missing_members
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Symbol, Term
 
@@ -94,6 +95,11 @@ class Assembly:
             memory=int(budget_of(self._graph).memory * 1e6) // problem_count,
         )
         evaluator = problem.evaluator(store, limits)
+        missing = missing_members(evaluator)
+        if missing:
+            raise InputError(
+                f"{type(evaluator).__name__} has only a part of an optional protocol; add {', '.join(missing)}"
+            )
         evaluator.check_in = self._check_in
         evaluator.calls = self.calls
         self.evaluators[problem] = evaluator

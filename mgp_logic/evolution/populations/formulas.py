@@ -19,7 +19,7 @@ from mgp_logic.evolution.strategies.objectives import best_for_their_size
 from mgp_logic.languages.bias import biased
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.problems.problem import MEMBER, Arrays, Evaluator, Members
-from mgp_logic.problems.protocols import BlackBox, MultiObjective, Tunable
+from mgp_logic.problems.protocols import CountsCalls, MultiObjective, Noisy, Tunable
 from mgp_logic.terms.term import Term
 
 
@@ -58,7 +58,8 @@ class BaseState(PopulationState):
         self.problem = front.problem
         self.front = front
         self.evaluator = front.evaluator
-        self.black_box = self.evaluator if isinstance(self.evaluator, BlackBox) else None
+        self.counts_calls = isinstance(self.evaluator, CountsCalls) and self.evaluator.counts_calls
+        self._noisy = self.evaluator if isinstance(self.evaluator, Noisy) else None
         self._multi_objective = self.evaluator if isinstance(self.evaluator, MultiObjective) else None
         self.output = front.output
         self.domain = front.problem.domain
@@ -133,7 +134,7 @@ class BaseState(PopulationState):
         while done < len(members):
             if done:
                 self.check_in()
-            if self.black_box:
+            if self.counts_calls:
                 batch = self._score_counted(members[done : done + evaluator.batch])
             else:
                 batch = self._score_and_count(members[done : done + min(evaluator.batch, calls.left)])
@@ -194,6 +195,10 @@ class BaseState(PopulationState):
             self._begin_detour()
         else:
             self._take_turns(generation)
+
+    @property
+    def is_noisy(self) -> bool:
+        return self._noisy is not None and self._noisy.is_noisy
 
     def objectives(self, members: Members) -> FloatTable | None:
         if self._multi_objective is None:

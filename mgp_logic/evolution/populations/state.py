@@ -16,7 +16,6 @@ from mgp_logic.languages.language import Language
 from mgp_logic.languages.sampling import populate
 from mgp_logic.operators.vocabulary import Target
 from mgp_logic.problems.problem import MEMBER, Arrays, Evaluator, Members
-from mgp_logic.problems.protocols import BlackBox
 from mgp_logic.registry import Domain
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
@@ -35,7 +34,7 @@ class PopulationState:
     """One evolving population. `members` is a record array, replaced by a new one at each admission."""
 
     evaluator: Evaluator | None = None
-    black_box: BlackBox | None = None
+    counts_calls = False
     domain: Domain | None = None
     output = 0
 

@@ -43,10 +43,33 @@ def configure(graph: Graph, settings: Mapping[str, Any]) -> Graph:
             nodes, path = _addressed(graph, owner, path)
             for node in nodes:
                 changes[node] |= _changed(node, changes[node], path, value)
-    return with_nodes(graph, {node: with_changes(node, each) for node, each in changes.items()})
+    return with_nodes(graph, {node: _with_changes(node, each) for node, each in changes.items()})
 
 
-def with_changes(node: Any, changes: dict[str, Any]) -> Any:
+def changed_by_table(node: Node, table: Mapping[str, Any]) -> Node:
+    """The node with the changes in a table of a set-up file."""
+    changed: Node = _with_changes(node, _merged(node, table))
+    return changed
+
+
+def _merged(owner: Settings, table: Mapping[str, Any]) -> dict[str, Any]:
+    """A table within it changes only what it names, unless it names another strategy. TOML's false is None."""
+    changes = dict(table)
+    for key, value in table.items():
+        current = getattr(owner, key, None)
+        if value is False and not isinstance(current, bool):
+            changes[key] = None
+        elif isinstance(value, Mapping) and key in ("tuning", "shares"):
+            changes[key] = {**(current or {}), **value}
+        elif isinstance(value, Mapping) and isinstance(current, Settings):
+            inner = dict(value)
+            name = getattr(current, "name", None)
+            if inner.pop("name", name) == name:
+                changes[key] = current.replace(**_merged(current, inner))
+    return changes
+
+
+def _with_changes(node: Any, changes: dict[str, Any]) -> Any:
     """Evolving operators that get a new language keep those of their seeds that it has.
 
     A setting that is changed holds for a population's fallback too.

@@ -13,7 +13,7 @@ import networkx as nx
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.setups.budget import Budget
 from mgp_logic.evolution.setups.checks import check_graph
-from mgp_logic.evolution.setups.configure import with_changes
+from mgp_logic.evolution.setups.configure import changed_by_table
 from mgp_logic.evolution.setups.graph import (
     Graph,
     budget_of,
@@ -55,8 +55,17 @@ def load_setup(source: AnyPath, kind: str | Problem = "") -> Graph:
     Raises:
         InputError: If there is no such set-up, or the file is not a valid one.
     """
-    graph = _read(_path_of(source, kind), kind, ())
-    if not kind and str(source).lower() == "default":
+    return _load_afresh(source, kind, ())
+
+
+def _load_afresh(source: AnyPath, kind: str | Problem, extending: tuple[Path, ...]) -> Graph:
+    path = _path_of(source, kind)
+    is_default = str(source).lower() == "default"
+    if is_default and path.resolve() in extending:
+        # The set-up that a problem chose as its default may extend its domain's.
+        path = _locate(source, _domain_of(kind))
+    graph = _read(path, kind, extending)
+    if is_default and not kind:
         graph.graph[_ASSUMED_KIND] = default_domain().kind
     return graph
 
@@ -65,7 +74,7 @@ def _path_of(source: AnyPath, kind: str | Problem) -> Path:
     domain = _domain_of(kind)
     if str(source).lower() == "default":
         owner = kind if isinstance(kind, Problem) or not kind else problem_class(domain.kind)
-        if isinstance(owner, ChoosesSetup):
+        if isinstance(owner, ChoosesSetup) and isinstance(owner.default_setup, str):
             source = owner.default_setup
     return _locate(source, domain)
 
@@ -94,8 +103,7 @@ def _read(path: Path, kind: str | Problem, extending: tuple[Path, ...]) -> Graph
         if "extends" in data:
             if not isinstance(data["extends"], str):
                 raise InputError(f"extends is one set-up's name or file, not {data['extends']!r}")
-            other = _path_of(beside(path.parent, data["extends"]), kind)
-            extended = _read(other, kind, (*extending, path.resolve()))
+            extended = _load_afresh(beside(path.parent, data["extends"]), kind, (*extending, path.resolve()))
         graph = setup_from_data(data, path.parent, extended)
     except InputError as error:
         raise InputError(str(error), path) from None
@@ -145,8 +153,8 @@ def setup_for(problem: Problem, setup: "AnyPath | Graph | None", takes_grammar: 
         check_graph(setup)
         if setup.graph.get(_ASSUMED_KIND, problem.domain.kind) != problem.domain.kind:
             raise InputError(
-                f"this is the default for another kind of problem than {problem.name}; "
-                "start from mgp.load_setup('default', problem)"
+                f"this set-up comes from the default for another kind of problem than {problem.name}; "
+                "name the problem when you load it, as in mgp.load_setup('default', problem)"
             )
         return setup
     if not isinstance(setup, str | PathLike | None):
@@ -229,7 +237,8 @@ def setup_from_data(data: Mapping[str, Any], folder: Path = Path(), extended: "G
         graph = nx.DiGraph(budget=Budget(**budget))
     else:
         inherited = {node.name: node for node in extended}
-        graph = nx.DiGraph(budget=budget_of(extended).overridden(**budget))
+        graph = nx.DiGraph()
+        graph.graph.update(extended.graph, budget=budget_of(extended).overridden(**budget))
     graph.add_nodes_from(_nodes_from_data(data, folder, inherited))
     nodes = inherited | {node.name: node for node in graph}
     edges = data.get("edges", [])
@@ -239,6 +248,9 @@ def setup_from_data(data: Mapping[str, Any], folder: Path = Path(), extended: "G
         edges = [edges]
     for given in edges:
         _add_edge(graph, nodes, _table(given, "[[edges]]"))
+    for node in nx.isolates(graph):
+        if inherited and node.name not in inherited and "edges" not in data:
+            raise InputError(f"{unknown('population', node.name, inherited)} A new one needs `edges`.")
     check_graph(graph)
     return graph
 
@@ -251,7 +263,7 @@ def _nodes_from_data(data: Mapping[str, Any], folder: Path, inherited: Mapping[s
                 settings[key] = beside(folder, settings[key])
             with reading_data():
                 if isinstance(inherited.get(name), kind):
-                    node = with_changes(inherited[name], settings | {"name": name})
+                    node = changed_by_table(inherited[name], settings | {"name": name})
                 else:
                     node = kind(**settings | {"name": name})
             # A file that states no version may be of any age.

@@ -18,7 +18,7 @@ from mgp_logic.files import AnyPath
 from mgp_logic.operators.outcomes import CHANGED, INVALID, OUTCOMES
 from mgp_logic.own_code import is_shipped
 from mgp_logic.problems.problem import Arrays, Calls, Problem
-from mgp_logic.problems.protocols import ReplacesSymbols
+from mgp_logic.problems.protocols import KeepsScores, ReplacesSymbols
 from mgp_logic.terms.term import Symbol
 
 
@@ -71,13 +71,11 @@ def _score_again(run: Run) -> None:
     """Code from outside this package may have changed since the run was saved, so its scores are not trusted."""
     calls = run.parts.calls
     bases = run.bases
-    foreign = [base for base in bases if base.black_box or not is_shipped(type(base.problem).__module__)]
+    foreign = [base for base in bases if base.counts_calls or not is_shipped(type(base.problem).__module__)]
     # No time limit applies meanwhile.
     calls_to_catch_up = run.calls_to_catch_up
     run.calls_to_catch_up = Calls.limit
-    changed = run.score_again(
-        [base for base in foreign if not (base.black_box and base.black_box.keeps_scores)]
-    )
+    changed = run.score_again([base for base in foreign if not _keeps_scores(base.evaluator)])
     run.calls_to_catch_up = calls_to_catch_up
     if changed:
         for base in changed:
@@ -87,6 +85,10 @@ def _score_again(run: Run) -> None:
         run.cpu_to_solution = None
         run.review()
         calls.to_solution = calls.count if run.solved else None
+
+
+def _keeps_scores(evaluator: object) -> bool:
+    return isinstance(evaluator, KeepsScores) and evaluator.keeps_scores
 
 
 def _upgrade(run: Run, data: dict[str, Any], groups: dict[str, Arrays]) -> None:

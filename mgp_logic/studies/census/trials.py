@@ -13,6 +13,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.members import members_of
 from mgp_logic.evolution.settings import Settings
+from mgp_logic.evolution.setups.files import STUDIES_FILE
 from mgp_logic.evolution.setups.nodes import FixedOperators, Operators, Population
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
@@ -119,7 +120,12 @@ def check_operators(language: Language) -> None:
 
 
 def settings_for(problem: Problem, **given: Any) -> CensusSettings:
-    return CensusSettings(**defaults_of(problem.domain).census | given)
+    defaults = defaults_of(problem.domain).census
+    try:
+        CensusSettings(**defaults)
+    except InputError as error:
+        raise InputError(str(error), f"{STUDIES_FILE} of the domain {problem.domain.kind}") from None
+    return CensusSettings(**defaults | given)
 
 
 def started_run(

@@ -7,9 +7,9 @@ import msgspec
 
 from mgp_logic.evolution.settings import Count, Positive, Settings, Share
 from mgp_logic.evolution.setups.budget import Seconds
+from mgp_logic.studies.defaults import Cost
 
 Goal = Literal["size", "speed"]
-Cost = Literal["fitness_calls", "evaluations", "offspring", "cpu_seconds"]
 DEFAULT_GENERATIONS = 15
 Factor = Annotated[float, msgspec.Meta(ge=1, le=1000)]
 Part = Annotated[float, msgspec.Meta(gt=0, lt=1)]

@@ -165,16 +165,16 @@ def _search_from_data(data: dict[str, Any], problems: Sequence[Problem]) -> Sear
 
     solutions = by_problem(data["solutions"])
     return SearchState(
-        data["generation"],
-        data["improved_at"],
-        [each and Portfolio.from_data(each) for each in data["leaders"]],
-        [Instance(**each) for each in data["yardsticks"]],
-        data["passes"],
-        solutions,
-        by_problem(data["best_trees"]),
-        [each for listed in by_problem(data["withheld"]).values() for each in listed],
-        {problem: number for problem, number in data["solved_in"] if problem in solutions},
-        {Term.from_rows(rows): set(each) for rows, each in data["led_to"]},
+        generation=data["generation"],
+        improved_at=data["improved_at"],
+        leaders=[each and Portfolio.from_data(each) for each in data["leaders"]],
+        instances=[Instance(**each) for each in data["yardsticks"]],
+        passes=data["passes"],
+        solutions=solutions,
+        best_trees=by_problem(data["best_trees"]),
+        withheld=[each for listed in by_problem(data["withheld"]).values() for each in listed],
+        solved_in={problem: number for problem, number in data["solved_in"] if problem in solutions},
+        led_to={Term.from_rows(rows): set(each) for rows, each in data["led_to"]},
     )
 
 

@@ -19,13 +19,13 @@ from mgp_logic.evolution.storage.checkpoints import FailedWrites
 from mgp_logic.files import AnyPath, check_output, holding, remove, write_whole
 from mgp_logic.languages.language import Language
 from mgp_logic.logic.rules import Rules
-from mgp_logic.studies.defaults import defaults_of
+from mgp_logic.studies.defaults import Cost, defaults_of
 from mgp_logic.studies.experiment.fingerprint import problem_has_code
 from mgp_logic.studies.training.breeding import Breeder
 from mgp_logic.studies.training.conclusion import Conclusion
 from mgp_logic.studies.training.given import GivenSolutions, read_solutions
 from mgp_logic.studies.training.method import DEFAULT, load_method
-from mgp_logic.studies.training.plan import Cost, Goal, TrainingPlan
+from mgp_logic.studies.training.plan import Goal, TrainingPlan
 from mgp_logic.studies.training.problem_set import (
     LoadOptions,
     ProblemSet,
