@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 import mgp_logic as mgp
 from mgp_logic import Term
 from mgp_logic.evolution.explanation import lineage
+from mgp_logic.evolution.loop import replay
 from tests.command import REPOSITORY, mgp_here
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -125,13 +126,19 @@ def test_neither_resuming_nor_reclaiming_changes_the_explanation(setup, tmp_path
         assert ax.collections[0].get_paths()[0].vertices == pytest.approx(shares)
 
 
-def test_a_pickled_result_is_explained():
-    result = mgp.evolve("parity:6", "gp", seed=1, population=80, fitness_calls=777)
-    copy = pickle.loads(pickle.dumps(result))
-    pd.testing.assert_frame_equal(assert_adds_up(copy).ancestry, result.explain().ancestry)
+@pytest.mark.parametrize("budget", [{"generations": 12}, {"fitness_calls": 777}, {"cpu_limit": 0.005}])
+def test_a_fast_run_is_explained_by_making_it_again(budget, monkeypatch):
+    monkeypatch.setattr(replay, "FAST_TREE", 1)
+    options = {"seed": 1, "population": 80}
+    fast = pickle.loads(pickle.dumps(mgp.evolve("parity:6", "gp", **options, **budget)))
+    budget = {"generations": fast.generations} if "cpu_limit" in budget else budget
+    recorded = mgp.evolve("parity:6", "gp", callback=lambda run: None, **options, **budget)
+    assert callable(fast.provenance.source) or fast.generations < 2
+    pd.testing.assert_frame_equal(assert_adds_up(fast).ancestry, recorded.explain().ancestry)
 
 
-def test_explaining_never_calls_the_users_fitness():
+def test_explaining_never_calls_the_users_fitness(monkeypatch):
+    monkeypatch.setattr(replay, "FAST_TREE", 1)
     calls = []
     problem = mgp.CustomProblem("boolean", lambda tree: calls.append(1) or -tree.size, inputs=["a"])
     result = mgp.evolve(problem, "gp", seed=1, population=30, generations=5)

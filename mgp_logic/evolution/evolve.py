@@ -1,5 +1,6 @@
 """The two ways in: `evolve` starts a run, and `resume` continues one."""
 
+import functools
 import inspect
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -10,6 +11,7 @@ import networkx as nx
 
 from mgp_logic.errors import FitnessError, InputError, unknown
 from mgp_logic.evolution.loop.finish import Callback, finish
+from mgp_logic.evolution.loop.replay import defer_ancestry_if_fast
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.budget import Budget
@@ -108,7 +110,7 @@ def evolve(
     )
     run = Run(graph, seed, jobs)
     if out is None:
-        return finish(run, _listed(callback), progress)
+        return finish(run, [callback or functools.partial(defer_ancestry_if_fast, finish)], progress)
     with holding(out) as folder:
         checkpoints = Checkpoints(folder)
         checkpoints.start(run)
@@ -161,15 +163,14 @@ def _with_functions(problem: "Problem | AnyPath | Graph", functions: Sequence[st
     return with_functions(problem, functions)
 
 
-def _listed(callback: Callback | None) -> list[Callback]:
-    return [callback] if callback else []
-
-
 def _finish_saving(
     run: Run, checkpoints: Checkpoints, callback: Callback | None, progress: bool | None
 ) -> Result:
+    callbacks: list[Callback] = [checkpoints]
+    if callback:
+        callbacks.append(callback)
     try:
-        result = finish(run, [checkpoints, *_listed(callback)], progress)
+        result = finish(run, callbacks, progress)
     except FitnessError as error:
         checkpoints.end(run, error.result)
         raise

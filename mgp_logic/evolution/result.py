@@ -217,6 +217,8 @@ class Result:
     def explain(self, output: str | None = None) -> Explanation:
         """How the best trees came about: their ancestors, and what each operator contributed.
 
+        A very fast run that was not saved records no ancestors. It is made again from its seed, once.
+
         Args:
             output: The output to explain. By default, all of them.
 
@@ -226,7 +228,7 @@ class Result:
         if output is not None and output not in self.problems:
             raise InputError(unknown("output", output, self.problems))
         problems = {name: problem for name, problem in self.problems.items() if output in (None, name)}
-        pedigrees = self.provenance.pedigrees
+        pedigrees = self.provenance.recording.pedigrees
         formatters = self.provenance.formatters
         lines = [
             line_of(name, self.answers[name], pedigrees[name], formatters, problem.fitness_sign)
@@ -240,7 +242,7 @@ class Result:
         from mgp_logic.evolution.explanation.charts import fitness_chart, shares_chart
         from mgp_logic.presentation.pages import render
 
-        explained = [name for name in self.answers if name in self.provenance.pedigrees]
+        explained = [name for name in self.answers if name in self.provenance.recording.pedigrees]
         view = view_of(self)
         page = render(
             __package__,

@@ -20,6 +20,9 @@ class Unrecorded:
     def roots(self, store):
         return []
 
+    def defer(self, replay):
+        pass
+
     def provenance(self):
         return None
 

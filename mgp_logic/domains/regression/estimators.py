@@ -231,8 +231,10 @@ def _without_rows(result: Result) -> Result:
     (name,) = result.answers
     problem = result.problems[name]
     assert isinstance(problem, Regression)
+    # A very fast run would keep its problem, in order to record its ancestry later.
+    provenance = dataclasses.replace(result.provenance, source=result.provenance.recording)
     bare = problem.without_rows(each.term for each in result.answers[name].front)
-    return dataclasses.replace(result, problems={name: bare})
+    return dataclasses.replace(result, problems={name: bare}, provenance=provenance)
 
 
 def _required(y: Any) -> None:

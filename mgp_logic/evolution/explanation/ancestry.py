@@ -2,6 +2,8 @@
 
 import functools
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -77,13 +79,30 @@ class Pedigree(NamedTuple):
     operators: Forest
 
 
-class Provenance(NamedTuple):
-    """What a result keeps in order to explain itself."""
-
-    formatters: list[OperatorFormatter]  # for the operators of each edge
-    bases: dict[str, float]  # the sign of each base population's fitness
+class Recording(NamedTuple):
     pedigrees: dict[str, Pedigree]
     usage: Usage
+
+
+@dataclass
+class Provenance:
+    """What a result keeps in order to explain itself.
+
+    Attributes:
+        formatters: How to write the operators of each edge.
+        bases: The sign of each base population's fitness.
+        source: What was recorded, or a function that makes the run again to record it.
+    """
+
+    formatters: list[OperatorFormatter]
+    bases: dict[str, float]
+    source: Recording | Callable[[], Recording]
+
+    @property
+    def recording(self) -> Recording:
+        if callable(self.source):
+            self.source = self.source()
+        return self.source
 
 
 def _note(
@@ -106,6 +125,7 @@ class Ancestry:
     def __init__(self, parts: Assembly):
         self._parts = parts
         self._usage = Usage()
+        self._replay: Callable[[], Callable[[], Recording]] | None = None
         groups: dict[tuple[Problem, int], list[BaseState]] = defaultdict(list)
         for base in parts.bases:
             if base.front.answer_is_member:
@@ -152,9 +172,17 @@ class Ancestry:
         for edge in self._parts.edges:
             edge.note_births = None
 
+    def defer(self, replay: Callable[[], Callable[[], Recording]]) -> None:
+        """Stop recording. `replay()` gives the function that records the run so far by making it again."""
+        self.stop()
+        self._replay = replay
+
     def provenance(self) -> Provenance:
         formatters = list(map(OperatorFormatter.of, self._parts.edges))
         signs = {base.name: base.problem.fitness_sign for base in self._parts.bases}
+        return Provenance(formatters, signs, self._replay() if self._replay else self._recording())
+
+    def _recording(self) -> Recording:
         pedigrees = {}
         for front in self._parts.fronts:
             lineage = self._lineages.get((front.problem, front.output))
@@ -163,4 +191,4 @@ class Ancestry:
                 trees = Forest(front.store, np.concatenate((front.members["root"], steps["parent"])))
                 operators = Forest(self._parts.operator_store, steps["operator"])
                 pedigrees[front.name] = Pedigree(front.members.copy(), steps, trees, operators)
-        return Provenance(formatters, signs, pedigrees, self._usage.copy())
+        return Recording(pedigrees, self._usage.copy())

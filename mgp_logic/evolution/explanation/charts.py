@@ -77,7 +77,7 @@ def _limits(leading: Floats, every: Floats) -> tuple[float, float]:
 def shares_chart(log: History, provenance: Provenance, records: OperatorRecords, x: str) -> Chart:
     """The share of the children that each of the busiest operators made, among those that the run ended with."""
     spent = _spent(log, x)
-    uses = provenance.usage.table()
+    uses = provenance.recording.usage.table()
     uses = uses[uses["generation"] + 1 < len(spent)]
     places = records.places()
     makers = [
