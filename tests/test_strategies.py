@@ -1,4 +1,5 @@
 import collections
+import importlib
 import itertools
 from types import SimpleNamespace
 
@@ -140,3 +141,28 @@ def test_node_cost_makes_a_large_member_leave_before_a_slightly_worse_one(node_c
     child = np.zeros(1, MEMBER)
     stay, enter = mgp.Steady(node_cost=node_cost).admit(SimpleNamespace(members=members), child)
     assert (stay.tolist(), enter.tolist()) == (staying, [0])
+
+
+HALF_MADE = """
+import dataclasses, threading
+import mgp_logic as mgp
+
+class HalfMade(mgp.Selection):
+    name = "half-made"
+    size: int = 1
+
+read = []
+reader = threading.Thread(target=lambda: read.append(mgp.Selection.read({"name": "half-made", "size": 5})))
+reader.start()
+reader.join(0.2)
+dataclasses.dataclass(frozen=True)(HalfMade)
+"""
+
+
+def test_a_strategy_that_another_thread_is_importing_gets_its_settings(tmp_path, monkeypatch):
+    (tmp_path / "half_made.py").write_text(HALF_MADE)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(mgp.Selection, "_named", dict(mgp.Selection._named))
+    module = importlib.import_module("half_made")
+    module.reader.join()
+    assert module.read[0].size == 5

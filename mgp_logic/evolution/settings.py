@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import importlib
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, get_type_hints
 
@@ -137,7 +139,11 @@ class Strategy(Settings):
             _load_from_domains(name)
         if name not in cls._named:
             raise InputError(unknown(kind, name, cls._named))
-        strategy: Self = cls._named[name](**settings)
+        found = cls._named[name]
+        if found.__module__ in sys.modules:
+            # A class has its name before its fields, so this waits for any other thread that is importing it.
+            importlib.import_module(found.__module__)
+        strategy: Self = found(**settings)
         return strategy
 
     def to_data(self) -> dict[str, Any]:
