@@ -16,6 +16,8 @@ from .domains.proofs.by_goal import ByGoal as ByGoal
 from .domains.proofs.checking.matrices import Countermodel as Countermodel
 from .domains.proofs.checking.outcome import Outcome as Outcome
 from .domains.proofs.checking.proof import Proof as Proof
+from .domains.proofs.databases.results import ShortenedDatabase as ShortenedDatabase
+from .domains.proofs.databases.verifier import check_database as check_database
 from .domains.proofs.proving import prove as prove
 from .domains.proofs.proving import shorten as shorten
 from .domains.proofs.reading import proof_problem as proof_problem

@@ -85,16 +85,19 @@ def note_input(path: AnyPath) -> None:
         raise _clash(path)
 
 
-def read_text(path: AnyPath, max_megabytes: float, *, is_input: bool = True) -> str:
+def read_text(
+    path: AnyPath, max_megabytes: float, *, is_input: bool = True, keeps_line_ends: bool = False
+) -> str:
     """The file's UTF-8 text, without a byte-order mark and with `\\n` for every line end.
 
-    `is_input` is false for our own saved state, which is read in order to be written again.
+    `is_input` is false for our own saved state, which is read in order to be written again. `keeps_line_ends` is for
+    a file that is written back.
     """
     if is_input:
         note_input(path)
     limit = int(max_megabytes * 1_000_000)
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8-sig", newline="" if keeps_line_ends else None) as file:
             text = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot read it ({error.strerror}); check the path", path) from None

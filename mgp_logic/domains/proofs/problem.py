@@ -37,7 +37,7 @@ class ProofProblem(Problem, FormatsOperators, HasHelpers, ReplacesSymbols):
     @cached_property
     def language(self) -> Language:  # type: ignore[override]
         # Every system has three axioms' leaves, so that one grammar of operators serves them all.
-        undrawn = [f"ax{number}" for number in range(len(self.theory.axioms) + 1, 4)]
+        undrawn = [f"ax{number}" for number in (*self.theory.avoided, *range(len(self.theory.axioms) + 1, 4))]
         undrawn += [f"assumed{number + 1}" for number in range(MAX_ASSUMPTIONS)] + self.agenda.leaves
         language = Language.load("proof").with_inputs(
             [*self.theory.starts, *rule_leaves(self.theory), *undrawn]

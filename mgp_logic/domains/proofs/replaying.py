@@ -41,9 +41,11 @@ def check_proof(notation: str, goal: Any = None, *, axioms: Any = None, premises
 
 
 def check_proofs(proofs: Any, goal: Any = None, *, axioms: Any = None, premises: Any = None) -> list[Proof]:
-    """Replay every proof of a file, in any format that `shorten` reads. With a `goal`, each must also prove that.
+    """Replay every proof of a file, in any format that `shorten` reads but a database, which `check_database` takes.
+
+    With a `goal`, each must also prove that.
 
     Raises:
         InputError: If any proof is wrong. The message names each such, and says where it fails.
     """
-    return read_proofs(proofs, axioms, premises, goal)[1]
+    return list(read_proofs(proofs, axioms, premises, goal)[1].given)

@@ -97,7 +97,7 @@ def usual_matrix(connectives: Sequence[Symbol]) -> Matrix:
 
 def laws_of(theory: Theory) -> list[tuple[Sequence[Term], Term]]:
     """What a matrix must respect, as premises and a conclusion: the axioms, and then the rules."""
-    axioms: list[tuple[Sequence[Term], Term]] = [((), axiom.core) for axiom in theory.axioms]
+    axioms: list[tuple[Sequence[Term], Term]] = [((), axiom.core) for axiom in theory.usable_axioms]
     return axioms + [(rule.premises, rule.conclusion) for rule in theory.inferences]
 
 

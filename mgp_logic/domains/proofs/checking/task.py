@@ -1,7 +1,7 @@
 """What is asked of a search: goals in a logic, and what counts as an answer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from mgp_logic.domains.proofs.checking.proof import Proof
@@ -43,6 +43,10 @@ class ProofTask:
         minimise: What makes one proof shorter than another.
         listing: The text of the file that the given proofs came from, so that it can be written back.
         conjecture: For a TPTP problem, how its goals combine. Otherwise all of them are wanted.
+        hints: Lemmas that a proof is expected to pass through.
+        is_rule: Whether the goal and its premises were given as a rule to derive.
+        is_for_answer: Whether only the proofs matter, and not how evolution fares. Then a tautology's proof may be
+            constructed, and first proofs are shortened for a moment before they count.
     """
 
     goals: Sequence[Statement]
@@ -51,6 +55,9 @@ class ProofTask:
     minimise: Measure = "steps"
     listing: str | None = field(default=None, repr=False)
     conjecture: Conjecture | None = None
+    hints: Sequence[Statement] = ()
+    is_rule: bool = False
+    is_for_answer: bool = False
 
     @property
     def alternatives(self) -> Sequence[Sequence[int]]:
@@ -80,27 +87,34 @@ class ProofTask:
             "goals": written(self.goals),
             "axioms": written(theory.axioms),
             "premises": written(theory.premises),
-            "version": 2,
+            "version": 3,
             "rules": rules,
             "definitions": [[head.to_rows(), body.to_rows()] for head, body in theory.definitions],
             "given": [proof.term.to_rows() for proof in self.given],
             "minimise": self.minimise,
             "listing": self.listing,
             "conjecture": self.conjecture and [self.conjecture.alternatives, self.conjecture.is_stated],
+            "hints": written(self.hints),
+            "avoided": list(theory.avoided),
+            "is_rule": self.is_rule,
+            "is_for_answer": self.is_for_answer,
         }
 
     @staticmethod
     def from_data(data: Mapping[str, Any]) -> "ProofTask":
-        """Data without a version is of version 1, in which every logic had the standard rule and definitions."""
+        """Data without a version is of version 1, in which every logic had the standard rule and definitions.
+
+        Version 3 added the hints, the avoided axioms and the two flags.
+        """
         rules = [MODUS_PONENS]
         definitions = standard_theory().definitions
         if "version" in data:
             terms = ((name, [Term.from_rows(rows) for rows in parts]) for name, parts in data["rules"])
             rules = [Inference(name, tuple(parts[:-1]), parts[-1]) for name, parts in terms]
             definitions = tuple(Definition(*map(Term.from_rows, pair)) for pair in data["definitions"])
-        goals, axioms, premises = (
-            tuple(expanded(name, Term.from_rows(rows), definitions) for name, rows in data[key])
-            for key in ("goals", "axioms", "premises")
+        goals, axioms, premises, hints = (
+            tuple(expanded(name, Term.from_rows(rows), definitions) for name, rows in data.get(key, ()))
+            for key in ("goals", "axioms", "premises", "hints")
         )
         theory = Theory(axioms, premises, (), tuple(rules), definitions)
         if "version" not in data:
@@ -110,4 +124,14 @@ class ProofTask:
             for rows, goal in zip(data["given"], goals, strict=False)
         ]
         conjecture = data["conjecture"] and Conjecture(*data["conjecture"])
-        return ProofTask(goals, theory, given, data["minimise"], data["listing"], conjecture)
+        return ProofTask(
+            goals,
+            replace(theory, avoided=tuple(data.get("avoided", ()))),
+            given,
+            data["minimise"],
+            data["listing"],
+            conjecture,
+            hints,
+            data.get("is_rule", False),
+            data.get("is_for_answer", False),
+        )

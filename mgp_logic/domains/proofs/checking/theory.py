@@ -14,7 +14,7 @@ from mgp_logic.domains.proofs.checking.syntax import (
     show,
     substitute,
 )
-from mgp_logic.errors import InputError
+from mgp_logic.errors import InputError, unknown
 from mgp_logic.logic.formulas import parse_formula
 from mgp_logic.logic.rules import Inference
 from mgp_logic.terms.term import Symbol, Term
@@ -73,20 +73,41 @@ MODUS_PONENS = detachment_on("implies")
 
 @dataclass(frozen=True)
 class Theory:
-    """An assumption is an inference rule that was not derived, as an implication from its premises."""
+    """An assumption is an inference rule that was not derived, as an implication from its premises.
+
+    `avoided` has the numbers of axioms that are no part of the logic. They stay listed, so the others keep theirs.
+    """
 
     axioms: Sequence[Statement] = ()
     premises: Sequence[Statement] = ()
     assumptions: Sequence[Statement] = ()
     inferences: Sequence[Inference] = (MODUS_PONENS,)
     definitions: Sequence[Definition] = ()
+    avoided: Sequence[int] = ()
+
+    @cached_property
+    def usable_axioms(self) -> list[Statement]:
+        return [axiom for number, axiom in enumerate(self.axioms, 1) if number not in self.avoided]
+
+    def without(self, axioms: Sequence[str]) -> "Theory":
+        """The logic without the axioms of these names or numbers."""
+        numbers = {str(number): number for number in range(1, len(self.axioms) + 1)}
+        numbers |= {axiom.name: number for number, axiom in enumerate(self.axioms, 1)}
+        for name in axioms:
+            if name not in numbers:
+                raise InputError(unknown("axiom", name, numbers))
+        theory = replace(self, avoided=tuple(sorted({numbers[name] for name in axioms})))
+        if not theory.usable_axioms:
+            raise InputError("every axiom is to be avoided; leave at least one")
+        return theory
 
     @cached_property
     def starts(self) -> dict[str, Start]:
         """The leaves `ax1`, `premise1`, `assumed1` and so on."""
         starts = {}
         for number, axiom in enumerate(self.axioms, 1):
-            starts[f"ax{number}"] = Start("axiom", axiom, str(number) if number < 10 else f"[{number}]")
+            if number not in self.avoided:
+                starts[f"ax{number}"] = Start("axiom", axiom, str(number) if number < 10 else f"[{number}]")
         for number, premise in enumerate(self.premises, 1):
             starts[f"premise{number}"] = Start("premise", premise, f"[P{number}]")
         for number, rule in enumerate(self.assumptions, 1):

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.syntax import atom, connectives_of, is_constant, leaves_of, substitute
 from mgp_logic.domains.proofs.checking.task import ProofTask
 from mgp_logic.domains.proofs.checking.theory import (
@@ -24,6 +23,7 @@ from mgp_logic.domains.proofs.checking.theory import (
     with_definition,
 )
 from mgp_logic.domains.proofs.checking.triviality import find_witness, refuse_if_trivial
+from mgp_logic.domains.proofs.formats.metamath import is_database
 from mgp_logic.domains.proofs.formats.listings import Listing, PlainList, with_usual_definitions
 from mgp_logic.domains.proofs.formats.notation import Line, parse_line
 from mgp_logic.domains.proofs.formats.pmproofs import Principia, is_pmproofs
@@ -39,11 +39,12 @@ from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Symbol, Term
 
 MAX_MEGABYTES = 1
-MAX_STATEMENTS = {"goal": 2000, "axiom": 200, "premise": 500}
+MAX_STATEMENTS = {"goal": 2000, "axiom": 200, "premise": 500, "hint": 500}
 _MAX_CHARACTERS = 30 * MAX_SYMBOLS
 # What no formula holds outside quotes: a full stop before a letter, or a slash that is not part of /\ or \/.
 _LOOKS_LIKE_PATH = re.compile(r'^[^"()>]*(\.(?!\d)|(?<!\\)/(?!\\))[^"()>]*$')
 _LINE = re.compile(r'(?:(?P<name>[^:"#%]*):(?!=))?(?P<formula>(?:"(?:[^"\\]|\\.)*+"|[^#%])*+)')
+Names = str | int | Iterable[str | int]
 Entry = tuple[str, Any, int | None]
 _Parsed = tuple[str, Line, int | None]
 
@@ -64,17 +65,31 @@ class _Source(NamedTuple):
         return [text for text in texts if len(text) <= _MAX_CHARACTERS]
 
 
-def read_task(goals: Any, axioms: Any = None, premises: Any = None) -> ProofTask:
+def read_task(
+    goals: Any, axioms: Any = None, premises: Any = None, hints: Any = None, avoid: Names = ()
+) -> ProofTask:
     source = _source(goals, "goal")
     if source.task:
         if axioms is not None or premises is not None:
             raise InputError("a TPTP problem brings its own axioms; leave out the axioms and premises", goals)
-        return source.task
-    return _task(source, axioms, premises)
+        task = _with_hints(source.task, _source(hints, "hint"))
+    else:
+        task = _task(source, axioms, premises, hints)
+    return replace(task, theory=task.theory.without(listed(avoid)))
 
 
-def read_proofs(source: Any, axioms: Any, premises: Any, goal: Any = None) -> tuple[Listing, list[Proof]]:
+def listed(names: Names) -> list[str]:
+    """Commas may separate several."""
+    if isinstance(names, str | int):
+        names = [names]
+    return [name.strip() for text in names for name in str(text).split(",")]
+
+
+def read_proofs(
+    source: Any, axioms: Any, premises: Any, goal: Any = None, *, hints: Any = None, avoid: Names = ()
+) -> tuple[Listing, ProofTask]:
     """A file of proofs, or one or more proofs as text, with each replayed. Any axioms replace its own logic."""
+    _refuse_database(source)
     if is_file(source):
         listing = listing_in(read_text(source, MAX_MEGABYTES), source)
     else:
@@ -87,10 +102,19 @@ def read_proofs(source: Any, axioms: Any, premises: Any, goal: Any = None) -> tu
     goals = _Source("goal")
     if goal is not None:
         goals = _source({"the goal": goal}, "goal")
-    task = _task(goals, axioms, premises, listing)
+    task = _task(goals, axioms, premises, hints, listing)
     proofs = listing.proofs(task.theory, *task.goals)
     refuse_if_trivial(find_witness(proofs), listing.file)
-    return listing, proofs
+    stated = [task.theory.statement(proof.goal.name, proof.goal.formula) for proof in proofs]
+    return listing, replace(task, goals=stated, theory=task.theory.without(listed(avoid)), given=proofs)
+
+
+def _refuse_database(source: Any) -> None:
+    if is_database(source):
+        raise InputError(
+            "only mgp shorten and mgp check read a Metamath database, or in Python shorten and check_database",
+            source,
+        )
 
 
 def read_theory(axioms: Any, premises: Any) -> Theory:
@@ -107,8 +131,13 @@ def listing_in(text: str, file: AnyPath | None) -> Listing:
 
 def _source(given: Any, kind: str) -> _Source:
     """One formula, several, a mapping from names to formulas, or a file."""
-    # No axiom is a lone atom, so a word is a file's name unless it is Polish notation.
-    names_axioms = kind == "axiom" and isinstance(given, str) and given.isidentifier() and given[0].islower()
+    if given is None and kind in ("premise", "hint"):
+        return _Source(kind)
+    _refuse_database(given)
+    # No axiom or hint is a lone atom, so a word is a file's name unless it is Polish notation.
+    names_axioms = (
+        kind in ("axiom", "hint") and isinstance(given, str) and given.isidentifier() and given[0].islower()
+    )
     file = given if names_axioms or is_file(given) else None
     entries: list[Entry]
     listing = None
@@ -152,7 +181,9 @@ def _at(file: AnyPath | None, line: int | None) -> Iterator[None]:
         raise InputError(str(error), file, line) from None
 
 
-def _task(goals: _Source, axioms: Any, premises: Any, proofs: Listing | None = None) -> ProofTask:
+def _task(
+    goals: _Source, axioms: Any, premises: Any, hints: Any = None, proofs: Listing | None = None
+) -> ProofTask:
     """Without axioms, the logic is that of the file of proofs, or else the standard one."""
     listing = proofs or goals.listing
     if axioms is not None:
@@ -165,21 +196,52 @@ def _task(goals: _Source, axioms: Any, premises: Any, proofs: Listing | None = N
     if stated.listing:
         axiom_words = Words(stated.listing.polish)
     logic = _logic(stated, axiom_words)
-    facts = _Source("premise")
-    if premises is not None:
-        facts = _source(premises, "premise")
+    facts = _source(premises, "premise")
+    lemmas = _source(hints, "hint")
     known = [*logic.signature, *(definition.head.symbol for definition in logic.definitions)]
-    words = Words(goals.texts + facts.texts, axiom_words, [connective.name for connective in known])
+    words = Words(
+        goals.texts + facts.texts + lemmas.texts, axiom_words, [connective.name for connective in known]
+    )
+    goal_lines, rule_premises = _as_formulas(_lines(goals, words), goals.file)
     fact_lines = _lines(facts, words)
-    goal_lines = _lines(goals, words)
+    hint_lines = _lines(lemmas, words)
     if stated.listing:
-        formulas = [formula for _, formula, _ in fact_lines + goal_lines if isinstance(formula, Term)]
+        lines = rule_premises + fact_lines + goal_lines + hint_lines
+        formulas = [formula for _, formula, _ in lines if isinstance(formula, Term)]
         defined = with_usual_definitions(logic, formulas)
         # A definition is of no use where the axioms say nothing of its body.
         if defined.signature == logic.signature:
             logic = defined
-    theory = replace(logic, premises=_statements(fact_lines, logic, facts.file, words))
-    return ProofTask(_statements(goal_lines, theory, goals.file, words), theory)
+    granted = _statements(rule_premises, logic, goals.file, words) + _statements(
+        fact_lines, logic, facts.file, words
+    )
+    theory = replace(logic, premises=granted)
+    return ProofTask(
+        _statements(goal_lines, theory, goals.file, words),
+        theory,
+        hints=_statements(hint_lines, theory, lemmas.file, words),
+        is_rule=bool(rule_premises),
+    )
+
+
+def _with_hints(task: ProofTask, hints: _Source) -> ProofTask:
+    words = Words(hints.texts)
+    return replace(task, hints=_statements(_lines(hints, words), task.theory, hints.file, words))
+
+
+def _as_formulas(goals: list[_Parsed], file: AnyPath | None) -> tuple[list[_Parsed], list[_Parsed]]:
+    """The goals and their premises. A rule is derivable if its conclusion follows from its premises."""
+    for name, rule, line in goals:
+        if isinstance(rule, Inference):
+            if len(goals) > 1:
+                raise InputError(
+                    f"{name} is a rule, whose premises must not serve other goals; ask for it alone",
+                    file,
+                    line,
+                )
+            premises = [(f"{number} of {name}", each, line) for number, each in enumerate(rule.premises, 1)]
+            return [(name, rule.conclusion, line)], list(premises)
+    return goals, []
 
 
 def _lines(source: _Source, words: Words) -> list[_Parsed]:
@@ -193,7 +255,8 @@ def _lines(source: _Source, words: Words) -> list[_Parsed]:
             formula = formula.formula
         with _at(source.file, line):
             for stated in _parsed(formula, source.kind, words):
-                if source.kind != "axiom" and not isinstance(stated, Term):
+                is_asked_rule = source.kind == "goal" and isinstance(stated, Inference)
+                if source.kind != "axiom" and not (isinstance(stated, Term) or is_asked_rule):
                     raise InputError(
                         f"a {source.kind} is a formula; put rules and definitions among the axioms"
                     )

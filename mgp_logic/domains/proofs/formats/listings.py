@@ -44,6 +44,14 @@ class ListedProof(NamedTuple):
     line: int
 
 
+class Fault(NamedTuple):
+    """Why the proof of this name is wrong."""
+
+    name: str
+    line: int
+    reason: str
+
+
 class Listing(ABC):
     """A file of proofs.
 
@@ -93,7 +101,7 @@ class Listing(ABC):
         """Every entry, replayed, and held to `goal` if there is one. `InvalidProof` names all that fail."""
         proofs = []
         lemmas = self._axiom_leaves()
-        faults: dict[str, str] = {}
+        faults: dict[str, Fault] = {}
         for entry in self.entries:
             try:
                 for reference in REFERENCE.findall(entry.notation):
@@ -104,23 +112,27 @@ class Listing(ABC):
                 if REFERENCE.fullmatch(entry.name):
                     lemmas[entry.name] = proofs[-1].term
             except InputError as error:
-                faults[entry.name] = f"{entry.name[:80]}: {error}"[:_EXPLANATION_LENGTH]
+                faults[entry.name] = Fault(entry.name, entry.line, str(error))
         if faults:
-            raise self._refusal(faults)
+            raise refusal(list(faults.values()), len(self.entries), self.file)
         return proofs
 
-    def _refusal(self, faults: dict[str, str]) -> InvalidProof:
-        wrong = [entry for entry in self.entries if entry.name in faults]
-        if len(wrong) == 1:
-            return InvalidProof(faults[wrong[0].name], self.file, wrong[0].line)
-        lines = [f"{len(wrong):,} of {len(self.entries):,} proofs are wrong:"]
-        lines += [f"line {entry.line}: {faults[entry.name]}" for entry in wrong[:_MOST_EXPLAINED]]
-        others = ", ".join(entry.name for entry in wrong[_MOST_EXPLAINED:])
-        if len(others) > _NAMES_LENGTH:
-            others = others[:_NAMES_LENGTH].rpartition(", ")[0] + ", ..."
-        if others:
-            lines.append(f"and also {others}")
-        return InvalidProof("\n  ".join(lines), self.file)
+
+def refusal(faults: Sequence[Fault], proofs: int, file: AnyPath | None) -> InvalidProof:
+    """The error for a file of so many proofs, of which these are wrong."""
+    explained = [
+        f"{name[:80]}: {reason}"[:_EXPLANATION_LENGTH] for name, _, reason in faults[:_MOST_EXPLAINED]
+    ]
+    if len(faults) == 1:
+        return InvalidProof(explained[0], file, faults[0].line)
+    lines = [f"{len(faults):,} of {proofs:,} proofs are wrong:"]
+    lines += [f"line {fault.line}: {text}" for fault, text in zip(faults, explained, strict=False)]
+    others = ", ".join(fault.name for fault in faults[_MOST_EXPLAINED:])
+    if len(others) > _NAMES_LENGTH:
+        others = others[:_NAMES_LENGTH].rpartition(", ")[0] + ", ..."
+    if others:
+        lines.append(f"and also {others}")
+    return InvalidProof("\n  ".join(lines), file)
 
 
 def with_usual_definitions(theory: Theory, formulas: Iterable[Term]) -> Theory:

@@ -1,8 +1,10 @@
 """Proofs as one self-contained Metamath database: a lemma per distinct step, and a theorem per goal."""
 
+import os
 import re
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
 from mgp_logic.domains.proofs.checking.checker import (
     Schema,
@@ -18,6 +20,10 @@ from mgp_logic.domains.proofs.checking.theory import Theory
 from mgp_logic.terms.term import Symbol, Term
 
 _SIGNS = {("not", 1): "-.", ("implies", 2): "->", ("and", 2): "/\\", ("or", 2): "\\/", ("iff", 2): "<->"}
+
+
+def is_database(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".mm"
 
 
 def _comment(text: str) -> str:

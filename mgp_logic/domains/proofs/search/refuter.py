@@ -36,7 +36,7 @@ def _is_complete(agenda: Agenda) -> bool:
     standard = standard_theory()
     theory = agenda.theory
     has_connectives = set(agenda.connectives) == set(standard.signature)
-    has_axioms = {axiom.core for axiom in standard.axioms} <= {axiom.core for axiom in theory.axioms}
+    has_axioms = {axiom.core for axiom in standard.axioms} <= {axiom.core for axiom in theory.usable_axioms}
     return agenda.is_classical and has_connectives and has_axioms and MODUS_PONENS in theory.inferences
 
 

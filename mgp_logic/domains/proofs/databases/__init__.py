@@ -1,0 +1,1 @@
+"""Metamath databases: reading them, checking their proofs, and finding shorter ones."""
