@@ -169,7 +169,7 @@ class Search(Struct):
         for leaf, start in theory.starts.items():
             atoms = fixed if start.kind == "premise" else {}
             symbols.append(self.define(leaf, start.statement.core, atoms))
-        self.premise_symbols = np.array(symbols[len(theory.axioms) :], np.int32)
+        self.premise_symbols = np.array(symbols[len(theory.usable_axioms) :], np.int32)
         symbols += [self.define(leaf, rule, {}) for leaf, rule in rule_leaves(theory).items()]
         self.start_symbols = np.array(symbols, np.int32)
 
