@@ -134,7 +134,8 @@ def test_a_word_that_is_an_atom_elsewhere_is_not_polish():
         ("p", ["p -> p", "A & B := B | A", "A | B := A & B"], "in terms of itself"),
         ("p", ["p -> p", "A & B := C"], "only on its right"),
         ("p", ["p -> p", "A & A := A"], "cannot be defined"),
-        ("p |- p", None, "a goal is a formula"),
+        ("f(A) := A", None, "a goal is a formula"),
+        (["p |- p", "p -> p"], None, "ask for it alone"),
     ],
 )
 def test_what_a_logic_cannot_mean_is_refused(goal, axioms, message):

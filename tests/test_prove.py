@@ -352,7 +352,7 @@ def test_ctrl_c_returns_the_proofs_so_far():
 def test_the_command_proves_saves_resumes_and_exports(tmp_path):
     (tmp_path / "goals.txt").write_text("id: p -> p\ndn: ~~p -> p\nwrong: p -> q\n")
     first = mgp_json("prove", "goals.txt", "--seed", 1, "--generations", 0, "--out", "run", cwd=tmp_path)
-    assert first["goals"][1]["status"] == "not found"
+    assert first["goals"][1]["steps"] > 17
     (tmp_path / "goals.txt").unlink()
     goals = mgp_json("resume", "run", "--generations", 30, "--export", "all.mm", cwd=tmp_path)["goals"]
     assert [(goal["name"], goal["proved"], goal["steps"]) for goal in goals] == [

@@ -30,6 +30,15 @@ def test_a_search_saved_by_the_first_release_still_resumes(tmp_path):
     assert metamath_accepts(proofs.to_metamath(), tmp_path)
 
 
+def test_a_search_from_before_restarts_keeps_its_proofs_and_countermodels(tmp_path):
+    folder = sample("2-countermodel", tmp_path)
+    for proofs in resumed(folder), resumed(folder, generations=21):
+        assert [(outcome.status, outcome.steps) for outcome in proofs] == [
+            ("proved", 5),
+            ("unprovable", None),
+        ]
+
+
 def test_goals_keep_their_proofs_where_more_are_now_refuted(tmp_path):
     """The first release refuted only the first of the eight false goals, and searched for the others."""
     folder = sample("1-false-goals", tmp_path)

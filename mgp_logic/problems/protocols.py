@@ -55,6 +55,9 @@ class JudgesProgress(Protocol):
     def progress(self, output: int) -> tuple[bool, float]:
         """Whether the output is solved, and a number that changes while it improves."""
 
+    def is_polishing(self) -> bool:
+        """Whether the first solution needs a moment more, even where the search is to stop there."""
+
     def status(self) -> str:
         """Words for the progress bar, in place of the least error and its size."""
 

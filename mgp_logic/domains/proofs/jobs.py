@@ -75,7 +75,8 @@ class Job:
         theorems = lightest[~is_known][:THEOREMS_SENT]
         self._known = store.nodes["digest"][np.append(lightest[is_known], theorems)]
         # Equal steps may be different nodes, so each node finds its row by its digest.
-        lines = search.lines_of(np.append(theorems, search.best))
+        best = evaluator.restarts.shortest()
+        lines = search.lines_of(np.append(theorems, best))
         digests = store.nodes["digest"]
         order = np.argsort(store.nodes["depth"][lines], kind="stable")
         nodes = lines[order]
@@ -89,7 +90,7 @@ class Job:
             store.nodes["symbol"][nodes].astype(np.int32),
             rows_of(store.children[nodes]),
             rows_of(theorems),
-            rows_of(search.best),
+            rows_of(best),
             search.refuted.copy(),
             run.offspring - self._offspring,
             evaluator.detachments - self._detachments,
@@ -105,7 +106,9 @@ class Job:
         nodes = np.arange(store.count - 1, store.count + len(news.symbols), dtype=np.int32)
         nodes[0] = NONE
         store.extend(news.symbols, nodes[news.children], np.zeros(len(news.symbols)))
-        evaluator.promote(nodes[news.theorems])
+        # The others' theorems would lead a detour back to the proofs that it has set aside.
+        if not evaluator.restarts.is_on_detour:
+            evaluator.promote(nodes[news.theorems])
         search.evaluate(nodes[news.best[news.best != NONE]])
         for place in np.flatnonzero(news.best).tolist():
             evaluator.offer(place, nodes.item(news.best[place]))
@@ -122,7 +125,7 @@ def _search_of(run: Run) -> ProofSearch:
 
 
 def _proved(run: Run) -> int:
-    return int(np.count_nonzero(_search_of(run).search.best))
+    return int(np.count_nonzero(_search_of(run).fewest_steps()))
 
 
 class _Helper:

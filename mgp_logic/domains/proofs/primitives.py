@@ -7,7 +7,7 @@ from mgp_logic.compiled.kernel import callback
 from mgp_logic.compiled.random import draw_below
 from mgp_logic.domains.proofs.search.agenda import AIDS
 from mgp_logic.domains.proofs.search.evaluator import ProofSearch
-from mgp_logic.domains.proofs.search.fitting import step_back
+from mgp_logic.domains.proofs.search.fitting import can_prefix, prefixed, step_back
 from mgp_logic.domains.proofs.search.lemmas import draw_step
 from mgp_logic.domains.proofs.search.state import NO_GOAL, UNKNOWN, Search
 from mgp_logic.errors import InputError
@@ -29,6 +29,14 @@ def _aid(machine: MachineState, search: Search, from_end: int) -> int:
     proof = search.best[len(search.best) - from_end]
     give(machine, 0, proof, ROOT, 0)
     return FAILED if proof == NONE else 0
+
+
+@callback
+def _prefixed(machine: MachineState, search: Search, _argument: int) -> int:
+    if not can_prefix(search):
+        return FAILED
+    give(machine, 1, prefixed(search, focus_of(machine, 0)), ROOT, sources_of(machine, 0))
+    return 0
 
 
 @callback
@@ -104,6 +112,7 @@ def search_primitives() -> Iterator[Primitive]:
     yield _drawing("axiom", 0, "a random axiom, premise or rule", _axiom)
     yield _drawing("lemma", 0, "a random step of some goal's best proof", _lemma, len(AIDS))
     yield _drawing("ancestor", 1, "a random step on one branch of {0}", _ancestor)
+    yield _drawing("prefixed", 1, "{0} under a further hypothesis", _prefixed)
     yield _drawing("reopen", 1, "make a random step of its goal's best proof the gap", _reopen)
     yield _drawing("best_reduce", 0, "parent 1, reduced by the theorem that fits best", _fit, 0)
     yield _drawing("best_split", 0, "parent 1, split by the theorem that fits best", _fit, 1)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from mgp_logic.domains.proofs.checking.task import Measure
 from mgp_logic.domains.proofs.checking.triviality import refuse_if_trivial
-from mgp_logic.domains.proofs.formats.metamath import is_database
 from mgp_logic.domains.proofs.formats.goals import Names, listed, read_proofs, read_task
+from mgp_logic.domains.proofs.formats.metamath import is_database
 from mgp_logic.domains.proofs.problem import ProofProblem
 from mgp_logic.domains.proofs.reading import name_of
 from mgp_logic.domains.proofs.results import Proofs
@@ -113,6 +113,8 @@ def shorten(
         from mgp_logic.domains.proofs.databases.shortening import shorten_database
 
         options |= {"axioms": axioms, "premises": premises, "hints": hints, "setup": setup}
+        if minimise != "steps":
+            options["minimise"] = minimise
         return shorten_database(proofs, listed(theorems), listed(avoid), jobs, **options)
     if theorems:
         raise InputError("only the theorems of a Metamath database (.mm) can be named; leave out --theorem")

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from mgp_logic.domains.proofs.checking.outcome import Outcome
 from mgp_logic.domains.proofs.checking.proof import Proof
+from mgp_logic.domains.proofs.checking.syntax import show
 from mgp_logic.domains.proofs.checking.triviality import explain
 from mgp_logic.domains.proofs.formats.goals import listing_in
 from mgp_logic.domains.proofs.formats.metamath import to_metamath
 from mgp_logic.domains.proofs.problem import ProofProblem
-from mgp_logic.domains.proofs.search.findings import outcomes_of, read_outcomes
+from mgp_logic.domains.proofs.search.findings import outcomes_of, read_hints, read_outcomes
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.result import Result
 from mgp_logic.files import AnyPath, check_output, write_export
@@ -19,6 +20,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _RULES_SHOWN = 5
+_RULE_VERDICTS = {
+    "proved": "The rule is derivable.",
+    "false": "The rule is not derivable.",
+    "unprovable": "The rule is not derivable.",
+}
+_RULE_UNDECIDED = "The search did not settle whether the rule is derivable."
 
 
 class Proofs:
@@ -26,6 +33,7 @@ class Proofs:
 
     Attributes:
         goals: The outcomes.
+        hints: The same for the hints, which show how far the search came.
         run: The result of the search that found them.
         detachments: How often the search tried to apply a rule.
     """
@@ -43,6 +51,7 @@ class Proofs:
             self.goals, self._theory = read_outcomes(details, agenda)
         else:
             self.goals = outcomes_of(agenda, self._theory, {}, {})
+        self.hints = read_hints(details or {}, agenda, self._theory)
         self.detachments: int = details["detachments"] if details else 0
 
     def __len__(self) -> int:
@@ -138,17 +147,31 @@ class Proofs:
         if self.witness:
             blocks.append(self._warning())
         for outcome in self.goals:
-            blocks.append(f"{outcome.name}: {outcome.summary()}")
+            if outcome.given and outcome.proof is outcome.given and len(self.goals) > 1 and not derivations:
+                continue
+            blocks.append(self._headline(outcome))
             shown = outcome.proof or outcome.countermodel
             if derivations and shown:
                 blocks.append(f"{shown}\n")
+        for hint in self.hints:
+            blocks.append(f"Hint {hint.name}: {hint.summary(with_notation=False)}")
         return "\n".join(blocks).rstrip()
+
+    def _headline(self, outcome: Outcome) -> str:
+        headline = f"{outcome.name}: {outcome.summary()}"
+        if outcome.given and outcome.proof is not outcome.given:
+            return f"{headline}\n    {show(outcome.goal.formula)}"
+        if self._task.is_rule:
+            return f"{headline}\n{_RULE_VERDICTS.get(outcome.status, _RULE_UNDECIDED)}"
+        return headline
 
     def to_data(self) -> dict[str, Any]:
         """What `--json` prints."""
         data: dict[str, Any] = {"goals": [outcome.to_data() for outcome in self.goals], "solved": self.proved}
         if self.szs_status:
             data["szs_status"] = self.szs_status
+        if self.hints:
+            data["hints"] = [hint.to_data() for hint in self.hints]
         data["detachments"] = self.detachments
         of_run = self.run.to_data()
         for key in "generations", "offspring", "cpu_seconds", "stop_reason", "seed", "operators":
@@ -178,7 +201,9 @@ class ProofsView(Proofs):
 
     def __str__(self) -> str:
         run = self.run
-        lines = [f"{super().__str__()}\n"]
+        lines = []
+        if super().__str__():
+            lines.append(f"{super().__str__()}\n")
         rules: dict[str, str] = {}
         for record in run.operator_records:
             if record["score"] and "|-" in record.get("rule", ""):

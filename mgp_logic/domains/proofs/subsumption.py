@@ -49,8 +49,10 @@ class Subsumption(Admission):
     proof_ageing: Amount = 0.0
 
     def births(self, population: PopulationView) -> int:
-        proved = search_of(population, self.name).share_proved
-        share = self.seeking + (self.shortening - self.seeking) * proved
+        evaluator = search_of(population, self.name)
+        if evaluator.has_just_restarted:
+            return 0
+        share = self.seeking + (self.shortening - self.seeking) * evaluator.share_proved
         return math.ceil(share * min(self.children, self.growth * (population.changed_at + 1)))
 
     def inject(self, population: PopulationView, children: Members) -> Members:
@@ -76,6 +78,10 @@ class Subsumption(Admission):
     def admit(self, population: PopulationView, children: Members) -> tuple[Ints | slice, Ints | slice]:
         evaluator = search_of(population, self.name)
         count = len(population.members)
+        if evaluator.has_just_restarted:
+            return slice(0), np.argsort(-children["fitness"], kind="stable")[: population.spec.size].astype(
+                np.int32
+            )
         if population.output == SUBGOALS:
             choose = self._subgoals
         else:

@@ -32,6 +32,8 @@ class Tuning(Settings):
         spare_steps: Once its goal has a proof, a subgoal is this much lighter for each factor of e in the steps
             that it has to spare.
         least_spare: A subgoal with no more steps to spare than this is only looked up, and not pursued.
+        restart_after: A search that lacks a proof starts over after so many generations without gain. 0 is never.
+        detour_after: The same for a detour, once every goal has a proof.
     """
 
     idle_leaf: Weight = 3.0
@@ -48,3 +50,5 @@ class Tuning(Settings):
     subgoal_variable: Weight = 5.0
     spare_steps: Weight = 15.0
     least_spare: Weight = 20.0
+    restart_after: Weight = 60
+    detour_after: Weight = 15

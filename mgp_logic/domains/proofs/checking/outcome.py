@@ -89,10 +89,10 @@ class Outcome:
             data["countermodel"] = self.countermodel.to_data()
         return data
 
-    def summary(self) -> str:
+    def summary(self, with_notation: bool = True) -> str:
         proof = self.proof
         if proof:
-            if proof.steps <= _SHOWN_STEPS:
+            if with_notation and proof.steps <= _SHOWN_STEPS:
                 notation = f": {proof.notation}"
             else:
                 notation = ""

@@ -323,7 +323,7 @@ def _shorten_line(search: Search, theorem: int, number: int, effort: int) -> boo
                 proof = proof_by(subgoals, subgoal, search.trees.nodes[formula]["proof"])
                 if _is_better(search, theorem, line, proof):
                     return True
-            elif spare > _CHEAPEST_RULE:
+            if formula != NONE and spare > _CHEAPEST_RULE:
                 heapq.heappush(waiting, (_promise(search, subgoal), subgoal))
         looked_at = subgoals.count
         if not waiting or not effort or is_full(search.trees):

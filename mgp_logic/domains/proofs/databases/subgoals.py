@@ -118,7 +118,9 @@ def _settle(subgoals: Subgoals, rule: int, level: int) -> bool:
         formula = instance_of(trees, premise, subgoals.values)
         # Each hypothesis already counts 1.
         extra = cost_of(facts, formula) - 1
-        if choice[_COST] + extra < subgoals.bound:
+        # A rule's only hypothesis stays the gap even if it is a fact, since it may have a cheaper proof.
+        may_be_bettered = extra > 1 and facts.assertions.essentials[rule] == 1 << place
+        if choice[_COST] + extra < subgoals.bound and not may_be_bettered:
             choice[_COST] += extra
             subgoals.values[place] = trees.nodes[formula]["proof"]
         elif choice[_OPEN] == _NO_GAP:

@@ -23,8 +23,8 @@ from mgp_logic.domains.proofs.checking.theory import (
     with_definition,
 )
 from mgp_logic.domains.proofs.checking.triviality import find_witness, refuse_if_trivial
-from mgp_logic.domains.proofs.formats.metamath import is_database
 from mgp_logic.domains.proofs.formats.listings import Listing, PlainList, with_usual_definitions
+from mgp_logic.domains.proofs.formats.metamath import is_database
 from mgp_logic.domains.proofs.formats.notation import Line, parse_line
 from mgp_logic.domains.proofs.formats.pmproofs import Principia, is_pmproofs
 from mgp_logic.domains.proofs.formats.summaries import Summary, is_summary

@@ -7,20 +7,30 @@ from mgp_logic.domains.proofs.checking.checker import Schema, to_schema
 from mgp_logic.domains.proofs.checking.matrices import Matrix, can_check, laws_of, usual_matrix
 from mgp_logic.domains.proofs.checking.syntax import connectives_of, is_unknown, leaves_of, substitute
 from mgp_logic.domains.proofs.checking.task import ProofTask
-from mgp_logic.domains.proofs.checking.theory import Theory, expand, standard_theory
+from mgp_logic.domains.proofs.checking.theory import Theory, expand
 from mgp_logic.domains.proofs.search.matrix_finder import MatrixFinder
 from mgp_logic.domains.proofs.search.signature import binary, curried
 from mgp_logic.domains.proofs.search.unification import MAX_LENGTH
 from mgp_logic.errors import InputError
-from mgp_logic.logic.soundness import Assignment, Models, Undecided
+from mgp_logic.logic.formulas import parse_formula
+from mgp_logic.logic.soundness import Assignment, Models, Undecided, format_assignment
+from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Term
 
 MAX_ASSUMPTIONS = 32
 MAX_FIXED_ATOMS = 2000
 MAX_CONNECTIVES = 200
 MAX_ARITY = 6
-# Operators lift a theorem under a hypothesis with these two, so every search looks for them too.
-AIDS = ("weakening", "distribution")
+# Operators chain theorems and lift them under a hypothesis with these, so every search looks for them too.
+AIDS = {
+    "prefixing": "(q -> r) -> ((p -> q) -> (p -> r))",
+    "weakening": "p -> (q -> p)",
+    "distribution": "(p -> (q -> r)) -> ((p -> q) -> (p -> r))",
+}
+# Their places on the agenda, from its end.
+PREFIXING = -3
+WEAKENING = -2
+DISTRIBUTION = -1
 MAX_CONDITIONS = 100
 # A theorem may be three times as long as the longest formula given, and this much more.
 SPARE_LENGTH = 210
@@ -33,9 +43,10 @@ class Agenda:
     """The goals of a search, as its kernels need them.
 
     Attributes:
-        formulas: The distinct goals that may be provable, then the premises' conditions, and then the aids.
+        formulas: The distinct goals that may be provable, the hints, the premises' conditions, and the aids.
         wanted: How many of the formulas are goals.
         places: Each goal's place among the formulas.
+        hint_places: The same for each hint.
         counterexamples: For each goal that has no place, the truth values that refute it.
         table: A two-valued matrix in which the axioms and rules hold, if there is one.
         may_be_trivial: Whether the logic might prove every formula. That is no fault in a TPTP problem.
@@ -45,7 +56,7 @@ class Agenda:
         self.task = task
         self.theory = task.theory
         theory = task.theory
-        stated = [each.core for each in (*theory.premises, *task.goals)]
+        stated = [each.core for each in (*theory.premises, *task.goals, *task.hints)]
         self.connectives = list(dict.fromkeys(theory.signature + connectives_of(*stated)))
         self._check_limits()
         self.is_binary = all(connective.arity <= 2 for connective in self.connectives)
@@ -106,6 +117,15 @@ class Agenda:
                 self.formulas.append(goal.core)
             self.places[number] = seen[schema]
         self.wanted = len(self.formulas)
+        self.hint_places = []
+        for hint in self.task.hints:
+            case = self._counterexample(models, hint.core)
+            if case is not None:
+                values = format_assignment({input_name(atom): value for atom, value in case.items()})
+                raise InputError(f"the hint {hint.name} is false when {values}; correct it, or leave it out")
+            self.hint_places.append(seen.setdefault(to_schema(hint.core, fixed), len(self.formulas)))
+            if self.hint_places[-1] == len(self.formulas):
+                self.formulas.append(hint.core)
         conditions = {to_schema(each, fixed): each for each in _conditions(self.theory)}
         unseen = (each for schema, each in conditions.items() if schema not in seen)
         self.formulas += itertools.islice(
@@ -113,7 +133,7 @@ class Agenda:
         )
         self.leaves = [f"goal{number + 1}" for number in range(len(self.formulas))]
         self.leaves += [f"{aid}_goal" for aid in AIDS]
-        self.formulas += [_aid(axiom.core, self.theory) for axiom in standard_theory().axioms[: len(AIDS)]]
+        self.formulas += [_aid(parse_formula(text), self.theory) for text in AIDS.values()]
         sampled = models.samples(64) if len(models.atoms) > _MOST_UNSAMPLED_ATOMS else ()
         self.samples = [[model[atom] for atom in self.theory.fixed_atoms] for model in sampled]
 
@@ -138,8 +158,8 @@ def _hold_classically(theory: Theory) -> bool:
         return False
 
 
-def _aid(axiom: Term, theory: Theory) -> Term:
-    """A standard axiom over atoms that no premise has, and with the major premise of `mp` for its arrow."""
+def _aid(formula: Term, theory: Theory) -> Term:
+    """The formula over atoms that no premise has, and with the major premise of `mp` for its arrow."""
     if "mp" not in theory.rules:
         return Term("\0p")
     _, (major, minor), _ = theory.rules["mp"].inference
@@ -149,7 +169,7 @@ def _aid(axiom: Term, theory: Theory) -> Term:
             return Term(f"\0{term.name}")
         return substitute(major, dict.fromkeys(leaves_of(major), parts[1]) | {minor.name: parts[0]})
 
-    aid = axiom.fold(translated)
+    aid = formula.fold(translated)
     if aid.size <= SPARE_LENGTH:
         return aid
     return Term("\0p")

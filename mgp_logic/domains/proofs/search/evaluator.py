@@ -1,5 +1,7 @@
 """A proof search at work: its library of theorems, and each goal's shortest proof."""
 
+import functools
+import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,11 +11,18 @@ import numpy as np
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.random import Stream
 from mgp_logic.domains.proofs.checking.theory import Theory
-from mgp_logic.domains.proofs.search.agenda import Agenda
+from mgp_logic.domains.proofs.search.agenda import AIDS, Agenda
 from mgp_logic.domains.proofs.search.assumptions import Assumptions
+from mgp_logic.domains.proofs.search.construction import construct
 from mgp_logic.domains.proofs.search.explanation import explain_operator
 from mgp_logic.domains.proofs.search.fewest_lines import LineSearch
-from mgp_logic.domains.proofs.search.findings import count_in_place, describe, outcomes_of, yielding_anything
+from mgp_logic.domains.proofs.search.findings import (
+    count_in_place,
+    describe,
+    hint_outcomes,
+    outcomes_of,
+    yielding_anything,
+)
 from mgp_logic.domains.proofs.search.lemmas import (
     LIBRARY,
     MOST_ANTECEDENTS,
@@ -22,9 +31,10 @@ from mgp_logic.domains.proofs.search.lemmas import (
     promote,
 )
 from mgp_logic.domains.proofs.search.refuter import Refuter
+from mgp_logic.domains.proofs.search.restarts import Restarts
 from mgp_logic.domains.proofs.search.scoring import refile, score_each
 from mgp_logic.domains.proofs.search.signature import to_search
-from mgp_logic.domains.proofs.search.state import SUBGOALS, THEOREMS, UNKNOWN, Search
+from mgp_logic.domains.proofs.search.state import NO_MAKER, SUBGOALS, THEOREMS, UNKNOWN, Search
 from mgp_logic.domains.proofs.search.unification import WRITES_PER_STEP
 from mgp_logic.domains.proofs.search.weights import MOST_STEPS, weigh_formula
 from mgp_logic.errors import InputError
@@ -33,8 +43,8 @@ from mgp_logic.problems.protocols import ExplainsOperators, JudgesProgress, Tuna
 from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Term
 
-# Of a saved search. Version 1 has no countermodels, and versions 1 and 2 do not say which rules were assumed.
-VERSION = 3
+# Of a saved search. Version 2 added countermodels, version 3 the assumed rules, and version 4 restarts.
+VERSION = 4
 # A subgoal that is made again within so many generations is not scored again.
 SUBGOAL_MEMORY = 8
 # The library starts small, since filing a theorem costs more than deriving ten, and grows by the generation.
@@ -46,6 +56,15 @@ LIBRARY_KEPT = 2 / 3
 CEILING_RISE = 0.1
 # Once this share of the goals has proofs, shortening them matters more than finding the rest.
 SEEKING_UNTIL = 0.9
+# Where an aid takes more steps than this, as under a single axiom, every step weighs that much less.
+CHEAP_AID = 40
+# In this generation, a tautology that has no proof yet gets one by construction.
+CONSTRUCT_AT = 60
+# The maker of the steps of such a proof.
+CONSTRUCTION = -3
+# Even `stop="first"` shortens the proofs until so many generations gain nothing, or for at most so many in all.
+POLISH_PATIENCE = 8
+LONGEST_POLISH = 30
 
 
 class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
@@ -56,6 +75,7 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         self.search = Search(store, agenda)
         self.assumptions = Assumptions(agenda, self.search)
         self.refuter = Refuter(agenda, self.search)
+        self.restarts = Restarts(self.search)
         self.maker_names = {}
         self.generation = 0
         self.improved_at = 0
@@ -66,6 +86,9 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         self._tuned: dict[str, float] = {}
         self._promoted = np.zeros(len(agenda.formulas), np.int32)
         self._applied_at = -1  # the generation
+        self._fewest = self.steps()
+        self._settled_at = -1
+        self._construct = functools.cache(functools.partial(construct, theory=agenda.theory))
 
     @property
     def theory(self) -> Theory:
@@ -92,8 +115,16 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         return min(1.0, float(np.count_nonzero(self.search.best[wanted]) / max(open_goals, 1)))
 
     def steps(self) -> Ints:
-        """The fewest steps so far for each of the agenda's formulas, or 0."""
+        """The steps of the proof that the search works on, for each of the agenda's formulas, or 0."""
         return self.store.nodes["size"][self.search.best]
+
+    def fewest_steps(self) -> Ints:
+        """The same for the shortest proofs so far, which a detour may have set aside."""
+        return self.store.nodes["size"][self.restarts.shortest()]
+
+    @property
+    def has_just_restarted(self) -> bool:
+        return 0 < self.restarts.began_at == self.generation
 
     def score(self, members: Members, output: int) -> None:
         if not self.search.filed:
@@ -106,14 +137,26 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
             self._apply_premises()
         if output != SUBGOALS:
             look_up_goals(self.search)
+        self._take_up_best()
+
+    def _take_up_best(self) -> None:
+        """File the steps of the best proofs that are new, and note the progress."""
         steps = self.steps()
         improved = steps != self._promoted
         if improved.any():
             self.promote(self.search.steps_of(self.search.best[improved]))
             self.assumptions.keep_unconditional(np.flatnonzero(improved).tolist())
-            if improved[: self.agenda.wanted].any() or not steps[: self.agenda.wanted].all():
-                self.improved_at = self.generation
+            self.restarts.moved_at = self.generation
             self._promoted = steps
+            self._note_progress()
+
+    def _note_progress(self) -> None:
+        fewest = self.fewest_steps()
+        improved = fewest != self._fewest
+        wanted = slice(self.agenda.wanted)
+        if improved[wanted].any() or (improved.any() and not fewest[wanted].all()):
+            self.improved_at = self.generation
+        self._fewest = fewest
 
     def _apply_premises(self) -> None:
         premises = len(self.search.premise_symbols)
@@ -132,17 +175,24 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         leaves = (Term(self.store.symbols[symbol].name) for symbol in self.search.start_symbols)
         self.promote(np.array([self.store.add(leaf) for leaf in leaves], np.int32))
         for number, proof in enumerate(self.task.given):
-            term = to_search(proof.term)
-            if term.size < MOST_STEPS:
-                place = self.agenda.places[number]
-                roots = np.array([self.store.add(term)], np.int32)
-                self.promote(self.search.steps_of(roots))
-                self.offer(place, roots.item())
-                self._lines.best[place] = self._lines.best[place] or self.search.best[place]
+            place = self.agenda.places[number]
+            self._adopt(place, to_search(proof.term))
+            self._lines.best[place] = self._lines.best[place] or self.search.best[place]
+
+    def _adopt(self, place: int, proof: Term, maker: int = NO_MAKER) -> None:
+        """Take a proof that was made elsewhere, with all its lemmas."""
+        if proof.size < MOST_STEPS:
+            first_new = self.store.count
+            roots = np.array([self.store.add(proof)], np.int32)
+            self.promote(self.search.steps_of(roots))
+            self.search.makers[first_new : self.store.count] = maker
+            self.offer(place, roots.item())
 
     def offer(self, place: int, proof: int) -> None:
         """Take an evaluated proof of a formula on the agenda, if it is the shortest so far."""
         best = self.search.best
+        if self.restarts.is_on_detour:
+            best = self.restarts.set_aside
         sizes = self.store.nodes["size"]
         is_shortest = best[place] == NONE or sizes[proof] < sizes[best[place]]
         if is_shortest and self.search.theorems[proof] > UNKNOWN:
@@ -161,10 +211,15 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         self.refuter.take_turn(self.generation, populations.get(SUBGOALS), self.check_in)
         if self.task.minimise == "lines":
             self._lines.take_turn(stream)
+        search.step_scale = self._step_scale()
         self.generation += 1
+        if self.generation == CONSTRUCT_AT:
+            self._offer_constructed()
+        if self.restarts.is_stuck(self.generation, self.share_proved == 1):
+            self._get_unstuck(stream)
         search.is_seeking = self.share_proved < SEEKING_UNTIL
         search.epoch = self.generation // SUBGOAL_MEMORY
-        size = min(LIBRARY_LIMIT, LIBRARY_START + LIBRARY_GROWTH * self.generation)
+        size = min(LIBRARY_LIMIT, LIBRARY_START + LIBRARY_GROWTH * (self.generation - self.restarts.began_at))
         if search.filed > size:
             kept = np.argsort(search.weights[: search.filed], kind="stable")[: int(size * LIBRARY_KEPT)]
             search.ceiling = search.weights[kept[-1]]
@@ -177,27 +232,72 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         elif search.filed < size * LIBRARY_KEPT:
             search.ceiling += CEILING_RISE
 
+    def _constructed(self) -> dict[int, Term]:
+        """Proofs by construction of the goals that the search has not proved, by their places on the agenda."""
+        proofs = {}
+        if self.task.is_for_answer and self.agenda.theory.is_standard:
+            is_open = self.restarts.shortest()[: self.agenda.wanted] == NONE
+            for place in np.flatnonzero(is_open).tolist():
+                proofs[place] = self._construct(self.agenda.formulas[place])
+        return {place: proof for place, proof in proofs.items() if proof}
+
+    def _offer_constructed(self) -> None:
+        for place, proof in self._constructed().items():
+            self._adopt(place, proof, CONSTRUCTION)
+        self._take_up_best()
+
+    def _step_scale(self) -> float:
+        steps = int(self.fewest_steps()[-len(AIDS) :].max())
+        return min(1.0, CHEAP_AID / max(steps, 1))
+
+    def _get_unstuck(self, stream: Stream) -> None:
+        search = self.search
+        if self.restarts.is_on_detour:
+            self.promote(search.lines_of(self.restarts.end_detour(self.generation)))
+        else:
+            if self.share_proved == 1:
+                self.restarts.begin_detour(self.generation, stream)
+            else:
+                self.restarts.start_over(self.generation, stream)
+            self.promote(search.lines_of(search.best))
+            self.offered[:] = 0
+        self._promoted = self.steps()
+
     def roots(self) -> list[Ints]:
         return [self.search.entries[: self.search.filed], *self._candidates()]
 
     def _candidates(self) -> list[Ints]:
         """Arrays of proofs by their places on the agenda. A goal's answer is the best of its own."""
-        return [self.search.best, self._lines.best, self.assumptions.unconditional]
+        return [self.search.best, self.restarts.set_aside, self._lines.best, self.assumptions.unconditional]
 
     def progress(self, output: int) -> tuple[bool, float]:
         """A long proof takes longer to shorten, so every two of its steps add a generation of patience.
 
         That is at most three times the generations that it took, since what came at once is seldom bettered.
         """
-        steps = self.steps()[: self.agenda.wanted]
+        steps = self.fewest_steps()[: self.agenda.wanted]
         patience = min(int(steps.max(initial=0)) // 2, 3 * self.improved_at)
         if self.task.minimise == "lines" and self._lines.tried_in_vain < len(steps):
             patience = self.generation
-        return self._is_settled(), min(self.generation, self.improved_at + patience)
+        is_settled = self._is_settled()
+        if is_settled and self._settled_at < 0:
+            self._settled_at = self.generation
+        return is_settled, min(self.generation, self.improved_at + patience)
+
+    def is_polishing(self) -> bool:
+        """A first proof is often many times longer than the one of a moment later. A conjecture needs only a status."""
+        if (
+            not self.task.is_for_answer
+            or self.task.conjecture
+            or not self.search.best[: self.agenda.wanted].any()
+        ):
+            return False
+        is_gaining = self.generation < self.improved_at + POLISH_PATIENCE
+        return is_gaining and self.generation < self._settled_at + LONGEST_POLISH
 
     def _is_settled(self) -> bool:
         """Whether every goal is proved or refuted or, for a conjecture, enough of them to decide it."""
-        proved = self.search.best != NONE
+        proved = self.restarts.shortest() != NONE
         refuted = self.search.refuted
         if not self.task.conjecture:
             return bool(self.task.given) or bool((proved | refuted)[: self.agenda.wanted].all())
@@ -206,7 +306,7 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         return is_proved or not self.task.is_met([at is not None and not refuted[at] for at in places])
 
     def status(self) -> str:
-        steps = self.steps()[list(self.agenda.places.values())]
+        steps = self.fewest_steps()[list(self.agenda.places.values())]
         return f"{np.count_nonzero(steps)} of {len(self.task.goals)} proved, {steps.sum():,} steps"
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
@@ -223,7 +323,7 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
             missing = 0
         else:
             missing = len(self.task.goals) - details["proved"]
-        roots = [root for root in search.best[: self.agenda.wanted] if root != NONE]
+        roots = [root for root in self.restarts.shortest()[: self.agenda.wanted] if root != NONE]
         if roots:
             best = self.store.term(roots[0])
         else:
@@ -235,19 +335,22 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         terms: dict[int, Term] = {}
         candidates = [each.tolist() for each in self._candidates()]
         proofs = {}
-        for place, roots in enumerate(zip(*candidates, strict=False)):
-            proofs[place] = self.store.terms([root for root in roots if root != NONE], terms)
-        names = self.maker_names | {LIBRARY: "library: a premise applied"}
+        by_place = list(itertools.zip_longest(*candidates, fillvalue=NONE))
+        for place in (*range(self.agenda.wanted), *self.agenda.hint_places):
+            proofs[place] = self.store.terms([root for root in by_place[place] if root != NONE], terms)
+        for place, proof in self._constructed().items():
+            proofs[place].append(proof)
+        names = self.maker_names | {LIBRARY: "library: a premise applied", CONSTRUCTION: "construction"}
         makers = {id(term): names.get(self.search.makers.item(node)) for node, term in terms.items()}
         outcomes = outcomes_of(
             self.agenda,
             self.theory,
             proofs,
             self.refuter.countermodels,
-            lambda step: makers[id(step)],
+            lambda step: makers.get(id(step), names[CONSTRUCTION]),
             lemmas,
         )
-        return describe(outcomes, self.theory)
+        return describe(outcomes, hint_outcomes(self.agenda, self.theory, proofs), self.theory)
 
     def explain(self, apply: Callable[[Ints, Ints], Ints], output: int) -> dict[str, Any]:
         return {"rule": explain_operator(apply, self.search, self.theory, output == SUBGOALS)}
@@ -255,21 +358,27 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
     def snapshot(self) -> Arrays:
         search = self.search
         nodes = self.store.count
-        return self.assumptions.snapshot() | {
-            "version": np.array(VERSION),
-            "evaluated": np.packbits(search.theorems[:nodes] != UNKNOWN),
-            "makers": search.makers[:nodes],
-            "maker_names": np.frombuffer(json.dumps(self.maker_names).encode(), np.uint8),
-            "entries": search.entries[: search.filed],
-            "weights": search.weights[: search.filed],
-            "best": search.best,
-            "recent": search.recent,
-            "fewest_lines": self._lines.snapshot(),
-            "refuter": np.frombuffer(json.dumps(self.refuter.to_data()).encode(), np.uint8),
-            "lemma_ceiling": np.array(search.lemma_ceiling),
-            "ceilings": np.append(search.ceilings, search.ceiling),
-            "counters": np.array([self.generation, self.improved_at, self.detachments, *self.offered]),
-        }
+        return (
+            self.assumptions.snapshot()
+            | self.restarts.snapshot()
+            | {
+                "version": np.array(VERSION),
+                "evaluated": np.packbits(search.theorems[:nodes] != UNKNOWN),
+                "makers": search.makers[:nodes],
+                "maker_names": np.frombuffer(json.dumps(self.maker_names).encode(), np.uint8),
+                "entries": search.entries[: search.filed],
+                "weights": search.weights[: search.filed],
+                "best": search.best,
+                "recent": search.recent,
+                "fewest_lines": self._lines.snapshot(),
+                "refuter": np.frombuffer(json.dumps(self.refuter.to_data()).encode(), np.uint8),
+                "settled_at": np.array(self._settled_at),
+                "step_scale": np.array(search.step_scale),
+                "lemma_ceiling": np.array(search.lemma_ceiling),
+                "ceilings": np.append(search.ceilings, search.ceiling),
+                "counters": np.array([self.generation, self.improved_at, self.detachments, *self.offered]),
+            }
+        )
 
     def restore(self, arrays: Arrays) -> None:
         """Another release may have derived other rules or refuted other goals. Every proof is kept all the same."""
@@ -284,6 +393,10 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         self.maker_names = {
             int(key): name for key, name in json.loads(arrays["maker_names"].tobytes()).items()
         }
+        if version >= 4:
+            self.restarts.restore(arrays)
+            self._settled_at = int(arrays["settled_at"])
+            search.step_scale = float(arrays["step_scale"])
         self._add_hints()
         holds = search.theorems[arrays["entries"]] > UNKNOWN
         search.make_room_for(arrays["entries"][holds])
@@ -298,20 +411,28 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         counters = arrays["counters"].tolist()
         self.generation, self.improved_at, search.formulas.detachments, *self.offered[:] = counters
         self._promoted = self.steps()
+        self._fewest = self.fewest_steps()
 
     def _restore_goals(self, arrays: Arrays, version: int) -> None:
         search = self.search
-        best = arrays["best"]
+        best = _with_all_aids(arrays["best"], version, NONE)
         proved = np.count_nonzero(best)
         if len(best) == len(search.best) and count_in_place(search, self.agenda, best) == proved:
             search.best[:] = best
-            search.ceilings[:] = arrays["ceilings"][:-1]
+            search.ceilings[:] = _with_all_aids(arrays["ceilings"][:-1], version, np.inf)
             if version >= 2:
                 self.refuter.restore(json.loads(arrays["refuter"].tobytes()))
             if version >= 3:
-                self.assumptions.unconditional[:] = arrays["unconditional"]
+                self.assumptions.unconditional[:] = _with_all_aids(arrays["unconditional"], version, NONE)
         else:
             # The goals have other places now, so each finds its proof in the library. Stale subgoals drop out.
             self.promote(best[best != NONE])
             look_up_goals(search)
         self.assumptions.keep_unconditional(range(len(search.best)))
+
+
+def _with_all_aids(by_place: Any, version: int, blank: float) -> Any:
+    """Before version 4, the agenda ended with two aids, and not three."""
+    if version >= 4:
+        return by_place
+    return np.insert(by_place, -2, blank)

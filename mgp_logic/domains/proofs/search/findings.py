@@ -13,7 +13,7 @@ from mgp_logic.domains.proofs.checking.syntax import leaves_of
 from mgp_logic.domains.proofs.checking.theory import Theory, expanded
 from mgp_logic.domains.proofs.checking.triviality import find_witness, yields_anything
 from mgp_logic.domains.proofs.search.agenda import Agenda
-from mgp_logic.domains.proofs.search.signature import binary, from_search
+from mgp_logic.domains.proofs.search.signature import binary, from_search, to_search
 from mgp_logic.domains.proofs.search.state import UNKNOWN, Search
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Term
@@ -89,13 +89,25 @@ def outcomes_of(
     return [dataclasses.replace(outcome, witness=witness) for outcome in outcomes]
 
 
-def describe(outcomes: Sequence[Outcome], theory: Theory) -> dict[str, Any]:
+def hint_outcomes(agenda: Agenda, theory: Theory, proofs: Mapping[int, Sequence[Term]]) -> list[Outcome]:
+    outcomes = []
+    for hint, place in zip(agenda.task.hints, agenda.hint_places, strict=True):
+        terms = [from_search(found, theory, lambda _: None)[0] for found in proofs.get(place, ())]
+        known = [Proof(term, hint, theory) for term in terms]
+        outcomes.append(
+            Outcome(hint, min(known, key=lambda each: (bool(each.assumptions), each.steps), default=None))
+        )
+    return outcomes
+
+
+def describe(outcomes: Sequence[Outcome], hints: Sequence[Outcome], theory: Theory) -> dict[str, Any]:
     proofs = [outcome.proof for outcome in outcomes if outcome.proof and outcome.proved]
     return {
         "proved": len(proofs),
         "steps": sum(proof.steps for proof in proofs),
         "lines": sum(proof.lines for proof in proofs),
         "goals": [outcome.to_data() for outcome in outcomes],
+        "hints": [hint.to_data() for hint in hints],
         "line_operators": [outcome.proof.operators if outcome.proof else None for outcome in outcomes],
         "witness": next((outcome.witness.notation for outcome in outcomes if outcome.witness), None),
         "assumed_rules": [[rule.name, rule.formula.to_rows()] for rule in theory.assumptions],
@@ -122,3 +134,11 @@ def read_outcomes(details: Mapping[str, Any], agenda: Agenda) -> tuple[list[Outc
         countermodel = data["countermodel"] and Countermodel.from_data(data["countermodel"])
         outcomes.append(Outcome(goal, proof, data["counterexample"], countermodel, given, witness))
     return outcomes, theory
+
+
+def read_hints(details: Mapping[str, Any], agenda: Agenda, theory: Theory) -> list[Outcome]:
+    proofs = {}
+    for place, data in zip(agenda.hint_places, details.get("hints", ()), strict=False):
+        if data["proof"]:
+            proofs[place] = [to_search(parse_notation(data["proof"], theory))]
+    return hint_outcomes(agenda, theory, proofs)

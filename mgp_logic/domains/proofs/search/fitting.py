@@ -11,6 +11,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Word
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
+from mgp_logic.domains.proofs.search.agenda import DISTRIBUTION, PREFIXING, WEAKENING
 from mgp_logic.domains.proofs.search.state import Search
 from mgp_logic.domains.proofs.search.truth import SAMPLE, truth_of
 from mgp_logic.domains.proofs.search.unification import (
@@ -165,18 +166,36 @@ def _best_tool(
     return int(best)
 
 
+@inlined
+def can_prefix(search: Search) -> bool:
+    return bool(search.best[PREFIXING] or (search.best[WEAKENING] and search.best[DISTRIBUTION]))
+
+
+@kernel
+def prefixed(search: Search, proof: int) -> int:
+    """From a proof of A -> B, one of (C -> A) -> (C -> B), in the cheaper of two ways."""
+    store = search.store
+    prefixing = search.best[PREFIXING]
+    weakening = search.best[WEAKENING]
+    distribution = search.best[DISTRIBUTION]
+    is_cheaper = size_of(store, prefixing) <= size_of(store, weakening) + size_of(store, distribution)
+    if prefixing and (is_cheaper or not weakening or not distribution):
+        return make_pair(store, search.mp, prefixing, proof)
+    return make_pair(store, search.mp, distribution, make_pair(store, search.mp, weakening, proof))
+
+
 @kernel
 def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> int:
     """Reduce or split the subgoal under a drawn number of its hypotheses. `NONE` if nothing fits."""
     store = search.store
     formulas = search.formulas
     formula = int(search.theorems[subgoal])
-    weakening = search.best[-2]
-    distribution = search.best[-1]
+    distribution = search.best[DISTRIBUTION]
+    can_lift = can_prefix(search) and (distribution != NONE or not splitting)
     survey(search, formula)
     at = 0
     hypotheses = 0
-    while weakening and distribution and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
+    while can_lift and hypotheses < MOST_HYPOTHESES and draw_below(stream, 2):
         if is_arrow(formulas, formula + at):
             at = consequent_of(formulas, formula + at) - formula
             hypotheses += 1
@@ -184,14 +203,11 @@ def step_back(search: Search, stream: Stream, subgoal: int, splitting: int) -> i
         step_cost = _SHORTENING_STEP
     else:
         step_cost = search.tuning[0]["subgoal_step"]
-    tool = _best_tool(search, stream, formula, at, splitting, step_cost)
+    tool = _best_tool(search, stream, formula, at, splitting, step_cost * search.step_scale)
     if tool == NONE:
         return NONE
     for _ in range(hypotheses):
-        tool = make_pair(store, search.mp, distribution, make_pair(store, search.mp, weakening, tool))
+        tool = prefixed(search, tool)
         if splitting:
-            lift = make_pair(
-                store, search.mp, distribution, make_pair(store, search.mp, weakening, distribution)
-            )
-            tool = make_pair(store, search.mp, lift, tool)
+            tool = make_pair(store, search.mp, prefixed(search, distribution), tool)
     return make_pair(store, search.split if splitting else search.reduce, subgoal, tool)

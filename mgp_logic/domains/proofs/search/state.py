@@ -95,6 +95,7 @@ class Search(Struct):
     best: Ints  # the shortest proof so far, or `NONE`
     ceilings: Floats  # on the weight of its subgoals
     refuted: Flags
+    step_scale: float  # on what the steps of a proof weigh
     is_seeking: bool  # whether the search is still after first proofs, rather than shorter ones
 
     # Hash tables in which a new key pushes out an old one.
@@ -146,6 +147,7 @@ class Search(Struct):
         self.weights = np.zeros(0)
         self.ceiling = np.inf
         self.lemma_ceiling = np.inf
+        self.step_scale = 1.0
         self.recent = np.zeros(2**18, np.int32)
         self.tools = np.zeros((2, 0), np.int32)
         self.outlines = np.zeros((2, 0), np.uint64)

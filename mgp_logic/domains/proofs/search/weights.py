@@ -152,10 +152,10 @@ def theorem_weights(search: Search, node: int) -> tuple[float, float, float]:
     tuning = search.tuning[0]
     weight = weigh_formula(search, formula, False)
     as_theorem = min(
-        weight + tuning["theorem_step"] * steps,
+        weight + tuning["theorem_step"] * search.step_scale * steps,
         _SHORT_PROOF + _SHORT_PROOF_FORMULA * weight + tuning["short_proof_step"] * steps,
     )
-    as_lemma = weight + tuning["lemma_step"] * steps
+    as_lemma = weight + tuning["lemma_step"] * search.step_scale * steps
     return as_theorem, as_lemma, min(as_theorem, as_lemma + _LEMMA_HANDICAP)
 
 
@@ -172,6 +172,6 @@ def subgoal_weight(search: Search, node: int) -> float:
     weight += _SUBGOAL_CONSTANT_PART * constant + _SUBGOAL_DOUBLED * doubled
     best = search.best[search.goals[node]]
     if best == NONE:
-        return float(weight + tuning["subgoal_step"] * spent)
+        return float(weight + tuning["subgoal_step"] * search.step_scale * spent)
     spare = max(size_of(search.store, best) - spent, 1)
     return float(weight + tuning["spare_steps"] * math.log(MOST_STEPS / spare))
