@@ -1,12 +1,13 @@
 """Files of proofs: checking them, shortening them, and writing them back."""
 
 import json
+import re
 
 import pytest
 
 import mgp_logic as mgp
 from mgp_logic.domains.proofs import jobs
-from tests.command import mgp_here, untimed
+from tests.command import REPOSITORY, mgp_here, untimed
 from tests.test_proofs import metamath_accepts
 
 LONG_IDENTITY = "DD2D1DD211DD211"
@@ -111,7 +112,9 @@ def test_a_second_job_passes_its_proofs_to_the_first():
         for edge in run.edges:
             edge.share = 0
 
-    proofs = mgp.prove("~~p -> p", jobs=2, stop="first", time_limit=100, callback=hold_back)
+    proofs = mgp.Proofs(
+        mgp.evolve(mgp.proof_problem("~~p -> p"), jobs=2, stop="first", time_limit=100, callback=hold_back)
+    )
     assert proofs.proved
     assert proofs.detachments > 100
 
@@ -132,3 +135,14 @@ def test_the_last_line_counts_what_the_command_was_asked_for(tmp_path):
     (tmp_path / "list.txt").write_text(PRINCIPIA)
     assert "\n1 of 2 proved;" in mgp_here("prove", tmp_path / "goals.txt", "--generations", 5).stdout
     assert " shorter;" in mgp_here("shorten", tmp_path / "list.txt", "--generations", 1).stdout
+
+
+@pytest.mark.parametrize(
+    "path", sorted((REPOSITORY / "docs/benchmarks/records").glob("*.txt")), ids=lambda path: path.stem
+)
+def test_the_published_records_replay_at_the_lengths_that_they_claim(path, tmp_path):
+    claims = [(int(old), int(new)) for old, new in re.findall(r"\((\d+)->(\d+)\)", path.read_text())]
+    assert mgp_here("check", path, "--export", tmp_path / "records.mm").returncode == 0
+    assert [proof.steps for proof in mgp.check_proofs(path)] == [new for _, new in claims]
+    assert all(new < old for old, new in claims)
+    assert metamath_accepts((tmp_path / "records.mm").read_text(), tmp_path)
