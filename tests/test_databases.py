@@ -64,7 +64,7 @@ def test_a_shorter_proof_takes_the_place_of_the_old_and_nothing_else_changes(lin
     assert without_proofs(written) == without_proofs(text)
     assert re.search(r"\$=\s+\( (wi weaken|weaken wi) \) [A-Z]+ \$\.", written)
     assert written.count("\n") == written.count(line_end)
-    assert metamath_accepts(written, tmp_path)
+    assert metamath_accepts(written.replace(line_end, "\n"), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,12 @@ class Assumptions:
         if not self.theory.assumptions:
             return
         search = self.search
+        sizes = search.store.nodes["size"]
         for place in places:
+            kept = self.unconditional[place]
+            # On a detour, the best proof may be missing or longer.
+            if kept != NONE and not 0 < sizes[search.best[place]] <= sizes[kept]:
+                continue
             symbols = search.store.nodes["symbol"][search.steps_of(search.best[place : place + 1])]
             if not np.isin(symbols, self._symbols).any():
                 self.unconditional[place] = search.best[place]

@@ -30,6 +30,7 @@ from mgp_logic.domains.proofs.search.lemmas import (
     look_up_goals,
     promote,
 )
+from mgp_logic.domains.proofs.search.progress import Progress
 from mgp_logic.domains.proofs.search.refuter import Refuter
 from mgp_logic.domains.proofs.search.restarts import Restarts
 from mgp_logic.domains.proofs.search.scoring import refile, score_each
@@ -62,9 +63,6 @@ CHEAP_AID = 40
 CONSTRUCT_AT = 60
 # The maker of the steps of such a proof.
 CONSTRUCTION = -3
-# Even `stop="first"` shortens the proofs until so many generations gain nothing, or for at most so many in all.
-POLISH_PATIENCE = 8
-LONGEST_POLISH = 30
 
 
 class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
@@ -78,7 +76,6 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         self.restarts = Restarts(self.search)
         self.maker_names = {}
         self.generation = 0
-        self.improved_at = 0
         self.offered = np.zeros(SUBGOALS, np.int64)  # how many of the library's entries each output has seen
         self.attention = np.ones(len(agenda.formulas))  # where several jobs divide the goals between them
         self._lines = LineSearch(self.search, agenda.wanted)
@@ -86,8 +83,7 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         self._tuned: dict[str, float] = {}
         self._promoted = np.zeros(len(agenda.formulas), np.int32)
         self._applied_at = -1  # the generation
-        self._fewest = self.steps()
-        self._settled_at = -1
+        self._progress = Progress(agenda)
         self._construct = functools.cache(functools.partial(construct, theory=agenda.theory))
 
     @property
@@ -148,15 +144,7 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
             self.assumptions.keep_unconditional(np.flatnonzero(improved).tolist())
             self.restarts.moved_at = self.generation
             self._promoted = steps
-            self._note_progress()
-
-    def _note_progress(self) -> None:
-        fewest = self.fewest_steps()
-        improved = fewest != self._fewest
-        wanted = slice(self.agenda.wanted)
-        if improved[wanted].any() or (improved.any() and not fewest[wanted].all()):
-            self.improved_at = self.generation
-        self._fewest = fewest
+            self._progress.note(self.fewest_steps(), self.generation)
 
     def _apply_premises(self) -> None:
         premises = len(self.search.premise_symbols)
@@ -271,39 +259,17 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         return [self.search.best, self.restarts.set_aside, self._lines.best, self.assumptions.unconditional]
 
     def progress(self, output: int) -> tuple[bool, float]:
-        """A long proof takes longer to shorten, so every two of its steps add a generation of patience.
-
-        That is at most three times the generations that it took, since what came at once is seldom bettered.
-        """
-        steps = self.fewest_steps()[: self.agenda.wanted]
-        patience = min(int(steps.max(initial=0)) // 2, 3 * self.improved_at)
-        if self.task.minimise == "lines" and self._lines.tried_in_vain < len(steps):
+        progress = self._progress
+        patience = progress.patience
+        if self.task.minimise == "lines" and self._lines.tried_in_vain < self.agenda.wanted:
             patience = self.generation
-        is_settled = self._is_settled()
-        if is_settled and self._settled_at < 0:
-            self._settled_at = self.generation
-        return is_settled, min(self.generation, self.improved_at + patience)
+        is_settled = progress.is_settled(self.restarts.shortest() != NONE, self.search.refuted)
+        if is_settled and progress.settled_at < 0:
+            progress.settled_at = self.generation
+        return is_settled, min(self.generation, progress.improved_at + patience)
 
     def is_polishing(self) -> bool:
-        """A first proof is often many times longer than the one of a moment later. A conjecture needs only a status."""
-        if (
-            not self.task.is_for_answer
-            or self.task.conjecture
-            or not self.search.best[: self.agenda.wanted].any()
-        ):
-            return False
-        is_gaining = self.generation < self.improved_at + POLISH_PATIENCE
-        return is_gaining and self.generation < self._settled_at + LONGEST_POLISH
-
-    def _is_settled(self) -> bool:
-        """Whether every goal is proved or refuted or, for a conjecture, enough of them to decide it."""
-        proved = self.restarts.shortest() != NONE
-        refuted = self.search.refuted
-        if not self.task.conjecture:
-            return bool(self.task.given) or bool((proved | refuted)[: self.agenda.wanted].all())
-        places = [self.agenda.places.get(goal) for goal in range(len(self.task.goals))]
-        is_proved = self.task.is_met([at is not None and proved[at] for at in places])
-        return is_proved or not self.task.is_met([at is not None and not refuted[at] for at in places])
+        return self._progress.is_polishing(self.generation)
 
     def status(self) -> str:
         steps = self.fewest_steps()[list(self.agenda.places.values())]
@@ -372,11 +338,13 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
                 "recent": search.recent,
                 "fewest_lines": self._lines.snapshot(),
                 "refuter": np.frombuffer(json.dumps(self.refuter.to_data()).encode(), np.uint8),
-                "settled_at": np.array(self._settled_at),
+                "settled_at": np.array(self._progress.settled_at),
                 "step_scale": np.array(search.step_scale),
                 "lemma_ceiling": np.array(search.lemma_ceiling),
                 "ceilings": np.append(search.ceilings, search.ceiling),
-                "counters": np.array([self.generation, self.improved_at, self.detachments, *self.offered]),
+                "counters": np.array(
+                    [self.generation, self._progress.improved_at, self.detachments, *self.offered]
+                ),
             }
         )
 
@@ -395,7 +363,7 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
         }
         if version >= 4:
             self.restarts.restore(arrays)
-            self._settled_at = int(arrays["settled_at"])
+            self._progress.settled_at = int(arrays["settled_at"])
             search.step_scale = float(arrays["step_scale"])
         self._add_hints()
         holds = search.theorems[arrays["entries"]] > UNKNOWN
@@ -409,9 +377,9 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
                 self._lines.restore(arrays["fewest_lines"])
         self._restore_goals(arrays, version)
         counters = arrays["counters"].tolist()
-        self.generation, self.improved_at, search.formulas.detachments, *self.offered[:] = counters
+        self.generation, self._progress.improved_at, search.formulas.detachments, *self.offered[:] = counters
         self._promoted = self.steps()
-        self._fewest = self.fewest_steps()
+        self._progress.steps = self.fewest_steps()
 
     def _restore_goals(self, arrays: Arrays, version: int) -> None:
         search = self.search

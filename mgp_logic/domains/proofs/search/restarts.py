@@ -20,7 +20,7 @@ _POWERS = {
     "spare_steps": ((0, 0), (-2, -1)),
 }
 _SEEKING, _DETOUR = range(2)
-# A search that starts over keeps the theorems of up to so many steps, besides its best proofs.
+# Every restart keeps the theorems of up to so many steps.
 _KEPT_STEPS = 20
 # A detour ends after so many generations without gain, or after so many times as many in all.
 _DETOUR_PATIENCE = 25
@@ -78,7 +78,7 @@ class Restarts:
         steps = self.search.store.nodes["size"][best]
         draw = stream.generator()
         # A longer proof is likelier to have a much shorter one.
-        most_steps = draw.choice(steps, p=steps / steps.sum()) * draw.uniform(0.5, 1)
+        most_steps = max(_KEPT_STEPS, draw.choice(steps, p=steps / steps.sum()) * draw.uniform(0.5, 1))
         self.set_aside[:] = best
         best[steps > most_steps] = NONE
         self._restart(generation, stream, most_steps, _DETOUR)
