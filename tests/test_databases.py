@@ -86,12 +86,23 @@ def test_theorems_can_be_named_and_assertions_avoided(tmp_path):
     path = saved(DATABASE, tmp_path)
     assert [each.name for each in mgp.shorten(path, theorems="tw*")] == ["twice"]
     assert not mgp.shorten(path, avoid="weaken").shorter
+    assert not mgp.shorten(path, avoid="ax-k").shorter
     with pytest.raises(mgp.InputError, match="twice"):
         mgp.shorten(path, theorems="twise")
     with pytest.raises(mgp.InputError, match="modification is discouraged"):
         mgp.shorten(saved(FIXED, tmp_path), theorems="twice")
     with pytest.raises(mgp.InputError, match="not for a Metamath database"):
         mgp.shorten(path, minimise="lines")
+
+
+def test_a_line_that_stays_may_not_rest_on_what_is_avoided(tmp_path):
+    other = "ax-other $a |- ( p -> p ) $.\n"
+    theorem = (
+        "long $p |- ( q -> ( p -> p ) ) $= wp wp wi wq wp wp wi wi wp ax-other wp wp wi wq ax-k ax-mp $."
+    )
+    path = saved(LOGIC + other + WEAKEN + theorem, tmp_path)
+    assert mgp.shorten(path)["long"].is_shorter
+    assert not mgp.shorten(path, avoid="ax-other").shorter
 
 
 def test_an_included_file_lends_its_theorems(tmp_path):

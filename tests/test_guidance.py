@@ -126,3 +126,28 @@ def test_restarts_lose_no_proof_and_resume_exactly(weights, tmp_path):
     mgp.prove(goals, generations=restarts[0] + 1, out=tmp_path / "run", **options)
     resumed = mgp.Proofs(mgp.resume(tmp_path / "run", generations=40))
     assert untimed(resumed.to_data()) == untimed(straight.to_data())
+
+
+def test_construction_finds_the_standard_axioms_among_others(tmp_path):
+    axioms = ["CLpp", "(~a -> ~b) -> (b -> a)", *IMPLICATION]
+    proofs = mgp.prove("(([]p -> q) -> []p) -> []p", axioms=axioms, generations=0, seed=1)
+    assert proofs.proved
+    assert metamath_accepts(proofs.to_metamath(), tmp_path)
+
+
+def test_what_prove_exports_can_be_shortened_and_checked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "goals.txt").write_text('swap: |- rain & "Np" -> "Np" & rain\nwrong: p -> q\nid: p -> p\n')
+    mgp_here("prove", "goals.txt", "--generations", 0, "--seed", 1, "--export", "long.txt")
+    said = mgp_here("shorten", "long.txt", "--generations", 10, "--seed", 1, "--export", "short.txt").stdout
+    assert "(rain & Np) -> (Np & rain)" in said
+    before = mgp.check_proofs("long.txt")
+    after = mgp.check_proofs("short.txt")
+    assert [proof.goal for proof in after] == [proof.goal for proof in before]
+    assert after[0].steps < before[0].steps
+    assert "wrong: false when" in (tmp_path / "short.txt").read_text()
+
+
+def test_no_repeated_option_is_dropped():
+    assert "hint1 is false" in mgp_here("prove", "p -> p", "--hints", "p -> q", "--hints", "q -> q").stderr
+    assert "give it once" in mgp_here("prove", "p -> p", "--premises", "a.txt", "--premises", "b.txt").stderr

@@ -22,22 +22,45 @@ from mgp_logic.cli.output import (
 from mgp_logic.errors import InputError
 from mgp_logic.files import write_export
 
+
+def _only(_context: click.Context, _option: click.Parameter, paths: tuple[Path, ...]) -> Path | None:
+    if len(paths) > 1:
+        raise click.BadParameter("give it once, and put all the formulas in that file")
+    return next(iter(paths), None)
+
+
+def _hints(_context: click.Context, _option: click.Parameter, hints: tuple[str, ...]) -> Any:
+    """One may be a file. Several are formulas."""
+    if len(hints) > 1:
+        return hints
+    return next(iter(hints), None)
+
+
 _logic_options = option_group(
     click.option(
         "--axioms",
         type=Path,
         metavar="FILE",
+        multiple=True,
+        callback=_only,
         help="Axioms, rules and definitions, one per line, in place of classical logic.",
     ),
     click.option(
-        "--premises", type=Path, metavar="FILE", help="Formulas taken as true. Their atoms are fixed."
+        "--premises",
+        type=Path,
+        metavar="FILE",
+        multiple=True,
+        callback=_only,
+        help="Formulas taken as true. Their atoms are fixed.",
     ),
 )
 _search_options = option_group(
     click.option(
         "--hints",
         metavar="FORMULA|FILE",
-        help="Lemmas that you expect a proof to pass through, one per line.",
+        multiple=True,
+        callback=_hints,
+        help="A lemma that you expect a proof to pass through (repeatable), or one file of them.",
     ),
     click.option(
         "--avoid", metavar="AXIOM", multiple=True, help="An axiom that no new proof may rest on. Repeatable."
@@ -68,7 +91,7 @@ def prove(
     goals: str,
     axioms: Path | None,
     premises: Path | None,
-    hints: str | None,
+    hints: Any,
     avoid: tuple[str, ...],
     export: str | None,
     rules: tuple[str, ...],

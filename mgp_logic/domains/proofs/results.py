@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mgp_logic.domains.proofs.checking.outcome import Outcome
+from mgp_logic.domains.proofs.checking.outcome import SHOWN_STEPS, Outcome
 from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.syntax import show
 from mgp_logic.domains.proofs.checking.triviality import explain
+from mgp_logic.domains.proofs.formats.derivations import MOST_WRITTEN_STEPS
 from mgp_logic.domains.proofs.formats.goals import listing_in
 from mgp_logic.domains.proofs.formats.metamath import to_metamath
 from mgp_logic.domains.proofs.problem import ProofProblem
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _RULES_SHOWN = 5
+_SHOWN_LINES = 500
 _RULE_VERDICTS = {
     "proved": "The rule is derivable.",
     "false": "The rule is not derivable.",
@@ -140,6 +142,10 @@ class Proofs:
             self.run.export(path)
 
     def to_text(self, derivations: bool = True) -> str:
+        """With the derivations, `shorten` and `check` can read it."""
+        return self._text(derivations, MOST_WRITTEN_STEPS if derivations else SHOWN_STEPS)
+
+    def _text(self, derivations: bool, most_spelt: int) -> str:
         if self.szs_status:
             blocks = [f"% SZS status {self.szs_status} for {self._problem.name}"]
         else:
@@ -149,16 +155,16 @@ class Proofs:
         for outcome in self.goals:
             if outcome.given and outcome.proof is outcome.given and len(self.goals) > 1 and not derivations:
                 continue
-            blocks.append(self._headline(outcome))
+            blocks.append(self._headline(outcome, most_spelt))
             shown = outcome.proof or outcome.countermodel
             if derivations and shown:
                 blocks.append(f"{shown}\n")
         for hint in self.hints:
-            blocks.append(f"Hint {hint.name}: {hint.summary(with_notation=False)}")
+            blocks.append(f"Hint {hint.name}: {hint.summary(0)}")
         return "\n".join(blocks).rstrip()
 
-    def _headline(self, outcome: Outcome) -> str:
-        headline = f"{outcome.name}: {outcome.summary()}"
+    def _headline(self, outcome: Outcome, most_spelt: int) -> str:
+        headline = f"{outcome.name}: {outcome.summary(most_spelt)}"
         if outcome.given and outcome.proof is not outcome.given:
             return f"{headline}\n    {show(outcome.goal.formula)}"
         if self._task.is_rule:
@@ -179,7 +185,11 @@ class Proofs:
         return data
 
     def __str__(self) -> str:
-        return self.to_text(derivations=len(self.goals) == 1 and not self._task.given)
+        if len(self.goals) != 1 or self._task.given:
+            return self._text(False, SHOWN_STEPS)
+        if (self.goals[0].lines or 0) > _SHOWN_LINES:
+            return self._text(False, SHOWN_STEPS) + "\nFor its many lines, export it to a .txt or .mm file."
+        return self._text(True, SHOWN_STEPS)
 
     def __repr__(self) -> str:
         return f"<Proofs: {sum(outcome.proved for outcome in self.goals)} of {len(self.goals)} proved>"

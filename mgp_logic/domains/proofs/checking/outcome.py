@@ -10,7 +10,7 @@ from mgp_logic.domains.proofs.checking.theory import Statement
 from mgp_logic.logic.soundness import format_assignment
 from mgp_logic.terms.term import MAX_WRITTEN_SIZE
 
-_SHOWN_STEPS = 2000
+SHOWN_STEPS = 2000
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,10 +89,11 @@ class Outcome:
             data["countermodel"] = self.countermodel.to_data()
         return data
 
-    def summary(self, with_notation: bool = True) -> str:
+    def summary(self, most_spelt: int = SHOWN_STEPS) -> str:
+        """A line of text, with the notation of a proof of up to `most_spelt` steps."""
         proof = self.proof
         if proof:
-            if with_notation and proof.steps <= _SHOWN_STEPS:
+            if proof.steps <= most_spelt:
                 notation = f": {proof.notation}"
             else:
                 notation = ""

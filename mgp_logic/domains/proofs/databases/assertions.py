@@ -100,6 +100,9 @@ class Assertions(Struct):
             if steps is not None:
                 _inherit(self.grounds, theorem, steps)
 
+    def rests_on_avoided(self, steps: Ints) -> bool:
+        return bool(self.grounds[steps[steps >= 0], -1].any())
+
     def turn_to(self, theorem: int, steps: Ints) -> None:
         """A statement that its proof uses may stay, whatever its marks, unless it is to be avoided."""
         self.theorem = theorem

@@ -38,6 +38,8 @@ def shorten_database(
     # The search draws nothing, so any seed gives the same result.
     options.pop("seed", None)
     for name, value in options.items():
+        if name == "theorem":
+            raise InputError(unknown("option", name, ["theorems"]))
         if value is not None and name not in _BUDGET_OPTIONS:
             raise InputError(
                 f"the option {name.replace('_', '-')} is not for a Metamath database; leave it out"
@@ -112,7 +114,14 @@ def _choose(searcher: _Searcher, patterns: Sequence[str]) -> list[int]:
     if not patterns:
         conditions = searcher.search.patterns.condition_counts
         chosen = {theorem for theorem in database.theorems if not conditions[theorem]}
-    return [theorem for theorem in sorted(chosen) if not _obstacle(searcher, theorem)]
+    free = [theorem for theorem in sorted(chosen) if not _obstacle(searcher, theorem)]
+    if not free:
+        raise InputError(
+            "it has no theorem of its own that may be changed and needs no distinct-variable conditions; "
+            "name some with --theorem, or give the included file that holds them",
+            database.source.path,
+        )
+    return free
 
 
 def _written_size(statement: Statement) -> Size | None:
@@ -211,6 +220,9 @@ class _Rounds:
             # The search tells apart only so many variables, and takes every formula after |- to be of one type.
             return False
         assert steps is not None
+        # The lines that stay from the old proof may rest on what is to be avoided.
+        if self._searcher.search.facts.assertions.rests_on_avoided(steps):
+            return False
         self._steps[theorem] = steps
         self._shorter[theorem] = text, length
         self._has_gained = True

@@ -23,6 +23,7 @@ from mgp_logic.domains.proofs.checking.theory import (
     with_definition,
 )
 from mgp_logic.domains.proofs.checking.triviality import find_witness, refuse_if_trivial
+from mgp_logic.domains.proofs.formats.derivations import Derivations, is_derivations
 from mgp_logic.domains.proofs.formats.listings import Listing, PlainList, with_usual_definitions
 from mgp_logic.domains.proofs.formats.metamath import is_database
 from mgp_logic.domains.proofs.formats.notation import Line, parse_line
@@ -44,6 +45,7 @@ _MAX_CHARACTERS = 30 * MAX_SYMBOLS
 # What no formula holds outside quotes: a full stop before a letter, or a slash that is not part of /\ or \/.
 _LOOKS_LIKE_PATH = re.compile(r'^[^"()>]*(\.(?!\d)|(?<!\\)/(?!\\))[^"()>]*$')
 _LINE = re.compile(r'(?:(?P<name>[^:"#%]*):(?!=))?(?P<formula>(?:"(?:[^"\\]|\\.)*+"|[^#%])*+)')
+_METAMATH_STATEMENT = re.compile(r"\s\$f\s+\S+\s+\S+\s+\$\.")
 Names = str | int | Iterable[str | int]
 Entry = tuple[str, Any, int | None]
 _Parsed = tuple[str, Line, int | None]
@@ -122,6 +124,10 @@ def read_theory(axioms: Any, premises: Any) -> Theory:
 
 
 def listing_in(text: str, file: AnyPath | None) -> Listing:
+    if _METAMATH_STATEMENT.search(text):
+        raise InputError("it looks like a Metamath database; end its name in .mm", file)
+    if is_derivations(text):
+        return Derivations(text, file)
     if is_pmproofs(text):
         return Principia(text, file)
     if is_summary(text):
@@ -162,7 +168,7 @@ def _source(given: Any, kind: str) -> _Source:
         entries = [("", formula, None) for formula in given]
     else:
         entries = [("", given, None)]
-    if not entries and kind != "premise":
+    if not entries and kind not in ("premise", "hint"):
         raise InputError(f"there is no {kind}; give one formula per line, such as p -> (q -> p)", file)
     _check_count(len(entries), kind, file)
     return _Source(kind, entries, file, listing=listing)

@@ -65,7 +65,10 @@ def parse_line(text: str, words: Words) -> list[Line]:
     """What a line states. Commas may separate several formulas in Polish notation."""
     if _POLISH_LIST.fullmatch(text):
         return [line for formula in text.split(",") for line in parse_line(formula, words)]
-    text = words.to_infix(text)
+    return [parse_infix(words.to_infix(text))]
+
+
+def parse_infix(text: str) -> Line:
     try:
         line: Any = _infix_parser().parse(text)
     except UnexpectedInput as error:
@@ -74,4 +77,4 @@ def parse_line(text: str, words: Words) -> list[Line]:
             f"cannot read the formula {text[max(0, at - 60) : at + 20].strip()!r}: {fault_in(text, error)}; "
             "join names with ~ & | ^ -> <-> and matching brackets"
         ) from None
-    return [line]
+    return line  # type: ignore[no-any-return]

@@ -22,6 +22,8 @@ _CONNECTIVES = {"->": "implies", "<->": "iff", "v": "or", "^": "and", "~": "not"
 _SIGNS = {name: sign for sign, name in _CONNECTIVES.items()}
 _LETTERS = "PQRSTUVWXYZABCDEFGHIJKLMNO"
 _WIDTH = 69
+# A title begins with a number of Principia, with such words as "Alternative to axiom 4", or else with a name.
+_NAME = re.compile(r"(\*[\d.]+\w*)|((?:(?:Alternative to a|A)xiom )?[^\s'(]+)")
 # pmGenerator's command -c sets up a logic. Its options may be wrapped, and other commands may follow them.
 _OPTION = re.compile(r"""[\s\\]+(-[deilnNs])\b(?: +("[^"]*"|'[^']*'|-\d+|[^-\s]\S*))?""")
 _CONFIGURATION = re.compile(rf"pmGenerator(?:\.exe)? +-c\b(?P<options>(?:{_OPTION.pattern})*)(?P<rest>.*)")
@@ -75,7 +77,7 @@ class Principia(Listing):
         for number, entry in enumerate(entries, 1):
             theorem, title, result, _, notation, end = entry.children
             self._spans.append((title.end_pos, end.end_pos))
-            name = re.match(r"(\*[\d.]+\w*)|([^\s'(]+)", title.partition("!")[2].strip())
+            name = _NAME.match(title.partition("!")[2].strip())
             yield ListedProof(
                 (name[1] or name[2].lower()) if name else f"proof{number}",
                 (theorem, result),

@@ -6,12 +6,14 @@ The tableau assumes formulas and derives others from them. The deduction theorem
 import functools
 from typing import NamedTuple
 
+from mgp_logic.domains.proofs.checking.checker import start_schema
 from mgp_logic.domains.proofs.checking.proof import parse_notation
 from mgp_logic.domains.proofs.checking.theory import Theory, standard_theory
 from mgp_logic.terms.term import Term
 
 # A tableau may grow exponentially. It is given up after this many detachments, which take a few seconds.
 MOST_DETACHMENTS = 1_000_000
+_CONNECTIVES = (("implies", 2), ("not", 1))
 _LEMMAS = {
     "p -> (q -> p)": "1",
     "(p -> (q -> r)) -> ((p -> q) -> (p -> r))": "2",
@@ -54,11 +56,22 @@ _Facts = dict[int, _Fact]
 
 
 def construct(goal: Term, theory: Theory) -> Term | None:
-    """A proof from the standard axioms and the theory's premises. None if there is none, or it takes too much."""
+    """A proof from the standard axioms and the premises. None if the logic lacks them, or the tableau finds none."""
+    leaves = _standard_leaves(theory)
+    if theory.arrow != "implies" or len(leaves) < len(standard_theory().axioms):
+        return None
     try:
-        return _Tableau(goal, theory).prove()
+        proof = _Tableau(goal, theory).prove()
     except (_GivenUp, RecursionError):
         return None
+    return proof.fold(lambda step, parts: Term(leaves.get(step.name, step.name), parts))
+
+
+def _standard_leaves(theory: Theory) -> dict[str, str]:
+    """For each standard axiom that the logic has, its leaf there."""
+    own = {start_schema(start): leaf for leaf, start in theory.starts.items()}
+    schemas = {leaf: start_schema(start) for leaf, start in standard_theory().starts.items()}
+    return {leaf: own[schema] for leaf, schema in schemas.items() if schema in own}
 
 
 @functools.cache
@@ -69,7 +82,9 @@ def _lemma(formula: str) -> _Derivation:
 class _Tableau:
     def __init__(self, goal: Term, theory: Theory):
         formulas = Term("all", [goal, *(premise.core for premise in theory.premises)])
-        *self.parts, (self.goal, *self.premises) = [parts for _, parts, _ in formulas.to_rows()]
+        *rows, (_, (self.goal, *self.premises), _) = formulas.to_rows()
+        # A formula with any other connective, such as a box, counts as an atom.
+        self.parts = [parts if (name, len(parts)) in _CONNECTIVES else () for name, parts, _ in rows]
         self.detachments = 0
 
     def prove(self) -> Term:

@@ -223,9 +223,9 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
     def _constructed(self) -> dict[int, Term]:
         """Proofs by construction of the goals that the search has not proved, by their places on the agenda."""
         proofs = {}
-        if self.task.is_for_answer and self.agenda.theory.is_standard:
-            is_open = self.restarts.shortest()[: self.agenda.wanted] == NONE
-            for place in np.flatnonzero(is_open).tolist():
+        if self.task.is_for_answer and not self.task.conjecture:
+            is_open = (self.restarts.shortest() == NONE) & ~self.search.refuted
+            for place in np.flatnonzero(is_open[: self.agenda.wanted]).tolist():
                 proofs[place] = self._construct(self.agenda.formulas[place])
         return {place: proof for place, proof in proofs.items() if proof}
 

@@ -15,8 +15,9 @@ from mgp_logic.domains.proofs.checking.triviality import find_witness, yields_an
 from mgp_logic.domains.proofs.search.agenda import Agenda
 from mgp_logic.domains.proofs.search.signature import binary, from_search, to_search
 from mgp_logic.domains.proofs.search.state import UNKNOWN, Search
+from mgp_logic.domains.proofs.search.weights import MOST_STEPS
 from mgp_logic.terms.names import input_name
-from mgp_logic.terms.term import Term
+from mgp_logic.terms.term import Row, Term
 
 
 def yielding_anything(search: Search, agenda: Agenda) -> list[int]:
@@ -100,6 +101,13 @@ def hint_outcomes(agenda: Agenda, theory: Theory, proofs: Mapping[int, Sequence[
     return outcomes
 
 
+def _rows_if_long(proof: Proof | None) -> list[Row] | None:
+    """A constructed proof may have millions of steps, but it has few lines."""
+    if proof and proof.steps > MOST_STEPS:
+        return proof.term.to_rows()
+    return None
+
+
 def describe(outcomes: Sequence[Outcome], hints: Sequence[Outcome], theory: Theory) -> dict[str, Any]:
     proofs = [outcome.proof for outcome in outcomes if outcome.proof and outcome.proved]
     return {
@@ -107,6 +115,7 @@ def describe(outcomes: Sequence[Outcome], hints: Sequence[Outcome], theory: Theo
         "steps": sum(proof.steps for proof in proofs),
         "lines": sum(proof.lines for proof in proofs),
         "goals": [outcome.to_data() for outcome in outcomes],
+        "long_proofs": [_rows_if_long(outcome.proof) for outcome in outcomes],
         "hints": [hint.to_data() for hint in hints],
         "line_operators": [outcome.proof.operators if outcome.proof else None for outcome in outcomes],
         "witness": next((outcome.witness.notation for outcome in outcomes if outcome.witness), None),
@@ -128,8 +137,11 @@ def read_outcomes(details: Mapping[str, Any], agenda: Agenda) -> tuple[list[Outc
         given = task.given[number] if task.given else None
         is_unchanged = given and (given.steps, given.lines) == (data["steps"], data["lines"])
         proof = given
-        if data["proof"] and not is_unchanged:
-            term = parse_notation(data["proof"], theory)
+        if data["steps"] and not is_unchanged:
+            if data["steps"] > MOST_STEPS:
+                term = Term.from_rows(details["long_proofs"][number])
+            else:
+                term = parse_notation(data["proof"], theory)
             proof = Proof(term, goal, theory, details["line_operators"][number])
         countermodel = data["countermodel"] and Countermodel.from_data(data["countermodel"])
         outcomes.append(Outcome(goal, proof, data["counterexample"], countermodel, given, witness))

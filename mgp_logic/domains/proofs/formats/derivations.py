@@ -1,0 +1,59 @@
+"""What `mgp prove` writes to a .txt file: for each goal a headline with its D-notation, and its numbered lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from mgp_logic.domains.proofs.checking.outcome import Outcome
+from mgp_logic.domains.proofs.checking.proof import Proof
+from mgp_logic.domains.proofs.formats.listings import ListedProof, Listing
+from mgp_logic.domains.proofs.formats.notation import parse_infix
+from mgp_logic.errors import InputError
+from mgp_logic.terms.term import Term
+
+# A headline has the notation of a proof of up to so many steps, which is all that a search can start from.
+MOST_WRITTEN_STEPS = 100_000
+_HEADLINE = re.compile(r"^(?P<name>.+): proved in \d+ steps?(?:: (?P<notation>\S+))?[ \t]*$", re.MULTILINE)
+_LINES = re.compile(r"(?:\nThe rule .*)?(?:\n *\d+\. .*)*")
+_GOAL = re.compile(r"\d+\. (.*?) +(?:instance of \d+|\d+, by the definitions)\s*\Z")
+
+
+def is_derivations(text: str) -> bool:
+    return bool(_HEADLINE.search(text))
+
+
+class Derivations(Listing):
+    """Only the notation and the last line, which is the goal, are read. Goals without a proof are passed over."""
+
+    def _read(self) -> Iterator[ListedProof]:
+        self._spans = []
+        for headline in _HEADLINE.finditer(self.text):
+            number = self.text.count("\n", 0, headline.start()) + 1
+            lines = _LINES.match(self.text, headline.end())
+            assert lines is not None
+            self._spans.append((headline.start(), lines.end()))
+            try:
+                if not headline["notation"]:
+                    raise InputError(
+                        f"the proof has no D-notation; mgp prove --export writes it for up to "
+                        f"{MOST_WRITTEN_STEPS:,} steps"
+                    )
+                yield ListedProof(headline["name"], _goals_in(lines[0]), headline["notation"], number)
+            except InputError as error:
+                raise InputError(str(error), self.file, number) from None
+
+    def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
+        pieces = list[str]()
+        done = 0
+        for (start, end), old, proof in zip(self._spans, given, proofs, strict=True):
+            if proof is not old:
+                summary = Outcome(proof.goal, proof).summary(MOST_WRITTEN_STEPS)
+                pieces += self.text[done:start], f"{proof.goal.name}: {summary}\n{proof}"
+                done = end
+        return "".join(pieces) + self.text[done:]
+
+
+def _goals_in(lines: str) -> list[Term]:
+    goal = _GOAL.search(lines.rpartition("\n")[2])
+    if goal and isinstance(formula := parse_infix(goal[1]), Term):
+        return [formula]
+    return []
