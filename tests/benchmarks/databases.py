@@ -17,21 +17,40 @@ import click
 import mgp_logic as mgp
 from tests.test_proofs import metamath_accepts
 
+# Metamath would spend minutes on a few theorems.
+MOST_SECONDS = 5
+
 
 def minimized(path, labels, seconds):
-    """The theorems that Metamath finishes within the time, and those of them that it shortens."""
-    commands = ["set scroll continuous", "set width 9999", f'read "{path}"']
+    """The theorems that Metamath tries within the time, and those that it shortens. Reading takes none of the time."""
+    tried = []
+    shorter = []
     for label in labels:
-        commands += [f"prove {label} /override", "minimize_with *", "_exit_pa /force"]
-    with tempfile.NamedTemporaryFile("w", suffix=".cmd") as script:
-        script.write("\n".join([*commands, "exit /force", ""]))
-        script.flush()
-        command = ["timeout", str(seconds), "stdbuf", "-oL", "metamath", f'submit "{script.name}"']
+        commands = [
+            "set scroll continuous",
+            f'read "{path}"',
+            f"prove {label} /override",
+            "minimize_with * /time",
+        ]
+        command = [
+            "timeout",
+            str(MOST_SECONDS),
+            "stdbuf",
+            "-oL",
+            "metamath",
+            *commands,
+            "_exit_pa /force",
+            "exit",
+        ]
         said = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout
-    finished = [part for part in re.split(r"MM> prove ", said)[1:] if "_exit_pa" in part]
-    return [part.split()[0] for part in finished], [
-        part.split()[0] for part in finished if "decreased" in part
-    ]
+        spent = re.search(r"run time = +([\d.]+)", said)
+        seconds -= float(spent[1]) if spent else MOST_SECONDS
+        if seconds < 0:
+            break
+        tried.append(label)
+        if "decreased" in said:
+            shorter.append(label)
+    return tried, shorter
 
 
 @click.command(help=__doc__)

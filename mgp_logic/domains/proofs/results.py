@@ -212,8 +212,9 @@ class ProofsView(Proofs):
     def __str__(self) -> str:
         run = self.run
         lines = []
-        if super().__str__():
-            lines.append(f"{super().__str__()}\n")
+        text = super().__str__()
+        if text:
+            lines.append(f"{text}\n")
         rules: dict[str, str] = {}
         for record in run.operator_records:
             if record["score"] and "|-" in record.get("rule", ""):

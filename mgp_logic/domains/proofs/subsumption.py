@@ -79,9 +79,9 @@ class Subsumption(Admission):
         evaluator = search_of(population, self.name)
         count = len(population.members)
         if evaluator.has_just_restarted:
-            return slice(0), np.argsort(-children["fitness"], kind="stable")[: population.spec.size].astype(
-                np.int32
-            )
+            # The old members would lead straight back to what the search has forgotten.
+            fittest = np.argsort(-children["fitness"], kind="stable")[: population.spec.size]
+            return slice(0), fittest.astype(np.int32)
         if population.output == SUBGOALS:
             choose = self._subgoals
         else:

@@ -324,29 +324,26 @@ class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
     def snapshot(self) -> Arrays:
         search = self.search
         nodes = self.store.count
-        return (
-            self.assumptions.snapshot()
-            | self.restarts.snapshot()
-            | {
-                "version": np.array(VERSION),
-                "evaluated": np.packbits(search.theorems[:nodes] != UNKNOWN),
-                "makers": search.makers[:nodes],
-                "maker_names": np.frombuffer(json.dumps(self.maker_names).encode(), np.uint8),
-                "entries": search.entries[: search.filed],
-                "weights": search.weights[: search.filed],
-                "best": search.best,
-                "recent": search.recent,
-                "fewest_lines": self._lines.snapshot(),
-                "refuter": np.frombuffer(json.dumps(self.refuter.to_data()).encode(), np.uint8),
-                "settled_at": np.array(self._progress.settled_at),
-                "step_scale": np.array(search.step_scale),
-                "lemma_ceiling": np.array(search.lemma_ceiling),
-                "ceilings": np.append(search.ceilings, search.ceiling),
-                "counters": np.array(
-                    [self.generation, self._progress.improved_at, self.detachments, *self.offered]
-                ),
-            }
-        )
+        counters = [self.generation, self._progress.improved_at, self.detachments, *self.offered]
+        return {
+            **self.assumptions.snapshot(),
+            **self.restarts.snapshot(),
+            "version": np.array(VERSION),
+            "evaluated": np.packbits(search.theorems[:nodes] != UNKNOWN),
+            "makers": search.makers[:nodes],
+            "maker_names": np.frombuffer(json.dumps(self.maker_names).encode(), np.uint8),
+            "entries": search.entries[: search.filed],
+            "weights": search.weights[: search.filed],
+            "best": search.best,
+            "recent": search.recent,
+            "fewest_lines": self._lines.snapshot(),
+            "refuter": np.frombuffer(json.dumps(self.refuter.to_data()).encode(), np.uint8),
+            "settled_at": np.array(self._progress.settled_at),
+            "step_scale": np.array(search.step_scale),
+            "lemma_ceiling": np.array(search.lemma_ceiling),
+            "ceilings": np.append(search.ceilings, search.ceiling),
+            "counters": np.array(counters),
+        }
 
     def restore(self, arrays: Arrays) -> None:
         """Another release may have derived other rules or refuted other goals. Every proof is kept all the same."""
