@@ -13,7 +13,7 @@ from mgp_logic.evolution.strategies.bases import PopulationView, Selection
 from mgp_logic.evolution.strategies.selections.by_fitness import spin
 from mgp_logic.problems.problem import Members
 
-# A proved goal's share grows with its proof. It is 1 for the longest, if that has at least this many steps.
+# A proved goal's share grows with its proof. It reaches 1 at this many steps, or at more where steps weigh less.
 _LONG_PROOF = 100
 _UNPROVED_SHARE = 16.0
 # On a detour, a goal that has kept its proof gets so much of its share.
@@ -36,7 +36,8 @@ def turns(evaluator: ProofSearch, subgoals: Members) -> Floats:
     ranks = np.empty(len(order))
     ranks[order] = np.arange(1, len(order) + 1) - np.searchsorted(goals[order], goals[order])
     steps = evaluator.steps()
-    shares = np.where(steps, steps / max(steps.max(), _LONG_PROOF), _UNPROVED_SHARE) * evaluator.attention
+    proved_shares = np.minimum(steps * evaluator.search.step_scale / _LONG_PROOF, 1)
+    shares = np.where(steps, proved_shares, _UNPROVED_SHARE) * evaluator.attention
     if evaluator.restarts.is_on_detour:
         shares[evaluator.restarts.set_aside == evaluator.search.best] *= _BYSTANDER_SHARE
     return np.asarray(ranks / shares[goals])

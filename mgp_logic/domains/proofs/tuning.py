@@ -50,5 +50,5 @@ class Tuning(Settings):
     subgoal_variable: Weight = 5.0
     spare_steps: Weight = 15.0
     least_spare: Weight = 20.0
-    restart_after: Weight = 60
-    detour_after: Weight = 15
+    restart_after: Weight = 100
+    detour_after: Weight = 60
