@@ -48,7 +48,7 @@ def by_rules(operators, rules, goals, generations=12, **theory):
 
 @pytest.fixture(scope="module")
 def proofs():
-    return mgp.prove(GOALS, seed=1, generations=40)
+    return mgp.prove(GOALS, seed=1)
 
 
 def test_modus_ponens_beside_a_tree_operator_proves_identity():

@@ -55,11 +55,16 @@ class JudgesProgress(Protocol):
     def progress(self, output: int) -> tuple[bool, float]:
         """Whether the output is solved, and a number that changes while it improves."""
 
-    def is_polishing(self) -> bool:
-        """Whether the first solution needs a moment more, even where the search is to stop there."""
-
     def status(self) -> str:
         """Words for the progress bar, in place of the least error and its size."""
+
+
+@runtime_checkable
+class Polishes(Protocol):
+    """An evaluator whose first solution is far worse than that of a moment later."""
+
+    def is_polishing(self) -> bool:
+        """Whether a run that is to stop at its first solution should go on a little."""
 
 
 @runtime_checkable

@@ -273,7 +273,7 @@ class Run:
             self._reclaimer.reclaim(store)
 
     def is_finished(self, front: Front) -> bool:
-        if self.budget.stop == "first" and front.judge and front.judge.is_polishing():
+        if self.budget.stop == "first" and front.polisher and front.polisher.is_polishing():
             return False
         return self.budget.is_finished(front.solved_at >= 0, self.generation - front.improved_at, front.size)
 

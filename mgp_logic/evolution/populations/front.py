@@ -6,7 +6,7 @@ from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.errors import InputError
 from mgp_logic.problems.problem import MEMBER, Answer, Arrays, Champion, Evaluator, Members, Problem
-from mgp_logic.problems.protocols import Finishes, JudgesProgress
+from mgp_logic.problems.protocols import Finishes, JudgesProgress, Polishes
 from mgp_logic.terms.store import SIZE_CEILING, Store
 
 
@@ -24,6 +24,7 @@ class Front:
         self._mark: tuple[float, float] = (np.inf, 0.0)
         self.is_shrinking = False
         self.judge = evaluator if isinstance(evaluator, JudgesProgress) else None
+        self.polisher = evaluator if isinstance(evaluator, Polishes) else None
         self._finisher = evaluator if isinstance(evaluator, Finishes) else None
 
     @property

@@ -40,7 +40,7 @@ from mgp_logic.domains.proofs.search.unification import WRITES_PER_STEP
 from mgp_logic.domains.proofs.search.weights import MOST_STEPS, weigh_formula
 from mgp_logic.errors import InputError
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Members
-from mgp_logic.problems.protocols import ExplainsOperators, JudgesProgress, Tunable
+from mgp_logic.problems.protocols import ExplainsOperators, JudgesProgress, Polishes, Tunable
 from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Term
 
@@ -65,7 +65,7 @@ CONSTRUCT_AT = 60
 CONSTRUCTION = -3
 
 
-class ProofSearch(Evaluator, JudgesProgress, Tunable, ExplainsOperators):
+class ProofSearch(Evaluator, JudgesProgress, Polishes, Tunable, ExplainsOperators):
     def __init__(self, agenda: Agenda, store: Store):
         self.agenda = agenda
         self.task = agenda.task
