@@ -48,7 +48,7 @@ def by_rules(operators, rules, goals, generations=12, **theory):
 
 @pytest.fixture(scope="module")
 def proofs():
-    return mgp.prove(GOALS, seed=1)
+    return mgp.prove(GOALS, seed=1, generations=40)
 
 
 def test_modus_ponens_beside_a_tree_operator_proves_identity():
@@ -61,7 +61,8 @@ def test_modus_ponens_beside_a_tree_operator_proves_identity():
     assert (result.operators["changed"] > 0).all()
 
 
-def test_proofs_are_short_and_metamath_accepts_them(proofs, tmp_path):
+def test_proofs_are_short_and_metamath_accepts_them(tmp_path):
+    proofs = mgp.prove(GOALS, seed=1)
     assert proofs.proved
     assert [proofs[name].steps for name in ("id", "dn")] == [5, 17]
     assert all(len(outcome.proof.notation) == outcome.steps for outcome in proofs)
