@@ -132,7 +132,9 @@ def improve(folder, names, minutes):
     for name in names or CREDITS:
         listing, task = read_proofs(path_of(folder, name), None, None)
         start = listing.rewritten(task.given, shortest(task.given, published(name)))
-        proofs = verified(mgp.shorten(start, jobs=2, time_limit=60 * minutes))
+        # A limit in CPU time gives each job its minutes even on a busy machine.
+        proofs = verified(mgp.shorten(start, jobs=2, cpu_limit=2 * 60 * minutes))
+        print(f"{name}: {proofs.run.cpu_seconds:.0f} CPU seconds, ended by {proofs.run.stop_reason}")
         publish(name, listing, task.given, [each.proof for each in proofs])
 
 

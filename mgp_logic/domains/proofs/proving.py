@@ -119,11 +119,7 @@ def shorten(
     if theorems:
         raise InputError("only the theorems of a Metamath database (.mm) can be named; leave out --theorem")
     listing, task = read_proofs(proofs, axioms, premises, hints=hints, avoid=avoid)
-    text = listing.text
-    # Reading a file loses its line ends, which the export is to keep.
-    if listing.file and Path(listing.file).is_file() and b"\r\n" in Path(listing.file).read_bytes():
-        text = text.replace("\n", "\r\n")
-    task = replace(task, minimise=minimise, listing=text)
+    task = replace(task, minimise=minimise)
     if options.get("stop") is None and any(options.get(limit) is not None for limit in LIMITS):
         options["stop"] = "budget"
     return search_for(

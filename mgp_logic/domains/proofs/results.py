@@ -1,19 +1,18 @@
 """The result of a run, seen as proofs."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mgp_logic.domains.proofs.checking.outcome import SHOWN_STEPS, Outcome
-from mgp_logic.domains.proofs.checking.proof import Proof
+from mgp_logic.domains.proofs.checking.proof import MOST_STEPS, Proof
 from mgp_logic.domains.proofs.checking.syntax import show
 from mgp_logic.domains.proofs.checking.triviality import explain
-from mgp_logic.domains.proofs.formats.derivations import MOST_WRITTEN_STEPS
 from mgp_logic.domains.proofs.formats.goals import listing_in
 from mgp_logic.domains.proofs.formats.metamath import to_metamath
+from mgp_logic.domains.proofs.named import NamedGoals
 from mgp_logic.domains.proofs.problem import ProofProblem
 from mgp_logic.domains.proofs.search.findings import outcomes_of, read_hints, read_outcomes
-from mgp_logic.errors import InputError, unknown
+from mgp_logic.errors import InputError
 from mgp_logic.evolution.result import Result
 from mgp_logic.files import AnyPath, check_output, write_export
 
@@ -30,7 +29,7 @@ _RULE_VERDICTS = {
 _RULE_UNDECIDED = "The search did not settle whether the rule is derivable."
 
 
-class Proofs:
+class Proofs(NamedGoals[Outcome]):
     """An outcome per goal, by position or by name. Each proof has been replayed by the checker.
 
     Attributes:
@@ -48,27 +47,12 @@ class Proofs:
         self._problem = next(iter(problems.values()))
         self._task, self._theory, agenda = self._problem.task, self._problem.theory, self._problem.agenda
         details = next((run.answers[name].details for name in problems if name in run.answers), None)
-        self.goals: Sequence[Outcome]
         if details:
             self.goals, self._theory = read_outcomes(details, agenda)
         else:
             self.goals = outcomes_of(agenda, self._theory, {}, {})
         self.hints = read_hints(details or {}, agenda, self._theory)
         self.detachments: int = details["detachments"] if details else 0
-
-    def __len__(self) -> int:
-        return len(self.goals)
-
-    def __iter__(self) -> Iterator[Outcome]:
-        return iter(self.goals)
-
-    def __getitem__(self, key: int | str) -> Outcome:
-        if not isinstance(key, str):
-            return self.goals[key]
-        named = {outcome.name: outcome for outcome in self.goals}
-        if key not in named:
-            raise InputError(unknown("goal", key, named))
-        return named[key]
 
     def __bool__(self) -> bool:
         return self.proved
@@ -127,7 +111,7 @@ class Proofs:
                 "only the result of shorten has a file to write back; use to_text or to_metamath"
             )
         proofs = [outcome.proof or given for outcome, given in zip(self.goals, self._task.given, strict=True)]
-        rewritten = listing_in(text.replace("\r\n", "\n"), None).rewritten(self._task.given, proofs)
+        rewritten = listing_in(text, None).rewritten(self._task.given, proofs)
         if "\r\n" in text:
             return rewritten.replace("\n", "\r\n")
         return rewritten
@@ -143,7 +127,7 @@ class Proofs:
 
     def to_text(self, derivations: bool = True) -> str:
         """With the derivations, `shorten` and `check` can read it."""
-        return self._text(derivations, MOST_WRITTEN_STEPS if derivations else SHOWN_STEPS)
+        return self._text(derivations, MOST_STEPS if derivations else SHOWN_STEPS)
 
     def _text(self, derivations: bool, most_spelt: int) -> str:
         if self.szs_status:

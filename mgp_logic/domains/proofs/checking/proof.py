@@ -22,6 +22,8 @@ from mgp_logic.terms.term import Term
 if TYPE_CHECKING:
     import networkx as nx
 
+# A search works on proofs of up to so many steps, and a longer one is not written in D-notation.
+MOST_STEPS = 100_000
 _SHOWN_STEPS = 60
 
 

@@ -10,7 +10,7 @@ from mgp_logic.compiled.hash_table import ABSENT, enter, look_up, new_table
 from mgp_logic.compiled.kernel import inlined, kernel, subroutine
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.proofs.databases.database import Database
-from mgp_logic.domains.proofs.databases.frames import AXIOM, ESSENTIAL, length_of, row_of
+from mgp_logic.domains.proofs.databases.frames import AXIOM, ESSENTIAL, row_length, row_of
 from mgp_logic.domains.proofs.databases.patterns import MOST_PLACES, NO_PATTERN, Patterns
 from mgp_logic.domains.proofs.databases.trees import Trees, children_of
 from mgp_logic.errors import InputError
@@ -100,9 +100,6 @@ class Assertions(Struct):
             if steps is not None:
                 _inherit(self.grounds, theorem, steps)
 
-    def rests_on_avoided(self, steps: Ints) -> bool:
-        return bool(self.grounds[steps[steps >= 0], -1].any())
-
     def turn_to(self, theorem: int, steps: Ints) -> None:
         """A statement that its proof uses may stay, whatever its marks, unless it is to be avoided."""
         self.theorem = theorem
@@ -111,6 +108,11 @@ class Assertions(Struct):
         self.verdicts.fill(0)
         used = steps[steps >= 0]
         self.verdicts[used[self.grounds[used, -1] == 0]] = 1
+
+
+@inlined
+def rests_on_avoided(assertions: Assertions, statements: Ints) -> bool:
+    return bool(assertions.grounds[:, -1][statements].any())
 
 
 @kernel
@@ -242,7 +244,7 @@ def keeps_conditions(assertions: Assertions, trees: Trees, assertion: int, value
     if not patterns.condition_counts[assertion]:
         return True
     first = patterns.frames.hypotheses.starts[assertion]
-    for place in range(length_of(patterns.frames.hypotheses, assertion)):
+    for place in range(row_length(patterns.frames.hypotheses, assertion)):
         others = 0
         places = patterns.apart[first + place]
         while places:

@@ -8,10 +8,10 @@ from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.proofs.databases.database import Database
 from mgp_logic.domains.proofs.databases.frames import row_of
 from mgp_logic.domains.proofs.databases.steps import LAST_DIGITS, LEADING_DIGITS, LETTER_A, LETTER_U, LETTER_Z
-from mgp_logic.domains.proofs.databases.trees import MOST_NODES, NONE, Trees, children_of
+from mgp_logic.domains.proofs.databases.trees import MOST_NODES, NO_NODE, Trees, children_of
 
 # A count of steps goes no higher, since a proof that shares its lines may have any number of them.
-MOST_STEPS = 2**50
+MOST_COUNTED_STEPS = 2**50
 _LONGEST_NUMBER = 12
 
 
@@ -65,7 +65,7 @@ class Compressor(Struct):
 @inlined
 def _standing_for(trees: Trees, node: int) -> int:
     stand_in = trees.nodes[node]["stand_in"]
-    return node if stand_in == NONE else int(stand_in)
+    return node if stand_in == NO_NODE else int(stand_in)
 
 
 @kernel
@@ -93,7 +93,7 @@ def count_steps(compressor: Compressor, root: int) -> None:
             steps = int(trees.frames.is_logical[trees.nodes[node]["statement"]])
             compressor.lines += steps
             for child in children:
-                steps = min(MOST_STEPS, steps + compressor.step_counts[_standing_for(trees, child)])
+                steps = min(MOST_COUNTED_STEPS, steps + compressor.step_counts[_standing_for(trees, child)])
             compressor.step_counts[node] = steps
             compressor.saved_numbers[node] = 0
         compressor.uses[node] += 1

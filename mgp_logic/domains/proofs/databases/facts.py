@@ -18,11 +18,11 @@ from mgp_logic.domains.proofs.databases.assertions import (
     find_entries,
     keeps_conditions,
 )
-from mgp_logic.domains.proofs.databases.frames import length_of
+from mgp_logic.domains.proofs.databases.frames import row_length
 from mgp_logic.domains.proofs.databases.patterns import MOST_PLACES, variables_in
 from mgp_logic.domains.proofs.databases.trees import (
     NO_MATCH,
-    NONE,
+    NO_NODE,
     UNTRIED,
     Trees,
     children_of,
@@ -96,9 +96,9 @@ def _head(facts: Facts, key: int) -> int:
 def add_fact(facts: Facts, formula: int, proof: int, cost: int, is_line: bool) -> None:
     trees = facts.trees
     node = trees.nodes[formula]
-    if formula == NONE or proof == NONE:
+    if formula == NO_NODE or proof == NO_NODE:
         return
-    if node["proof"] == NONE or cost < node["cost"]:
+    if node["proof"] == NO_NODE or cost < node["cost"]:
         node["proof"] = proof
         node["cost"] = cost
     if is_line:
@@ -106,7 +106,7 @@ def add_fact(facts: Facts, formula: int, proof: int, cost: int, is_line: bool) -
     if node["is_listed"]:
         return
     node["is_listed"] = True
-    _link(facts, _key(node["statement"], _NO_PLACE, NONE), formula)
+    _link(facts, _key(node["statement"], _NO_PLACE, NO_NODE), formula)
     for place, child in enumerate(children_of(trees, formula)):
         _link(facts, _key(node["statement"], place, child), formula)
 
@@ -117,21 +117,21 @@ def _apply_law(facts: Facts, entry: int, formula: int) -> int:
     assertions = facts.assertions
     law = assertions.entries[entry, ASSERTION]
     if match(facts.trees, assertions.entries[entry, PATTERN], formula, facts.values, 0) == NO_MATCH:
-        return NONE
+        return NO_NODE
     if not keeps_conditions(assertions, facts.trees, law, facts.values):
-        return NONE
-    return make_node(facts.trees, law, facts.values[: length_of(facts.trees.frames.hypotheses, law)])
+        return NO_NODE
+    return make_node(facts.trees, law, facts.values[: row_length(facts.trees.frames.hypotheses, law)])
 
 
 @subroutine
 def _law_for(facts: Facts, formula: int) -> int:
-    """A proof of the formula by the earliest law that it is an instance of, or `NONE`."""
-    best = NONE
+    """A proof of the formula by the earliest law that it is an instance of, or `NO_NODE`."""
+    best = NO_NODE
     earliest = facts.assertions.theorem
     for entry in facts.found[: find_entries(facts.assertions, facts.trees, LAWS, formula, facts.found)]:
         law = facts.assertions.entries[entry, ASSERTION]
-        proof = _apply_law(facts, entry, formula) if law < earliest else NONE
-        if proof != NONE:
+        proof = _apply_law(facts, entry, formula) if law < earliest else NO_NODE
+        if proof != NO_NODE:
             best = proof
             earliest = law
     return best
@@ -140,11 +140,11 @@ def _law_for(facts: Facts, formula: int) -> int:
 @inlined
 def cost_of(facts: Facts, formula: int) -> int:
     node = facts.trees.nodes[formula]
-    if formula == NONE:
+    if formula == NO_NODE:
         return UNPROVED
     if node["cost"] == UNTRIED:
         node["proof"] = _law_for(facts, formula)
-        node["cost"] = UNPROVED if node["proof"] == NONE else 1
+        node["cost"] = UNPROVED if node["proof"] == NO_NODE else 1
     return int(node["cost"])
 
 
@@ -161,7 +161,7 @@ def add_laws(facts: Facts, formulas: int) -> None:
             continue
         for entry in facts.found[: find_entries(assertions, trees, TRIGGERS, formula, facts.found)]:
             proof = _apply_law(facts, entry, formula)
-            if proof != NONE:
+            if proof != NO_NODE:
                 conclusion = trees.patterns.conclusions[assertions.entries[entry, ASSERTION]]
                 add_fact(facts, instance_of(trees, conclusion, facts.values), proof, 1, False)
 
@@ -173,7 +173,7 @@ def facts_for(facts: Facts, pattern: int, values: Ints, bound: int) -> int:
     root = patterns.codes[pattern]
     if root < 0:
         return _head(facts, _ALL_LINES)
-    best = _head(facts, _key(root, _NO_PLACE, NONE))
+    best = _head(facts, _key(root, _NO_PLACE, NO_NODE))
     side = pattern + 1
     place = 0
     while best != END and side < patterns.ends[pattern]:

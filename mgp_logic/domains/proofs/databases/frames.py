@@ -31,7 +31,7 @@ def row_of(lists: Lists, row: int) -> Ints:
 
 
 @inlined
-def length_of(lists: Lists, row: int) -> int:
+def row_length(lists: Lists, row: int) -> int:
     return int(lists.starts[row + 1] - lists.starts[row])
 
 

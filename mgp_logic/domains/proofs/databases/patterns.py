@@ -10,7 +10,7 @@ from mgp_logic.compiled.arrays import Ints, IntTable, Words
 from mgp_logic.compiled.kernel import inlined, kernel, subroutine
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.proofs.databases.database import NO_GROUP, Database, Statement
-from mgp_logic.domains.proofs.databases.frames import AXIOM, FLOATING, Frames, length_of, row_of, variable_of
+from mgp_logic.domains.proofs.databases.frames import AXIOM, FLOATING, Frames, row_length, row_of, variable_of
 
 NO_PATTERN = 0
 # A set of places is one word, so an assertion with more hypotheses is never put into a new proof.
@@ -199,7 +199,7 @@ def _write_pattern(patterns: Patterns, chart: _Chart, phrase: int) -> int:
         if patterns.codes[at] < 0:
             patterns.variables[at] = bit(~patterns.codes[at])
             continue
-        for _ in range(length_of(frames.hypotheses, patterns.codes[at])):
+        for _ in range(row_length(frames.hypotheses, patterns.codes[at])):
             patterns.variables[at] |= patterns.variables[patterns.ends[at]]
             patterns.ends[at] = patterns.ends[patterns.ends[at]]
     return start

@@ -2,12 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from mgp_logic.domains.proofs.databases.database import COMMENT, Database, Statement
-from mgp_logic.errors import InputError, unknown
+from mgp_logic.domains.proofs.named import NamedGoals
 from mgp_logic.files import AnyPath, check_output, write_export
 
 _WIDTH = 79
@@ -48,7 +48,7 @@ class Theorem:
         )
 
 
-class ShortenedDatabase:
+class ShortenedDatabase(NamedGoals[Theorem]):
     """The theorems that were tried, by position or by label. Each new proof has passed the verifier.
 
     Attributes:
@@ -58,6 +58,8 @@ class ShortenedDatabase:
         cpu_seconds: What the search took, without reading the database.
         stop_reason: Why it ended.
     """
+
+    _noun = "tried theorem"
 
     def __init__(
         self,
@@ -74,20 +76,6 @@ class ShortenedDatabase:
         self.unreadable = unreadable
         self.cpu_seconds = cpu_seconds
         self.stop_reason = stop_reason
-
-    def __len__(self) -> int:
-        return len(self.goals)
-
-    def __iter__(self) -> Iterator[Theorem]:
-        return iter(self.goals)
-
-    def __getitem__(self, key: int | str) -> Theorem:
-        if not isinstance(key, str):
-            return self.goals[key]
-        named = {theorem.name: theorem for theorem in self.goals}
-        if key not in named:
-            raise InputError(unknown("tried theorem", key, named))
-        return named[key]
 
     @property
     def shorter(self) -> list[Theorem]:

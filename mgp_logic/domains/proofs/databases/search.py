@@ -10,7 +10,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Ints, Longs
 from mgp_logic.compiled.kernel import inlined, kernel, subroutine
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.proofs.databases.assertions import Assertions
+from mgp_logic.domains.proofs.databases.assertions import Assertions, rests_on_avoided
 from mgp_logic.domains.proofs.databases.compression import Compressor, compress, count_steps
 from mgp_logic.domains.proofs.databases.database import NO_GROUP, Database
 from mgp_logic.domains.proofs.databases.facts import UNPROVED, Facts, add_fact, add_laws, cost_of
@@ -28,7 +28,7 @@ from mgp_logic.domains.proofs.databases.subgoals import (
 )
 from mgp_logic.domains.proofs.databases.trees import (
     MOST_NODES,
-    NONE,
+    NO_NODE,
     Trees,
     children_of,
     instance_of,
@@ -130,7 +130,7 @@ class Search(Struct):
         self.facts.clear(_LEAST_ROOM + _LINKS_PER_STEP * len(steps))
         self.facts.assertions.turn_to(theorem, steps)
         self.root = _load(self, theorem, steps)
-        if self.root == NONE:
+        if self.root == NO_NODE:
             return None
         before = self._measure(theorem)
         given = given or before.size
@@ -201,7 +201,7 @@ def _load_assertion(search: Search, assertion: int, children: Ints) -> int:
     if not frames.is_logical[assertion] and frames.kinds[assertion] != THEOREM:
         return node
     if conclusion == NO_PATTERN:
-        return NONE
+        return NO_NODE
     formula = instance_of(trees, conclusion, children)
     if frames.is_logical[assertion]:
         search.formulas[node] = formula
@@ -216,7 +216,7 @@ def _load(search: Search, theorem: int, steps: Ints) -> int:
     trees = search.trees
     frames = trees.frames
     if trees.patterns.conclusions[theorem] == NO_PATTERN:
-        return NONE
+        return NO_NODE
     trees.is_loading = True
     _give_bits(search, theorem, steps)
     hypotheses = row_of(frames.hypotheses, theorem)
@@ -242,8 +242,8 @@ def _load(search: Search, theorem: int, steps: Ints) -> int:
             arity = len(row_of(frames.hypotheses, step))
             height -= arity
             node = _load_assertion(search, step, stack[height : height + arity])
-        if node == NONE or is_full(trees):
-            return NONE
+        if node == NO_NODE or is_full(trees):
+            return NO_NODE
         stack[height] = node
         height += 1
     trees.is_loading = False
@@ -280,16 +280,20 @@ def _list_lines(search: Search, theorem: int) -> None:
 def _is_better(search: Search, theorem: int, line: int, proof: int) -> bool:
     """Whether the whole proof is shorter with this one for the line, and no larger. If so, it stays there."""
     compressor = search.compressor
-    if proof == NONE or is_full(search.trees):
+    if proof == NO_NODE or is_full(search.trees):
         return False
     search.trees.nodes[line]["stand_in"] = proof
     count_steps(compressor, search.root)
     if compressor.steps < search.best_steps and compressor.lines < search.best_lines:
         compress(compressor, theorem)
         spaced_size = compressor.size + compressor.label_count
-        if compressor.size <= search.most_size and spaced_size <= search.most_spaced_size:
+        fits = compressor.size <= search.most_size and spaced_size <= search.most_spaced_size
+        # The lines that stay from the old proof may rest on what is to be avoided.
+        if fits and not rests_on_avoided(
+            search.facts.assertions, compressor.labels[: compressor.label_count]
+        ):
             return True
-    search.trees.nodes[line]["stand_in"] = NONE
+    search.trees.nodes[line]["stand_in"] = NO_NODE
     return False
 
 
@@ -319,11 +323,11 @@ def _shorten_line(search: Search, theorem: int, number: int, effort: int) -> boo
         for subgoal in range(looked_at, subgoals.count):
             formula = subgoals.rows[subgoal, WANTED]
             spare = subgoals.bound - subgoals.rows[subgoal, SPENT]
-            if formula == NONE or cost_of(facts, formula) < spare:
+            if formula == NO_NODE or cost_of(facts, formula) < spare:
                 proof = proof_by(subgoals, subgoal, search.trees.nodes[formula]["proof"])
                 if _is_better(search, theorem, line, proof):
                     return True
-            if formula != NONE and spare > _CHEAPEST_RULE:
+            if formula != NO_NODE and spare > _CHEAPEST_RULE:
                 heapq.heappush(waiting, (_promise(search, subgoal), subgoal))
         looked_at = subgoals.count
         if not waiting or not effort or is_full(search.trees):

@@ -1,6 +1,7 @@
 """Shortens the proofs of a database: every chosen theorem with little effort, and then all again with more."""
 
 import fnmatch
+import inspect
 import os
 import sys
 from collections import deque
@@ -17,6 +18,7 @@ from mgp_logic.domains.proofs.databases.results import ShortenedDatabase, Theore
 from mgp_logic.domains.proofs.databases.search import EFFORTS, Attempt, Finding, Length, Search, Size
 from mgp_logic.domains.proofs.databases.verifier import Verifier
 from mgp_logic.errors import InputError, unknown
+from mgp_logic.evolution.evolve import evolve
 from mgp_logic.evolution.setups.budget import Budget
 from mgp_logic.files import AnyPath
 from mgp_logic.interrupts import deferring_interrupts
@@ -25,6 +27,7 @@ from mgp_logic.workers.pool import LOST, Pool, open_pool
 
 _DEFAULT_BUDGET = Budget(time_limit=60, stop="budget")
 _BUDGET_OPTIONS = ("time_limit", "cpu_limit", "stop")
+_SHORTEN_OPTIONS = {*inspect.signature(evolve).parameters, "axioms", "premises", "hints", "minimise"}
 
 
 def shorten_database(
@@ -38,8 +41,8 @@ def shorten_database(
     # The search draws nothing, so any seed gives the same result.
     options.pop("seed", None)
     for name, value in options.items():
-        if name == "theorem":
-            raise InputError(unknown("option", name, ["theorems"]))
+        if name not in _SHORTEN_OPTIONS:
+            raise InputError(unknown("option", name, ["theorems", "avoid", *_BUDGET_OPTIONS]))
         if value is not None and name not in _BUDGET_OPTIONS:
             raise InputError(
                 f"the option {name.replace('_', '-')} is not for a Metamath database; leave it out"
@@ -220,9 +223,6 @@ class _Rounds:
             # The search tells apart only so many variables, and takes every formula after |- to be of one type.
             return False
         assert steps is not None
-        # The lines that stay from the old proof may rest on what is to be avoided.
-        if self._searcher.search.facts.assertions.rests_on_avoided(steps):
-            return False
         self._steps[theorem] = steps
         self._shorter[theorem] = text, length
         self._has_gained = True

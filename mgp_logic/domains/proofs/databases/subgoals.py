@@ -17,16 +17,16 @@ from mgp_logic.domains.proofs.databases.assertions import (
     keeps_conditions,
 )
 from mgp_logic.domains.proofs.databases.facts import END, FORMULA, LENGTH, NEXT, Facts, cost_of, facts_for
-from mgp_logic.domains.proofs.databases.frames import length_of
+from mgp_logic.domains.proofs.databases.frames import row_length
 from mgp_logic.domains.proofs.databases.patterns import MOST_PLACES, variables_in
-from mgp_logic.domains.proofs.databases.trees import NO_MATCH, NONE, instance_of, make_node, match
+from mgp_logic.domains.proofs.databases.trees import NO_MATCH, NO_NODE, instance_of, make_node, match
 
 _MOST_SUBGOALS = 2**20
 # A gap may leave so many of its variables for the other hypotheses to settle.
 _MOST_OPEN_VARIABLES = 2
 _NO_GAP = -1
 _EXHAUSTED = -1
-# The columns of a subgoal. Where its last step left no gap, its formula is `NONE`.
+# The columns of a subgoal. Where its last step left no gap, its formula is `NO_NODE`.
 WANTED, SPENT, DEPTH, _PARENT, _RULE, _GAP, _FIRST_VALUE = range(7)
 # The columns of a choice among the facts for one hypothesis, with how things stood before it.
 _BOUND, _LEFT, _COST, _OPEN, _PLACE, _LINK = range(6)
@@ -67,7 +67,7 @@ def start_from(subgoals: Subgoals, formula: int, bound: int) -> None:
 def _add(subgoals: Subgoals, parent: int, rule: int, gap: int, formula: int, spent: int) -> None:
     trees = subgoals.facts.trees
     rows = subgoals.rows
-    arity = length_of(trees.frames.hypotheses, rule)
+    arity = row_length(trees.frames.hypotheses, rule)
     if subgoals.count == len(rows) or subgoals.values_used + arity > len(subgoals.kept_values):
         return
     known = trees.nodes[formula]["subgoal"]
@@ -158,10 +158,10 @@ def _open_level(subgoals: Subgoals, parent: int, rule: int, level: int) -> None:
     if choice[_LEFT]:
         _choose_hypothesis(subgoals, rule, level)
     elif choice[_OPEN] == _NO_GAP:
-        _add(subgoals, parent, rule, _NO_GAP, NONE, choice[_COST])
+        _add(subgoals, parent, rule, _NO_GAP, NO_NODE, choice[_COST])
     elif not variables_in(trees.patterns, _premise(subgoals, rule, choice[_OPEN])) & ~choice[_BOUND]:
         formula = instance_of(trees, _premise(subgoals, rule, choice[_OPEN]), subgoals.values)
-        if formula != NONE:
+        if formula != NO_NODE:
             _add(subgoals, parent, rule, choice[_OPEN], formula, choice[_COST] - 1)
 
 
@@ -227,7 +227,7 @@ def proof_by(subgoals: Subgoals, subgoal: int, filling: int) -> int:
     trees = subgoals.facts.trees
     while subgoal:
         row = subgoals.rows[subgoal]
-        arity = length_of(trees.frames.hypotheses, row[_RULE])
+        arity = row_length(trees.frames.hypotheses, row[_RULE])
         values = subgoals.kept_values[row[_FIRST_VALUE] : row[_FIRST_VALUE] + arity]
         if row[_GAP] != _NO_GAP:
             values[row[_GAP]] = filling

@@ -1,7 +1,7 @@
 """The formulas and proofs of one theorem, each held once, so that equal trees have equal numbers.
 
 A node is a statement with a child for each of its hypotheses. So a formula is the proof that builds it, and one of
-the theorem's variables is the leaf of its `$f` statement. When the nodes run out, every new one is `NONE`.
+the theorem's variables is the leaf of its `$f` statement. When the nodes run out, every new one is `NO_NODE`.
 """
 
 from typing import Annotated
@@ -13,10 +13,10 @@ from mgp_logic.compiled.arrays import Ints, Layout, Words
 from mgp_logic.compiled.hash_table import enter
 from mgp_logic.compiled.kernel import inlined, subroutine
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.proofs.databases.frames import Frames, length_of
+from mgp_logic.domains.proofs.databases.frames import Frames, row_length
 from mgp_logic.domains.proofs.databases.patterns import Patterns
 
-NONE = 0
+NO_NODE = 0
 NO_MATCH = -1
 MOST_NODES = 2**21
 UNTRIED = 0
@@ -56,7 +56,7 @@ class Trees(Struct):
         self.frames = patterns.frames
         self.patterns = patterns
         self.nodes = np.zeros(MOST_NODES, NODE)
-        self.nodes[NONE]["statement"] = -1
+        self.nodes[NO_NODE]["statement"] = -1
         self.children = np.zeros(4 * MOST_NODES, np.int32)
         self.numbers = np.zeros(2 * MOST_NODES, np.int32)
         self.stack = np.zeros(int(np.diff(patterns.frames.symbols.starts).max()) + 1, np.int32)
@@ -79,14 +79,14 @@ def is_full(trees: Trees) -> bool:
 @inlined
 def children_of(trees: Trees, node: int) -> Ints:
     first = trees.nodes[node]["first"]
-    return trees.children[first : first + length_of(trees.frames.hypotheses, trees.nodes[node]["statement"])]
+    return trees.children[first : first + row_length(trees.frames.hypotheses, trees.nodes[node]["statement"])]
 
 
 @subroutine
 def make_node(trees: Trees, statement: int, children: Ints) -> int:
     if is_full(trees) or trees.children_used + len(children) > len(trees.children):
         trees.capacity = trees.count
-        return NONE
+        return NO_NODE
     key = np.uint64(statement)
     for child in children:
         key = (key ^ key >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(child)
@@ -104,8 +104,8 @@ def make_node(trees: Trees, statement: int, children: Ints) -> int:
     node["statement"] = statement
     node["first"] = trees.children_used
     node["novelty"] = min(novelty, _LARGE)
-    node["stand_in"] = NONE
-    node["proof"] = NONE
+    node["stand_in"] = NO_NODE
+    node["proof"] = NO_NODE
     node["cost"] = UNTRIED
     node["subgoal"] = 0
     node["is_listed"] = False
@@ -125,7 +125,7 @@ def instance_of(trees: Trees, pattern: int, values: Ints) -> int:
         if codes[at] < 0:
             node = int(values[~codes[at]])
         else:
-            arity = length_of(trees.frames.hypotheses, codes[at])
+            arity = row_length(trees.frames.hypotheses, codes[at])
             node = make_node(trees, codes[at], stack[top : top + arity])
             top += arity
         top -= 1
@@ -149,7 +149,7 @@ def match(trees: Trees, pattern: int, formula: int, values: Ints, bound: int) ->
             if trees.nodes[node]["statement"] != code:
                 return NO_MATCH
             first = trees.nodes[node]["first"]
-            for at in range(first + length_of(trees.frames.hypotheses, code) - 1, first - 1, -1):
+            for at in range(first + row_length(trees.frames.hypotheses, code) - 1, first - 1, -1):
                 stack[height] = trees.children[at]
                 height += 1
         elif not bound >> ~code & 1:

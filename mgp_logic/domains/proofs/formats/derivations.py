@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mgp_logic.domains.proofs.checking.outcome import Outcome
-from mgp_logic.domains.proofs.checking.proof import Proof
+from mgp_logic.domains.proofs.checking.proof import MOST_STEPS, Proof
 from mgp_logic.domains.proofs.formats.listings import ListedProof, Listing
 from mgp_logic.domains.proofs.formats.notation import parse_infix
 from mgp_logic.errors import InputError
 from mgp_logic.terms.term import Term
 
-# A headline has the notation of a proof of up to so many steps, which is all that a search can start from.
-MOST_WRITTEN_STEPS = 100_000
 _HEADLINE = re.compile(r"^(?P<name>.+): proved in \d+ steps?(?:: (?P<notation>\S+))?[ \t]*$", re.MULTILINE)
 _LINES = re.compile(r"(?:\nThe rule .*)?(?:\n *\d+\. .*)*")
 _GOAL = re.compile(r"\d+\. (.*?) +(?:instance of \d+|\d+, by the definitions)\s*\Z")
@@ -35,7 +33,7 @@ class Derivations(Listing):
                 if not headline["notation"]:
                     raise InputError(
                         f"the proof has no D-notation; mgp prove --export writes it for up to "
-                        f"{MOST_WRITTEN_STEPS:,} steps"
+                        f"{MOST_STEPS:,} steps"
                     )
                 yield ListedProof(headline["name"], _goals_in(lines[0]), headline["notation"], number)
             except InputError as error:
@@ -46,7 +44,7 @@ class Derivations(Listing):
         done = 0
         for (start, end), old, proof in zip(self._spans, given, proofs, strict=True):
             if proof is not old:
-                summary = Outcome(proof.goal, proof).summary(MOST_WRITTEN_STEPS)
+                summary = Outcome(proof.goal, proof).summary(MOST_STEPS)
                 pieces += self.text[done:start], f"{proof.goal.name}: {summary}\n{proof}"
                 done = end
         return "".join(pieces) + self.text[done:]

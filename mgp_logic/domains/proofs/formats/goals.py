@@ -1,7 +1,6 @@
 """Goals, axioms and premises: from files, text, terms or sympy."""
 
 import contextlib
-import csv
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -24,6 +23,7 @@ from mgp_logic.domains.proofs.checking.theory import (
 )
 from mgp_logic.domains.proofs.checking.triviality import find_witness, refuse_if_trivial
 from mgp_logic.domains.proofs.formats.derivations import Derivations, is_derivations
+from mgp_logic.domains.proofs.formats.entries import Entry, entries_in
 from mgp_logic.domains.proofs.formats.listings import Listing, PlainList, with_usual_definitions
 from mgp_logic.domains.proofs.formats.metamath import is_database
 from mgp_logic.domains.proofs.formats.notation import Line, parse_line
@@ -44,10 +44,8 @@ MAX_STATEMENTS = {"goal": 2000, "axiom": 200, "premise": 500, "hint": 500}
 _MAX_CHARACTERS = 30 * MAX_SYMBOLS
 # What no formula holds outside quotes: a full stop before a letter, or a slash that is not part of /\ or \/.
 _LOOKS_LIKE_PATH = re.compile(r'^[^"()>]*(\.(?!\d)|(?<!\\)/(?!\\))[^"()>]*$')
-_LINE = re.compile(r'(?:(?P<name>[^:"#%]*):(?!=))?(?P<formula>(?:"(?:[^"\\]|\\.)*+"|[^#%])*+)')
 _METAMATH_STATEMENT = re.compile(r"\s\$f\s+\S+\s+\S+\s+\$\.")
 Names = str | int | Iterable[str | int]
-Entry = tuple[str, Any, int | None]
 _Parsed = tuple[str, Line, int | None]
 
 
@@ -93,9 +91,11 @@ def read_proofs(
     """A file of proofs, or one or more proofs as text, with each replayed. Any axioms replace its own logic."""
     _refuse_database(source)
     if is_file(source):
-        listing = listing_in(read_text(source, MAX_MEGABYTES), source)
+        text = read_text(source, MAX_MEGABYTES, keeps_line_ends=True)
+        listing = listing_in(text, source)
     else:
-        listing = listing_in(source if isinstance(source, str) else "\n".join(source), None)
+        text = source if isinstance(source, str) else "\n".join(source)
+        listing = listing_in(text, None)
     if not listing.entries:
         raise InputError(
             "there is no proof in it; give one per line in D-notation, such as DD211", listing.file
@@ -108,7 +108,8 @@ def read_proofs(
     proofs = listing.proofs(task.theory, *task.goals)
     refuse_if_trivial(find_witness(proofs), listing.file)
     stated = [task.theory.statement(proof.goal.name, proof.goal.formula) for proof in proofs]
-    return listing, replace(task, goals=stated, theory=task.theory.without(listed(avoid)), given=proofs)
+    theory = task.theory.without(listed(avoid))
+    return listing, replace(task, goals=stated, theory=theory, given=proofs, listing=text)
 
 
 def _refuse_database(source: Any) -> None:
@@ -124,6 +125,7 @@ def read_theory(axioms: Any, premises: Any) -> Theory:
 
 
 def listing_in(text: str, file: AnyPath | None) -> Listing:
+    text = re.sub(r"\r\n?", "\n", text)
     if _METAMATH_STATEMENT.search(text):
         raise InputError("it looks like a Metamath database; end its name in .mm", file)
     if is_derivations(text):
@@ -159,9 +161,9 @@ def _source(given: Any, kind: str) -> _Source:
                 return _Source(kind, file=file, listing=listing)
             entries = [(entry.name, entry.claims[0], entry.line) for entry in listing.entries]
         else:
-            entries = list(_entries(text, file))
+            entries = list(entries_in(text, file))
     elif isinstance(given, str):
-        entries = [(name, text, None) for name, text, _ in _entries(given, None)]
+        entries = [(name, text, None) for name, text, _ in entries_in(given, None)]
     elif isinstance(given, Mapping):
         entries = [(str(name), formula, None) for name, formula in given.items()]
     elif isinstance(given, Iterable) and not isinstance(given, Statement):
@@ -376,42 +378,3 @@ def is_file(source: Any) -> bool:
     if isinstance(source, str) and "\n" not in source:
         return os.path.isfile(source) or (": " not in source and bool(_LOOKS_LIKE_PATH.match(source)))
     return isinstance(source, os.PathLike)
-
-
-def _entries(text: str, file: AnyPath | None) -> Iterator[Entry]:
-    lines = text.split("\n")
-    for number, line in enumerate(lines[:20]):
-        for delimiter in "\t,;":
-            header = [cell.strip(' "').lower() for cell in line.split(delimiter)]
-            if "formula" in header and not line.startswith(("#", "%")):
-                yield from _table_entries(lines, number + 1, header, delimiter, file)
-                return
-    for number, line in enumerate(lines, 1):
-        parts = _LINE.match(line)
-        assert parts is not None
-        if parts["formula"].strip() or parts["name"]:
-            yield (parts["name"] or "").strip(), parts["formula"], number
-
-
-def _table_entries(
-    lines: list[str], first: int, header: list[str], delimiter: str, file: AnyPath | None
-) -> Iterator[Entry]:
-    """Only the names and formulas are read. Lines above the header are a title."""
-    for column in ("name", "formula"):
-        if header.count(column) > 1:
-            raise InputError(f"two columns are called {column}; rename one", file, first)
-    for number, line in enumerate(lines[first:], first + 1):
-        try:
-            cells = [
-                cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            ]
-        except csv.Error as error:
-            raise InputError(f"cannot split the row ({error})", file, number) from None
-        if not any(cells) or line.startswith("#") or [cell.lower() for cell in cells] == header:
-            continue
-        if any(cells[len(header) :]):
-            raise InputError(
-                "the row has more cells than the header; put quotes round the formula", file, number
-            )
-        row = dict(zip(header, cells, strict=False))
-        yield row.get("name", ""), row.get("formula", ""), number

@@ -57,14 +57,19 @@ _Facts = dict[int, _Fact]
 
 def construct(goal: Term, theory: Theory) -> Term | None:
     """A proof from the standard axioms and the premises. None if the logic lacks them, or the tableau finds none."""
-    leaves = _standard_leaves(theory)
-    if theory.arrow != "implies" or len(leaves) < len(standard_theory().axioms):
+    if not has_standard_axioms(theory):
         return None
+    leaves = _standard_leaves(theory)
     try:
         proof = _Tableau(goal, theory).prove()
     except (_GivenUp, RecursionError):
         return None
     return proof.fold(lambda step, parts: Term(leaves.get(step.name, step.name), parts))
+
+
+def has_standard_axioms(theory: Theory) -> bool:
+    """Whether it has them all, and Modus Ponens."""
+    return theory.arrow == "implies" and len(_standard_leaves(theory)) == len(standard_theory().axioms)
 
 
 def _standard_leaves(theory: Theory) -> dict[str, str]:

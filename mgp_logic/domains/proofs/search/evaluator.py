@@ -10,6 +10,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.random import Stream
+from mgp_logic.domains.proofs.checking.proof import MOST_STEPS
 from mgp_logic.domains.proofs.checking.theory import Theory
 from mgp_logic.domains.proofs.search.agenda import AIDS, Agenda
 from mgp_logic.domains.proofs.search.assumptions import Assumptions
@@ -37,7 +38,7 @@ from mgp_logic.domains.proofs.search.scoring import refile, score_each
 from mgp_logic.domains.proofs.search.signature import to_search
 from mgp_logic.domains.proofs.search.state import NO_MAKER, SUBGOALS, THEOREMS, UNKNOWN, Search
 from mgp_logic.domains.proofs.search.unification import WRITES_PER_STEP
-from mgp_logic.domains.proofs.search.weights import MOST_STEPS, weigh_formula
+from mgp_logic.domains.proofs.search.weights import weigh_formula
 from mgp_logic.errors import InputError
 from mgp_logic.problems.problem import Answer, Arrays, Champion, Evaluator, Members
 from mgp_logic.problems.protocols import ExplainsOperators, JudgesProgress, Polishes, Tunable

@@ -10,6 +10,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Ints, IntTable, Longs
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.domains.proofs.checking.proof import MOST_STEPS
 from mgp_logic.domains.proofs.search.state import UNKNOWN, Search
 from mgp_logic.domains.proofs.search.unification import (
     FAILED,
@@ -21,7 +22,6 @@ from mgp_logic.domains.proofs.search.unification import (
     symbol_in,
     variables_in,
 )
-from mgp_logic.domains.proofs.search.weights import MOST_STEPS
 from mgp_logic.terms.store import NONE, make_pair
 
 _MOST_LINES = 1000

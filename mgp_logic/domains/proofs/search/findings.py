@@ -8,14 +8,14 @@ from mgp_logic.compiled.arrays import Ints
 from mgp_logic.domains.proofs.checking.checker import is_instance, to_schema
 from mgp_logic.domains.proofs.checking.matrices import Countermodel, can_check, usual_matrix
 from mgp_logic.domains.proofs.checking.outcome import Outcome
-from mgp_logic.domains.proofs.checking.proof import Proof, parse_notation
+from mgp_logic.domains.proofs.checking.proof import MOST_STEPS, Proof, parse_notation
 from mgp_logic.domains.proofs.checking.syntax import leaves_of
+from mgp_logic.domains.proofs.checking.task import ProofTask
 from mgp_logic.domains.proofs.checking.theory import Theory, expanded
 from mgp_logic.domains.proofs.checking.triviality import find_witness, yields_anything
 from mgp_logic.domains.proofs.search.agenda import Agenda
-from mgp_logic.domains.proofs.search.signature import binary, from_search, to_search
+from mgp_logic.domains.proofs.search.signature import binary, from_search
 from mgp_logic.domains.proofs.search.state import UNKNOWN, Search
-from mgp_logic.domains.proofs.search.weights import MOST_STEPS
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Row, Term
 
@@ -81,8 +81,7 @@ def outcomes_of(
             countermodel = Countermodel(model.matrix, valuation)
         if countermodel and not countermodel.refutes(goal.core, theory):
             raise RuntimeError(f"the countermodel of {goal.name} failed its check; please report this")
-        proof = min(known, key=lambda each: (bool(each.assumptions), task.length_of(each)), default=None)
-        outcomes.append(Outcome(goal, proof, counterexample, countermodel, given))
+        outcomes.append(Outcome(goal, _best(known, task), counterexample, countermodel, given))
     if not agenda.may_be_trivial:
         return outcomes
     checked = [Proof(from_search(lemma, theory, lambda _: None)[0], "lemma", theory) for lemma in lemmas]
@@ -95,10 +94,13 @@ def hint_outcomes(agenda: Agenda, theory: Theory, proofs: Mapping[int, Sequence[
     for hint, place in zip(agenda.task.hints, agenda.hint_places, strict=True):
         terms = [from_search(found, theory, lambda _: None)[0] for found in proofs.get(place, ())]
         known = [Proof(term, hint, theory) for term in terms]
-        outcomes.append(
-            Outcome(hint, min(known, key=lambda each: (bool(each.assumptions), each.steps), default=None))
-        )
+        outcomes.append(Outcome(hint, _best(known, agenda.task)))
     return outcomes
+
+
+def _best(proofs: Sequence[Proof], task: ProofTask) -> Proof | None:
+    """A proof that assumes no rule comes before any that does."""
+    return min(proofs, key=lambda each: (bool(each.assumptions), task.length_of(each)), default=None)
 
 
 def _rows_if_long(proof: Proof | None) -> list[Row] | None:
@@ -149,8 +151,9 @@ def read_outcomes(details: Mapping[str, Any], agenda: Agenda) -> tuple[list[Outc
 
 
 def read_hints(details: Mapping[str, Any], agenda: Agenda, theory: Theory) -> list[Outcome]:
-    proofs = {}
-    for place, data in zip(agenda.hint_places, details.get("hints", ()), strict=False):
+    outcomes = [Outcome(hint, None) for hint in agenda.task.hints]
+    for number, data in enumerate(details.get("hints", ())):
         if data["proof"]:
-            proofs[place] = [to_search(parse_notation(data["proof"], theory))]
-    return hint_outcomes(agenda, theory, proofs)
+            hint = agenda.task.hints[number]
+            outcomes[number] = Outcome(hint, Proof(parse_notation(data["proof"], theory), hint, theory))
+    return outcomes

@@ -7,11 +7,12 @@ import numpy as np
 from mgp_logic.compiled.arrays import Ints, Longs
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.domains.proofs.checking.proof import MOST_STEPS
 from mgp_logic.domains.proofs.search.index import AS_GENERAL, BEST_PROOF, MORE_GENERAL
 from mgp_logic.domains.proofs.search.scoring import behaviour_of, file_theorem, look_up
 from mgp_logic.domains.proofs.search.state import NO_MAKER, THEOREMS, Search, evaluate
 from mgp_logic.domains.proofs.search.unification import FAILED, antecedent_of, is_arrow
-from mgp_logic.domains.proofs.search.weights import MOST_STEPS, theorem_weights
+from mgp_logic.domains.proofs.search.weights import theorem_weights
 from mgp_logic.problems.problem import Members
 from mgp_logic.terms.store import NONE, child_of, make_leaf, make_pair, size_of
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from mgp_logic.domains.proofs.checking.matrices import Countermodel, Matrix, can_check
-from mgp_logic.domains.proofs.checking.theory import MODUS_PONENS, standard_theory
+from mgp_logic.domains.proofs.checking.theory import standard_theory
 from mgp_logic.domains.proofs.search.agenda import Agenda
+from mgp_logic.domains.proofs.search.construction import has_standard_axioms
 from mgp_logic.domains.proofs.search.matrix_finder import MatrixFinder
 from mgp_logic.domains.proofs.search.matrix_pruning import MOST_MATRICES, MOST_VALUES, may_be_designated
 from mgp_logic.domains.proofs.search.state import UNKNOWN, Search
@@ -33,11 +34,8 @@ _SUBGOAL_SHARE = 0.5
 
 def _is_complete(agenda: Agenda) -> bool:
     """Whether the logic is the classical one, in which a goal that truth tables do not refute has a proof."""
-    standard = standard_theory()
-    theory = agenda.theory
-    has_connectives = set(agenda.connectives) == set(standard.signature)
-    has_axioms = {axiom.core for axiom in standard.axioms} <= {axiom.core for axiom in theory.usable_axioms}
-    return agenda.is_classical and has_connectives and has_axioms and MODUS_PONENS in theory.inferences
+    has_connectives = set(agenda.connectives) == set(standard_theory().signature)
+    return agenda.is_classical and has_connectives and has_standard_axioms(agenda.theory)
 
 
 def _sizes_to_try(agenda: Agenda) -> list[int]:

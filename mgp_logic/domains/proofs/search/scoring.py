@@ -7,6 +7,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats, Ints, Word
 from mgp_logic.compiled.bits import mix
 from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.domains.proofs.checking.proof import MOST_STEPS
 from mgp_logic.domains.proofs.search.fitting import file_tool
 from mgp_logic.domains.proofs.search.index import AS_GENERAL, BEST_PROOF, MISSING, clear, find, insert
 from mgp_logic.domains.proofs.search.matrix_pruning import may_be_designated
@@ -27,7 +28,7 @@ from mgp_logic.domains.proofs.search.unification import (
     hash_of,
     variables_in,
 )
-from mgp_logic.domains.proofs.search.weights import MOST_STEPS, subgoal_weight, theorem_weights
+from mgp_logic.domains.proofs.search.weights import subgoal_weight, theorem_weights
 from mgp_logic.problems.problem import Members
 from mgp_logic.terms.store import (
     NONE,

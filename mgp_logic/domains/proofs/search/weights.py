@@ -10,6 +10,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Word
 from mgp_logic.compiled.bits import mix
 from mgp_logic.compiled.kernel import inlined, kernel
+from mgp_logic.domains.proofs.checking.proof import MOST_STEPS
 from mgp_logic.domains.proofs.search.state import Search
 from mgp_logic.domains.proofs.search.truth import BOTH, LEFT, RIGHT, SAMPLE, truth_of
 from mgp_logic.domains.proofs.search.unification import (
@@ -21,7 +22,6 @@ from mgp_logic.domains.proofs.search.unification import (
 )
 from mgp_logic.terms.store import NONE, size_of
 
-MOST_STEPS = 100_000
 # A hint is a subformula of a goal, up to the names of its atoms. Smaller ones would be everywhere.
 _SMALLEST_HINT = 5
 # A hint that is always true weighs these shares of what another does, for itself and per symbol.
