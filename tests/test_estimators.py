@@ -55,7 +55,7 @@ def test_categories_and_missing_values():
     assert model.predict(frame[1:2]) == pytest.approx(y[1])
     with pytest.raises(ValueError, match="row 0, column 'site': unknown category '40'"):
         model.predict(frame.assign(site=40))
-    with pytest.raises(ValueError, match="row 3, column 'a' is missing"):
+    with pytest.raises(ValueError, match="row 3, column 'a' is empty or missing"):
         model.fit(frame.assign(a=frame.a.where(frame.index != 3)), y)
 
 

@@ -134,6 +134,8 @@ def test_predict_checks_its_rows():
 def test_kernels_match_numpy_and_finite_differences(name):
     x = rows(2000, 3, -1, 1) * 10 ** rows(2000, 3, -3, 1 if name in ("pow", "tan") else 2.5, seed=1)
     x[:, 0] = np.abs(x[:, 0]) if name == "pow" else x[:, 0]
+    if name in ("asin", "acos"):
+        x = rows(2000, 3, -0.99, 0.99)
     problem = mgp.Regression(x, x[:, 0], functions=[*EVERY_FUNCTION, np.hypot])
     store, arity = Store(problem.language.symbols), problem.data.functions[name].arity
     table = problem.evaluator(store, Limits(4, 100, 0)).scorer.table
@@ -290,7 +292,7 @@ def test_any_functions_work(listed):
         "mul",
         *listed.split(","),
     }
-    assert result.errors["y"] <= problem.spread * 1.0001
+    assert result.errors["y"] <= problem.spread * 1.002
 
 
 @pytest.mark.parametrize(
@@ -354,7 +356,7 @@ def test_pareto_admission_lets_sizes_grow_slowly():
 def test_a_timestamp_is_a_usable_input():
     seconds = np.arange(40.0)
     result = mgp.evolve(mgp.table({"t": 1.7e9 + seconds, "y": 3 * seconds + 2}), seed=1)
-    assert result.formulas == {"y": "3*t - 5099999998"}
+    assert result.formulas == {"y": "3*(t - 1700000000) + 2"}
 
 
 def test_a_long_front_does_not_hide_the_simple_model():

@@ -57,8 +57,8 @@ def test_files_as_people_save_them(load, form, target):
         ("a,b,y\n1,2,3\n4,5\n", "line 3: row 3, column 'y' is empty"),
         ("a,b,y\n1,,3\n4,5,6\n7,8,9\n", "line 2: row 2, column 'b' is empty"),
         ("a,y\nabc,2\n3,4\n", "line 2: row 2, column 'a': 'abc' is not a number"),
-        ("a,y\n1,2\nnan,4\n", "row 3, column 'a' is missing"),
-        ("a,b,y\n1,2,3\n#N/A,,\n4,5,6\n", "row 3, column 'a' is missing"),
+        ("a,y\n1,2\nnan,4\n", "row 3, column 'a' is empty or missing"),
+        ("a,b,y\n1,2,3\n#N/A,,\n4,5,6\n", "row 3, column 'a' is empty or missing"),
         ("a,y\n10.5,21\nN,3\n40.5,81\nno,5\n", "row 3, column 'a': 'N' is not a number"),
         ("a,y\nred,1\nRed,3\nred,4\n", "both 'Red' and 'red'"),
         ("a,y\nT,1\n2,3\nF,4\n", "'T' is not a number"),
@@ -340,7 +340,7 @@ def test_a_structured_array_is_read_by_its_fields(usemask):
     problem = mgp.table(array[:3], "y")
     assert (problem.inputs, problem.rows.tolist()) == (("kind=v", "a"), [[0, 1], [1, 2], [0, 4]])
     assert problem.predict("2*a", array[:3]).tolist() == [2, 4, 8]
-    with pytest.raises(mgp.InputError, match="row 3, column 'a' is missing"):
+    with pytest.raises(mgp.InputError, match="row 3, column 'a' is empty or missing"):
         mgp.table(array)
     with pytest.raises(mgp.InputError, match="one value for each row"):
         mgp.table(np.zeros(3, "2f8,f8"))

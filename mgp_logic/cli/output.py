@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -128,19 +128,6 @@ def deliver_search(search: Callable[[], "Result"], export: str | None, as_json: 
     deliver(result, export, as_json)
 
 
-def _print_front(front: Sequence[dict[str, Any]], chosen: str) -> None:
-    if len(front) > 1:
-        click.echo("  entry  size      error   held out  formula")
-        for entry, each in enumerate(front):
-            if each["held_out_error"] is None:
-                held_out = ""
-            else:
-                held_out = f"{each['held_out_error']:.4g}"
-            mark = "*" if each["formula"] == chosen else " "
-            text = each["formula"]
-            click.echo(f"  {mark}{entry:4}  {each['size']:4} {each['error']:10.4g} {held_out:>10}  {text}")
-
-
 def print_result(result: "Result", as_json: bool) -> None:
     from mgp_logic.evolution.result import definition, view_of
 
@@ -152,22 +139,9 @@ def print_result(result: "Result", as_json: bool) -> None:
         click.echo(str(view))
         return
     for name, formula in result.formulas.items():
-        answer = result.answers[name]
         click.echo(definition(result.problems[name], name, formula))
-        facts = {"size": answer.best.size, "error": answer.error, **answer.details}
-        shown = [
-            f"{key.replace('_', ' ')} {value:.6g}"
-            for key, value in facts.items()
-            if isinstance(value, int | float) and key != "holds"
-        ]
-        click.echo(f"  {'solved' if answer.solved else 'not solved'}: {', '.join(shown)}")
-        for key in answer.details.keys() & {"why_not_solved", "test_report"}:
-            click.echo(f"  {answer.details[key]}")
-        for term, values in answer.pareto:
-            click.echo(
-                f"  {', '.join(f'{each:.6g}' for each in values)}: {result.problems[name].format(term)}"
-            )
-        _print_front(answer.details.get("front", ()), formula)
+        for line in result.lines_about(name):
+            click.echo(f"  {line}")
     if result.template_summary:
         click.echo(result.template_summary)
     for name, island in result.islands.items():

@@ -4,6 +4,10 @@ import ctypes
 import weakref
 from collections.abc import Callable
 
+import numpy as np
+
+from mgp_logic.compiled.arrays import Floats
+
 
 class PythonEntry:
     """An address at which kernels can call a method of whole numbers. The method's object must keep this alive.
@@ -29,3 +33,16 @@ class PythonEntry:
 
         self._callback = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * arity)(enter)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+
+    def take_exception(self) -> Exception | None:
+        """The exception that waits, if any. One that ends the program, as Ctrl-C does, is raised."""
+        error = self.exception
+        self.exception = None
+        if error is None or isinstance(error, Exception):
+            return error
+        raise error
+
+
+def floats_at(address: int, count: int) -> Floats:
+    """A kernel's array, which lasts only as long as its call."""
+    return np.frombuffer(memoryview((ctypes.c_double * count).from_address(address)))

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.evolution.explanation.ancestry import Provenance
@@ -81,6 +81,13 @@ def is_run_report(path: AnyPath) -> bool:
     with contextlib.suppress(OSError), open(path, "rb") as file:
         return b'<meta name="generator" content="mgp-logic run">' in file.read(1000) and is_ours(path)
     return False
+
+
+class Lead(NamedTuple):
+    """What a page on a run starts with, where the answer matters more than the search."""
+
+    title: str
+    html: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -237,6 +244,29 @@ class Result:
         ]
         return Explanation([step for line in lines for step in line], problems, len(self.problems) > 1)
 
+    def _lead(self, is_brief: bool) -> Lead | None:
+        return None
+
+    def _status(self, output: str) -> str:
+        return "solved" if self.answers[output].solved else "not solved"
+
+    def lines_about(self, output: str) -> list[str]:
+        """What the command prints under an output's formula."""
+        answer = self.answers[output]
+        facts = {"size": answer.best.size, "error": answer.error, **answer.details}
+        shown = [
+            f"{key.replace('_', ' ')} {value:.6g}"
+            for key, value in facts.items()
+            if isinstance(value, int | float) and key != "holds"
+        ]
+        lines = [f"{self._status(output)}: {', '.join(shown)}"]
+        lines += [answer.details[key] for key in answer.details.keys() & {"why_not_solved", "test_report"}]
+        for term, values in answer.pareto:
+            lines.append(
+                f"{', '.join(f'{each:.6g}' for each in values)}: {self.problems[output].format(term)}"
+            )
+        return lines
+
     def save_report(self, path: AnyPath) -> None:
         """Write a page on the run to `path`, as one HTML file that needs no other."""
         from mgp_logic.evolution.explanation.charts import fitness_chart, shares_chart
@@ -250,6 +280,7 @@ class Result:
             result=self,
             libraries=self._libraries,
             name=", ".join(dict.fromkeys(problem.name for problem in self.problems.values())),
+            lead=self._lead(is_brief=False),
             view="" if view is None else str(view),
             fitness=fitness_chart(self.log, self.provenance, ("best", "mean"), "fitness_calls"),
             shares=shares_chart(self.log, self.provenance, self.operator_records, "fitness_calls"),
@@ -298,7 +329,7 @@ class Result:
     def _repr_html_(self) -> str:
         from mgp_logic.presentation.pages import render
 
-        return render(__package__, "overview.html", result=self)
+        return render(__package__, "overview.html", result=self, lead=self._lead(is_brief=True))
 
     def __repr__(self) -> str:
         if self.solved:

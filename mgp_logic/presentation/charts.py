@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats
+from mgp_logic.compiled.arrays import Flags, Floats
 from mgp_logic.presentation.canvas import GREY, PALETTE, axes_or_new, literal, tidy
 from mgp_logic.presentation.numbers import percent
 
@@ -78,10 +78,73 @@ class Chart(NamedTuple):
         }
 
 
+class Scatter(NamedTuple):
+    """Points, of which some are marked, with a line where they should lie."""
+
+    x_label: str
+    y_label: str
+    x: Floats
+    y: Floats
+    is_marked: Flags
+    guide: Literal["diagonal", "zero"]
+
+    def geometry(self, width: float, height: float) -> dict[str, Any]:
+        """For an SVG picture of this size: paths for the points and the line, and the ticks."""
+        if self.guide == "diagonal":
+            across = up = _Axis(np.append(self.x, self.y))
+            guide = f"M0 {height}L{width} 0"
+        else:
+            across = _Axis(self.x)
+            up = _Axis(np.append(self.y, -self.y))
+            guide = f"M0 {height / 2}h{width}"
+        places = np.column_stack([across.shares(self.x) * width, (1 - up.shares(self.y)) * height])
+        points = [
+            "".join(f"M{x:.1f} {y:.1f}h0" for x, y in places[chosen])
+            for chosen in (~self.is_marked, self.is_marked)
+        ]
+        return {
+            "points": list(zip(points, PALETTE, strict=False)),
+            "guide": guide,
+            "x_ticks": [(across.shares(at) * width, text) for at, text in across.ticks(4)],
+            "y_ticks": [((1 - up.shares(at)) * height, text) for at, text in up.ticks(7)],
+        }
+
+
+class _Axis:
+    """It is logarithmic for values of one sign that crowd at the small end of a wide range."""
+
+    def __init__(self, values: Floats):
+        sizes = np.abs(values)
+        self.sign = float(np.sign(values[0]))
+        self.is_logarithmic = (self.sign * values).min() > 0 and sizes.max() > max(
+            100 * sizes.min(), 8 * np.median(sizes)
+        )
+        scaled = self._scaled(values)
+        margin = 0.04 * (np.ptp(scaled) or sizes.max() or 1)
+        self.low = float(scaled.min() - margin)
+        self.high = float(scaled.max() + margin)
+
+    def _scaled(self, values: Any) -> Any:
+        if self.is_logarithmic:
+            return self.sign * np.log10(np.abs(values))
+        return values
+
+    def shares(self, values: Any) -> Any:
+        return (self._scaled(values) - self.low) / (self.high - self.low)
+
+    def ticks(self, most: int) -> list[tuple[float, str]]:
+        places = _ticks(self.low, self.high)
+        if self.is_logarithmic:
+            values = [self.sign * 10.0 ** (self.sign * at) for at, _ in places if at % 1 == 0]
+            places = [(value, f"{value:g}") for value in values]
+        is_crowded = len(places) > most and max(len(text) for _, text in places) > 6
+        return places[:: 1 + is_crowded]
+
+
 def _ticks(low: float, high: float) -> list[tuple[float, str]]:
     """Three to seven round numbers in the range."""
     unit = 10.0 ** math.floor(math.log10((high - low) / 3))
-    step = next(unit * factor for factor in (1, 2, 5) if (high - low) / (unit * factor) <= 7)
+    step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 7)
     return [
         (n * step, f"{n * step:,.10g}") for n in range(math.ceil(low / step), math.floor(high / step) + 1)
     ]

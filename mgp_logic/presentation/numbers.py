@@ -21,6 +21,12 @@ def number(value: float) -> str:
     return f"{value + 0:.3g}"
 
 
+def near_one(share: float) -> str:
+    """With enough places to show how far it is from 1."""
+    places = 2 - math.floor(math.log10(min(max(1 - share, 1e-12), 0.5)))
+    return f"{share:.{places}f}"
+
+
 def percent(share: float) -> str:
     if 0.00001 < share < 0.005:
         return "< 1%"

@@ -7,12 +7,14 @@ from typing import Any
 
 import jinja2
 
-from mgp_logic.presentation.numbers import number, p_value, percent
+from mgp_logic.presentation.numbers import near_one, number, p_value, percent
 from mgp_logic.terms.drawing import to_svg
 
 _DASH = "\N{EN DASH}"
 _FORMATS: dict[str, Callable[[float], str]] = {
     "number": number,
+    "precise": "{:.4g}".format,
+    "share": near_one,
     "count": "{:,}".format,
     "signed": lambda value: "+" * (value > 0) + number(value),
     "percent": percent,

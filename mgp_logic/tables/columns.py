@@ -21,6 +21,7 @@ Column = NDArray[Any]
 Categories = Mapping[str, Sequence[str]]
 # Some of a table's columns, by their names or positions, or as a truth value for each column.
 Marks = str | int | Iterable[Any] | None
+_LABELLED = re.compile(r"([^\[(]*[^\[(\s])(?:\s*\[(?![02-9]\d*\])([^\[\]]+)\]|\s+\((.+)\))")
 # Three zeros may be thousands.
 _WHOLE = re.compile(r"(-?[0-9]+)[.,](?:00?|0{4,})")
 
@@ -126,7 +127,7 @@ def find_columns(wanted: str | Iterable[Any], names: Collection[str]) -> list[st
             wanted = [wanted]
         else:
             wanted = wanted.split(",")
-    return list(dict.fromkeys(find_column(str(each), names) for each in wanted))
+    return list(dict.fromkeys(find_labelled(str(each), names) for each in wanted))
 
 
 def choose_columns(
@@ -138,7 +139,7 @@ def choose_columns(
     if target is None:
         output = names[-1]
     else:
-        output = find_column(target, names)
+        output = find_labelled(target, names)
     if inputs is None:
         return output, [name for name in names if name != output]
     used = find_columns(inputs, names)
@@ -173,10 +174,30 @@ def find_column(wanted: str, names: Collection[str]) -> str:
     return alike[0]
 
 
+def split_unit(name: str) -> tuple[str, str | None]:
+    """A column's name without the brackets at its end, and what they hold.
+
+    >>> split_unit("heat (J/(kg K))"), split_unit("mass[kg]"), split_unit("x[0]"), split_unit("log(m)")
+    (('heat', 'J/(kg K)'), ('mass', 'kg'), ('x[0]', None), ('log(m)', None))
+    """
+    parts = _LABELLED.fullmatch(name)
+    if parts:
+        return parts[1], parts[2] or parts[3]
+    return name, None
+
+
+def find_labelled(wanted: str, names: Collection[str]) -> str:
+    """As `find_column`, but the unit in a name may be left out."""
+    stems = [name for name in names if split_unit(name)[0].casefold() == wanted.strip().casefold()]
+    if len(stems) == 1 and wanted not in names:
+        return stems[0]
+    return find_column(wanted, names)
+
+
 def as_categories(cells: Column) -> Column:
     """The cells as categories, with None for those that are missing."""
     listed = cells.tolist()
-    known = {cell: None if _is_absent(cell) else _spelt(cell) for cell in set(listed)}
+    known = {cell: None if is_absent(cell) else _spelt(cell) for cell in set(listed)}
     return np.array([known[cell] for cell in listed], object)
 
 
@@ -189,7 +210,7 @@ def _spelt(cell: Any) -> str:
     return text
 
 
-def _is_absent(cell: Any) -> bool:
+def is_absent(cell: Any) -> bool:
     """In memory, only empty text is missing: `NA` may be a region."""
     if isinstance(cell, str):
         return not cell.strip()
@@ -270,7 +291,7 @@ def _distinct(cells: Column) -> list[str]:
 def _are_words(name: str, column: Column) -> bool:
     if column.dtype.kind != "O":
         return False
-    cells = [cell for cell in column if not _is_absent(cell)]
+    cells = [cell for cell in column if not is_absent(cell)]
     if not cells or not all(isinstance(cell, str) for cell in cells):
         return False
     words = set(cells)

@@ -260,6 +260,10 @@ class TableFile:
         mark = self._mark or "."
         values = _as_floats(cells, mark)
         usable = np.abs(values) <= MAX_MAGNITUDE
+        if not self._every_row:
+            # The gaps are counted once all columns are read.
+            for row in np.flatnonzero(~usable).tolist():
+                usable[row] = is_missing(cells[row])
         if not usable.all():
             row = int(np.argmin(usable))
             cell = cells[row].strip()

@@ -37,7 +37,17 @@ from mgp_logic.cli.table_options import FORMAT_OPTIONS, format_options
     "--categorical", metavar="LIST", help="Columns that hold categories, though they look like numbers."
 )
 @click.option("--weights", metavar="COLUMN", help="The column that says how much each row counts.")
-@click.option("--loss", metavar="NAME", help="squared, absolute, huber or logistic.")
+@click.option(
+    "--loss",
+    metavar="NAME",
+    help="auto (the default), squared, relative, poisson, absolute, huber or logistic.",
+)
+@click.option(
+    "--units", metavar="LIST", help="Such as mass=kg,force=N; or none, to ignore those in the columns' names."
+)
+@click.option(
+    "--drop-incomplete", is_flag=True, default=None, help="Leave out the rows that have a missing cell."
+)
 @format_options
 @click.option("--language", metavar="FILE", help="A grammar of your own for a numeric table's formulas.")
 @click.option("--selection", metavar="NAME", help="auto, tournament, rank, proportionate or lexicase.")
@@ -76,7 +86,10 @@ def command(
         target=target,
         inputs=inputs,
         language=language,
-        **{key: options.pop(key) for key in ("categorical", "weights", "loss", *FORMAT_OPTIONS)},
+        **{
+            key: options.pop(key)
+            for key in ("categorical", "weights", "loss", "units", "drop_incomplete", *FORMAT_OPTIONS)
+        },
         functions=None if functions is None else functions.split(","),
     )
     if export:

@@ -2,10 +2,10 @@
 
 import dataclasses
 import functools
-import itertools
+import math
 import numbers
 import operator
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from typing import Any, Self
 
@@ -19,15 +19,17 @@ from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mgp_logic.compiled.arrays import Floats
+from mgp_logic.domains.regression.formulas import written_with
 from mgp_logic.domains.regression.functions import Functions
 from mgp_logic.domains.regression.problem import Loss, Regression
+from mgp_logic.domains.regression.units import GivenUnits
 from mgp_logic.errors import InputError, MgpError
 from mgp_logic.evolution.evolve import evolve
 from mgp_logic.evolution.result import Result
+from mgp_logic.evolution.strategies.admissions.pareto import Pareto
 from mgp_logic.files import AnyPath
 from mgp_logic.languages.language import Language
-from mgp_logic.tables.columns import Marks, column_of_numbers, named_columns, plain_cells
+from mgp_logic.tables.columns import Column, Marks, column_of_numbers, named_columns, plain_cells
 from mgp_logic.terms.term import Term
 from mgp_logic.workers.jobs import Jobs, checked_jobs
 from mgp_logic.workers.pool import LOST, open_pool
@@ -37,13 +39,17 @@ _ARGUMENTS = """
         max_size: The most nodes in a formula.
         generations: How long a search may go on; with no limit given, as long as its set-up says.
         time_limit: The same in seconds. A search that this ends cannot be repeated exactly.
+        cpu_limit: The same in CPU seconds, for each search.
         population: How many formulas evolve.
         categorical: Columns that hold categories, though they look like numbers: names, positions or a mask.
+        units: The units of columns, such as `{"mass": "kg", "y": "N"}`. See `Regression`.
+        drop_incomplete: Whether `fit` leaves out the rows that have a missing cell.
         language: A grammar of your own for the formulas.
         setup: A set-up's name, file or graph.
         settings: Changes to the set-up, as in `evolve`.
         held_out: The share of the search's rows that it does not fit.
         max_rows: How many rows the search sees, or None for all.
+        warm_start: Whether `fit` starts from the formulas of the last fit, on the same columns and any rows.
         n_searches: How many independent searches each formula is chosen from.
         n_jobs: The processes that share the searches, as `jobs` in `evolve`. It never changes a result.
         random_state: The same number gives the same formulas.
@@ -66,13 +72,17 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         max_size: int | None = None,
         generations: int | None = None,
         time_limit: float | None = None,
+        cpu_limit: float | None = None,
         population: int | None = None,
         categorical: Marks = (),
+        units: GivenUnits = None,
+        drop_incomplete: bool = False,
         language: AnyPath | Language | None = None,
         setup: Any = None,
         settings: Mapping[str, Any] | None = None,
         held_out: float = 0.2,
         max_rows: int | None = 2000,
+        warm_start: bool = False,
         n_searches: int = 1,
         n_jobs: Jobs = None,
         random_state: int | np.random.RandomState | None = None,
@@ -82,7 +92,11 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         self.population = population
         self.generations = generations
         self.time_limit = time_limit
+        self.cpu_limit = cpu_limit
         self.categorical = categorical
+        self.units = units
+        self.drop_incomplete = drop_incomplete
+        self.warm_start = warm_start
         self.language = language
         self.setup = setup
         self.settings = settings
@@ -107,7 +121,7 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
             least_rows = 2 if is_fit else 1
             checked = check_array(table, dtype=kind, ensure_all_finite=False, ensure_min_samples=least_rows)
         with_names = table if hasattr(table, "columns") else checked
-        validate_data(self, with_names, reset=is_fit, skip_check_array=True)
+        validate_data(self, with_names, reset=is_fit and not self._earlier, skip_check_array=True)
         return checked
 
     @property
@@ -116,7 +130,7 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
             return list(self.feature_names_in_)
         return [f"x{number}" for number in range(self.n_features_in_)]
 
-    def _search(self, table: Any, targets: dict[str, Floats], weights: Any, loss: Loss) -> None:
+    def _search(self, table: Any, targets: Mapping[str, Column], weights: Any, loss: Loss) -> None:
         if not isinstance(self.n_searches, numbers.Integral) or self.n_searches < 1:
             raise InputError(f"n_searches is a whole number from 1 up, not {self.n_searches!r}")
         problems = [
@@ -128,6 +142,8 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
                 categorical=self.categorical,
                 weights=weights,
                 loss=loss,
+                units=self._units_for(name, targets),
+                drop_incomplete=self.drop_incomplete,
                 functions=self.functions,
                 language=self.language,
                 held_out=self.held_out,
@@ -139,7 +155,12 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         ]
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_searches).tolist()
         merged = [problem.with_rows_merged() for problem in problems]
-        results = self._results_of(list(itertools.product(merged, seeds)))
+        searches = [
+            (problem, seed + self._spent(), self._search_options(problem))
+            for problem in merged
+            for seed in seeds
+        ]
+        results = self._results_of(searches)
         if not all(result.answers for result in results):
             raise InputError(
                 "no formula that was tried is defined on every row; raise generations or population"
@@ -152,20 +173,51 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         self.formula_ = self._one_or_all(formulas)
         self.front_ = pd.concat([result.front for result in self.results_], ignore_index=True)
 
-    def _search_options(self) -> dict[str, Any]:
-        settings = dict(self.settings or {})
+    def _units_for(self, output: str, outputs: Collection[str]) -> GivenUnits:
+        if isinstance(self.units, Mapping):
+            return {name: unit for name, unit in self.units.items() if name == output or name not in outputs}
+        return self.units
+
+    @property
+    def _earlier(self) -> list[Result]:
+        """The results that a warm start goes on from."""
+        if self.warm_start:
+            return list(getattr(self, "results_", ()))
+        return []
+
+    def _spent(self) -> int:
+        """A warm start adds it to the seeds, so that it does not repeat the last search."""
+        return sum(result.seed + 1 for result in self._earlier) % 2**31
+
+    def _warm_settings(self, problem: Regression) -> dict[str, Any]:
+        """The last front, less the formulas that other settings or categories now rule out."""
+        (output,) = problem.outputs
+        fronts = [result.answers[output].front for result in self._earlier if output in result.answers]
+        limit = self.max_size or math.inf
+        terms = [written_with(each.term, problem.functions) for front in fronts for each in front]
+        terms = [term for term in terms if term in problem.language and term.size <= limit]
+        if not terms:
+            return {}
+        settings: dict[str, Any] = {"base.seeds": terms[::-1][: self.population]}
+        if self.setup is None:
+            # The default admits large formulas only late.
+            settings["base.admission.first_size"] = max(Pareto.first_size, *(term.size for term in terms))
+        return settings
+
+    def _search_options(self, problem: Regression) -> dict[str, Any]:
+        settings = dict(self.settings or {}) | self._warm_settings(problem)
         if self.max_size is not None:
             settings = {"base.max_size": self.max_size} | settings
         return {
             "generations": self.generations,
             "time_limit": self.time_limit,
+            "cpu_limit": self.cpu_limit,
             "population": self.population,
             "settings": settings,
             "progress": False,
         }
 
-    def _results_of(self, searches: list[tuple[Regression, int]]) -> list[Result]:
-        options = self._search_options()
+    def _results_of(self, searches: list[tuple[Regression, int, dict[str, Any]]]) -> list[Result]:
         jobs = self.n_jobs
         if isinstance(jobs, int) and jobs < -1:
             # In scikit-learn, -2 is all cores but one.
@@ -175,7 +227,8 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
             jobs = 1
         # A function of this module would make each worker import scikit-learn, which takes a second.
         calls = [
-            functools.partial(evolve, problem, self.setup, seed=seed, **options) for problem, seed in searches
+            functools.partial(evolve, problem, self.setup, seed=seed, **options)
+            for problem, seed, options in searches
         ]
         with closing(open_pool(operator.call, jobs, "the search")) as pool:
             results = list(pool.map(calls))
@@ -249,8 +302,8 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
     'x0*x1'
 
     Args:
-        loss: What a fit minimises. `absolute` and `huber` are not misled by outliers. `logistic` is for shares
-            from 0 to 1, whose log odds the formula then gives."""
+        loss: What a fit minimises, as for `Regression`. `absolute` and `huber` are not misled by outliers.
+            `logistic` is for shares from 0 to 1, whose log odds the formula then gives."""
 
     __doc__ = f"{__doc__}{_ARGUMENTS}"
 
@@ -258,17 +311,21 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
         self,
         functions: Functions | None = None,
         *,
-        loss: Loss = "squared",
+        loss: Loss = "auto",
         max_size: int | None = None,
         generations: int | None = None,
         time_limit: float | None = None,
+        cpu_limit: float | None = None,
         population: int | None = None,
         categorical: Marks = (),
+        units: GivenUnits = None,
+        drop_incomplete: bool = False,
         language: AnyPath | Language | None = None,
         setup: Any = None,
         settings: Mapping[str, Any] | None = None,
         held_out: float = 0.2,
         max_rows: int | None = 2000,
+        warm_start: bool = False,
         n_searches: int = 1,
         n_jobs: Jobs = None,
         random_state: int | np.random.RandomState | None = None,
@@ -280,6 +337,10 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
             max_size=max_size,
             generations=generations,
             time_limit=time_limit,
+            cpu_limit=cpu_limit,
+            units=units,
+            drop_incomplete=drop_incomplete,
+            warm_start=warm_start,
             population=population,
             categorical=categorical,
             language=language,
@@ -307,8 +368,7 @@ class SymbolicRegressor(RegressorMixin, _SymbolicModel):  # type: ignore[misc]
         table = self._checked(X, True)
         targets = named_columns(y, stem="y")
         self._is_flat = np.asarray(y).ndim == 1
-        values = {name: column_of_numbers(name, cells) for name, cells in targets.items()}
-        self._search(table, values, sample_weight, self.loss)
+        self._search(table, targets, sample_weight, self.loss)
         return self
 
     def predict(self, X: Any, entry: int | None = None) -> NDArray[np.float64]:
@@ -338,17 +398,22 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicModel):  # type: ignore[misc]
         table = self._checked(X, True)
         labels = column_or_1d(plain_cells(y), warn=True)
         missing = pd.isna(labels)
+        known = labels[~missing]
         if missing.any():
-            raise InputError(f"row {np.argmax(missing)} of y is missing (NaN); fill it in, or delete the row")
-        check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
+            # A gap may have turned a column of whole numbers into one of objects.
+            known = np.array(known.tolist())
+        check_classification_targets(known)
+        self.classes_ = np.unique(known)
         if len(self.classes_) < 2:
             raise InputError("y has only one class, so there is nothing to tell apart")
         name = getattr(y, "name", None) or "y"
         modelled = self.classes_
         if len(modelled) == 2:
             modelled = modelled[1:]
-        indicators = {f"{name}={each}": 1.0 * (labels == each) for each in modelled}
+        indicators = {}
+        for each in modelled:
+            indicators[f"{name}={each}"] = np.full(len(labels), np.nan)
+            indicators[f"{name}={each}"][~missing] = known == each
         self._search(table, indicators, sample_weight, "logistic")
         return self
 

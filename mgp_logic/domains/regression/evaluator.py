@@ -3,24 +3,23 @@
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import FloatTable
 from mgp_logic.compiled.random import Stream
-from mgp_logic.domains.regression.data import Data
+from mgp_logic.domains.regression.data import WEIGHTED_ROUNDING, Data
+from mgp_logic.domains.regression.finishing.answer import answer_of
 from mgp_logic.domains.regression.finishing.choice import Chooser
 from mgp_logic.domains.regression.functions import FUNCTIONS
-from mgp_logic.domains.regression.numerics.losses import LINE, fit_line
+from mgp_logic.domains.regression.noise import NOISE_ROWS, Noise, likeliest_noise
+from mgp_logic.domains.regression.numerics.losses import HUBER, LINE, fit_line
 from mgp_logic.domains.regression.numerics.table import OwnFunctions, Table
-from mgp_logic.domains.regression.numerics.tape import BLOCK
 from mgp_logic.domains.regression.rows import Rows
 from mgp_logic.domains.regression.search.pool import RegressionPool
 from mgp_logic.domains.regression.search.scoring import Scorer, errors_on, fitness_of, score
 from mgp_logic.domains.regression.search.settings import Tuning
-from mgp_logic.domains.regression.text import format_arithmetic
-from mgp_logic.domains.regression.verdict import Verdict
+from mgp_logic.domains.regression.verdict import PLAIN_SIZE, Verdict
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
@@ -52,6 +51,8 @@ class RegressionEvaluator(Evaluator, Finishes):
         limits: Limits,
     ):
         """`write` gives a formula's text."""
+        self.verdict = Verdict(data)
+        data = data.for_search
         self.data = data
         self.language = language
         self.store = store
@@ -65,7 +66,6 @@ class RegressionEvaluator(Evaluator, Finishes):
         scorer.freedom = LINE if scaling else 0
         scorer.baseline = data.baseline
         scorer.tolerance = data.tolerance
-        self.verdict = Verdict(data)
         scorer.most_rounding = self.verdict.most_rounding
         self.scorer = scorer
         self.batch = max(1, ROWS_PER_BATCH // split.searched)
@@ -73,8 +73,7 @@ class RegressionEvaluator(Evaluator, Finishes):
         self._confirmed: dict[Term, float] = {}
 
     def _table(self, rows: Rows) -> Table:
-        leaves = [self.language.inputs.get(name) for name in self.data.inputs]
-        return Table(self.store, leaves, self.own, rows.columns, self.data.fit_of(rows))
+        return self.data.table_of(rows, self.store, self.language, self.own)
 
     @property
     def crowded(self) -> bool:
@@ -82,18 +81,28 @@ class RegressionEvaluator(Evaluator, Finishes):
 
     @functools.cached_property
     def _chooser(self) -> Chooser:
-        return Chooser(self.verdict, self.language, bool(self.scorer.freedom), self.own, self.limits)
+        """It gives the rows no weights but the user's."""
+        return self._chooser_for(self.verdict.data)
+
+    def _chooser_for(self, data: Data) -> Chooser:
+        return Chooser(self.verdict, data, self.language, bool(self.scorer.freedom), self.own, self.limits)
 
     def pool(self, grammar: Grammar, tuning: Tuning) -> RegressionPool:
         """Made for the first goal-directed primitive that asks, so that other runs do not pay for it."""
         if tuning not in self._pools:
             scorer = self.scorer
             scorer.wave_discount = tuning.wave_discount
+            scorer.unit_discount = tuning.unit_discount
             scorer.remembered["digest"] = 0
-            probe_rows = np.arange(min(BLOCK, scorer.training))
+            probe_rows = np.arange(min(tuning.probe_rows, scorer.training))
             probed = self._table(self.data.split.rows.part(probe_rows))
+            if self.data.own_loss:
+                # A fit of constants would call Python hundreds of times.
+                probed.fit.loss = HUBER
+                probed.fit.response = probed.fit.target
+            groups = self.data.units.groups if self.data.units else np.zeros((0, 1))
             self._pools[tuning] = RegressionPool(
-                probed, scorer.freedom, grammar, tuning, scorer.table, scorer.training
+                probed, scorer.freedom, grammar, tuning, scorer.table, scorer.training, groups
             )
         return self._pools[tuning]
 
@@ -104,12 +113,16 @@ class RegressionEvaluator(Evaluator, Finishes):
     def score(self, members: Members, output: int) -> None:
         score(self.scorer, members)
         self.own.raise_failure()
+        if self.data.own_loss:
+            self.data.own_loss.raise_failure()
         self._confirm_solutions(members)
 
     def _confirm_solutions(self, members: Members) -> None:
         """An error of 0 ends the search, so it stands only if the verdict on the finished formula agrees."""
         data = self.data
         exact = np.flatnonzero(members["error"] == 0)
+        if not len(exact) and data is not self.verdict.data:
+            self._confirm_nearest(members)
         error = data.tolerance
         smallest_first = exact[np.argsort(members["size"][exact], kind="stable")]
         for rank, place in enumerate(smallest_first):
@@ -121,6 +134,15 @@ class RegressionEvaluator(Evaluator, Finishes):
             members["fitness"][place] = math.nan
             if error < math.inf:
                 members["fitness"][place] = fitness_of(self.scorer, error)
+
+    def _confirm_nearest(self, members: Members) -> None:
+        """The best small tree may be a solution whose error is only the rounding that the weights stress."""
+        errors = np.where(members["size"] <= PLAIN_SIZE, members["error"], math.inf)
+        nearest = members[np.argmin(np.fmin(errors, math.inf))]
+        is_near = nearest["size"] <= PLAIN_SIZE and nearest["error"] <= WEIGHTED_ROUNDING * self.data.baseline
+        if is_near and not self._confirmed_error(self.store.term(int(nearest["root"]))):
+            nearest["error"] = 0
+            nearest["fitness"] = fitness_of(self.scorer, 0.0)
 
     def mark(self, front: Members, before: tuple[float, float]) -> tuple[float, float]:
         """Fitting the noise a little better with a larger formula is no progress."""
@@ -152,55 +174,31 @@ class RegressionEvaluator(Evaluator, Finishes):
         return errors
 
     def answer(self, output: int, front: Sequence[Champion]) -> Answer:
-        data = self.data
-        chooser = self._chooser
-        sample = data.split.rows
+        noise, chooser = self._chooser_for_noise(front)
         choice = chooser.choose(front)
+        if self.data.own_loss:
+            self.data.own_loss.raise_failure()
         if choice is None:
             raise InputError("no formula that was found is defined on every row of the table; run longer")
-        best = self._champion(choice.best, chooser.whole_error(choice.best))
-        held_out = dict(choice.others) | {best.term: choice.held_out_error}
-        others = []
-        for term in held_out:
-            if term != best.term and term.size <= self.limits.max_size:
-                others.append(self._champion(term, data.error_of(term, sample)))
-        kept = self._front_of(best, others)
-        details: dict[str, Any] = {}
-        if data.loss != "logistic":
-            details["r_squared"] = data.r_squared(best.term)
-        if choice.held_out_error is not None:
-            details["held_out_error"] = choice.held_out_error
-        details |= {
-            "loss": data.loss,
-            "choice": {"entry": kept.index(best), "cost": choice.cost},
-            "protected_formula": format_arithmetic(best.term, True),
-        }
-        details["front"] = [
-            {
-                "size": term.size,
-                "error": error,
-                "held_out_error": held_out[term],
-                "formula": self._write(term),
-            }
-            for term, error, _ in kept
-        ]
-        return self.verdict.answer(best.term, best.error, kept, details)
+        return answer_of(chooser, choice, noise, self._write, self._fitness)
 
-    def _front_of(self, best: Champion, others: list[Champion]) -> list[Champion]:
-        """The chosen formula, and each other one that fits better than all smaller ones."""
-        ranked = sorted([best, *others], key=lambda each: (each.term.size, each is not best, each.error))
-        front: list[Champion] = []
-        size = 0
-        least = math.inf
-        for each in ranked:
-            # Between solutions, a smaller error is only rounding.
-            is_better = each.error < least * (1 - 1e-6) and least > self.data.tolerance
-            if each is best or (is_better and each.term.size > size):
-                front.append(each)
-                size = each.term.size
-                least = each.error
-        return front
+    def _chooser_for_noise(self, front: Sequence[Champion]) -> tuple[Noise | None, Chooser]:
+        """The search's weights were a guess. The misses of its best formula show what they should be."""
+        data = self.verdict.data
+        if not any(data.powers) or not front[-1].error:
+            return None, self._chooser
+        guessing = self._chooser if self.data is data else self._chooser_for(self.data)
+        leader = guessing.leader(front)
+        if leader is None:
+            return None, guessing
+        sample = data.split.rows
+        fitted = data.values(leader, sample)
+        judged = slice(NOISE_ROWS)
+        _, noise = likeliest_noise(fitted[judged], sample.part(judged), data.powers)
+        weighted = data.with_sample(noise.weighted(sample, fitted))
+        if weighted is data:
+            return noise, self._chooser
+        return noise, self._chooser_for(weighted)
 
-    def _champion(self, term: Term, error: float) -> Champion:
-        fitness = fitness_of(self.scorer, error) if error < math.inf else -math.inf
-        return Champion(term, error, fitness)
+    def _fitness(self, error: float) -> float:
+        return fitness_of(self.scorer, error) if error < math.inf else -math.inf

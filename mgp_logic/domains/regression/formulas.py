@@ -1,6 +1,8 @@
 """Arithmetic formulas in Python: their values on any rows, and their forms in a language that lacks a function."""
 
 import functools
+import itertools
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
@@ -21,9 +23,27 @@ def number(value: float) -> Term:
     return Term("constant", value=float(value) + 0.0)
 
 
+PI = number(math.pi)
+
+
 def inputs_of(term: Term) -> list[str]:
     leaves = (part for part in term.subterms() if not part.children and part.value is None)
     return list(dict.fromkeys(input_name(leaf.name) for leaf in leaves))
+
+
+def constants_in(term: Term) -> list[Term]:
+    """From left to right, with any repeats."""
+
+    def combine(part: Term, below: list[list[Term]]) -> list[Term]:
+        if part.value is None:
+            return list(itertools.chain(*below))
+        return [part]
+
+    return term.fold(combine)
+
+
+def replaced(term: Term, substitutes: Mapping[Term, Term]) -> Term:
+    return term.fold(lambda part, children: substitutes.get(part) or Term(part.name, children, part.value))
 
 
 def terms_of(term: Term) -> Iterator[Term]:
@@ -53,6 +73,8 @@ def evaluate(
             return np.full(1, float(part.value))
         if protected and part.name in ("div", "log"):
             arguments[-1] = nonzero(arguments[-1])
+        if protected and part.name in ("asin", "acos"):
+            arguments[0] = np.clip(arguments[0], -1, 1)
         if protected and part.name == "pow":
             compute = protected_power
         else:
@@ -95,9 +117,9 @@ def is_nonnegative(term: Term, inputs: Collection[str] = ()) -> bool:
             return children[0] or (exponent is not None and exponent % 2 != 1)
         if part.name == "mul" and part.children[0] == part.children[1]:
             return True
-        if part.name in ("add", "mul", "div", "min", "tanh", "atan", "where"):
+        if part.name in ("add", "mul", "div", "min", "tanh", "atan", "asin", "where"):
             return all(children[part.name == "where" :])
-        return part.name in ("square", "sqrt", "exp", "abs") or (part.name == "max" and any(children))
+        return part.name in ("square", "sqrt", "exp", "acos", "abs") or (part.name == "max" and any(children))
 
     return term.fold(combine)
 

@@ -54,12 +54,15 @@ FUNCTIONS = (
     Function("tan", 1, np.tan),
     Function("tanh", 1, np.tanh),
     Function("atan", 1, np.arctan),
+    Function("asin", 1, np.arcsin),
+    Function("acos", 1, np.arccos),
     Function("abs", 1, np.abs),
     Function("where", 3, _condition),
 )
 BY_NAME = {each.name: each for each in FUNCTIONS}
 # A node's code is its function's position, with users' own after ours; or NUMBER; or FIRST_COLUMN plus its input's.
-ADD, SUB, MUL, DIV, MIN, MAX, POW, NEG, SQUARE, SQRT, EXP, LOG, SIN, COS, TAN, TANH, ATAN, ABS, IF = range(19)
+ADD, SUB, MUL, DIV, MIN, MAX, POW, NEG, SQUARE, SQRT, EXP, LOG = range(12)
+SIN, COS, TAN, TANH, ATAN, ASIN, ACOS, ABS, IF = range(12, len(FUNCTIONS))
 FIRST_OWN = len(FUNCTIONS)
 NUMBER = FIRST_OWN + MAX_OWN
 FIRST_COLUMN = NUMBER + 1
@@ -70,6 +73,8 @@ ALIASES = {
     "/": "div",
     "^": "pow",
     "**": "pow",
+    "arcsin": "asin",
+    "arccos": "acos",
     "arctan": "atan",
     "if": "where",
 }

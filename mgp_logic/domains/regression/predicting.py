@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.formulas import evaluate, inputs_of
+from mgp_logic.domains.regression.formulas import PI, evaluate, inputs_of, replaced
 from mgp_logic.domains.regression.functions import BY_NAME, Function
 from mgp_logic.domains.regression.text import parse_arithmetic
 from mgp_logic.errors import InputError, unknown
@@ -50,6 +50,8 @@ class Predictor(NamedTuple):
             term = formula
         else:
             term = parse_arithmetic(str(formula))
+            if "pi" not in self.columns:
+                term = replaced(term, {Term("pi"): PI})
         for symbol in dict.fromkeys(part.symbol for part in term.subterms()):
             complaint = self.complaint(symbol)
             if complaint:

@@ -10,7 +10,7 @@ from mgp_logic.domains.regression.functions import ADD, NUMBER, POW
 from mgp_logic.domains.regression.numerics.algebra import simplified
 from mgp_logic.domains.regression.numerics.losses import LINE
 from mgp_logic.domains.regression.numerics.table import has
-from mgp_logic.domains.regression.numerics.tape import MAX_BASES, Tape, rebuild, record
+from mgp_logic.domains.regression.numerics.tape import MAX_BASES, Tape, is_origin, rebuild, record
 from mgp_logic.domains.regression.numerics.tuning import (
     MAX_PARAMETERS,
     PIN_NOTHING,
@@ -33,6 +33,7 @@ from mgp_logic.domains.regression.search.grafting import (
 )
 from mgp_logic.domains.regression.search.pool import RegressionPool
 from mgp_logic.domains.regression.search.probing import choose_bases
+from mgp_logic.domains.regression.search.relating import Relations, relate
 from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import accepts
 from mgp_logic.logic.rules import Rules
@@ -99,15 +100,20 @@ def _loosen(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
 
 
 @kernel
+def _is_coefficient(tape: Tape, place: int) -> bool:
+    return bool(tape.codes[place] == NUMBER and not is_exponent(tape, place) and not is_origin(tape, place))
+
+
+@kernel
 def _choose_monomials(tape: Tape, stream: Stream, count: int) -> None:
     """Let a few constants, drawn evenly, stand for monomials. The first, which scales the root, is always one."""
     left = 0
     for place in range(tape.length):
-        left += tape.codes[place] == NUMBER and not is_exponent(tape, place)
+        left += _is_coefficient(tape, place)
     wanted = min(count, (MAX_PARAMETERS - left) // max(tape.base_count, 1))
     is_first = True
     for place in range(tape.length):
-        if tape.codes[place] == NUMBER and not is_exponent(tape, place):
+        if _is_coefficient(tape, place):
             tape.is_monomial[place] = wanted > 0 and (is_first or draw_below(stream, left) < wanted)
             wanted -= tape.is_monomial[place]
             left -= 1
@@ -138,11 +144,13 @@ def _fit_powers(machine: MachineState, pool: RegressionPool, _argument: int) -> 
     return 0
 
 
-def _primitive(name: str, run: Any, argument: int, words: str, use: Use = "pair") -> Primitive:
+def _primitive(
+    name: str, run: Any, argument: int, words: str, use: Use = "pair", state: Any = lambda pool: pool
+) -> Primitive:
     def bind(target: Target) -> Meaning:
         if not isinstance(target.evaluator, RegressionEvaluator):
             raise InputError(f"{name!r} fits numbers to a numeric table; use a grammar without it")
-        return plugin(run, target.evaluator.pool(target.grammar, target.tuning), argument)
+        return plugin(run, state(target.evaluator.pool(target.grammar, target.tuning)), argument)
 
     return Primitive(name, 1, bind, words, (use,))
 
@@ -159,6 +167,13 @@ def primitives(_: Rules) -> Iterator[Primitive]:
     yield _primitive("add_term", join, ADD, "add the term that helps most to it")
     yield _primitive("nest", nest, 0, "multiply it by a function of some inputs")
     yield _primitive("factor", factor, 0, "start anew from a function of it, times powers of the inputs")
+    yield _primitive(
+        "relate",
+        relate,
+        0,
+        "start anew from polynomials of the inputs and of a function of it",
+        state=Relations,
+    )
     yield _primitive("shift", shift, 0, "add a constant to it, its reciprocal or its square")
     yield _primitive("simplify", prune, 0, "drop the part of it that matters least")
     yield _primitive("tune", _tune, 0, "tune the constants", "tree")

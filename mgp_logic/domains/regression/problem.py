@@ -4,8 +4,9 @@ import contextlib
 import copy as copying
 import math
 import numbers
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +17,11 @@ from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
 from mgp_logic.domains.regression.formulas import is_nonnegative, with_absolute_values, written_with
 from mgp_logic.domains.regression.functions import BY_NAME, Function, Functions, resolve
-from mgp_logic.domains.regression.numerics.losses import LOSSES
+from mgp_logic.domains.regression.numerics.own_loss import LossFunction
 from mgp_logic.domains.regression.predicting import Predictor
 from mgp_logic.domains.regression.rows import MAX_FINAL_ROWS, Rows, merge_rows
 from mgp_logic.domains.regression.text import format_arithmetic, parse_arithmetic
+from mgp_logic.domains.regression.units import GivenUnits, Units, find_units
 from mgp_logic.domains.regression.verdict import Verdict
 from mgp_logic.errors import InputError, unknown
 from mgp_logic.files import SHIPPED, AnyPath
@@ -28,21 +30,29 @@ from mgp_logic.problems.problem import Answer, Arrays, Champion, Limits, Problem
 from mgp_logic.problems.protocols import Reopens
 from mgp_logic.tables.columns import (
     Categories,
+    CellError,
+    Column,
     Marks,
     column_of_numbers,
     encode,
     encoded_inputs,
     find_categories,
     named_columns,
+    split_unit,
 )
+from mgp_logic.tables.gaps import complete_rows
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
-DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "pow", "square", "sqrt", "exp", "log", "sin", "cos")
+DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "pow", "square", "sqrt", "exp", "log", "sin", "cos", "asin")
 MAX_INPUTS = 1000
 # Where classes come as counts of a few kinds of row, to hold a kind out would bias the rest.
 MAX_MEAN_COUNT = 3
-Loss = Literal["squared", "absolute", "huber", "logistic"]
+LossName = Literal["auto", "squared", "relative", "poisson", "absolute", "huber", "logistic"]
+Loss = LossName | LossFunction
+# Of what a checkpoint holds of the table. Version 2 added units, the count of dropped rows and the weighted losses.
+VERSION = 2
+_WRONG_WEIGHTS = "give a weight for each row; none may be negative, and two must be above zero"
 _SHIPPED = "arithmetic"
 _ANY_NUMBERS = (0.1234, -5678.9)
 
@@ -61,7 +71,12 @@ class Regression(Problem, Reopens):
         output: A name for the values.
         categorical: Columns that hold categories, though they look like numbers: names, positions or a mask.
         weights: How much each row counts.
-        loss: What a fit minimises. With `logistic`, a formula gives log odds.
+        loss: What a fit minimises: a name, or a function from the predicted and the observed values to a loss
+            for each row. `auto` is `squared`, unless the errors grow with the value. With `logistic`, a formula
+            gives log odds.
+        units: The units of columns and of the output, such as `{"mass": "kg"}`. Those in names such as
+            `mass [kg]` are found by themselves, unless this is False.
+        drop_incomplete: Whether to leave out the rows that have a missing cell.
         functions: What formulas are made of: names, or functions that take and return arrays.
         language: A grammar of your own for the formulas.
         scaling: Whether each formula is judged after the best `a * formula + b`. By default it is, unless
@@ -84,7 +99,9 @@ class Regression(Problem, Reopens):
     functions: tuple[str, ...]
     columns: tuple[str, ...]
     categories: Categories
-    loss: str
+    loss: Loss
+    units: dict[str, str]
+    dropped_rows: int
     scaling: bool
     held_out: float
     max_rows: int | None
@@ -103,7 +120,9 @@ class Regression(Problem, Reopens):
         output: str | None = None,
         categorical: Marks = (),
         weights: ArrayLike | None = None,
-        loss: Loss = "squared",
+        loss: Loss = "auto",
+        units: GivenUnits = None,
+        drop_incomplete: bool = False,
         functions: Functions | None = None,
         language: AnyPath | Language | None = None,
         scaling: bool | None = None,
@@ -117,19 +136,24 @@ class Regression(Problem, Reopens):
         if len(targets) != 1:
             raise InputError(f"there are {len(targets)} columns of values; predict one at a time")
         _check_settings(loss, held_out, max_rows)
+        weighing = {} if weights is None else named_columns(weights, ["weights"])
+        count = _row_count(columns, targets, weighing)
         self.columns = tuple(columns)
-        self.categories = find_categories(columns, categorical)
         self.name = name
         self.outputs = tuple(targets)
-        self.inputs = tuple(encoded_inputs(columns, self.categories))
-        if not 1 <= len(self.inputs) <= MAX_INPUTS:
-            raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(self.inputs):,}")
-        cells = _numbers_of(rows, columns, self.categories, copy)
-        table = _checked_rows(cells, targets, weights, loss)
+        with complete_rows(drop_incomplete, columns, targets, weighing) as (inputs_left, *others_left):
+            self.dropped_rows = count - len(others_left[0][self.outputs[0]])
+            self.categories = find_categories(inputs_left, categorical)
+            self.inputs = tuple(encoded_inputs(columns, self.categories))
+            if not 1 <= len(self.inputs) <= MAX_INPUTS:
+                raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(self.inputs):,}")
+            cells = _numbers_of(rows, inputs_left, self.categories, copy or self.dropped_rows > 0)
+            table = _checked_rows(cells, others_left[0], others_left[1], loss)
         self.loss = loss
         self.held_out = float(held_out)
         self.max_rows = max_rows and int(max_rows)
-        self._data = Data(self.inputs, table, loss, self.held_out, self.max_rows)
+        self.units = find_units([*(each for each in columns if each not in self.categories), *targets], units)
+        self._data = self._data_of(table)
         self.spread = self.data.spread
         self.tolerance = self.data.tolerance
         self._given_language = None
@@ -141,6 +165,18 @@ class Regression(Problem, Reopens):
         if scaling is None:
             scaling = self._has_shipped_language or self._can_write_scaling
         self.scaling = bool(scaling)
+
+    def _data_of(self, rows: Rows) -> Data:
+        data = Data(self.inputs, rows, self.loss, self.held_out, self.max_rows)
+        data.units = self._units_of_inputs()
+        return data
+
+    def _units_of_inputs(self) -> Units | None:
+        if not self.units:
+            return None
+        # Log odds have no unit, whatever is counted.
+        output = "" if self.loss == "logistic" else self.outputs[0]
+        return Units(self.inputs, output, self.units)
 
     @property
     def _has_shipped_language(self) -> bool:
@@ -166,7 +202,7 @@ class Regression(Problem, Reopens):
                     raise InputError(unknown("function", name, offered))
             language = language.only(*names)
         self.data.define(own)
-        self.predictor = Predictor(self.columns, self.categories, self.loss, self.data.functions)
+        self.predictor = Predictor(self.columns, self.categories, self.data.loss, self.data.functions)
         self._nonnegative_inputs = self.data.nonnegative_inputs
         self._signs: dict[Term, bool] = {}
         for symbol in language.symbols:
@@ -188,7 +224,7 @@ class Regression(Problem, Reopens):
         changed = copying.copy(self)
         if self.loss == "logistic" and self.data.count > MAX_MEAN_COUNT * len(rows.target):
             changed.held_out = 0.0
-        changed._data = Data(self.inputs, rows, self.loss, changed.held_out, self.max_rows)
+        changed._data = changed._data_of(rows)
         changed.data.functions = self.data.functions
         return changed
 
@@ -197,10 +233,14 @@ class Regression(Problem, Reopens):
         for term in formulas:
             # Both ways of writing a formula ask the rows where it needs an absolute value.
             self.format(term)
-            with_absolute_values(term, self._is_nonnegative)
+            self.with_absolute_values(term)
         changed = copying.copy(self)
         changed._data = None
         return changed
+
+    @property
+    def has_rows(self) -> bool:
+        return self._data is not None
 
     @property
     def data(self) -> Data:
@@ -224,9 +264,8 @@ class Regression(Problem, Reopens):
 
     def conclude(self, answer: Answer) -> Answer:
         # With these, a saved result can be applied to a new table.
-        return answer._replace(
-            details={**answer.details, "columns": list(self.columns), "categories": self.categories}
-        )
+        about = {"columns": list(self.columns), "categories": self.categories, "units": self.units}
+        return answer._replace(details={**answer.details, **about, "rows": {"dropped": self.dropped_rows}})
 
     def reopen(self, answer: Answer, formula: str, error: float, details: Mapping[str, Any]) -> Answer:
         """The reported formula stands, as long as it still has the reported error."""
@@ -251,11 +290,11 @@ class Regression(Problem, Reopens):
                 text = self.language.format(term)
                 if self.parse(parse_arithmetic(text)) == term:
                     return text
-        return format_arithmetic(term, nonnegative=self._is_nonnegative)
+        return format_arithmetic(term, False, "pi" in self.inputs, self._is_nonnegative)
 
     def format_pattern(self, term: Term, holes: Collection[str]) -> str:
         """A hole has no values, so no guard against negative ones is shown."""
-        return format_arithmetic(term, nonnegative=lambda _: True)
+        return format_arithmetic(term, False, "pi" in self.inputs, lambda _: True)
 
     def _is_nonnegative(self, term: Term) -> bool:
         if is_nonnegative(term, self._nonnegative_inputs):
@@ -264,17 +303,28 @@ class Regression(Problem, Reopens):
             self._signs[term] = bool((self.data.values(term, self.data.rows) >= 0).all())
         return self._signs.get(term, False)
 
+    def with_absolute_values(self, term: Term) -> Term:
+        """Under each root and logarithm that some row gives a negative number."""
+        return with_absolute_values(term, self._is_nonnegative)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The name of each column that has a unit, without that unit unless two would then be alike."""
+        stems = {name: split_unit(name)[0] for name in self.units}
+        taken = Counter(stems.get(name, name) for name in (*self.inputs, *self.outputs))
+        return {name: stem if taken[stem] == 1 else name for name, stem in stems.items()}
+
     def to_sympy(self, formula: Any) -> Any:
         """The formula as `format` writes it, without protection, in real symbols of sympy."""
         from mgp_logic.domains.regression.to_sympy import plain_expression
 
-        return plain_expression(with_absolute_values(self.predictor.parse(formula), self._is_nonnegative))
+        return plain_expression(self.with_absolute_values(self.predictor.parse(formula)))
 
     def to_latex(self, formula: Any, digits: int = 15) -> str:
         """The formula in LaTeX. With fewer `digits` than its constants have, it is another model."""
         from mgp_logic.domains.regression.to_sympy import latex_of
 
-        return latex_of(self.to_sympy(formula), digits)
+        return latex_of(self.to_sympy(formula), digits, self.labels)
 
     def predict(self, formula: Any, rows: Any) -> Floats:
         """The formula's values on new rows; with the logistic loss, the probabilities that they stand for.
@@ -301,6 +351,12 @@ class Regression(Problem, Reopens):
     def to_data(self) -> tuple[dict[str, Any], Arrays]:
         keys = "inputs", "scaling", "held_out", "max_rows", "name", "loss", "columns", "categories"
         data = {key: getattr(self, key) for key in keys} | {"output": self.outputs[0]}
+        data |= {
+            "version": VERSION,
+            "loss": self.data.named_loss,
+            "units": self.units,
+            "dropped_rows": self.dropped_rows,
+        }
         data["language"] = {"text": self.language.to_lark(), "name": self.language.name}
         arrays: Arrays = {"rows": self.rows, "values": self.values}
         if self.data.rows.weights is not None:
@@ -310,6 +366,13 @@ class Regression(Problem, Reopens):
     @classmethod
     def from_data(cls, data: dict[str, Any], arrays: Arrays) -> Self:
         settings: dict[str, Any] = data | {"language": Language.from_text(**data["language"])}
+        version = settings.pop("version", 1)
+        if version > VERSION:
+            raise InputError(f"the table's version is {version}, not {VERSION}; upgrade mgp-logic")
+        if settings.get("loss") == "own":
+            raise InputError(
+                "the loss is Python code; pass the problem again, as mgp.resume(folder, problem)"
+            )
         own = [each.name for each in settings["language"].symbols if each.arity and each.name not in BY_NAME]
         if own:
             raise InputError(
@@ -317,7 +380,18 @@ class Regression(Problem, Reopens):
             )
         columns = settings.pop("columns", data["inputs"])
         categories = settings.pop("categories", {})
-        problem = cls(arrays["rows"], arrays["values"], weights=arrays.get("weights"), copy=False, **settings)
+        units = settings.pop("units", {})
+        dropped_rows = settings.pop("dropped_rows", 0)
+        settings = {
+            "loss": "squared",
+            "weights": arrays.get("weights"),
+            "units": False,
+            "copy": False,
+        } | settings
+        problem = cls(arrays["rows"], arrays["values"], **settings)
+        problem.dropped_rows = dropped_rows
+        problem.units = units
+        problem.data.units = problem._units_of_inputs()
         problem.columns = tuple(columns)
         problem.categories = categories
         problem.predictor = problem.predictor._replace(columns=problem.columns, categories=categories)
@@ -331,8 +405,8 @@ class Regression(Problem, Reopens):
 
 
 def _check_settings(loss: Any, held_out: float, max_rows: Any) -> None:
-    if loss not in LOSSES:
-        raise InputError(unknown("loss", str(loss), LOSSES))
+    if not callable(loss) and loss not in get_args(LossName):
+        raise InputError(unknown("loss", str(loss), get_args(LossName)))
     if not isinstance(held_out, numbers.Real) or not 0 <= held_out <= 0.5:
         raise InputError(f"held_out is a share of the rows from 0 to 0.5, not {held_out!r}")
     if max_rows is not None and (not isinstance(max_rows, numbers.Integral) or max_rows < 2):
@@ -355,23 +429,42 @@ def _numbers_of(table: Any, columns: Mapping[str, Any], categories: Categories, 
     return np.asarray(table).T
 
 
-def _checked_rows(columns: FloatTable, targets: Mapping[str, Any], weights: Any, loss: str) -> Rows:
-    """Without those of no weight."""
-    (values,) = (column_of_numbers(*each).copy() for each in targets.items())
-    if columns.shape[1] != len(values) or len(values) < 2:
+def _row_count(*tables: Mapping[str, Column]) -> int:
+    """Of the inputs, the values and any weights."""
+    rows, values, weights = (len(next(iter(table.values()), ())) for table in tables)
+    if (tables[0] and rows != values) or values < 2:
         raise InputError(
-            f"there are {columns.shape[1]:,} rows and {len(values):,} values; "
-            "give a value per row, for at least two rows"
+            f"there are {rows:,} rows and {values:,} values; give a value per row, for at least two rows"
+        )
+    if tables[2] and weights != values:
+        raise InputError(_WRONG_WEIGHTS)
+    return values
+
+
+def _checked_rows(
+    columns: FloatTable, targets: Mapping[str, Column], weighing: Mapping[str, Column], loss: Loss
+) -> Rows:
+    """Without those of no weight."""
+    (output,) = targets
+    values = column_of_numbers(output, targets[output]).copy()
+    if loss == "relative" and not values.all():
+        complaint = (
+            " is 0, and no miss can be a share of that; use the loss poisson or auto, or delete the row"
+        )
+        raise CellError(int(np.argmin(values != 0)), output, complaint)
+    if loss == "poisson" and values.min() < 0:
+        raise CellError(
+            int(np.argmax(values < 0)), output, " is negative, but the loss poisson is for counts"
         )
     if loss == "logistic" and not 0 <= values.min() <= values.max() <= 1:
         raise InputError(
             "the logistic loss needs values from 0 to 1; for other classes, use mgp.SymbolicClassifier"
         )
-    if weights is None:
+    if not weighing:
         return Rows(columns, values, None)
-    (weights,) = (column_of_numbers(*each).copy() for each in named_columns(weights, ["weights"]).items())
-    if len(weights) != len(values) or weights.min() < 0 or np.count_nonzero(weights) < 2:
-        raise InputError("give a weight for each row; none may be negative, and two must be above zero")
+    weights = column_of_numbers("weights", weighing["weights"]).copy()
+    if weights.min() < 0 or np.count_nonzero(weights) < 2:
+        raise InputError(_WRONG_WEIGHTS)
     # For classes a weight counts rows, and no table has fewer rows than it shows.
     rows = Rows(columns, values, weights / min(weights[weights > 0].mean(), 1.0))
     if weights.all():

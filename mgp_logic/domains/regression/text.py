@@ -36,7 +36,10 @@ Pieces = list[str | Term]
 
 
 def format_arithmetic(
-    term: Term, protected: bool = False, nonnegative: Callable[[Term], bool] = is_nonnegative
+    term: Term,
+    protected: bool = False,
+    has_pi_column: bool = False,
+    nonnegative: Callable[[Term], bool] = is_nonnegative,
 ) -> str:
     """Infix text with every digit. With `protected`, it also says what stands in for a zero.
 
@@ -46,10 +49,15 @@ def format_arithmetic(
     >>> format_arithmetic(term), format_arithmetic(term, protected=True)
     ('-x/(1 - "a b"**2)', '-x/(1 - "a b"**2 or 1)')
     """
-    return term.fold(_with_minus_signs).write(functools.partial(_spell, protected, nonnegative))
+    return with_minus_signs(term).write(functools.partial(_spell, protected, has_pi_column, nonnegative))
 
 
-def _with_minus_signs(term: Term, children: list[Term]) -> Term:
+def with_minus_signs(term: Term) -> Term:
+    """An equal formula that adds no negative terms, and has no factor of -1."""
+    return term.fold(_with_minus_sign)
+
+
+def _with_minus_sign(term: Term, children: list[Term]) -> Term:
     if term.name == "mul" and children and children[0].value == -1 and children[1].value is None:
         return Term("neg", children[1:])
     if term.name in _OPPOSITES and children:
@@ -103,7 +111,9 @@ def _spell_leaf(term: Term) -> str:
     return json.dumps(name, ensure_ascii=False)
 
 
-def _spell(protected: bool, nonnegative: Callable[[Term], bool], term: Term) -> Pieces:
+def _spell(protected: bool, has_pi_column: bool, nonnegative: Callable[[Term], bool], term: Term) -> Pieces:
+    if term.value == math.pi and not has_pi_column:
+        return ["pi"]
     if not term.children:
         return [_spell_leaf(term)]
     name = term.name
@@ -135,6 +145,8 @@ def _spell(protected: bool, nonnegative: Callable[[Term], bool], term: Term) -> 
     if name in ("sqrt", "log"):
         inside: Pieces = [first] if nonnegative(first) else ["abs(", first, ")"]
         return [f"{name}(", *inside, f"{guard})"]
+    if protected and name in ("asin", "acos"):
+        return [f"{name}(max(-1, min(1, ", first, ")))"]
     others: Pieces = []
     for child in term.children[1:]:
         others += [", ", child]

@@ -2,10 +2,11 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import sympy
+from sympy.core.parameters import distribute
 
 from mgp_logic.domains.regression import formulas
 from mgp_logic.domains.regression.functions import BY_NAME
@@ -81,6 +82,10 @@ def _absolute(value: Any) -> Any:
     return sympy.Abs(value, evaluate=value.is_number)
 
 
+def _clipped(value: Any) -> Any:
+    return sympy.Max(-1, sympy.Min(1, value, evaluate=False), evaluate=False)
+
+
 def _power(base: Any, exponent: Any) -> Any:
     if not exponent.is_number:
         if base.is_positive:
@@ -98,7 +103,7 @@ _PLAIN: dict[tuple[str, int], Callable[..., Any]] = {
     **{(name, 2): getattr(operator, name) for name in ("add", "sub", "mul", "pow")},
     **{
         (name, 1): getattr(sympy, name)
-        for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "atan")
+        for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "atan", "asin", "acos")
     },
     ("div", 2): operator.truediv,
     ("min", 2): sympy.Min,
@@ -116,17 +121,24 @@ def meanings() -> dict[tuple[str, int], Callable[..., Any]]:
         ("pow", 2): _power,
         ("sqrt", 1): lambda value: sympy.sqrt(_absolute(value)),
         ("log", 1): lambda value: sympy.log(_absolute(_guarded(value))),
+        ("asin", 1): lambda value: sympy.asin(_clipped(value)),
+        ("acos", 1): lambda value: sympy.acos(_clipped(value)),
     }
 
 
 def plain_expression(term: Term) -> Any:
-    return to_sympy(term, _PLAIN)
+    # No column's leaf can have a name with a space.
+    named = formulas.replaced(term, {formulas.PI: Term("the pi")})
+    # Multiplied out, `0.86*(t - 2460000)` would need many more digits.
+    with distribute(False):
+        return to_sympy(named, _PLAIN | {("the pi", 0): lambda: sympy.pi})
 
 
-def latex_of(expression: Any, digits: int) -> str:
-    names = {symbol: latex_name(symbol.name) for symbol in expression.free_symbols}
+def latex_of(expression: Any, digits: int, labels: Mapping[str, str]) -> str:
+    names = {symbol: latex_name(labels.get(symbol.name, symbol.name)) for symbol in expression.free_symbols}
     short = {each: sympy.Float(each, digits) for each in expression.atoms(sympy.Float)}
-    return str(sympy.latex(expression.xreplace(short), symbol_names=names))
+    with distribute(False):
+        return str(sympy.latex(expression.xreplace(short), symbol_names=names))
 
 
 def latex_name(name: str) -> str:

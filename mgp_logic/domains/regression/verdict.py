@@ -1,15 +1,16 @@
 """Whether a formula solves a table. The search, the final choice and a reopened run all ask here."""
 
 import functools
+import math
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.data import PRECISION, Data, root_mean_square
+from mgp_logic.domains.regression.data import Data, root_mean_square
 from mgp_logic.domains.regression.formulas import inputs_of, terms_of
+from mgp_logic.domains.regression.precision import PRECISION, SHORT_DIGITS, precision_of
 from mgp_logic.domains.regression.rows import Rows
 from mgp_logic.problems.problem import Answer, Champion
 from mgp_logic.terms.term import Term
@@ -22,10 +23,6 @@ INPUT_TOLERANCE = 1e-12
 PLAIN_SIZE = 25
 NODES_PER_DIGIT = 3.0
 MAX_DIGITS = 4.0
-# A number is long if it has more digits than this.
-SHORT_DIGITS = 6
-# Cells that all end before this decimal place, such as counts and prices, were not cut off there.
-COARSEST_STEP = 1e-6
 # A constant with more digits than this may be fitted. The last one of a look-alike needs only five or six.
 FITTED_DIGITS = 4
 # One such constant per input is free, and so are a few more. Each further one asks for more digits of fit.
@@ -43,37 +40,8 @@ MAX_NOISE_ROWS = 2000
 _SAMPLED = 100
 
 
-class _Precision(NamedTuple):
-    """How a column's numbers were rounded. Short ones and whole ones are taken to be exact."""
-
-    digits: float  # the most that any has
-    step: float  # the last decimal place, or the rounding error of a computed zero
-
-    def rounding(self, cells: Floats) -> Floats:
-        """The most that each was changed by, whether it was cut to a decimal place or to significant digits."""
-        with np.errstate(divide="ignore"):
-            last_places = 10 ** (np.floor(np.log10(np.abs(cells))) + 1 - self.digits)
-        return np.asarray(np.maximum(last_places, self.step) / 2)
-
-
-def _precision_of(column: Floats) -> _Precision:
-    # The smallest cells show whether they were cut off at a fixed decimal place.
-    sizes = np.unique(np.abs(column))
-    shown = [*sizes[:_SAMPLED].tolist(), *sizes[:: 1 + len(sizes) // _SAMPLED].tolist()]
-    cells = [Decimal(repr(each)).normalize().as_tuple() for each in shown]
-    digits = max(len(each.digits) for each in cells)
-    step = float(f"1e{min(int(each.exponent) for each in cells)}")
-    # The cell nearest to zero may be what arithmetic left of one, as in sin(pi). The next shows the scale.
-    zero_error = PRECISION * float(sizes[:2].max())
-    if digits <= SHORT_DIGITS or step >= 1:
-        return _Precision(np.inf, zero_error)
-    if step > COARSEST_STEP:
-        return _Precision(digits, zero_error)
-    return _Precision(digits, max(step, zero_error))
-
-
 def _constants_of(term: Term) -> set[float]:
-    return {abs(part.value) for part in term.subterms() if part.value is not None} - {0, 1}
+    return {abs(part.value) for part in term.subterms() if part.value is not None} - {0, 1, math.pi}
 
 
 def _count_long(numbers: Iterable[float], digits: int = SHORT_DIGITS) -> int:
@@ -84,8 +52,8 @@ class Verdict:
     def __init__(self, data: Data):
         self.data = data
         self.sample = data.split.rows
-        self._input_precision = functools.cache(lambda place: _precision_of(data.rows.columns[place]))
-        self._target_precision = _precision_of(data.rows.target)
+        self._input_precision = functools.cache(lambda place: precision_of(data.rows.columns[place]))
+        self._target_precision = precision_of(data.rows.target)
         # A little over half of the last decimal place, since the constants were fitted to rounded values too.
         self._target_rounding = 0.6 * self._target_precision.step
         sizes = np.abs(self.sample.target[self.sample.target != 0])
@@ -99,7 +67,7 @@ class Verdict:
     def is_exact(self, term: Term, rows: Rows) -> bool:
         """Whether it fits these rows up to rounding, as a whole and one by one."""
         values = self.data.values(term, rows)
-        is_close = self.data.error(values, rows) <= self._allowed_by_size(term)
+        is_close = self.data.miss(values, rows) <= self._allowed_by_size(term)
         return is_close and self._wrong_row(term, values, rows) is None
 
     def is_solution(self, term: Term) -> bool:
@@ -118,9 +86,15 @@ class Verdict:
         """Where the error looks like that of a solution and the verdict differs, the details say why."""
         objection = self._objection(best)
         details = {key: value for key, value in details.items() if key != "why_not_solved"}
-        if objection and error <= self.data.tolerance:
+        if objection and self._miss(best, error) <= self.data.tolerance:
             details["why_not_solved"] = objection
         return Answer(best, error, objection is None, front, details)
+
+    def _miss(self, term: Term, error: float) -> float:
+        data = self.data
+        if data.named_loss in ("relative", "poisson", "own"):
+            return data.miss(data.values(term, data.rows), data.rows)
+        return error
 
     def _objection(self, term: Term) -> str | None:
         needed = self._rows_needed(term)
@@ -160,7 +134,7 @@ class Verdict:
         """Why the formula is not exact, or None if it is."""
         rows = self.data.rows
         values = self.data.values(term, rows)
-        error = self.data.error(values, rows)
+        error = self.data.miss(values, rows)
         if not error <= self.data.tolerance:
             return "its error is more than rounding"
         wrong = self._wrong_row(term, values, rows)

@@ -24,6 +24,7 @@ from mgp_logic.tables.columns import (
     find_columns,
     named_columns,
 )
+from mgp_logic.tables.gaps import complete_rows
 
 MAX_BOOLEAN_INPUTS = 64
 
@@ -36,6 +37,7 @@ def table(
     categorical: Marks = (),
     functions: Functions | None = None,
     name: str = "table",
+    drop_incomplete: bool = False,
     **settings: Any,
 ) -> TruthTable | Regression:
     """The problem of predicting one column of a table.
@@ -50,6 +52,7 @@ def table(
         categorical: Columns that hold categories, though they look like numbers: names, positions or a mask.
         functions: What formulas are made of.
         name: What messages call the table.
+        drop_incomplete: Whether to leave out the rows that have a missing cell.
         **settings: Those of `Regression`. Any of them makes the table a numeric one.
             Here `weights` may also be a column's name.
 
@@ -74,10 +77,16 @@ def table(
     for key in settings.keys() - known:
         raise InputError(unknown("setting", key, known))
     columns = {each: columns[each] for each in used}
-    values = column_of_numbers(output, values)
-    categories = find_categories(columns, categorical)
-    numbers = (column_of_numbers(*each) for each in columns.items())
-    if settings or categories or not all(map(_holds_bits, itertools.chain([values], numbers))):
+    rows = None
+    if not settings:
+        with complete_rows(drop_incomplete, columns, {output: values}) as (inputs_left, values_left):
+            bits = column_of_numbers(output, values_left[output])
+            numbers = (column_of_numbers(*each) for each in inputs_left.items())
+            if not find_categories(inputs_left, categorical) and all(
+                map(_holds_bits, itertools.chain([bits], numbers))
+            ):
+                rows = np.ascontiguousarray(encode(inputs_left, {}).T != 0)
+    if rows is None:
         return Regression(
             columns,
             values,
@@ -85,13 +94,13 @@ def table(
             categorical=categorical,
             functions=functions,
             name=name,
+            drop_incomplete=drop_incomplete,
             **settings,
         )
     if len(used) > MAX_BOOLEAN_INPUTS:
         raise InputError(f"a Boolean table has at most {MAX_BOOLEAN_INPUTS} inputs, not {len(used):,}")
-    rows = np.ascontiguousarray(encode(columns, {}).T != 0)
     gates: Any = DEFAULT_GATES if functions is None else functions
-    return _boolean(rows, values != 0, used, output, gates, name)
+    return _boolean(rows, bits != 0, used, output, gates, name)
 
 
 def _holds_bits(values: Floats) -> bool:

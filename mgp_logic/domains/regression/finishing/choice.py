@@ -8,16 +8,19 @@ import functools
 import itertools
 import math
 import operator
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
+from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.finishing.fitting import Fitter
 from mgp_logic.domains.regression.finishing.interpolation import InterpolationCheck
+from mgp_logic.domains.regression.finishing.polynomials import monomial_of
+from mgp_logic.domains.regression.finishing.rounding import shortened
 from mgp_logic.domains.regression.finishing.stepwise import stepwise
+from mgp_logic.domains.regression.finishing.writing import Writer
 from mgp_logic.domains.regression.formulas import number, terms_of, written_with
 from mgp_logic.domains.regression.numerics.losses import INTERCEPT, LINE, SLOPE
 from mgp_logic.domains.regression.numerics.table import OwnFunctions
@@ -37,6 +40,9 @@ MOST_CONSTANT_PRICE = 9.0
 SPARE_R_SQUARED = 0.01
 LEAST_OTHER_PRICE = 4.0
 BARE_TERM_PRICE = 0.9
+# A digit that cancels costs as much as so many nodes, and so does a constant that needs a dimension.
+NODES_PER_DIGIT = 1.0
+NODES_PER_CLASH = 1.0
 FEW_ROWS = 40
 WEAK_R_SQUARED = 0.001
 EXACT_BONUS = 1e6
@@ -76,9 +82,15 @@ class ModelChoice(NamedTuple):
 
 class Chooser:
     def __init__(
-        self, verdict: Verdict, language: Language, scaling: bool, own: OwnFunctions, limits: Limits
+        self,
+        verdict: Verdict,
+        data: Data,
+        language: Language,
+        scaling: bool,
+        own: OwnFunctions,
+        limits: Limits,
     ):
-        data = verdict.data
+        """`data` is the verdict's, with the weights for fitting."""
         self.verdict = verdict
         self.data = data
         self.limits = limits
@@ -86,14 +98,18 @@ class Chooser:
         self.training = min(split.training, MAX_FITTING_ROWS)
         held_out = np.arange(split.training, min(len(split.rows.target), split.training + MAX_JUDGING_ROWS))
         self.rows = split.rows.part(np.concatenate((np.arange(self.training), held_out)))
+        self._plain_rows = verdict.data.split.rows.part(np.concatenate((np.arange(self.training), held_out)))
         self.fitter = Fitter(data, self.rows, language, scaling, own, limits.max_size)
         self.final_fitter = self.fitter
         if len(self.rows.target) < len(split.rows.target):
             self.final_fitter = Fitter(data, split.rows, language, scaling, own, limits.max_size)
-        self._inputs = [Term(leaf.name) for leaf in language.inputs.values()]
+        self.writer = Writer(self.final_fitter, verdict)
+        self._inputs = self.fitter.inputs
         self._columns: dict[Term, Floats] = {}
         self.interpolation = InterpolationCheck(data, self.rows)
-        self.whole_error = functools.lru_cache(16)(functools.partial(data.error_of, rows=data.rows))
+        self.whole_error = functools.lru_cache(16)(
+            functools.partial(verdict.data.error_of, rows=verdict.data.rows)
+        )
         self.effective_rows = 0.0
         self.constant_price = LEAST_CONSTANT_PRICE
         # Where there are about as many inputs as rows, some of them fit by chance.
@@ -127,21 +143,31 @@ class Chooser:
         for freedom in SLOPE, LINE, INTERCEPT, 0:
             fitted = fitter.fitted(node, None, freedom)
             if fitter.size(fitted) <= self.limits.max_size and fitter.error(fitted) <= self.data.tolerance:
-                for term in fitter.store.terms([fitter.shortened(fitted, BLOCK), fitted]):
+                for term in fitter.store.terms([shortened(fitter, fitted, BLOCK), fitted]):
                     if self.interpolation.is_stable(term) and self.verdict.ends_search(term):
                         return term
             if not fitter.scaling:
                 break
         return None
 
+    def leader(self, front: Sequence[Champion]) -> Term | None:
+        """The cheapest of the search's own formulas, without the work of polishing."""
+        leaders = self._leaders(self._models(front), 1)
+        if not leaders:
+            return None
+        return self.fitter.store.term(self.fitter.fitted(leaders[0].node))
+
+    def _models(self, front: Sequence[Champion]) -> list[Model]:
+        nodes: list[int] = []
+        for tree in self._promising(front):
+            nodes += self.fitter.scalings(self.fitter.store.add(tree), self.training)
+        self._set_prices(nodes)
+        return sorted(map(self._judged, nodes), key=_COST)
+
     def _cheapest(self, front: Sequence[Champion]) -> ModelChoice | None:
         fitter = self.fitter
         self._columns = {}
-        nodes: list[int] = []
-        for tree in self._promising(front):
-            nodes += fitter.scalings(fitter.store.add(tree), self.training)
-        self._set_prices(nodes)
-        models = sorted(map(self._judged, nodes), key=_COST)
+        models = self._models(front)
         leaders, baselines = self._shortlist(models)
         polished = [self._polished(each.node) for each in leaders] + baselines
         trusted = []
@@ -152,7 +178,8 @@ class Chooser:
         if not finalists:
             return None
         chosen = self._unpruned(finalists[0])
-        short = [fitter.shortened(each.node, BLOCK) for each in polished + models if each.cost < math.inf]
+        rivals = [each for each in polished + models if each.cost < math.inf and each.node != chosen.node]
+        short = [shortened(fitter, each.node, BLOCK) for each in rivals]
         others = [(fitter.store.term(each), self._held_out_error(each)) for each in short]
         best = self._final(chosen.node)
         return ModelChoice(best, self._held_out_error(chosen.node), chosen.cost / self.effective_rows, others)
@@ -229,10 +256,17 @@ class Chooser:
         if parts.other_nodes and constants > max(len(self.rows.target) - 2, 2):
             # Some formula with that many constants fits any such rows.
             return math.inf
-        return price + self._node_price * parts.other_nodes + 0.01 * self.fitter.size(node)
+        nodes = (
+            parts.other_nodes
+            + parts.cancelled_digits * NODES_PER_DIGIT
+            + parts.unit_clashes * NODES_PER_CLASH
+        )
+        return price + self._node_price * nodes + 0.01 * self.fitter.size(node)
 
     def _is_exact(self, node: int, error: float) -> bool:
-        return error <= self.data.tolerance and self.verdict.is_exact(self.fitter.store.term(node), self.rows)
+        return error <= self.data.tolerance and self.verdict.is_exact(
+            self.fitter.store.term(node), self._plain_rows
+        )
 
     def _judged(self, node: int) -> Model:
         error = self.fitter.error(node)
@@ -297,7 +331,7 @@ class Chooser:
             if term not in self._columns:
                 self._columns[term] = self.data.values(term, self.rows)
         terms = [term for term in terms if np.abs(self._columns[term]).max() < MAX_TERM]
-        prices = np.array([self._node_price * (term.size > 1) * term.size for term in terms])
+        prices = np.array([self._node_price * (term not in self._inputs) * term.size for term in terms])
         prices = (prices + self.constant_price + self.choosing_price) * prunes
         target = self.rows.target
         sizes = np.array([term.size + 3.0 for term in terms])
@@ -328,7 +362,7 @@ class Chooser:
             if math.comb(len(self._inputs) + degree, degree) > most_monomials:
                 return
             for factors in itertools.combinations_with_replacement(self._inputs, degree):
-                terms.append(written_with(_monomial(factors), functions))
+                terms.append(written_with(monomial_of(factors), functions))
             yield from map(self._judged, self._linear(terms))
 
     def _polished(self, node: int) -> Model:
@@ -357,41 +391,17 @@ class Chooser:
         return Model(trained.node, (model.cost + trained.cost) / 2)
 
     def _held_out_error(self, node: int) -> float | None:
+        return self.held_out_error(self.fitter.values(node))
+
+    def held_out_error(self, values: Floats) -> float | None:
+        """Of a model that has these values on `rows`."""
         if self.training == len(self.rows.target):
             return None
         held_out = slice(self.training, None)
-        return self.data.error(self.fitter.values(node)[held_out], self.rows.part(held_out))
+        return self.verdict.data.error(values[held_out], self._plain_rows.part(held_out))
 
     def _final(self, node: int) -> Term:
         """The model fitted to the held-out rows too, with short constants."""
-        fitter = self.final_fitter
         term = self.fitter.store.term(node)
-        refitted = fitter.fitted(fitter.store.add(term))
-        short = fitter.shortened(refitted, MAX_FITTING_ROWS)
-        # Simplifying may leave the last digit of a constant wrong.
-        nodes = [fitter.shortened(fitter.simplified(short), MAX_FITTING_ROWS), short, refitted]
-        allowed = max(fitter.error(refitted) * (1 + 10 / self.effective_rows), self.data.tolerance / 10)
-        fitting = [each for each in nodes if fitter.error(each) <= allowed and fitter.size(each) <= term.size]
-        terms = fitter.store.terms(fitting)
-        if fitter.error(refitted) <= self.data.tolerance:
-            # A digit that the large rows can do without may matter to the small ones.
-            for each in dict.fromkeys(terms):
-                if self.verdict.ends_search(each):
-                    return each
-        return next((each for each in terms if self.whole_error(each) < math.inf), term)
-
-
-def _monomial(factors: Sequence[Term]) -> Term:
-    """Their product, in which a repeated factor is a power."""
-    powers = []
-    for base, exponent in Counter(factors).items():
-        if exponent == 1:
-            powers.append(base)
-        elif exponent == 2:
-            powers.append(Term("square", [base]))
-        else:
-            powers.append(Term("pow", [base, number(exponent)]))
-    product, *others = powers
-    for power in others:
-        product = Term("mul", [product, power])
-    return product
+        forms = self.writer.final_forms(term, self.effective_rows)
+        return next((each for each in forms if self.whole_error(each) < math.inf), term)

@@ -1,9 +1,28 @@
 """What a finished formula is charged for: its constants, its terms and the nodes outside its linear part."""
 
+import math
 from typing import NamedTuple
 
-from mgp_logic.domains.regression.functions import ADD, COS, DIV, MUL, NEG, NUMBER, POW, SIN, SUB
-from mgp_logic.domains.regression.numerics.tape import SPARE, Tape
+from mgp_logic.compiled.kernel import kernel
+from mgp_logic.domains.regression.functions import (
+    ACOS,
+    ADD,
+    ASIN,
+    COS,
+    DIV,
+    EXP,
+    MUL,
+    NEG,
+    NUMBER,
+    POW,
+    SIN,
+    SUB,
+)
+from mgp_logic.domains.regression.numerics.dimensions import count_clashes
+from mgp_logic.domains.regression.numerics.tape import SPARE, Tape, counts_from_origin, end_of, survey
+
+USUAL_CANCELLATION = 10.0
+USUAL_EXPONENT = 40.0
 
 
 class Complexity(NamedTuple):
@@ -14,6 +33,8 @@ class Complexity(NamedTuple):
     bare_terms: int  # linear ones without a coefficient
     other_nodes: int
     other_constants: int
+    cancelled_digits: float = 0.0
+    unit_clashes: int = 0
 
 
 def complexity_of(tape: Tape) -> Complexity:
@@ -30,11 +51,14 @@ def complexity_of(tape: Tape) -> Complexity:
     # Whether a place is linear, and whether it is a factor of one of the sum's terms.
     is_linear = {SPARE: True}
     is_factor = {SPARE: True}
+    distances = [place for place, code in enumerate(codes) if code == SUB and counts_from_origin(tape, place)]
     for place, code in enumerate(codes):
+        if place - 1 in distances or place - 2 in distances:
+            continue
         parent = parents[place]
         above = codes[parent] if place else ADD
         scales = code == MUL and NUMBER in (codes[each] for each in arguments[place])
-        is_leaf = code >= NUMBER
+        is_leaf = code >= NUMBER or place in distances
         is_linear[place] = is_linear[parent] and (scales or is_leaf or code in (ADD, SUB, NEG))
         is_factor[place] = is_linear[parent] or (is_factor[parent] and above in (MUL, DIV))
         is_exponent = above == POW and place > parent + 1
@@ -55,9 +79,34 @@ def complexity_of(tape: Tape) -> Complexity:
         if not (is_linear[place] or is_coefficient):
             other_nodes += 1
         # A wave can mimic any curve for a while, and then turns back.
-        if code in (SIN, COS):
+        if code in (SIN, COS, ASIN, ACOS):
             other_nodes += 1
-    return Complexity(intercepts, coefficients, bare_terms, other_nodes, other_constants)
+    clashes = count_clashes(tape) if len(tape.table.dimensions) else 0
+    return Complexity(
+        intercepts, coefficients, bare_terms, other_nodes, other_constants, _cancelled_digits(tape), clashes
+    )
+
+
+@kernel
+def _cancelled_digits(tape: Tape) -> float:
+    """Beyond the usual: where large parts make a small sum, an angle is far from zero, or an exponential is giant."""
+    if not survey(tape):
+        return 0.0
+    digits = 0.0
+    for place in range(tape.length):
+        code = tape.codes[place]
+        size = tape.magnitudes[place + 1]
+        excess = 0.0
+        # An input less a constant, as in `t - 1987.3`, is how people write it.
+        if code <= SUB and end_of(tape, place) > place + 3:
+            excess = math.log10(size / (USUAL_CANCELLATION * tape.magnitudes[place] + 1e-300) + 1e-300)
+        elif code == SIN or code == COS:  # noqa: SIM109
+            turning = tape.highs[place + 1] - tape.lows[place + 1] + 1
+            excess = math.log10(size / (USUAL_CANCELLATION * turning) + 1e-300)
+        elif code == EXP:
+            excess = (size - USUAL_EXPONENT) / USUAL_EXPONENT
+        digits += min(max(excess, 0.0), 16.0)
+    return digits
 
 
 def _is_round(number: float, is_exponent: bool) -> bool:

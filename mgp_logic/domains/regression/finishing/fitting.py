@@ -1,22 +1,20 @@
 """Finished formulas, whose scaling is written out: fitting them, and the smaller formulas near them."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.data import Data, root_mean_square
+from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.finishing.complexity import Complexity, complexity_of
-from mgp_logic.domains.regression.formulas import number
+from mgp_logic.domains.regression.formulas import number, replaced, written_with
 from mgp_logic.domains.regression.functions import ADD, IF, NEG, NUMBER, POW, SUB
 from mgp_logic.domains.regression.numerics.algebra import Algebra, simplified
 from mgp_logic.domains.regression.numerics.losses import INTERCEPT, LINE, SLOPE, fit_line
 from mgp_logic.domains.regression.numerics.products import ROUNDING
-from mgp_logic.domains.regression.numerics.table import OwnFunctions, Table, leaf_of, triple_of
+from mgp_logic.domains.regression.numerics.table import OwnFunctions, leaf_of, triple_of
 from mgp_logic.domains.regression.numerics.tape import (
     BLOCK,
-    MAX_NODES,
     SPARE,
     Tape,
     loss_of,
@@ -30,7 +28,7 @@ from mgp_logic.domains.regression.search.shapes import linear_of
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.terms.store import NONE, Store
-from mgp_logic.terms.term import Symbol
+from mgp_logic.terms.term import Symbol, Term
 
 # Rows times nodes times steps for one fit, which then takes about a third of a second.
 FIT_WORK = 100_000_000
@@ -55,12 +53,21 @@ class Fitter:
         else:
             for_scaling = set()
         self.store = Store({*language.symbols, *for_scaling})
-        leaves = [language.inputs.get(name) for name in data.inputs]
-        self.table = Table(self.store, leaves, own, rows.columns, data.fit_of(rows))
+        self.table = data.table_of(rows, self.store, language, own)
         self.tape = Tape(self.table, 0)
         self.tuner = Tuner(self.tape)
         self.algebra = Algebra(self.tape)
         self._allows_all = Grammar(language, self.store, 1).closed
+        self.functions = {symbol.name for symbol in self.store.symbols if symbol.arity}
+        self._origins: dict[Term, Term] = {}
+        for name, origin in zip(data.inputs, data.origins.tolist(), strict=True):
+            if name in language.inputs and not math.isnan(origin) and scaling and "sub" in self.functions:
+                leaf = Term(language.inputs[name].name)
+                self._origins[leaf] = Term("sub", [leaf, number(origin)])
+        leaves = [Term(leaf.name) for leaf in language.inputs.values()]
+        # What linear models are made of, and all that counts as one input.
+        self.inputs = [self._origins.get(leaf, leaf) for leaf in leaves]
+        self.variables = list(dict.fromkeys(itertools.chain(*zip(self.inputs, leaves, strict=True))))
 
     def size(self, node: int) -> int:
         return int(self.store.nodes["size"][node])
@@ -76,7 +83,17 @@ class Fitter:
             term = varying[0]
         return True
 
-    def _record(self, node: int, rows: int | None = None, freedom: int = 0) -> bool:
+    def node_for(self, term: Term) -> int:
+        """The formula in the language's functions, or `NONE` if the language or the size limit forbids it."""
+        term = written_with(term, self.functions)
+        if term.size > self.max_size or any(
+            part.symbol not in self.store.numbers for part in term.subterms()
+        ):
+            return NONE
+        node = self.store.add(term)
+        return node if self.allows(node) else NONE
+
+    def record(self, node: int, rows: int | None = None, freedom: int = 0) -> bool:
         self.store.reserve(_ROOM)
         self.tape.rows = len(self.rows.target[:rows])
         self.tape.freedom = freedom if self.scaling else 0
@@ -84,7 +101,7 @@ class Fitter:
 
     def error(self, node: int, rows: int | None = None, freedom: int = 0) -> float:
         """As the search measures it, on the first rows."""
-        if self._record(node, rows, freedom):
+        if self.record(node, rows, freedom):
             return math.sqrt(loss_of(self.tape)) * self.data.unit
         squared = fit_line(self.table.fit, self.values(node)[:rows], self.tape.freedom)
         if squared < math.inf:
@@ -92,7 +109,7 @@ class Fitter:
         return math.inf
 
     def values(self, node: int) -> Floats:
-        if not self._record(node):
+        if not self.record(node):
             return self.data.values(self.store.term(node), self.rows)
         loss_of(self.tape)
         return self.tape.outputs.copy()
@@ -101,7 +118,7 @@ class Fitter:
         """Exponents within `reach` of a multiple of a half are rounded, and coefficients within `nearness` of 1."""
         self.algebra.reach = reach
         self.algebra.nearness = nearness
-        if self._record(node):
+        if self.record(node):
             simple = simplified(self.algebra, False)
         else:
             simple = NONE
@@ -109,15 +126,19 @@ class Fitter:
         most = max(self.size(node), min(1.5 * self.size(node), self.max_size))
         return simple if self.size(simple) <= most and self.allows(simple) else node
 
+    def tuned(self, node: int, rows: int | None = None, freedom: int = 0, steps: int = 20) -> int:
+        """As `fitted`, but the formula keeps its form."""
+        if not self.record(node, rows, freedom):
+            return node
+        steps = max(2, min(steps, FIT_WORK // (self.size(node) * self.tape.rows)))
+        pins = PIN_ROUND_EXPONENTS if freedom == LINE else PIN_ROUND_NUMBERS
+        tune(self.tuner, pins, steps, 1e-5)
+        tuned = rebuild(self.tape)
+        return tuned if self.allows(tuned) else node
+
     def fitted(self, node: int, rows: int | None = None, freedom: int = 0, steps: int = 20) -> int:
         """The formula with its constants fitted to the first rows, and with as much scaling as `freedom` allows."""
-        if self._record(node, rows, freedom):
-            steps = max(2, min(steps, FIT_WORK // (self.size(node) * self.tape.rows)))
-            pins = PIN_ROUND_EXPONENTS if freedom == LINE else PIN_ROUND_NUMBERS
-            tune(self.tuner, pins, steps, 1e-5)
-            tuned = rebuild(self.tape)
-            if self.allows(tuned):
-                node = tuned
+        node = self.tuned(node, rows, freedom, steps)
         if freedom and self.scaling and self.error(node, rows, freedom) < math.inf:
             slope = self.table.fit.slope * self.data.unit
             intercept = self.table.fit.intercept * self.data.unit
@@ -142,13 +163,13 @@ class Fitter:
         if self.store.symbols[self.store.nodes["symbol"][node]].valued:
             # The mean is what any model has to beat.
             return Complexity(0, 0, 0, 0, 0)
-        if not self._record(node):
+        if not self.record(node, BLOCK):
             return Complexity(0, 0, 0, self.size(node), self.size(node) // 4)
         return complexity_of(self.tape)
 
     def reductions(self, node: int) -> Iterator[tuple[int, int]]:
         """Formulas with a rounder constant or without one part, each with the freedom that its fit should have."""
-        if self.size(node) == 1 or not self._record(node, BLOCK) or loss_of(self.tape) == math.inf:
+        if self.size(node) == 1 or not self.record(node, BLOCK) or loss_of(self.tape) == math.inf:
             return
         tape = self.tape
         table = self.table
@@ -187,6 +208,8 @@ class Fitter:
                 branches = [with_subtree(tape, place, each) for each in cases]
                 rounder.append(triple_of(table, IF, test, *branches))
         smaller.sort(key=lambda each: self.error(each, BLOCK, LINE) if each else math.inf)
+        for each in filter(self.allows, self._recentred(node)):
+            yield self.simplified(each), 0
         for each in filter(self.allows, smaller[:MAX_PARTS_TRIED]):
             yield self.simplified(each), SLOPE
         for reach in sorted(reaches - {0}):
@@ -196,37 +219,18 @@ class Fitter:
         for each in filter(self.allows, rounder):
             yield self.simplified(each), 0
 
-    def shortened(self, node: int, rows: int) -> int:
-        """The formula with no more digits in its constants than the fit needs, judged on the first rows."""
-        error = self.error(node)
-        tape = self.tape
-        if self.size(node) > MAX_NODES or error == math.inf:
-            return node
-        self.error(node, rows)
-        places = np.flatnonzero(tape.codes[: tape.length] == NUMBER).tolist()
-        exact = tape.outputs[: tape.rows].copy()
-        standard_error = error / math.sqrt(self.data.count)
-
-        def round_if_harmless(chosen: list[int]) -> None:
-            before = tape.numbers[chosen]
-            for digits in range(1, 15):
-                short = _rounded(before, digits)
-                tape.numbers[chosen] = short
-                loss_of(tape)
-                # Further zeros, as in 2.5001, are a sign of a round number.
-                is_round = short == _rounded(before, digits + 2)
-                margin = 3 if is_round else 0.1
-                allowed = max(standard_error * margin, self.data.floor, self.data.tolerance / 1e4)
-                if root_mean_square(tape.outputs[: tape.rows] - exact) <= allowed:
-                    return
-            tape.numbers[chosen] = before
-
-        round_if_harmless(places)
-        for place in places:
-            round_if_harmless([place])
-        short = rebuild(tape)
-        return short if self.allows(short) else node
-
-
-def _rounded(numbers: Floats, digits: int) -> list[float]:
-    return [float(f"{each:.{digits}g}") for each in numbers]
+    def _recentred(self, node: int) -> Iterator[int]:
+        """The formula with its inputs counted from their origins, and with them counted from zero."""
+        if not self._origins:
+            return
+        term = self.store.term(node)
+        from_origins: dict[Term, Term] = {}
+        from_zero = {}
+        for leaf, distance in self._origins.items():
+            origin = distance.children[1]
+            from_origins |= {distance: distance, leaf: Term("add", [distance, origin])}
+            from_zero[distance] = Term("add", [leaf, number(-origin.value)])
+        for substitutes in from_origins, from_zero:
+            changed = replaced(term, substitutes)
+            if changed != term:
+                yield self.store.add(changed)

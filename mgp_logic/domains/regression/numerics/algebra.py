@@ -41,7 +41,7 @@ from mgp_logic.domains.regression.numerics.products import (
     write_terms,
 )
 from mgp_logic.domains.regression.numerics.table import has, leaf_of, node_of, triple_of
-from mgp_logic.domains.regression.numerics.tape import MAX_NODES, SPARE, Tape, survey
+from mgp_logic.domains.regression.numerics.tape import MAX_NODES, SPARE, Tape, counts_from_origin, survey
 from mgp_logic.terms.store import NONE, size_of
 
 # What a sum gives up to its product: the factors that all terms have, its denominators too, or its last term.
@@ -357,6 +357,9 @@ def _read(algebra: Algebra, place: int) -> None:
     algebra.starts[place] = start
     if code >= NUMBER:
         _read_leaf(algebra, place)
+    elif counts_from_origin(tape, place):
+        algebra.top = start
+        _push_factor(algebra, place, 1.0, tape.nodes[place], 1.0)
     elif code <= SUB:
         for side in range(2):
             if is_constant[arguments[side]]:

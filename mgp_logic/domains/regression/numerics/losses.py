@@ -9,13 +9,14 @@ import math
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.compiled.kernel import kernel, vector_kernel
+from mgp_logic.compiled.kernel import call, kernel, vector_kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.regression.numerics.elementary import exponential, logarithm
 from mgp_logic.domains.regression.numerics.least_squares import dot, extent
+from mgp_logic.domains.regression.numerics.own_loss import FAILED, OwnLoss
 
-LOSSES = ("squared", "absolute", "huber", "logistic")
-SQUARED, ABSOLUTE, HUBER, LOGISTIC = range(len(LOSSES))
+LOSSES = ("squared", "absolute", "huber", "logistic", "own")
+SQUARED, ABSOLUTE, HUBER, LOGISTIC, OWN = range(len(LOSSES))
 # What of the line may be fitted, as bits.
 SLOPE = 1
 INTERCEPT = 2
@@ -38,8 +39,10 @@ class Fit(Struct):
     intercept: float
     working: Floats
     response: Floats
+    own_address: int
+    own_sizes: Floats  # each row's loss under the user's function
 
-    def __init__(self, target: Floats, weights: Floats | None, loss: str, unit: float):
+    def __init__(self, target: Floats, weights: Floats | None, loss: str, unit: float, own: OwnLoss | None):
         self.loss = LOSSES.index(loss)
         self.unit = unit
         self.is_plain = loss == "squared" and weights is None
@@ -48,7 +51,13 @@ class Fit(Struct):
             self.weights = np.ones(len(target) * (not self.is_plain))
         else:
             self.weights = weights.copy()
-        self.working, self.response = np.zeros((2, len(self.weights)))
+        self.working, self.response, self.own_sizes = np.zeros((3, len(self.weights)))
+        if loss == "squared":
+            self.working = self.weights
+        if self.loss < LOGISTIC:
+            self.response = self.target
+        if own:
+            self.own_address = own.address
 
 
 @vector_kernel
@@ -111,10 +120,7 @@ def fit_line(fit: Fit, values: Floats, freedom: int) -> float:
 @vector_kernel
 def _weighted_line(fit: Fit, values: Floats, shrink: float, freedom: int) -> None:
     weights = fit.working
-    if fit.loss != LOGISTIC:
-        response = fit.target
-    else:
-        response = fit.response
+    response = fit.response
     total = mean_x = mean_y = spread = shared = 0.0
     for i in range(len(values)):
         weight = 1.0 if fit.is_plain else weights[i]
@@ -134,7 +140,7 @@ def _weighted_line(fit: Fit, values: Floats, shrink: float, freedom: int) -> Non
         shared += weight * x * (response[i] - mean_y)
     if freedom & SLOPE:
         fit.slope = 0.0
-        if spread > 1e-22 * total:
+        if spread > 1e-22 * total * _product(mean_x, shrink) ** 2 + 1e-280:
             fit.slope = _product(shared / spread, shrink)
     fit.intercept = mean_y - fit.slope * mean_x
 
@@ -146,39 +152,62 @@ def _product(first: float, second: float) -> float:
 
 
 @vector_kernel
+def _weighted_error(fit: Fit, values: Floats) -> float:
+    total = 0.0
+    weight = 0.0
+    for i in range(len(values)):
+        residual = _product(fit.slope, values[i]) + fit.intercept - fit.target[i]
+        total += fit.weights[i] * residual * residual
+        weight += fit.weights[i]
+    return total / weight
+
+
+@vector_kernel
 def _reweigh(fit: Fit, values: Floats, error: float) -> float:
     """Set `working` and `response` for the line as it is, and return its error. `error` is the one before."""
     target = fit.target
     weights = fit.weights
     working = fit.working
-    response = fit.response
     slope = fit.slope
     intercept = fit.intercept
     total = 0.0
     weight = 0.0
     if fit.loss == LOGISTIC:
         return _reweigh_odds(fit, values)
+    if fit.loss == OWN:
+        return _reweigh_own(fit, values)
     bend = max((HUBER_BEND if fit.loss == HUBER else ABSOLUTE_BEND) * error, 1e-17)
     for i in range(len(values)):
         residual = abs(_product(slope, values[i]) + intercept - target[i])
-        if fit.loss == SQUARED:
-            size = residual * residual
+        if fit.loss == HUBER and residual < bend < math.inf:
+            size = (residual * residual / bend + bend / 2) / 1.5
         else:
-            rounded = fit.loss == HUBER and residual < bend < math.inf
-            if rounded:
-                size = (residual * residual / bend + bend / 2) / 1.5
-            else:
-                size = min(residual, MAX_RESIDUAL * error)
-        if fit.loss == SQUARED or residual <= bend:
+            size = min(residual, MAX_RESIDUAL * error)
+        if residual <= bend:
             working[i] = weights[i]
         else:
             working[i] = weights[i] * bend / residual
-        response[i] = target[i]
         total += weights[i] * size
         weight += weights[i]
-    if fit.loss == SQUARED:
-        return math.sqrt(total / weight)
     return total / weight
+
+
+@kernel
+def _reweigh_own(fit: Fit, values: Floats) -> float:
+    count = len(values)
+    for i in range(count):
+        fit.response[i] = fit.slope * values[i] + fit.intercept
+    rows = (
+        fit.target.ctypes.data,
+        fit.response.ctypes.data,
+        fit.working.ctypes.data,
+        fit.own_sizes.ctypes.data,
+    )
+    if call(fit.own_address, (count, *rows)) == FAILED:
+        return math.nan
+    for i in range(count):
+        fit.working[i] *= fit.weights[i]
+    return math.sqrt(dot(fit.own_sizes[:count], fit.weights) / (count * extent(fit.weights[:count])[2]))
 
 
 @kernel
@@ -212,10 +241,20 @@ def _fit_by_rounds(fit: Fit, values: Floats, freedom: int) -> float:
         return math.nan
     shrink = 1 / max(-low, high, 1e-300)
     error = math.inf
-    if fit.is_plain:
+    if fit.loss == SQUARED:
+        if freedom:
+            _weighted_line(fit, values, shrink, freedom)
+        if fit.is_plain:
+            return squared_error(values, fit.target, fit.slope, fit.intercept)
+        return _weighted_error(fit, values)
+    if fit.loss == OWN and freedom:
+        # A user's loss may be undefined far from the target, so it starts from the least squares.
+        for i in range(len(values)):
+            fit.working[i] = fit.weights[i]
+            fit.response[i] = fit.target[i]
         _weighted_line(fit, values, shrink, freedom)
-        return squared_error(values, fit.target, fit.slope, fit.intercept)
-    fit.slope *= not freedom & SLOPE
+    else:
+        fit.slope *= not freedom & SLOPE
     _reweigh(fit, values, error)
     for _ in range(MAX_ROUNDS):
         if freedom:
@@ -224,6 +263,6 @@ def _fit_by_rounds(fit: Fit, values: Floats, freedom: int) -> float:
         error = _reweigh(fit, values, error)
         if fit.loss == ABSOLUTE or fit.loss == HUBER:
             error = _reweigh(fit, values, error)
-        if fit.loss == SQUARED or not abs(error - before) > 2e-4 * error:
+        if not abs(error - before) > 2e-4 * error:
             break
     return error * error

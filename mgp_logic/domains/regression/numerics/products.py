@@ -183,7 +183,7 @@ def _times(table: Table, first: int, second: int) -> int:
 
 
 @kernel
-def _power(table: Table, node: int, exponent: float) -> int:
+def power_of(table: Table, node: int, exponent: float) -> int:
     if exponent == 1:
         return node
     is_whole = exponent == np.rint(exponent) and 0 < exponent <= MAX_REPEATS
@@ -224,15 +224,15 @@ def write_product(stack: Products, product: int, coefficient: float, shows_one: 
         if stack.frees_exponents and factor["positive"] and _code(stack, node) <= SUB:
             above = _times(table, above, node_of(table, POW, node, leaf_of(table, NUMBER, exponent)))
         elif is_half and has(table, SQRT) and (abs(exponent) < 1 or not has(table, POW)):
-            power = _power(table, node, 2 * abs(exponent))
+            power = power_of(table, node, 2 * abs(exponent))
             if exponent > 0:
                 root_above = _times(table, root_above, power)
             if exponent < 0:
                 root_below = _times(table, root_below, power)
         elif exponent > 0 or not (has(table, DIV) and 2 * exponent == np.rint(2 * exponent)):
-            above = _times(table, above, _power(table, node, exponent))
+            above = _times(table, above, power_of(table, node, exponent))
         else:
-            below = _times(table, below, _power(table, node, -exponent))
+            below = _times(table, below, power_of(table, node, -exponent))
     if root_above >= 0:
         if root_below < 0:
             inside = root_above

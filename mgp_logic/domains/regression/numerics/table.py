@@ -1,6 +1,5 @@
 """Rows of a table as kernels see them, with every function's values and gradients on such rows."""
 
-import ctypes
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,11 +8,13 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints
 from mgp_logic.compiled.kernel import call, kernel
-from mgp_logic.compiled.python_calls import PythonEntry
+from mgp_logic.compiled.python_calls import PythonEntry, floats_at
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.regression.functions import (
     ABS,
+    ACOS,
     ADD,
+    ASIN,
     ATAN,
     COS,
     DIV,
@@ -38,7 +39,7 @@ from mgp_logic.domains.regression.functions import (
 from mgp_logic.domains.regression.numerics.elementary import exponential, logarithm, raised, sine
 from mgp_logic.domains.regression.numerics.losses import Fit
 from mgp_logic.errors import FitnessError
-from mgp_logic.terms.store import NONE, Store, make_leaf, make_node
+from mgp_logic.terms.store import NONE, Store, make_leaf, make_node, symbol_of
 from mgp_logic.terms.term import Symbol
 
 _VALUE = -1
@@ -56,9 +57,7 @@ class OwnFunctions:
 
     def _call(self, index: int, side: int, count: int, *addresses: int) -> int:
         self._called, arity, compute = self.functions[index]
-        *rows, out = (
-            np.frombuffer(memoryview((ctypes.c_double * count).from_address(each))) for each in addresses
-        )
+        *rows, out = (floats_at(each, count) for each in addresses)
 
         def moved(step: Any) -> Any:
             return np.asarray(
@@ -74,14 +73,11 @@ class OwnFunctions:
         return 0
 
     def raise_failure(self) -> None:
-        error = self._entry.exception
-        self._entry.exception = None
-        if isinstance(error, Exception):
+        error = self._entry.take_exception()
+        if error:
             raise FitnessError(
                 f"the function {self._called} raised {error!r}; return NaN where it is undefined"
             ) from error
-        if error:
-            raise error
 
 
 class Table(Struct):
@@ -89,6 +85,8 @@ class Table(Struct):
     code_of: Ints  # per symbol
     symbol_of_code: Ints  # -1 where formulas may not be built with it
     columns: FloatTable  # a row per input
+    origins: Floats  # per input, the round number from which it is best counted, or NaN
+    dimensions: Floats  # of the inputs and the output, as `Units.codes`; empty without units
     fit: Fit
     own_address: int
     children: Ints  # of the node that is being made
@@ -139,6 +137,13 @@ def triple_of(table: Table, code: int, first: int, second: int, third: int) -> i
 @kernel
 def node_of(table: Table, code: int, first: int, second: int) -> int:
     return triple_of(table, code, first, second, NONE)
+
+
+@kernel
+def from_origin(table: Table, leaf: int) -> int:
+    """An input less its origin, or `NONE` if it has none."""
+    origin = table.origins[table.code_of[symbol_of(table.store, leaf)] - FIRST_COLUMN]
+    return node_of(table, SUB, leaf, leaf_of(table, NUMBER, origin))
 
 
 @kernel
@@ -205,12 +210,16 @@ def apply(table: Table, code: int, a: Floats, b: Floats, c: Floats, out: Floats)
     elif code == TAN:
         for i in range(count):
             out[i] = math.tan(a[i])
-    elif code <= ATAN:
+    elif code <= ACOS:
         for i in range(count):
             if code == TANH:
                 out[i] = math.tanh(a[i])
-            else:
+            elif code == ATAN:
                 out[i] = math.atan(a[i])
+            elif code == ASIN:
+                out[i] = math.asin(a[i])
+            else:
+                out[i] = math.acos(a[i])
     elif code == ABS:
         for i in range(count):
             out[i] = abs(a[i])
@@ -282,6 +291,10 @@ def chain(
     elif code == ATAN:
         for i in range(count):
             to[i] = gradient[i] / (1 + a[i] * a[i])
+    elif code <= ACOS:
+        sign = 1.0 if code == ASIN else -1.0
+        for i in range(count):
+            to[i] = sign * gradient[i] / math.sqrt(max(1 - a[i] * a[i], 1e-12))
     elif code == IF:
         for i in range(count):
             to[i] = gradient[i] * (side == (1 if a[i] > 0 else 2))

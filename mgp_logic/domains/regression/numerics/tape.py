@@ -7,7 +7,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Flags, Floats, FloatTable, Ints, IntTable
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.functions import NUMBER
+from mgp_logic.domains.regression.functions import FIRST_COLUMN, NUMBER, SUB
 from mgp_logic.domains.regression.numerics.elementary import exponential
 from mgp_logic.domains.regression.numerics.least_squares import extent
 from mgp_logic.domains.regression.numerics.losses import fit_line
@@ -48,6 +48,7 @@ class Tape(Struct):
     lows: Floats
     highs: Floats
     magnitudes: Floats
+    dimensions: Floats  # as `count_clashes` found them
 
     is_monomial: Flags
     powers: FloatTable  # per place and base
@@ -62,7 +63,7 @@ class Tape(Struct):
         self.rows = len(table.fit.target)
         self.nodes, self.codes, self.parents = np.zeros((3, MAX_NODES + 1), np.int32)
         self.arguments = np.zeros((MAX_NODES, 3), np.int32)
-        self.numbers, self.lows, self.highs, self.magnitudes = np.zeros((4, MAX_NODES + 1))
+        self.numbers, self.lows, self.highs, self.magnitudes, self.dimensions = np.zeros((5, MAX_NODES + 1))
         self.values, self.gradients = np.zeros((2, MAX_NODES + 1, PADDED))
         self.outputs = np.zeros(self.rows)
         self.is_monomial = np.zeros(MAX_NODES, np.bool_)
@@ -108,6 +109,19 @@ def record(tape: Tape, root: int) -> bool:
 def end_of(tape: Tape, place: int) -> int:
     """The place after the subtree at this one."""
     return place + size_of(tape.table.store, tape.nodes[place])
+
+
+@kernel
+def counts_from_origin(tape: Tape, place: int) -> bool:
+    """Whether the place holds an input less its origin. That is treated as one input, or digits would cancel."""
+    if tape.codes[place] != SUB or tape.codes[place + 1] < FIRST_COLUMN or tape.codes[place + 2] != NUMBER:
+        return False
+    return bool(tape.numbers[place + 2] == tape.table.origins[tape.codes[place + 1] - FIRST_COLUMN])
+
+
+@kernel
+def is_origin(tape: Tape, place: int) -> bool:
+    return bool(place == tape.parents[place] + 2 and counts_from_origin(tape, place - 2))
 
 
 @kernel

@@ -17,6 +17,7 @@ from mgp_logic.domains.regression.numerics.tape import (
     Tape,
     backward,
     forward,
+    is_origin,
     loss_of,
 )
 
@@ -70,6 +71,8 @@ def is_exponent(tape: Tape, place: int) -> bool:
 @kernel
 def is_pinned(tape: Tape, place: int, pins: int) -> bool:
     number = tape.numbers[place]
+    if is_origin(tape, place):
+        return True
     if is_exponent(tape, place):
         return bool(pins >= PIN_ROUND_EXPONENTS and 2 * number == np.rint(2 * number))
     return bool(pins == PIN_ROUND_NUMBERS and (abs(number) == 1 or not number))

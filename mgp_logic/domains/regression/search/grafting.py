@@ -30,7 +30,14 @@ from mgp_logic.domains.regression.numerics.tuning import (
     fit_parameters,
     is_exponent,
 )
-from mgp_logic.domains.regression.search.pool import CAPACITY, MAX_BASIS, MAX_DRAWN, RegressionPool, hold
+from mgp_logic.domains.regression.search.pool import (
+    CAPACITY,
+    MAX_BASIS,
+    MAX_DRAWN,
+    RegressionPool,
+    draw_group,
+    hold,
+)
 from mgp_logic.domains.regression.search.probing import differentiate, extend_basis, remove_basis
 from mgp_logic.domains.regression.search.shapes import draw_shape, linear_of
 from mgp_logic.languages.compiled import accepts
@@ -262,10 +269,13 @@ def join(machine: MachineState, pool: RegressionPool, code: int) -> int:
 
 @kernel
 def _draw_monomial(machine: MachineState, pool: RegressionPool, out: Floats) -> int:
-    """An input or its reciprocal, or the product or ratio of two."""
+    """An input or its reciprocal, the product or ratio of two, or a product that has no dimension."""
     table = pool.tape.table
     stream = machine.stream
     other = pool.second_operand[: len(out)]
+    group = draw_group(pool, stream, False, out)
+    if group:
+        return group
     node = NONE
     for turn in range(1 + (pool.leaf_count > 1 and draw_below(stream, 2) > 0)):
         index = draw_below(stream, pool.leaf_count)

@@ -7,19 +7,21 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats, FloatTable, Ints, Words
 from mgp_logic.compiled.bits import float_bits
 from mgp_logic.compiled.kernel import kernel
-from mgp_logic.compiled.random import Stream, draw_below
+from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
 from mgp_logic.compiled.struct import Struct
-from mgp_logic.domains.regression.functions import ADD, DIV, FIRST_COLUMN, MUL
+from mgp_logic.domains.regression.functions import ADD, DIV, FIRST_COLUMN, MUL, NUMBER
 from mgp_logic.domains.regression.numerics.algebra import Algebra
+from mgp_logic.domains.regression.numerics.elementary import raised
 from mgp_logic.domains.regression.numerics.least_squares import dot, extent
-from mgp_logic.domains.regression.numerics.table import Table, apply, node_of
+from mgp_logic.domains.regression.numerics.products import power_of
+from mgp_logic.domains.regression.numerics.table import Table, apply, from_origin, leaf_of, node_of
 from mgp_logic.domains.regression.numerics.tape import BLOCK, PADDED, Tape, forward, record
 from mgp_logic.domains.regression.numerics.tuning import Tuner
 from mgp_logic.domains.regression.search.settings import Tuning
 from mgp_logic.domains.regression.search.shapes import Shapes, draw_between, draw_shape, linear_of
 from mgp_logic.languages.compiled import START, Grammar
 from mgp_logic.languages.sampling import draw_tree
-from mgp_logic.terms.store import NONE, arity_of, child_of, make_leaf, size_of
+from mgp_logic.terms.store import NONE, arity_of, child_of, make_leaf, size_of, symbol_of
 
 CAPACITY = 256
 TRIES = 400
@@ -46,7 +48,9 @@ class RegressionPool(Struct):
     probes: int
     size_discount: float
     max_term_size: int
+    group_share: float
 
+    groups: FloatTable  # as in `Units`
     leaves: Ints  # the symbols of the inputs on offer
     nodes: Ints
     values: FloatTable  # each term's, over its magnitude
@@ -65,11 +69,19 @@ class RegressionPool(Struct):
     second_operand: Floats
 
     def __init__(
-        self, probed: Table, freedom: int, grammar: Grammar, tuning: Tuning, source: Table, training: int
+        self,
+        probed: Table,
+        freedom: int,
+        grammar: Grammar,
+        tuning: Tuning,
+        source: Table,
+        training: int,
+        groups: FloatTable,
     ):
         """`probed` has room for a block of the first `training` rows of `source`."""
         self.tape = Tape(probed, freedom)
         self.grammar = grammar
+        self.groups = groups
         self._source = source
         self._training = training
         self.tuner, self.algebra, self.shapes = Tuner(self.tape), Algebra(self.tape), Shapes(probed)
@@ -103,11 +115,14 @@ class RegressionPool(Struct):
 
     def begin_generation(self, roots: Ints, stream: Stream) -> None:
         generator = stream.generator()
-        if self._training > BLOCK:
-            start = int(generator.integers(self._training - BLOCK + 1))
-            self._probe(slice(start, start + BLOCK))
+        rows = self.tape.rows
+        if self._training > rows:
+            start = int(generator.integers(self._training - rows + 1))
+            self._probe(slice(start, start + rows))
         self.leaves = generator.permutation(self._inputs)[:MAX_LEAVES]
-        self.tape.table.store.reserve(MAX_LEAVES + (self.max_term_size + 8) * TRIES)
+        self.tape.table.store.reserve(
+            3 * MAX_LEAVES + (self.max_term_size + 8) * TRIES + 200 * len(self.groups)
+        )
         refill(self, roots, stream)
 
 
@@ -150,12 +165,45 @@ def _offer_tree(pool: RegressionPool, node: int) -> None:
 
 
 @kernel
+def draw_group(pool: RegressionPool, stream: Stream, may_be_output: bool, out: Floats) -> int:
+    """A product of inputs without a dimension, or its reciprocal, or one with the output's; or else `NONE`."""
+    if not len(pool.groups) or draw_fraction(stream) >= pool.group_share:
+        return NONE
+    table = pool.tape.table
+    exponents = pool.groups[draw_below(stream, len(pool.groups))]
+    if exponents[-1] and not may_be_output:
+        return NONE
+    sign = 1 if exponents[-1] else 1 - 2 * draw_below(stream, 2)
+    node = leaf_of(table, NUMBER, 1.0)
+    is_first = True
+    out[:] = 1.0
+    for code in MUL, DIV:
+        for column in range(len(exponents) - 1):
+            exponent = sign * exponents[column]
+            if exponent and (exponent > 0) == (code == MUL):
+                power = power_of(table, leaf_of(table, FIRST_COLUMN + column, 0.0), abs(exponent))
+                node = power if is_first and code == MUL else node_of(table, code, node, power)
+                is_first = False
+                for i in range(len(out)):
+                    out[i] *= raised(table.columns[column, i], exponent)
+    return node
+
+
+@kernel
 def _draw_operand(pool: RegressionPool, stream: Stream, out: Floats) -> int:
     """An input, or as often any term. Its plain values go to `out`."""
     index = draw_below(stream, pool.count if draw_below(stream, 2) else pool.leaf_count)
     for i in range(len(out)):
         out[i] = pool.values[index, i] * pool.magnitudes[index]
     return index
+
+
+@kernel
+def _have_one_dimension(table: Table, first: int, second: int) -> bool:
+    """Whether they are inputs that can be added as they are."""
+    left = table.code_of[symbol_of(table.store, first)] - FIRST_COLUMN
+    right = table.code_of[symbol_of(table.store, second)] - FIRST_COLUMN
+    return bool(left >= 0 and right >= 0 and table.dimensions[left] == table.dimensions[right])
 
 
 @kernel
@@ -174,6 +222,8 @@ def _offer_combination(pool: RegressionPool, stream: Stream, is_shape: bool) -> 
     other = pool.nodes[right]
     if code == ADD:
         factor = pool.magnitudes[left] / pool.magnitudes[right] * draw_between(stream, 0.5, 2.0)
+        if len(table.dimensions) and _have_one_dimension(table, pool.nodes[left], other):
+            factor = 1.0
         factor *= 1 - 2 * draw_below(stream, 2)
         other = linear_of(table, other, factor, 0.0)
         for i in range(rows if other != pool.nodes[right] else 0):
@@ -188,8 +238,13 @@ def refill(pool: RegressionPool, roots: Ints, stream: Stream) -> None:
     pool.count = 0
     pool.leaf_count = 0
     for symbol in pool.leaves:
-        _offer_tree(pool, make_leaf(store, symbol, 0.0))
+        leaf = make_leaf(store, symbol, 0.0)
+        if pool.grammar.closed and pool.count < MAX_LEAVES:
+            _offer_tree(pool, from_origin(pool.tape.table, leaf))
+        _offer_tree(pool, leaf)
     pool.leaf_count = pool.count
+    for _ in range(2 * len(pool.groups) * pool.grammar.closed):
+        _offer(pool, draw_group(pool, stream, True, pool.values[pool.count, : pool.tape.rows]))
     for attempt in range(TRIES):
         kind = attempt % 6
         if pool.count == CAPACITY:

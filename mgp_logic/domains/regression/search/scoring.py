@@ -11,6 +11,7 @@ from mgp_logic.compiled.bits import float_bits, mix
 from mgp_logic.compiled.kernel import inlined, kernel
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.regression.functions import COS, DIV, EXP, LOG, NUMBER, POW, SIN, TAN
+from mgp_logic.domains.regression.numerics.dimensions import count_clashes
 from mgp_logic.domains.regression.numerics.least_squares import extent
 from mgp_logic.domains.regression.numerics.losses import (
     INTERCEPT,
@@ -21,6 +22,8 @@ from mgp_logic.domains.regression.numerics.losses import (
     squared_error,
 )
 from mgp_logic.domains.regression.numerics.table import Table, apply, fill_leaf
+from mgp_logic.domains.regression.numerics.tape import Tape, record
+from mgp_logic.domains.regression.search.settings import Tuning
 from mgp_logic.domains.regression.verdict import MAX_DIGITS, NODES_PER_DIGIT, PLAIN_SIZE
 from mgp_logic.problems.problem import Limits, Members
 from mgp_logic.terms.store import child_of, digest_of, size_of, symbol_of, width_of
@@ -48,6 +51,8 @@ class Scorer(Struct):
     waves: Floats  # likewise: how many sines and cosines, with exponentials and logarithms as halves
     remembered: Scores
     wave_discount: float
+    unit_discount: float
+    tape: Tape
     training: int
     freedom: int
     max_size: int
@@ -57,6 +62,8 @@ class Scorer(Struct):
 
     def __init__(self, table: Table, limits: Limits):
         self.table = table
+        self.tape = Tape(table, 0)
+        self.unit_discount = Tuning.unit_discount
         self.max_size = limits.max_size
         self.remembered = np.zeros(REMEMBERED_SCORES, SCORE)
         width = -(-len(table.fit.target) // _LINE) * _LINE
@@ -193,6 +200,8 @@ def _score_one(scorer: Scorer, members: Members, index: int) -> None:
     member["fitness"] = fitness_of(scorer, error)
     if member["fitness"] > 0 and error:
         member["fitness"] /= 1 + scorer.wave_discount * scorer.waves[row]
+        if len(scorer.table.dimensions) and record(scorer.tape, member["root"]):
+            member["fitness"] /= 1 + scorer.unit_discount * count_clashes(scorer.tape)
     first_residual = (fit.slope * outputs[0] + fit.intercept - fit.target[0]) * fit.unit / scorer.baseline
     member["behaviour"] = mix(float_bits(error)) ^ float_bits(np.rint(1e6 * first_residual) + 0.0)
 

@@ -10,7 +10,9 @@ from mgp_logic.compiled.random import Stream, draw_below, draw_fraction
 from mgp_logic.compiled.struct import Struct
 from mgp_logic.domains.regression.functions import (
     ABS,
+    ACOS,
     ADD,
+    ASIN,
     COS,
     DIV,
     EXP,
@@ -90,6 +92,11 @@ def _draw_line(stream: Stream, code: int, low: float, high: float, rows: int) ->
         if is_plain and low >= 0:
             return (1.0, 0.0)
         return (sign, margin + (high if sign < 0 else -low))
+    if code == ASIN or code == ACOS:  # noqa: SIM109
+        reach = 1 - draw_between(stream, 0.002, 0.5)
+        if is_plain or draw_below(stream, 2):
+            return reach / largest, 0.0
+        return 2 * reach / span, -reach * (low + high) / span
     if code == MIN or code == MAX:  # noqa: SIM109
         return 1.0, 0.0
     if code == SQUARE or code == ABS or code == IF:  # noqa: SIM109
