@@ -356,7 +356,7 @@ def test_pareto_admission_lets_sizes_grow_slowly():
 def test_a_timestamp_is_a_usable_input():
     seconds = np.arange(40.0)
     result = mgp.evolve(mgp.table({"t": 1.7e9 + seconds, "y": 3 * seconds + 2}), seed=1)
-    assert result.formulas == {"y": "3*(t - 1700000000) + 2"}
+    assert result.formulas == {"y": "3*(t - 1.7e+09) + 2"}
 
 
 def test_a_long_front_does_not_hide_the_simple_model():

@@ -117,7 +117,7 @@ class _Axis:
         sizes = np.abs(values)
         self.sign = float(np.sign(values[0]))
         self.is_logarithmic = (self.sign * values).min() > 0 and sizes.max() > max(
-            100 * sizes.min(), 8 * np.median(sizes)
+            50 * sizes.min(), 5 * np.median(sizes)
         )
         scaled = self._scaled(values)
         margin = 0.04 * (np.ptp(scaled) or sizes.max() or 1)
@@ -137,7 +137,7 @@ class _Axis:
         if self.is_logarithmic:
             values = [self.sign * 10.0 ** (self.sign * at) for at, _ in places if at % 1 == 0]
             places = [(value, f"{value:g}") for value in values]
-        is_crowded = len(places) > most and max(len(text) for _, text in places) > 6
+        is_crowded = len(places) > most and max(len(text) for _, text in places) > 4
         return places[:: 1 + is_crowded]
 
 

@@ -79,6 +79,14 @@ class Finishes(Protocol):
 
 
 @runtime_checkable
+class SeesNoise(Protocol):
+    """An evaluator that can tell when only noise is left to fit."""
+
+    def leaves_only_noise(self, front: Members) -> bool:
+        """Whether no tree could fit much better, so that the run may give up sooner."""
+
+
+@runtime_checkable
 class Revises(Protocol):
     """An evaluator that changes how it scores trees, as after a new counterexample."""
 

@@ -20,11 +20,10 @@ import mgp_logic as mgp
 from mgp_logic.domains.regression.formulas import evaluate, inputs_of
 from mgp_logic.domains.regression.functions import BY_NAME, Function
 from mgp_logic.domains.regression.text import parse_arithmetic
+from tests.benchmarks.equation_units import units_of
 
-FUNCTIONS = BY_NAME | {"asin": Function("asin", 1, np.arcsin), "sqrt": Function("sqrt", 1, np.sqrt)}
-FUNCTIONS["log"] = Function("log", 1, np.log)
+FUNCTIONS = BY_NAME | {"sqrt": Function("sqrt", 1, np.sqrt), "log": Function("log", 1, np.log)}
 TEST_ROWS = 1000
-NOISY_ROWS = 500
 NOISE = 0.05
 # The final fit and choice take the rest of the time.
 SEARCH_SHARE = 0.95
@@ -115,23 +114,20 @@ def share_right(equation, result, ranges, tolerance, floor):
     return np.mean(misses <= tolerance * (np.abs(truth) + floor))
 
 
-def attempt(equation, seed, seconds, has_units, is_noisy, options):
+def attempt(equation, seed, seconds, has_units, noisy_rows, setup):
     """Whether the equation was recovered, in how many CPU seconds, and as what."""
     warnings.simplefilter("ignore")
     mgp.evolve(mgp.Regression(np.arange(9.0), np.sin(np.arange(9.0) ** 2)), generations=1)
     generator = np.random.default_rng(seed)
+    is_noisy = bool(noisy_rows)
     ranges = equation.decades() if is_noisy else equation.ranges
-    columns = equation.draw(generator, NOISY_ROWS if is_noisy else equation.rows, ranges)
+    columns = equation.draw(generator, noisy_rows or equation.rows, ranges)
     values = equation.values(columns)
     values *= 1 + is_noisy * NOISE * generator.normal(size=len(values))
-    settings = {}
-    if has_units:
-        from tests.benchmarks.equation_units import units_of
-
-        settings["units"] = units_of(equation)
-    problem = mgp.Regression(columns, values, output="target", **settings)
+    units = has_units and units_of(equation)
+    problem = mgp.Regression(columns, values, output="target", units=units)
     begun = time.process_time()
-    result = mgp.evolve(problem, seed=seed, cpu_limit=SEARCH_SHARE * seconds, **options)
+    result = mgp.evolve(problem, setup, seed=seed, cpu_limit=SEARCH_SHARE * seconds)
     spent = time.process_time() - begun
     if is_noisy:
         is_plain = result.best.size <= equation.term.size + SPARE_NODES
@@ -148,11 +144,12 @@ def attempt(equation, seed, seconds, has_units, is_noisy, options):
 @click.option("--units", "has_units", is_flag=True, help="Give the units of the equations of physics.")
 @click.option("--physics", is_flag=True, help="Leave out the classic problems, which have no units.")
 @click.option("--decades", "is_noisy", is_flag=True, help="Ranges of two decades, and 5% relative noise.")
+@click.option("--rows", default=500, help="With --decades.")
 @click.option("--seconds", default=2.0)
 @click.option("--seeds", default=1)
 @click.option("--setup")
 @click.option("--jobs", default=1)
-def main(path, names, half, has_units, physics, is_noisy, seconds, seeds, setup, jobs):
+def main(path, names, half, has_units, physics, is_noisy, rows, seconds, seeds, setup, jobs):
     equations = read_equations(path)
     if names:
         equations = [each for each in equations if each.name in names]
@@ -164,7 +161,7 @@ def main(path, names, half, has_units, physics, is_noisy, seconds, seeds, setup,
         equations = list(filter(spans_decades, equations))
     trials = [(each, seed) for each in equations for seed in range(100, 100 + seeds)]
     outcomes = joblib.Parallel(jobs)(
-        joblib.delayed(attempt)(*trial, seconds, has_units, is_noisy, {"setup": setup}) for trial in trials
+        joblib.delayed(attempt)(*trial, seconds, has_units, is_noisy * rows, setup) for trial in trials
     )
     for (equation, _), (is_recovered, spent, formula) in zip(trials, outcomes, strict=True):
         print(f"{'ok  ' if is_recovered else 'MISS'} {equation.name} {spent:.2f} {formula[:150]}")

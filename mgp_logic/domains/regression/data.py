@@ -84,6 +84,7 @@ class Data:
         self.held_out = held_out
         self.max_rows = max_rows
         self.functions = BY_NAME
+        self.has_growing_errors = False
         self.has_pi_column = "pi" in inputs
         self.units: Units | None = None
         self.count: float = len(rows.target)
@@ -118,6 +119,7 @@ class Data:
         changed = copy.copy(self)
         changed.origins = self.origins
         changed.rows = sample
+        changed.has_growing_errors = True
         changed.split = self.split._replace(rows=sample)
         changed.named_loss = self.loss
         changed._measure(root_mean_square(sample.target, sample.weights))

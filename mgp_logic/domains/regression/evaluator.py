@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import FloatTable
+from mgp_logic.compiled.arrays import Floats, FloatTable
 from mgp_logic.compiled.random import Stream
 from mgp_logic.domains.regression.data import WEIGHTED_ROUNDING, Data
 from mgp_logic.domains.regression.finishing.answer import answer_of
 from mgp_logic.domains.regression.finishing.choice import Chooser
 from mgp_logic.domains.regression.functions import FUNCTIONS
-from mgp_logic.domains.regression.noise import NOISE_ROWS, Noise, likeliest_noise
+from mgp_logic.domains.regression.noise import NOISE_ROWS, Noise, has_pattern, likeliest_noise
 from mgp_logic.domains.regression.numerics.losses import HUBER, LINE, fit_line
 from mgp_logic.domains.regression.numerics.table import OwnFunctions, Table
 from mgp_logic.domains.regression.rows import Rows
@@ -24,7 +24,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Answer, Champion, Evaluator, Limits, Members
-from mgp_logic.problems.protocols import Finishes
+from mgp_logic.problems.protocols import Finishes, SeesNoise
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
@@ -37,7 +37,7 @@ MAX_CONFIRMATIONS = 3
 MAX_REMEMBERED = 4096
 
 
-class RegressionEvaluator(Evaluator, Finishes):
+class RegressionEvaluator(Evaluator, Finishes, SeesNoise):
     # Finishing finds polynomials that the search misses. A run without a limit has given up by then.
     finish_after = 250
 
@@ -71,6 +71,7 @@ class RegressionEvaluator(Evaluator, Finishes):
         self.batch = max(1, ROWS_PER_BATCH // split.searched)
         self._pools: dict[Tuning, RegressionPool] = {}
         self._confirmed: dict[Term, float] = {}
+        self._checked_for_noise = (0, False)
 
     def _table(self, rows: Rows) -> Table:
         return self.data.table_of(rows, self.store, self.language, self.own)
@@ -146,10 +147,30 @@ class RegressionEvaluator(Evaluator, Finishes):
 
     def mark(self, front: Members, before: tuple[float, float]) -> tuple[float, float]:
         """Fitting the noise a little better with a larger formula is no progress."""
-        costs = 2 * self.scorer.training * np.log(front["error"]) + PROGRESS_PER_NODE * front["size"]
+        costs = self._costs(front)
         if costs.min() < before[0] - PROGRESS_PER_NODE:
             return float(costs.min()), 0.0
         return before
+
+    def _costs(self, front: Members) -> Floats:
+        return np.asarray(
+            2 * self.scorer.training * np.log(front["error"]) + PROGRESS_PER_NODE * front["size"]
+        )
+
+    def leaves_only_noise(self, front: Members) -> bool:
+        leader = front[np.argmin(self._costs(front))]
+        digest = self.store.nodes["digest"].item(leader["root"])
+        if self._checked_for_noise[0] != digest:
+            data = self.data
+            rows = data.split.rows.part(slice(min(data.split.searched, NOISE_ROWS)))
+            values = data.values(self.store.term(int(leader["root"])), rows)
+            fit = data.fit_of(rows)
+            fit_line(fit, values, self.scorer.freedom)
+            fitted = (fit.slope * values + fit.intercept) * data.unit
+            if data.loss == "logistic":
+                fitted = np.exp(-np.logaddexp(0, -fitted))
+            self._checked_for_noise = digest, not has_pattern(rows, fitted)
+        return self._checked_for_noise[1]
 
     def _confirmed_error(self, tree: Term) -> float:
         """0 if it ends the search, and otherwise its error on all rows, or the tolerance if that is more."""

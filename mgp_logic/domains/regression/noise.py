@@ -14,12 +14,16 @@ from mgp_logic.domains.regression.rows import Rows
 POWERS = {"squared": 0.0, "poisson": 0.5, "relative": 1.0}
 # Errors count as growing if that saves this much deviance, and so much more for each row.
 LEAST_EVIDENCE = 12.0
-LEAST_EVIDENCE_PER_ROW = 0.25
+LEAST_EVIDENCE_PER_ROW = 0.1
 NOISE_ROWS = 2000
 # The floors that are tried, as quantiles of the values' sizes.
 _FLOORS = (0.0, 0.02, 0.06, 0.15, 0.3, 0.5)
 # Smaller values than this share of the largest would make weights that no sum can hold.
 _LEAST_SHARE = 1e-40
+_LEAST_PATTERN_ROWS = 40
+_PATTERN_ROWS = 400
+# Two rows are often each other's nearest, and so count twice. That asks for more than the usual three.
+_PATTERN_DEVIATIONS = 4.0
 _MOST_PILOT_TERMS = 70
 _ROWS_PER_PILOT_TERM = 5
 
@@ -68,6 +72,24 @@ def likeliest_noise(fitted: Floats, rows: Rows, powers: Sequence[float]) -> tupl
     return min(judged)
 
 
+def has_pattern(rows: Rows, fitted: Floats) -> bool:
+    """Whether neighbouring rows tend to miss on the same side, or the rows are too few to tell."""
+    count = len(fitted)
+    if count < _LEAST_PATTERN_ROWS:
+        return True
+    misses = rows.target - fitted
+    sides = np.sign(misses - np.median(misses))
+    places = np.array([np.searchsorted(np.sort(column), column) for column in rows.columns], float)
+    distances = np.zeros((min(count, _PATTERN_ROWS), count))
+    for column in places:
+        distances += (column[:_PATTERN_ROWS, None] - column) ** 2
+    np.fill_diagonal(distances, math.inf)
+    agreements = [sides[:_PATTERN_ROWS] * sides[distances.argmin(axis=1)]]
+    # With many inputs no rows are near, so each input is also followed alone.
+    agreements += [each[1:] * each[:-1] for each in sides[rows.columns.argsort(axis=1, kind="stable")]]
+    return any(each.sum() > _PATTERN_DEVIATIONS * math.sqrt(len(each)) for each in agreements)
+
+
 def weighted_for_search(rows: Rows, powers: Sequence[float], least_floor: float) -> Rows:
     """Before there is a formula, polynomials of the values and of their logarithms stand in for one."""
     sample = rows.part(slice(NOISE_ROWS))
@@ -88,7 +110,11 @@ def _pilots(rows: Rows) -> Iterator[tuple[Floats, float]]:
     logs = rows.columns.copy()
     is_positive = logs.min(axis=1) > 0
     logs[is_positive] = np.log(logs[is_positive])
-    fitted = _polynomial_fit(logs, np.log(np.maximum(sizes, sizes[sizes > 0].min())))
+    log_sizes = np.log(np.maximum(sizes, sizes[sizes > 0].min()))
+    # With these weights, a fit of the logarithms is nearly one of the values, in which small ones may be all noise.
+    fitted = _polynomial_fit(logs, log_sizes, sizes / sizes.max())
+    yield np.exp(np.minimum(fitted, 300)) * np.sign(rows.target.sum()), 0.0
+    fitted = _polynomial_fit(logs, log_sizes)
     is_negative = rows.target < 0
     counts = np.bincount(is_negative)
     counts = counts[counts > 0]
@@ -96,8 +122,8 @@ def _pilots(rows: Rows) -> Iterator[tuple[Floats, float]]:
     yield np.exp(np.minimum(fitted, 300)) * np.where(is_negative, -1, 1), price
 
 
-def _polynomial_fit(columns: FloatTable, target: Floats) -> Floats:
-    """It is quadratic where the rows allow that."""
+def _polynomial_fit(columns: FloatTable, target: Floats, stress: Floats | float = 1.0) -> Floats:
+    """It is quadratic where the rows allow that. Each row's miss is multiplied by its `stress`."""
     most = min(_MOST_PILOT_TERMS, len(target) // _ROWS_PER_PILOT_TERM)
     centred = columns - columns.mean(axis=1, keepdims=True)
     centred /= np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-300)
@@ -106,4 +132,5 @@ def _polynomial_fit(columns: FloatTable, target: Floats) -> Floats:
     if math.comb(len(columns) + 2, 2) <= most:
         terms += [first * second for first, second in itertools.combinations_with_replacement(centred, 2)]
     design = np.array(terms)
-    return np.asarray(np.linalg.lstsq(design @ design.T, design @ target)[0] @ design)
+    stressed = design * stress**2
+    return np.asarray(np.linalg.lstsq(stressed @ design.T, stressed @ target)[0] @ design)

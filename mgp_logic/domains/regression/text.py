@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from lark import Lark, Token, Transformer, UnexpectedInput
 
 from mgp_logic.domains.regression.formulas import is_nonnegative, number
@@ -101,9 +102,21 @@ def _at_least(binding: int, term: Term) -> Pieces:
     return ["(", term, ")"]
 
 
+def format_number(value: float) -> str:
+    """With every digit.
+
+    >>> format_number(2460000.0), format_number(6.9e13), format_number(0.25)
+    ('2460000', '6.9e+13', '0.25')
+    """
+    text = repr(value).removesuffix(".0")
+    if text.endswith("00000") and abs(value) > 1e6:
+        return np.format_float_scientific(value, trim="-")
+    return text
+
+
 def _spell_leaf(term: Term) -> str:
     if term.value is not None:
-        return repr(term.value).removesuffix(".0")
+        return format_number(term.value)
     name = input_name(term.name)
     plain = name.replace("_", "a").isalnum() and name.isidentifier() and name != "or"
     if plain:

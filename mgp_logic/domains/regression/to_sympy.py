@@ -10,6 +10,7 @@ from sympy.core.parameters import distribute
 
 from mgp_logic.domains.regression import formulas
 from mgp_logic.domains.regression.functions import BY_NAME
+from mgp_logic.domains.regression.text import format_number
 from mgp_logic.terms.sympy_bridge import ANY_INPUT, to_sympy
 from mgp_logic.terms.term import Term
 
@@ -137,8 +138,13 @@ def plain_expression(term: Term) -> Any:
 def latex_of(expression: Any, digits: int, labels: Mapping[str, str]) -> str:
     names = {symbol: latex_name(labels.get(symbol.name, symbol.name)) for symbol in expression.free_symbols}
     short = {each: sympy.Float(each, digits) for each in expression.atoms(sympy.Float)}
+    short |= {
+        each: sympy.Float(each)
+        for each in expression.atoms(sympy.Integer)
+        if "e" in format_number(float(each))
+    }
     with distribute(False):
-        return str(sympy.latex(expression.xreplace(short), symbol_names=names))
+        return str(sympy.latex(expression.xreplace(short), symbol_names=names, max=6))
 
 
 def latex_name(name: str) -> str:

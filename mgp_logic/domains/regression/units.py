@@ -25,8 +25,11 @@ _MOST_EXPONENT = 6
 _LONGEST_UNIT = 80
 _NO_UNIT = ("", "1", "-", "none", "dimensionless", "unitless")
 _SIGNS = {"%": "percent", "$": "USD", "\u20ac": "EUR", "\u00a3": "GBP", "\u2212": "-"}
-# A power of a power could take pint for ever to work out.
-_ODD_POWER = re.compile(r"(\*\*|\^)[^A-Za-z]*(\*\*|\^)|\d{3}|\d[eE][-+\d]")
+# Only names and brackets have powers, which are small numbers. pint would work out 9**9**9**9 for ever.
+_EXPONENT = r"-?\d{1,2}(?:\.\d{1,4})?"
+_PRODUCT = re.compile(
+    rf"(?:(?:[^\W\d]\w*+|\))(?:\*\*(?:{_EXPONENT}|\({_EXPONENT}(?:/[1-9])?\)))?|[(/ ]|\*(?!\*)|1(?!\d))+"
+)
 _POWER_WITHOUT_SIGN = re.compile(r"(?<=[^\W\d_])(-?[1-9])(?![\w.])")
 _POWERS = {"square": 2.0, "sqrt": 0.5, "neg": 1.0, "abs": 1.0}
 _SUMS = ("add", "sub", "min", "max", "where")
@@ -41,12 +44,15 @@ def _registry() -> Any:
 
 def _factors_of(unit: str) -> dict[str, float] | None:
     """The power of each name in it, or None if it is no product of powers."""
-    from pint.util import ParserHelper
+    from pint.util import ParserHelper, string_preprocessor
 
     if unit.strip().lower() in _NO_UNIT:
         return {}
-    text = _POWER_WITHOUT_SIGN.sub(r"**\1", unit).translate(str.maketrans(_SIGNS))
-    if len(unit) > _LONGEST_UNIT or _ODD_POWER.search(text):
+    if len(unit) > _LONGEST_UNIT:
+        return None
+    text = string_preprocessor(unit.strip().translate(str.maketrans(_SIGNS)))
+    text = _POWER_WITHOUT_SIGN.sub(r"**\1", text)
+    if not _PRODUCT.fullmatch(text):
         return None
     try:
         parsed = ParserHelper.from_string(text)
@@ -65,6 +71,8 @@ def _meaning_of(name: str) -> tuple[dict[str, float], float] | None:
     """The dimensions and the size of a unit that pint knows."""
     import pint
 
+    if not name.isidentifier():
+        return None
     try:
         dimensions = _registry().get_dimensionality(name)
         size, _ = _registry().get_root_units(name)

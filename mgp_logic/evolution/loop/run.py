@@ -34,6 +34,8 @@ from mgp_logic.workers.jobs import Jobs, checked_jobs
 SLOW_GENERATION = 0.25  # seconds
 # A run that finds no new tree for this long would never spend its fitness calls.
 MOST_IDLE_GENERATIONS = 200
+# Where only noise is left to fit, a run gives up this many times sooner.
+NOISE_HASTE = 6
 
 
 class _Start(NamedTuple):
@@ -275,7 +277,15 @@ class Run:
     def is_finished(self, front: Front) -> bool:
         if self.budget.stop == "first" and front.polisher and front.polisher.is_polishing():
             return False
-        return self.budget.is_finished(front.solved_at >= 0, self.generation - front.improved_at, front.size)
+        is_solved = front.solved_at >= 0
+        idle = self.generation - front.improved_at
+        if (
+            not is_solved
+            and self.budget.is_finished(False, NOISE_HASTE * idle, 0)
+            and front.leaves_only_noise()
+        ):
+            return True
+        return self.budget.is_finished(is_solved, idle, front.size)
 
     @property
     def fitness_calls(self) -> int:

@@ -6,7 +6,7 @@ from mgp_logic.compiled.arrays import Ints
 from mgp_logic.compiled.kernel import kernel
 from mgp_logic.errors import InputError
 from mgp_logic.problems.problem import MEMBER, Answer, Arrays, Champion, Evaluator, Members, Problem
-from mgp_logic.problems.protocols import Finishes, JudgesProgress, Polishes
+from mgp_logic.problems.protocols import Finishes, JudgesProgress, Polishes, SeesNoise
 from mgp_logic.terms.store import SIZE_CEILING, Store
 
 
@@ -25,6 +25,7 @@ class Front:
         self.is_shrinking = False
         self.judge = evaluator if isinstance(evaluator, JudgesProgress) else None
         self.polisher = evaluator if isinstance(evaluator, Polishes) else None
+        self._noise_judge = evaluator if isinstance(evaluator, SeesNoise) else None
         self._finisher = evaluator if isinstance(evaluator, Finishes) else None
 
     @property
@@ -100,6 +101,11 @@ class Front:
             self.solved_at = offspring_before + position
             if self.judge or not self.holds_solution:
                 self.evaluator.calls.to_solution = self.evaluator.calls.count
+
+    def leaves_only_noise(self) -> bool:
+        if self._noise_judge is None or not self.count:
+            return False
+        return self._noise_judge.leaves_only_noise(self.members)
 
     def _finishes_solved(self) -> bool:
         try:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.data import root_mean_square
 from mgp_logic.domains.regression.finishing.choice import Chooser, ModelChoice
 from mgp_logic.domains.regression.finishing.stepwise import stepwise
@@ -34,41 +35,59 @@ def answer_of(
     write: Callable[[Term], str],
     fitness_of: Callable[[float], float],
 ) -> Answer:
-    verdict = chooser.verdict
-    data = verdict.data
-    entries = [_entry(chooser, *each) for each in dict(choice.others).items() if each[0] != choice.best]
-    best = _entry(chooser, choice.best, choice.held_out_error)._replace(
-        error=chooser.whole_error(choice.best)
-    )
-    is_exact = best.weighted <= chooser.data.tolerance
-    kept = _front_of(best, entries, chooser)
-    chosen = kept.index(best)
-    front = [entry._replace(term=chooser.writer.written(entry.term)) for entry in kept]
-    # Names and units add nodes, so an entry may now be no smaller than the next.
-    front = _front_of(front[chosen], front[:chosen] + front[chosen + 1 :], chooser)
-    best = next(entry for entry in front if entry[1:] == best[1:])
+    data = chooser.verdict.data
+    front, best = _written_front(chooser, choice)
     details: dict[str, Any] = {}
     if data.loss != "logistic":
         details["r_squared"] = data.r_squared(best.term)
     if choice.held_out_error is not None:
         details["held_out_error"] = choice.held_out_error
-    details["loss"] = data.named_loss
-    if data.named_loss == "auto":
-        details["loss"] = noise.loss if noise and not is_exact else "squared"
-    if noise and noise.power and not is_exact:
-        details["noise"] = _noise_of(chooser, noise, best.term)
+    entries = [
+        {
+            "size": each.term.size,
+            "error": each.error,
+            "held_out_error": each.held_out_error,
+            "formula": write(each.term),
+        }
+        for each in front
+    ]
+    linear, linear_values = _linear_model(chooser)
     details |= {
+        "loss": data.named_loss.replace("auto", "squared"),
         "constants": chooser.writer.constants(choice.best),
-        "linear_model": _linear_model(chooser),
+        "linear_model": linear,
         "choice": {"entry": front.index(best), "cost": choice.cost},
         "protected_formula": format_arithmetic(best.term, True, data.has_pi_column),
-        "front": [
-            {"size": term.size, "error": error, "held_out_error": held_out, "formula": write(term)}
-            for term, error, _, held_out in front
-        ],
+        "front": entries,
     }
+    if noise and noise.power and best.weighted > chooser.data.tolerance:
+        sample = data.split.rows
+        scales = noise.scales(data.values(best.term, sample))
+
+        def weighted_error(values: Floats) -> float:
+            return root_mean_square((values - sample.target) / scales, sample.weights)
+
+        for entry, each in zip(entries, front, strict=True):
+            entry["weighted_error"] = weighted_error(data.values(each.term, sample))
+        if linear:
+            linear["weighted_error"] = weighted_error(linear_values)
+        scale = entries[front.index(best)]["weighted_error"]
+        details["loss"] = noise.loss
+        details["noise"] = {"scale": scale, **noise._asdict(), "was_noticed": data.named_loss == "auto"}
     champions = [Champion(each.term, each.error, fitness_of(each.weighted)) for each in front]
-    return verdict.answer(best.term, best.error, champions, details)
+    return chooser.verdict.answer(best.term, best.error, champions, details)
+
+
+def _written_front(chooser: Chooser, choice: ModelChoice) -> tuple[list[_Entry], _Entry]:
+    """The front, and the chosen entry of it."""
+    write = chooser.writer.written
+    others = [_entry(chooser, *each) for each in dict(choice.others).items() if each[0] != choice.best]
+    plain = _entry(chooser, choice.best, choice.held_out_error)
+    others = [each for each in _front_of(plain, others, chooser) if each is not plain]
+    term = write(choice.best)
+    best = plain._replace(term=term, error=chooser.whole_error(term))
+    # Names and units add nodes, so an entry may then be no smaller than the next.
+    return _front_of(best, [each._replace(term=write(each.term)) for each in others], chooser), best
 
 
 def _entry(chooser: Chooser, term: Term, held_out_error: float | None) -> _Entry:
@@ -97,39 +116,28 @@ def _front_of(best: _Entry, others: list[_Entry], chooser: Chooser) -> list[_Ent
     return front
 
 
-def _noise_of(chooser: Chooser, noise: Noise, term: Term) -> dict[str, Any]:
-    """A miss is about `scale * hypot(value, floor) ** power`."""
-    data = chooser.verdict.data
-    sample = data.split.rows
-    values = data.values(term, sample)
-    scale = root_mean_square((values - sample.target) / noise.scales(values), sample.weights)
-    return {
-        "scale": scale,
-        "power": noise.power,
-        "floor": noise.floor,
-        "was_noticed": data.named_loss == "auto",
-    }
-
-
-def _linear_model(chooser: Chooser) -> dict[str, float | None] | None:
-    """The errors of a linear model of all inputs, which is fitted as the front's entries are."""
-    rows = chooser.rows
-    if len(rows.columns) > MAX_LINEAR_INPUTS:
-        return None
-    data = chooser.data
-    training = rows.part(slice(chooser.training))
+def _linear_model(chooser: Chooser) -> tuple[dict[str, float | None] | None, Floats]:
+    """The errors of a linear model of all inputs that is fitted to the training rows, and its values."""
+    plain = chooser.verdict.data
+    sample = plain.split.rows
+    # Weights that were only noticed would handicap it, since its errors are reported without them.
+    data = plain if plain.named_loss == "auto" else chooser.data
+    training = data.split.rows.part(slice(chooser.training))
+    if len(sample.columns) > MAX_LINEAR_INPUTS:
+        return None, sample.target
     fit = data.fit_of(training)
-    free = np.zeros(len(rows.columns))
+    free = np.zeros(len(sample.columns))
     target = training.target
     weights = training.weights
     for _ in range(1 if data.loss == "squared" else _LINEAR_ROUNDS):
         coefficients, _ = stepwise(training.columns, target, weights, free, free, 1)
         if not fit_line(fit, coefficients @ training.columns, LINE) < math.inf:
-            return None
+            return None, sample.target
         if not fit.is_plain:
             target = fit.response.copy()
             weights = fit.working.copy()
-    plain = chooser.verdict.data
-    values = (fit.slope * coefficients @ plain.split.rows.columns + fit.intercept) * data.unit
-    held_out = chooser.held_out_error((fit.slope * coefficients @ rows.columns + fit.intercept) * data.unit)
-    return {"error": plain.error(values, plain.split.rows), "held_out_error": held_out}
+    values, judged = (
+        (fit.slope * coefficients @ rows.columns + fit.intercept) * data.unit
+        for rows in (sample, chooser.rows)
+    )
+    return {"error": plain.error(values, sample), "held_out_error": chooser.held_out_error(judged)}, values

@@ -41,10 +41,16 @@ class InterpolationCheck:
         # One pass per part would be slow on a very large tree, which is then taken to be erratic.
         is_erratic = len(risky) > MAX_CHECKED or any(map(self._is_erratic, risky))
         values = self.data.values(term, self.rows)
-        low = values.min()
-        high = values.max()
+        levels = values
+        between = self._values(term, self._between)
         with np.errstate(all="ignore"):
-            reach = np.abs(self._values(term, self._between) - (low + high) / 2).max() / (high - low) - 0.5
+            if self.data.has_growing_errors:
+                # A product of inputs that span decades is far larger between rows than on them.
+                levels = np.arcsinh(values / self.data.spread)
+                between = np.arcsinh(between / self.data.spread)
+            low = levels.min()
+            high = levels.max()
+            reach = np.abs(between - (low + high) / 2).max() / (high - low) - 0.5
         if low == high or reach <= MAX_OVERSHOOT:
             overshoot = 1.0
         else:

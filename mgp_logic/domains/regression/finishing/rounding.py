@@ -16,17 +16,19 @@ from mgp_logic.domains.regression.numerics.tuning import PIN_ROUND_NUMBERS, is_p
 # In standard errors: how far a constant may move to a round number or a name, and how far by dropping digits.
 ROUND_REACH = 2.5
 NAME_REACH = 2.0
-DIGIT_REACH = 0.5
+DIGIT_REACH = 0.2
 # A round number or a name is taken only if one as simple would seldom lie as near by chance.
 MOST_ROUND_CHANCE = 0.1
 MOST_NAME_CHANCE = 0.03
 # Short constants are evidence that an exact formula is no look-alike, so there chance must hardly ever make them.
 MOST_EXACT_CHANCE = 1e-4
-# Only a law has pi in it, and a law leaves less than this share of the spread unexplained.
+# Only a law has pi in it, and a law leaves less than this share of the spread unexplained, with so few constants.
 LAW_ERROR = 0.15
+LAW_CONSTANTS = 2
 # A normal deviation is this many median misses. A robust loss then needs more rows than squares for the same precision.
 _DEVIATION_PER_MEDIAN = 1.4826
 _INEFFICIENCIES = {"absolute": 1.2533, "huber": 1.026, "own": 1.2533}
+_CLEAN = 1e-6
 # Constants that the rows cannot tell apart get errors that are this many times larger than those of any other.
 _MOST_INFLATION = 1e11
 
@@ -51,12 +53,16 @@ class Constants:
         self._numbers = np.flatnonzero(tape.codes[: tape.length] == NUMBER).tolist()
         self.places = [place for place in self._numbers if not is_pinned(tape, place, PIN_ROUND_NUMBERS)]
         self._outputs = tape.outputs[: tape.rows].copy()
-        self._is_law = data.loss != "logistic" and error < LAW_ERROR * data.baseline
+        is_close = data.loss != "logistic" and error < LAW_ERROR * data.baseline
+        self._is_law = error <= data.tolerance or (is_close and len(self.places) <= LAW_CONSTANTS)
         self._weights = None
         if fitter.rows.weights is not None:
             self._weights = fitter.rows.weights[: tape.rows]
         # How far the values move, as a root mean square, when a constant moves by its standard error.
         self._step = self._deviation(error) / math.sqrt(max(data.count - len(self.places), 1))
+        if data.loss in _INEFFICIENCIES and self._step < _CLEAN * data.baseline:
+            # All but the outliers lie on the formula, and what they miss by is the outliers' pull.
+            self._step *= math.sqrt(data.count)
         self._digit_reach = DIGIT_REACH
         self._is_exact = error <= data.tolerance
         if self._is_exact:

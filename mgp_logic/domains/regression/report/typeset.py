@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mgp_logic.domains.regression.formulas import PI
-from mgp_logic.domains.regression.text import with_minus_signs
+from mgp_logic.domains.regression.text import format_number, with_minus_signs
 from mgp_logic.terms.names import input_name
 from mgp_logic.terms.term import Term
 
@@ -16,6 +16,7 @@ _MINUS = "<mo>\N{MINUS SIGN}</mo>"
 _SIGNS = {"add": "<mo>+</mo>", "sub": _MINUS}
 _GAP = '<mspace width="0.2em"/>'
 _NAMES = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "log": "ln"}
+_ENDS_WITH_WORD = re.compile(r"</mtext>(</mrow><mrow><mn>[^<]*</mn></mrow></msup>)?$")
 # A larger argument would be too small to read as an exponent.
 _LARGEST_EXPONENT = 5
 
@@ -55,7 +56,7 @@ def _piece(term: Term, labels: Mapping[str, str]) -> _Piece:
 
 
 def _number(value: float) -> _Piece:
-    digits, _, exponent = repr(abs(value)).removesuffix(".0").partition("e")
+    digits, _, exponent = format_number(abs(value)).partition("e")
     text = f"{_MINUS * (value < 0)}<mn>{digits}</mn>"
     if exponent:
         power = _number(float(exponent)).text
@@ -106,7 +107,9 @@ def _operation(part: Term, children: list[_Piece]) -> _Piece:
         if first.binding == _SUM:
             first = _Piece(_bracketed(first.text), _ATOM)
         right = _at_least(_PRODUCT, last)
-        is_ambiguous = (last.starts_with_digit and right == last.text) or "</mtext>" in first.text[-30:]
+        is_ambiguous = (last.starts_with_digit and right == last.text) or bool(
+            _ENDS_WITH_WORD.search(first.text)
+        )
         sign = "<mo>\N{DOT OPERATOR}</mo>" if is_ambiguous else _GAP
         return first._replace(text=f"{first.text}{sign}{right}", binding=_PRODUCT)
     if name == "div":

@@ -20,8 +20,8 @@ SQUARED_ERROR = "the root of the mean squared miss"
 
 def notes_on(details: Mapping[str, Any]) -> Iterator[str]:
     """What was done to the rows that the user should know of."""
-    if "rows" in details and details["rows"]["dropped"]:
-        dropped = details["rows"]["dropped"]
+    dropped = details.get("rows", {}).get("dropped")
+    if dropped:
         yield f"{dropped:,} incomplete {'row was' if dropped == 1 else 'rows were'} left out."
     noise = details.get("noise")
     if noise and noise["was_noticed"]:
@@ -29,7 +29,7 @@ def notes_on(details: Mapping[str, Any]) -> Iterator[str]:
             growth = f"with the value, at about {_two_digits(100 * noise['scale'])}% of it"
         else:
             growth = "with the root of the value, as those of counts do"
-        yield f"The errors grow {growth}, so the fit weighs the rows by that. The loss `squared` weighs them alike."
+        yield f'The errors grow {growth}, so the fit weighs the rows by that. The loss "squared" does not.'
 
 
 def standard_error(constant: Mapping[str, Any]) -> str:
@@ -57,7 +57,7 @@ def front_lines(answer: Answer, chosen: str) -> Iterator[str]:
     front = answer.details.get("front", ())
     if len(front) < 2:
         return
-    yield "entry  size      error   held out  formula"
+    yield f"entry  size      error   held out{'   weighted' * ('noise' in answer.details)}  formula"
     for entry, each in enumerate(front):
         mark = "*" if each["formula"] == chosen else " "
         yield f"{mark}{entry:4}  {each['size']:4} {_errors(each)}  {each['formula']}"
@@ -70,4 +70,7 @@ def _errors(entry: Mapping[str, Any]) -> str:
     held_out = ""
     if entry["held_out_error"] is not None:
         held_out = f"{entry['held_out_error']:.4g}"
-    return f"{entry['error']:10.4g} {held_out:>10}"
+    weighted = ""
+    if "weighted_error" in entry:
+        weighted = f" {entry['weighted_error']:10.4g}"
+    return f"{entry['error']:10.4g} {held_out:>10}{weighted}"

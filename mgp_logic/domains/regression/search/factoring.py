@@ -30,6 +30,8 @@ from mgp_logic.terms.store import NONE
 # The subtree is first raised to one of these, since a formula may hold any power of the right argument.
 POWERS = (1.0, 1.0, 1.0, 1.0, -1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0)
 MAX_SHAPES = 40
+# One time in so many the subtree stays as it is. Over many decades, only logarithms lead to a plain power law.
+PLAIN_EVERY = 6
 # The function's own power is a multiple of a half, up to this. A free one would let any function mimic the others.
 MAX_POWER = 2.0
 LEAST_EXPONENT = 0.1  # of an input that is kept
@@ -137,7 +139,11 @@ def factor(machine: MachineState, pool: RegressionPool, _argument: int) -> int:
             argument[i] = here[i]
         else:
             argument[i] = exponential(power * argument[i])
-    best = _best_factor(machine, pool, _raised(table, tape.nodes[place], power), argument)
+    best = _raised(table, tape.nodes[place], power)
+    if draw_below(machine.stream, PLAIN_EVERY):
+        best = _best_factor(machine, pool, best, argument)
+    else:
+        _fill_logs(argument, pool.weight)
     tree = _with_powers(pool, best) if best else NONE
     give(machine, 1, tree, ROOT, sources_of(machine, 0))
     return 0 if tree else FAILED

@@ -28,7 +28,7 @@ class Tuning(Settings):
         max_term_size: The most nodes in a term of the pool.
     """
 
-    wave_discount: Share = 0.1
+    wave_discount: Share = 0.03
     unit_discount: Share = 0.1
     group_share: Share = 0.7
     max_steps: Count = 14
