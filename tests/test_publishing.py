@@ -281,7 +281,8 @@ def test_a_factor_of_one_carries_a_unit_and_a_plain_law_needs_none():
     ("names", "units"),
     [
         (["x[0]", "score (raw)", "log(m)"], {}),
-        (["a [i]", "b", "y"], {}),
+        (["a[i]", "b", "y"], {}),
+        (["T (min)", "T (max)", "y"], {}),
         (
             ["price [USD/kg]", "rate (%)", "y [m s-2]"],
             {"price [USD/kg]": "USD/kg", "rate (%)": "%", "y [m s-2]": "m s-2"},
@@ -401,3 +402,50 @@ def test_a_classifier_has_a_report_without_its_rows(tmp_path):
     assert "keeps no rows" in (tmp_path / "a.html").read_text()
     fit(x, labels, 3, loss="logistic").save_report(tmp_path / "b.html")
     assert "predicted chance" in (tmp_path / "b.html").read_text()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_yearly_cycle_has_a_phase_and_an_honest_error(seed):
+    year = np.arange(1990, 2010, 1 / 12)
+    y = 3 * np.sin(2 * np.pi * year + 2) + 0.3 * normal(240, seed)
+    result = mgp.evolve(mgp.Regression({"year": year}, y), seed=1)
+    assert "(year - 1990)" in result.formulas["y"]
+    frequency = result.details["y"]["constants"][1]
+    assert 0.001 < frequency["standard_error"] < 0.002
+    assert abs(frequency["value"] - 2 * np.pi) < 4 * frequency["standard_error"]
+
+
+def test_growth_over_years_has_no_giant_constants():
+    year = np.arange(1960, 2020.0)
+    parabola = 315 + 0.8 * (year - 1960) + 0.013 * (year - 1960) ** 2 + 0.3 * normal(60)
+    shape = r"0\.01\d*\*\(t - 1960\)\*\*2 \+ 0\.\d+\*\(t - 1960\) \+ 31[45][.\d]*"
+    assert re.fullmatch(shape, fit({"t": year}, parabola).formulas["y"])
+    growth = 2.5 * np.exp(0.018 * (year - 1960)) * (1 + 0.01 * normal(60))
+    assert re.fullmatch(
+        r"2\.[45]\d*\*exp\(0\.01[78]\d*\*\(t - 1960\)\)", fit({"t": year}, growth).formulas["y"]
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_wild_row_earns_no_term_and_is_pointed_out(seed):
+    x = np.sort(uniform(1, 10, 50, seed))
+    y = 2.4 * x + 1.2 + 0.25 * normal(50)
+    y[-1] *= 1.5
+    result = fit(x, y)
+    assert result.predict(np.linspace(1, 10, 10_000)).max() < 30
+    assert any("1 row lies far off" in line for line in result.lines_about("y"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_low_counts_get_no_negative_rate(seed):
+    x = np.linspace(0, 10, 200)
+    result = fit(x, np.random.default_rng(seed).poisson(2 * np.exp(-x / 3)))
+    assert result.details["y"]["loss"] == "poisson"
+    assert result.predict(x).min() >= 0
+    assert result.predict([0.5]) > 1
+
+
+def test_a_prediction_does_not_take_another_unit():
+    problem = mgp.table({"mass [kg]": [1, 2, 3], "y": [2, 4, 6]})
+    with pytest.raises(mgp.InputError, match="Nothing is converted"):
+        problem.predict('"mass [kg]"', {"mass [g]": [1000]})

@@ -7,6 +7,8 @@ from mgp_logic.compiled.arrays import FloatTable, Ints
 from mgp_logic.problems.problem import Answer, Members
 from mgp_logic.terms.term import Symbol, Term
 
+MOST_HASTE = 6
+
 
 @runtime_checkable
 class CountsCalls(Protocol):
@@ -82,8 +84,8 @@ class Finishes(Protocol):
 class SeesNoise(Protocol):
     """An evaluator that can tell when only noise is left to fit."""
 
-    def leaves_only_noise(self, front: Members) -> bool:
-        """Whether no tree could fit much better, so that the run may give up sooner."""
+    def haste(self, front: Members) -> int:
+        """How many times sooner than `give_up` the run may rest, from 1 to `MOST_HASTE`."""
 
 
 @runtime_checkable

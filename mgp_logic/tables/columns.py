@@ -169,6 +169,13 @@ def find_column(wanted: str, names: Collection[str]) -> str:
     if wanted in names:
         return wanted
     alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    stem, unit = split_unit(wanted)
+    others = [name for name in names if unit and split_unit(name)[0] == stem]
+    if others and not alike:
+        raise InputError(
+            f"the column {wanted!r} is needed, and the table has {others[0]!r}. Nothing is converted, "
+            "so give it in that unit and under that name"
+        )
     if len(alike) != 1:
         raise InputError(unknown("column", wanted, names))
     return alike[0]

@@ -155,6 +155,7 @@ def laws(half, noise, rescaled, seconds, seeds, alone):
         print(f"{name}: {ours:.2f}, pyoperon {theirs:.2f}", flush=True)
     ours, theirs, on_front, shortest = np.array(rows).T
     print(f"recovered {np.isfinite(ours).sum()} of {len(rows)}, in a median of {np.nanmedian(ours):.2f} s")
+    print(f"and a geometric mean of {np.exp(np.nanmean(np.log(ours))):.2f} s")
     if not alone:
         both = np.isfinite(ours + theirs)
         print(f"pyoperon {np.isfinite(theirs).sum()}, or {on_front.sum():.0f} anywhere on its front")

@@ -10,7 +10,7 @@ import numpy as np
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.formulas import evaluate
 from mgp_logic.domains.regression.functions import BY_NAME, Function
-from mgp_logic.domains.regression.noise import POWERS, weighted_for_search
+from mgp_logic.domains.regression.noise import LEAST_TELLING_COUNT, POWERS, Noise, are_counts, guess_noise
 from mgp_logic.domains.regression.numerics.losses import INTERCEPT, Fit, fit_line
 from mgp_logic.domains.regression.numerics.own_loss import LossFunction, OwnLoss
 from mgp_logic.domains.regression.numerics.table import OwnFunctions, Table
@@ -85,6 +85,7 @@ class Data:
         self.max_rows = max_rows
         self.functions = BY_NAME
         self.has_growing_errors = False
+        self.expects_counts = False
         self.has_pi_column = "pi" in inputs
         self.units: Units | None = None
         self.count: float = len(rows.target)
@@ -112,14 +113,16 @@ class Data:
         else:
             self.unit = math.ldexp(1, math.frexp(max(self.spread, 1e-300))[1])
 
-    def with_sample(self, sample: Rows) -> "Data":
-        """The same for fitting, where the sample's rows have other weights."""
-        if sample.weights is self.split.rows.weights:
+    def with_noise(self, noise: Noise, values: Floats) -> "Data":
+        """The same for fitting, with the weights that the sample's rows deserve if their true values are these."""
+        if not noise.power:
             return self
+        sample = noise.weighted(self.split.rows, values)
         changed = copy.copy(self)
         changed.origins = self.origins
         changed.rows = sample
         changed.has_growing_errors = True
+        changed.expects_counts = noise.loss == "poisson" and bool(sample.target.min() >= 0)
         changed.split = self.split._replace(rows=sample)
         changed.named_loss = self.loss
         changed._measure(root_mean_square(sample.target, sample.weights))
@@ -133,7 +136,12 @@ class Data:
         # Where the table may be solved, no weight may blow up the rounding of its smallest values.
         step = precision_of(self.split.rows.target).step
         least_floor = step / WEIGHTED_ROUNDING * (step < 10 * self.tolerance)
-        return self.with_sample(weighted_for_search(self.split.rows, self.powers, least_floor))
+        rows = self.split.rows
+        noise = guess_noise(rows, self.powers)
+        if are_counts(rows.target):
+            # A low count says little about its mean.
+            least_floor = LEAST_TELLING_COUNT
+        return self.with_noise(noise._replace(floor=max(noise.floor, least_floor)), rows.target)
 
     @functools.cached_property
     def origins(self) -> Floats:

@@ -11,6 +11,7 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.domains.regression.data import WEIGHTED_ROUNDING, Data
 from mgp_logic.domains.regression.finishing.answer import answer_of
 from mgp_logic.domains.regression.finishing.choice import Chooser
+from mgp_logic.domains.regression.formulas import constants_in
 from mgp_logic.domains.regression.functions import FUNCTIONS
 from mgp_logic.domains.regression.noise import NOISE_ROWS, Noise, has_pattern, likeliest_noise
 from mgp_logic.domains.regression.numerics.losses import HUBER, LINE, fit_line
@@ -24,7 +25,7 @@ from mgp_logic.errors import InputError
 from mgp_logic.languages.compiled import Grammar
 from mgp_logic.languages.language import Language
 from mgp_logic.problems.problem import Answer, Champion, Evaluator, Limits, Members
-from mgp_logic.problems.protocols import Finishes, SeesNoise
+from mgp_logic.problems.protocols import MOST_HASTE, Finishes, SeesNoise
 from mgp_logic.terms.store import Store
 from mgp_logic.terms.term import Term
 
@@ -71,7 +72,7 @@ class RegressionEvaluator(Evaluator, Finishes, SeesNoise):
         self.batch = max(1, ROWS_PER_BATCH // split.searched)
         self._pools: dict[Tuning, RegressionPool] = {}
         self._confirmed: dict[Term, float] = {}
-        self._checked_for_noise = (0, False)
+        self._haste = (0, 1)
 
     def _table(self, rows: Rows) -> Table:
         return self.data.table_of(rows, self.store, self.language, self.own)
@@ -157,20 +158,31 @@ class RegressionEvaluator(Evaluator, Finishes, SeesNoise):
             2 * self.scorer.training * np.log(front["error"]) + PROGRESS_PER_NODE * front["size"]
         )
 
-    def leaves_only_noise(self, front: Members) -> bool:
-        leader = front[np.argmin(self._costs(front))]
+    def haste(self, front: Members) -> int:
+        leader = front[np.argmin(self._costs(front) + PROGRESS_PER_NODE * front["size"])]
         digest = self.store.nodes["digest"].item(leader["root"])
-        if self._checked_for_noise[0] != digest:
-            data = self.data
-            rows = data.split.rows.part(slice(min(data.split.searched, NOISE_ROWS)))
-            values = data.values(self.store.term(int(leader["root"])), rows)
-            fit = data.fit_of(rows)
-            fit_line(fit, values, self.scorer.freedom)
-            fitted = (fit.slope * values + fit.intercept) * data.unit
-            if data.loss == "logistic":
-                fitted = np.exp(-np.logaddexp(0, -fitted))
-            self._checked_for_noise = digest, not has_pattern(rows, fitted)
-        return self._checked_for_noise[1]
+        if self._haste[0] != digest:
+            self._haste = digest, self._haste_after(self.store.term(int(leader["root"])))
+        return self._haste[1]
+
+    def _haste_after(self, tree: Term) -> int:
+        if not self._leaves_only_noise(tree):
+            return 1
+        # With several constants, a tree may mimic a simpler law down to the noise.
+        if sum(2 * each.value % 1 != 0 for each in constants_in(tree)) > 1:
+            return MOST_HASTE // 2
+        return MOST_HASTE
+
+    def _leaves_only_noise(self, tree: Term) -> bool:
+        data = self.data
+        rows = data.split.rows.part(slice(min(data.split.searched, NOISE_ROWS)))
+        values = data.values(tree, rows)
+        fit = data.fit_of(rows)
+        fit_line(fit, values, self.scorer.freedom)
+        fitted = (fit.slope * values + fit.intercept) * data.unit
+        if data.loss == "logistic":
+            fitted = np.exp(-np.logaddexp(0, -fitted))
+        return not has_pattern(rows, fitted)
 
     def _confirmed_error(self, tree: Term) -> float:
         """0 if it ends the search, and otherwise its error on all rows, or the tolerance if that is more."""
@@ -216,7 +228,7 @@ class RegressionEvaluator(Evaluator, Finishes, SeesNoise):
         fitted = data.values(leader, sample)
         judged = slice(NOISE_ROWS)
         _, noise = likeliest_noise(fitted[judged], sample.part(judged), data.powers)
-        weighted = data.with_sample(noise.weighted(sample, fitted))
+        weighted = data.with_noise(noise, fitted)
         if weighted is data:
             return noise, self._chooser
         return noise, self._chooser_for(weighted)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgp_logic.compiled.arrays import Floats, FloatTable
+from mgp_logic.compiled.arrays import Floats, FloatTable, LongTable
 from mgp_logic.domains.regression.rows import Rows
 
 # The power of the value with which the errors grow, under each loss that is a weighted sum of squares.
@@ -24,6 +24,11 @@ _LEAST_PATTERN_ROWS = 40
 _PATTERN_ROWS = 400
 # Two rows are often each other's nearest, and so count twice. That asks for more than the usual three.
 _PATTERN_DEVIATIONS = 4.0
+_PATTERN_BINS = 12
+# Noise passes this chi-squared about once in ten thousand times.
+_PATTERN_CHI_SQUARED = 38.0
+LEAST_TELLING_COUNT = 5.0
+_LEAST_MEAN_COUNT = 0.1
 _MOST_PILOT_TERMS = 70
 _ROWS_PER_PILOT_TERM = 5
 
@@ -44,13 +49,15 @@ class Noise(NamedTuple):
 
     def weighted(self, rows: Rows, values: Floats) -> Rows:
         """The rows with the weights that they deserve where their true values are these."""
-        if not self.power:
-            return rows
         scales = self.scales(values)
         weights = (np.median(scales) / scales) ** 2
         if rows.weights is not None:
             weights *= rows.weights
         return rows._replace(weights=weights)
+
+
+def are_counts(values: Floats) -> bool:
+    return bool(values.min() >= 0 and not (values % 1).any())
 
 
 def likeliest_noise(fitted: Floats, rows: Rows, powers: Sequence[float]) -> tuple[float, Noise]:
@@ -60,6 +67,11 @@ def likeliest_noise(fitted: Floats, rows: Rows, powers: Sequence[float]) -> tupl
         misses *= np.sqrt(rows.weights)
     sizes = np.abs(fitted)
     least = max(_LEAST_SHARE * sizes.max(), 1e-150)
+    if are_counts(rows.target):
+        least = _LEAST_MEAN_COUNT
+        if len(powers) > 1 and not rows.target.all():
+            # A relative error does not make zeros.
+            powers = [power for power in powers if power < 1]
     floors = np.maximum(np.quantile(sizes, _FLOORS), least).tolist()
     judged = []
     for power, floor in itertools.product(powers, floors):
@@ -86,11 +98,25 @@ def has_pattern(rows: Rows, fitted: Floats) -> bool:
     np.fill_diagonal(distances, math.inf)
     agreements = [sides[:_PATTERN_ROWS] * sides[distances.argmin(axis=1)]]
     # With many inputs no rows are near, so each input is also followed alone.
-    agreements += [each[1:] * each[:-1] for each in sides[rows.columns.argsort(axis=1, kind="stable")]]
-    return any(each.sum() > _PATTERN_DEVIATIONS * math.sqrt(len(each)) for each in agreements)
+    orders = rows.columns.argsort(axis=1, kind="stable")
+    agreements += [each[1:] * each[:-1] for each in sides[orders]]
+    return _has_slow_pattern(misses, rows.weights, orders) or any(
+        each.sum() > _PATTERN_DEVIATIONS * math.sqrt(len(each)) for each in agreements
+    )
 
 
-def weighted_for_search(rows: Rows, powers: Sequence[float], least_floor: float) -> Rows:
+def _has_slow_pattern(misses: Floats, weights: Floats | None, orders: LongTable) -> bool:
+    """Whether the mean miss differs between parts of some input's range."""
+    if weights is not None:
+        misses = misses * np.sqrt(weights)
+    misses = np.clip(misses, *np.quantile(misses, [0.02, 0.98]))
+    misses = (misses - misses.mean()) / (misses.std() or 1)
+    size = len(misses) // _PATTERN_BINS
+    sums = misses[orders[:, : size * _PATTERN_BINS]].reshape(len(orders), _PATTERN_BINS, size).sum(axis=2)
+    return bool((sums**2).sum(axis=1).max() / size > _PATTERN_CHI_SQUARED)
+
+
+def guess_noise(rows: Rows, powers: Sequence[float]) -> Noise:
     """Before there is a formula, polynomials of the values and of their logarithms stand in for one."""
     sample = rows.part(slice(NOISE_ROWS))
     judged = []
@@ -98,7 +124,7 @@ def weighted_for_search(rows: Rows, powers: Sequence[float], least_floor: float)
         deviance, noise = likeliest_noise(fitted, sample, powers)
         judged.append((deviance + price, noise))
     _, noise = min(judged)
-    return noise._replace(floor=max(noise.floor, least_floor)).weighted(rows, rows.target)
+    return noise
 
 
 def _pilots(rows: Rows) -> Iterator[tuple[Floats, float]]:

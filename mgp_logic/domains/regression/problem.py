@@ -265,7 +265,8 @@ class Regression(Problem, Reopens):
     def conclude(self, answer: Answer) -> Answer:
         # With these, a saved result can be applied to a new table.
         about = {"columns": list(self.columns), "categories": self.categories, "units": self.units}
-        return answer._replace(details={**answer.details, **about, "rows": {"dropped": self.dropped_rows}})
+        rows = {**answer.details.get("rows", {}), "dropped": self.dropped_rows}
+        return answer._replace(details={**answer.details, **about, "rows": rows})
 
     def reopen(self, answer: Answer, formula: str, error: float, details: Mapping[str, Any]) -> Answer:
         """The reported formula stands, as long as it still has the reported error."""
@@ -434,7 +435,7 @@ def _row_count(*tables: Mapping[str, Column]) -> int:
     rows, values, weights = (len(next(iter(table.values()), ())) for table in tables)
     if (tables[0] and rows != values) or values < 2:
         raise InputError(
-            f"there are {rows:,} rows and {values:,} values; give a value per row, for at least two rows"
+            f"give a value per row, for at least two rows; there are {rows:,} rows and {values:,} values"
         )
     if tables[2] and weights != values:
         raise InputError(_WRONG_WEIGHTS)

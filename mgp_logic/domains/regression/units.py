@@ -88,13 +88,16 @@ def _is_known(unit: str) -> bool:
 
 
 def find_units(columns: Sequence[str], given: GivenUnits) -> dict[str, str]:
-    """Those that are given, and for the other columns those in their names. It is empty if none has a known one."""
+    """Those that are given, and for the other columns those in their names. Indices, as in `x[i]`, are none."""
     if given is False or (isinstance(given, str) and given.strip().lower() == "none"):
         return {}
     units = {}
+    labelled = {column: split_unit(column) for column in columns}
     for column in columns:
-        _, unit = split_unit(column)
-        if unit is not None and (column.endswith("]") or _is_known(unit)):
+        stem, unit = labelled[column]
+        # In `T (min)` beside `T (max)`, the brackets hold no units.
+        siblings = (label for other, label in labelled.values() if other == stem and label)
+        if unit is not None and (column.endswith("]") or all(map(_is_known, siblings))):
             units[column] = unit
     named = _named_units(given)
     for name, unit in named.items():
@@ -104,7 +107,7 @@ def find_units(columns: Sequence[str], given: GivenUnits) -> dict[str, str]:
                 "1 for none, or one of your own in capitals, such as USD"
             )
         units[find_labelled(name, columns)] = unit
-    if named or any(_factors_of(unit) and _is_known(unit) for unit in units.values()):
+    if named or any(" [" in name or (_factors_of(unit) and _is_known(unit)) for name, unit in units.items()):
         return units
     return {}
 
@@ -251,6 +254,9 @@ class Units:
 
 
 def _raised(name: str, power: float) -> str:
+    if not re.fullmatch(r"[\w.]+", name):
+        name = f"({name})"
+    name = name.replace("percent", "%").replace("degreeC", "\N{DEGREE SIGN}C")
     fraction = Fraction(power).limit_denominator(6)
     if fraction.denominator > 2 and abs(fraction - power) < 1e-9:
         return f"{name}^({fraction})"

@@ -27,15 +27,13 @@ from mgp_logic.evolution.populations.state import PopulationState
 from mgp_logic.evolution.result import Result
 from mgp_logic.evolution.setups.graph import Graph, budget_of
 from mgp_logic.problems.problem import Answer, Arrays, Calls, Members
-from mgp_logic.problems.protocols import HasHelpers, Helpers, Revises, UsesJobs
+from mgp_logic.problems.protocols import MOST_HASTE, HasHelpers, Helpers, Revises, UsesJobs
 from mgp_logic.registry import load, only_domain
 from mgp_logic.workers.jobs import Jobs, checked_jobs
 
 SLOW_GENERATION = 0.25  # seconds
 # A run that finds no new tree for this long would never spend its fitness calls.
 MOST_IDLE_GENERATIONS = 200
-# Where only noise is left to fit, a run gives up this many times sooner.
-NOISE_HASTE = 6
 
 
 class _Start(NamedTuple):
@@ -279,12 +277,8 @@ class Run:
             return False
         is_solved = front.solved_at >= 0
         idle = self.generation - front.improved_at
-        if (
-            not is_solved
-            and self.budget.is_finished(False, NOISE_HASTE * idle, 0)
-            and front.leaves_only_noise()
-        ):
-            return True
+        if not is_solved and self.budget.is_finished(False, MOST_HASTE * idle, 0):
+            idle *= front.haste()
         return self.budget.is_finished(is_solved, idle, front.size)
 
     @property

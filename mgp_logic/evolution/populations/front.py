@@ -102,10 +102,10 @@ class Front:
             if self.judge or not self.holds_solution:
                 self.evaluator.calls.to_solution = self.evaluator.calls.count
 
-    def leaves_only_noise(self) -> bool:
+    def haste(self) -> int:
         if self._noise_judge is None or not self.count:
-            return False
-        return self._noise_judge.leaves_only_noise(self.members)
+            return 1
+        return self._noise_judge.haste(self.members)
 
     def _finishes_solved(self) -> bool:
         try:

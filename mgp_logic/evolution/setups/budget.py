@@ -28,8 +28,8 @@ class Budget(Settings):
             and with "budget" never. "shrink" is as "stall", but rejects every child that is larger than the solution.
         patience: The generations without shrinking that make a stall.
         patience_per_node: A solution stalls sooner, after this many generations for each of its nodes.
-        give_up: The generations without progress after which an unsolved output rests. A table's rests after a
-            sixth of them, if its best formula leaves only noise.
+        give_up: The generations without progress after which an unsolved output rests. A table's rests up to
+            six times sooner, if a formula leaves only noise.
         memory: The megabytes for cached values. It never changes what a generation holds.
     """
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.data import root_mean_square
+from mgp_logic.domains.regression.data import Data, root_mean_square
 from mgp_logic.domains.regression.finishing.choice import Chooser, ModelChoice
 from mgp_logic.domains.regression.finishing.stepwise import stepwise
 from mgp_logic.domains.regression.noise import Noise
@@ -19,6 +19,8 @@ from mgp_logic.terms.term import Term
 # More inputs than this make a linear model too slow to be worth a comparison.
 MAX_LINEAR_INPUTS = 300
 _LINEAR_ROUNDS = 12
+# A wild row misses by this many times as much as four rows in five do.
+WILD_MISS = 6
 
 
 class _Entry(NamedTuple):
@@ -74,6 +76,8 @@ def answer_of(
         scale = entries[front.index(best)]["weighted_error"]
         details["loss"] = noise.loss
         details["noise"] = {"scale": scale, **noise._asdict(), "was_noticed": data.named_loss == "auto"}
+    if data.loss == "squared":
+        details["rows"] = {"wild": _count_wild_rows(chooser.data, best.term)}
     champions = [Champion(each.term, each.error, fitness_of(each.weighted)) for each in front]
     return chooser.verdict.answer(best.term, best.error, champions, details)
 
@@ -114,6 +118,15 @@ def _front_of(best: _Entry, others: list[_Entry], chooser: Chooser) -> list[_Ent
         if each is best or is_better:
             front.append(each)
     return front
+
+
+def _count_wild_rows(data: Data, term: Term) -> int:
+    rows = data.split.rows
+    misses = np.abs(data.values(term, rows) - rows.target)
+    if rows.weights is not None:
+        misses *= np.sqrt(rows.weights / rows.weights.mean())
+    usual = max(float(np.quantile(misses, 0.8)), 1e-4 * data.spread)
+    return int(np.count_nonzero(misses > WILD_MISS * usual))
 
 
 def _linear_model(chooser: Chooser) -> tuple[dict[str, float | None] | None, Floats]:

@@ -49,6 +49,10 @@ EXACT_BONUS = 1e6
 # Unless a model has at most this share of the linear one's error, it must gain this many standard errors on it.
 CLEAR_GAIN = 0.6
 LEAST_STANDARD_ERRORS = 2.0
+# A gain is checked without the row that has this share of it.
+WILD_SHARE = 0.4
+LEAST_WILD_ROWS = 12
+MAX_WILD_ROWS = 3
 MAX_CANDIDATES = 30
 MAX_POLISHED = 3
 MAX_DEGREE = 8
@@ -160,7 +164,11 @@ class Chooser:
     def _models(self, front: Sequence[Champion]) -> list[Model]:
         nodes: list[int] = []
         for tree in self._promising(front):
-            nodes += self.fitter.scalings(self.fitter.store.add(tree), self.training)
+            node = self.fitter.store.add(tree)
+            nodes += self.fitter.scalings(node, self.training)
+            if self.data.expects_counts:
+                # An intercept may take the smallest counts below zero.
+                nodes.append(self.fitter.fitted(node, self.training, SLOPE))
         self._set_prices(nodes)
         return sorted(map(self._judged, nodes), key=_COST)
 
@@ -177,7 +185,7 @@ class Chooser:
         finalists = self._leaders(sorted(trusted, key=_COST), 1) or leaders
         if not finalists:
             return None
-        chosen = self._unpruned(finalists[0])
+        chosen = self._unpruned(self._without_wild_terms(finalists[0], [*baselines, *models]))
         rivals = [each for each in polished + models if each.cost < math.inf and each.node != chosen.node]
         short = [shortened(fitter, each.node, BLOCK) for each in rivals]
         others = [(fitter.store.term(each), self._held_out_error(each)) for each in short]
@@ -213,7 +221,7 @@ class Chooser:
     def _set_prices(self, nodes: list[int]) -> None:
         data = self.data
         count = len(self.rows.target)
-        self.effective_rows = count * data.count / len(data.rows.target)
+        self.effective_rows = count * data.count / len(self.verdict.data.rows.target)
         self.constant_price = LEAST_CONSTANT_PRICE
         best = min(map(self._judged, nodes), key=_COST, default=None)
         if best is None:
@@ -221,8 +229,8 @@ class Chooser:
         error = self.fitter.error(best.node)
         if not 0 < error < math.inf:
             return
-        if data.loss == "squared" and error > data.tolerance:
-            # Where a few rows have most of the error, as when noise grows with the value, they are the evidence.
+        if data.loss == "squared" and error > data.tolerance and not data.expects_counts:
+            # Where a few rows have most of the error, they are the evidence. Low counts only look that way.
             squares = self._weighted(self._squared_residuals(best.node, error))
             self.effective_rows *= float(np.clip(4 * squares.mean() ** 2 / np.mean(squares**2), 0.25, 1))
         r_squared_per_input = SPARE_R_SQUARED / min(len(data.inputs), 10)
@@ -247,8 +255,11 @@ class Chooser:
     def _node_price(self) -> float:
         return max(NODE_PRICE, LEAST_NODE_SHARE * self.effective_rows)
 
-    def _price(self, node: int) -> float:
+    def _price(self, node: int, is_exact: bool = False) -> float:
         parts = self.fitter.complexity(node)
+        if is_exact:
+            # An exact law is what it is, so this only settles a tie between its forms.
+            parts = parts._replace(cancelled_digits=min(parts.cancelled_digits, 0.5))
         price = self.constant_price * parts.coefficients + BARE_TERM_PRICE * parts.bare_terms
         price += self.choosing_price * (parts.coefficients + parts.bare_terms)
         price += max(self.constant_price, LEAST_OTHER_PRICE) * (parts.intercepts + parts.other_constants)
@@ -272,10 +283,8 @@ class Chooser:
         error = self.fitter.error(node)
         if self.fitter.size(node) > self.limits.max_size or error == math.inf:
             return Model(node, math.inf)
-        cost = self._deviance(error) + self._price(node)
-        if self._is_exact(node, error):
-            cost -= EXACT_BONUS
-        return Model(node, cost)
+        is_exact = self._is_exact(node, error)
+        return Model(node, self._deviance(error) + self._price(node, is_exact) - EXACT_BONUS * is_exact)
 
     def _leaders(self, models: list[Model], count: int) -> list[Model]:
         """The cheapest after the interpolation penalty. That is slow to measure, so `models` come cheapest first."""
@@ -285,7 +294,7 @@ class Chooser:
                 break
             term = self.fitter.store.term(model.node)
             error = self.fitter.error(model.node)
-            if self.interpolation.is_stable(term) and self.whole_error(term) < math.inf:
+            if self.interpolation.is_stable(term) and self._can_serve(term):
                 if error <= self.data.tolerance:
                     penalty = 1.0
                 else:
@@ -294,6 +303,47 @@ class Chooser:
                 leaders.append(Model(model.node, model.cost + extra))
                 leaders.sort(key=_COST)
         return leaders[:count]
+
+    def _can_serve(self, term: Term) -> bool:
+        """It has to be defined on every row, and to expect no negative count."""
+        if self.data.expects_counts and self.data.values(term, self.data.rows).min() < 0:
+            return False
+        return self.whole_error(term) < math.inf
+
+    def _without_wild_terms(self, model: Model, rivals: Sequence[Model]) -> Model:
+        """A simpler rival, if the model beats that only by bending to one row."""
+        fitter = self.fitter
+        error = fitter.error(model.node)
+        if (
+            self.data.loss != "squared"
+            or error <= self.data.tolerance
+            or len(self.rows.target) < LEAST_WILD_ROWS
+        ):
+            return model
+        own = self._weighted(self._squared_residuals(model.node, error))
+        simpler = [
+            each
+            for each in rivals
+            if each.cost < math.inf and self._price(each.node) < self._price(model.node)
+        ]
+        best = model
+        best_saving = 0.0
+        fitters: dict[int, Fitter] = {}
+        for rival in simpler:
+            gains = self._weighted(self._squared_residuals(rival.node, error)) - own
+            row = int(gains.argmax())
+            if gains[row] > WILD_SHARE * gains.sum() and (row in fitters or len(fitters) < MAX_WILD_ROWS):
+                if row not in fitters:
+                    fitters[row] = fitter.on_rows(self.rows.part(np.delete(np.arange(len(gains)), row)))
+                saving = self._cost_on(fitters[row], model) - self._cost_on(fitters[row], rival)
+                if saving > best_saving and self._leaders([rival], 1):
+                    best = rival
+                    best_saving = saving
+        return model if best is model else self._polished(best.node)
+
+    def _cost_on(self, other: Fitter, model: Model) -> float:
+        node = other.tuned(other.store.add(self.fitter.store.term(model.node)))
+        return self._deviance(other.error(node)) + self._price(model.node)
 
     def _unpruned(self, model: Model) -> Model:
         """A few rows cannot tell a weak term from none. There a linear model keeps all its terms, if they matter."""
@@ -404,4 +454,4 @@ class Chooser:
         """The model fitted to the held-out rows too, with short constants."""
         term = self.fitter.store.term(node)
         forms = self.writer.final_forms(term, self.effective_rows)
-        return next((each for each in forms if self.whole_error(each) < math.inf), term)
+        return next((each for each in forms if self._can_serve(each)), term)

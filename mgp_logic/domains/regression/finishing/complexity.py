@@ -11,18 +11,23 @@ from mgp_logic.domains.regression.functions import (
     COS,
     DIV,
     EXP,
+    FIRST_COLUMN,
     MUL,
     NEG,
     NUMBER,
     POW,
     SIN,
     SUB,
+    TAN,
 )
 from mgp_logic.domains.regression.numerics.dimensions import count_clashes
 from mgp_logic.domains.regression.numerics.tape import SPARE, Tape, counts_from_origin, end_of, survey
 
 USUAL_CANCELLATION = 10.0
 USUAL_EXPONENT = 40.0
+MAX_ROUND_EXPONENT = 12
+CURVE_DIGITS = 4.0
+ANGLE_DIGITS = 12.0
 
 
 class Complexity(NamedTuple):
@@ -88,8 +93,27 @@ def complexity_of(tape: Tape) -> Complexity:
 
 
 @kernel
+def _digits_lost_far_from_zero(tape: Tape, place: int) -> float:
+    """For an input such as a date, under a function. In an angle, the last digits of its factor would be the phase."""
+    above = tape.parents[place]
+    is_shifted = place > 0 and tape.codes[above] <= SUB and end_of(tape, above) == above + 3
+    if math.isnan(tape.table.origins[tape.codes[place] - FIRST_COLUMN]) or is_shifted:
+        return 0.0
+    digits = 0.0
+    while place:
+        parent = tape.parents[place]
+        code = tape.codes[parent]
+        if SIN <= code <= TAN:
+            return ANGLE_DIGITS
+        if code >= POW or (code == DIV and place > parent + 1):
+            digits = CURVE_DIGITS
+        place = parent
+    return digits
+
+
+@kernel
 def _cancelled_digits(tape: Tape) -> float:
-    """Beyond the usual: where large parts make a small sum, an angle is far from zero, or an exponential is giant."""
+    """Beyond the usual: where large parts make a small sum, an input is far from zero, or an exponential is giant."""
     if not survey(tape):
         return 0.0
     digits = 0.0
@@ -100,9 +124,8 @@ def _cancelled_digits(tape: Tape) -> float:
         # An input less a constant, as in `t - 1987.3`, is how people write it.
         if code <= SUB and end_of(tape, place) > place + 3:
             excess = math.log10(size / (USUAL_CANCELLATION * tape.magnitudes[place] + 1e-300) + 1e-300)
-        elif code == SIN or code == COS:  # noqa: SIM109
-            turning = tape.highs[place + 1] - tape.lows[place + 1] + 1
-            excess = math.log10(size / (USUAL_CANCELLATION * turning) + 1e-300)
+        elif code >= FIRST_COLUMN:
+            excess = _digits_lost_far_from_zero(tape, place)
         elif code == EXP:
             excess = (size - USUAL_EXPONENT) / USUAL_EXPONENT
         digits += min(max(excess, 0.0), 16.0)
@@ -111,5 +134,5 @@ def _cancelled_digits(tape: Tape) -> float:
 
 def _is_round(number: float, is_exponent: bool) -> bool:
     if is_exponent:
-        return 2 * number % 1 == 0
+        return 2 * number % 1 == 0 and abs(number) <= MAX_ROUND_EXPONENT
     return abs(number) in (0, 1)

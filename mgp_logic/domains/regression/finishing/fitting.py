@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from mgp_logic.compiled.arrays import Floats
 from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.finishing.complexity import Complexity, complexity_of
-from mgp_logic.domains.regression.formulas import number, replaced, written_with
+from mgp_logic.domains.regression.finishing.origins import recentred
+from mgp_logic.domains.regression.formulas import number, written_with
 from mgp_logic.domains.regression.functions import ADD, IF, NEG, NUMBER, POW, SUB
 from mgp_logic.domains.regression.numerics.algebra import Algebra, simplified
 from mgp_logic.domains.regression.numerics.losses import INTERCEPT, LINE, SLOPE, fit_line
@@ -68,6 +69,9 @@ class Fitter:
         # What linear models are made of, and all that counts as one input.
         self.inputs = [self._origins.get(leaf, leaf) for leaf in leaves]
         self.variables = list(dict.fromkeys(itertools.chain(*zip(self.inputs, leaves, strict=True))))
+
+    def on_rows(self, rows: Rows) -> "Fitter":
+        return Fitter(self.data, rows, self.language, self.scaling, self.table.own, self.max_size)
 
     def size(self, node: int) -> int:
         return int(self.store.nodes["size"][node])
@@ -208,7 +212,7 @@ class Fitter:
                 branches = [with_subtree(tape, place, each) for each in cases]
                 rounder.append(triple_of(table, IF, test, *branches))
         smaller.sort(key=lambda each: self.error(each, BLOCK, LINE) if each else math.inf)
-        for each in filter(self.allows, self._recentred(node)):
+        for each in self.recentred(node):
             yield self.simplified(each), 0
         for each in filter(self.allows, smaller[:MAX_PARTS_TRIED]):
             yield self.simplified(each), SLOPE
@@ -219,18 +223,9 @@ class Fitter:
         for each in filter(self.allows, rounder):
             yield self.simplified(each), 0
 
-    def _recentred(self, node: int) -> Iterator[int]:
-        """The formula with its inputs counted from their origins, and with them counted from zero."""
+    def recentred(self, node: int) -> list[int]:
+        """Formulas much like it, whose inputs far from zero are counted in another way."""
         if not self._origins:
-            return
-        term = self.store.term(node)
-        from_origins: dict[Term, Term] = {}
-        from_zero = {}
-        for leaf, distance in self._origins.items():
-            origin = distance.children[1]
-            from_origins |= {distance: distance, leaf: Term("add", [distance, origin])}
-            from_zero[distance] = Term("add", [leaf, number(-origin.value)])
-        for substitutes in from_origins, from_zero:
-            changed = replaced(term, substitutes)
-            if changed != term:
-                yield self.store.add(changed)
+            return []
+        nodes = map(self.store.add, recentred(self.store.term(node), self._origins, self.functions))
+        return list(filter(self.allows, nodes))

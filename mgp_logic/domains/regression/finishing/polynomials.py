@@ -51,17 +51,6 @@ def _product_of(first: Polynomial, second: Polynomial) -> Polynomial:
     return _sum_of((tuple(sorted(left + right)), a * b) for (left, a), (right, b) in pairs)
 
 
-def _count_constants(term: Term, least_digits: int = 0) -> int:
-    """Apart from exponents. With `least_digits`, only the longer ones count."""
-
-    def combine(part: Term, counts: list[int]) -> int:
-        if part.value is not None:
-            return int(not least_digits or part.value != float(f"{part.value:.{least_digits}g}"))
-        return sum(counts[: 1 if part.name == "pow" else None])
-
-    return term.fold(combine)
-
-
 class _Writer:
     """An atom is a part that is no polynomial. The inputs are the first."""
 
@@ -73,7 +62,18 @@ class _Writer:
 
     def written(self) -> Term:
         term, _ = self.root.fold(self._combine)
-        return term
+        return term.fold(self._with_one_shift)
+
+    def _with_one_shift(self, part: Term, children: list[Term]) -> Term:
+        """`t - 1960 + 31` is `t - 1929`."""
+        if part.name in ("add", "sub") and children and children[1].value is not None:
+            distance, shift = children
+            if distance.children and self._is_input(distance):
+                leaf, origin = distance.children
+                return Term(
+                    "sub", [leaf, number(origin.value - shift.value * (1 if part.name == "add" else -1))]
+                )
+        return Term(part.name, children, part.value)
 
     def _place_of(self, atom: Term) -> int:
         if atom not in self._places:
@@ -86,7 +86,7 @@ class _Writer:
             return part, {(): part.value}
         same = Term(part.name, [term for term, _ in children])
         polynomial = None
-        if children and self._places.get(part, self.input_count) >= self.input_count:
+        if children and not self._is_input(part):
             polynomial = _expansion(part, [each for _, each in children])
         if not polynomial or len(polynomial) > MAX_TERMS:
             return same, {(self._place_of(same),): 1.0}
@@ -101,12 +101,27 @@ class _Writer:
         squares = self._sum(self._with_powers(polynomial))
         if given.name not in ("add", "sub") and len(used) > 1:
             # A product of several inputs stays one, unless its factors are an accident of the fit.
-            return min(given, squares, key=lambda each: _count_constants(each, 3))
+            return min(given, squares, key=lambda each: self._count_constants(each, 3))
         if not has_only_inputs or (len(used) > 1 and expanded.size > 1.3 * given.size + 2):
-            return min(given, squares, expanded, key=lambda each: each.size + _count_constants(each, 3))
+            return min(given, squares, expanded, key=lambda each: each.size + self._count_constants(each, 3))
         # A peak in a denominator or an exponent is best known by its centre.
         forms = [expanded, squares, given] if is_root else [squares, expanded, given]
-        return min(forms, key=_count_constants)
+        return min(forms, key=self._count_constants)
+
+    def _count_constants(self, term: Term, least_digits: int = 0) -> int:
+        """Apart from exponents and origins. With `least_digits`, only the longer ones count."""
+
+        def combine(part: Term, counts: list[int]) -> int:
+            if part.value is not None:
+                return int(not least_digits or part.value != float(f"{part.value:.{least_digits}g}"))
+            if self._is_input(part):
+                return 0
+            return sum(counts[: 1 if part.name == "pow" else None])
+
+        return term.fold(combine)
+
+    def _is_input(self, part: Term) -> bool:
+        return self._places.get(part, self.input_count) < self.input_count
 
     def _with_powers(self, polynomial: Polynomial) -> Polynomial:
         """The same, with new atoms such as `a - b` and `x - 3` where their powers save terms."""

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats, FloatTable
-from mgp_logic.domains.regression.data import root_mean_square
+from mgp_logic.domains.regression.data import TOLERANCE, root_mean_square
 from mgp_logic.domains.regression.finishing.fitting import Fitter
 from mgp_logic.domains.regression.finishing.naming import names_near
 from mgp_logic.domains.regression.functions import NUMBER
+from mgp_logic.domains.regression.numerics.dimensions import count_clashes
 from mgp_logic.domains.regression.numerics.tape import BLOCK, backward, forward, loss_of, rebuild
 from mgp_logic.domains.regression.numerics.tuning import PIN_ROUND_NUMBERS, is_pinned
+from mgp_logic.domains.regression.precision import PRECISION
 
 # In standard errors: how far a constant may move to a round number or a name, and how far by dropping digits.
 ROUND_REACH = 2.5
@@ -54,6 +56,8 @@ class Constants:
         self.places = [place for place in self._numbers if not is_pinned(tape, place, PIN_ROUND_NUMBERS)]
         self._outputs = tape.outputs[: tape.rows].copy()
         is_close = data.loss != "logistic" and error < LAW_ERROR * data.baseline
+        # A constant with a dimension depends on the choice of units.
+        is_close &= not (data.units and count_clashes(tape))
         self._is_law = error <= data.tolerance or (is_close and len(self.places) <= LAW_CONSTANTS)
         self._weights = None
         if fitter.rows.weights is not None:
@@ -62,9 +66,12 @@ class Constants:
         self._step = self._deviation(error) / math.sqrt(max(data.count - len(self.places), 1))
         if data.loss in _INEFFICIENCIES and self._step < _CLEAN * data.baseline:
             # All but the outliers lie on the formula, and what they miss by is the outliers' pull.
-            self._step *= math.sqrt(data.count)
+            self._step = max(self._step * math.sqrt(data.count), PRECISION * data.baseline)
         self._digit_reach = DIGIT_REACH
-        self._is_exact = error <= data.tolerance
+        # Wild outliers inflate the tolerance, but not a robust baseline.
+        self._is_exact = error <= data.tolerance and (
+            data.loss == "squared" or error <= TOLERANCE * data.baseline
+        )
         if self._is_exact:
             least = max(data.floor, data.tolerance / 1e4)
             harmless = max(self._step / 10, least)
@@ -153,7 +160,7 @@ class Constants:
 
     def _short_forms(self, value: float, error: float) -> Iterator[tuple[float, float]]:
         """The best first, each with its reach. More digits follow, for a fit that bends too much to be made up for."""
-        if not value:
+        if not 1e-300 < abs(value) < 1e300:
             return
         if self._is_exact and abs(value) <= ROUND_REACH * error:
             yield 0.0, ROUND_REACH

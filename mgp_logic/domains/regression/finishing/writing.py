@@ -33,10 +33,12 @@ class Writer:
         nodes = [
             each for each in (self._rounded_again(simple), short, refitted) if fitter.size(each) <= term.size
         ]
-        # Completed squares may show a factor that cancels.
-        plain = self._plain(fitter.simplified(self._plain(simple) or simple))
-        if plain and plain != simple:
-            nodes.insert(0, self._rounded_again(plain))
+        for start in simple, *map(fitter.simplified, fitter.recentred(simple)[:1]):
+            # Completed squares may show a factor that cancels.
+            plain = self._plain(fitter.simplified(self._plain(start) or start))
+            if plain and self._cancelled(plain) <= self._cancelled(simple) + 0.1:
+                nodes.insert(0, self._rounded_again(plain))
+                break
         least = fitter.error(refitted)
         allowed = max(least * (1 + MOST_LOSS / 2 / effective_rows), fitter.data.tolerance / 10)
         forms = fitter.store.terms([each for each in nodes if fitter.error(each) <= allowed])
@@ -45,6 +47,9 @@ class Writer:
             # A digit that the large rows can do without may matter to the small ones.
             return next(([each] for each in forms if self.verdict.ends_search(each)), forms)
         return forms
+
+    def _cancelled(self, node: int) -> float:
+        return self.fitter.complexity(node).cancelled_digits
 
     def _plain(self, node: int) -> int:
         return self.fitter.node_for(

@@ -25,7 +25,7 @@ def model_section(problem: Regression, answer: Answer, is_brief: bool = False) -
     """As HTML. A brief one has only the formula and its notes."""
     details = answer.details
     (output,) = problem.outputs
-    is_for_odds = details["loss"] == "logistic"
+    is_for_odds = problem.loss == "logistic"
     equation = []
     if answer.best.size <= _LARGEST_TYPESET:
         left = f"log odds of {output}" if is_for_odds else output
@@ -38,13 +38,8 @@ def model_section(problem: Regression, answer: Answer, is_brief: bool = False) -
         equation=equation,
         formula=problem.format(answer.best),
         notes=list(notes_on(details)),
-        units={
-            problem.labels[name]: unit
-            for name, unit in problem.units.items()
-            if name in (output, *inputs_of(answer.best))
-        },
         constants=[each | {"error": standard_error(each)} for each in details.get("constants", ())],
-        error_words=ERRORS.get(str(problem.loss if isinstance(problem.loss, str) else "own"), SQUARED_ERROR),
+        error_words=ERRORS.get("own" if callable(problem.loss) else problem.loss, SQUARED_ERROR),
         is_brief=is_brief,
         plots=list(_plots(problem, answer)) if problem.has_rows and not is_brief else [],
     )

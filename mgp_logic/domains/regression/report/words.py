@@ -23,6 +23,13 @@ def notes_on(details: Mapping[str, Any]) -> Iterator[str]:
     dropped = details.get("rows", {}).get("dropped")
     if dropped:
         yield f"{dropped:,} incomplete {'row was' if dropped == 1 else 'rows were'} left out."
+    wild = details.get("rows", {}).get("wild")
+    if wild:
+        rows = "row lies" if wild == 1 else "rows lie"
+        yield f'{wild:,} {rows} far off the formula. The loss "huber" leaves such rows aside.'
+    if details.get("units"):
+        listed = (f"{unit or 'none'} for {name}" for name, unit in details["units"].items())
+        yield f"The units are {', '.join(listed)}. Any other column is a plain number."
     noise = details.get("noise")
     if noise and noise["was_noticed"]:
         if noise["power"] == 1:

@@ -36,7 +36,8 @@ from mgp_logic.terms.store import NONE
 
 # How much an argument may change from the least row to the greatest.
 MAX_GROWTH = 8.0
-MAX_ANGLE = 60.0
+USUAL_ANGLE = 60.0
+MAX_ANGLE = 400.0
 MAX_STEEPNESS = 8.0
 # A singularity lies outside the rows' range, by between these multiples of it.
 NEAREST_POLE = 0.02
@@ -85,10 +86,17 @@ def _draw_line(stream: Stream, code: int, low: float, high: float, rows: int) ->
     if code == EXP:
         return sign * min(draw_between(stream, 0.3, MAX_GROWTH) / span, 100 / largest), 0.0
     if code == SIN or code == COS:  # noqa: SIM109
-        angle = draw_between(stream, 0.7, min(MAX_ANGLE, 2.0 + rows))
+        angle = draw_between(stream, 0.7, min(USUAL_ANGLE, 2.0 + rows))
+        if rows > USUAL_ANGLE and not draw_below(stream, 4):
+            angle = draw_between(stream, USUAL_ANGLE / 2, MAX_ANGLE)
         return angle / span, 0.0 if is_plain else math.pi * draw_fraction(stream)
     if code == DIV or code == POW or code == SQRT or code == LOG:  # noqa: SIM109
         margin = span * draw_between(stream, NEAREST_POLE, FURTHEST_POLE)
+        if low > 0 and not draw_below(stream, 4):
+            # Laws have `u - 1`, `1 - u` and `1 + u`, above all where u is an exponential.
+            if low > 1 or high < 1:
+                return math.copysign(1, low - 1), -math.copysign(1, low - 1)
+            return 1.0, 1.0
         if is_plain and low >= 0:
             return (1.0, 0.0)
         return (sign, margin + (high if sign < 0 else -low))
