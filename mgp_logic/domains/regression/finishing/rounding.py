@@ -105,8 +105,8 @@ class Constants:
             slopes = np.hstack(blocks) / (self._step or 1e-300)
             if self._weights is not None:
                 slopes *= np.sqrt(self._weights / self._weights.mean())
-        slopes = np.nan_to_num(slopes).clip(-1e150, 1e150) / math.sqrt(tape.rows)
-        lengths = np.maximum(np.linalg.norm(slopes, axis=1, keepdims=True), 1e-150)
+        slopes = np.nan_to_num(slopes).clip(-1e140, 1e140) / math.sqrt(tape.rows)
+        lengths = np.maximum(np.linalg.norm(slopes, axis=1, keepdims=True), 1e-140)
         # With fewer rows than constants, these further columns keep the matrix square.
         padded = np.hstack([slopes / lengths, np.eye(len(slopes)) / _MOST_INFLATION])
         directions, sizes, _ = np.linalg.svd(padded, full_matrices=False)
