@@ -81,6 +81,7 @@ class Relations(Struct):
     basis: FloatTable
     parts: FloatTable  # of each column along the basis
     least_share: float
+    target_shares: Floats  # what the last degree left of each
     coefficients: Floats
 
     def __init__(self, pool: RegressionPool):
@@ -89,6 +90,7 @@ class Relations(Struct):
         room = MAX_COLUMNS + 1
         self.is_used = np.zeros(len(pool.tape.table.columns), np.bool_)
         self.targets = np.zeros((2 * len(TRANSFORMS), PADDED))
+        self.target_shares = np.zeros(len(self.targets))
         self.atoms = np.zeros(MAX_ATOMS, np.int32)
         self.atom_values = np.zeros((MAX_ATOMS, PADDED))
         self.earlier, self.last_atoms, self.monomials = np.zeros((3, room), np.int32)
@@ -329,6 +331,7 @@ def _relation(relations: Relations, kind: int, target: int) -> int:
     relations.monomial_count = 1
     relations.count = 0
     relations.least_share = 1.0
+    relations.target_shares[:] = 1.0
     _depends(relations, 0, -1)
     _keep(relations)
     start = 0
@@ -343,8 +346,11 @@ def _relation(relations: Relations, kind: int, target: int) -> int:
                     return NONE
         else:
             for each in range(len(relations.targets)):
-                if _depends(relations, 0, each):
+                depends = _depends(relations, 0, each)
+                share = relations.parts[relations.count, relations.count]
+                if depends and share < SUDDEN_DROP * relations.target_shares[each]:
                     return _solved_for(relations, each)
+                relations.target_shares[each] = share
         if formula == NONE:
             break
         formula = _add_degree(relations, start, end, kind, target)
