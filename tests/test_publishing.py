@@ -449,3 +449,9 @@ def test_a_prediction_does_not_take_another_unit():
     problem = mgp.table({"mass [kg]": [1, 2, 3], "y": [2, 4, 6]})
     with pytest.raises(mgp.InputError, match="Nothing is converted"):
         problem.predict('"mass [kg]"', {"mass [g]": [1000]})
+
+
+def test_a_long_table_has_the_errors_of_the_rows_that_were_fitted():
+    x = uniform(1, 5, 400_000)
+    (constant,) = fit(x, 2.3456 * x + normal(len(x)), 0, "x0").details["y"]["constants"]
+    assert constant["standard_error"] == pytest.approx(np.sum(x[:100_000] ** 2) ** -0.5, rel=0.05)

@@ -273,14 +273,15 @@ def throughput(seeds):
 @main.command()
 @click.option("--rows", "count", default=1_000_000)
 @click.option("--estimator", is_flag=True, help="Go through SymbolicRegressor.")
-def memory(count, estimator):
+@click.option("--seed", default=1)
+def memory(count, estimator, seed):
     """Friedman-1 on 10 inputs, of which 5 matter. The peak includes the table itself."""
     rows = np.random.default_rng(0).random((count, 10))
     values = friedman(*rows.T[:5])
     if estimator:
-        result, spent = timed(lambda: mgp.SymbolicRegressor(random_state=1).fit(rows, values).results_[0])
+        result, spent = timed(lambda: mgp.SymbolicRegressor(random_state=seed).fit(rows, values).results_[0])
     else:
-        result, spent = timed(lambda: mgp.evolve(mgp.Regression(rows, values), seed=1))
+        result, spent = timed(lambda: mgp.evolve(mgp.Regression(rows, values), seed=seed))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     print(f"{peak:.0f} MB at the peak, {spent:.1f} s; {result}")
 

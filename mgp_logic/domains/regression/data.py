@@ -88,7 +88,8 @@ class Data:
         self.expects_counts = False
         self.has_pi_column = "pi" in inputs
         self.units: Units | None = None
-        self.count: float = len(rows.target)
+        self._row_count = len(rows.target)
+        self.count: float = self._row_count
         if rows.weights is not None and loss == "logistic":
             # For classes, weights count rows.
             self.count = float(rows.weights.sum())
@@ -142,6 +143,10 @@ class Data:
             # A low count says little about its mean.
             least_floor = LEAST_TELLING_COUNT
         return self.with_noise(noise._replace(floor=max(noise.floor, least_floor)), rows.target)
+
+    def evidence_in(self, rows: Rows) -> float:
+        """As `count`, for a part of the table."""
+        return self.count * len(rows.target) / self._row_count
 
     @functools.cached_property
     def origins(self) -> Floats:

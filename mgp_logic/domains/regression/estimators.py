@@ -156,7 +156,7 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_searches).tolist()
         merged = [problem.with_rows_merged() for problem in problems]
         searches = [
-            (problem, seed + self._spent(), self._search_options(problem))
+            (problem, seed + self._seed_shift(), self._search_options(problem))
             for problem in merged
             for seed in seeds
         ]
@@ -185,7 +185,7 @@ class _SymbolicModel(BaseEstimator):  # type: ignore[misc]
             return list(getattr(self, "results_", ()))
         return []
 
-    def _spent(self) -> int:
+    def _seed_shift(self) -> int:
         """A warm start adds it to the seeds, so that it does not repeat the last search."""
         return sum(result.seed + 1 for result in self._earlier) % 2**31
 

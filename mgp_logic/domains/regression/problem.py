@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 
 from mgp_logic.compiled.arrays import Floats, FloatTable
 from mgp_logic.domains.regression import DOMAIN
+from mgp_logic.domains.regression.checking import checked_rows, numbers_of, row_count
 from mgp_logic.domains.regression.data import Data
 from mgp_logic.domains.regression.evaluator import RegressionEvaluator
 from mgp_logic.domains.regression.formulas import is_nonnegative, with_absolute_values, written_with
 from mgp_logic.domains.regression.functions import BY_NAME, Function, Functions, resolve
 from mgp_logic.domains.regression.numerics.own_loss import LossFunction
 from mgp_logic.domains.regression.predicting import Predictor
-from mgp_logic.domains.regression.rows import MAX_FINAL_ROWS, Rows, merge_rows
+from mgp_logic.domains.regression.rows import Rows, merge_rows
 from mgp_logic.domains.regression.text import format_arithmetic, parse_arithmetic
 from mgp_logic.domains.regression.units import GivenUnits, Units, find_units
 from mgp_logic.domains.regression.verdict import Verdict
@@ -30,11 +31,7 @@ from mgp_logic.problems.problem import Answer, Arrays, Champion, Limits, Problem
 from mgp_logic.problems.protocols import Reopens
 from mgp_logic.tables.columns import (
     Categories,
-    CellError,
-    Column,
     Marks,
-    column_of_numbers,
-    encode,
     encoded_inputs,
     find_categories,
     named_columns,
@@ -52,7 +49,6 @@ LossName = Literal["auto", "squared", "relative", "poisson", "absolute", "huber"
 Loss = LossName | LossFunction
 # Of what a checkpoint holds of the table. Version 2 added units, the count of dropped rows and the weighted losses.
 VERSION = 2
-_WRONG_WEIGHTS = "give a weight for each row; none may be negative, and two must be above zero"
 _SHIPPED = "arithmetic"
 _ANY_NUMBERS = (0.1234, -5678.9)
 
@@ -137,7 +133,7 @@ class Regression(Problem, Reopens):
             raise InputError(f"there are {len(targets)} columns of values; predict one at a time")
         _check_settings(loss, held_out, max_rows)
         weighing = {} if weights is None else named_columns(weights, ["weights"])
-        count = _row_count(columns, targets, weighing)
+        count = row_count(columns, targets, weighing)
         self.columns = tuple(columns)
         self.name = name
         self.outputs = tuple(targets)
@@ -147,8 +143,8 @@ class Regression(Problem, Reopens):
             self.inputs = tuple(encoded_inputs(columns, self.categories))
             if not 1 <= len(self.inputs) <= MAX_INPUTS:
                 raise InputError(f"a numeric table has 1 to {MAX_INPUTS:,} inputs, not {len(self.inputs):,}")
-            cells = _numbers_of(rows, inputs_left, self.categories, copy or self.dropped_rows > 0)
-            table = _checked_rows(cells, others_left[0], others_left[1], loss)
+            cells = numbers_of(rows, inputs_left, self.categories, copy or self.dropped_rows > 0)
+            table = checked_rows(cells, others_left[0], others_left[1], loss)
         self.loss = loss
         self.held_out = float(held_out)
         self.max_rows = max_rows and int(max_rows)
@@ -418,59 +414,6 @@ def _default_functions(inputs: Collection[str]) -> list[str]:
     """A column called `exp` would make that function ambiguous in a formula's text. Signs cannot be mistaken."""
     signs = ("add", "sub", "mul", "div")
     return [name for name in DEFAULT_FUNCTIONS if name in signs or name not in inputs]
-
-
-def _numbers_of(table: Any, columns: Mapping[str, Any], categories: Categories, copy: bool) -> FloatTable:
-    """A row per input."""
-    are_floats = all(each.dtype == np.float64 and len(each) > MAX_FINAL_ROWS for each in columns.values())
-    if copy or categories or not are_floats or np.shape(table)[1:] != (len(columns),):
-        return encode(columns, categories)
-    for name, cells in columns.items():
-        column_of_numbers(name, cells)
-    return np.asarray(table).T
-
-
-def _row_count(*tables: Mapping[str, Column]) -> int:
-    """Of the inputs, the values and any weights."""
-    rows, values, weights = (len(next(iter(table.values()), ())) for table in tables)
-    if (tables[0] and rows != values) or values < 2:
-        raise InputError(
-            f"give a value per row, for at least two rows; there are {rows:,} rows and {values:,} values"
-        )
-    if tables[2] and weights != values:
-        raise InputError(_WRONG_WEIGHTS)
-    return values
-
-
-def _checked_rows(
-    columns: FloatTable, targets: Mapping[str, Column], weighing: Mapping[str, Column], loss: Loss
-) -> Rows:
-    """Without those of no weight."""
-    (output,) = targets
-    values = column_of_numbers(output, targets[output]).copy()
-    if loss == "relative" and not values.all():
-        complaint = (
-            " is 0, and no miss can be a share of that; use the loss poisson or auto, or delete the row"
-        )
-        raise CellError(int(np.argmin(values != 0)), output, complaint)
-    if loss == "poisson" and values.min() < 0:
-        raise CellError(
-            int(np.argmax(values < 0)), output, " is negative, but the loss poisson is for counts"
-        )
-    if loss == "logistic" and not 0 <= values.min() <= values.max() <= 1:
-        raise InputError(
-            "the logistic loss needs values from 0 to 1; for other classes, use mgp.SymbolicClassifier"
-        )
-    if not weighing:
-        return Rows(columns, values, None)
-    weights = column_of_numbers("weights", weighing["weights"]).copy()
-    if weights.min() < 0 or np.count_nonzero(weights) < 2:
-        raise InputError(_WRONG_WEIGHTS)
-    # For classes a weight counts rows, and no table has fewer rows than it shows.
-    rows = Rows(columns, values, weights / min(weights[weights > 0].mean(), 1.0))
-    if weights.all():
-        return rows
-    return rows.part(np.flatnonzero(weights))
 
 
 def _arithmetic_with(own: Sequence[Function]) -> Language:

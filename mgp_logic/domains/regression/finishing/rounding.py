@@ -63,10 +63,11 @@ class Constants:
         if fitter.rows.weights is not None:
             self._weights = fitter.rows.weights[: tape.rows]
         # How far the values move, as a root mean square, when a constant moves by its standard error.
-        self._step = self._deviation(error) / math.sqrt(max(data.count - len(self.places), 1))
+        count = data.evidence_in(data.split.rows)
+        self._step = self._deviation(error) / math.sqrt(max(count - len(self.places), 1))
         if data.loss in _INEFFICIENCIES and self._step < _CLEAN * data.baseline:
             # All but the outliers lie on the formula, and what they miss by is the outliers' pull.
-            self._step = max(self._step * math.sqrt(data.count), PRECISION * data.baseline)
+            self._step = max(self._step * math.sqrt(count), PRECISION * data.baseline)
         self._digit_reach = DIGIT_REACH
         # Wild outliers inflate the tolerance, but not a robust baseline.
         self._is_exact = error <= data.tolerance and (

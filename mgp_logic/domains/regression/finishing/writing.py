@@ -12,7 +12,7 @@ from mgp_logic.domains.regression.text import format_arithmetic
 from mgp_logic.domains.regression.verdict import Verdict
 from mgp_logic.terms.term import Term
 
-# Standard errors are for all rows, and are worked out from this many.
+# Standard errors are for all the rows that were fitted, and are worked out from this many.
 MAX_ROWS = 2000
 # Rounding may add this much deviance in all.
 MOST_LOSS = 20
