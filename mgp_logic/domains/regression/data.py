@@ -86,7 +86,6 @@ class Data:
         self.functions = BY_NAME
         self.has_growing_errors = False
         self.expects_counts = False
-        self.has_pi_column = "pi" in inputs
         self.units: Units | None = None
         self._row_count = len(rows.target)
         self.count: float = self._row_count

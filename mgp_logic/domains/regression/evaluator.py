@@ -11,7 +11,7 @@ from mgp_logic.compiled.random import Stream
 from mgp_logic.domains.regression.data import WEIGHTED_ROUNDING, Data
 from mgp_logic.domains.regression.finishing.answer import answer_of
 from mgp_logic.domains.regression.finishing.choice import Chooser
-from mgp_logic.domains.regression.formulas import constants_in
+from mgp_logic.domains.regression.formulas import constants_in, probabilities
 from mgp_logic.domains.regression.functions import FUNCTIONS
 from mgp_logic.domains.regression.noise import NOISE_ROWS, Noise, has_pattern, likeliest_noise
 from mgp_logic.domains.regression.numerics.losses import HUBER, LINE, fit_line
@@ -84,9 +84,14 @@ class RegressionEvaluator(Evaluator, Finishes, SeesNoise):
     @functools.cached_property
     def _chooser(self) -> Chooser:
         """It gives the rows no weights but the user's."""
-        return self._chooser_for(self.verdict.data)
+        return self._new_chooser(self.verdict.data)
 
     def _chooser_for(self, data: Data) -> Chooser:
+        if data is self.verdict.data:
+            return self._chooser
+        return self._new_chooser(data)
+
+    def _new_chooser(self, data: Data) -> Chooser:
         return Chooser(self.verdict, data, self.language, bool(self.scorer.freedom), self.own, self.limits)
 
     def pool(self, grammar: Grammar, tuning: Tuning) -> RegressionPool:
@@ -181,7 +186,7 @@ class RegressionEvaluator(Evaluator, Finishes, SeesNoise):
         fit_line(fit, values, self.scorer.freedom)
         fitted = (fit.slope * values + fit.intercept) * data.unit
         if data.loss == "logistic":
-            fitted = np.exp(-np.logaddexp(0, -fitted))
+            fitted = probabilities(fitted)
         return not has_pattern(rows, fitted)
 
     def _confirmed_error(self, tree: Term) -> float:
@@ -220,7 +225,7 @@ class RegressionEvaluator(Evaluator, Finishes, SeesNoise):
         data = self.verdict.data
         if not any(data.powers) or not front[-1].error:
             return None, self._chooser
-        guessing = self._chooser if self.data is data else self._chooser_for(self.data)
+        guessing = self._chooser_for(self.data)
         leader = guessing.leader(front)
         if leader is None:
             return None, guessing
@@ -228,10 +233,7 @@ class RegressionEvaluator(Evaluator, Finishes, SeesNoise):
         fitted = data.values(leader, sample)
         judged = slice(NOISE_ROWS)
         _, noise = likeliest_noise(fitted[judged], sample.part(judged), data.powers)
-        weighted = data.with_noise(noise, fitted)
-        if weighted is data:
-            return noise, self._chooser
-        return noise, self._chooser_for(weighted)
+        return noise, self._chooser_for(data.with_noise(noise, fitted))
 
     def _fitness(self, error: float) -> float:
         return fitness_of(self.scorer, error) if error < math.inf else -math.inf

@@ -93,6 +93,10 @@ def evaluate(
     return values
 
 
+def probabilities(log_odds: Floats) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
+
+
 def nonzero(values: Any) -> Any:
     """What protects division and logarithms: a zero counts as 1."""
     return np.where(values == 0, 1.0, values)

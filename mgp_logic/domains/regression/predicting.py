@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.formulas import PI, evaluate, inputs_of, replaced
+from mgp_logic.domains.regression.formulas import PI, evaluate, inputs_of, probabilities, replaced
 from mgp_logic.domains.regression.functions import BY_NAME, Function
 from mgp_logic.domains.regression.text import parse_arithmetic
 from mgp_logic.errors import InputError, unknown
@@ -81,5 +81,5 @@ class Predictor(NamedTuple):
     def predict(self, formula: Any, rows: Any) -> Floats:
         values = self.values_on(formula, rows)
         if self.loss == "logistic":
-            return np.exp(-np.logaddexp(0, -values))
+            return probabilities(values)
         return values

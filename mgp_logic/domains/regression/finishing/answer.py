@@ -59,7 +59,7 @@ def answer_of(
         "constants": chooser.writer.constants(choice.best),
         "linear_model": linear,
         "choice": {"entry": front.index(best), "cost": choice.cost},
-        "protected_formula": format_arithmetic(best.term, True, data.has_pi_column),
+        "protected_formula": format_arithmetic(best.term, True, "pi" in data.inputs),
         "front": entries,
     }
     if noise and noise.power and best.weighted > chooser.data.tolerance:

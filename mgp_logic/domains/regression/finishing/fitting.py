@@ -87,12 +87,13 @@ class Fitter:
             term = varying[0]
         return True
 
+    def can_store(self, term: Term) -> bool:
+        return all(part.symbol in self.store.numbers for part in term.subterms())
+
     def node_for(self, term: Term) -> int:
         """The formula in the language's functions, or `NONE` if the language or the size limit forbids it."""
         term = written_with(term, self.functions)
-        if term.size > self.max_size or any(
-            part.symbol not in self.store.numbers for part in term.subterms()
-        ):
+        if term.size > self.max_size or not self.can_store(term):
             return NONE
         node = self.store.add(term)
         return node if self.allows(node) else NONE

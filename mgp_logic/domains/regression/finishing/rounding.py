@@ -54,6 +54,8 @@ class Constants:
         loss_of(tape)
         self._numbers = np.flatnonzero(tape.codes[: tape.length] == NUMBER).tolist()
         self.places = [place for place in self._numbers if not is_pinned(tape, place, PIN_ROUND_NUMBERS)]
+        if not self.places:
+            return
         self._outputs = tape.outputs[: tape.rows].copy()
         is_close = data.loss != "logistic" and error < LAW_ERROR * data.baseline
         # A constant with a dimension depends on the choice of units.

@@ -89,7 +89,7 @@ class Writer:
         values = constants_in(sound)
         errors: list[float | None] = []
         has_errors = False
-        if all(part.symbol in fitter.store.numbers for part in sound.subterms()):
+        if fitter.can_store(sound):
             node = fitter.store.add(sound)
             has_errors = fitter.error(node) > fitter.data.tolerance and fitter.data.loss != "own"
             errors = Constants(fitter, node, MAX_ROWS).standard_errors()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mgp_logic.compiled.arrays import Floats
-from mgp_logic.domains.regression.formulas import inputs_of
+from mgp_logic.domains.regression.formulas import inputs_of, probabilities
 from mgp_logic.domains.regression.noise import Noise
 from mgp_logic.domains.regression.problem import Regression
 from mgp_logic.domains.regression.report.typeset import typeset
@@ -56,7 +56,7 @@ def _plots(problem: Regression, answer: Answer) -> Iterator[tuple[str, Scatter]]
     predicted = data.values(answer.best, rows)
     (output,) = problem.outputs
     if data.loss == "logistic":
-        predicted = np.exp(-np.logaddexp(0, -predicted))
+        predicted = probabilities(predicted)
         groups = np.array_split(np.argsort(predicted), min(_CALIBRATION_BINS, len(predicted)))
         weights = np.ones(len(shown)) if rows.weights is None else rows.weights
         pairs = np.array([rows.target, predicted])
