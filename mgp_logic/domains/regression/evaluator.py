@@ -13,9 +13,10 @@ from mgp_logic.domains.regression.finishing.answer import answer_of
 from mgp_logic.domains.regression.finishing.choice import Chooser
 from mgp_logic.domains.regression.formulas import constants_in, probabilities
 from mgp_logic.domains.regression.functions import FUNCTIONS
-from mgp_logic.domains.regression.noise import NOISE_ROWS, Noise, has_pattern, likeliest_noise
+from mgp_logic.domains.regression.noise import NOISE_ROWS, Noise, likeliest_noise
 from mgp_logic.domains.regression.numerics.losses import HUBER, LINE, fit_line
 from mgp_logic.domains.regression.numerics.table import OwnFunctions, Table
+from mgp_logic.domains.regression.patterns import has_pattern
 from mgp_logic.domains.regression.rows import Rows
 from mgp_logic.domains.regression.search.pool import RegressionPool
 from mgp_logic.domains.regression.search.scoring import Scorer, errors_on, fitness_of, score
