@@ -82,9 +82,9 @@ class Assumptions:
             "unconditional": self.unconditional,
         }
 
-    def restore(self, arrays: Arrays, version: int) -> None:
+    def restore(self, arrays: Arrays) -> None:
         """Go on granting what the saved search did. Call it before the trees are evaluated."""
-        if version < 3:
+        if "assumed" not in arrays:
             self._take_over(self._infer(arrays["entries"], arrays["best"]))
             return
         saved = {}

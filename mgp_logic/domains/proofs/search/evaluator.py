@@ -31,6 +31,7 @@ from mgp_logic.domains.proofs.search.lemmas import (
     look_up_goals,
     promote,
 )
+from mgp_logic.domains.proofs.search.migrations import VERSION, migrated
 from mgp_logic.domains.proofs.search.progress import Progress
 from mgp_logic.domains.proofs.search.refuter import Refuter
 from mgp_logic.domains.proofs.search.restarts import Restarts
@@ -45,8 +46,6 @@ from mgp_logic.problems.protocols import ExplainsOperators, JudgesProgress, Poli
 from mgp_logic.terms.store import NONE, Store
 from mgp_logic.terms.term import Term
 
-# Of a saved search. Version 2 added countermodels, version 3 the assumed rules, and version 4 restarts.
-VERSION = 4
 # A subgoal that is made again within so many generations is not scored again.
 SUBGOAL_MEMORY = 8
 # The library starts small, since filing a theorem costs more than deriving ten, and grows by the generation.
@@ -195,7 +194,6 @@ class ProofSearch(Evaluator, JudgesProgress, Polishes, Tunable, ExplainsOperator
         promote(self.search, lemmas)
 
     def begin_generation(self, populations: Mapping[int, Members], stream: Stream) -> None:
-        """Drop the heaviest third of a full library, and file nothing as heavy until there is room."""
         search = self.search
         self.refuter.take_turn(self.generation, populations.get(SUBGOALS), self.check_in)
         if self.task.minimise == "lines":
@@ -208,6 +206,11 @@ class ProofSearch(Evaluator, JudgesProgress, Polishes, Tunable, ExplainsOperator
             self._get_unstuck(stream)
         search.is_seeking = self.share_proved < SEEKING_UNTIL
         search.epoch = self.generation // SUBGOAL_MEMORY
+        self._trim_library()
+
+    def _trim_library(self) -> None:
+        """Drop the heaviest third of a full library, and file nothing as heavy until there is room."""
+        search = self.search
         size = min(LIBRARY_LIMIT, LIBRARY_START + LIBRARY_GROWTH * (self.generation - self.restarts.began_at))
         if search.filed > size:
             kept = np.argsort(search.weights[: search.filed], kind="stable")[: int(size * LIBRARY_KEPT)]
@@ -349,56 +352,43 @@ class ProofSearch(Evaluator, JudgesProgress, Polishes, Tunable, ExplainsOperator
     def restore(self, arrays: Arrays) -> None:
         """Another release may have derived other rules or refuted other goals. Every proof is kept all the same."""
         search = self.search
-        unstated_version = 2 if "refuter" in arrays else 1
-        version = int(arrays.get("version", unstated_version))
-        if version > VERSION:
-            raise InputError(f"the search's version is {version}, not {VERSION}; upgrade mgp-logic")
-        self.assumptions.restore(arrays, version)
+        arrays = migrated(arrays)
+        self.assumptions.restore(arrays)
         search.evaluate(np.flatnonzero(np.unpackbits(arrays["evaluated"])).astype(np.int32))
         search.makers[: len(arrays["makers"])] = arrays["makers"]
         self.maker_names = {
             int(key): name for key, name in json.loads(arrays["maker_names"].tobytes()).items()
         }
-        if version >= 4:
-            self.restarts.restore(arrays)
-            self._progress.settled_at = int(arrays["settled_at"])
-            search.step_scale = float(arrays["step_scale"])
+        self.restarts.restore(arrays)
+        self._progress.settled_at = int(arrays["settled_at"])
+        search.step_scale = float(arrays["step_scale"])
         self._add_hints()
         holds = search.theorems[arrays["entries"]] > UNKNOWN
         search.make_room_for(arrays["entries"][holds])
         refile(search, arrays["entries"][holds], arrays["weights"][holds])
         search.recent[:] = arrays["recent"]
         search.ceiling = arrays["ceilings"][-1]
-        if version >= 2:
-            search.lemma_ceiling = float(arrays["lemma_ceiling"])
-            if self.task.given:
-                self._lines.restore(arrays["fewest_lines"])
-        self._restore_goals(arrays, version)
+        search.lemma_ceiling = float(arrays["lemma_ceiling"])
+        if self.task.given and "fewest_lines" in arrays:
+            self._lines.restore(arrays["fewest_lines"])
+        self._restore_goals(arrays)
         counters = arrays["counters"].tolist()
         self.generation, self._progress.improved_at, search.formulas.detachments, *self.offered[:] = counters
         self._promoted = self.steps()
         self._progress.steps = self.fewest_steps()
 
-    def _restore_goals(self, arrays: Arrays, version: int) -> None:
+    def _restore_goals(self, arrays: Arrays) -> None:
         search = self.search
-        best = _with_all_aids(arrays["best"], version, NONE)
+        best = arrays["best"]
         proved = np.count_nonzero(best)
         if len(best) == len(search.best) and count_in_place(search, self.agenda, best) == proved:
             search.best[:] = best
-            search.ceilings[:] = _with_all_aids(arrays["ceilings"][:-1], version, np.inf)
-            if version >= 2:
+            search.ceilings[:] = arrays["ceilings"][:-1]
+            self.assumptions.unconditional[:] = arrays["unconditional"]
+            if "refuter" in arrays:
                 self.refuter.restore(json.loads(arrays["refuter"].tobytes()))
-            if version >= 3:
-                self.assumptions.unconditional[:] = _with_all_aids(arrays["unconditional"], version, NONE)
         else:
             # The goals have other places now, so each finds its proof in the library. Stale subgoals drop out.
             self.promote(best[best != NONE])
             look_up_goals(search)
         self.assumptions.keep_unconditional(range(len(search.best)))
-
-
-def _with_all_aids(by_place: Any, version: int, blank: float) -> Any:
-    """Before version 4, the agenda ended with two aids, and not three."""
-    if version >= 4:
-        return by_place
-    return np.insert(by_place, -2, blank)
