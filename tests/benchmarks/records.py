@@ -14,7 +14,7 @@ import click
 import mgp_logic as mgp
 from mgp_logic.domains.proofs.checking.checker import is_instance
 from mgp_logic.domains.proofs.formats.goals import read_proofs
-from mgp_logic.domains.proofs.formats.pmproofs import Principia, _ended, _spell
+from mgp_logic.domains.proofs.formats.pmproofs import Principia
 from tests.benchmarks.proofs import seed_option, verified
 from tests.command import REPOSITORY
 
@@ -84,9 +84,7 @@ def principia_lines(listing, beaten):
         yield f"\nThe logic: pmGenerator -c -n {'-N -1 ' * listing.is_modal}-s {listing.polish[0]}"
     yield "\n" + "-" * 76
     for old, new in beaten:
-        title = f"; ! {old.goal.name} ({old.steps}->{new.steps})"
-        yield "\n" + _ended(old.goal.formula.write(_spell), title)
-        yield listing._result_and_proof(new)
+        yield "\n" + listing.entry_of(old.goal.formula, f"{old.goal.name} ({old.steps}->{new.steps})", new)
 
 
 def summary_lines(listing, beaten):
@@ -95,7 +93,7 @@ def summary_lines(listing, beaten):
         yield f"    {axiom} = {number}"
     for number, (old, new) in enumerate(beaten):
         yield f"\n% ({old.steps}->{new.steps}) steps"
-        yield f"[{number}] {listing._polish(new.replayed[-1].theorem)} = {new.notation}"
+        yield f"[{number}] {listing.polish_of(new.replayed[-1].theorem)} = {new.notation}"
 
 
 @click.group(help=__doc__)

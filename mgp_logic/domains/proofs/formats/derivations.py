@@ -1,11 +1,11 @@
 """What `mgp prove` writes to a .txt file: for each goal a headline with its D-notation, and its numbered lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mgp_logic.domains.proofs.checking.outcome import Outcome
 from mgp_logic.domains.proofs.checking.proof import MOST_STEPS, Proof
-from mgp_logic.domains.proofs.formats.listings import ListedProof, Listing
+from mgp_logic.domains.proofs.formats.listings import ListedProof, SpannedListing
 from mgp_logic.domains.proofs.formats.notation import parse_infix
 from mgp_logic.errors import InputError
 from mgp_logic.terms.term import Term
@@ -19,11 +19,10 @@ def is_derivations(text: str) -> bool:
     return bool(_HEADLINE.search(text))
 
 
-class Derivations(Listing):
+class Derivations(SpannedListing):
     """Only the notation and the last line, which is the goal, are read. Goals without a proof are passed over."""
 
     def _read(self) -> Iterator[ListedProof]:
-        self._spans = []
         for headline in _HEADLINE.finditer(self.text):
             number = self.text.count("\n", 0, headline.start()) + 1
             lines = _LINES.match(self.text, headline.end())
@@ -39,15 +38,8 @@ class Derivations(Listing):
             except InputError as error:
                 raise InputError(str(error), self.file, number) from None
 
-    def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
-        pieces = list[str]()
-        done = 0
-        for (start, end), old, proof in zip(self._spans, given, proofs, strict=True):
-            if proof is not old:
-                summary = Outcome(proof.goal, proof).summary(MOST_STEPS)
-                pieces += self.text[done:start], f"{proof.goal.name}: {summary}\n{proof}"
-                done = end
-        return "".join(pieces) + self.text[done:]
+    def _text_of(self, proof: Proof) -> str:
+        return f"{proof.goal.name}: {Outcome(proof.goal, proof).summary(MOST_STEPS)}\n{proof}"
 
 
 def _goals_in(lines: str) -> list[Term]:

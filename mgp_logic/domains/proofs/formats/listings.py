@@ -118,6 +118,27 @@ class Listing(ABC):
         return proofs
 
 
+class SpannedListing(Listing):
+    """A file in which each proof is one stretch of text that no other depends on."""
+
+    def __init__(self, text: str, file: AnyPath | None):
+        self._spans: list[tuple[int, int]] = []
+        super().__init__(text, file)
+
+    @abstractmethod
+    def _text_of(self, proof: Proof) -> str:
+        """What takes the place of a span."""
+
+    def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
+        pieces = list[str]()
+        done = 0
+        for (start, end), old, proof in zip(self._spans, given, proofs, strict=True):
+            if proof is not old:
+                pieces += self.text[done:start], self._text_of(proof)
+                done = end
+        return "".join(pieces) + self.text[done:]
+
+
 def refusal(faults: Sequence[Fault], proofs: int, file: AnyPath | None) -> InvalidProof:
     """The error for a file of so many proofs, of which these are wrong."""
     explained = [

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput
 from mgp_logic.domains.proofs.checking.checker import to_formula
 from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.theory import expanded
-from mgp_logic.domains.proofs.formats.listings import ListedProof, Listing
+from mgp_logic.domains.proofs.formats.listings import ListedProof, SpannedListing
 from mgp_logic.domains.proofs.formats.notation import grammar
 from mgp_logic.errors import InputError
 from mgp_logic.logic.formulas import fault_in
@@ -59,7 +59,7 @@ def _header_of(text: str) -> str:
     return "".join(line + "\n" for line in lines)
 
 
-class Principia(Listing):
+class Principia(SpannedListing):
     """A header of any text, and then for each proof its theorem, its result and its notation."""
 
     def _read(self) -> Iterator[ListedProof]:
@@ -73,7 +73,6 @@ class Principia(Listing):
             raise InputError(
                 f"cannot read the entry: {fault_in(text, error)}", self.file, error.line
             ) from None
-        self._spans = []
         for number, entry in enumerate(entries, 1):
             theorem, title, result, _, notation, end = entry.children
             self._spans.append((title.end_pos, end.end_pos))
@@ -112,23 +111,18 @@ class Principia(Listing):
         elif re.search(r""" -s +["']?[A-Z]""", rest):
             raise InputError(f"{rest.split()[0]!r} is unexpected; write -c -n -s and then the axioms")
 
-    def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
-        pieces = list[str]()
-        done = 0
-        for (start, end), old, proof in zip(self._spans, given, proofs, strict=True):
-            if proof is not old:
-                pieces += self.text[done:start], "\n", self._result_and_proof(proof)
-                done = end
-        return "".join(pieces) + self.text[done:]
+    def entry_of(self, theorem: Term, title: str, proof: Proof) -> str:
+        """A whole entry, for a list in the same logic."""
+        return _ended(theorem.write(_spell), f"; ! {title}") + self._text_of(proof)
 
-    def _result_and_proof(self, proof: Proof) -> str:
+    def _text_of(self, proof: Proof) -> str:
         notation = proof.notation
         for symbol, leaf in self._axiom_leaves().items():
             notation = notation.replace(f"[{leaf.name.removeprefix('ax')}]", symbol)
         result = to_formula(proof.replayed[-1].theorem, _variable).write(_spell)
         unit = "step" if proof.steps == 1 else "steps"
         count = f"; ! {proof.steps} {unit}"
-        return f"{_ended(result, '; ! Result of proof')}\n{_ended(notation, count)}"
+        return f"\n{_ended(result, '; ! Result of proof')}\n{_ended(notation, count)}"
 
 
 def _variable(number: int) -> str:

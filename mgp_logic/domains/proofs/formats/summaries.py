@@ -80,7 +80,7 @@ class Summary(Listing):
                 line = lines[entry.line - 1]
                 reference = line[: line.index("]") + 1]
                 comment = line[len(line.partition("%")[0].rstrip()) :]
-                formula = self._polish(proof.replayed[-1].theorem)
+                formula = self.polish_of(proof.replayed[-1].theorem)
                 notation = _with_references(proof, numbered, spelt)
                 lines[entry.line - 1] = f"{reference} {formula} = {notation}{comment}"
                 if entry.line > 1 and lines[entry.line - 2].startswith("%"):
@@ -91,7 +91,8 @@ class Summary(Listing):
                 spelt.setdefault(proof.term.fold(numbered), entry.name)
         return "\n".join(lines)
 
-    def _polish(self, theorem: Schema) -> str:
+    def polish_of(self, theorem: Schema) -> str:
+        """With the kind of variables that this file has."""
         text = ""
         for token in theorem:
             if not isinstance(token, int):
