@@ -36,10 +36,11 @@ def path_of(folder, name):
 
 
 def records_in(listing):
-    """A summary gives the steps of its records in comments. Its other lines are only lemmas."""
+    """Each record's title by its name. A summary has them in comments, and its other lines are only lemmas."""
     if isinstance(listing, Principia):
-        return {entry.name for entry in listing.entries}
-    return set(re.findall(r"^%.* steps.*\n(\[\d+\])", listing.text, re.MULTILINE))
+        return {entry.name: entry.name for entry in listing.entries}
+    titled = re.findall(r"^% (.*?) \(.* steps.*\n(\[\d+\])", listing.text, re.MULTILINE)
+    return {name: title for title, name in titled}
 
 
 def shortest(listed, others):
@@ -54,9 +55,10 @@ def shortest(listed, others):
 
 
 def published(name):
-    if (PUBLISHED / f"{name}.txt").exists():
-        return mgp.check_proofs(PUBLISHED / f"{name}.txt")
-    return []
+    """Our proofs in the logic of this list. Two lists share S5."""
+    names = ["s5", "s5proofs"] if name.startswith("s5") else [name]
+    paths = [PUBLISHED / f"{each}.txt" for each in names]
+    return [proof for path in paths if path.exists() for proof in mgp.check_proofs(path)]
 
 
 def publish(name, listing, listed, found):
@@ -91,8 +93,10 @@ def summary_lines(listing, beaten):
     yield ""
     for number, axiom in enumerate(listing.polish, 1):
         yield f"    {axiom} = {number}"
+    titles = records_in(listing)
     for number, (old, new) in enumerate(beaten):
-        yield f"\n% ({old.steps}->{new.steps}) steps"
+        name = old.goal.name
+        yield f"\n% {titles[name]}, {name} in the list ({old.steps}->{new.steps}) ; {new.steps} steps"
         yield f"[{number}] {listing.polish_of(new.replayed[-1].theorem)} = {new.notation}"
 
 
