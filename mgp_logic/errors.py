@@ -1,7 +1,8 @@
 """The errors that the package raises: for bad input, for a failure in users' code, to reject a tree or to stop."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import Any
 
@@ -16,6 +17,15 @@ class InputError(MgpError, ValueError):
     def __init__(self, message: str, file: str | PathLike[str] | None = None, line: int | None = None):
         place = ", ".join(str(part) for part in (file, line and f"line {line}") if part)
         super().__init__(f"{place}: {message}" if place else message)
+
+
+@contextlib.contextmanager
+def located(file: str | PathLike[str] | None, line: int | None = None) -> Iterator[None]:
+    """Put this place before the message of any `InputError` within."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), file, line) from None
 
 
 class LineError(InputError):

@@ -146,3 +146,53 @@ def test_the_published_records_replay_at_the_lengths_that_they_claim(path, tmp_p
     assert [proof.steps for proof in mgp.check_proofs(path)] == [new for _, new in claims]
     assert all(new < old for old, new in claims)
     assert metamath_accepts((tmp_path / "records.mm").read_text(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        ["p -> p", "--hints", "p -> q -> p"],
+        ["A -> B, C, ~B |- ~A"],
+        ["A -> B |- A -> C", "--premises", "premises.txt"],
+        ["[]p -> <>p", "--axioms", REPOSITORY / "docs/benchmarks/records/s5.txt"],
+    ],
+    ids=["hint", "rule", "rule with more premises", "diamond"],
+)
+def test_what_prove_exports_is_read_back(asked, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "premises.txt").write_text("B -> C")
+    found = tmp_path / "found.txt"
+    shorter = tmp_path / "shorter.txt"
+    logic = [] if "--hints" in asked else asked[1:]
+    assert mgp_here("prove", *asked, "--stop", "first", "--seed", 1, "--export", found).returncode == 0
+    assert mgp_here("shorten", found, *logic, "--generations", 2, "--export", shorter).returncode == 0
+    assert mgp_here("check", shorter, *logic).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("goal1: false when p = true, q = false\n", "there is no proof in it"),
+        ("goal1: no proof found\n", "there is no proof in it"),
+        ("name\tformula\nid\tp -> p\nem\tp | ~p\n", "it holds formulas"),
+        ("cnf(a, axiom,\n  is_a_theorem(implies(X, X))).\n", "it holds formulas"),
+    ],
+)
+def test_a_file_without_proofs_is_called_that(text, message, tmp_path):
+    (tmp_path / "file.txt").write_text(text)
+    with pytest.raises(mgp.InputError, match=message):
+        mgp.check_proofs(tmp_path / "file.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(P -> P); ! id\n(P -> P); ! Result of proof\nDD211; ! 3 steps\n",
+        "CpCqp = 1\nCCpCqrCCpqCpr = 2\n% Identity ; 3 steps\n[0] Cpp = DD211\n",
+        "id: proved in 3 steps: DD211\n",
+    ],
+)
+def test_a_wrong_count_of_steps_is_pointed_out(text, tmp_path):
+    (tmp_path / "list.txt").write_text(text)
+    with pytest.warns(UserWarning, match=r"list.txt, line \d: .* has 5 steps, not the 3"):
+        mgp.check_proofs(tmp_path / "list.txt")

@@ -70,7 +70,8 @@ export_option = click.option(
     metavar="FILE",
     multiple=True,
     callback=_reserve_one,
-    help="Write formulas (.blif, .v, .tex, .txt), programs (.py, .smt2), proofs (.mm) or learned templates (.rules).",
+    help="Write formulas (.blif, .v, .tex, .txt), programs (.py, .smt2), proofs (.mm, .txt) "
+    "or learned templates (.rules).",
 )
 budget_options = option_group(
     click.option("--generations", type=int, metavar="N", help="Stop after this many generations."),

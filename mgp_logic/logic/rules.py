@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from lark import Lark, UnexpectedInput
 
-from mgp_logic.errors import InputError, unknown
+from mgp_logic.errors import InputError, located, unknown
 from mgp_logic.files import SHIPPED, read_text
 from mgp_logic.logic.formulas import (
     ASSOCIATIVE,
@@ -142,10 +142,8 @@ class Rules:
         if text not in _shipped().values():
             for rule, line in found.values():
                 _located(check, rule, name, line)
-        try:
+        with located(name):
             return _gathered((rule for rule, _ in found.values()), (text,))
-        except InputError as error:
-            raise InputError(str(error), name) from None
 
     def __iter__(self) -> Iterator[Rule]:
         return iter((*self.macros, *self.rewrites, *self.inferences))
@@ -202,10 +200,8 @@ def _shipped() -> dict[str, str]:
 
 
 def _located(step: Any, argument: Any, file: str, line: int) -> Any:
-    try:
+    with located(file, line):
         return step(argument)
-    except InputError as error:
-        raise InputError(str(error), file, line) from None
 
 
 def _statements(text: str) -> list[tuple[int, str]]:

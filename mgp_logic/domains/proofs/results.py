@@ -127,7 +127,13 @@ class Proofs(NamedGoals[Outcome]):
 
     def to_text(self, derivations: bool = True) -> str:
         """With the derivations, `shorten` and `check` can read it."""
-        return self._text(derivations, MOST_STEPS if derivations else SHOWN_STEPS)
+        if not derivations:
+            return self._text(False, SHOWN_STEPS)
+        lines = [self._text(True, MOST_STEPS)]
+        for number, premise in enumerate(self._theory.premises, 1):
+            if self._task.is_rule and premise.name.startswith(f"{number} of "):
+                lines.append(f"Premise {number} of the rule: {show(premise.formula)}")
+        return "\n".join(lines)
 
     def _text(self, derivations: bool, most_spelt: int) -> str:
         if self.szs_status:

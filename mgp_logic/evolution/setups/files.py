@@ -10,7 +10,7 @@ from typing import Any
 
 import networkx as nx
 
-from mgp_logic.errors import InputError, unknown
+from mgp_logic.errors import InputError, located, unknown
 from mgp_logic.evolution.setups.budget import Budget
 from mgp_logic.evolution.setups.checks import check_graph
 from mgp_logic.evolution.setups.configure import changed_by_table
@@ -98,15 +98,13 @@ def _read(path: Path, kind: str | Problem, extending: tuple[Path, ...]) -> Graph
     data = read_toml(path)
     if path.resolve() in extending:
         raise InputError("it extends itself; remove an `extends`", path)
-    try:
+    with located(path):
         extended = None
         if "extends" in data:
             if not isinstance(data["extends"], str):
                 raise InputError(f"extends is one set-up's name or file, not {data['extends']!r}")
             extended = _load_afresh(beside(path.parent, data["extends"]), kind, (*extending, path.resolve()))
         graph = setup_from_data(data, path.parent, extended)
-    except InputError as error:
-        raise InputError(str(error), path) from None
     graph.name = path.name.partition(".")[0]
     return graph
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mgp_logic.compiled.arrays import Bytes, Floats, Ints, Words
 from mgp_logic.compiled.kernel import kernel
-from mgp_logic.errors import InputError
+from mgp_logic.errors import InputError, located
 from mgp_logic.evolution.loop.run import Run
 from mgp_logic.evolution.members import members_of
 from mgp_logic.evolution.settings import Settings
@@ -121,10 +121,8 @@ def check_operators(language: Language) -> None:
 
 def settings_for(problem: Problem, **given: Any) -> CensusSettings:
     defaults = defaults_of(problem.domain).census
-    try:
+    with located(f"{STUDIES_FILE} of the domain {problem.domain.kind}"):
         CensusSettings(**defaults)
-    except InputError as error:
-        raise InputError(str(error), f"{STUDIES_FILE} of the domain {problem.domain.kind}") from None
     return CensusSettings(**defaults | given)
 
 

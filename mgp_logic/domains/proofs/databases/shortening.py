@@ -106,6 +106,8 @@ def _obstacle(searcher: _Searcher, theorem: int) -> str | None:
 def _choose(searcher: _Searcher, patterns: Sequence[str]) -> list[int]:
     """Those that are named, or else those without distinct-variable conditions."""
     database = searcher.database
+    if not database.theorems:
+        raise InputError("it has no theorem ($p), and so no proof to shorten", database.source.path)
     chosen = set()
     for pattern in patterns:
         matching = _matching(database, pattern, ("$p",))

@@ -1,9 +1,8 @@
 """Goals, axioms and premises: from files, text, terms or sympy."""
 
-import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -31,7 +30,7 @@ from mgp_logic.domains.proofs.formats.pmproofs import Principia, is_pmproofs
 from mgp_logic.domains.proofs.formats.summaries import Summary, is_summary
 from mgp_logic.domains.proofs.formats.tptp import is_tptp, read_tptp, read_tptp_theory
 from mgp_logic.domains.proofs.probes import witness_of_triviality
-from mgp_logic.errors import InputError
+from mgp_logic.errors import InputError, located
 from mgp_logic.files import AnyPath, read_text
 from mgp_logic.logic.formulas import CONSTANTS, from_sympy
 from mgp_logic.logic.polish import Words
@@ -181,14 +180,6 @@ def _check_count(count: int, kind: str, file: AnyPath | None) -> None:
         raise InputError(f"{count:,} {kind}s are past the limit of {MAX_STATEMENTS[kind]:,}", file)
 
 
-@contextlib.contextmanager
-def _at(file: AnyPath | None, line: int | None) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error), file, line) from None
-
-
 def _task(
     goals: _Source, axioms: Any, premises: Any, hints: Any = None, proofs: Listing | None = None
 ) -> ProofTask:
@@ -211,12 +202,16 @@ def _task(
         goals.texts + facts.texts + lemmas.texts, axiom_words, [connective.name for connective in known]
     )
     goal_lines, rule_premises = _as_formulas(_lines(goals, words), goals.file)
+    claims = []
+    if proofs:
+        rule_premises = rule_premises or list(proofs.premises)
+        claims = [claim for entry in proofs.entries for claim in entry.claims]
     fact_lines = _lines(facts, words)
     hint_lines = _lines(lemmas, words)
     if stated.listing:
         lines = rule_premises + fact_lines + goal_lines + hint_lines
         formulas = [formula for _, formula, _ in lines if isinstance(formula, Term)]
-        defined = with_usual_definitions(logic, formulas)
+        defined = with_usual_definitions(logic, formulas + claims)
         # A definition is of no use where the axioms say nothing of its body.
         if defined.signature == logic.signature:
             logic = defined
@@ -261,7 +256,7 @@ def _lines(source: _Source, words: Words) -> list[_Parsed]:
         if isinstance(formula, Statement):
             given = formula.name
             formula = formula.formula
-        with _at(source.file, line):
+        with located(source.file, line):
             for stated in _parsed(formula, source.kind, words):
                 is_asked_rule = source.kind == "goal" and isinstance(stated, Inference)
                 if source.kind != "axiom" and not (isinstance(stated, Term) or is_asked_rule):
@@ -325,10 +320,10 @@ def _logic(source: _Source, words: Words) -> Theory:
     definitions: tuple[Definition, ...] = ()
     for _, stated, line in lines:
         if isinstance(stated, Definition):
-            with _at(source.file, line):
+            with located(source.file, line):
                 definitions = with_definition(definitions, *stated)
     for name, stated, line in lines:
-        with _at(source.file, line):
+        with located(source.file, line):
             if isinstance(stated, Inference):
                 *given, then = (
                     expanded(name, each, definitions).core for each in (*stated.premises, stated.conclusion)
@@ -345,7 +340,7 @@ def _logic(source: _Source, words: Words) -> Theory:
                     )
     if not axioms:
         raise InputError("there is no axiom; give one formula per line, such as p -> (q -> p)", source.file)
-    with _at(source.file, None):
+    with located(source.file, None):
         logic = Theory(tuple(axioms), (), (), _rules_for(axioms, rules, definitions), definitions)
     refuse_if_trivial(witness_of_triviality(logic), source.file, {name: line for name, _, line in lines})
     return logic

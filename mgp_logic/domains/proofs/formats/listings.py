@@ -2,6 +2,7 @@
 
 import re
 import string
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -29,6 +30,7 @@ POSSIBILITY = Definition(*parse_polish("Mp, NLNp"))
 # pmGenerator's symbols for axioms.
 AXIOM_SYMBOLS = string.digits[1:] + string.ascii_lowercase
 REFERENCE = re.compile(r"\[\w+\]")
+_SIGN_OF_FORMULA = re.compile(r"[~&|>→]|[a-z]\(")
 # Limits on a message: the wrong proofs that it explains, the characters for each, and those for the others' names.
 _MOST_EXPLAINED = 20
 _EXPLANATION_LENGTH = 700
@@ -42,6 +44,7 @@ class ListedProof(NamedTuple):
     claims: Sequence[Term]
     notation: str
     line: int
+    stated_steps: int | None = None
 
 
 class Fault(NamedTuple):
@@ -58,6 +61,7 @@ class Listing(ABC):
     Attributes:
         axioms: Those that it states, if any.
         polish: The same, as they are written.
+        premises: Those of the rule that it derives, each with its name and line.
         is_modal: Whether it states the rule of necessitation.
         fault: Why the logic that it states cannot be read. That only matters if no other logic replaces it.
     """
@@ -67,6 +71,7 @@ class Listing(ABC):
         self.file = file
         self.axioms: list[Statement] = []
         self.polish: list[str] = []
+        self.premises: list[tuple[str, Term, int]] = []
         self.is_modal = False
         self.fault: InputError | None = None
         self.entries = list(self._read())
@@ -115,7 +120,23 @@ class Listing(ABC):
                 faults[entry.name] = Fault(entry.name, entry.line, str(error))
         if faults:
             raise refusal(list(faults.values()), len(self.entries), self.file)
+        self._warn_of_wrong_counts(proofs)
         return proofs
+
+    def _warn_of_wrong_counts(self, proofs: Sequence[Proof]) -> None:
+        """A count is only a comment, so the proof still holds."""
+        for entry, proof in zip(self.entries, proofs, strict=True):
+            if entry.stated_steps not in (None, proof.steps):
+                reason = f"{entry.name} has {proof.steps} steps, not the {entry.stated_steps} that are stated"
+                warnings.warn(str(InputError(reason, self.file, entry.line)), stacklevel=1)
+
+
+def steps_in(comment: str) -> int | None:
+    """The count in a comment such as `; ! 25 steps`."""
+    count = re.search(r";[\s!]*(\d{1,18}) steps?\b", comment)
+    if count:
+        return int(count[1])
+    return None
 
 
 class SpannedListing(Listing):
@@ -182,10 +203,16 @@ class PlainList(Listing):
     """A proof per line, perhaps after a name and a colon."""
 
     def _read(self) -> Iterator[ListedProof]:
+        entries = []
         for number, line in enumerate(self.text.split("\n"), 1):
             name, _, notation = re.split("[#%]", line)[0].rpartition(":")
             if notation.strip():
-                yield ListedProof(name.strip() or f"proof{number}", (), notation.strip(), number)
+                entries.append(ListedProof(name.strip() or f"proof{number}", (), notation.strip(), number))
+        if 2 * sum(bool(_SIGN_OF_FORMULA.search(entry.notation)) for entry in entries) > len(entries):
+            raise InputError(
+                "it holds formulas, not proofs in D-notation such as DD211; mgp prove finds proofs", self.file
+            )
+        return iter(entries)
 
     def rewritten(self, given: Sequence[Proof], proofs: Sequence[Proof]) -> str:
         lines = self.text.split("\n")

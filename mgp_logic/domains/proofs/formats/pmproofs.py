@@ -11,7 +11,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput
 from mgp_logic.domains.proofs.checking.checker import to_formula
 from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.theory import expanded
-from mgp_logic.domains.proofs.formats.listings import ListedProof, SpannedListing
+from mgp_logic.domains.proofs.formats.listings import ListedProof, SpannedListing, steps_in
 from mgp_logic.domains.proofs.formats.notation import grammar
 from mgp_logic.errors import InputError
 from mgp_logic.logic.formulas import fault_in
@@ -23,7 +23,7 @@ _SIGNS = {name: sign for sign, name in _CONNECTIVES.items()}
 _LETTERS = "PQRSTUVWXYZABCDEFGHIJKLMNO"
 _WIDTH = 69
 # A title begins with a number of Principia, with such words as "Alternative to axiom 4", or else with a name.
-_NAME = re.compile(r"(\*[\d.]+\w*)|((?:(?:Alternative to a|A)xiom )?[^\s'(]+)")
+_NAME = re.compile(r"(\*[\d.]+\w*)|((?i:(?:alternative to )?axiom )?[^\s'(]+)")
 # pmGenerator's command -c sets up a logic. Its options may be wrapped, and other commands may follow them.
 _OPTION = re.compile(r"""[\s\\]+(-[deilnNs])\b(?: +("[^"]*"|'[^']*'|-\d+|[^-\s]\S*))?""")
 _CONFIGURATION = re.compile(rf"pmGenerator(?:\.exe)? +-c\b(?P<options>(?:{_OPTION.pattern})*)(?P<rest>.*)")
@@ -82,6 +82,7 @@ class Principia(SpannedListing):
                 (theorem, result),
                 notation,
                 title.line,
+                steps_in(end),
             )
 
     def _configure(self, header: str) -> None:

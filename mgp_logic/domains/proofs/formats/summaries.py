@@ -1,5 +1,6 @@
 """The proof summaries of pmGenerator: axioms, and then numbered lemmas whose proofs may use earlier ones."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -11,7 +12,14 @@ from mgp_logic.domains.proofs.checking.checker import Schema
 from mgp_logic.domains.proofs.checking.proof import Proof
 from mgp_logic.domains.proofs.checking.syntax import connectives_of
 from mgp_logic.domains.proofs.checking.theory import expanded
-from mgp_logic.domains.proofs.formats.listings import AXIOM_SYMBOLS, BOX, REFERENCE, ListedProof, Listing
+from mgp_logic.domains.proofs.formats.listings import (
+    AXIOM_SYMBOLS,
+    BOX,
+    REFERENCE,
+    ListedProof,
+    Listing,
+    steps_in,
+)
 from mgp_logic.domains.proofs.formats.notation import grammar
 from mgp_logic.errors import InputError
 from mgp_logic.logic.formulas import fault_in
@@ -37,9 +45,13 @@ class Summary(Listing):
     _is_numeric = False
 
     def _read(self) -> Iterator[ListedProof]:
-        for number, line in enumerate(self.text.split("\n"), 1):
+        lines = self.text.split("\n")
+        for number, (above, line) in enumerate(itertools.pairwise(["", *lines]), 1):
             try:
-                yield from self._read_line(line.partition("%")[0].strip(), number)
+                for entry in self._read_line(line.partition("%")[0].strip(), number):
+                    if above.startswith("%"):
+                        entry = entry._replace(stated_steps=steps_in(above))
+                    yield entry
             except InputError as error:
                 raise InputError(
                     f"{error} (a line is like 'CpCqp = 1' or '[0] Cpp = DD211')", self.file, number
